@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(vramscope VERSION 0.1.0 LANGUAGES CXX)
+
+option(VRAMSCOPE_GUI "Build the window; needs Qt 6 and QCustomPlot" ON)
+option(VRAMSCOPE_TESTS "Build the tests; needs the window" ON)
+set(VRAMSCOPE_SANITIZERS "" CACHE STRING "Value for -fsanitize=, for all but code that runs inside a job")
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/packaging/cmake)
+include(BuildSettings)
+include(Dependencies)
+
+add_subdirectory(resources)
+add_subdirectory(core)
+add_subdirectory(capture)
+if(VRAMSCOPE_GUI)
+    add_subdirectory(ui)
+endif()
+add_subdirectory(app)
+if(VRAMSCOPE_GUI AND VRAMSCOPE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

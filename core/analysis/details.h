@@ -1,0 +1,38 @@
+// Explains one event, and finds the events that belong with it.
+#pragma once
+
+#include "core/analysis/selection.h"
+#include "core/store/recording.h"
+
+namespace vramscope {
+
+struct Fact {
+    std::string label, value;
+    Selection link;
+};
+
+struct Description {
+    std::string title;
+    std::string context; // "backward · step 139"
+    std::vector<Fact> facts;
+    TimeRange range;
+    StackId stack;
+    StackId forwardStack; // For backward work: where its forward operator was called.
+};
+
+/// Quick enough for a tooltip.
+Description describe(const Recording& recording, const Selection& selection);
+
+struct Links {
+    SliceId op; // The operator that launched or allocated the selected event.
+    std::vector<GpuWorkId> gpuWork;
+    std::vector<MemoryEventRef> allocations;
+};
+
+/// For a slice: all that was launched and allocated inside it. Scans the events in its time.
+Links linksOf(const Recording& recording, const Selection& selection);
+
+/// A line for each of the first few links, and their totals.
+std::vector<Fact> describeLinks(const Recording& recording, const Links& links);
+
+} // namespace vramscope

@@ -1,0 +1,29 @@
+// What the GPUs did in a range of time.
+#pragma once
+
+#include <functional>
+
+#include "core/store/recording.h"
+
+namespace vramscope {
+
+using GpuWorkVisitor = std::function<void(GpuWorkId, const GpuWork&)>;
+
+void forEachGpuWorkRunningIn(const Recording& recording, TimeRange range, const GpuWorkVisitor& visit);
+void forEachGpuWorkLaunchedIn(const Recording& recording, TimeRange range, const GpuWorkVisitor& visit);
+
+struct KernelTotals {
+    StringId name;
+    GpuWorkKind kind = GpuWorkKind::Kernel;
+    std::int64_t calls = 0;
+    Duration total = 0;
+    GpuWorkId longest;
+};
+
+/// By name, the most time first. Work that overlaps the range counts whole.
+std::vector<KernelTotals> kernelTotals(const Recording& recording, TimeRange range);
+
+/// By device: the time in `range` in which any kernel, copy or memset ran.
+std::map<int, Duration> gpuBusyTime(const Recording& recording, TimeRange range);
+
+} // namespace vramscope

@@ -1,0 +1,18 @@
+// What to call things on screen and in reports.
+#pragma once
+
+#include "core/store/recording.h"
+
+namespace vramscope {
+
+/// Its path, or its class if it is a root or has no known path.
+std::string moduleLabel(const Recording& recording, ModuleId module);
+std::string sliceLabel(const Recording& recording, SliceId slice);
+std::string trackLabel(const Recording& recording, TrackId track);
+const char* phaseLabel(PhaseKind kind);
+
+/// Threads in order of appearance with their ranges, modules and operators, then streams by device and
+/// number.
+std::vector<TrackId> tracksInDisplayOrder(const Recording& recording);
+
+} // namespace vramscope

@@ -1,0 +1,118 @@
+#include "core/analysis/operator_totals.h"
+
+#include <unordered_map>
+
+#include "core/analysis/gpu_activity.h"
+#include "core/analysis/samplers.h"
+
+namespace vramscope {
+namespace {
+
+bool outlivesOutermostOperator(const Recording& recording, const DeviceMemory& memory,
+                               MemoryEventId allocation) {
+    const MemoryEventId end = memory.endOf(allocation);
+    if (!end) return true;
+    const auto outermostOf = [&recording](SliceId op) {
+        while (op && recording.slices[op].parent) op = recording.slices[op].parent;
+        return op;
+    };
+    const SliceId outermost = outermostOf(memory.events[allocation].op);
+    const MemoryEvent& free = memory.events[end];
+    return outermostOf(free.op) != outermost && free.time >= recording.rangeOf(outermost).end;
+}
+
+} // namespace
+
+TimeRange spanOfSlices(const Recording& recording, TrackKind kind, TimeRange range) {
+    TimeRange span = range;
+    for (std::size_t track = 0; track < recording.tracks.size(); ++track) {
+        if (recording.tracks[track].kind != kind) continue;
+        for (std::size_t index = 0; index < recording.lanes[track].size(); ++index) {
+            const LaneView lane(recording, TrackId(track), index);
+            for (const Timestamp edge : {range.start, range.end}) {
+                const std::size_t position = lane.firstReaching(edge);
+                if (position == lane.size() || !lane.rangeOf(position).contains(edge)) continue;
+                span = {std::min(span.start, lane.rangeOf(position).start),
+                        std::max(span.end, lane.rangeOf(position).end)};
+            }
+        }
+    }
+    return span;
+}
+
+void forEachAllocation(const Recording& recording, const Scope& scope,
+                       const std::function<void(const DeviceMemory&, MemoryEventId)>& visit) {
+    for (const auto& [device, memory] : recording.memory) {
+        if (scope.device && *scope.device != device) continue;
+        const std::size_t last = memory.eventsBefore(scope.range.end + 1);
+        for (std::size_t i = memory.eventsBefore(scope.range.start); i < last; ++i) {
+            if (memory.events[i].action == MemoryAction::Alloc && memory.events[i].op)
+                visit(memory, MemoryEventId(i));
+        }
+    }
+}
+
+void forEachOperatorCost(const Recording& recording, const Scope& scope,
+                         const std::function<void(SliceId, const OperatorCost&)>& visit) {
+    const TimeRange span = spanOfSlices(recording, TrackKind::Operators, scope.range);
+    const std::size_t first = recording.slicesBefore(span.start);
+    std::vector<OperatorCost> costs(recording.slicesBefore(span.end + 1) - first);
+    OperatorCost outsideSpan;
+    const auto costOf = [&](SliceId id) -> OperatorCost& {
+        return id && id.index() - first < costs.size() ? costs[id.index() - first] : outsideSpan;
+    };
+
+    for (std::size_t i = first; i < first + costs.size(); ++i) {
+        const Duration duration = recording.rangeOf(SliceId(i)).duration();
+        costs[i - first].selfCpu += duration;
+        costOf(recording.slices[i].parent).selfCpu -= duration;
+    }
+    forEachGpuWorkLaunchedIn(recording, span, [&](GpuWorkId, const GpuWork& work) {
+        costOf(work.op).selfDevice += work.end - work.start;
+    });
+    forEachAllocation(recording, {span, scope.device}, [&](const DeviceMemory& memory, MemoryEventId id) {
+        const MemoryEvent& event = memory.events[id];
+        costOf(event.op).allocated += event.size;
+        if (outlivesOutermostOperator(recording, memory, id)) costOf(event.op).kept += event.size;
+    });
+
+    for (std::size_t i = first; i < first + costs.size(); ++i) {
+        const TimeRange range = recording.rangeOf(SliceId(i));
+        if (recording.slices[i].isOperator() && range.end >= scope.range.start &&
+            range.start <= scope.range.end) {
+            visit(SliceId(i), costs[i - first]);
+        }
+    }
+}
+
+std::vector<OperatorTotals> operatorTotals(const Recording& recording, const Scope& scope) {
+    std::vector<OperatorTotals> rows;
+    std::vector<std::pair<std::int64_t, Duration>> highest;
+    std::unordered_map<std::uint32_t, std::size_t> rowOfName;
+    forEachOperatorCost(recording, scope, [&](SliceId id, const OperatorCost& cost) {
+        const StringId name = recording.slices[id].name;
+        const std::size_t index = rowOfName.try_emplace(name.raw(), rows.size()).first->second;
+        if (index == rows.size()) {
+            rows.push_back({name, 0, {}, id});
+            highest.emplace_back();
+        }
+        OperatorTotals& row = rows[index];
+        ++row.calls;
+        row.cost.selfCpu += cost.selfCpu;
+        row.cost.selfDevice += cost.selfDevice;
+        row.cost.allocated += cost.allocated;
+        row.cost.kept += cost.kept;
+        if (const std::pair weight(cost.allocated, cost.selfDevice + cost.selfCpu); weight > highest[index]) {
+            highest[index] = weight;
+            row.costliest = id;
+        }
+    });
+    const auto key = [&recording](const OperatorTotals& row) {
+        return std::tuple(-row.cost.allocated, -row.cost.selfDevice, -row.cost.selfCpu,
+                          recording.text(row.name));
+    };
+    std::sort(rows.begin(), rows.end(), [&key](const auto& a, const auto& b) { return key(a) < key(b); });
+    return rows;
+}
+
+} // namespace vramscope

@@ -1,0 +1,43 @@
+// What operators cost. Operators that overlap the range count whole.
+#pragma once
+
+#include <functional>
+
+#include "core/store/recording.h"
+
+namespace vramscope {
+
+/// An operator's own share, without that of the operators it called.
+struct OperatorCost {
+    Duration selfCpu = 0;
+    Duration selfDevice = 0;
+    std::int64_t allocated = 0; // Frees do not cancel it.
+    std::int64_t kept = 0;      // The part still alive when its outermost operator returned.
+};
+
+struct OperatorTotals {
+    StringId name;
+    std::int64_t calls = 0;
+    OperatorCost cost;
+    SliceId costliest; // The call that allocated most, or else took longest.
+};
+
+struct Scope {
+    TimeRange range;
+    std::optional<int> device; // Whose allocations count; all if none.
+};
+
+void forEachOperatorCost(const Recording& recording, const Scope& scope,
+                         const std::function<void(SliceId, const OperatorCost&)>& visit);
+
+/// By name, the most allocated bytes first.
+std::vector<OperatorTotals> operatorTotals(const Recording& recording, const Scope& scope);
+
+/// Visits the allocations that an operator made in the scope.
+void forEachAllocation(const Recording& recording, const Scope& scope,
+                       const std::function<void(const DeviceMemory&, MemoryEventId)>& visit);
+
+/// The time from the start of the first slice of `kind` that overlaps `range` to the end of the last.
+TimeRange spanOfSlices(const Recording& recording, TrackKind kind, TimeRange range);
+
+} // namespace vramscope

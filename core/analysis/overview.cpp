@@ -1,0 +1,115 @@
+#include "core/analysis/overview.h"
+
+#include "core/analysis/gpu_activity.h"
+#include "core/analysis/steps.h"
+#include "core/base/text.h"
+
+namespace vramscope {
+namespace {
+
+constexpr std::size_t kRecentSteps = 100;
+constexpr Duration kRecentTime = 10 * kSecond;
+
+void addPeaks(std::vector<Headline>& headlines, const Recording& recording, int device) {
+    const DeviceMemory& memory = recording.memory.at(device);
+    const std::string estimate = device == kCpu ? recording.noticeOn(notice::kCpuEstimate) : "";
+    if (memory.peak.allocated != kUnknown) {
+        headlines.push_back(
+            {"Peak allocated", (estimate.empty() ? "" : "≈ ") + formatBytes(memory.peak.allocated),
+             estimate.empty() ? "The most that tensors held on " + deviceLabel(device) + "." : estimate});
+    }
+    if (memory.peak.reserved != kUnknown) {
+        headlines.push_back(
+            {"Peak reserved", formatBytes(memory.peak.reserved),
+             "The most that PyTorch's allocator had taken from the device, in use or cached."});
+    }
+    if (const auto outside = bytesOutsideTorch(memory, recording.range.end)) {
+        headlines.push_back({"Outside PyTorch", "≈ " + formatBytes(*outside),
+                             "CUDA contexts, libraries and other processes, at the last NVML sample."});
+    }
+}
+
+void addGpuBusy(std::vector<Headline>& headlines, const Recording& recording, std::optional<int> device,
+                bool recentOnly) {
+    if (recording.gpuWork.empty()) return;
+    TimeRange range = recording.range;
+    if (recentOnly) { // The newest GPU work has not arrived yet.
+        range.end = recording.gpuWork.back().end;
+        range.start = std::max(range.start, range.end - kRecentTime);
+    }
+    const std::map<int, Duration> busy = gpuBusyTime(recording, range);
+    if (busy.empty() || range.duration() == 0) return;
+    const auto& [gpu, time] = device && busy.contains(*device) ? *busy.find(*device) : *busy.begin();
+    const double share = static_cast<double>(time) / static_cast<double>(range.duration());
+    headlines.push_back(
+        {"GPU busy", std::to_string(static_cast<int>(share * 100)) + " %",
+         "The share of the time in which a kernel, copy or memset ran on " + deviceLabel(gpu) + "."});
+}
+
+} // namespace
+
+std::optional<int> mainDevice(const Recording& recording) {
+    std::optional<int> best;
+    for (const auto& [device, memory] : recording.memory) {
+        if (memory.events.empty()) continue;
+        if (!best || *best == kCpu || memory.peak.allocated > recording.memory.at(*best).peak.allocated)
+            best = device;
+    }
+    return best;
+}
+
+std::optional<std::int64_t> bytesOutsideTorch(const DeviceMemory& memory, Timestamp time) {
+    const std::size_t count =
+        memory.usage.partitionPoint([time](const DeviceUsage& usage) { return usage.time <= time; });
+    if (count == 0) return std::nullopt;
+    const DeviceUsage& usage = memory.usage[count - 1];
+    const std::int64_t reserved = memory.totalsAt(usage.time).reserved;
+    return reserved == kUnknown || reserved > usage.used ? std::nullopt
+                                                         : std::optional(usage.used - reserved);
+}
+
+std::vector<std::string> warningsOf(const Recording& recording) {
+    std::vector<std::string> warnings;
+    if (recording.droppedEvents > 0) {
+        warnings.push_back(formatCount(recording.droppedEvents, "event") +
+                           " came faster than they could be read and were dropped, in " +
+                           formatCount(static_cast<std::int64_t>(recording.gaps.size()), "gap") +
+                           ". Totals are too low, and a peak inside a gap is missing.");
+    }
+    for (const auto& [topic, text] : recording.metadata.notices) warnings.push_back(text);
+    return warnings;
+}
+
+std::vector<Headline> headlinesOf(const Recording& recording, std::optional<int> device, bool recentOnly) {
+    std::vector<Headline> headlines;
+    const bool hasMemory = device && recording.memory.contains(*device);
+    if (hasMemory) addPeaks(headlines, recording, *device);
+    if (const auto step = medianStepTime(recording, recentOnly ? kRecentSteps : SIZE_MAX)) {
+        headlines.push_back({"Step", formatDuration(*step), "The median time of a whole step."});
+    }
+    addGpuBusy(headlines, recording, device, recentOnly);
+    if (hasMemory) {
+        const DeviceMemory& memory = recording.memory.at(*device);
+        const bool countsRetries = recording.deviceInfo(*device).countsRetries;
+        headlines.push_back(
+            {"Retries · OOMs",
+             (countsRetries ? formatCount(memory.retries) : "–") + " · " +
+                 formatCount(static_cast<std::int64_t>(memory.ooms.size())),
+             "How often the CUDA allocator had to empty its cache and try again, and how often "
+             "memory ran out, during the recording.",
+             memory.retries > 0 || !memory.ooms.empty()});
+    }
+    return headlines;
+}
+
+std::string titleOf(const Recording& recording) {
+    const Metadata& metadata = recording.metadata;
+    std::string command = metadata.command;
+    // The interpreter's folder would push the script's name out of view.
+    if (const std::size_t slash = command.rfind('/', command.find(' ')); command.starts_with('/'))
+        command.erase(0, slash + 1);
+    return (metadata.pid ? std::to_string(*metadata.pid) + " " : "") + command +
+           (metadata.rank ? " (rank " + std::to_string(*metadata.rank) + ")" : "");
+}
+
+} // namespace vramscope

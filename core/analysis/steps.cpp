@@ -1,0 +1,55 @@
+#include "core/analysis/steps.h"
+
+namespace vramscope {
+namespace {
+
+template <class Row>
+std::optional<std::size_t> indexAt(const Column<Row>& rows, Timestamp time) {
+    const std::size_t index = rows.partitionPoint([time](const Row& row) { return row.range.end < time; });
+    return index < rows.size() && rows[index].range.contains(time) ? std::optional(index) : std::nullopt;
+}
+
+std::size_t firstWholeStep(const Recording& recording) {
+    const Column<Step>& steps = recording.steps();
+    if (steps.empty() || steps[0].startWasSeen) return 0;
+    if (steps.size() == 1) return 1;
+    // A job that was waiting at attach shows us all of its first step, which is then no shorter than the
+    // next.
+    const auto operatorsIn = [&recording](TimeRange range) {
+        return recording.operatorsBefore(range.end) - recording.operatorsBefore(range.start);
+    };
+    return operatorsIn(steps[1].range) > 0 && operatorsIn(steps[0].range) >= operatorsIn(steps[1].range) ? 0
+                                                                                                         : 1;
+}
+
+} // namespace
+
+std::optional<std::size_t> stepAt(const Recording& recording, Timestamp time) {
+    return indexAt(recording.steps(), time);
+}
+
+std::optional<PhaseKind> phaseAt(const Recording& recording, Timestamp time) {
+    const auto index = indexAt(recording.phases, time);
+    return index ? std::optional(recording.phases[*index].kind) : std::nullopt;
+}
+
+std::optional<Duration> medianStepTime(const Recording& recording, std::size_t atMost) {
+    const Column<Step>& steps = recording.steps();
+    std::vector<Duration> durations;
+    const std::size_t first =
+        std::max(firstWholeStep(recording), steps.size() - std::min(atMost, steps.size()));
+    for (std::size_t i = first; i < steps.size(); ++i) durations.push_back(steps[i].range.duration());
+    if (durations.empty()) return std::nullopt;
+    const auto middle = durations.begin() + std::ssize(durations) / 2;
+    std::nth_element(durations.begin(), middle, durations.end());
+    return *middle;
+}
+
+std::optional<TimeRange> firstWholeSteps(const Recording& recording, std::size_t count) {
+    const Column<Step>& steps = recording.steps();
+    const std::size_t first = firstWholeStep(recording);
+    if (count == 0 || steps.size() - first < count) return std::nullopt;
+    return TimeRange{steps[first].range.start, steps[first + count - 1].range.end};
+}
+
+} // namespace vramscope

@@ -1,0 +1,162 @@
+#include "core/analysis/tables.h"
+
+#include <unordered_map>
+
+#include "core/analysis/gpu_activity.h"
+#include "core/analysis/labels.h"
+#include "core/analysis/module_totals.h"
+#include "core/base/text.h"
+
+namespace vramscope {
+namespace {
+
+/// Gives each distinct name one entry in the table.
+class NameIndex {
+public:
+    NameIndex(const Recording& recording, Table& table, bool shorten)
+        : recording_(recording), table_(table), shorten_(shorten) {}
+
+    std::uint32_t of(StringId name) {
+        const auto [entry, isNew] = indexes_.try_emplace(name.raw(), table_.names.size());
+        if (isNew) {
+            const std::string full(recording_.text(name));
+            table_.names.push_back({shorten_ ? shortKernelName(full) : full, full});
+        }
+        return entry->second;
+    }
+
+private:
+    const Recording& recording_;
+    Table& table_;
+    bool shorten_;
+    std::unordered_map<std::uint32_t, std::uint32_t> indexes_;
+};
+
+Table::Heading firstHeading(Grouping grouping) {
+    if (grouping == Grouping::ByName) return {"Calls", Unit::Count, "How often it ran.", false};
+    return {"Start", Unit::Time, "When it started, from the start of the recording.", false};
+}
+
+Table operatorTable(const Recording& recording, Grouping grouping, const Scope& scope) {
+    Table table{"Operator",
+                {firstHeading(grouping),
+                 {"Allocated", Unit::Bytes, "All that it allocated itself. Frees do not cancel it."},
+                 {"Kept", Unit::Bytes, "The part still alive when its outermost operator returned."},
+                 {"GPU self", Unit::Time, "The kernels, copies and memsets that it launched itself."},
+                 {"CPU self", Unit::Time, "Its time on the CPU, less that of the operators it called."}},
+                1};
+    NameIndex names(recording, table, false);
+    const auto addRow = [&](StringId name, std::int64_t first, const OperatorCost& cost, SliceId example) {
+        const Duration device = recording.metadata.hasKernels ? cost.selfDevice : kUnknown;
+        table.rows.push_back(
+            {names.of(name), {first, cost.allocated, cost.kept, device, cost.selfCpu}, example});
+    };
+    if (grouping == Grouping::ByName) {
+        for (const OperatorTotals& row : operatorTotals(recording, scope))
+            addRow(row.name, row.calls, row.cost, row.costliest);
+    } else {
+        forEachOperatorCost(recording, scope, [&](SliceId id, const OperatorCost& cost) {
+            addRow(recording.slices[id].name, recording.slices[id].start, cost, id);
+        });
+    }
+    table.whyEmpty = recording.operators.empty() ? recording.noticeOn(notice::kOperators) : "";
+    if (table.whyEmpty.empty()) table.whyEmpty = "No operators ran in this range.";
+    return table;
+}
+
+Table kernelTable(const Recording& recording, Grouping grouping, const Scope& scope) {
+    Table table{"Kernel", {firstHeading(grouping), {"GPU time", Unit::Time, "Its time on the GPU."}}, 1};
+    NameIndex names(recording, table, true);
+    if (grouping == Grouping::ByName) {
+        table.headings.push_back({"Mean", Unit::Time, "The mean time of a call."});
+        table.headings.push_back({"Longest", Unit::Time, "The time of its longest call."});
+        for (const KernelTotals& row : kernelTotals(recording, scope.range)) {
+            const GpuWork& longest = recording.gpuWork[row.longest];
+            table.rows.push_back({names.of(row.name),
+                                  {row.calls, row.total, row.total / row.calls, longest.end - longest.start},
+                                  row.longest});
+        }
+    } else {
+        table.headings.push_back({"Stream", Unit::Count, "The stream that it ran on.", false});
+        forEachGpuWorkRunningIn(recording, scope.range, [&](GpuWorkId id, const GpuWork& work) {
+            table.rows.push_back({names.of(work.name),
+                                  {work.start, work.end - work.start, recording.tracks[work.track].number},
+                                  id});
+        });
+    }
+    table.whyEmpty = recording.gpuWork.empty() ? recording.noticeOn(notice::kKernels) : "";
+    if (table.whyEmpty.empty()) table.whyEmpty = "No kernels ran in this range.";
+    return table;
+}
+
+Table moduleTable(const Recording& recording, const Scope& scope) {
+    Table table{
+        "Module",
+        {firstHeading(Grouping::ByName),
+         {"Allocated", Unit::Bytes, "All that it and its submodules allocated, in forward and backward."},
+         {"Forward", Unit::Time, "CPU time from its first operator to its last."},
+         {"Backward", Unit::Time, "CPU time in the backward work of its operators."}},
+        1};
+    for (const ModuleTotals& row : moduleTotals(recording, scope)) {
+        std::string label = moduleLabel(recording, row.module.id);
+        if (!recording.text(row.module.path).empty())
+            label.append(" (").append(recording.text(row.module.className)) += ")";
+        table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
+                              {row.calls, row.allocated, row.forward, row.backward},
+                              row.firstCall});
+        table.names.push_back({label, label});
+    }
+    table.whyEmpty = recording.operators.empty() ? recording.noticeOn(notice::kOperators) : "";
+    if (table.whyEmpty.empty()) table.whyEmpty = "No modules were called in this range.";
+    return table;
+}
+
+std::string lowerCase(std::string text) {
+    for (char& letter : text)
+        letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    return text;
+}
+
+void arrange(Table& table, const TableOrder& order) {
+    if (!order.filter.empty() && !table.rows.empty()) {
+        const std::string filter = lowerCase(order.filter);
+        std::vector<bool> matches;
+        for (const Table::Name& name : table.names) {
+            matches.push_back(lowerCase(name.full + '\n' + name.shown).find(filter) != std::string::npos);
+        }
+        std::erase_if(table.rows, [&matches](const Table::Row& row) { return !matches[row.name]; });
+        table.whyEmpty = "No name in this range matches the filter.";
+    }
+    const int column =
+        std::min(order.sortBy.value_or(table.rankedBy), static_cast<int>(table.headings.size()) - 1);
+    const auto isLess = [&](const Table::Row& a, const Table::Row& b) {
+        return column == TableOrder::kByName ? table.names[a.name].shown < table.names[b.name].shown
+                                             : a.values[column] < b.values[column];
+    };
+    std::stable_sort(table.rows.begin(), table.rows.end(), [&](const Table::Row& a, const Table::Row& b) {
+        return order.descending ? isLess(b, a) : isLess(a, b);
+    });
+    table.matchingRows = table.rows.size();
+    table.rows.resize(std::min(order.limit, table.rows.size()));
+    table.rows.shrink_to_fit();
+}
+
+} // namespace
+
+Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, const Scope& scope,
+                const TableOrder& order) {
+    Table table = kind == TableKind::Operators ? operatorTable(recording, grouping, scope)
+                  : kind == TableKind::Kernels ? kernelTable(recording, grouping, scope)
+                                               : moduleTable(recording, scope);
+    arrange(table, order);
+    return table;
+}
+
+std::string formatValue(std::int64_t value, Unit unit) {
+    if (value == kUnknown) return "–";
+    return unit == Unit::Count   ? formatCount(value)
+           : unit == Unit::Bytes ? formatBytes(value)
+                                 : formatDuration(value);
+}
+
+} // namespace vramscope

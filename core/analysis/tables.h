@@ -1,0 +1,53 @@
+// The ranked tables, in one shape for the window and all reports.
+#pragma once
+
+#include "core/analysis/operator_totals.h"
+#include "core/analysis/selection.h"
+
+namespace vramscope {
+
+enum class TableKind { Operators, Kernels, Modules };
+enum class Grouping { ByName, ByCall };
+enum class Unit { Count, Bytes, Time };
+
+struct Table {
+    struct Heading {
+        std::string title;
+        Unit unit;
+        std::string explanation;
+        bool hasBars = true;
+    };
+    struct Name {
+        std::string shown, full;
+    };
+    struct Row {
+        std::uint32_t name; // In `names`.
+        std::array<std::int64_t, 5> values;
+        Selection example;
+    };
+
+    std::string nameTitle;
+    std::vector<Heading> headings; // One for each value.
+    int rankedBy = 0;              // The value that orders the rows by default.
+    std::vector<Name> names;
+    std::vector<Row> rows;
+    std::size_t matchingRows = 0; // Before any limit.
+    std::string whyEmpty;
+};
+
+struct TableOrder {
+    static constexpr int kByName = -1;
+
+    std::string filter; // A part of the name, in any case.
+    std::optional<int> sortBy;
+    bool descending = true;
+    std::size_t limit = SIZE_MAX;
+};
+
+Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, const Scope& scope,
+                const TableOrder& order = {});
+
+/// A dash for kUnknown.
+std::string formatValue(std::int64_t value, Unit unit);
+
+} // namespace vramscope

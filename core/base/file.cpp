@@ -1,0 +1,99 @@
+#include "core/base/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <filesystem>
+#include <utility>
+
+#include "core/base/error.h"
+
+namespace vramscope {
+
+UniqueFd::~UniqueFd() {
+    if (fd_ >= 0) close(fd_);
+}
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+    struct stat existing {};
+    const bool exists = stat(path_.c_str(), &existing) == 0;
+    if (exists && !S_ISREG(existing.st_mode)) {
+        // Renaming over /dev/stdout would replace it. For a folder, this reports the error.
+        fd_ = UniqueFd(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
+        if (!fd_) fail(errno);
+        return;
+    }
+    if (path_.empty() || (exists && access(path_.c_str(), W_OK) != 0)) fail(errno);
+    static std::atomic<int> serial = 0;
+    std::error_code ignored;
+    const auto target =
+        exists ? std::filesystem::canonical(path_, ignored) : std::filesystem::absolute(path_, ignored);
+    const auto temporary = target.parent_path() / (".vramscope-" + std::to_string(getpid()) + "-" +
+                                                   std::to_string(++serial) + ".part");
+    const int fd = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                        exists ? existing.st_mode & 0777 : 0666);
+    if (fd < 0) fail(errno);
+    fd_ = UniqueFd(fd);
+    target_ = target;
+    temporary_ = temporary;
+}
+
+OutputFile::OutputFile(OutputFile&& other) noexcept
+    : path_(std::move(other.path_)),
+      target_(std::move(other.target_)),
+      temporary_(std::exchange(other.temporary_, {})),
+      fd_(std::move(other.fd_)),
+      size_(other.size_) {}
+
+OutputFile::~OutputFile() {
+    if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t written = ::write(fd_.get(), bytes.data(), bytes.size());
+        if (written < 0 && errno == EINTR) continue;
+        if (written < 0) fail(errno);
+        bytes.remove_prefix(static_cast<std::size_t>(written));
+        size_ += static_cast<std::size_t>(written);
+    }
+}
+
+void OutputFile::publish() {
+    if (temporary_.empty()) return;
+    if (fdatasync(fd_.get()) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) fail(errno);
+    temporary_.clear();
+}
+
+void OutputFile::fail(int errorNumber) const {
+    const bool isFull = errorNumber == ENOSPC || errorNumber == EDQUOT || errorNumber == EFBIG;
+    const char* remedy = isFull                  ? "Free some space or choose another disk."
+                         : errorNumber == ENOENT ? "Create its folder or choose another path."
+                         : errorNumber == EISDIR ? "Give the name of a file."
+                                                 : "Choose a path that you can write to.";
+    throw Error("Cannot write " + path_ + ": " + describeErrno(errorNumber) + ". " + remedy);
+}
+
+void writeFile(const std::string& path, std::string_view bytes) {
+    OutputFile file(path);
+    file.write(bytes);
+    file.publish();
+}
+
+std::optional<std::string> readFile(const std::string& path) {
+    const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!fd) return std::nullopt;
+    std::string bytes;
+    std::array<char, 16384> buffer{};
+    for (;;) {
+        const ssize_t size = read(fd.get(), buffer.data(), buffer.size());
+        if (size == 0) return bytes;
+        if (size < 0 && errno != EINTR) return std::nullopt;
+        if (size > 0) bytes.append(buffer.data(), static_cast<std::size_t>(size));
+    }
+}
+
+} // namespace vramscope

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace vramscope {
+
+class UniqueFd {
+public:
+    UniqueFd() = default;
+    explicit UniqueFd(int fd) : fd_(fd) {}
+    UniqueFd(UniqueFd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+    UniqueFd& operator=(UniqueFd&& other) noexcept {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
+    ~UniqueFd();
+
+    int get() const { return fd_; }
+    explicit operator bool() const { return fd_ >= 0; }
+
+private:
+    int fd_ = -1;
+};
+
+/// Writes under a temporary name, so that a file already at `path` survives until publish().
+class OutputFile {
+public:
+    /// Throws Error if `path` cannot be written.
+    explicit OutputFile(std::string path);
+    OutputFile(OutputFile&& other) noexcept;
+    OutputFile& operator=(OutputFile&&) = delete;
+    ~OutputFile();
+
+    const std::string& path() const { return path_; }
+    std::size_t size() const { return size_; }
+    void write(std::string_view bytes);
+    /// Gives the file its name. Writing may go on afterwards.
+    void publish();
+
+private:
+    [[noreturn]] void fail(int errorNumber) const;
+
+    std::string path_;
+    std::string target_;    // `path_` with links followed.
+    std::string temporary_; // Empty once published, and for a device or pipe.
+    UniqueFd fd_;
+    std::size_t size_ = 0;
+};
+
+/// Replaces the file whole or not at all.
+void writeFile(const std::string& path, std::string_view bytes);
+/// For small files such as those under /proc.
+std::optional<std::string> readFile(const std::string& path);
+
+} // namespace vramscope

@@ -1,0 +1,92 @@
+#include "core/base/text.h"
+
+#include <array>
+#include <cmath>
+#include <span>
+
+namespace vramscope {
+namespace {
+
+/// Three significant digits in the largest unit that fits. Not printf, whose decimal point follows the
+/// locale.
+std::string scaled(std::int64_t amount, double step, std::span<const char* const> units) {
+    double value = std::abs(static_cast<double>(amount));
+    std::size_t unit = 0;
+    for (; value >= step - 0.5 && unit + 1 < units.size(); ++unit) value /= step;
+    const std::size_t decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    std::string digits = std::to_string(std::llround(value * std::pow(10, decimals)));
+    if (decimals > 0) digits.insert(digits.size() - decimals, ".");
+    return (amount < 0 ? "-" : "") + digits + " " + units[unit];
+}
+
+void eraseAll(std::string& text, std::string_view part) {
+    for (std::size_t at = text.find(part); at != std::string::npos; at = text.find(part, at))
+        text.erase(at, part.size());
+}
+
+} // namespace
+
+std::string formatBytes(std::int64_t bytes) {
+    constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    return scaled(bytes, 1024, kUnits);
+}
+
+std::string formatDuration(Duration duration) {
+    constexpr std::array kUnits{"ns", "µs", "ms", "s"};
+    return scaled(duration, 1000, kUnits);
+}
+
+std::string formatCount(std::int64_t count) {
+    std::string digits = std::to_string(count);
+    const std::size_t sign = count < 0 ? 1 : 0;
+    for (std::size_t at = digits.size(); at > sign + 3;) digits.insert(at -= 3, ",");
+    return digits;
+}
+
+std::string formatCount(std::int64_t count, std::string_view noun) {
+    return (formatCount(count) + " ").append(noun) + (count == 1 ? "" : "s");
+}
+
+std::string shortKernelName(std::string_view name) {
+    std::string text(name.starts_with("void ") ? name.substr(5) : name);
+    for (const char* noise : {"(anonymous namespace)::", "at::native::", "at::cuda::", "c10::", "std::"}) {
+        eraseAll(text, noise);
+    }
+    int depth = 0;
+    for (std::size_t i = 1; i < text.size(); ++i) {
+        depth += text[i] == '<' ? 1 : text[i] == '>' ? -1 : 0;
+        if (depth == 0 && text[i] == '(' && text[i - 1] != ' ') return text.substr(0, i);
+    }
+    return text;
+}
+
+std::string printable(std::string_view text) {
+    std::string result(text);
+    for (std::size_t i = 0; i < result.size(); ++i) {
+        const auto byte = static_cast<unsigned char>(result[i]);
+        const bool isC1 =
+            byte == 0xC2 && i + 1 < result.size() && static_cast<unsigned char>(result[i + 1]) < 0xA0;
+        if (byte < 0x20 || byte == 0x7F || isC1) result.replace(i, isC1 ? 2 : 1, "?");
+    }
+    return result;
+}
+
+std::string shellCommand(const std::vector<std::string>& words) {
+    constexpr std::string_view kPlain =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%";
+    std::string command;
+    for (const std::string& word : words) {
+        if (!command.empty()) command += ' ';
+        if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) {
+            command += word;
+            continue;
+        }
+        command += '\'';
+        for (const char letter : word)
+            command += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+        command += '\'';
+    }
+    return command;
+}
+
+} // namespace vramscope

@@ -1,0 +1,202 @@
+#include "core/ingest/call_tracker.h"
+
+#include <utility>
+
+namespace vramscope {
+namespace {
+
+constexpr Duration kIdleAfter = kSecond;
+/// Autograd wraps each node in an operator of this name, which also accumulates the node's outputs.
+constexpr std::string_view kNodeWrapper = "autograd::engine::evaluate_function";
+
+} // namespace
+
+CallTracker::Thread& CallTracker::threadOf(ThreadId id) {
+    if (const auto known = threads_.find(id); known != threads_.end()) return known->second;
+    Thread thread{ModuleSlices(store_, symbols_, id), symbols_.threadTrack(TrackKind::Operators, id)};
+    return threads_.emplace(id, std::move(thread)).first->second;
+}
+
+CallTracker::ForwardOperator& CallTracker::forwardSlot(std::uint64_t autogradThread, std::int64_t sequence) {
+    // Backward follows forward closely, so the latest numbers are enough.
+    constexpr std::size_t kRemembered = std::size_t{1} << 20;
+    std::vector<ForwardOperator>& recent = forwardOperators_[autogradThread];
+    const std::size_t slot = static_cast<std::size_t>(sequence) % kRemembered;
+    if (slot >= recent.size()) recent.resize(slot + 1);
+    return recent[slot];
+}
+
+void CallTracker::linkToForward(Thread& thread, const CallStart& call) {
+    // AccumulateGrad has no forward operator. It runs right after the node that made its gradient.
+    if (store_.current().text(call.name).ends_with("AccumulateGrad")) return;
+    thread.forward = {};
+    thread.forwardChain.clear();
+    if (call.sequence < 0) return;
+    const ForwardOperator& forward = forwardSlot(call.owner, call.sequence);
+    if (forward.sequence != call.sequence) return;
+    const Column<Slice>& slices = store_.current().slices;
+    thread.forward = forward.slice;
+    for (SliceId id = slices[forward.slice].moduleCall; id; id = slices[id].parent) {
+        thread.forwardChain.push_back({slices[id].module, id});
+    }
+    std::reverse(thread.forwardChain.begin(), thread.forwardChain.end());
+}
+
+SliceId CallTracker::enterModules(Thread& thread, const CallStart& call) {
+    const bool inBackward = thread.backwardDepth != 0;
+    // Checkpointing calls modules during backward; those calls are forward work of their own.
+    if (inBackward && std::equal(call.modules.begin(), call.modules.end(),
+                                 thread.modulesAroundBackward.begin(), thread.modulesAroundBackward.end())) {
+        return thread.modules.enter(thread.forwardChain, call.time);
+    }
+    if (call.startsOutermostModule && !call.modules.empty()) {
+        thread.modules.closeAll();
+        if (threadsInBackward_ == 0) {
+            phases_.onOutermostModule(call.time, call.modules.front());
+            steps_.onOutermostModule(call.time);
+        }
+    }
+    chain_.clear();
+    for (const ModuleId module : call.modules) chain_.push_back({module, {}});
+    return thread.modules.enter(chain_, call.time);
+}
+
+void CallTracker::beginOperator(const CallStart& call, bool isBackwardNode) {
+    Thread& thread = threadOf(call.thread);
+    const bool isWrapper = store_.current().text(call.name).starts_with(kNodeWrapper);
+    if (thread.backwardDepth == 0 && (isBackwardNode || isWrapper)) {
+        thread.backwardDepth = thread.open.size() + 1;
+        thread.modulesAroundBackward.assign(call.modules.begin(), call.modules.end());
+        ++threadsInBackward_;
+    }
+    if (isBackwardNode) linkToForward(thread, call);
+
+    Slice slice{.start = call.time,
+                .name = call.name,
+                .track = thread.track,
+                .parent = thread.open.empty() ? SliceId() : thread.open.back().slice,
+                .stack = call.stack,
+                .lane = static_cast<std::uint16_t>(std::min(thread.open.size(), Store::kMaxLanes - 1)),
+                .kind = isBackwardNode ? SliceKind::BackwardNode : SliceKind::Operator};
+    if (!isWrapper) { // Its node, and so its module, is not known yet.
+        slice.moduleCall = enterModules(thread, call);
+        if (thread.backwardDepth != 0) slice.forward = thread.forward;
+    }
+    const SliceId id = store_.add(slice);
+    // Operators that make no node share the next one's number, so the last with a number is the one.
+    if (!isBackwardNode && !isWrapper && call.sequence >= 0)
+        forwardSlot(call.owner, call.sequence) = {call.sequence, id};
+    thread.open.push_back({call.cookie, id, !call.modules.empty()});
+    noteWork(thread, call.time, !call.modules.empty());
+}
+
+void CallTracker::noteWork(Thread& thread, Timestamp time, bool inModule) {
+    lastWork_ = time;
+    if (thread.backwardDepth != 0) {
+        phases_.onBackwardWork(time);
+        steps_.onBackwardWork(time);
+    } else if (threadsInBackward_ == 0) {
+        phases_.onForwardWork(time, inModule);
+        steps_.onForwardWork(time, inModule);
+    }
+}
+
+void CallTracker::endInnermost(Thread& thread, Timestamp time) {
+    store_.endSlice(thread.open.back().slice, time);
+    thread.modules.noteWork(time);
+    noteWork(thread, time, thread.open.back().inModule);
+    if (thread.open.size() == thread.backwardDepth) {
+        thread.backwardDepth = 0;
+        --threadsInBackward_;
+    }
+    thread.open.pop_back();
+}
+
+bool CallTracker::endIn(Thread& thread, std::uint64_t cookie, Timestamp time) {
+    const auto found = std::find_if(thread.open.rbegin(), thread.open.rend(),
+                                    [cookie](const OpenOperator& open) { return open.cookie == cookie; });
+    if (found == thread.open.rend()) return false;
+    for (auto count = found - thread.open.rbegin() + 1; count > 0; --count) endInnermost(thread, time);
+    return true;
+}
+
+void CallTracker::endOperator(ThreadId thread, std::uint64_t cookie, Timestamp time) {
+    if (const auto own = threads_.find(thread); own != threads_.end() && endIn(own->second, cookie, time))
+        return;
+    for (auto& [id, other] : threads_) { // An asynchronous operator ends on another thread.
+        if (endIn(other, cookie, time)) return;
+    }
+}
+
+void CallTracker::beginRange(const CallStart& call) {
+    endRange(call.cookie, call.time);
+    const TrackId track = symbols_.threadTrack(TrackKind::Ranges, call.thread);
+    const SliceId id = store_.add(Slice{.start = call.time,
+                                        .name = call.name,
+                                        .track = track,
+                                        .stack = call.stack,
+                                        .lane = store_.freeLane(track, call.time),
+                                        .kind = SliceKind::Range});
+    openRanges_[call.cookie] = id;
+    // An optimizer inside another, or inside a backward hook, does not end a step.
+    if (!optimizerRange_ && threadsInBackward_ == 0 &&
+        store_.current().text(call.name).starts_with("Optimizer.step#")) {
+        optimizerRange_ = id;
+        phases_.onOptimizerBegin(call.time);
+        steps_.onOptimizerBegin(call.time, call.owner != 0 ? call.owner : call.name.raw(), call.stack);
+    }
+}
+
+void CallTracker::endRange(std::uint64_t cookie, Timestamp time) {
+    const auto open = openRanges_.extract(cookie);
+    if (!open) return;
+    const SliceId id = open.mapped();
+    const Recording& recording = store_.current();
+    store_.endSlice(id, time);
+    if (id == optimizerRange_) {
+        optimizerRange_ = {};
+        phases_.onOptimizerEnd(time);
+        steps_.onOptimizerEnd(time);
+    } else if (recording.text(recording.slices[id].name).starts_with("ProfilerStep#")) {
+        steps_.onProfilerStep(recording.rangeOf(id));
+    }
+}
+
+SliceId CallTracker::currentOperator(ThreadId thread) const {
+    const auto found = threads_.find(thread);
+    return found == threads_.end() || found->second.open.empty() ? SliceId()
+                                                                 : found->second.open.back().slice;
+}
+
+bool CallTracker::isRunning() const {
+    return std::any_of(threads_.begin(), threads_.end(),
+                       [](const auto& entry) { return !entry.second.open.empty(); });
+}
+
+void CallTracker::advanceTo(Timestamp now) {
+    if (isRunning() || now - lastWork_ < kIdleAfter) return;
+    for (auto& [id, thread] : threads_) thread.modules.closeAll();
+    phases_.onIdle();
+    steps_.onIdle();
+}
+
+void CallTracker::interrupt(Timestamp time) {
+    for (auto& [id, thread] : threads_) {
+        while (!thread.open.empty()) endInnermost(thread, time);
+        thread.modules.closeAll();
+        thread.forward = {};
+        thread.forwardChain.clear();
+    }
+    for (const auto& [cookie, slice] : std::exchange(openRanges_, {})) store_.endSlice(slice, time);
+    if (std::exchange(optimizerRange_, {})) phases_.onOptimizerEnd(time);
+    phases_.onIdle();
+}
+
+void CallTracker::finish(Timestamp time) {
+    const bool wasRunning = isRunning();
+    interrupt(time);
+    if (!wasRunning) steps_.onIdle();
+    steps_.finish();
+}
+
+} // namespace vramscope

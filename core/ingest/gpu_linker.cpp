@@ -1,0 +1,37 @@
+#include "core/ingest/gpu_linker.h"
+
+#include <utility>
+
+namespace vramscope {
+
+void GpuLinker::addLaunch(std::uint64_t correlation, Timestamp time, SliceId op, StackId stack) {
+    // Far more than a GPU can have queued.
+    constexpr std::size_t kRemembered = std::size_t{1} << 19;
+    launches_[correlation] = {time, op, stack};
+    launchOrder_.push_back(correlation);
+    if (launchOrder_.size() > kRemembered) {
+        launches_.erase(launchOrder_.front());
+        launchOrder_.pop_front();
+    }
+}
+
+void GpuLinker::addWork(GpuWork work, int device, std::int64_t stream, std::uint64_t correlation) {
+    work.track = symbols_.streamTrack(device, stream);
+    if (const auto launch = launches_.find(correlation); launch != launches_.end()) {
+        work.launched = launch->second.time;
+        work.op = launch->second.op;
+        work.stack = launch->second.stack;
+    }
+    waiting_.push_back(work);
+}
+
+void GpuLinker::flush() {
+    std::stable_sort(waiting_.begin(), waiting_.end(),
+                     [](const GpuWork& a, const GpuWork& b) { return a.start < b.start; });
+    for (GpuWork& work : std::exchange(waiting_, {})) {
+        work.lane = store_.freeLane(work.track, work.start);
+        store_.add(work);
+    }
+}
+
+} // namespace vramscope

@@ -1,0 +1,80 @@
+// Keeps one device's live blocks and totals, and writes a memory event for each change.
+//
+// Totals that the allocator reports are taken as they are; the rest follow from the blocks. A baseline is a
+// description of every block and segment. It arrives some time after the moment that it describes, so changes
+// in between are held back and applied after it.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "core/ingest/segment_set.h"
+#include "core/store/store.h"
+
+namespace vramscope {
+
+class MemoryLedger {
+public:
+    MemoryLedger(Store& store, int device) : store_(store), device_(device) {}
+
+    /// Until this is called, changes are only counted. It writes the state that they led to, as a baseline.
+    void start();
+
+    /// The device's caching allocator has just been made.
+    void markEmpty();
+    /// `change` gives the action and what it knows; its `totals` may give `allocated` and `reserved`.
+    /// A free may leave the size out.
+    void apply(const MemoryEvent& change);
+    /// `total` is the allocator's own count, which the job may reset.
+    void setRetryCount(Timestamp time, std::int64_t total);
+
+    /// The coming baseline describes this moment, and not the moment of its arrival.
+    void markBaselinePoint(Timestamp time);
+    /// Takes ExistingSegment, ExistingBlock and ExistingPending.
+    void addToBaseline(const MemoryEvent& item) { baseline_.push_back(item); }
+    /// An exact baseline replaces all that is known. An estimate adds to the blocks that are certainly alive.
+    void endBaseline(Timestamp time, bool isExact);
+    /// Gives up on a baseline that is under way.
+    void abandonBaseline();
+    /// Events were lost, so nothing but the allocator's own totals is certain until the next baseline.
+    void markGap();
+
+private:
+    struct Block {
+        std::int64_t size;
+        std::int64_t requested;
+        std::uint64_t stream;
+        MemoryEventId origin;
+        bool isDoubtful = false;
+    };
+    using Blocks = std::unordered_map<std::uint64_t, Block>;
+
+    MemoryEventId write(MemoryEvent event);
+    void writeBaseline(Timestamp time);
+    void addBlock(const MemoryEvent& event);
+    std::optional<Block> takeBlock(std::uint64_t address);
+    void free(MemoryEvent event);
+    void completeFree(MemoryEvent event);
+
+    Store& store_;
+    int device_;
+    Blocks live_;
+    Blocks pending_;
+    SegmentSet segments_;
+    bool started_ = false;
+    std::int64_t liveBytes_ = 0;
+    std::int64_t requestedBytes_ = 0;
+    std::int64_t pendingBytes_ = 0;
+    std::int64_t reportedAllocated_ = kUnknown;
+    std::int64_t reserved_ = kUnknown;
+    bool knowsAllBlocks_ = false;
+    std::optional<std::int64_t> retryCount_;
+    Timestamp lastTime_ = 0;
+
+    std::optional<Timestamp> baselinePoint_;
+    std::vector<MemoryEvent> baseline_;
+    std::vector<MemoryEvent> heldBack_;
+};
+
+} // namespace vramscope

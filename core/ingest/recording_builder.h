@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "core/ingest/call_tracker.h"
+#include "core/ingest/gpu_linker.h"
+#include "core/ingest/memory_ledger.h"
+
+namespace vramscope {
+
+/// Turns events into a recording. For one thread; others read snapshots.
+class RecordingBuilder {
+public:
+    Store& store() { return store_; }
+    Metadata& metadata() { return store_.metadata(); }
+    Symbols& symbols() { return symbols_; }
+    CallTracker& calls() { return calls_; }
+    GpuLinker& gpu() { return gpu_; }
+    MemoryLedger& memory(int device);
+
+    /// Time 0. Memory events before it only shape the state that the recording starts from.
+    void start();
+    /// Every CUDA device is known to be empty now.
+    void startCudaEmpty();
+    /// Sets the notice on a topic. Empty text withdraws it.
+    void setNotice(const std::string& topic, std::string text);
+    void addGap(const Gap& gap);
+    /// All events up to `now` have been given, apart from GPU work.
+    void advanceTo(Timestamp now);
+    void finish();
+
+private:
+    Store store_;
+    Symbols symbols_{store_};
+    CallTracker calls_{store_, symbols_};
+    GpuLinker gpu_{store_, symbols_};
+    std::map<int, MemoryLedger> ledgers_;
+    bool started_ = false;
+    bool cudaStartedEmpty_ = false;
+};
+
+} // namespace vramscope

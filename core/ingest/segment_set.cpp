@@ -1,0 +1,36 @@
+#include "core/ingest/segment_set.h"
+
+namespace vramscope {
+
+void SegmentSet::apply(const MemoryEvent& event) {
+    const std::uint64_t end = event.address + static_cast<std::uint64_t>(event.size);
+    switch (event.action) {
+    case MemoryAction::Baseline:
+        return pieces_.clear();
+    case MemoryAction::ExistingSegment:
+    case MemoryAction::SegmentAlloc:
+    case MemoryAction::SegmentMap:
+        pieces_[event.address] = event;
+        return;
+    case MemoryAction::SegmentFree:
+    case MemoryAction::SegmentUnmap:
+        for (auto next = pieces_.lower_bound(end); next != pieces_.begin(); next = pieces_.lower_bound(end)) {
+            MemoryEvent piece = std::prev(next)->second;
+            const std::uint64_t pieceEnd = piece.address + static_cast<std::uint64_t>(piece.size);
+            if (pieceEnd <= event.address) break;
+            pieces_.erase(piece.address);
+            if (piece.address < event.address) {
+                (pieces_[piece.address] = piece).size =
+                    static_cast<std::int64_t>(event.address - piece.address);
+            }
+            piece.address = end;
+            piece.size = static_cast<std::int64_t>(pieceEnd - end);
+            if (pieceEnd > end) pieces_[end] = piece;
+        }
+        return;
+    default:
+        return;
+    }
+}
+
+} // namespace vramscope

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+
+#include "core/store/rows.h"
+
+namespace vramscope {
+
+/// The reserved stretches of a device's addresses. Expandable segments are unmapped in other pieces than they
+/// were mapped in, so a release may cut a piece in two.
+class SegmentSet {
+public:
+    /// Ignores events that are not about segments.
+    void apply(const MemoryEvent& event);
+    /// By address: the event that reserved each piece, with the piece's own address and size.
+    const std::map<std::uint64_t, MemoryEvent>& pieces() const { return pieces_; }
+
+private:
+    std::map<std::uint64_t, MemoryEvent> pieces_;
+};
+
+} // namespace vramscope

@@ -1,0 +1,105 @@
+#include "core/ingest/step_detector.h"
+
+namespace vramscope {
+namespace {
+
+std::vector<StackNode> outermostFirst(const Recording& recording, StackId stack) {
+    std::vector<StackNode> frames;
+    for (; stack; stack = recording.stacks[stack].parent) frames.push_back(recording.stacks[stack]);
+    std::reverse(frames.begin(), frames.end());
+    return frames;
+}
+
+const Column<Step>& stepsOf(const Store& store, StepKind kind) {
+    return store.current().stepsByKind[static_cast<std::size_t>(kind)];
+}
+
+} // namespace
+
+void StepDetector::onForwardWork(Timestamp time, bool inModule) {
+    if (!firstWork_) firstWork_ = time;
+    if (inModule && moduleCall_) moduleCall_->end = time;
+}
+
+void StepDetector::onOutermostModule(Timestamp time) {
+    if (!firstModuleCall_) firstModuleCall_ = time;
+    endBackwardStep();
+    endModuleCall();
+    moduleCall_ = TimeRange{time, time};
+}
+
+void StepDetector::onBackwardWork(Timestamp time) {
+    lastBackwardWork_ = time;
+}
+
+void StepDetector::onOptimizerBegin(Timestamp time, std::uint64_t optimizer, StackId stack) {
+    if (!firstWork_) firstWork_ = time;
+    if (optimizers_.contains(optimizer) || jumpsBack(lastOptimizerStack_, stack)) endOptimizerStep();
+    lastOptimizer_ = optimizer;
+    lastOptimizerStack_ = stack;
+}
+
+void StepDetector::onOptimizerEnd(Timestamp time) {
+    optimizers_.insert(lastOptimizer_);
+    lastOptimizerEnd_ = time;
+    if (closingOptimizer_ == lastOptimizer_) endOptimizerStep();
+}
+
+void StepDetector::onProfilerStep(TimeRange range) {
+    const Column<Step>& steps = stepsOf(store_, StepKind::Profiler);
+    if (steps.empty() || steps.back().range.end <= range.start) store_.add(Step{range, StepKind::Profiler});
+}
+
+void StepDetector::onIdle() {
+    endModuleCall();
+    endBackwardStep();
+}
+
+void StepDetector::finish() {
+    // Once we know which optimizer closes a step, any other is from a step that the capture cut short.
+    if (!closingOptimizer_) endOptimizerStep();
+}
+
+void StepDetector::endStep(StepKind kind, Timestamp end) {
+    const Column<Step>& steps = stepsOf(store_, kind);
+    Step step{{0, end}, kind, sawJobStart_ || !steps.empty()};
+    if (!steps.empty()) {
+        step.range.start = steps.back().range.end;
+    } else {
+        // Building the model is not part of the first step.
+        const Timestamp start = sawJobStart_ && firstModuleCall_ ? *firstModuleCall_ : firstWork_.value_or(0);
+        step.range.start = std::min(start, end);
+    }
+    store_.add(step);
+}
+
+void StepDetector::endOptimizerStep() {
+    if (optimizers_.empty()) return;
+    endStep(StepKind::Optimizer, lastOptimizerEnd_);
+    closingOptimizer_ = lastOptimizer_;
+    optimizers_.clear();
+}
+
+void StepDetector::endBackwardStep() {
+    if (lastBackwardWork_) endStep(StepKind::Backward, *lastBackwardWork_);
+    lastBackwardWork_.reset();
+}
+
+void StepDetector::endModuleCall() {
+    if (!moduleCall_) return;
+    const bool isFirst = stepsOf(store_, StepKind::ModuleCall).empty();
+    store_.add(Step{*moduleCall_, StepKind::ModuleCall, sawJobStart_ || !isFirst});
+    moduleCall_.reset();
+}
+
+bool StepDetector::jumpsBack(StackId from, StackId to) const {
+    const std::vector<StackNode> before = outermostFirst(store_.current(), from);
+    const std::vector<StackNode> after = outermostFirst(store_.current(), to);
+    for (std::size_t i = 0; i < std::min(before.size(), after.size()); ++i) {
+        if (before[i].file != after[i].file || before[i].function != after[i].function) return false;
+        if (before[i].line != after[i].line) return after[i].line < before[i].line;
+    }
+    return false;
+}
+
+} // namespace vramscope

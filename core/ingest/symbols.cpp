@@ -1,0 +1,51 @@
+#include "core/ingest/symbols.h"
+
+namespace vramscope {
+
+StringId Symbols::string(std::string_view text) {
+    if (const auto known = strings_.find(text); known != strings_.end()) return known->second;
+    const StringId id = store_.add(std::string(text));
+    strings_.emplace(store_.current().text(id), id);
+    return id;
+}
+
+StackId Symbols::stack(const StackNode& node) {
+    StackId& id = stacks_[{node.parent, node.file, node.function, node.line}];
+    if (!id) id = store_.add(node);
+    return id;
+}
+
+ModuleId Symbols::addModule(StringId className) {
+    const ModuleId id(store_.current().modules.size());
+    store_.add(Module{.id = id, .className = className});
+    return id;
+}
+
+void Symbols::nameModule(ModuleId module, StringId path, StringId rootClassName) {
+    const Module known = store_.current().modules[module.index()];
+    if (known.path != path || known.rootClassName != rootClassName) {
+        store_.add(Module{module, known.className, path, rootClassName});
+    }
+}
+
+void Symbols::nameThread(ThreadId thread, std::string name) {
+    threadNames_[thread] = std::move(name);
+}
+
+TrackId Symbols::threadTrack(TrackKind kind, ThreadId thread) {
+    TrackId& id = tracks_[{kind, kCpu, thread}];
+    if (!id) {
+        const std::string& name =
+            threadNames_.try_emplace(thread, "thread " + std::to_string(thread)).first->second;
+        id = store_.add(Track{kind, string(name), kCpu, thread});
+    }
+    return id;
+}
+
+TrackId Symbols::streamTrack(int device, std::int64_t stream) {
+    TrackId& id = tracks_[{TrackKind::Stream, device, stream}];
+    if (!id) id = store_.add(Track{TrackKind::Stream, string(deviceLabel(device)), device, stream});
+    return id;
+}
+
+} // namespace vramscope

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+
+#include "core/store/store.h"
+
+namespace vramscope {
+
+/// The system's number for a thread.
+using ThreadId = std::int64_t;
+
+/// Gives each distinct string, stack, module and track one row.
+class Symbols {
+public:
+    explicit Symbols(Store& store) : store_(store) {}
+
+    StringId string(std::string_view text);
+    StackId stack(const StackNode& node);
+    ModuleId addModule(StringId className);
+    void nameModule(ModuleId module, StringId path, StringId rootClassName);
+    /// Only before the thread's first event.
+    void nameThread(ThreadId thread, std::string name);
+    TrackId threadTrack(TrackKind kind, ThreadId thread);
+    TrackId streamTrack(int device, std::int64_t stream);
+
+private:
+    Store& store_;
+    std::unordered_map<std::string_view, StringId> strings_; // The keys point into the store.
+    std::map<std::tuple<StackId, StringId, StringId, int>, StackId> stacks_;
+    std::map<ThreadId, std::string> threadNames_;
+    std::map<std::tuple<TrackKind, int, std::int64_t>, TrackId> tracks_;
+};
+
+} // namespace vramscope

@@ -1,0 +1,216 @@
+// The page is resources/report. This file only gathers its data, which the page's script inserts as text.
+#include "core/report/html.h"
+
+#include <set>
+
+#include "core/analysis/labels.h"
+#include "core/analysis/overview.h"
+#include "core/analysis/samplers.h"
+#include "core/analysis/tables.h"
+#include "core/base/json.h"
+#include "core/base/text.h"
+#include "resources/report_page.h"
+
+namespace vramscope {
+namespace {
+
+constexpr std::size_t kMaxCurveGroups = 15'000;
+constexpr std::size_t kMaxTimelineItems = 150'000;
+constexpr std::size_t kMaxIntervals = 60'000;
+
+/// Of each group of events, those with the extremes and the last. So every point is real, and the peak is
+/// one.
+Json curveOf(const Column<MemoryEvent>& events, std::size_t groupSize) {
+    Json points = Json::array();
+    for (std::size_t first = 0; first < events.size(); first += groupSize) {
+        const std::size_t last = std::min(first + groupSize, events.size()) - 1;
+        const auto best = [&](std::int64_t MemoryTotals::*total, std::int64_t sign) {
+            std::size_t found = first;
+            for (std::size_t i = first; i <= last; ++i) {
+                if (sign * (events[i].totals.*total) > sign * (events[found].totals.*total)) found = i;
+            }
+            return found;
+        };
+        for (const std::size_t i :
+             std::set{best(&MemoryTotals::allocated, 1), best(&MemoryTotals::allocated, -1),
+                      best(&MemoryTotals::active, 1), best(&MemoryTotals::reserved, 1), last}) {
+            const MemoryTotals& totals = events[i].totals;
+            points.push_back({events[i].time, totals.allocated, totals.active, totals.reserved});
+        }
+    }
+    return points;
+}
+
+class ReportData {
+public:
+    explicit ReportData(const Recording& recording)
+        : recording_(recording), warnings_(warningsOf(recording)) {}
+
+    Json gather() {
+        Json data{
+            {"title", titleOf(recording_)},
+            {"subtitle", subtitle()},
+            {"duration", recording_.range.end},
+            {"steps", intervals(recording_.steps(), "steps", [](const Step&) { return 0; })},
+            {"phases", intervals(recording_.phases, "phases",
+                                 [](const Phase& phase) { return static_cast<int>(phase.kind); })},
+            {"gaps", intervals(recording_.gaps, "gaps", [](const Gap& gap) { return gap.events; })},
+            {"devices", devices()},
+            {"tracks", tracks()},
+            {"tables", {table(TableKind::Operators), table(TableKind::Kernels), table(TableKind::Modules)}}};
+        data["names"] = names_;
+        data["warnings"] = warnings_;
+        return data;
+    }
+
+private:
+    std::string subtitle() const {
+        std::string text = formatDuration(recording_.range.duration()) + " · " +
+                           formatCount(static_cast<std::int64_t>(recording_.steps().size()), "step");
+        if (!recording_.metadata.host.empty()) text += " · " + recording_.metadata.host;
+        for (const auto& [name, version] : recording_.metadata.versions)
+            text.append(" · ").append(name).append(" ").append(version);
+        return text;
+    }
+
+    template <class Row, class Extra>
+    Json intervals(const Column<Row>& rows, const std::string& what, const Extra& extra) {
+        Json list = Json::array();
+        for (std::size_t i = 0; i < std::min(rows.size(), kMaxIntervals); ++i) {
+            list.push_back({rows[i].range.start, rows[i].range.end, extra(rows[i])});
+        }
+        if (rows.size() > kMaxIntervals)
+            warnings_.push_back("This page marks only the first " + formatCount(kMaxIntervals) + " " + what +
+                                ".");
+        return list;
+    }
+
+    Json headlines(std::optional<int> device) const {
+        Json list = Json::array();
+        for (const Headline& headline : headlinesOf(recording_, device)) {
+            list.push_back({{"label", headline.label},
+                            {"value", headline.value},
+                            {"explanation", headline.explanation},
+                            {"alarming", headline.isAlarming}});
+        }
+        return list;
+    }
+
+    /// The main device comes first.
+    Json devices() {
+        Json list = Json::array();
+        for (const auto& [device, memory] : recording_.memory) {
+            if (!memory.peakEvent) continue;
+            const std::size_t groupSize =
+                memory.events.size() <= 3 * kMaxCurveGroups ? 1 : memory.events.size() / kMaxCurveGroups;
+            if (groupSize > 1) {
+                warnings_.push_back("This page draws " + deviceLabel(device) +
+                                    " from the highest, lowest and last of every " +
+                                    std::to_string(groupSize) + " memory events.");
+            }
+            Json ooms = Json::array();
+            for (const MemoryEventId oom : memory.ooms) ooms.push_back(memory.events[oom].time);
+            list.insert(device == mainDevice(recording_) ? list.begin() : list.end(),
+                        Json{{"label", deviceLabel(device)},
+                             {"headlines", headlines(device)},
+                             {"capacity", orNull(recording_.deviceInfo(device).capacity)},
+                             {"peak", {memory.events[memory.peakEvent].time, memory.peak.allocated}},
+                             {"ooms", ooms},
+                             {"points", curveOf(memory.events, groupSize)}});
+        }
+        return list;
+    }
+
+    Duration shortestItemShown() {
+        std::vector<Duration> durations;
+        for (std::size_t i = 0; i < recording_.slices.size(); ++i)
+            durations.push_back(recording_.rangeOf(SliceId(i)).duration());
+        for (const GpuWork& work : recording_.gpuWork) durations.push_back(work.end - work.start);
+        if (durations.size() <= kMaxTimelineItems) return 0;
+        const auto cut = durations.begin() + kMaxTimelineItems;
+        std::nth_element(durations.begin(), cut, durations.end(), std::greater<>());
+        warnings_.push_back("This page's timeline leaves out events of up to " + formatDuration(*cut) +
+                            ". The tables count them all.");
+        return *cut + 1;
+    }
+
+    std::size_t nameOf(const LaneView& lane, std::size_t position) {
+        const Selection item = lane.at(position);
+        const auto* slice = std::get_if<SliceId>(&item);
+        const std::string name = slice != nullptr ? sliceLabel(recording_, *slice)
+                                                  : shortKernelName(recording_.text(lane.nameOf(position)));
+        const auto [entry, isNew] = nameIndexes_.try_emplace(name, names_.size());
+        if (isNew) names_.push_back(name);
+        return entry->second;
+    }
+
+    Json tracks() {
+        const Duration shortest = shortestItemShown();
+        Json list = Json::array();
+        for (const TrackId track : tracksInDisplayOrder(recording_)) {
+            Json lanes = Json::array();
+            for (std::size_t index = 0; index < recording_.lanes[track.index()].size(); ++index) {
+                const LaneView lane(recording_, track, index);
+                Json items = Json::array();
+                for (std::size_t i = 0; i < lane.size(); ++i) {
+                    const TimeRange range = lane.rangeOf(i);
+                    if (range.duration() >= shortest)
+                        items.push_back({range.start, range.duration(), nameOf(lane, i)});
+                }
+                if (!items.empty()) lanes.push_back(std::move(items));
+            }
+            if (!lanes.empty())
+                list.push_back({{"label", trackLabel(recording_, track)}, {"lanes", std::move(lanes)}});
+        }
+        return list;
+    }
+
+    Json table(TableKind kind) const {
+        const Table table = makeTable(recording_, kind, Grouping::ByName, {recording_.range});
+        Json headings = Json::array();
+        for (const Table::Heading& heading : table.headings) {
+            headings.push_back(
+                {{"title", heading.title}, {"explanation", heading.explanation}, {"bars", heading.hasBars}});
+        }
+        Json rows = Json::array();
+        for (const Table::Row& row : table.rows) {
+            Json cells = Json::array();
+            for (std::size_t i = 0; i < table.headings.size(); ++i) {
+                cells.push_back({row.values[i], formatValue(row.values[i], table.headings[i].unit)});
+            }
+            rows.push_back({{"name", table.names[row.name].shown},
+                            {"full", table.names[row.name].full},
+                            {"cells", cells}});
+        }
+        return {{"title", table.nameTitle},
+                {"headings", headings},
+                {"rankedBy", table.rankedBy},
+                {"rows", rows},
+                {"whyEmpty", table.whyEmpty}};
+    }
+
+    const Recording& recording_;
+    std::vector<std::string> warnings_;
+    std::vector<std::string> names_;
+    std::map<std::string, std::size_t> nameIndexes_;
+};
+
+} // namespace
+
+std::string htmlReport(const Recording& recording) {
+    constexpr std::string_view kPlaceholder = "{{data}}";
+    const std::string_view page = reportPage();
+    const std::size_t at = page.find(kPlaceholder);
+    std::string html(page.substr(0, at));
+    // With no "<" in it, nothing in the data can end its <script> element.
+    for (const char letter : dumpJson(ReportData(recording).gather())) {
+        if (letter == '<') {
+            html += "\\u003c";
+        } else {
+            html += letter;
+        }
+    }
+    return html.append(page.substr(at + kPlaceholder.size()));
+}
+
+} // namespace vramscope

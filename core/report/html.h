@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/store/recording.h"
+
+namespace vramscope {
+
+/// One self-contained page. A long recording is thinned to keep it small, and the page says so.
+std::string htmlReport(const Recording& recording);
+
+} // namespace vramscope

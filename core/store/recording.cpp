@@ -1,0 +1,50 @@
+#include "core/store/recording.h"
+
+namespace vramscope {
+
+MemoryEventId DeviceMemory::endOf(MemoryEventId origin) const {
+    const MemoryEventId end = blockEnds[origin.index()].get();
+    return end && end.index() < events.size() ? end : MemoryEventId();
+}
+
+std::size_t DeviceMemory::eventsBefore(Timestamp time, std::size_t atLeast) const {
+    return events.partitionPoint([time](const MemoryEvent& event) { return event.time < time; }, atLeast);
+}
+
+MemoryTotals DeviceMemory::totalsAt(Timestamp time) const {
+    const std::size_t count = eventsBefore(time + 1);
+    return count == 0 ? MemoryTotals() : events[count - 1].totals;
+}
+
+std::size_t Recording::slicesBefore(Timestamp time) const {
+    return slices.partitionPoint([time](const Slice& slice) { return slice.start < time; });
+}
+
+std::size_t Recording::operatorsBefore(Timestamp time) const {
+    return operators.partitionPoint([&](SliceId id) { return slices[id].start < time; });
+}
+
+const Column<Step>& Recording::steps() const {
+    for (const Column<Step>& candidates : stepsByKind) {
+        if (!candidates.empty()) return candidates;
+    }
+    return stepsByKind.front();
+}
+
+std::size_t Recording::eventCount() const {
+    std::size_t count = slices.size() + gpuWork.size();
+    for (const auto& [device, history] : memory) count += history.events.size();
+    return count;
+}
+
+DeviceInfo Recording::deviceInfo(int device) const {
+    const auto found = metadata.devices.find(device);
+    return found != metadata.devices.end() ? found->second : DeviceInfo();
+}
+
+std::string Recording::noticeOn(const std::string& topic) const {
+    const auto found = metadata.notices.find(topic);
+    return found != metadata.notices.end() ? found->second : std::string();
+}
+
+} // namespace vramscope

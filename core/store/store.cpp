@@ -1,0 +1,185 @@
+#include "core/store/store.h"
+
+namespace vramscope {
+namespace {
+
+void require(bool condition, const char* what) {
+    if (!condition) throw InvalidRow(what);
+}
+
+template <class Row>
+bool isNoneOrIn(Id<Row> id, const Column<Row>& table) {
+    return !id || id.index() < table.size();
+}
+
+bool isByteCount(std::int64_t bytes) {
+    return bytes >= kUnknown && bytes <= Store::kMaxBytes;
+}
+
+} // namespace
+
+StringId Store::add(std::string text) {
+    return recording_.strings.append(std::move(text));
+}
+
+StackId Store::add(const StackNode& node) {
+    const Recording& r = recording_;
+    require(isNoneOrIn(node.parent, r.stacks) && isNoneOrIn(node.file, r.strings) &&
+                isNoneOrIn(node.function, r.strings),
+            "a stack refers to a missing row");
+    return recording_.stacks.append(node);
+}
+
+void Store::add(const Module& module) {
+    Recording& r = recording_;
+    require(module.id && module.id.index() <= r.modules.size() && isNoneOrIn(module.className, r.strings) &&
+                isNoneOrIn(module.path, r.strings) && isNoneOrIn(module.rootClassName, r.strings),
+            "a module refers to a missing row");
+    r.moduleUpdates.append(module);
+    if (module.id.index() == r.modules.size()) r.modules.emplace_back();
+    r.modules[module.id.index()] = module;
+}
+
+TrackId Store::add(const Track& track) {
+    require(track.kind < TrackKind::Count && isNoneOrIn(track.name, recording_.strings),
+            "a track is malformed");
+    recording_.lanes.emplace_back();
+    return recording_.tracks.append(track);
+}
+
+SliceId Store::add(const Slice& slice) {
+    Recording& r = recording_;
+    require(slice.kind < SliceKind::Count && isNoneOrIn(slice.name, r.strings) &&
+                isNoneOrIn(slice.stack, r.stacks) && isNoneOrIn(slice.parent, r.slices) &&
+                isNoneOrIn(slice.moduleCall, r.slices) && isNoneOrIn(slice.forward, r.slices),
+            "a slice refers to a missing row");
+    require(slice.isModule() ? slice.module && slice.module.index() < r.modules.size() : !slice.module,
+            "a slice refers to a missing module");
+    require((!slice.moduleCall || r.slices[slice.moduleCall].isModule()) &&
+                (!slice.parent || r.slices[slice.parent].isModule() == slice.isModule()),
+            "a slice is nested in one of another kind");
+    require(r.slices.empty() || r.slices.back().start <= slice.start, "slices are out of order");
+    extendTo(slice.start);
+    addToLane(slice.track, false, slice.lane, r.slices.size());
+    r.sliceEnds.append(LateValue(kNever));
+    const SliceId id = r.slices.append(slice);
+    if (slice.isOperator()) r.operators.append(id);
+    return id;
+}
+
+void Store::endSlice(SliceId slice, Timestamp end) {
+    require(slice && isNoneOrIn(slice, recording_.slices), "the end of a missing slice");
+    extendTo({recording_.slices[slice].start, end});
+    recording_.sliceEnds[slice.index()].set(end);
+}
+
+GpuWorkId Store::add(const GpuWork& work) {
+    Recording& r = recording_;
+    require(work.kind < GpuWorkKind::Count && isNoneOrIn(work.name, r.strings) &&
+                isNoneOrIn(work.op, r.slices) && isNoneOrIn(work.stack, r.stacks),
+            "GPU work refers to a missing row");
+    require(isByteCount(work.bytes) && work.launched >= kUnknown && work.launched <= kMaxTime,
+            "GPU work is malformed");
+    extendTo({work.start, work.end});
+    addToLane(work.track, true, work.lane, r.gpuWork.size());
+    return r.gpuWork.append(work);
+}
+
+MemoryEventId Store::add(int device, const MemoryEvent& event) {
+    DeviceMemory& memory = memoryOf(device);
+    const MemoryTotals& totals = event.totals;
+    require(event.action < MemoryAction::Count && isNoneOrIn(event.stack, recording_.stacks) &&
+                isNoneOrIn(event.op, recording_.slices) && isNoneOrIn(event.origin, memory.events),
+            "a memory event refers to a missing row");
+    require(event.size >= 0 && isByteCount(event.size) && isByteCount(event.requested) &&
+                isByteCount(totals.allocated) && isByteCount(totals.active) && isByteCount(totals.reserved) &&
+                isByteCount(totals.requested),
+            "a memory event has an impossible size");
+    require(memory.events.empty() || memory.events.back().time <= event.time,
+            "memory events are out of order");
+    extendTo(event.time);
+
+    memory.blockEnds.append({});
+    const MemoryEventId id = memory.events.append(event);
+    memory.pyramid.update(memory.events);
+    if (event.endsBlock() && event.origin) memory.blockEnds[event.origin.index()].set(id);
+    if (event.action == MemoryAction::OutOfMemory) memory.ooms.append(id);
+    if (event.action == MemoryAction::Retry) memory.retries += event.size;
+    if (totals.allocated > memory.peak.allocated) memory.peakEvent = id;
+    TotalsExtent peak = TotalsExtent::of(memory.peak);
+    peak.include(TotalsExtent::of(totals));
+    memory.peak = peak.high;
+    return id;
+}
+
+void Store::add(int device, const DeviceUsage& usage) {
+    Column<DeviceUsage>& samples = memoryOf(device).usage;
+    require(isByteCount(usage.used) && (samples.empty() || samples.back().time <= usage.time),
+            "a device sample is malformed");
+    extendTo(usage.time);
+    samples.append(usage);
+}
+
+void Store::add(const Step& step) {
+    require(step.kind < StepKind::Count, "a step is of an unknown kind");
+    Column<Step>& steps = recording_.stepsByKind[static_cast<std::size_t>(step.kind)];
+    require(steps.empty() || steps.back().range.end <= step.range.start, "steps overlap");
+    extendTo(step.range);
+    steps.append(step);
+    recording_.stepCandidates.append(step);
+}
+
+void Store::add(const Phase& phase) {
+    require(phase.kind < PhaseKind::Count, "a phase is of an unknown kind");
+    require(recording_.phases.empty() || recording_.phases.back().range.end <= phase.range.start,
+            "phases overlap");
+    extendTo(phase.range);
+    recording_.phases.append(phase);
+}
+
+void Store::add(const Gap& gap) {
+    require(gap.events >= 0 && gap.events <= kMaxBytes, "a gap has an impossible size");
+    extendTo(gap.range);
+    recording_.gaps.append(gap);
+    recording_.droppedEvents += gap.events;
+}
+
+void Store::extendTo(Timestamp time) {
+    require(time >= 0 && time <= kMaxTime, "a time is out of range");
+    recording_.range.end = std::max(recording_.range.end, time);
+}
+
+void Store::extendTo(TimeRange range) {
+    require(range.start >= 0 && range.start <= range.end, "an interval ends before it starts");
+    extendTo(range.end);
+}
+
+std::uint16_t Store::freeLane(TrackId track, Timestamp start) const {
+    const Recording& r = recording_;
+    const std::vector<Lane>& lanes = r.lanes[track.index()];
+    const bool isStream = r.tracks[track].kind == TrackKind::Stream;
+    const auto isBusy = [&](const Lane& lane) {
+        return !lane.empty() &&
+               (isStream ? r.gpuWork[lane.back()].end : r.sliceEnds[lane.back()].get()) > start;
+    };
+    const auto lane =
+        static_cast<std::size_t>(std::find_if_not(lanes.begin(), lanes.end(), isBusy) - lanes.begin());
+    return static_cast<std::uint16_t>(std::min(lane, kMaxLanes - 1));
+}
+
+void Store::addToLane(TrackId track, bool isStream, std::size_t lane, std::size_t index) {
+    require(track && isNoneOrIn(track, recording_.tracks) && lane < kMaxLanes &&
+                (recording_.tracks[track].kind == TrackKind::Stream) == isStream,
+            "an event is on a missing track");
+    std::vector<Lane>& lanes = recording_.lanes[track.index()];
+    if (lane >= lanes.size()) lanes.resize(lane + 1);
+    lanes[lane].append(static_cast<std::uint32_t>(index));
+}
+
+DeviceMemory& Store::memoryOf(int device) {
+    constexpr int kMaxDevices = 1024;
+    require(device >= kCpu && device < kMaxDevices, "a device number is out of range");
+    return recording_.memory[device];
+}
+
+} // namespace vramscope

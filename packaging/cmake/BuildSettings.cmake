@@ -1,0 +1,36 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_DEBUG "-Og -g")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    # The base directory lets checkouts in different folders share the cache.
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
+endif()
+
+# For code that is loaded into a job, which has no sanitizer runtime.
+add_library(vramscope_job_options INTERFACE)
+target_include_directories(vramscope_job_options INTERFACE ${PROJECT_SOURCE_DIR})
+# GCC 12 reports false -Wrestrict overlaps inside std::string.
+target_compile_options(vramscope_job_options INTERFACE
+    -Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+add_library(vramscope_options INTERFACE)
+target_link_libraries(vramscope_options INTERFACE vramscope_job_options)
+if(VRAMSCOPE_SANITIZERS)
+    target_compile_options(vramscope_options INTERFACE
+        -fsanitize=${VRAMSCOPE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(vramscope_options INTERFACE -fsanitize=${VRAMSCOPE_SANITIZERS})
+endif()
+
+# vramscope_layer(NAME SOURCES ... [USES ...] [PRIVATE ...]) defines the static library vramscope_NAME.
+function(vramscope_layer name)
+    cmake_parse_arguments(LAYER "" "" "SOURCES;USES;PRIVATE" ${ARGN})
+    add_library(vramscope_${name} STATIC ${LAYER_SOURCES})
+    target_link_libraries(vramscope_${name} PUBLIC vramscope_options ${LAYER_USES} PRIVATE ${LAYER_PRIVATE})
+endfunction()

@@ -1,0 +1,31 @@
+# Keep in step with packaging/setup.sh, which fills this folder.
+if(DEFINED ENV{VRAMSCOPE_CACHE})
+    set(cache "$ENV{VRAMSCOPE_CACHE}")
+elseif(DEFINED ENV{XDG_CACHE_HOME})
+    set(cache "$ENV{XDG_CACHE_HOME}/vramscope")
+else()
+    set(cache "$ENV{HOME}/.cache/vramscope")
+endif()
+set(VRAMSCOPE_CACHE "${cache}" CACHE PATH "Where packaging/setup.sh keeps PyTorch and NVIDIA's headers")
+
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 REQUIRED)
+if(VRAMSCOPE_GUI)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets PrintSupport Concurrent)
+    find_package(QCustomPlotQt6 REQUIRED)
+endif()
+
+# Headers only: CUPTI, NVML and the driver are looked up at run time.
+add_library(vramscope_nvidia_headers INTERFACE)
+foreach(header cuda.h cupti_activity.h nvml.h)
+    string(MAKE_C_IDENTIFIER "NVIDIA_${header}_DIR" variable)
+    find_path(${variable} ${header}
+        HINTS ${VRAMSCOPE_CACHE}/nvidia/nvidia/cu13/include
+        PATHS /usr/local/cuda/include /usr/local/cuda/extras/CUPTI/include)
+    if(NOT ${variable})
+        message(FATAL_ERROR "${header} was not found. Run packaging/setup.sh, which fetches NVIDIA's headers.")
+    endif()
+    target_include_directories(vramscope_nvidia_headers SYSTEM INTERFACE ${${variable}})
+endforeach()

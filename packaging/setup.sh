@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Installs what is missing on Debian 12 or Ubuntu 24.04. Safe to run again, and may be sourced.
+#   setup.sh           the compiler, Qt, NVIDIA's headers and PyTorch
+#   setup.sh --tests   also the linters, Xvfb and Chromium
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export VRAMSCOPE_CACHE=${VRAMSCOPE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/vramscope}
+venv=$VRAMSCOPE_CACHE/venv
+
+install_packages() {
+    local missing=() package as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing ${missing[*]}" >&2
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# install_wheels STAMP REQUIREMENTS [PIP OPTION...]: the stamp is a copy of what was last installed.
+install_wheels() {
+    local stamp=$1 requirements=$2
+    shift 2
+    cmp -s "$requirements" "$stamp" && return 0
+    echo "Installing ${requirements#"$root"/} into $VRAMSCOPE_CACHE" >&2
+    "$venv/bin/python" -m pip install --quiet --no-cache-dir --requirement "$requirements" "$@"
+    cp "$requirements" "$stamp"
+}
+
+packages=(g++ cmake ninja-build ccache python3-venv python3-dev zlib1g-dev nlohmann-json3-dev libcli11-dev
+    qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core)
+if [[ ${1:-} == --tests ]]; then
+    packages+=(git clang-format clang-tidy shellcheck xvfb xauth)
+    if grep -qx 'ID=ubuntu' /etc/os-release; then
+        packages+=(chromium-browser chromium-chromedriver)
+    else
+        packages+=(chromium chromium-driver)
+    fi
+fi
+install_packages "${packages[@]}"
+
+"$venv/bin/python" -m pip --version >/dev/null 2>&1 || /usr/bin/python3 -m venv --clear "$venv"
+install_wheels "$VRAMSCOPE_CACHE/nvidia/installed.txt" "$root/packaging/requirements-nvidia.txt" \
+    --no-deps --upgrade --target "$VRAMSCOPE_CACHE/nvidia"
+install_wheels "$venv/installed-torch.txt" "$root/packaging/requirements-torch.txt"
+if [[ ${1:-} == --tests ]]; then
+    install_wheels "$venv/installed-tests.txt" "$root/tests/requirements.txt"
+fi

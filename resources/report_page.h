@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace vramscope {
+
+/// resources/report as one page, with {{data}} where its JSON goes.
+std::string_view reportPage();
+
+} // namespace vramscope
