@@ -1,0 +1,14 @@
+add_executable(vramscope
+    cli/capture_commands.cpp
+    cli/console.cpp
+    cli/doctor_command.cpp
+    cli/file_commands.cpp
+    cli/main.cpp
+    cli/window_commands.cpp)
+target_link_libraries(vramscope PRIVATE vramscope_host vramscope_report CLI11::CLI11)
+target_compile_definitions(vramscope PRIVATE VRAMSCOPE_VERSION="${PROJECT_VERSION}")
+
+if(VRAMSCOPE_GUI)
+    add_executable(vramscope-gui gui/main.cpp)
+    target_link_libraries(vramscope-gui PRIVATE vramscope_ui)
+endif()

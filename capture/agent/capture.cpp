@@ -1,0 +1,118 @@
+#include "capture/agent/capture.h"
+
+#include <utility>
+
+#include "capture/agent/cpu_memory_hooks.h"
+#include "capture/agent/cuda_driver.h"
+#include "capture/agent/cuda_memory_hooks.h"
+#include "capture/agent/cupti_hooks.h"
+#include "capture/agent/emitter.h"
+#include "capture/agent/operator_hooks.h"
+#include "capture/agent/python_worker.h"
+
+namespace vramscope::agent {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::Notice;
+using protocol::Signal;
+
+constexpr auto kHeartbeatPeriod = 100ms;
+constexpr auto kLongestWaitForGil = 700ms;
+
+void startStacks(bool wanted) {
+    const std::string problem = python_frames::enable();
+    if (wanted && !problem.empty()) emit(Notice{Notice::Stacks}, "No stacks or modules: " + problem + ".");
+}
+
+} // namespace
+
+Capture::Capture(bool withOperators, bool fromStart) : withOperators_(withOperators), fromStart_(fromStart) {
+    if (const std::string version = python_frames::version(); !version.empty()) {
+        emit(protocol::Fact{protocol::Fact::PythonVersion}, version);
+    }
+    emit(Notice{Notice::Kernels}, withOperators ? "No kernels: the job has not used a CUDA device." : "");
+    if (!fromStart) emit(Signal{Signal::AttachedLate});
+    lookAtLibraries();
+    announceReady();
+    fromStart_ = true; // Whatever the job loads from now on, we are there first.
+}
+
+void Capture::announceReady() {
+    if (!ready_) emit(Signal{Signal::Ready});
+    ready_ = true;
+}
+
+void Capture::lookAtLibraries() {
+    const std::uint64_t loads = Library::loadCount();
+    if (cudaMemoryStarted_ || std::exchange(librariesSeen_, loads) == loads) return;
+    const auto torchCpu = Library::find("libtorch_cpu.so");
+    const auto c10 = torchCpu ? Library::find("libc10.so") : std::nullopt;
+    if (!torchCpu || !c10) return;
+
+    python_worker::start();
+    if (const auto c10Cuda = Library::find("libc10_cuda.so")) {
+        cuda_memory_hooks::install(*c10, *c10Cuda,
+                                   {[] { python_worker::request(python_worker::kCudaBaseline); },
+                                    [] { python_worker::request(python_worker::kRetryCounts); }});
+        cudaMemoryStarted_ = true;
+    }
+    if (std::exchange(torchStarted_, true)) return;
+
+    cupti_hooks::recordDriverMemory(false);
+    startStacks(withOperators_);
+    cpuMemoryWorks_ = cpu_memory_hooks::install(*c10);
+    if (fromStart_) {
+        emit(Signal{Signal::TorchStartsHere});
+        python_worker::request(python_worker::kVersions);
+    } else {
+        sendBaselines();
+        nameModules();
+        python_worker::finish(kLongestWaitForGil);
+    }
+    if (cuda_driver::deviceCount() > 0) startGpu();
+    announceReady();
+    operator_hooks::install(*torchCpu, withOperators_);
+}
+
+void Capture::startGpu() {
+    if (std::exchange(gpuStarted_, true)) return;
+    if (withOperators_ || !torchStarted_) cupti_hooks::start(withOperators_);
+    cupti_hooks::recordDriverMemory(!torchStarted_);
+}
+
+void Capture::poll() {
+    lookAtLibraries();
+    if (!devicesSent_ && cuda_driver::deviceCount() > 0) {
+        devicesSent_ = true;
+        cuda_driver::sendDevices();
+        startGpu();
+    }
+    if (const auto now = std::chrono::steady_clock::now(); now >= nextHeartbeat_) {
+        nextHeartbeat_ = now + kHeartbeatPeriod;
+        cupti_hooks::flush();
+        emit(Signal{Signal::Heartbeat});
+    }
+}
+
+void Capture::nameModules() const {
+    python_worker::request(python_worker::kVersions | (withOperators_ ? python_worker::kModuleNames : 0U));
+}
+
+void Capture::sendBaselines() const {
+    python_worker::request(python_worker::kCudaBaseline |
+                           (cpuMemoryWorks_ ? python_worker::kCpuBaseline : 0U));
+}
+
+void Capture::finish(bool jobIsExiting) const {
+    if (!jobIsExiting) {
+        operator_hooks::remove();
+        python_worker::finish(200ms);
+    } else if (!devicesSent_ && gpuStarted_) {
+        cuda_driver::sendDevices();
+    }
+    cupti_hooks::stop();
+    emit(Signal{Signal::Heartbeat});
+}
+
+} // namespace vramscope::agent

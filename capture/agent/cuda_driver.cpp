@@ -1,0 +1,55 @@
+#include "capture/agent/cuda_driver.h"
+
+#include <cuda.h>
+
+#include "capture/agent/emitter.h"
+#include "capture/agent/library.h"
+
+namespace vramscope::agent::cuda_driver {
+namespace {
+
+constexpr std::string_view kDriver = "libcuda.so";
+
+} // namespace
+
+int deviceCount() {
+    static std::atomic<decltype(&cuDeviceGetCount)> getCount = nullptr;
+    static std::atomic<std::uint64_t> searchedAt = 0;
+    if (getCount == nullptr) {
+        const std::uint64_t loads = Library::loadCount();
+        const auto driver = searchedAt != loads ? Library::find(kDriver) : std::nullopt;
+        if (driver)
+            getCount = reinterpret_cast<decltype(&cuDeviceGetCount)>(driver->symbol("cuDeviceGetCount"));
+        searchedAt = loads;
+    }
+    int count = 0;
+    return getCount != nullptr && getCount.load()(&count) == CUDA_SUCCESS ? count : 0;
+}
+
+void sendDevices() {
+    decltype(&cuDeviceGet) getDevice = nullptr;
+    decltype(&cuDeviceGetName) getName = nullptr;
+    decltype(&cuDeviceGetUuid) getUuid = nullptr;
+    decltype(&cuDeviceTotalMem) getCapacity = nullptr;
+    const auto driver = Library::find(kDriver);
+    if (!driver || !driver->bind(getDevice, "cuDeviceGet") || !driver->bind(getName, "cuDeviceGetName") ||
+        !driver->bind(getUuid, "cuDeviceGetUuid_v2") || !driver->bind(getCapacity, "cuDeviceTotalMem_v2")) {
+        return;
+    }
+    for (int index = 0, count = deviceCount(); index < count; ++index) {
+        CUdevice device = 0;
+        std::array<char, 256> name{};
+        CUuuid uuid{};
+        std::size_t capacity = 0;
+        if (getDevice(&device, index) != CUDA_SUCCESS || getUuid(&uuid, device) != CUDA_SUCCESS ||
+            getName(name.data(), name.size() - 1, device) != CUDA_SUCCESS ||
+            getCapacity(&capacity, device) != CUDA_SUCCESS) {
+            continue;
+        }
+        protocol::Device record{index, static_cast<std::int64_t>(capacity)};
+        std::memcpy(record.uuid.data(), uuid.bytes, record.uuid.size());
+        emit(record, name.data());
+    }
+}
+
+} // namespace vramscope::agent::cuda_driver

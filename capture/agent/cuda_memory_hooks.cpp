@@ -1,0 +1,200 @@
+#include "capture/agent/cuda_memory_hooks.h"
+
+#include <array>
+#include <functional>
+
+#include "capture/agent/emitter.h"
+#include "capture/elf/symbol_table.h"
+
+namespace vramscope::agent::cuda_memory_hooks {
+namespace {
+
+using protocol::Memory;
+using protocol::Notice;
+
+constexpr const char* kReportUsage = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE";
+constexpr const char* kReportOom = "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE";
+
+/// c10::Device.
+struct TorchDevice {
+    std::int8_t type, index;
+};
+
+/// The leading fields of PyTorch's TraceEntry.
+struct TraceEntry {
+    enum Action : int {
+        Alloc,
+        FreeRequested,
+        FreeCompleted,
+        SegmentAlloc,
+        SegmentFree,
+        SegmentMap,
+        SegmentUnmap,
+        Snapshot,
+        OutOfMemory
+    } action;
+    std::int8_t device;
+    std::uint64_t address;
+    std::array<void*, 2> context;
+    std::uint64_t stream;
+    std::int64_t size;
+};
+
+struct NativeAllocator {
+    void* object;
+    void (*attachTracker)(void*, std::function<void(const TraceEntry&)>);
+    void (*init)(void*, int);
+    bool (*initialized)(void*);
+} allocator;
+
+void (*realReportUsage)(void*, std::int64_t, std::size_t, std::size_t, TorchDevice) = nullptr;
+void (*realReportOom)(std::int64_t, std::size_t, std::size_t, TorchDevice) = nullptr;
+Requests requests;
+std::atomic<bool> trackerAttached = false;
+
+/// What the tracker said about the change whose report comes next on this thread.
+thread_local Memory announced;
+thread_local bool isAnnounced = false;
+thread_local bool marksSnapshots = false;
+
+void record(Memory event) {
+    withLog([&event](ThreadLog& log) {
+        event.stack = log.currentStack();
+        log.write(event);
+    });
+}
+
+void onTrace(const TraceEntry& entry) {
+    Memory event{
+        .address = entry.address, .size = entry.size, .stream = entry.stream, .device = entry.device};
+    const auto announce = [&event](Memory::Action action) {
+        announced = event;
+        announced.requested = event.size;
+        announced.action = action;
+        isAnnounced = true;
+    };
+    const auto recordAs = [&event](Memory::Action action) {
+        event.action = action;
+        record(event);
+    };
+    switch (entry.action) {
+    case TraceEntry::Alloc:
+        return announce(Memory::Alloc);
+    case TraceEntry::FreeRequested:
+        return announce(Memory::FreeRequested);
+    case TraceEntry::FreeCompleted:
+        if (isAnnounced && announced.address == entry.address) return announce(Memory::Free);
+        return recordAs(Memory::FreeCompleted);
+    case TraceEntry::SegmentAlloc:
+        requests.sendRetryCounts(); // A retry ends in a new segment or an OOM.
+        return recordAs(Memory::SegmentAlloc);
+    case TraceEntry::SegmentFree:
+        return recordAs(Memory::SegmentFree);
+    case TraceEntry::SegmentMap:
+        requests.sendRetryCounts();
+        return recordAs(Memory::SegmentMap);
+    case TraceEntry::SegmentUnmap:
+        return recordAs(Memory::SegmentUnmap);
+    case TraceEntry::Snapshot:
+        if (marksSnapshots) recordAs(Memory::BaselinePoint);
+        return;
+    case TraceEntry::OutOfMemory:
+        return announce(Memory::OutOfMemory);
+    }
+}
+
+void report(Memory event, std::size_t allocated, std::size_t reserved) {
+    event.allocated = static_cast<std::int64_t>(allocated);
+    event.reserved = static_cast<std::int64_t>(reserved);
+    isAnnounced = false;
+    record(event);
+    if (!trackerAttached && allocator.object != nullptr) requests.sendBaseline();
+}
+
+void onReportUsage(void* block, std::int64_t change, std::size_t allocated, std::size_t reserved,
+                   TorchDevice device) {
+    Memory event{.address = reinterpret_cast<std::uintptr_t>(block),
+                 .device = device.index,
+                 .action = change > 0 ? Memory::Alloc : Memory::Free};
+    if (isAnnounced && announced.address == event.address) event = announced;
+    event.size = std::abs(change);
+    report(event, allocated, reserved);
+    realReportUsage(block, change, allocated, reserved, device);
+}
+
+void onReportOom(std::int64_t size, std::size_t allocated, std::size_t reserved, TorchDevice device) {
+    Memory event{.device = device.index, .action = Memory::OutOfMemory};
+    if (isAnnounced && announced.action == Memory::OutOfMemory) event = announced;
+    event.size = size;
+    report(event, allocated, reserved);
+    requests.sendRetryCounts();
+    realReportOom(size, allocated, reserved, device);
+}
+
+/// Lets the tracker see a job's very first allocation, so that no baseline is needed.
+void onInit(void* self, int deviceCount) {
+    const bool isFirst = !allocator.initialized(self);
+    allocator.init(self, deviceCount);
+    if (isFirst && attachTracker()) emit(protocol::Signal{protocol::Signal::CudaStartsHere});
+}
+
+/// The methods are not exported and their slots move between releases. So we take their addresses from the
+/// file's symbol table, and trust one only if the allocator in use has it in its vtable.
+void findNativeAllocator(const Library& c10Cuda) {
+    void** current = nullptr;
+    if (!c10Cuda.bind(current, "_ZN3c104cuda20CUDACachingAllocator9allocatorE") || *current == nullptr)
+        return;
+    void** vtable = *static_cast<void***>(*current);
+    const elf::SymbolTable symbols(c10Cuda.path());
+    const auto slotOf = [&](const std::string& method) -> void** {
+        constexpr int kMaxSlots = 128;
+        const auto offset = symbols.functionStartingWith(
+            "_ZN3c104cuda20CUDACachingAllocator6Native22NativeCachingAllocator" + method);
+        for (int i = 0; offset && i < kMaxSlots && c10Cuda.contains(vtable + i); ++i) {
+            if (reinterpret_cast<std::uintptr_t>(vtable[i]) == c10Cuda.base() + *offset) return vtable + i;
+        }
+        return nullptr;
+    };
+    void** tracker = slotOf("27attachAllocatorTraceTrackerE");
+    void** init = slotOf("4initEi");
+    void** initialized = slotOf("11initializedEv");
+    if (tracker == nullptr) return;
+    allocator.attachTracker = reinterpret_cast<decltype(allocator.attachTracker)>(*tracker);
+    allocator.object = *current;
+    if (init == nullptr || initialized == nullptr) return;
+    allocator.init = reinterpret_cast<decltype(allocator.init)>(*init);
+    allocator.initialized = reinterpret_cast<decltype(allocator.initialized)>(*initialized);
+    c10Cuda.overwrite(init, reinterpret_cast<void*>(onInit));
+}
+
+} // namespace
+
+void install(const Library& c10, const Library& c10Cuda, Requests newRequests) {
+    requests = newRequests;
+    if (allocator.object == nullptr) findNativeAllocator(c10Cuda);
+    const bool reports = c10.bind(realReportUsage, kReportUsage) && c10.bind(realReportOom, kReportOom) &&
+                         c10Cuda.redirect(kReportUsage, reinterpret_cast<void*>(onReportUsage)) &&
+                         c10Cuda.redirect(kReportOom, reinterpret_cast<void*>(onReportOom));
+    if (!reports) {
+        allocator.object = nullptr;
+        emit(Notice{Notice::CudaMemory},
+             "No CUDA memory: this PyTorch's allocator reports nothing that can be hooked.");
+    } else if (allocator.object == nullptr) {
+        emit(Notice{Notice::CudaMemory},
+             "CUDA memory is partial or missing: the job does not use PyTorch's native allocator (see "
+             "PYTORCH_CUDA_ALLOC_CONF), or libc10_cuda.so has no symbol table.");
+    }
+}
+
+bool attachTracker() {
+    if (allocator.object == nullptr) return false;
+    // A tracker cannot be removed, so there must only ever be one.
+    if (!trackerAttached.exchange(true)) allocator.attachTracker(allocator.object, onTrace);
+    return true;
+}
+
+void markSnapshots(bool on) {
+    marksSnapshots = on;
+}
+
+} // namespace vramscope::agent::cuda_memory_hooks

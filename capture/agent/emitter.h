@@ -1,0 +1,53 @@
+// The gate between hooks, which stay in the job for good, and a capture, which comes and goes.
+#pragma once
+
+#include <exception>
+
+#include "capture/agent/thread_log.h"
+
+namespace vramscope::agent {
+
+/// Starts sending records to the ring in `memfd`. False if it cannot be mapped.
+bool openChannel(int memfd, std::size_t ringWords, bool withStacks);
+/// Waits for hooks that are writing, then unmaps the ring.
+void closeChannel();
+/// For a forked child, which must not write to its parent's ring.
+void abandonChannel();
+
+namespace detail {
+
+/// Keeps the channel open while it lives.
+class ChannelUse {
+public:
+    ChannelUse();
+    ~ChannelUse();
+    ChannelUse(const ChannelUse&) = delete;
+    ChannelUse& operator=(const ChannelUse&) = delete;
+
+    /// Null when no viewer is attached.
+    ThreadLog* log() const;
+    void countLost() const;
+
+private:
+    Channel* channel_ = nullptr;
+};
+
+} // namespace detail
+
+/// Calls `write(ThreadLog&)` if a viewer is attached. Never throws into the job.
+template <class Write>
+void withLog(const Write& write) {
+    const detail::ChannelUse use;
+    try {
+        if (ThreadLog* log = use.log()) write(*log);
+    } catch (const std::exception&) {
+        use.countLost();
+    }
+}
+
+template <class Payload>
+void emit(const Payload& payload, std::string_view text = {}) {
+    withLog([&](ThreadLog& log) { log.write(payload, text); });
+}
+
+} // namespace vramscope::agent

@@ -1,0 +1,143 @@
+#include "capture/agent/heap_scan.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "capture/agent/emitter.h"
+#include "capture/agent/python_api.h"
+
+namespace vramscope::agent::heap_scan {
+namespace {
+
+using protocol::Memory;
+using python::Object;
+
+template <class Predicate>
+std::vector<Object> objectsWhere(const Predicate& wanted) {
+    std::vector<Object> found;
+    const Object all = Object::imported("gc").attribute("get_objects").call();
+    for (std::size_t i = 0, size = all.listSize(); i < size; ++i) {
+        Object object = all.listItem(i);
+        if (wanted(object)) found.push_back(std::move(object));
+    }
+    return found;
+}
+
+struct NamedModule {
+    Object module;
+    std::string path;
+};
+
+class ModuleTrees {
+public:
+    explicit ModuleTrees(Object moduleType) : moduleType_(std::move(moduleType)) {}
+
+    /// What named_modules() gives for each module that no other contains, the largest tree first.
+    std::vector<std::vector<NamedModule>> list(const std::vector<Object>& modules) const {
+        std::unordered_set<std::uintptr_t> contained;
+        for (const Object& module : modules) {
+            for (const NamedModule& child : childrenOf(module)) contained.insert(child.module.address());
+        }
+        std::vector<std::vector<NamedModule>> trees;
+        for (const Object& module : modules) {
+            if (!contained.contains(module.address())) trees.push_back(treeOf(module));
+        }
+        std::stable_sort(trees.begin(), trees.end(),
+                         [](const auto& a, const auto& b) { return a.size() > b.size(); });
+        return trees;
+    }
+
+private:
+    std::vector<NamedModule> childrenOf(const Object& module) const {
+        std::vector<NamedModule> children;
+        for (const auto& [name, child] : module.instanceDict().item("_modules").dictItems()) {
+            if (child.isInstanceOf(moduleType_)) children.push_back({child, name.text()});
+        }
+        return children;
+    }
+
+    std::vector<NamedModule> treeOf(const Object& root) const {
+        std::vector<NamedModule> tree;
+        std::vector<NamedModule> waiting{{root, ""}};
+        std::unordered_set<std::uintptr_t> seen;
+        while (!waiting.empty()) {
+            NamedModule next = std::move(waiting.back());
+            waiting.pop_back();
+            if (!seen.insert(next.module.address()).second) continue;
+            const std::vector<NamedModule> children = childrenOf(next.module);
+            for (auto child = children.rbegin(); child != children.rend(); ++child) {
+                waiting.push_back(
+                    {child->module, next.path.empty() ? child->path : next.path + "." + child->path});
+            }
+            tree.push_back(std::move(next));
+        }
+        return tree;
+    }
+
+    Object moduleType_;
+};
+
+void onModuleDeath(std::uintptr_t address) {
+    emit(protocol::ModuleGone{address});
+}
+
+void sendStorageOf(const Object& tensor) {
+    const Object storage = tensor.attribute("untyped_storage").call();
+    // Borrowed memory (NumPy's, a mapped file's) is not resizable, and we would never see it freed.
+    if (!storage.attribute("resizable").call().isTrue()) return;
+    const std::int64_t address = storage.attribute("data_ptr").call().integer().value_or(0);
+    const std::int64_t size = storage.attribute("nbytes").call().integer().value_or(0);
+    if (address == 0 || size == 0) return;
+    emit(Memory{.address = static_cast<std::uint64_t>(address),
+                .size = size,
+                .requested = size,
+                .action = Memory::BaselineBlock});
+}
+
+} // namespace
+
+void sendModuleNames() {
+    // Weak references tell us when an address is free to mean another module. Never destroyed: that needs the
+    // GIL.
+    static auto& watched = *new std::unordered_map<std::uintptr_t, Object>;
+    watched.clear();
+    const Object moduleType = Object::imported("torch.nn").attribute("Module");
+    const Object optimizerType = Object::imported("torch.optim").attribute("Optimizer");
+    const std::vector<Object> modules = objectsWhere([&](const Object& object) {
+        if (object.isInstanceOf(optimizerType)) emit(protocol::Signal{protocol::Signal::HasOptimizer});
+        return object.isInstanceOf(moduleType);
+    });
+    for (const auto& tree : ModuleTrees(moduleType).list(modules)) {
+        const std::string rootClass = tree.front().module.className();
+        for (const NamedModule& named : tree) {
+            const std::uintptr_t address = named.module.address();
+            if (watched.contains(address)) continue;
+            watched[address] = named.module.weakReference(Object::callback(onModuleDeath, address));
+            withLog([&](ThreadLog& log) {
+                log.write(protocol::ModuleName{address, log.intern(named.module.className()),
+                                               log.intern(rootClass)},
+                          named.path);
+            });
+        }
+    }
+}
+
+void sendCpuBaseline() {
+    const Object tensorType = Object::imported("torch").attribute("Tensor");
+    const Object parameterType = Object::imported("torch.nn").attribute("Parameter");
+    // Exact types only: a subclass could run the job's code through __torch_function__.
+    const auto isCpuTensor = [&](const Object& object) {
+        return (object.hasExactType(tensorType) || object.hasExactType(parameterType)) &&
+               object.attribute("is_cpu").isTrue();
+    };
+    for (const Object& tensor : objectsWhere(isCpuTensor)) {
+        sendStorageOf(tensor);
+        // Reading the gradient of anything but a leaf prints a warning.
+        if (!tensor.attribute("is_leaf").isTrue()) continue;
+        if (const Object gradient = tensor.attribute("grad"); isCpuTensor(gradient)) sendStorageOf(gradient);
+    }
+    emit(Memory{.action = Memory::BaselineEnd});
+}
+
+} // namespace vramscope::agent::heap_scan

@@ -1,0 +1,166 @@
+#include "capture/agent/operator_hooks.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <variant>
+
+#include "capture/agent/emitter.h"
+
+namespace vramscope::agent::operator_hooks {
+namespace {
+
+using protocol::Notice;
+using protocol::Scope;
+
+struct RecordFunction;
+struct ObserverContext {};
+
+/// at::RecordFunctionCallback.
+struct Callback {
+    std::unique_ptr<ObserverContext> (*start)(const RecordFunction*);
+    void (*end)(const RecordFunction*, ObserverContext*);
+    double samplingProbability = 1.0;
+    std::array<bool, 10> scopes{};
+    bool needsInputs = false, needsOutputs = false, needsIds = false;
+};
+static_assert(sizeof(Callback) == 40);
+
+enum TorchScope : std::uint8_t { kFunction = 0, kBackward = 1, kScript = 2, kCustomClass = 4, kUser = 7 };
+
+struct Torch {
+    std::uint64_t (*addCallback)(Callback);
+    void (*removeCallback)(std::uint64_t);
+    const char* (*nameOf)(const RecordFunction*);
+    std::uint64_t (*currentThread)();
+    std::size_t sequenceOffset; // 0 if unknown.
+} torch;
+
+// Distances from RecordFunction's sequence number. Only the string before it varies between builds.
+constexpr std::size_t kToForwardThread = 104;
+constexpr std::size_t kToAsyncFlag = 120;
+
+std::array<std::uint64_t, 3> handles{};
+
+/// Finds the sequence number by planting one in a RecordFunction of our own, and checks the fields after it.
+std::size_t findSequenceOffset(const Library& library) {
+    using Descriptor = std::variant<std::string_view, std::reference_wrapper<const int>>;
+    void (*construct)(void*, TorchScope) = nullptr;
+    void (*destroy)(void*) = nullptr;
+    void (*setAsync)(void*) = nullptr;
+    void (*beforeWithText)(void*, const char*, std::int64_t) = nullptr;
+    void (*beforeWithVariant)(void*, Descriptor, std::int64_t) = nullptr;
+    const bool found =
+        library.bind(construct, "_ZN2at14RecordFunctionC1ENS_11RecordScopeE") &&
+        library.bind(destroy, "_ZN2at14RecordFunctionD1Ev") &&
+        library.bind(setAsync, "_ZN2at14RecordFunction9_setAsyncEv") &&
+        (library.bind(beforeWithText, "_ZN2at14RecordFunction6beforeEPKcl") ||
+         library.bind(beforeWithVariant,
+                      "_ZN2at14RecordFunction6beforeESt7variantIJSt17basic_string_viewIcSt11char_traitsIcEE"
+                      "St17reference_wrapperIKN3c1014FunctionSchemaEEEEl"));
+    if (!found) return 0;
+
+    constexpr std::int64_t kMarker = 0x5652'414D'5343'4F50;
+    std::array<std::int64_t, 512> object{};
+    construct(object.data(), kFunction);
+    if (beforeWithText != nullptr) {
+        beforeWithText(object.data(), "vramscope", kMarker);
+    } else {
+        beforeWithVariant(object.data(), "vramscope", kMarker);
+    }
+    const auto index =
+        static_cast<std::size_t>(std::find(object.begin(), object.end(), kMarker) - object.begin());
+    const std::size_t flag = index + kToAsyncFlag / 8;
+    const bool wasClear = flag < object.size() && (object[flag] & 0xFF) == 0;
+    setAsync(object.data());
+    const bool matches = wasClear && (object[flag] & 0xFF) == 1;
+    destroy(object.data());
+    return matches ? index * 8 : 0;
+}
+
+template <class T>
+T afterSequence(const RecordFunction* call, std::size_t distance) {
+    T value;
+    std::memcpy(&value, reinterpret_cast<const char*>(call) + torch.sequenceOffset + distance, sizeof value);
+    return value;
+}
+
+template <Scope kScope>
+std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
+    withLog([call](ThreadLog& log) {
+        const std::string_view name = torch.nameOf(call);
+        protocol::CallBegin begin{.cookie = reinterpret_cast<std::uintptr_t>(call), .sequence = -1};
+        begin.scope = kScope;
+        begin.name = log.intern(name);
+        begin.stack = log.currentStack();
+        if constexpr (kScope == Scope::Range) {
+            if (name.starts_with("Optimizer.step#")) begin.owner = log.currentOptimizer();
+        } else {
+            const ThreadLog::Modules modules = log.currentModules();
+            begin.moduleCall = modules.call;
+            begin.startsOutermostModule = modules.startsOutermost;
+            if (torch.sequenceOffset != 0) begin.sequence = afterSequence<std::int64_t>(call, 0);
+            if (begin.sequence >= 0) {
+                begin.owner = kScope == Scope::BackwardNode
+                                  ? afterSequence<std::uint64_t>(call, kToForwardThread)
+                                  : torch.currentThread();
+            }
+        }
+        log.write(begin);
+    });
+    return nullptr;
+}
+
+template <Scope kScope>
+void onEnd(const RecordFunction* call, ObserverContext*) {
+    emit(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
+}
+
+template <Scope kScope>
+void add(std::initializer_list<TorchScope> scopes) {
+    Callback callback{onStart<kScope>, onEnd<kScope>};
+    for (const TorchScope scope : scopes) callback.scopes[scope] = true;
+    handles[static_cast<std::size_t>(kScope)] = torch.addCallback(callback);
+}
+
+bool bindOnce(const Library& library) {
+    static const bool bound = [&library] {
+        torch.sequenceOffset = findSequenceOffset(library);
+        return library.bind(torch.addCallback, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") &&
+               library.bind(torch.removeCallback, "_ZN2at14removeCallbackEm") &&
+               library.bind(torch.nameOf, "_ZNK2at14RecordFunction4nameEv") &&
+               library.bind(torch.currentThread, "_ZN2at14RecordFunction15currentThreadIdEv");
+    }();
+    return bound;
+}
+
+} // namespace
+
+void install(const Library& torchCpu, bool withOperators) {
+    if (!bindOnce(torchCpu)) {
+        emit(Notice{Notice::Operators},
+             "No operators or steps: this PyTorch has no RecordFunction callbacks.");
+        return;
+    }
+    remove(); // A forked child inherits its parent's callbacks.
+    add<Scope::Range>({kUser});
+    if (!withOperators) return;
+    if (torch.sequenceOffset == 0) {
+        emit(Notice{Notice::Backward},
+             "Backward work is not charged to modules: this PyTorch's RecordFunction layout is unknown.");
+    }
+    add<Scope::BackwardNode>({kBackward});
+    add<Scope::Operator>({kFunction, kScript, kCustomClass});
+    emit(protocol::Signal{protocol::Signal::OperatorsOn});
+}
+
+void remove() {
+    for (std::uint64_t& handle : handles) {
+        if (handle != 0) torch.removeCallback(handle);
+        handle = 0;
+    }
+}
+
+} // namespace vramscope::agent::operator_hooks

@@ -1,0 +1,96 @@
+// The part of Python's C API that the agent uses, found at run time. All of it needs the GIL.
+// A failed call gives an empty Object and leaves no Python error behind, so calls can be chained.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace vramscope::agent::python {
+
+/// Whether there is a running interpreter with the API we need. Needs no GIL.
+bool isAvailable();
+
+class Gil {
+public:
+    Gil();
+    ~Gil();
+    Gil(const Gil&) = delete;
+    Gil& operator=(const Gil&) = delete;
+
+private:
+    int state_;
+};
+
+/// Holds off the cycle collector, whose finalizers would run the job's code on our thread.
+class CollectorPause {
+public:
+    CollectorPause();
+    ~CollectorPause();
+    CollectorPause(const CollectorPause&) = delete;
+    CollectorPause& operator=(const CollectorPause&) = delete;
+
+private:
+    bool wasOn_;
+};
+
+/// Releases the GIL that the calling thread holds.
+class WithoutGil {
+public:
+    WithoutGil();
+    ~WithoutGil();
+    WithoutGil(const WithoutGil&) = delete;
+    WithoutGil& operator=(const WithoutGil&) = delete;
+
+private:
+    void* thread_;
+};
+
+class Object {
+public:
+    Object() = default;
+    Object(const Object& other);
+    Object(Object&& other) noexcept : pointer_(std::exchange(other.pointer_, nullptr)) {}
+    Object& operator=(Object other) noexcept;
+    ~Object();
+
+    static Object import(const char* module);
+    /// A module that the job has imported. Never imports it.
+    static Object imported(const char* module);
+    /// A Python callable that ignores its arguments and calls `function(value)`.
+    static Object callback(void (*function)(std::uintptr_t), std::uintptr_t value);
+
+    explicit operator bool() const { return pointer_ != nullptr; }
+    std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(pointer_); }
+
+    Object attribute(const char* name) const;
+    Object item(const char* key) const;
+    /// The instance's __dict__, bypassing any __getattribute__ of the job's.
+    Object instanceDict() const;
+    Object weakReference(const Object& onDeath) const;
+    Object call() const;
+    Object call(const Object& argument) const;
+    /// `format` is as for Py_BuildValue, with up to three int arguments.
+    Object callWith(const char* format, int first = 0, int second = 0, int third = 0) const;
+
+    std::size_t listSize() const;
+    Object listItem(std::size_t index) const;
+    std::vector<std::pair<Object, Object>> dictItems() const;
+
+    bool isInstanceOf(const Object& type) const;
+    bool hasExactType(const Object& type) const;
+    bool isTrue() const;
+    std::optional<std::int64_t> integer() const;
+    std::string text() const;
+    std::string className() const;
+
+private:
+    static Object own(void* pointer);
+    static Object borrow(void* pointer);
+
+    void* pointer_ = nullptr;
+};
+
+} // namespace vramscope::agent::python

@@ -1,0 +1,189 @@
+#include "capture/agent/python_frames.h"
+
+#include <array>
+#include <atomic>
+#include <cstring>
+
+#include "capture/agent/library.h"
+
+namespace vramscope::agent::python_frames {
+namespace {
+
+constexpr int kAbsent = -1;
+constexpr std::size_t kMaxFrames = 512;
+
+/// Byte offsets in CPython's x86-64 release builds.
+struct Layout {
+    std::string_view version;
+    int threadFrame, frameIndirection;                  // PyThreadState
+    int previous, instruction, code, locals, owner;     // the frame
+    int filename, name, lineTable, firstLine, bytecode; // PyCodeObject
+    int asciiData, compactData;                         // str
+    bool dictsHaveVersions;
+};
+
+constexpr std::array kLayouts{
+    Layout{"3.10.", 24, kAbsent, 24, 96, 32, 352, kAbsent, 104, 112, 120, 40, kAbsent, 48, 72, true},
+    Layout{"3.11.", 56, 8, 48, 56, 32, 72, kAbsent, 112, 128, 136, 72, 184, 48, 72, true},
+    Layout{"3.12.", 56, 0, 8, 56, 0, 72, 70, 112, 128, 136, 68, 192, 40, 56, true},
+    Layout{"3.13.", 72, kAbsent, 8, 56, 0, 72, 70, 112, 128, 136, 68, 200, 40, 56, true},
+    Layout{"3.14.", 72, kAbsent, 8, 56, 0, 80, 74, 112, 128, 136, 68, 208, 40, 56, false},
+};
+
+// The same in all of them.
+constexpr int kObjectType = 8;
+constexpr int kTypeName = 24;
+constexpr int kLength = 16;
+constexpr int kStringState = 32;
+constexpr int kDictTag = 24;
+constexpr char kFirstInternalOwner = 3;
+
+struct Interpreter {
+    const Layout* layout;
+    const char* (*threadState)();
+    int (*lineOf)(const void* code, int instruction);
+    const void* (*tupleItem)(const void* tuple, long index);
+    const char *codeType, *tupleType, *dictType;
+} python;
+std::atomic<bool> enabled = false;
+std::atomic<bool> disabledForGood = false;
+
+template <class T>
+T field(const void* object, int offset) {
+    T value;
+    std::memcpy(&value, static_cast<const char*>(object) + offset, sizeof value);
+    return value;
+}
+
+/// 3.14 keeps flags in the low bits of a reference.
+const char* reference(const void* object, int offset) {
+    return reinterpret_cast<const char*>(field<std::uintptr_t>(object, offset) & ~std::uintptr_t{3});
+}
+
+bool hasType(const char* object, const char* type) {
+    return object != nullptr && reference(object, kObjectType) == type;
+}
+
+void appendUtf8(std::string& text, std::uint32_t point) {
+    const int trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    constexpr std::array<std::uint32_t, 4> kLead{0x00, 0xC0, 0xE0, 0xF0};
+    text += static_cast<char>(kLead[trailing] | point >> (6 * trailing));
+    for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (point >> (6 * i) & 0x3F));
+}
+
+/// PyUnicode_AsUTF8 may allocate, which needs the GIL.
+std::string textOf(const char* string) {
+    const auto state = field<std::uint32_t>(string, kStringState);
+    const std::size_t width = state >> 2 & 7;
+    const bool compact = (state & 0x20) != 0;
+    const bool ascii = (state & 0x40) != 0;
+    const auto length = field<std::size_t>(string, kLength);
+    if (!compact) return "?";
+    if (ascii) return {string + python.layout->asciiData, length};
+    std::string text;
+    for (std::size_t i = 0; i < length; ++i) {
+        std::uint32_t point = 0;
+        std::memcpy(&point, string + python.layout->compactData + i * width, width);
+        appendUtf8(text, point);
+    }
+    return text;
+}
+
+std::string_view fullVersion() {
+    const char* (*getVersion)() = nullptr;
+    return bindGlobal(getVersion, "Py_GetVersion") ? getVersion() : "";
+}
+
+} // namespace
+
+std::string version() {
+    const std::string_view text = fullVersion();
+    return std::string(text.substr(0, text.find(' ')));
+}
+
+std::string enable() {
+    if (enabled || disabledForGood) return {};
+    const std::string_view text = fullVersion();
+    if (text.empty()) return "the job is not a Python program";
+    if (text.find("free-threading") != std::string_view::npos) return "free-threaded Python is not supported";
+    if (globalSymbol("_Py_RefTotal") != nullptr || globalSymbol("_Py_GetGlobalRefTotal") != nullptr) {
+        return "debug builds of Python are not supported";
+    }
+    for (const Layout& layout : kLayouts) {
+        if (text.starts_with(layout.version)) python.layout = &layout;
+    }
+    if (python.layout == nullptr) return "Python " + version() + " is not supported (3.10 to 3.14 are)";
+    enabled = bindGlobal(python.threadState, "PyGILState_GetThisThreadState") &&
+              bindGlobal(python.lineOf, "PyCode_Addr2Line") &&
+              bindGlobal(python.tupleItem, "PyTuple_GetItem") && bindGlobal(python.codeType, "PyCode_Type") &&
+              bindGlobal(python.tupleType, "PyTuple_Type") && bindGlobal(python.dictType, "PyDict_Type");
+    return enabled ? "" : "this interpreter does not export Python's C API";
+}
+
+void disable() {
+    disabledForGood = true;
+    enabled = false;
+}
+
+void read(std::vector<Frame>& frames) {
+    frames.clear();
+    const char* thread = enabled.load(std::memory_order_acquire) ? python.threadState() : nullptr;
+    if (thread == nullptr) return;
+    const Layout& layout = *python.layout;
+    const char* frame = reference(thread, layout.threadFrame);
+    if (frame != nullptr && layout.frameIndirection != kAbsent)
+        frame = reference(frame, layout.frameIndirection);
+
+    for (; frame != nullptr && frames.size() < kMaxFrames; frame = reference(frame, layout.previous)) {
+        if (layout.owner != kAbsent && frame[layout.owner] >= kFirstInternalOwner) continue;
+        const char* code = reference(frame, layout.code);
+        if (!hasType(code, python.codeType)) continue;
+        const auto instruction =
+            layout.bytecode == kAbsent
+                ? field<int>(frame, layout.instruction) * 2
+                : static_cast<int>(field<const char*>(frame, layout.instruction) - (code + layout.bytecode));
+        const std::uintptr_t fingerprint =
+            field<std::uintptr_t>(code, layout.filename) * 31 + field<std::uintptr_t>(code, layout.name) * 7 +
+            field<std::uintptr_t>(code, layout.lineTable) + field<std::uint32_t>(code, layout.firstLine);
+        frames.push_back({{code, fingerprint, instruction}, frame});
+    }
+}
+
+Source sourceOf(const Position& position) {
+    return {textOf(reference(position.code, python.layout->filename)),
+            textOf(reference(position.code, python.layout->name)),
+            python.lineOf(position.code, position.instruction)};
+}
+
+const void* firstArgument(const Frame& frame) {
+    return reference(frame.address, python.layout->locals);
+}
+
+const void* firstPackedArgument(const Frame& frame) {
+    const char* arguments = reference(frame.address, python.layout->locals);
+    if (!hasType(arguments, python.tupleType) || field<long>(arguments, kLength) < 1) return nullptr;
+    return python.tupleItem(arguments, 0);
+}
+
+// Two calls in a row reuse the same frame address and objects. But each gets a new `kwargs` dict, and up to
+// 3.13 a new dict has a new version number. 3.14 dropped the number: it zeroes the field, and only
+// free-threaded builds use its upper half, so we keep our own number there.
+std::uint64_t callIdentity(const Frame& frame) {
+    const char* keywords =
+        reference(frame.address, python.layout->locals + 2 * static_cast<int>(sizeof(void*)));
+    if (!hasType(keywords, python.dictType)) return 0;
+    if (python.layout->dictsHaveVersions) return field<std::uint64_t>(keywords, kDictTag);
+    static std::atomic<std::uint32_t> calls = 0;
+    auto number = field<std::uint32_t>(keywords, kDictTag + 4);
+    if (number == 0) {
+        number = ++calls;
+        std::memcpy(const_cast<char*>(keywords) + kDictTag + 4, &number, sizeof number);
+    }
+    return number;
+}
+
+std::string_view classNameOf(const void* object) {
+    return field<const char*>(reference(object, kObjectType), kTypeName);
+}
+
+} // namespace vramscope::agent::python_frames

@@ -1,0 +1,94 @@
+#include "capture/agent/python_worker.h"
+
+#include <semaphore.h>
+#include <unistd.h>
+
+#include "capture/agent/agent_thread.h"
+#include "capture/agent/cuda_baseline.h"
+#include "capture/agent/emitter.h"
+#include "capture/agent/heap_scan.h"
+#include "capture/agent/python_api.h"
+
+namespace vramscope::agent::python_worker {
+namespace {
+
+using python::Object;
+
+sem_t wakeUp;
+std::atomic<bool> running = false;
+std::atomic<unsigned> requested = 0;
+std::atomic<bool> busy = false;
+std::atomic<bool> interpreterIsExiting = false;
+
+void perform(unsigned tasks) {
+    Object::import("gc"); // Importing can give up the GIL, which must not happen during the pause.
+    const python::CollectorPause pause;
+    if ((tasks & kVersions) != 0) {
+        const std::string version = Object::imported("torch.version").attribute("__version__").text();
+        if (!version.empty()) emit(protocol::Fact{protocol::Fact::TorchVersion}, version);
+    }
+    if ((tasks & kCudaBaseline) != 0) cuda_baseline::sendBlocks();
+    if ((tasks & (kCudaBaseline | kRetryCounts)) != 0) cuda_baseline::sendRetryCounts();
+    if ((tasks & kCpuBaseline) != 0) heap_scan::sendCpuBaseline();
+    if ((tasks & kModuleNames) != 0) heap_scan::sendModuleNames();
+}
+
+/// Runs from Python's atexit. A thread that asks for the GIL after this would be killed or crash.
+void onInterpreterExit(std::uintptr_t) {
+    interpreterIsExiting = true;
+    {
+        const python::WithoutGil released;
+        for (int tries = 0; busy && tries < 2000; ++tries) usleep(1000);
+    }
+    withLog([](ThreadLog&) { perform(requested.exchange(0) | kVersions); });
+    python_frames::disable();
+}
+
+void work() {
+    static bool watchesExit = false;
+    const python::Gil gil;
+    if (!watchesExit) {
+        Object::import("atexit").attribute("register").call(Object::callback(onInterpreterExit, 0));
+        watchesExit = true;
+    }
+    withLog([tasks = requested.exchange(0)](ThreadLog&) { perform(tasks); });
+}
+
+void run() {
+    for (;;) {
+        sem_wait(&wakeUp);
+        busy = true;
+        if (requested != 0 && !interpreterIsExiting && python::isAvailable()) work();
+        busy = false;
+        usleep(10'000); // Gathers a burst of requests into one turn with the GIL.
+    }
+}
+
+} // namespace
+
+bool start() {
+    if (running) return true;
+    if (!python::isAvailable() || sem_init(&wakeUp, 0, 0) != 0) return false;
+    running = startThread("vramscope-py", run);
+    return running;
+}
+
+void request(unsigned tasks) {
+    if (running && requested.fetch_or(tasks) == 0) sem_post(&wakeUp);
+}
+
+void finish(std::chrono::milliseconds limit) {
+    const auto deadline = std::chrono::steady_clock::now() + limit;
+    while (running && !interpreterIsExiting && (requested != 0 || busy)) {
+        if (std::chrono::steady_clock::now() > deadline) return;
+        usleep(500);
+    }
+}
+
+void abandon() {
+    running = false;
+    requested = 0;
+    busy = false;
+}
+
+} // namespace vramscope::agent::python_worker

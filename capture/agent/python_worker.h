@@ -1,0 +1,26 @@
+// The only agent thread that takes the GIL. Hooks and the control thread never wait for the job's Python
+// code.
+#pragma once
+
+#include <chrono>
+
+namespace vramscope::agent::python_worker {
+
+enum Task : unsigned {
+    kVersions = 1U << 0,
+    kCpuBaseline = 1U << 1,
+    kCudaBaseline = 1U << 2,
+    kRetryCounts = 1U << 3,
+    kModuleNames = 1U << 4,
+};
+
+/// Starts the thread unless it runs already. False if the job has no usable interpreter.
+bool start();
+/// Never blocks, so hooks may call it.
+void request(unsigned tasks);
+/// Waits for the requested tasks. The job may be holding the GIL, hence the limit.
+void finish(std::chrono::milliseconds limit);
+/// For a forked child, which has no such thread.
+void abandon();
+
+} // namespace vramscope::agent::python_worker

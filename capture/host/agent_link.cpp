@@ -1,0 +1,60 @@
+#include "capture/host/agent_link.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+
+#include "core/base/error.h"
+
+namespace vramscope {
+namespace {
+
+bool becomesReadable(int socket, int milliseconds) {
+    pollfd entry{socket, POLLIN, 0};
+    return poll(&entry, 1, milliseconds) == 1;
+}
+
+std::shared_ptr<void> mapRing(int memfd, std::size_t bytes) {
+    // Sealed, or the job could shrink the file and crash us.
+    const bool sized = ftruncate(memfd, static_cast<off_t>(bytes)) == 0 &&
+                       fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0;
+    void* memory = sized ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, memfd, 0)
+                         : MAP_FAILED;
+    if (memory == MAP_FAILED)
+        throw Error("Cannot make shared memory for the capture: " + describeErrno(errno) + ".");
+    return {memory, [bytes](void* address) { munmap(address, bytes); }};
+}
+
+} // namespace
+
+AgentLink::AgentLink(UniqueFd socket, CaptureLevel level, std::size_t ringBytes)
+    : socket_(std::move(socket)),
+      pid_(protocol::peerOf(socket_.get()).pid),
+      memfd_(memfd_create("vramscope-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING)),
+      memory_(mapRing(memfd_.get(), protocol::Ring::bytesFor(ringBytes / 8))),
+      ring_(memory_.get(), ringBytes / 8) {
+    const std::string start = "Cannot attach to process " + std::to_string(pid_) + ": ";
+    protocol::Hello hello;
+    if (!becomesReadable(socket_.get(), 10'000) || !protocol::receiveMessage(socket_.get(), hello)) {
+        throw Error(start + "its agent did not answer. The job may be ending or suspended.");
+    }
+    if (hello.version != protocol::kVersion) {
+        throw Error(
+            start +
+            "it holds the agent of another version of vramscope. Use that version, or restart the job.");
+    }
+    if (hello.busy != 0) throw Error(start + "another vramscope is attached to it. Detach that one first.");
+    const protocol::Command command{protocol::Command::Start, level == CaptureLevel::Operators,
+                                    ringBytes / 8};
+    if (!protocol::sendMessage(socket_.get(), command, memfd_.get())) throw Error(start + "it has ended.");
+}
+
+void AgentLink::send(protocol::Command::Verb verb) const {
+    protocol::sendMessage(socket_.get(), protocol::Command{verb});
+}
+
+bool AgentLink::waitForHangUp(int milliseconds) const {
+    return becomesReadable(socket_.get(), milliseconds); // The agent says nothing after Hello.
+}
+
+} // namespace vramscope

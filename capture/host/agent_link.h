@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "capture/protocol/control.h"
+#include "capture/protocol/ring.h"
+#include "core/base/file.h"
+
+namespace vramscope {
+
+enum class CaptureLevel { Memory, Operators };
+
+/// The host's end of a capture: the control socket and the ring. Closing it detaches the agent.
+class AgentLink {
+public:
+    /// Shakes hands and starts the capture. Throws Error.
+    AgentLink(UniqueFd socket, CaptureLevel level, std::size_t ringBytes);
+
+    pid_t pid() const { return pid_; }
+    protocol::RingReader& ring() { return ring_; }
+    void send(protocol::Command::Verb verb) const;
+    /// Waits a moment for the agent to hang up, which it does after Stop and when the job ends.
+    bool waitForHangUp(int milliseconds) const;
+
+private:
+    UniqueFd socket_;
+    pid_t pid_;
+    UniqueFd memfd_;
+    std::shared_ptr<void> memory_;
+    protocol::RingReader ring_;
+};
+
+} // namespace vramscope

@@ -1,0 +1,13 @@
+// Where vramscope's other parts are, relative to the running program. Each throws Error if its part is
+// missing.
+#pragma once
+
+#include <string>
+
+namespace vramscope::installation {
+
+std::string agentLibrary();
+std::string injectorProgram();
+std::string windowProgram();
+
+} // namespace vramscope::installation

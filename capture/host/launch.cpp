@@ -1,0 +1,48 @@
+#include "capture/host/launch.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <random>
+
+#include "capture/host/installation.h"
+#include "capture/protocol/control.h"
+
+namespace vramscope {
+
+Launch::Launch(Command command) : job_(prepare(std::move(command))) {}
+
+Command Launch::prepare(Command command) {
+    const std::string name =
+        "vramscope-host-" + std::to_string(getpid()) + "-" + std::to_string(std::random_device()());
+    listener_ = UniqueFd(protocol::listenOn(name));
+    if (!listener_) throw Error("Cannot open a local socket: " + describeErrno(errno) + ".");
+
+    std::string agent = installation::agentLibrary();
+    if (agent.find_first_of(" :") != std::string::npos) { // These separate the entries of LD_PRELOAD.
+        agentFile_ = UniqueFd(open(agent.c_str(), O_RDONLY | O_CLOEXEC));
+        agent = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(agentFile_.get());
+    }
+    const char* preloaded = std::getenv("LD_PRELOAD");
+    command.environment["LD_PRELOAD"] =
+        preloaded != nullptr && *preloaded != '\0' ? preloaded + (":" + agent) : agent;
+    command.environment[protocol::kLaunchVariable] = name;
+    if (std::getenv("CUDA_INJECTION64_PATH") == nullptr) command.environment["CUDA_INJECTION64_PATH"] = agent;
+    return command;
+}
+
+UniqueFd Launch::takeCaller() {
+    UniqueFd socket(protocol::acceptFrom(listener_.get()));
+    return socket && protocol::peerIsUsOrRoot(socket.get()) ? std::move(socket) : UniqueFd();
+}
+
+UniqueFd Launch::waitForAgent(const std::stop_token& stop) {
+    while (!stop.stop_requested() && !job_.poll()) {
+        pollfd caller{listener_.get(), POLLIN, 0};
+        poll(&caller, 1, 20);
+        if (UniqueFd socket = takeCaller()) return socket;
+    }
+    return {};
+}
+
+} // namespace vramscope

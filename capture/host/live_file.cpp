@@ -1,0 +1,40 @@
+#include "capture/host/live_file.h"
+
+#include "core/base/error.h"
+
+namespace vramscope {
+
+void LiveFile::append(const Recording& recording) {
+    write(recording, false);
+}
+
+void LiveFile::close(const Recording& recording) {
+    write(recording, true);
+}
+
+void LiveFile::write(const Recording& recording, bool isLast) {
+    if (!problem().empty()) return;
+    std::string problem;
+    try {
+        writer_.append(recording);
+        if (isLast) writer_.close();
+        file_.publish();
+    } catch (const Error& error) {
+        problem = error.what();
+    }
+    const std::lock_guard lock(mutex_);
+    bytes_ = file_.size();
+    problem_ = problem;
+}
+
+std::size_t LiveFile::bytes() const {
+    const std::lock_guard lock(mutex_);
+    return bytes_;
+}
+
+std::string LiveFile::problem() const {
+    const std::lock_guard lock(mutex_);
+    return problem_;
+}
+
+} // namespace vramscope

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <mutex>
+
+#include "core/formats/vrs/writer.h"
+
+namespace vramscope {
+
+/// The file that a capture is written to as it runs. A failure is remembered and not thrown, because the
+/// capture goes on in memory.
+class LiveFile {
+public:
+    /// Throws Error if `path` cannot be written. A file that is there stays until the first append().
+    explicit LiveFile(const std::string& path) : file_(path), writer_(file_) {}
+
+    void append(const Recording& recording);
+    void close(const Recording& recording);
+
+    std::size_t bytes() const;
+    /// Why the file is incomplete, or nothing.
+    std::string problem() const;
+
+private:
+    void write(const Recording& recording, bool isLast);
+
+    OutputFile file_;
+    vrs::Writer writer_;
+    mutable std::mutex mutex_; // For what follows, which other threads ask for.
+    std::size_t bytes_ = 0;
+    std::string problem_;
+};
+
+} // namespace vramscope

@@ -1,0 +1,41 @@
+// What /proc says about processes. Nothing here touches them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace vramscope {
+
+struct ProcessInfo {
+    pid_t pid = 0;
+    pid_t innerPid = 0; // As it sees itself, in a container.
+    pid_t parent = 0;
+    pid_t tracer = 0;
+    uid_t uid = 0;
+    std::string user;
+    std::string command;
+    std::int64_t residentBytes = 0;
+    std::optional<std::int64_t> gpuBytes;
+    std::optional<std::int64_t> rank;
+    bool isSuspended = false;
+
+    // From its memory map, which only its owner and root can read. Paths are empty if not loaded.
+    bool isReadable = false;
+    bool isPython = false;
+    bool usesCuda = false;
+    std::string torchLibrary;
+    std::string cuptiLibrary;
+
+    bool isAttachable() const { return isPython || usesCuda || !torchLibrary.empty(); }
+};
+
+/// Nothing if there is no such process, or it has ended. A thread's id gives its process.
+std::optional<ProcessInfo> inspectProcess(pid_t pid);
+
+/// All but kernel threads and ourselves: PyTorch and CUDA first, then Python, each by memory.
+std::vector<ProcessInfo> listProcesses();
+
+} // namespace vramscope

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "capture/host/agent_link.h"
+#include "capture/host/child_process.h"
+#include "core/store/recording.h"
+
+namespace vramscope {
+
+class Launch;
+class LiveFile;
+class Receiver;
+
+struct CaptureOptions {
+    std::string outputPath;
+    CaptureLevel level = CaptureLevel::Operators;
+    std::optional<Duration> duration;
+    std::optional<std::size_t> steps;
+    std::size_t ringBytes = std::size_t{64} << 20; // A power of two.
+};
+
+/// One capture, running on threads of its own. Every function may be called from any thread.
+class CaptureSession {
+public:
+    enum class State { Waiting, Live, Detached, JobEnded };
+
+    /// Both throw Error, and leave a file at the output path as it was.
+    /// `elevate` goes before the injector's command, as in {"pkexec"}.
+    static std::unique_ptr<CaptureSession> attach(pid_t pid, const CaptureOptions& options,
+                                                  const std::vector<std::string>& elevate = {});
+    static std::unique_ptr<CaptureSession> launch(const Command& command, const CaptureOptions& options);
+    /// Detaches. A launched job runs on.
+    ~CaptureSession();
+
+    State state() const { return state_; }
+    bool isFinished() const { return state() == State::Detached || state() == State::JobEnded; }
+    /// Null until the job has been reached.
+    RecordingPtr recording() const;
+    void requestDetach() { thread_.request_stop(); }
+
+    std::size_t fileBytes() const;
+    /// Why the file does not hold the whole recording, or nothing.
+    std::string fileProblem() const;
+    /// What ended the capture early, or nothing.
+    std::string failure() const;
+    /// For a launch. Poll it only once the session is finished.
+    ChildProcess* job() const;
+
+private:
+    explicit CaptureSession(const CaptureOptions& options);
+
+    bool receiveFrom(UniqueFd socket);
+    void run(const std::stop_token& stop);
+    State receive(const std::stop_token& stop);
+    void answerOtherProcesses();
+    bool reachedLimit() const;
+    void publish();
+    void complete();
+
+    CaptureOptions options_;
+    std::unique_ptr<LiveFile> file_;
+    std::unique_ptr<Launch> launch_;
+    std::unique_ptr<Receiver> receiver_;
+    std::string otherProcesses_;
+    std::atomic<State> state_ = State::Waiting;
+
+    mutable std::mutex mutex_;
+    RecordingPtr published_;
+    std::string failure_;
+
+    std::jthread thread_; // Last, so that it stops first.
+};
+
+} // namespace vramscope

@@ -1,0 +1,189 @@
+// The records that the agent writes to the ring. Each is a header, one payload struct and optional text.
+// Any change here or in control.h needs a new kVersion.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <ctime>
+
+namespace vramscope::protocol {
+
+inline constexpr std::uint32_t kVersion = 1;
+
+/// The clock of every record: CLOCK_MONOTONIC in nanoseconds.
+inline std::int64_t now() {
+    timespec time{};
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1'000'000'000LL + time.tv_nsec;
+}
+
+enum class Kind : std::uint16_t {
+    Unpublished,
+    String,
+    StackNode,
+    ModuleCall,
+    ModuleName,
+    ModuleGone,
+    ThreadName,
+    Fact,
+    Notice,
+    Signal,
+    Gap,
+    CallBegin,
+    CallEnd,
+    Memory,
+    Device,
+    Launch,
+    GpuWork,
+};
+
+// Strings, stack nodes and module calls are defined once per thread and then named by id. 0 means none.
+
+struct String { // text: the string
+    static constexpr Kind kKind = Kind::String;
+    std::uint32_t id;
+};
+
+struct StackNode {
+    static constexpr Kind kKind = Kind::StackNode;
+    std::uint32_t id, parent, file, function;
+    std::int32_t line;
+};
+
+/// One link in the chain of modules that are being called.
+struct ModuleCall {
+    static constexpr Kind kKind = Kind::ModuleCall;
+    std::uint64_t address;
+    std::uint32_t id, parent, className, unused;
+};
+
+struct ModuleName { // text: the path from named_modules()
+    static constexpr Kind kKind = Kind::ModuleName;
+    std::uint64_t address;
+    std::uint32_t className, rootClassName;
+};
+
+struct ModuleGone {
+    static constexpr Kind kKind = Kind::ModuleGone;
+    std::uint64_t address;
+};
+
+struct ThreadName { // text: the name
+    static constexpr Kind kKind = Kind::ThreadName;
+    std::uint32_t isMain;
+};
+
+struct Fact { // text: the value
+    static constexpr Kind kKind = Kind::Fact;
+    enum Key : std::uint32_t { PythonVersion, TorchVersion, CuptiVersion } key;
+};
+
+/// Why a feature is off or inexact. Empty text withdraws the topic's notice.
+struct Notice {
+    static constexpr Kind kKind = Kind::Notice;
+    enum Topic : std::uint32_t { Operators, Backward, Stacks, CpuMemory, CudaMemory, Kernels, Count } topic;
+};
+
+struct Signal {
+    static constexpr Kind kKind = Kind::Signal;
+    enum What : std::uint32_t {
+        Ready,           // The state at attach has been sent; the recording starts here.
+        Heartbeat,       // Time has passed, and a batch of GPU records is complete.
+        OperatorsOn,     // From here on, having no operators means that none ran.
+        KernelsOn,       // The same for kernels.
+        AttachedLate,    // The job was running before the capture.
+        HasOptimizer,    // The job has made an optimizer, so its steps are worth waiting for.
+        TorchStartsHere, // Hooks were in place before the first tensor.
+        CudaStartsHere,  // The CUDA allocator is tracked from its creation.
+    } what;
+};
+
+/// Records were dropped between `since` and this record.
+struct Gap {
+    static constexpr Kind kKind = Kind::Gap;
+    std::int64_t since;
+    std::uint64_t count;
+};
+
+enum class Scope : std::uint8_t { Operator, BackwardNode, Range };
+
+struct CallBegin {
+    static constexpr Kind kKind = Kind::CallBegin;
+    std::uint64_t cookie;  // Pairs the call with its end, which may come from another thread.
+    std::int64_t sequence; // Autograd's sequence number, or -1.
+    std::uint64_t owner;   // The autograd thread of `sequence`; for an optimizer's range, the optimizer.
+    std::uint32_t name, stack, moduleCall;
+    Scope scope;
+    std::uint8_t startsOutermostModule;
+    std::uint16_t unused;
+};
+
+struct CallEnd {
+    static constexpr Kind kKind = Kind::CallEnd;
+    std::uint64_t cookie;
+    Scope scope;
+    std::array<std::uint8_t, 7> unused;
+};
+
+struct Memory {
+    static constexpr Kind kKind = Kind::Memory;
+    static constexpr std::int16_t kCpu = -1;
+    enum Action : std::uint8_t {
+        Alloc,
+        Free,
+        FreeRequested, // Freed, but another stream still uses it until FreeCompleted.
+        FreeCompleted,
+        SegmentAlloc,
+        SegmentFree,
+        SegmentMap,
+        SegmentUnmap,
+        OutOfMemory,   // `address` is the device's free bytes, or 0 if unknown.
+        RetryCount,    // `size` is the allocator's own counter.
+        BaselinePoint, // The baseline that follows describes this moment.
+        BaselineSegment,
+        BaselineBlock,
+        BaselinePendingBlock,
+        BaselineEnd,
+        BaselineFailed,
+        DriverAlloc, // cudaMalloc in a job without PyTorch; `happened` is its time.
+        DriverFree,
+        Count
+    };
+    std::uint64_t address = 0;
+    std::int64_t size = 0;
+    std::int64_t requested = -1;
+    std::uint64_t stream = 0;
+    std::int64_t allocated = -1, reserved = -1; // The allocator's totals afterwards, where it gives them.
+    std::int64_t happened = 0;
+    std::uint32_t stack = 0;
+    std::int16_t device = kCpu;
+    Action action = Alloc;
+    std::uint8_t unused = 0;
+};
+
+struct Device { // text: the product name
+    static constexpr Kind kKind = Kind::Device;
+    std::int64_t index, capacity;
+    std::array<std::uint8_t, 16> uuid;
+};
+
+/// A CUDA call that starts GPU work, written by the calling thread.
+struct Launch {
+    static constexpr Kind kKind = Kind::Launch;
+    std::uint32_t correlation, stack;
+};
+
+struct GpuWork {
+    static constexpr Kind kKind = Kind::GpuWork;
+    enum Type : std::uint32_t { Kernel, Copy, Memset, Count };
+    std::int64_t start, end, bytes;
+    std::uint32_t name, correlation, device, stream, graph, registers, sharedMemory;
+    std::array<std::int32_t, 3> grid, block;
+    Type type;
+};
+
+static_assert(sizeof(StackNode) == 20 && sizeof(ModuleCall) == 24 && sizeof(ModuleName) == 16);
+static_assert(sizeof(CallBegin) == 40 && sizeof(CallEnd) == 16 && sizeof(Memory) == 64);
+static_assert(sizeof(Gap) == 16 && sizeof(Device) == 32 && sizeof(Launch) == 8 && sizeof(GpuWork) == 80);
+
+} // namespace vramscope::protocol

@@ -1,0 +1,160 @@
+// A shared-memory queue of variable-length records, with many writers and one reader.
+//
+// A writer reserves words by compare-and-swap on `head`, fills them, and publishes the first word last. The
+// reader copies a record out, zeroes its words and advances `tail`. Nobody ever waits: when the ring is full
+// the record is counted as lost, and so is every later one until half the ring is free. That makes one gap
+// where there would otherwise be many, and a Gap record marks its place.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "capture/protocol/records.h"
+
+namespace vramscope::protocol {
+
+struct RingHeader {
+    alignas(64) std::atomic<std::uint64_t> head;
+    alignas(64) std::atomic<std::uint64_t> tail;
+    alignas(64) std::atomic<std::uint64_t> lost; // Since the last Gap record.
+    std::atomic<std::int64_t> lostSince;
+};
+
+struct RecordHeader {
+    Kind kind;
+    std::uint16_t bodyBytes; // Payload and text.
+    std::uint32_t thread;
+};
+static_assert(sizeof(RecordHeader) == 8);
+
+inline constexpr std::size_t kMaxTextBytes = 32'000;
+
+/// A view of ring memory. `words` must be a power of two.
+class Ring {
+public:
+    Ring(void* memory, std::size_t words)
+        : header_(static_cast<RingHeader*>(memory)),
+          words_(reinterpret_cast<std::uint64_t*>(header_ + 1)),
+          capacity_(words) {}
+
+    static constexpr std::size_t bytesFor(std::size_t words) { return sizeof(RingHeader) + words * 8; }
+
+protected:
+    static constexpr std::size_t kPrefixWords = 2; // RecordHeader and time.
+
+    static constexpr std::size_t wordsFor(std::size_t bodyBytes) {
+        return kPrefixWords + (bodyBytes + 7) / 8;
+    }
+    std::uint64_t& at(std::uint64_t position) const { return words_[position & (capacity_ - 1)]; }
+
+    RingHeader* header_;
+    std::uint64_t* words_;
+    std::size_t capacity_;
+};
+
+class RingWriter : public Ring {
+public:
+    using Ring::Ring;
+
+    template <class Payload>
+    bool write(std::uint32_t thread, std::int64_t time, const Payload& payload, std::string_view text = {}) {
+        const bool inGap = header_->lost.load(std::memory_order_relaxed) != 0;
+        if ((!inGap || closeGap(thread, time)) && put(thread, time, payload, text)) return true;
+        countLost(1, time);
+        return false;
+    }
+
+    void countLost(std::uint64_t count, std::int64_t since) {
+        if (header_->lost.fetch_add(count, std::memory_order_relaxed) == 0) {
+            header_->lostSince.store(since, std::memory_order_relaxed);
+        }
+    }
+
+private:
+    bool closeGap(std::uint32_t thread, std::int64_t time) {
+        const std::uint64_t tail = header_->tail.load(std::memory_order_acquire);
+        if (header_->head.load(std::memory_order_relaxed) - tail > capacity_ / 2) return false;
+        const Gap gap{header_->lostSince.load(std::memory_order_relaxed), header_->lost.exchange(0)};
+        if (gap.count == 0 || put(thread, time, gap, {})) return true;
+        countLost(gap.count, gap.since);
+        return false;
+    }
+
+    template <class Payload>
+    bool put(std::uint32_t thread, std::int64_t time, const Payload& payload, std::string_view text) {
+        text = text.substr(0, kMaxTextBytes);
+        const std::size_t bodyBytes = sizeof payload + text.size();
+        const std::size_t words = wordsFor(bodyBytes);
+        std::uint64_t start = header_->head.load(std::memory_order_relaxed);
+        do {
+            if (start + words > header_->tail.load(std::memory_order_acquire) + capacity_) return false;
+        } while (!header_->head.compare_exchange_weak(start, start + words, std::memory_order_relaxed));
+
+        at(start + 1) = static_cast<std::uint64_t>(time);
+        const std::uint64_t body = (start + kPrefixWords) * 8;
+        copyIn(body, &payload, sizeof payload);
+        if (!text.empty()) copyIn(body + sizeof payload, text.data(), text.size());
+
+        const RecordHeader header{Payload::kKind, static_cast<std::uint16_t>(bodyBytes), thread};
+        std::uint64_t first = 0;
+        std::memcpy(&first, &header, sizeof first);
+        std::atomic_ref(at(start)).store(first, std::memory_order_release);
+        return true;
+    }
+
+    void copyIn(std::uint64_t bytePosition, const void* source, std::size_t size) {
+        auto* bytes = reinterpret_cast<char*>(words_);
+        const std::size_t offset = bytePosition & (capacity_ * 8 - 1);
+        const std::size_t room = capacity_ * 8 - offset;
+        if (size <= room) {
+            std::memcpy(bytes + offset, source, size);
+        } else {
+            std::memcpy(bytes + offset, source, room);
+            std::memcpy(bytes, static_cast<const char*>(source) + room, size - room);
+        }
+    }
+};
+
+/// A record copied out of the ring. `body` is valid until the next read.
+struct Record {
+    Kind kind;
+    std::uint32_t thread;
+    std::int64_t time;
+    std::string_view body;
+};
+
+/// Trusts nothing in the shared memory: every access is masked into the ring.
+class RingReader : public Ring {
+public:
+    using Ring::Ring;
+
+    std::optional<Record> read() {
+        const std::uint64_t first = std::atomic_ref(at(position_)).load(std::memory_order_acquire);
+        if (first == 0) return std::nullopt;
+        RecordHeader header{};
+        std::memcpy(&header, &first, sizeof header);
+        const auto time = static_cast<std::int64_t>(at(position_ + 1));
+        const std::size_t words = wordsFor(header.bodyBytes);
+        for (std::size_t i = kPrefixWords; i < words; ++i) body_[i - kPrefixWords] = at(position_ + i);
+        for (std::size_t i = 0; i < words; ++i) at(position_ + i) = 0;
+        position_ += words;
+        header_->tail.store(position_, std::memory_order_release);
+        return Record{header.kind,
+                      header.thread,
+                      time,
+                      {reinterpret_cast<const char*>(body_.data()), header.bodyBytes}};
+    }
+
+    /// Losses that no Gap record has reported, for when the writers are gone.
+    Gap unreportedGap() const { return {header_->lostSince.load(), header_->lost.load()}; }
+
+private:
+    std::uint64_t position_ = 0;
+    std::vector<std::uint64_t> body_ = std::vector<std::uint64_t>(wordsFor(UINT16_MAX));
+};
+
+} // namespace vramscope::protocol
