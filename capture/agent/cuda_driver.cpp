@@ -26,6 +26,14 @@ int deviceCount() {
     return getCount != nullptr && getCount.load()(&count) == CUDA_SUCCESS ? count : 0;
 }
 
+int majorVersion() {
+    decltype(&cuDriverGetVersion) getVersion = nullptr;
+    int version = 0;
+    const auto driver = Library::find(kDriver);
+    if (driver && driver->bind(getVersion, "cuDriverGetVersion")) getVersion(&version);
+    return version / 1000;
+}
+
 void sendDevices() {
     decltype(&cuDeviceGet) getDevice = nullptr;
     decltype(&cuDeviceGetName) getName = nullptr;

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "capture/agent/cuda_driver.h"
 #include "capture/agent/library.h"
 #include "capture/agent/python_frames.h"
 
@@ -23,7 +24,9 @@ std::vector<std::string> placesToLook() {
     // A Python job may yet import PyTorch, which would then be handed our choice in place of its own copy.
     if (!python_frames::version().empty()) return places;
     for (const std::string folder : {"", "/usr/local/cuda/extras/CUPTI/lib64/", "/usr/local/cuda/lib64/"}) {
-        for (const char* file : {"libcupti.so.13", "libcupti.so.12"}) places.push_back(folder + file);
+        // A CUPTI that is newer than the driver will not start.
+        if (cuda_driver::majorVersion() >= 13) places.push_back(folder + "libcupti.so.13");
+        places.push_back(folder + "libcupti.so.12");
     }
     return places;
 }

@@ -148,43 +148,6 @@ bool isInside(const Recording& recording, SliceId op, SliceId outer) {
     return id == outer;
 }
 
-Links linksOfSlice(const Recording& recording, SliceId slice) {
-    Links links;
-    const TimeRange range = recording.rangeOf(slice);
-    forEachGpuWorkLaunchedIn(recording, range, [&](GpuWorkId id, const GpuWork& work) {
-        if (isInside(recording, work.op, slice)) links.gpuWork.push_back(id);
-    });
-    std::sort(links.gpuWork.begin(), links.gpuWork.end());
-    for (const auto& [device, memory] : recording.memory) {
-        for (std::size_t i = memory.eventsBefore(range.start);
-             i < memory.events.size() && memory.events[i].time <= range.end; ++i) {
-            const MemoryEvent& event = memory.events[i];
-            if (event.action == MemoryAction::Alloc && isInside(recording, event.op, slice)) {
-                links.allocations.push_back({device, MemoryEventId(i)});
-            }
-        }
-    }
-    return links;
-}
-
-} // namespace
-
-Description describe(const Recording& recording, const Selection& selection) {
-    if (const auto* slice = std::get_if<SliceId>(&selection)) return describeSlice(recording, *slice);
-    if (const auto* work = std::get_if<GpuWorkId>(&selection)) return describeGpuWork(recording, *work);
-    if (const auto* event = std::get_if<MemoryEventRef>(&selection))
-        return describeMemoryEvent(recording, *event);
-    return {};
-}
-
-Links linksOf(const Recording& recording, const Selection& selection) {
-    if (const auto* slice = std::get_if<SliceId>(&selection)) return linksOfSlice(recording, *slice);
-    if (const auto* work = std::get_if<GpuWorkId>(&selection)) return {recording.gpuWork[*work].op};
-    if (const auto* ref = std::get_if<MemoryEventRef>(&selection))
-        return {recording.memory.at(ref->device).events[ref->event].op};
-    return {};
-}
-
 std::vector<Fact> describeLinks(const Recording& recording, const Links& links) {
     constexpr std::size_t kListed = 4;
     std::vector<Fact> facts;
@@ -223,6 +186,44 @@ std::vector<Fact> describeLinks(const Recording& recording, const Links& links) 
         facts.push_back(
             {"Allocated in all", formatBytes(bytes) + " in " + formatCount(std::ssize(largest), "block")});
     return facts;
+}
+
+Links linksOfSlice(const Recording& recording, SliceId slice) {
+    Links links;
+    const TimeRange range = recording.rangeOf(slice);
+    forEachGpuWorkLaunchedIn(recording, range, [&](GpuWorkId id, const GpuWork& work) {
+        if (isInside(recording, work.op, slice)) links.gpuWork.push_back(id);
+    });
+    std::sort(links.gpuWork.begin(), links.gpuWork.end());
+    for (const auto& [device, memory] : recording.memory) {
+        for (std::size_t i = memory.eventsBefore(range.start);
+             i < memory.events.size() && memory.events[i].time <= range.end; ++i) {
+            const MemoryEvent& event = memory.events[i];
+            if (event.action == MemoryAction::Alloc && isInside(recording, event.op, slice)) {
+                links.allocations.push_back({device, MemoryEventId(i)});
+            }
+        }
+    }
+    links.facts = describeLinks(recording, links);
+    return links;
+}
+
+} // namespace
+
+Description describe(const Recording& recording, const Selection& selection) {
+    if (const auto* slice = std::get_if<SliceId>(&selection)) return describeSlice(recording, *slice);
+    if (const auto* work = std::get_if<GpuWorkId>(&selection)) return describeGpuWork(recording, *work);
+    if (const auto* event = std::get_if<MemoryEventRef>(&selection))
+        return describeMemoryEvent(recording, *event);
+    return {};
+}
+
+Links linksOf(const Recording& recording, const Selection& selection) {
+    if (const auto* slice = std::get_if<SliceId>(&selection)) return linksOfSlice(recording, *slice);
+    if (const auto* work = std::get_if<GpuWorkId>(&selection)) return {recording.gpuWork[*work].op};
+    if (const auto* ref = std::get_if<MemoryEventRef>(&selection))
+        return {recording.memory.at(ref->device).events[ref->event].op};
+    return {};
 }
 
 } // namespace vramscope

@@ -27,12 +27,10 @@ struct Links {
     SliceId op; // The operator that launched or allocated the selected event.
     std::vector<GpuWorkId> gpuWork;
     std::vector<MemoryEventRef> allocations;
+    std::vector<Fact> facts; // A line for each of the first few, and their totals.
 };
 
 /// For a slice: all that was launched and allocated inside it. Scans the events in its time.
 Links linksOf(const Recording& recording, const Selection& selection);
-
-/// A line for each of the first few links, and their totals.
-std::vector<Fact> describeLinks(const Recording& recording, const Links& links);
 
 } // namespace vramscope

@@ -1,0 +1,152 @@
+"""Runs real jobs and the real vramscope, and reads what they made."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("VRAMSCOPE_BUILD", ROOT / "build/release"))
+VRAMSCOPE = BUILD / "bin/vramscope"
+# Another interpreter, to run the same tests on another PyTorch or Python.
+JOB_PYTHON = os.environ.get("VRAMSCOPE_JOB_PYTHON", sys.executable)
+JOBS = Path(__file__).parent / "jobs"
+PATIENCE = 240
+
+
+def vramscope(*arguments, status=0, env=None, **options):
+    done = subprocess.run(
+        [VRAMSCOPE, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+        env={**os.environ, **(env or {})},
+        **options,
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def summary_of(path):
+    return json.loads(vramscope("summary", path, "--json").stdout)
+
+
+def job_command(script, *arguments):
+    return [JOB_PYTHON, str(JOBS / script), *map(str, arguments)]
+
+
+def read_line(stream):
+    """From an unbuffered pipe, without hanging for ever."""
+    assert select.select([stream], [], [], PATIENCE)[0], "no answer"
+    return stream.readline().decode()
+
+
+class Child:
+    """A process that is gone when its `with` block ends."""
+
+    def __init__(self, command, env=None, **options):
+        self.process = subprocess.Popen(command, env={**os.environ, **(env or {})}, bufsize=0, **options)
+        self.pid = self.process.pid
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.__exit__(None, None, None)
+
+
+class Job(Child):
+    """A script from jobs/, which runs the functions that it is asked for. It knows nothing of vramscope."""
+
+    def __init__(self, command, env=None, **options):
+        super().__init__(command, env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
+        self.answer()
+
+    def send(self, *words):
+        self.process.stdin.write(json.dumps(words).encode() + b"\n")
+
+    def answer(self):
+        return json.loads(read_line(self.process.stdout))
+
+    def call(self, *words):
+        self.send(*words)
+        return self.answer()
+
+    def finish(self):
+        self.process.stdin.close()
+        return self.process.wait(PATIENCE)
+
+
+class Recorder(Child):
+    """`vramscope attach`, once it says that it is recording."""
+
+    def __init__(self, job, path, *options, env=None):
+        super().__init__([VRAMSCOPE, "attach", str(job.pid), "-o", path, *map(str, options)], env, stderr=subprocess.PIPE)
+        self.path = path
+        line = read_line(self.process.stderr)
+        assert "recording" in line, line
+
+    def wait(self):
+        status = self.process.wait(PATIENCE)
+        assert status == 0, self.process.stderr.read()
+        return Recording(self.path)
+
+    def detach(self):
+        self.process.send_signal(signal.SIGINT)
+        return self.wait()
+
+
+def capture(job, path, *words, options=(), env=None):
+    """Attaches, has the job run one function, and detaches. Returns the recording and the job's answer."""
+    with Recorder(job, path, *options, env=env) as recorder:
+        answer = job.call(*words)
+        return recorder.detach(), answer
+
+
+class Recording:
+    def __init__(self, path):
+        self.path = path
+        self.summary = summary_of(path)
+        rows = json.loads(subprocess.check_output([BUILD / "bin/vrs_dump", path]))
+        self.slices, self.gpu, self.memory = rows["slices"], rows["gpu"], rows["memory"]
+        self.steps, self.phases, self.gaps = rows["steps"], rows["phases"], rows["gaps"]
+        self._stacks = rows["stacks"]
+
+    def named(self, name):
+        return [row for row in self.slices if row["name"] == name]
+
+    def operator_counts(self):
+        return {row["name"]: row["calls"] for row in self.summary["operators"]}
+
+    def events(self, device, *actions):
+        return [event for event in self.memory[device] if event["action"] in actions]
+
+    def totals_at(self, device, time):
+        """[allocated, active, reserved]"""
+        return [event for event in self.memory[device] if event["time"] <= time][-1]["totals"]
+
+    def stack(self, row):
+        """[file, function, line], innermost first."""
+        frames, node = [], row["stack"]
+        while node is not None:
+            node, *frame = self._stacks[node]
+            frames.append(frame)
+        return frames
+
+    def operators_around(self, row):
+        """Names, innermost first."""
+        names, index = [], row["op"]
+        while index is not None:
+            names.append(self.slices[index]["name"])
+            index = self.slices[index]["parent"]
+        return names
+
+    def phases_of(self, step):
+        return [name for start, end, name in self.phases if start >= step[0] and end <= step[1]]
+
+    def warns(self, words):
+        return any(words in warning for warning in self.summary["warnings"])

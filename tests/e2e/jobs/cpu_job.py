@@ -1,0 +1,183 @@
+"""Ordinary PyTorch on the CPU."""
+
+import contextlib
+import sys
+import threading
+import time
+import traceback
+
+import reference
+import torch
+from serving import serve
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+torch.set_num_threads(1)
+torch.manual_seed(0)
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList(nn.TransformerEncoderLayer(32, 4, 64, batch_first=True) for _ in range(2))
+        self.head = nn.Linear(32, 10)
+
+    def forward(self, x):
+        for layer in self.layers:
+            x = layer(x)
+        return self.head(x).mean(1)
+
+
+model, criterion = Net(), nn.CrossEntropyLoss()
+optimizer = torch.optim.AdamW(model.parameters())
+generator, critic = nn.Sequential(nn.Linear(8, 8), nn.ReLU()), nn.Sequential(nn.Linear(8, 1))
+generator_optimizer, critic_optimizer = torch.optim.Adam(generator.parameters()), torch.optim.Adam(critic.parameters())
+held = []
+
+
+def forward_backward(network=model):
+    loss = criterion(network(torch.randn(4, 8, 32)), torch.randint(10, (4,)))
+    loss.backward()
+    return loss.item().hex()
+
+
+def train(steps, accumulate=1, network=model):
+    losses = []
+    for _ in range(steps):
+        losses += [forward_backward(network) for _ in range(accumulate)]
+        optimizer.step()
+        optimizer.zero_grad()
+    return losses
+
+
+def train_for(seconds, accumulate=1):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        train(1, accumulate)
+
+
+def profiled_training(steps):
+    return reference.profile(lambda: train(steps))
+
+
+def train_gan(steps):
+    for _ in range(steps):
+        critic(generator(torch.randn(4, 8)).detach()).sum().backward()
+        critic_optimizer.step()
+        critic(generator(torch.randn(4, 8))).sum().backward()
+        generator_optimizer.step()
+
+
+def train_with_two_optimizers(steps):
+    for _ in range(steps):
+        critic(generator(torch.randn(4, 8))).sum().backward()
+        for each in (critic_optimizer, generator_optimizer):
+            each.step()
+
+
+def train_by_hand(steps):
+    for _ in range(steps):
+        forward_backward()
+    optimizer.zero_grad()
+
+
+def train_checkpointed(steps):
+    for _ in range(steps):
+        critic(checkpoint(generator, torch.randn(4, 8), use_reentrant=False)).sum().backward()
+        generator_optimizer.step()
+
+
+def infer(calls):
+    x = torch.randn(4, 8)
+    with torch.no_grad():
+        for _ in range(calls):
+            generator(x)
+
+
+def infer_in_profiler_steps(steps):
+    schedule = torch.profiler.schedule(wait=0, warmup=0, active=steps + 1)
+    with torch.profiler.profile(schedule=schedule) as profiler:
+        for step in range(steps):
+            infer(3)
+            if step + 1 < steps:
+                profiler.step()
+
+
+def module_paths():
+    return [name for name, module in model.named_modules()]
+
+
+def größe(size):
+    frames, tensor = traceback.extract_stack(), torch.empty(size, dtype=torch.uint8)
+    held.append(tensor)
+    return [[frame.filename, frame.name, frame.lineno] for frame in reversed(frames)]
+
+
+def hold(size):
+    with torch.profiler.record_function("holding"):
+        return größe(size)
+
+
+def flood(count):
+    for _ in range(count):
+        torch.empty(1)
+
+
+def let_go():
+    held.clear()
+
+
+def ask_too_much():
+    with contextlib.suppress(RuntimeError):
+        torch.empty(1 << 46, dtype=torch.uint8)
+        return "allocated"
+    return "raised"
+
+
+def named_range(name):
+    with torch.profiler.record_function(name):
+        module = nn.Sequential()
+        module.add_module(name.replace(".", ""), nn.Linear(2, 2))
+        held.append(module)
+        module(torch.ones(2))
+
+
+go, done = threading.Event(), threading.Event()
+
+
+def old_thread():
+    go.wait()
+    torch.ones(12345, dtype=torch.uint8).flip(0)
+    done.set()
+
+
+def run_old_thread():
+    go.set()
+    done.wait()
+    return worker.native_id
+
+
+def load_with_workers():
+    data = torch.utils.data.DataLoader(range(8), num_workers=2, collate_fn=lambda batch: torch.tensor(batch).cumsum(0))
+    return sum(batch.item() for batch in data)
+
+
+def compile_model():
+    global compiled
+    compiled = torch.compile(model, fullgraph=True)
+    train(2, network=compiled)
+    torch._dynamo.config.error_on_recompile = True
+
+
+def train_compiled(steps):
+    losses = train(steps, network=compiled)
+    return {"losses": losses, "graphs": torch._dynamo.utils.counters["stats"]["unique_graphs"]}
+
+
+if len(sys.argv) > 1:
+    train(int(sys.argv[1]))
+    sys.exit(int(sys.argv[2]))
+worker = threading.Thread(target=old_thread, daemon=True)
+worker.start()
+train(2)
+serve(globals())

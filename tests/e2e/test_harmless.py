@@ -1,0 +1,72 @@
+"""The job never notices."""
+
+import signal
+import time
+
+from harness import Job, Recorder, Recording, capture, job_command, summary_of, vramscope
+
+
+def test_losses_are_bit_identical_however_often_we_attach(out):
+    with Job(job_command("cpu_job.py")) as job, Job(job_command("cpu_job.py")) as twin:
+        twin.send("train", 400)
+        job.send("train", 400)
+        seen = []
+        for _ in range(5):
+            vramscope("attach", job.pid, "-o", out, "--duration", 0.1)
+            seen.append(summary_of(out)["operator_calls"])
+        assert seen[0] > 0
+        losses = job.answer()
+        assert losses == twin.answer()
+        assert len(set(losses)) == 400
+        assert job.finish() == 0
+
+
+def test_a_compiled_model_gives_the_same_losses_and_is_not_recompiled(out, tmp_path):
+    env = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "inductor"), "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    with Job(job_command("cpu_job.py"), env) as job, Job(job_command("cpu_job.py"), env) as twin:
+        job.call("compile_model")
+        twin.call("compile_model")
+        recording, during = capture(job, out, "train_compiled", 5)
+        after = job.call("train_compiled", 5)
+        assert [during, after] == [twin.call("train_compiled", 5), twin.call("train_compiled", 5)]
+    assert after["graphs"] == 1
+    assert recording.operator_counts()["CompiledFunctionBackward"] == 5
+    assert [recording.phases_of(step) for step in recording.steps] == [["forward", "backward", "optimizer"]] * 5
+
+
+def test_a_killed_recorder_leaves_a_readable_file_and_a_healthy_job(cpu_job, out):
+    with Recorder(cpu_job, out) as recorder:
+        cpu_job.call("train", 5)
+        time.sleep(1.5)
+        recorder.process.kill()
+    recording = Recording(out)
+    assert recording.summary["steps"] == 5
+    assert recording.warns("unfinished")
+    assert capture(cpu_job, out, "train", 2)[0].summary["steps"] == 2
+
+
+def test_a_stalled_recorder_drops_events_and_recovers_without_holding_up_the_job(cpu_job, out):
+    with Recorder(cpu_job, out) as recorder:
+        recorder.process.send_signal(signal.SIGSTOP)
+        cpu_job.call("flood", 400_000)
+        cpu_job.call("hold", 9_000_001)
+        recorder.process.send_signal(signal.SIGCONT)
+        time.sleep(4)
+        cpu_job.call("let_go")
+        recorder.process.send_signal(signal.SIGINT)
+        assert recorder.process.wait() == 0
+    summary = summary_of(out)
+    assert summary["dropped_events"] > 0
+    assert any("dropped" in warning for warning in summary["warnings"])
+    # The tensor was made inside the gap, so only a new baseline can know of it.
+    memory = summary["memory"]["cpu"]
+    assert memory["peak_allocated"] - memory["final_allocated"] >= 9_000_001
+
+
+def test_the_recording_ends_with_the_job(out):
+    with Job(job_command("cpu_job.py")) as job, Recorder(job, out) as recorder:
+        job.call("train", 3)
+        assert job.finish() == 0
+        recording = recorder.wait()
+    assert recording.summary["steps"] == 3
+    assert not recording.warns("unfinished")

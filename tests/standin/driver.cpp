@@ -1,0 +1,111 @@
+// The driver calls that PyTorch and the agent make, including the virtual memory behind expandable segments.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+#include <cstring>
+
+#include "tests/standin/machine.h"
+
+using namespace standin;
+
+namespace {
+
+struct Physical {
+    int device;
+    std::int64_t bytes;
+};
+
+int succeed() {
+    return 0;
+}
+
+} // namespace
+
+CUresult cuDeviceGetCount(int* count) {
+    *count = kDevices;
+    return isInitialised() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+    *version = CUDA_VERSION;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice* device, int index) {
+    *device = index;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char* name, int size, CUdevice) {
+    std::strncpy(name, "Stand-in GPU", size);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+    std::memcpy(uuid->bytes, uuidOf(device).data(), sizeof uuid->bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem(std::size_t* bytes, CUdevice) {
+    *bytes = kCapacity;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+    *value = attribute == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED ? 1 : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned* flags, int* active) {
+    *flags = 0;
+    *active = 1;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext* context) {
+    *context = reinterpret_cast<CUcontext>(&currentDevice());
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetAllocationGranularity(std::size_t* granularity, const CUmemAllocationProp*,
+                                       CUmemAllocationGranularity_flags) {
+    *granularity = std::size_t{2} << 20;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAddressReserve(CUdeviceptr* address, std::size_t bytes, std::size_t, CUdeviceptr,
+                             unsigned long long) {
+    *address = reinterpret_cast<CUdeviceptr>(
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t bytes,
+                     const CUmemAllocationProp* properties, unsigned long long) {
+    const Physical physical{properties->location.id, static_cast<std::int64_t>(bytes)};
+    if (!reserve(physical.device, physical.bytes)) return CUDA_ERROR_OUT_OF_MEMORY;
+    *handle = reinterpret_cast<CUmemGenericAllocationHandle>(new Physical(physical));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
+    const auto* physical = reinterpret_cast<const Physical*>(handle);
+    release(physical->device, physical->bytes);
+    delete physical;
+    return CUDA_SUCCESS;
+}
+
+// NOLINTBEGIN(readability-identifier-naming): NVIDIA's names.
+extern "C" int cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long, int* status) {
+    *function = dlsym(RTLD_DEFAULT, name);
+    if (*function == nullptr) *function = reinterpret_cast<void*>(succeed);
+    if (status != nullptr) *status = 0;
+    return 0;
+}
+
+extern "C" int cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
+                                                unsigned long long flags, int* status) {
+    return cudaGetDriverEntryPoint(name, function, flags, status);
+}
+// NOLINTEND(readability-identifier-naming)

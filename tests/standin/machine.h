@@ -1,0 +1,55 @@
+// A pretend machine with two GPUs, on which PyTorch's real CUDA allocator and launch code can run.
+// Memory is address space only and kernels do nothing, so tensor values and GPU times mean nothing.
+//
+// One library plays the CUDA runtime (preloaded), the driver, NVML and CUPTI's control calls. CUPTI's records
+// are NVIDIA's own structs, and the real libcupti steps through them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+namespace standin {
+
+inline constexpr int kDevices = 2;
+inline constexpr std::int64_t kCapacity = std::int64_t{2} << 30;
+
+/// What a device's context is said to take. It differs by device, so that mixing them up shows.
+constexpr std::int64_t contextBytes(int device) {
+    return (std::int64_t{100} << 20) * (device + 1);
+}
+
+constexpr std::array<std::uint8_t, 16> uuidOf(int device) {
+    return {0xAB, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, static_cast<std::uint8_t>(device)};
+}
+
+/// Shared through the file $STANDIN_STATE, because NVML is asked from another process.
+std::int64_t usedBytes(int device);
+bool reserve(int device, std::int64_t bytes);
+void release(int device, std::int64_t bytes);
+
+int& currentDevice();
+bool isInitialised();
+/// As the real driver does, this calls $CUDA_INJECTION64_PATH.
+void initialise();
+
+struct Work {
+    enum Kind { Kernel, Copy, Memset } kind;
+    const char* name;
+    std::array<int, 3> grid, block;
+    std::uint64_t bytes;
+};
+
+/// One CUDA API call, as CUPTI sees it.
+class TracedCall {
+public:
+    explicit TracedCall(std::uint32_t runtimeCallbackId);
+    void run(const Work& work, std::uint32_t stream, std::uint32_t graph = 0) const;
+
+private:
+    std::uint32_t correlation_;
+};
+
+void traceMemory(bool allocates, void* address, std::uint64_t bytes);
+
+} // namespace standin

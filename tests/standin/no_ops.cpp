@@ -1,0 +1,67 @@
+// Calls that PyTorch makes or links against, and that only need to succeed.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): NVIDIA's names.
+#define SUCCEEDS(name)      \
+    extern "C" int name() { \
+        return 0;           \
+    }
+
+SUCCEEDS(__cudaRegisterFatBinaryEnd)
+SUCCEEDS(__cudaRegisterVar)
+SUCCEEDS(__cudaUnregisterFatBinary)
+SUCCEEDS(cudaDeviceCanAccessPeer)
+SUCCEEDS(cudaDeviceGetPCIBusId)
+SUCCEEDS(cudaDeviceSynchronize)
+SUCCEEDS(cudaEventDestroy)
+SUCCEEDS(cudaEventRecord)
+SUCCEEDS(cudaEventRecordWithFlags)
+SUCCEEDS(cudaEventSynchronize)
+SUCCEEDS(cudaFuncSetAttribute)
+SUCCEEDS(cudaGetLastError)
+SUCCEEDS(cudaGraphDestroy)
+SUCCEEDS(cudaGraphExecDestroy)
+SUCCEEDS(cudaPeekAtLastError)
+SUCCEEDS(cudaStreamDestroy)
+SUCCEEDS(cudaStreamGetPriority)
+SUCCEEDS(cudaStreamQuery)
+SUCCEEDS(cudaStreamSynchronize)
+SUCCEEDS(cudaStreamWaitEvent)
+SUCCEEDS(cudaThreadExchangeStreamCaptureMode)
+SUCCEEDS(cuCtxSetCurrent)
+SUCCEEDS(cuDevicePrimaryCtxRetain)
+SUCCEEDS(cuFuncGetAttribute)
+SUCCEEDS(cuFuncSetAttribute)
+SUCCEEDS(cuFuncSetCacheConfig)
+SUCCEEDS(cuGetErrorString)
+SUCCEEDS(cuLaunchCooperativeKernel)
+SUCCEEDS(cuLaunchKernel)
+SUCCEEDS(cuLaunchKernelEx)
+SUCCEEDS(cuLinkAddData_v2)
+SUCCEEDS(cuLinkComplete)
+SUCCEEDS(cuLinkCreate_v2)
+SUCCEEDS(cuMemAddressFree)
+SUCCEEDS(cuMemMap)
+SUCCEEDS(cuMemSetAccess)
+SUCCEEDS(cuMemUnmap)
+SUCCEEDS(cuMemExportToShareableHandle)
+SUCCEEDS(cuMemImportFromShareableHandle)
+SUCCEEDS(cuModuleGetFunction)
+SUCCEEDS(cuModuleLoad)
+SUCCEEDS(cuModuleLoadData)
+SUCCEEDS(cuModuleLoadDataEx)
+SUCCEEDS(cuModuleUnload)
+SUCCEEDS(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+SUCCEEDS(cuPointerGetAttribute)
+SUCCEEDS(cuTensorMapEncodeTiled)
+SUCCEEDS(nvmlInit)
+SUCCEEDS(nvmlInit_v2)
+SUCCEEDS(nvmlDeviceGetGpuFabricInfoV)
+SUCCEEDS(nvmlDeviceGetHandleByPciBusId_v2)
+SUCCEEDS(nvmlDeviceGetNvLinkRemoteDeviceType)
+SUCCEEDS(nvmlDeviceGetNvLinkRemotePciInfo_v2)
+SUCCEEDS(nvmlSystemGetCudaDriverVersion_v2)
+
+extern "C" int nvmlDeviceGetComputeRunningProcesses(void*, unsigned* count, void*) {
+    *count = 0;
+    return 0;
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

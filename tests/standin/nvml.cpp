@@ -1,0 +1,55 @@
+// NVML numbers the devices the other way round, as it may under CUDA_VISIBLE_DEVICES.
+#include <nvml.h>
+
+#include <cstring>
+
+#include "tests/standin/machine.h"
+
+using namespace standin;
+
+namespace {
+
+std::array<int, kDevices> handles{0, 1};
+
+nvmlDevice_t handleOf(int device) {
+    return reinterpret_cast<nvmlDevice_t>(&handles.at(device));
+}
+
+} // namespace
+
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
+    *count = kDevices;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device) {
+    *device = handleOf(kDevices - 1 - static_cast<int>(index));
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
+    for (int index = 0; index < kDevices; ++index) {
+        *device = handleOf(index);
+        if (uuid == "GPU-ab010203-0405-0607-0809-0a0b0c0d0e0" + std::to_string(index)) return NVML_SUCCESS;
+    }
+    return NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t, char* name, unsigned size) {
+    std::strncpy(name, "Stand-in GPU", size);
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
+    if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    memory->reserved = 1 << 20;
+    memory->total = kCapacity + memory->reserved;
+    memory->used = usedBytes(*reinterpret_cast<int*>(device));
+    memory->free = kCapacity - memory->used;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t, unsigned* count, nvmlProcessInfo_t*) {
+    *count = 0;
+    return NVML_SUCCESS;
+}

@@ -1,0 +1,107 @@
+// Prints a recording's rows as JSON, for tests that check more than the summary shows.
+#include <iostream>
+
+#include "core/analysis/labels.h"
+#include "core/base/json.h"
+#include "core/formats/open.h"
+
+using namespace vramscope;
+
+namespace {
+
+template <class Row>
+Json indexOf(Id<Row> id) {
+    return id ? Json(id.index()) : Json();
+}
+
+Json slicesOf(const Recording& recording) {
+    constexpr std::array kKinds{"operator", "node", "range", "module", "module_backward"};
+    Json rows = Json::array();
+    for (const Slice& slice : recording.slices) {
+        const SliceId id(rows.size());
+        rows.push_back({{"name", sliceLabel(recording, id)},
+                        {"kind", kKinds[static_cast<std::size_t>(slice.kind)]},
+                        {"start", slice.start},
+                        {"end", recording.rangeOf(id).end},
+                        {"thread", recording.tracks[slice.track].number},
+                        {"parent", indexOf(slice.parent)},
+                        {"module", slice.moduleCall ? Json(sliceLabel(recording, slice.moduleCall)) : Json()},
+                        {"forward", indexOf(slice.forward)},
+                        {"stack", indexOf(slice.stack)}});
+    }
+    return rows;
+}
+
+Json eventsOf(const DeviceMemory& memory) {
+    constexpr std::array kActions{"alloc",
+                                  "free",
+                                  "free_requested",
+                                  "free_completed",
+                                  "segment_alloc",
+                                  "segment_free",
+                                  "segment_map",
+                                  "segment_unmap",
+                                  "oom",
+                                  "retry",
+                                  "existing",
+                                  "existing_pending",
+                                  "existing_segment",
+                                  "vanished",
+                                  "baseline"};
+    Json rows = Json::array();
+    for (const MemoryEvent& event : memory.events) {
+        rows.push_back({{"action", kActions[static_cast<std::size_t>(event.action)]},
+                        {"time", event.time},
+                        {"size", event.size},
+                        {"op", indexOf(event.op)},
+                        {"stack", indexOf(event.stack)},
+                        {"totals", {event.totals.allocated, event.totals.active, event.totals.reserved}}});
+    }
+    return rows;
+}
+
+Json gpuWorkOf(const Recording& recording) {
+    Json rows = Json::array();
+    for (const GpuWork& work : recording.gpuWork) {
+        rows.push_back({{"name", recording.text(work.name)},
+                        {"start", work.start},
+                        {"end", work.end},
+                        {"launched", work.launched},
+                        {"device", recording.tracks[work.track].device},
+                        {"stream", recording.tracks[work.track].number},
+                        {"op", indexOf(work.op)},
+                        {"grid", work.grid},
+                        {"block", work.block},
+                        {"bytes", work.bytes},
+                        {"graph", work.graph}});
+    }
+    return rows;
+}
+
+Json dump(const Recording& recording) {
+    Json json{{"slices", slicesOf(recording)}, {"gpu", gpuWorkOf(recording)}, {"memory", Json::object()}};
+    for (const char* key : {"stacks", "steps", "phases", "gaps"}) json[key] = Json::array();
+    for (const auto& [device, memory] : recording.memory)
+        json["memory"][deviceLabel(device)] = eventsOf(memory);
+    for (const StackNode& node : recording.stacks) {
+        json["stacks"].push_back(
+            {indexOf(node.parent), recording.text(node.file), recording.text(node.function), node.line});
+    }
+    for (const Step& step : recording.steps()) json["steps"].push_back({step.range.start, step.range.end});
+    for (const Phase& phase : recording.phases)
+        json["phases"].push_back({phase.range.start, phase.range.end, phaseLabel(phase.kind)});
+    for (const Gap& gap : recording.gaps) json["gaps"].push_back({gap.range.start, gap.range.end});
+    return json;
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    try {
+        std::cout << dumpJson(dump(*openRecording(argc == 2 ? argv[1] : "")));
+        return 0;
+    } catch (const std::exception& error) {
+        std::cerr << error.what() << '\n';
+        return 1;
+    }
+}

@@ -1,0 +1,32 @@
+vramscope_layer(ui
+    SOURCES
+        dialogs/attach_dialog.cpp
+        dialogs/launch_dialog.cpp
+        dialogs/prompts.cpp
+        panels/details_panel.cpp
+        panels/headline_bar.cpp
+        panels/table_model.cpp
+        panels/table_panel.cpp
+        plots/axis_tickers.cpp
+        plots/memory_curves.cpp
+        plots/memory_markers.cpp
+        plots/memory_plot.cpp
+        plots/navigator.cpp
+        plots/scale.cpp
+        plots/step_strip.cpp
+        plots/theme.cpp
+        plots/timeline.cpp
+        plots/timeline_layout.cpp
+        shell/actions.cpp
+        shell/commands.cpp
+        shell/main_toolbar.cpp
+        shell/main_window.cpp
+        shell/recording_page.cpp
+        shell/start_page.cpp
+        state/document.cpp
+        state/latest_job.cpp
+        state/view_state.cpp
+    USES vramscope_host vramscope_report Qt6::Widgets
+    PRIVATE Qt6::Concurrent QCustomPlotQt6::QCustomPlotQt6)
+set_target_properties(vramscope_ui PROPERTIES AUTOMOC ON)
+target_compile_definitions(vramscope_ui PRIVATE QCUSTOMPLOT_USE_LIBRARY VRAMSCOPE_VERSION="${PROJECT_VERSION}")

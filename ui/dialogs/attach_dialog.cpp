@@ -1,0 +1,116 @@
+#include "ui/dialogs/attach_dialog.h"
+
+#include <QBoxLayout>
+#include <QCheckBox>
+#include <QDialogButtonBox>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QScrollBar>
+#include <QTreeWidget>
+
+#include "core/base/text.h"
+#include "ui/state/qt_text.h"
+
+namespace vramscope::ui {
+namespace {
+
+enum ListColumn { kPid, kUser, kKind, kRank, kGpuMemory, kHostMemory, kCommand, kColumns };
+
+QString kindOf(const ProcessInfo& process) {
+    if (!process.torchLibrary.empty()) return process.usesCuda ? "PyTorch, CUDA" : "PyTorch";
+    return process.usesCuda ? "CUDA" : process.isPython ? "Python" : "";
+}
+
+} // namespace
+
+AttachDialog::AttachDialog(QWidget* parent)
+    : QDialog(parent),
+      filter_(new QLineEdit),
+      list_(new QTreeWidget),
+      memoryOnly_(new QCheckBox(tr("Record memory only, which costs the job least"))),
+      buttons_(new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel)) {
+    setWindowTitle(tr("Attach to process"));
+    resize(940, 480);
+    filter_->setPlaceholderText(tr("Filter by pid, user or command"));
+    filter_->setClearButtonEnabled(true);
+    list_->setHeaderLabels(
+        {tr("Pid"), tr("User"), tr("Uses"), tr("Rank"), tr("GPU memory"), tr("Host memory"), tr("Command")});
+    list_->setRootIsDecorated(false);
+    list_->setUniformRowHeights(true);
+    list_->setTextElideMode(Qt::ElideMiddle);
+    for (int column = 0; column < kCommand; ++column)
+        list_->header()->setSectionResizeMode(column, QHeaderView::ResizeToContents);
+    QPushButton* attach = buttons_->button(QDialogButtonBox::Ok);
+    attach->setText(tr("Attach"));
+    attach->setEnabled(false);
+
+    auto* bottom = new QHBoxLayout;
+    bottom->addWidget(memoryOnly_);
+    bottom->addWidget(buttons_);
+    auto* layout = new QVBoxLayout(this);
+    layout->addWidget(filter_);
+    layout->addWidget(list_);
+    layout->addLayout(bottom);
+
+    connect(filter_, &QLineEdit::textChanged, this, &AttachDialog::applyFilter);
+    connect(list_, &QTreeWidget::currentItemChanged, this,
+            [this, attach] { attach->setEnabled(pid() != 0); });
+    connect(list_, &QTreeWidget::itemDoubleClicked, this, &QDialog::accept);
+    connect(buttons_, &QDialogButtonBox::accepted, this, &QDialog::accept);
+    connect(buttons_, &QDialogButtonBox::rejected, this, &QDialog::reject);
+    connect(&refresh_, &QTimer::timeout, this, &AttachDialog::reload);
+    refresh_.start(2000);
+    reload();
+}
+
+pid_t AttachDialog::pid() const {
+    return list_->currentItem() != nullptr ? list_->currentItem()->text(kPid).toInt() : 0;
+}
+
+CaptureLevel AttachDialog::level() const {
+    return memoryOnly_->isChecked() ? CaptureLevel::Memory : CaptureLevel::Operators;
+}
+
+void AttachDialog::reload() {
+    job_.submit(listProcesses,
+                [this](const std::vector<ProcessInfo>& processes) { showProcesses(processes); });
+}
+
+void AttachDialog::showProcesses(const std::vector<ProcessInfo>& processes) {
+    const pid_t chosen = pid();
+    const int scroll = list_->verticalScrollBar()->value();
+    list_->clear();
+    for (const ProcessInfo& process : processes) {
+        auto* item = new QTreeWidgetItem(
+            list_, {QString::number(process.pid), qt(process.user), kindOf(process),
+                    process.rank ? QString::number(*process.rank) : "",
+                    process.gpuBytes ? qt(formatBytes(*process.gpuBytes)) : "",
+                    qt(formatBytes(process.residentBytes)), qt(printable(process.command))});
+        item->setToolTip(kCommand, plainToolTip(process.command.substr(0, 2000)));
+        for (const int column : {kPid, kRank, kGpuMemory, kHostMemory})
+            item->setTextAlignment(column, Qt::AlignRight | Qt::AlignVCenter);
+        for (int column = 0; column < kColumns && !process.isAttachable(); ++column) {
+            item->setForeground(column, palette().brush(QPalette::Disabled, QPalette::Text));
+        }
+        if (process.pid == chosen) list_->setCurrentItem(item);
+    }
+    applyFilter();
+    list_->verticalScrollBar()->setValue(scroll);
+}
+
+void AttachDialog::applyFilter() {
+    const QString filter = filter_->text().trimmed();
+    QTreeWidgetItem* best = nullptr;
+    for (int row = 0; row < list_->topLevelItemCount(); ++row) {
+        QTreeWidgetItem* item = list_->topLevelItem(row);
+        const QStringList texts{item->text(kPid), item->text(kUser), item->text(kKind), item->text(kCommand)};
+        item->setHidden(!texts.join(' ').contains(filter, Qt::CaseInsensitive));
+        if (!item->isHidden() && (best == nullptr || item->text(kPid) == filter)) best = item;
+    }
+    const QTreeWidgetItem* current = list_->currentItem();
+    if (current == nullptr || current->isHidden() || (best != nullptr && best->text(kPid) == filter))
+        list_->setCurrentItem(best);
+}
+
+} // namespace vramscope::ui

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <QDialog>
+#include <QTimer>
+
+#include "capture/host/agent_link.h"
+#include "capture/host/processes.h"
+#include "ui/state/latest_job.h"
+
+class QCheckBox;
+class QDialogButtonBox;
+class QLineEdit;
+class QTreeWidget;
+
+namespace vramscope::ui {
+
+/// Lists the running processes, PyTorch and CUDA first, and keeps the list fresh.
+class AttachDialog : public QDialog {
+    Q_OBJECT
+
+public:
+    explicit AttachDialog(QWidget* parent);
+
+    /// 0 if none is chosen.
+    pid_t pid() const;
+    CaptureLevel level() const;
+
+private:
+    void reload();
+    void showProcesses(const std::vector<ProcessInfo>& processes);
+    void applyFilter();
+
+    QLineEdit* filter_;
+    QTreeWidget* list_;
+    QCheckBox* memoryOnly_;
+    QDialogButtonBox* buttons_;
+    QTimer refresh_;
+    LatestJob job_{this};
+};
+
+} // namespace vramscope::ui

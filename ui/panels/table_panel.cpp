@@ -1,0 +1,173 @@
+#include "ui/panels/table_panel.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QHeaderView>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPainter>
+#include <QStyledItemDelegate>
+#include <QTabBar>
+#include <QTableView>
+
+#include "core/base/text.h"
+#include "ui/plots/theme.h"
+#include "ui/state/qt_text.h"
+
+namespace vramscope::ui {
+namespace {
+
+constexpr std::size_t kTopRows = 20;
+
+class BarDelegate : public QStyledItemDelegate {
+public:
+    using QStyledItemDelegate::QStyledItemDelegate;
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option,
+               const QModelIndex& index) const override {
+        QRectF bar = option.rect.adjusted(8, 3, 0, -3);
+        bar.setWidth(bar.width() * std::max(0.0, index.data(TableModel::ShareRole).toDouble()));
+        painter->fillRect(bar, withAlpha(Theme(option.palette).accent, 70));
+        QStyledItemDelegate::paint(painter, option, index);
+    }
+};
+
+QComboBox* choice(const char* name, const QStringList& items) {
+    auto* box = new QComboBox;
+    box->setObjectName(name);
+    box->addItems(items);
+    box->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    return box;
+}
+
+} // namespace
+
+TablePanel::TablePanel(ViewState& view)
+    : view_(view),
+      tabs_(new QTabBar),
+      filter_(new QLineEdit),
+      grouping_(choice("grouping", {tr("By name"), tr("By call")})),
+      limit_(choice("limit", {tr("Top %1").arg(kTopRows), tr("All")})),
+      scope_(choice("scope", {tr("Visible range"), tr("Everything")})),
+      grid_(new QTableView),
+      message_(new QLabel) {
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(0, 2, 0, 0);
+    layout->setSpacing(2);
+    buildControls();
+    buildGrid();
+
+    throttle_.setSingleShot(true);
+    connect(&throttle_, &QTimer::timeout, this, &TablePanel::recompute);
+    connect(&view, &ViewState::viewChanged, this, &TablePanel::recomputeSoon);
+    connect(&view, &ViewState::grew, this, &TablePanel::recomputeSoon);
+    connect(&view, &ViewState::replaced, this, [this] {
+        job_.cancel();
+        model_.setTable({}); // Its rows refer to the old recording.
+        recompute();
+    });
+}
+
+void TablePanel::buildControls() {
+    for (const QString& title : {tr("Operators"), tr("Kernels"), tr("Modules")}) tabs_->addTab(title);
+    tabs_->setDrawBase(false);
+    tabs_->setUsesScrollButtons(false);
+    filter_->setObjectName("filter");
+    filter_->setPlaceholderText(tr("Filter by name"));
+    filter_->setClearButtonEnabled(true);
+    auto* controls = new QHBoxLayout;
+    controls->setContentsMargins(0, 0, 4, 0);
+    controls->setSpacing(6);
+    controls->addWidget(tabs_);
+    controls->addWidget(filter_, 1);
+    for (QComboBox* box : {grouping_, limit_, scope_}) {
+        controls->addWidget(box);
+        connect(box, &QComboBox::currentIndexChanged, this, &TablePanel::recompute);
+    }
+    static_cast<QVBoxLayout*>(layout())->addLayout(controls);
+    connect(filter_, &QLineEdit::textChanged, this, &TablePanel::recompute);
+    connect(tabs_, &QTabBar::currentChanged, this, [this](int tab) {
+        order_ = {};
+        grouping_->setEnabled(static_cast<TableKind>(tab) != TableKind::Modules);
+        recompute();
+    });
+}
+
+void TablePanel::buildGrid() {
+    grid_->setModel(&model_);
+    grid_->setItemDelegate(new BarDelegate(grid_));
+    grid_->setShowGrid(false);
+    grid_->setWordWrap(false);
+    grid_->setFrameShape(QFrame::NoFrame);
+    grid_->setSelectionBehavior(QAbstractItemView::SelectRows);
+    grid_->setSelectionMode(QAbstractItemView::SingleSelection);
+    grid_->verticalHeader()->hide();
+    grid_->verticalHeader()->setMinimumSectionSize(1);
+    grid_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
+    QHeaderView* header = grid_->horizontalHeader();
+    header->setDefaultSectionSize(fontMetrics().horizontalAdvance("Allocated") * 2);
+    header->setSortIndicatorShown(true);
+    header->setHighlightSections(false);
+    layout()->addWidget(grid_);
+
+    message_->setObjectName("whyEmpty");
+    message_->setTextFormat(Qt::PlainText);
+    message_->setAlignment(Qt::AlignCenter);
+    message_->setWordWrap(true);
+    (new QVBoxLayout(grid_->viewport()))->addWidget(message_);
+
+    connect(header, &QHeaderView::sectionClicked, this, &TablePanel::sortBy);
+    connect(grid_, &QTableView::pressed, this, &TablePanel::activate);
+    connect(grid_, &QTableView::activated, this, &TablePanel::activate);
+    connect(grid_, &QTableView::doubleClicked, &view_, &ViewState::fit);
+}
+
+void TablePanel::focusFilter() {
+    filter_->setFocus();
+    filter_->selectAll();
+}
+
+void TablePanel::sortBy(int section) {
+    const int column = section - 1;
+    order_.descending =
+        column == order_.sortBy.value_or(model_.table().rankedBy) ? !order_.descending : section != 0;
+    order_.sortBy = column;
+    recompute();
+}
+
+void TablePanel::activate(const QModelIndex& index) {
+    view_.reveal(model_.table().rows[index.row()].example);
+}
+
+void TablePanel::recomputeSoon() {
+    if (!throttle_.isActive()) throttle_.start(view_.isLive() ? 250 : 40);
+}
+
+void TablePanel::recompute() {
+    const bool followsView = scope_->currentIndex() == 0;
+    scope_->setItemText(0, view_.marked() ? tr("Marked range") : tr("Visible range"));
+    const Scope scope{followsView ? view_.marked().value_or(view_.visible()) : view_.recording().range,
+                      view_.device()};
+    order_.filter = filter_->text().toStdString();
+    order_.limit = limit_->currentIndex() == 0 ? kTopRows : SIZE_MAX;
+    job_.submit([recording = view_.snapshot(), kind = static_cast<TableKind>(tabs_->currentIndex()),
+                 grouping = static_cast<Grouping>(grouping_->currentIndex()), scope,
+                 order = order_] { return makeTable(*recording, kind, grouping, scope, order); },
+                [this](Table table) { showTable(std::move(table)); });
+}
+
+void TablePanel::showTable(Table table) {
+    message_->setText(qt(table.whyEmpty));
+    message_->setVisible(table.rows.empty());
+    limit_->setItemText(1, tr("All %1").arg(qt(formatCount(static_cast<std::int64_t>(table.matchingRows)))));
+    const int sortedSection = order_.sortBy.value_or(table.rankedBy) + 1;
+    model_.setTable(std::move(table));
+    grid_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
+    grid_->horizontalHeader()->setSortIndicator(sortedSection,
+                                                order_.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
+    // The highlight belongs to an event, and another row may have taken its place.
+    const int current = grid_->currentIndex().row();
+    if (current >= 0 && model_.table().rows[current].example != view_.selection()) grid_->clearSelection();
+}
+
+} // namespace vramscope::ui

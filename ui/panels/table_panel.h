@@ -1,0 +1,47 @@
+#pragma once
+
+#include <QTimer>
+#include <QWidget>
+
+#include "ui/panels/table_model.h"
+#include "ui/state/view_state.h"
+
+class QComboBox;
+class QLabel;
+class QLineEdit;
+class QTabBar;
+class QTableView;
+
+namespace vramscope::ui {
+
+/// The top operators, kernels and modules of the visible range.
+class TablePanel : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit TablePanel(ViewState& view);
+
+    void focusFilter();
+
+private:
+    void buildControls();
+    void buildGrid();
+    void recompute();
+    void recomputeSoon();
+    void showTable(Table table);
+    void sortBy(int section);
+    void activate(const QModelIndex& index);
+
+    ViewState& view_;
+    QTabBar* tabs_;
+    QLineEdit* filter_;
+    QComboBox *grouping_, *limit_, *scope_;
+    QTableView* grid_;
+    QLabel* message_;
+    TableModel model_;
+    TableOrder order_;
+    QTimer throttle_;
+    LatestJob job_{this};
+};
+
+} // namespace vramscope::ui

@@ -1,0 +1,137 @@
+#include "ui/plots/memory_markers.h"
+
+#include "core/analysis/labels.h"
+#include "core/analysis/steps.h"
+#include "core/base/text.h"
+#include "ui/state/qt_text.h"
+
+namespace vramscope::ui {
+namespace {
+
+/// To the right of x if there is room, or else to its left.
+void drawLabel(const MemoryCanvas& canvas, const QString& text, double x, double baseline,
+               const QColor& color) {
+    const QFontMetricsF metrics(canvas.painter.font());
+    const double width = metrics.horizontalAdvance(text);
+    const double left = x + width + 10 > canvas.area.right() ? x - width - 8 : x + 8;
+    canvas.painter.fillRect(QRectF(left - 2, baseline - metrics.ascent(), width + 4, metrics.height()),
+                            withAlpha(canvas.theme.background, 190));
+    canvas.painter.setPen(color);
+    canvas.painter.drawText(QPointF(left, baseline), text);
+}
+
+int lineHeight(const MemoryCanvas& canvas) {
+    return canvas.painter.fontMetrics().height();
+}
+
+void drawCapacity(const MemoryCanvas& canvas, std::int64_t capacity) {
+    const QString label = "device " + qt(formatBytes(capacity));
+    const double y = canvas.yOf(capacity);
+    if (y < canvas.area.top()) {
+        return drawLabel(canvas, "↑ " + label, canvas.area.right(),
+                         canvas.area.top() + 2 * lineHeight(canvas), canvas.theme.muted);
+    }
+    canvas.painter.setPen(QPen(canvas.theme.alarm, 1, Qt::DashLine));
+    canvas.painter.drawLine(QLineF(canvas.area.left(), y, canvas.area.right(), y));
+    drawLabel(canvas, label, canvas.area.right(), y + lineHeight(canvas), canvas.theme.alarm);
+}
+
+void drawPeak(const MemoryCanvas& canvas, const MemoryEvent& peak) {
+    if (!canvas.view.isShown(Series::Allocated) || !canvas.view.visible().contains(peak.time)) return;
+    const QPointF tip(canvas.scale.xOf(peak.time), canvas.yOf(peak.totals.allocated) - 2);
+    canvas.painter.setPen(Qt::NoPen);
+    canvas.painter.setBrush(canvas.theme.text);
+    canvas.painter.drawPolygon(QPolygonF({tip, tip + QPointF(-4.5, -8), tip + QPointF(4.5, -8)}));
+    drawLabel(canvas, "peak " + qt(formatBytes(peak.totals.allocated)), tip.x(), tip.y() - 3,
+              canvas.theme.text);
+}
+
+void drawOoms(const MemoryCanvas& canvas, const DeviceMemory& memory) {
+    const auto firstFrom = [&memory](Timestamp time) {
+        return memory.ooms.partitionPoint([&](MemoryEventId id) { return memory.events[id].time < time; });
+    };
+    double labelledTo = 0;
+    for (std::size_t i = firstFrom(canvas.view.visible().start); i < memory.ooms.size();) {
+        const MemoryEvent& oom = memory.events[memory.ooms[i]];
+        if (oom.time > canvas.view.visible().end) break;
+        const double x = canvas.scale.xOf(oom.time);
+        canvas.painter.fillRect(QRectF(x - 1, canvas.area.top(), 2, canvas.area.height()),
+                                canvas.theme.alarm);
+        if (x > labelledTo) {
+            const QString label = "OOM asking for " + qt(formatBytes(oom.size));
+            drawLabel(canvas, label, x, canvas.area.bottom() - 8, canvas.theme.alarm);
+            labelledTo = x + 2 * canvas.painter.fontMetrics().horizontalAdvance(label);
+        }
+        i = std::max(i + 1, firstFrom(canvas.scale.timeAt(x + 2)));
+    }
+}
+
+void drawSelection(const MemoryCanvas& canvas, const DeviceMemory& memory) {
+    const ViewState& view = canvas.view;
+    if (view.selection().index() == 0) return;
+    const TimeRange range = describe(view.recording(), view.selection()).range;
+    const double left = canvas.scale.xOf(range.start);
+    canvas.painter.fillRect(QRectF(left, canvas.area.top(), std::max(1.0, canvas.scale.xOf(range.end) - left),
+                                   canvas.area.height()),
+                            withAlpha(canvas.theme.text, range.duration() == 0 ? 120 : 35));
+    const auto ring = [&](const MemoryEventRef& ref) {
+        if (ref.device != view.device()) return;
+        const MemoryEvent& event = memory.events[ref.event];
+        canvas.painter.drawEllipse(QPointF(canvas.scale.xOf(event.time), canvas.yOf(event.totals.allocated)),
+                                   3.5, 3.5);
+    };
+    canvas.painter.setPen(QPen(canvas.theme.text, 1.5));
+    canvas.painter.setBrush(canvas.theme.background);
+    if (const auto* event = std::get_if<MemoryEventRef>(&view.selection())) ring(*event);
+    constexpr std::size_t kMostRings = 200;
+    const std::vector<MemoryEventRef>& allocations = view.links().allocations;
+    if (allocations.size() <= kMostRings) std::for_each(allocations.begin(), allocations.end(), ring);
+}
+
+} // namespace
+
+void drawPhases(const MemoryCanvas& canvas) {
+    const Recording& recording = canvas.view.recording();
+    const QRect& area = canvas.area;
+    const auto limit = static_cast<std::size_t>(area.width() / 3); // Any denser, and they are a grey wash.
+    forEachVisible(recording.phases, canvas.view.visible(), limit, [&](std::size_t, const Phase& phase) {
+        const QColor color = canvas.theme.of(phase.kind);
+        const double start = canvas.scale.xOf(phase.range.start);
+        const double left = std::max<double>(area.left(), start);
+        const double width = std::min<double>(area.right(), canvas.scale.xOf(phase.range.end)) - left;
+        canvas.painter.fillRect(QRectF(left, area.top(), width, area.height()), withAlpha(color, 28));
+        if (width >= 6) canvas.painter.fillRect(QRectF(start, area.top(), 1, area.height()), color);
+
+        QStringList labels{phaseLabel(phase.kind),
+                           QStringList{"fwd", "bwd", "opt"}[static_cast<int>(phase.kind)]};
+        if (const auto step = stepAt(recording, phase.range.end); step && phase.kind == PhaseKind::Forward) {
+            labels.prepend(QString("step %1 · forward").arg(*step + 1));
+        }
+        for (const QString& label : labels) {
+            if (canvas.painter.fontMetrics().horizontalAdvance(label) + 6 > width) continue;
+            canvas.painter.setPen(color);
+            canvas.painter.drawText(QPointF(left + 4, area.top() + lineHeight(canvas) - 2), label);
+            break;
+        }
+    });
+}
+
+void drawMarkers(const MemoryCanvas& canvas) {
+    const DeviceMemory* memory = canvas.view.memory();
+    const auto device = canvas.view.device();
+    if (memory == nullptr || !device) {
+        canvas.painter.setPen(canvas.theme.muted);
+        canvas.painter.drawText(canvas.area, Qt::AlignCenter,
+                                canvas.view.isLive() ? "Waiting for the job's first allocation…"
+                                                     : "The job allocated no tensors in this recording.");
+        return;
+    }
+    canvas.painter.setRenderHint(QPainter::Antialiasing);
+    if (const auto capacity = canvas.view.recording().deviceInfo(*device).capacity)
+        drawCapacity(canvas, *capacity);
+    drawOoms(canvas, *memory);
+    if (memory->peakEvent) drawPeak(canvas, memory->events[memory->peakEvent]);
+    drawSelection(canvas, *memory);
+}
+
+} // namespace vramscope::ui

@@ -1,0 +1,28 @@
+// What is drawn behind and over the memory curves.
+#pragma once
+
+#include <QPainter>
+
+#include "ui/plots/scale.h"
+#include "ui/plots/theme.h"
+
+namespace vramscope::ui {
+
+struct MemoryCanvas {
+    QPainter& painter;
+    const ViewState& view;
+    Scale scale;
+    Theme theme;
+    QRect area;
+    double ceiling; // The bytes at the top of the area.
+
+    double yOf(std::int64_t bytes) const {
+        return area.bottom() - static_cast<double>(bytes) / ceiling * (area.height() - 1);
+    }
+};
+
+void drawPhases(const MemoryCanvas& canvas);
+/// The capacity line, the peak, OOMs, retries and the selection.
+void drawMarkers(const MemoryCanvas& canvas);
+
+} // namespace vramscope::ui

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <QWidget>
+
+#include "ui/plots/navigator.h"
+
+class QCheckBox;
+class QCustomPlot;
+
+namespace vramscope::ui {
+
+class MemoryCurves;
+class PositionTicker;
+
+/// One device's memory over the shared axis, with a legend that switches the curves.
+class MemoryPlot : public QWidget, public Inspectable {
+    Q_OBJECT
+
+public:
+    explicit MemoryPlot(ViewState& view);
+
+    Selection itemAt(QPoint point) const override;
+    QString explanationAt(QPoint point) const override;
+
+protected:
+    void resizeEvent(QResizeEvent* event) override;
+    void changeEvent(QEvent* event) override;
+
+private:
+    void addLegend();
+    void applyTheme();
+    void refresh();
+
+    ViewState& view_;
+    QCustomPlot* plot_;
+    MemoryCurves* curves_;
+    QSharedPointer<PositionTicker> positionTicker_;
+    std::array<QCheckBox*, 3> switches_{};
+};
+
+} // namespace vramscope::ui

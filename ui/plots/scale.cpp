@@ -1,0 +1,44 @@
+#include "ui/plots/scale.h"
+
+#include <QPainter>
+
+#include "ui/plots/theme.h"
+
+namespace vramscope::ui {
+
+Scale::Scale(const ViewState& view, int widgetWidth)
+    : axis_(view.axis()),
+      width_(std::max(1, widgetWidth - kLeft - kRightMargin)),
+      first_(axis_.valueAt(view.visible().start)),
+      last_(std::max(axis_.valueAt(view.visible().end), first_ + 1e-6)) {}
+
+double Scale::xOf(Timestamp time) const {
+    return kLeft + std::clamp((axis_.valueAt(time) - first_) / (last_ - first_), -1.0, 2.0) * width_;
+}
+
+Timestamp Scale::timeAt(double x) const {
+    return axis_.timeAt(first_ + (x - kLeft) / width_ * (last_ - first_));
+}
+
+std::vector<Timestamp> Scale::edges(int columns) const {
+    std::vector<Timestamp> times(columns + 1);
+    for (int i = 0; i <= columns; ++i) times[i] = timeAt(kLeft + static_cast<double>(i) * width_ / columns);
+    return times;
+}
+
+void drawSharedOverlays(QPainter& painter, const ViewState& view, const Scale& scale, const Theme& theme,
+                        int top, int bottom) {
+    const auto band = [&](TimeRange range) {
+        const double left = scale.xOf(range.start);
+        return QRectF(left, top, std::max(1.0, scale.xOf(range.end) - left), bottom - top);
+    };
+    forEachVisible(view.recording().gaps, view.visible(), SIZE_MAX, [&](std::size_t, const Gap& gap) {
+        painter.fillRect(band(gap.range), withAlpha(theme.background, 170));
+        painter.fillRect(band(gap.range), QBrush(theme.muted, Qt::BDiagPattern));
+    });
+    if (const auto marked = view.marked()) painter.fillRect(band(*marked), withAlpha(theme.accent, 45));
+    if (const auto cursor = view.cursor())
+        painter.fillRect(band({*cursor, *cursor}), withAlpha(theme.text, 170));
+}
+
+} // namespace vramscope::ui

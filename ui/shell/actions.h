@@ -1,0 +1,22 @@
+#pragma once
+
+#include <QAction>
+
+class QMainWindow;
+
+namespace vramscope::ui {
+
+class Commands;
+class RecordingPage;
+class ViewState;
+
+/// Fills the window's menus, and holds the actions that appear elsewhere too.
+struct Actions {
+    Actions(QMainWindow& window, Commands& commands, ViewState& view, RecordingPage& page);
+
+    QAction *attach, *launch, *open, *follow, *detach, *save, *exportPng, *exportHtml;
+    /// Those that mean nothing while no recording is open.
+    QList<QAction*> needRecording;
+};
+
+} // namespace vramscope::ui

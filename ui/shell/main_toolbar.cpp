@@ -1,0 +1,91 @@
+#include "ui/shell/main_toolbar.h"
+
+#include <QComboBox>
+#include <QLabel>
+#include <QMenu>
+#include <QToolButton>
+
+#include "core/analysis/overview.h"
+#include "core/base/text.h"
+#include "ui/plots/theme.h"
+#include "ui/state/qt_text.h"
+
+namespace vramscope::ui {
+
+MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewState& view)
+    : document_(document),
+      view_(view),
+      state_(new QLabel),
+      title_(new QLabel),
+      device_(new QComboBox),
+      axis_(new QComboBox) {
+    setMovable(false);
+    toggleViewAction()->setVisible(false);
+    setStyleSheet("QToolBar { spacing: 6px; padding: 3px; }");
+    state_->setObjectName("captureState");
+    title_->setTextFormat(Qt::PlainText);
+    title_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    device_->setObjectName("device");
+    device_->setToolTip(tr("The device whose memory the plot and the tables show"));
+    device_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    axis_->setObjectName("axis");
+    axis_->addItems({tr("x: time"), tr("x: operator index")});
+
+    auto* exportButton = new QToolButton;
+    exportButton->setText(tr("Export ▾"));
+    exportButton->setStyleSheet("QToolButton::menu-indicator { image: none; }");
+    exportButton->setPopupMode(QToolButton::InstantPopup);
+    exportButton->setMenu(new QMenu(exportButton));
+    exportButton->menu()->addActions({actions.exportHtml, actions.exportPng});
+
+    addActions({actions.attach, actions.launch, actions.open});
+    addSeparator();
+    addActions({actions.follow, actions.detach});
+    addWidget(state_);
+    addWidget(title_);
+    addWidget(device_);
+    addWidget(axis_);
+    addAction(actions.save);
+    addWidget(exportButton);
+    for (QToolButton* button : findChildren<QToolButton*>()) button->setAutoRaise(false);
+
+    connect(device_, &QComboBox::activated, this,
+            [this] { view_.setDevice(device_->currentData().toInt()); });
+    connect(axis_, &QComboBox::currentIndexChanged, this,
+            [this](int index) { view_.setAxisMode(static_cast<AxisMode>(index)); });
+    connect(&document, &Document::changed, this, &MainToolbar::refresh);
+    connect(&view, &ViewState::viewChanged, this, &MainToolbar::refreshDevices);
+}
+
+void MainToolbar::refresh() {
+    const CaptureSession* session = document_.session();
+    const QStringList states{tr("Waiting for PyTorch or CUDA…"), tr("● Live"), tr("Detached"),
+                             tr("The job has ended")};
+    const Theme theme(palette());
+    const QColor color = document_.isCapturing() ? theme.alarm : theme.muted;
+    state_->setText(session == nullptr ? QString()
+                                       : QString("<b style='color:%1'>%2</b>")
+                                             .arg(color.name(), states[static_cast<int>(session->state())]));
+    const std::string title = printable(titleOf(view_.recording()));
+    title_->setText(qt(title));
+    title_->setToolTip(plainToolTip(view_.recording().metadata.command));
+    axis_->setEnabled(!view_.recording().operators.empty());
+    refreshDevices();
+}
+
+void MainToolbar::refreshDevices() {
+    const Recording& recording = view_.recording();
+    int index = 0;
+    for (const auto& [device, memory] : recording.memory) {
+        if (index == device_->count()) device_->addItem({});
+        const std::string name = recording.deviceInfo(device).name;
+        device_->setItemText(index,
+                             qt(deviceLabel(device) + (name.empty() ? "" : " · " + name.substr(0, 24))));
+        device_->setItemData(index++, device);
+    }
+    while (device_->count() > index) device_->removeItem(index);
+    device_->setCurrentIndex(device_->findData(view_.device().value_or(kCpu)));
+    device_->setEnabled(index > 0);
+}
+
+} // namespace vramscope::ui

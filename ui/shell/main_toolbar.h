@@ -1,0 +1,31 @@
+#pragma once
+
+#include <QToolBar>
+
+#include "ui/shell/actions.h"
+#include "ui/state/document.h"
+
+class QComboBox;
+class QLabel;
+
+namespace vramscope::ui {
+
+class MainToolbar : public QToolBar {
+    Q_OBJECT
+
+public:
+    MainToolbar(const Actions& actions, const Document& document, ViewState& view);
+
+private:
+    void refresh();
+    void refreshDevices();
+
+    const Document& document_;
+    ViewState& view_;
+    QLabel* state_;
+    QLabel* title_;
+    QComboBox* device_;
+    QComboBox* axis_;
+};
+
+} // namespace vramscope::ui

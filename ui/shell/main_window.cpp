@@ -1,0 +1,110 @@
+#include "ui/shell/main_window.h"
+
+#include <QCloseEvent>
+#include <QFileInfo>
+#include <QLabel>
+#include <QMimeData>
+#include <QScreen>
+#include <QStackedWidget>
+#include <QStatusBar>
+
+#include "core/base/text.h"
+#include "ui/dialogs/prompts.h"
+#include "ui/shell/main_toolbar.h"
+#include "ui/shell/recording_page.h"
+#include "ui/shell/start_page.h"
+#include "ui/state/qt_text.h"
+
+namespace vramscope::ui {
+namespace {
+
+QString droppedFile(const QDropEvent& event) {
+    const QList<QUrl> urls = event.mimeData()->urls();
+    return urls.size() == 1 ? urls.first().toLocalFile() : QString();
+}
+
+} // namespace
+
+MainWindow::MainWindow()
+    : page_(new RecordingPage(view_)),
+      commands_(this, document_, view_, *page_),
+      actions_(*this, commands_, view_, *page_),
+      toolbar_(new MainToolbar(actions_, document_, view_)),
+      pages_(new QStackedWidget),
+      status_(new QLabel) {
+    auto* start = new StartPage({actions_.attach, actions_.launch, actions_.open});
+    pages_->addWidget(start);
+    pages_->addWidget(page_);
+    setCentralWidget(pages_);
+    addToolBar(toolbar_);
+    status_->setObjectName("status");
+    status_->setTextFormat(Qt::PlainText);
+    status_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    statusBar()->addWidget(status_, 1);
+    setAcceptDrops(true);
+    resize(QSize(1500, 940).boundedTo(screen()->availableSize()));
+
+    connect(start, &StartPage::fileChosen, &commands_, &Commands::open);
+    connect(&commands_, &Commands::succeeded, this,
+            [this](const QString& message) { statusBar()->showMessage(message, 5000); });
+    connect(&document_, &Document::changed, this, &MainWindow::refresh);
+    connect(&view_, &ViewState::followingChanged, this, &MainWindow::refresh);
+    connect(
+        &document_, &Document::failed, this, [this](const QString& message) { showError(this, message); },
+        Qt::QueuedConnection);
+    refresh();
+}
+
+// Child widgets are deleted after our members, and these two refer to them.
+MainWindow::~MainWindow() {
+    delete toolbar_;
+    delete pages_;
+}
+
+void MainWindow::refresh() {
+    const bool isOpen = document_.isOpen();
+    pages_->setCurrentIndex(isOpen ? 1 : 0);
+    toolbar_->setVisible(isOpen);
+    for (QAction* action : actions_.needRecording) action->setEnabled(isOpen);
+    actions_.detach->setEnabled(document_.isCapturing());
+    actions_.follow->setEnabled(document_.isCapturing());
+    actions_.follow->setChecked(view_.isFollowing());
+    const QString name =
+        document_.path().isEmpty() ? tr("Unsaved capture") : QFileInfo(document_.path()).fileName();
+    setWindowTitle(isOpen ? name + "[*] – vramscope" : "vramscope[*]");
+    setWindowModified(document_.isUnsaved());
+    status_->setText(isOpen ? statusText() : QString());
+}
+
+QString MainWindow::statusText() const {
+    const Recording& recording = view_.recording();
+    QStringList parts{qt(formatDuration(recording.range.duration())),
+                      qt(formatCount(static_cast<std::int64_t>(recording.eventCount()), "event")),
+                      recording.droppedEvents == 0
+                          ? tr("none dropped")
+                          : tr("%1 dropped").arg(qt(formatCount(recording.droppedEvents)))};
+    for (const auto& [name, version] : recording.metadata.versions) parts << qt(name) + " " + qt(version);
+    if (const CaptureSession* session = document_.session(); session != nullptr && document_.isUnsaved()) {
+        const std::string problem = session->fileProblem();
+        parts
+            << (problem.empty()
+                    ? tr("unsaved, %1").arg(qt(formatBytes(static_cast<std::int64_t>(session->fileBytes()))))
+                    : tr("only in memory, so save it elsewhere. %1").arg(qt(problem)));
+    }
+    return parts.join(" · ");
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    event->setAccepted(commands_.close());
+}
+
+void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
+    if (!droppedFile(*event).isEmpty()) event->acceptProposedAction();
+}
+
+void MainWindow::dropEvent(QDropEvent* event) {
+    // Later, so that a dialog does not hold up the program that the file was dragged from.
+    QTimer::singleShot(0, this, [this, path = droppedFile(*event)] { commands_.open(path); });
+}
+
+} // namespace vramscope::ui

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QMainWindow>
+
+#include "ui/shell/actions.h"
+#include "ui/shell/commands.h"
+
+class QLabel;
+class QStackedWidget;
+
+namespace vramscope::ui {
+
+class MainWindow : public QMainWindow {
+    Q_OBJECT
+
+public:
+    MainWindow();
+    ~MainWindow() override;
+
+    Commands& commands() { return commands_; }
+    ViewState& view() { return view_; }
+    Document& document() { return document_; }
+
+protected:
+    void closeEvent(QCloseEvent* event) override;
+    void dragEnterEvent(QDragEnterEvent* event) override;
+    void dropEvent(QDropEvent* event) override;
+
+private:
+    void refresh();
+    QString statusText() const;
+
+    ViewState view_;
+    Document document_{view_};
+    RecordingPage* page_;
+    Commands commands_;
+    Actions actions_;
+    QToolBar* toolbar_;
+    QStackedWidget* pages_;
+    QLabel* status_;
+};
+
+} // namespace vramscope::ui

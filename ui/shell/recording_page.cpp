@@ -1,0 +1,57 @@
+#include "ui/shell/recording_page.h"
+
+#include <QBoxLayout>
+#include <QBuffer>
+#include <QCoreApplication>
+#include <QSplitter>
+#include <QThreadPool>
+
+#include "ui/panels/details_panel.h"
+#include "ui/panels/headline_bar.h"
+#include "ui/panels/table_panel.h"
+#include "ui/plots/memory_plot.h"
+#include "ui/plots/step_strip.h"
+#include "ui/plots/timeline.h"
+
+namespace vramscope::ui {
+namespace {
+
+/// The shares are large numbers, which a splitter scales to its size.
+QSplitter* split(Qt::Orientation orientation, const QList<QWidget*>& widgets, const QList<int>& shares) {
+    auto* splitter = new QSplitter(orientation);
+    splitter->setChildrenCollapsible(false);
+    splitter->setHandleWidth(3);
+    for (QWidget* widget : widgets) splitter->addWidget(widget);
+    splitter->setSizes(shares);
+    return splitter;
+}
+
+} // namespace
+
+RecordingPage::RecordingPage(ViewState& view) : tables_(new TablePanel(view)) {
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(0, 0, 0, 0);
+    layout->setSpacing(1);
+    layout->addWidget(new HeadlineBar(view));
+    layout->addWidget(new StepStrip(view));
+    QSplitter* bottom = split(Qt::Horizontal, {tables_, new DetailsPanel(view)}, {6800, 3200});
+    layout->addWidget(
+        split(Qt::Vertical, {new MemoryPlot(view), new Timeline(view), bottom}, {3500, 3000, 3500}), 1);
+}
+
+void RecordingPage::focusFilter() {
+    tables_->focusFilter();
+}
+
+QByteArray RecordingPage::toPng() {
+    // A running job, the one waiting behind it, and the layout and drawing that their results cause.
+    for (int round = 0; round < 3; ++round) {
+        QThreadPool::globalInstance()->waitForDone();
+        QCoreApplication::processEvents(QEventLoop::ExcludeUserInputEvents);
+    }
+    QBuffer png;
+    grab().save(&png, "PNG");
+    return png.data();
+}
+
+} // namespace vramscope::ui

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <QWidget>
+
+#include "ui/state/view_state.h"
+
+namespace vramscope::ui {
+
+class TablePanel;
+
+/// All the views of a recording.
+class RecordingPage : public QWidget {
+    Q_OBJECT
+
+public:
+    explicit RecordingPage(ViewState& view);
+
+    void focusFilter();
+    /// A PNG of the page, once its tables and headlines have been worked out.
+    QByteArray toPng();
+
+private:
+    TablePanel* tables_;
+};
+
+} // namespace vramscope::ui

@@ -1,0 +1,115 @@
+#include "ui/state/document.h"
+
+#include <QCoreApplication>
+#include <QDateTime>
+#include <QDir>
+#include <QStandardPaths>
+
+#include "ui/state/qt_text.h"
+
+namespace vramscope::ui {
+namespace {
+
+QDir scratchFolder() {
+    return QStandardPaths::writableLocation(QStandardPaths::GenericCacheLocation) + "/vramscope/unsaved";
+}
+
+} // namespace
+
+Document::Document(ViewState& view) : view_(view) {
+    poll_.setInterval(50);
+    connect(&poll_, &QTimer::timeout, this, &Document::poll);
+}
+
+Document::~Document() = default;
+
+QString Document::newScratchPath() {
+    const QDir folder = scratchFolder().mkpath(".") ? scratchFolder() : QDir::temp();
+    return folder.filePath(QString("%1_%2.vrs")
+                               .arg(QDateTime::currentDateTime().toString("yyyy-MM-dd-HHmmss-zzz"))
+                               .arg(QCoreApplication::applicationPid()));
+}
+
+QStringList Document::abandonedScratchFiles() {
+    QStringList paths;
+    for (const QFileInfo& file : scratchFolder().entryInfoList({"*_*.vrs"}, QDir::Files, QDir::Time)) {
+        if (!QFileInfo::exists("/proc/" + file.baseName().section('_', -1))) paths << file.filePath();
+    }
+    return paths;
+}
+
+void Document::showFile(RecordingPtr recording, const QString& path) {
+    // A recovered capture is still unsaved. If it is the one on show, closing must not delete it.
+    if (scratchPath_ == path) scratchPath_.clear();
+    close();
+    path_ = path;
+    shown_ = std::move(recording);
+    if (abandonedScratchFiles().contains(path)) {
+        scratchPath_ = path;
+    } else {
+        saved_ = shown_;
+    }
+    view_.reset(shown_, false);
+    emit changed();
+}
+
+void Document::showCapture(std::unique_ptr<CaptureSession> session, const QString& scratchPath) {
+    close();
+    session_ = std::move(session);
+    scratchPath_ = scratchPath;
+    view_.reset(nullptr, true);
+    poll_.start();
+    emit changed();
+}
+
+void Document::close() {
+    poll_.stop();
+    session_.reset();
+    if (!scratchPath_.isEmpty()) QFile::remove(scratchPath_);
+    scratchPath_.clear();
+    path_.clear();
+    shown_ = saved_ = nullptr;
+    view_.reset(nullptr, false);
+    emit changed();
+}
+
+void Document::markSaved(const RecordingPtr& recording, const QString& path) {
+    saved_ = recording;
+    path_ = path;
+    if (path == scratchPath_) scratchPath_.clear();
+    emit changed();
+}
+
+bool Document::isUnsaved() const {
+    return shown_ && (shown_ != saved_ || isCapturing());
+}
+
+void Document::poll() {
+    const bool finished =
+        session_->isFinished(); // Before taking the recording, so that we get its last state.
+    const RecordingPtr latest = session_->recording();
+    if (finished) poll_.stop();
+    if (latest != shown_ || finished) {
+        shown_ = latest;
+        view_.grow(latest ? latest : view_.snapshot(), !finished);
+        emit changed();
+    }
+    if (finished) reportEnd();
+}
+
+void Document::reportEnd() {
+    QString message = qt(session_->failure());
+    if (!shown_) {
+        const auto status = session_->job() != nullptr ? session_->job()->poll() : std::nullopt;
+        if (message.isEmpty() && status) {
+            message = tr("The command ended with status %1 before it loaded PyTorch or used CUDA. Its output "
+                         "went to "
+                         "the terminal that started vramscope.")
+                          .arg(*status);
+        }
+        close();
+    }
+    if (!message.isEmpty()) emit failed(message);
+}
+
+} // namespace vramscope::ui

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <QObject>
+
+#include "core/analysis/axis.h"
+#include "core/analysis/details.h"
+#include "ui/state/latest_job.h"
+
+namespace vramscope::ui {
+
+enum class Series { Allocated, Active, Reserved };
+
+/// What all views share: the recording, the visible range, the cursor and the selection.
+class ViewState : public QObject {
+    Q_OBJECT
+
+public:
+    ViewState();
+
+    /// Never null.
+    const RecordingPtr& snapshot() const { return recording_; }
+    const Recording& recording() const { return *recording_; }
+    /// Starts afresh with another recording.
+    void reset(RecordingPtr recording, bool isLive);
+    /// A later state of the same recording.
+    void grow(RecordingPtr recording, bool isLive);
+
+    bool isLive() const { return live_; }
+    bool isFollowing() const { return following_; }
+    void setFollowing(bool following);
+
+    TimeRange visible() const { return visible_; }
+    /// Moving the view pauses following.
+    void show(TimeRange range);
+    void showAll() { show(recording_->range); }
+    /// `anchor` and `shift` are shares of the view's width.
+    void zoom(double factor, double anchor);
+    void pan(double shift);
+    /// Shows the marked range, or else the selection, or else everything.
+    void fit();
+    void undoZoom();
+
+    Axis axis() const { return {*recording_, axisMode_}; }
+    AxisMode axisMode() const { return axisMode_; }
+    void setAxisMode(AxisMode mode);
+
+    /// Null if the recording has no memory events.
+    const DeviceMemory* memory() const;
+    std::optional<int> device() const;
+    void setDevice(int device);
+    bool isShown(Series series) const { return shown_[static_cast<std::size_t>(series)]; }
+    void setShown(Series series, bool shown);
+
+    std::optional<Timestamp> cursor() const { return cursor_; }
+    void setCursor(std::optional<Timestamp> time);
+
+    /// A range that the user has marked. The tables cover it in place of the visible range.
+    std::optional<TimeRange> marked() const { return marked_; }
+    void mark(std::optional<TimeRange> range);
+
+    const Selection& selection() const { return selection_; }
+    /// Found a moment after the selection changes.
+    const Links& links() const { return links_; }
+    void select(const Selection& selection);
+    /// Also brings it into view.
+    void reveal(const Selection& selection);
+
+signals:
+    void replaced();
+    void grew();
+    /// The range, axis, device or series.
+    void viewChanged();
+    void followingChanged();
+    void cursorMoved();
+    void selectionChanged();
+
+private:
+    void moveTo(TimeRange range);
+    void showValues(double first, double last);
+    void followNewest();
+
+    RecordingPtr recording_;
+    bool live_ = false;
+    bool following_ = false;
+    std::optional<Duration> chosenSpan_; // What following keeps, once the user has zoomed.
+    TimeRange visible_{0, kSecond};
+    std::vector<TimeRange> history_;
+    std::chrono::steady_clock::time_point lastMove_;
+    AxisMode axisMode_ = AxisMode::Time;
+    std::optional<int> chosenDevice_;
+    std::array<bool, 3> shown_{true, true, true};
+    std::optional<Timestamp> cursor_;
+    std::optional<TimeRange> marked_;
+    Selection selection_;
+    Links links_;
+    LatestJob linkJob_{this};
+};
+
+} // namespace vramscope::ui
