@@ -55,7 +55,8 @@ std::atomic<bool> trackerAttached = false;
 /// What the tracker said about the change whose report comes next on this thread.
 thread_local Memory announced;
 thread_local bool isAnnounced = false;
-thread_local bool marksSnapshots = false;
+/// The device whose snapshot comes next, or negative if this thread's snapshots are not ours.
+thread_local std::int16_t nextSnapshotDevice = -1;
 
 void record(Memory event) {
     withLog([&event](ThreadLog& log) {
@@ -96,8 +97,10 @@ void onTrace(const TraceEntry& entry) {
     case TraceEntry::SegmentUnmap:
         return recordAs(Memory::SegmentUnmap);
     case TraceEntry::Snapshot:
-        if (marksSnapshots) recordAs(Memory::BaselinePoint);
-        return;
+        if (nextSnapshotDevice < 0) return;
+        event.device =
+            nextSnapshotDevice++; // PyTorch goes through the devices in order, but labels each as device 0.
+        return recordAs(Memory::BaselinePoint);
     case TraceEntry::OutOfMemory:
         return announce(Memory::OutOfMemory);
     }
@@ -194,7 +197,7 @@ bool attachTracker() {
 }
 
 void markSnapshots(bool on) {
-    marksSnapshots = on;
+    nextSnapshotDevice = on ? 0 : -1;
 }
 
 } // namespace vramscope::agent::cuda_memory_hooks

@@ -6,7 +6,8 @@
 
 namespace vramscope::agent::cupti_hooks {
 
-/// Only once the job has initialised CUDA. Sends a notice if there will be no kernels.
+/// Only once the job has initialised CUDA: with no driver, any call into CUPTI 13.2 crashes the process.
+/// Sends a notice if there will be no kernels.
 void start(bool withKernels);
 /// Whether to record cudaMalloc and cudaFree, which is for jobs without PyTorch.
 void recordDriverMemory(bool on);

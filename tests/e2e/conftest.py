@@ -33,15 +33,13 @@ def standin(tmp_path):
     """Returns the environments of a job and of its viewer on the stand-in machine."""
 
     def environments(version=None):
-        folder = BUILD / f"lib/standin-{version or torch_cuda_version()}"
+        version = version or torch_cuda_version()
+        folder = BUILD / f"lib/standin-{version}"
         if not folder.exists():
             pytest.skip(f"{folder.name} is not built: that needs NVIDIA's wheels and a CUDA build of PyTorch")
-        viewer = {"LD_LIBRARY_PATH": str(folder), "STANDIN_STATE": str(tmp_path / "standin-state")}
-        return {**viewer, "LD_PRELOAD": str(folder / "libcuda.so.1")}, viewer
+        cupti = CACHE / "nvidia/nvidia" / {12: "cuda_cupti", 13: "cu13"}[int(version)] / "lib"
+        viewer = {"LD_LIBRARY_PATH": f"{folder}:{cupti}", "STANDIN_STATE": str(tmp_path / "standin-state")}
+        # In place of PyTorch's own CUPTI goes the one whose headers the stand-in's records are built from.
+        return {**viewer, "LD_PRELOAD": f"libcuda.so.1 libcupti.so.{version}"}, viewer
 
     return environments
-
-
-@pytest.fixture
-def real_cupti():
-    return {12: CACHE / "nvidia/nvidia/cuda_cupti/lib", 13: CACHE / "nvidia/nvidia/cu13/lib"}

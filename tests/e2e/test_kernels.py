@@ -52,15 +52,14 @@ def check_cuda_program(recording):
 
 
 @pytest.mark.parametrize("version", [12, 13])
-def test_a_cuda_program_without_pytorch(standin, real_cupti, out, version):
+def test_a_cuda_program_without_pytorch(standin, out, version):
     _, env = standin(version)
-    env["LD_LIBRARY_PATH"] += f":{real_cupti[version]}"
     program = [BUILD / f"lib/standin-{version}/cuda_program"]
     with Job([*program, "wait"], env) as job:
         attached, _ = capture(job, out, "work", env=env)
         assert job.finish() == 0
     check_cuda_program(attached)
-    assert attached.summary["versions"]["cupti"] == {12: "28", 13: "130201"}[version]
+    assert attached.summary["versions"]["cupti"] == {12: "28", 13: "130101"}[version]
     assert attached.warns("since the capture began")
 
     vramscope("record", "-o", out, "--", *program, env=env)

@@ -32,6 +32,12 @@ CUresult cuDriverGetVersion(int* version) {
     return CUDA_SUCCESS;
 }
 
+// NVIDIA's libraries ask for private tables, and must be told that there are none.
+CUresult cuGetExportTable(const void** table, const CUuuid*) {
+    *table = nullptr;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuDeviceGet(CUdevice* device, int index) {
     *device = index;
     return CUDA_SUCCESS;

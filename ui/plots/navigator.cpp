@@ -15,6 +15,15 @@ Navigator::Navigator(QWidget* widget, const Inspectable& plot, ViewState& view)
     widget->setMouseTracking(true);
     widget->setFocusPolicy(Qt::ClickFocus);
     widget->installEventFilter(this);
+    // The data moves under a resting pointer too.
+    for (const auto signal : {&ViewState::grew, &ViewState::viewChanged}) {
+        connect(
+            &view, signal, this,
+            [this] {
+                if (hovered_ && !grabbed_) hover(*hovered_);
+            },
+            Qt::QueuedConnection);
+    }
 }
 
 bool Navigator::eventFilter(QObject*, QEvent* event) {
@@ -42,6 +51,9 @@ bool Navigator::eventFilter(QObject*, QEvent* event) {
         view_.fit();
         return true;
     case QEvent::Leave:
+    case QEvent::Hide:
+    case QEvent::WindowBlocked:
+        hovered_.reset();
         view_.setCursor(std::nullopt);
         return false;
     default:
@@ -61,16 +73,21 @@ bool Navigator::onWheel(const QWheelEvent& event) {
     return true;
 }
 
+void Navigator::hover(QPoint point) {
+    const Scale scale(view_, widget_->width());
+    const bool isOnPlot =
+        widget_->rect().contains(point) && point.x() >= Scale::kLeft && point.x() <= scale.right();
+    view_.setCursor(isOnPlot ? std::optional(scale.timeAt(point.x())) : std::nullopt);
+    const QString text = isOnPlot ? plot_.explanationAt(point) : QString();
+    if (!text.isEmpty() || QToolTip::isVisible())
+        QToolTip::showText(widget_->mapToGlobal(point), text, widget_);
+}
+
 void Navigator::onMove(const QMouseEvent& event) {
     const QPoint point = event.pos();
     const Scale scale(view_, widget_->width());
-    const bool isOnPlot = point.x() >= Scale::kLeft && point.x() <= scale.right();
-    if (!grabbed_) {
-        view_.setCursor(isOnPlot ? std::optional(scale.timeAt(point.x())) : std::nullopt);
-        QToolTip::showText(event.globalPosition().toPoint(),
-                           isOnPlot ? plot_.explanationAt(point) : QString(), widget_);
-        return;
-    }
+    hovered_ = point;
+    if (!grabbed_) return hover(point);
     if (!dragged_ && std::abs(point.x() - grabbed_->x()) < QApplication::startDragDistance() / 2) return;
     dragged_ = true;
     if (markStart_) {

@@ -31,13 +31,14 @@ protected:
 
 private:
     bool onWheel(const QWheelEvent& event);
+    void hover(QPoint point);
     void onMove(const QMouseEvent& event);
     void onRelease(const QMouseEvent& event);
 
     QWidget* widget_;
     const Inspectable& plot_;
     ViewState& view_;
-    std::optional<QPoint> grabbed_;
+    std::optional<QPoint> hovered_, grabbed_;
     std::optional<Timestamp> markStart_;
     Selection pressedItem_; // A live view moves on between press and release.
     bool dragged_ = false;

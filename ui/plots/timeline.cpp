@@ -134,17 +134,19 @@ void Timeline::drawLane(QPainter& painter, const std::vector<Timestamp>& edges, 
                         std::size_t index, int top) const {
     const Recording& recording = view_.recording();
     const LaneView lane(recording, track, index);
-    const bool isOutermostModule = index == 0 && recording.tracks[track].kind == TrackKind::Modules;
+
     painter.setPen(QColor(kSliceText));
     for (const LaneRun& run : sampleLane(lane, edges)) {
         const int width = run.lastColumn - run.firstColumn + 1;
         const QRect box(Scale::kLeft + run.firstColumn, top, width > 3 ? width - 1 : width,
                         layout_.laneHeight() - 1);
         const std::string_view name = recording.text(lane.nameOf(run.position));
-        painter.fillRect(box, isOutermostModule ? QColor(kOutermostModule) : Theme::forName(name));
-        if (width < kNarrowestLabel) continue;
         const Selection item = lane.at(run.position);
         const auto* slice = std::get_if<SliceId>(&item);
+        const bool isModule = slice != nullptr && recording.slices[*slice].isModule();
+        const QColor color = Theme::forName(isModule ? sliceLabel(recording, *slice) : name);
+        painter.fillRect(box, isModule && index == 0 ? QColor(kOutermostModule) : color);
+        if (width < kNarrowestLabel) continue;
         QString label = qt(slice != nullptr ? sliceLabel(recording, *slice) : shortKernelName(name));
         drawLabelIn(painter, box, label.remove("autograd::engine::evaluate_function: ").remove("aten::"));
     }

@@ -24,7 +24,8 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
     setStyleSheet("QToolBar { spacing: 6px; padding: 3px; }");
     state_->setObjectName("captureState");
     title_->setTextFormat(Qt::PlainText);
-    title_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+    title_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    title_->setMinimumWidth(1); // A long command is cut, and does not push buttons out of the bar.
     device_->setObjectName("device");
     device_->setToolTip(tr("The device whose memory the plot and the tables show"));
     device_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
