@@ -1,6 +1,7 @@
-"""A small language model that trains until it is stopped. It knows nothing about vramscope."""
+"""A small language model that trains until it is stopped. It needs nothing from vramscope."""
 
 import argparse
+import ctypes
 import itertools
 
 import torch
@@ -43,10 +44,17 @@ class LanguageModel(nn.Module):
         return logits
 
 
+def allow_attaching() -> None:
+    """Spares the demo a password prompt where Yama restricts ptrace, as on Ubuntu."""
+    pr_set_ptracer, anyone = 0x59616D61, ctypes.c_long(-1)
+    ctypes.CDLL(None).prctl(pr_set_ptracer, anyone, 0, 0, 0)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, help="stop after this many")
     arguments = parser.parse_args()
+    allow_attaching()
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
     width, batch, length = (512, 32, 256) if device == "cuda" else (128, 8, 128)

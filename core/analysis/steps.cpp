@@ -9,17 +9,28 @@ std::optional<std::size_t> indexAt(const Column<Row>& rows, Timestamp time) {
     return index < rows.size() && rows[index].range.contains(time) ? std::optional(index) : std::nullopt;
 }
 
+/// The optimizer is left out because it does more in a job's first step, when it makes its state.
+std::size_t operatorsOutsideOptimizer(const Recording& recording, TimeRange step) {
+    const auto operatorsIn = [&recording](TimeRange range) {
+        return recording.operatorsBefore(range.end) - recording.operatorsBefore(range.start);
+    };
+    const Column<Phase>& phases = recording.phases;
+    std::size_t count = operatorsIn(step);
+    std::size_t i =
+        phases.partitionPoint([step](const Phase& phase) { return phase.range.start < step.start; });
+    for (; i < phases.size() && phases[i].range.end <= step.end; ++i) {
+        if (phases[i].kind == PhaseKind::Optimizer) count -= operatorsIn(phases[i].range);
+    }
+    return count;
+}
+
 std::size_t firstWholeStep(const Recording& recording) {
     const Column<Step>& steps = recording.steps();
     if (steps.empty() || steps[0].startWasSeen) return 0;
     if (steps.size() == 1) return 1;
-    // A job that was waiting at attach shows us all of its first step, which is then no shorter than the
-    // next.
-    const auto operatorsIn = [&recording](TimeRange range) {
-        return recording.operatorsBefore(range.end) - recording.operatorsBefore(range.start);
-    };
-    return operatorsIn(steps[1].range) > 0 && operatorsIn(steps[0].range) >= operatorsIn(steps[1].range) ? 0
-                                                                                                         : 1;
+    // A job that was waiting at attach shows us all of its first step, which then looks like the next.
+    const std::size_t operators = operatorsOutsideOptimizer(recording, steps[1].range);
+    return operators > 0 && operatorsOutsideOptimizer(recording, steps[0].range) == operators ? 0 : 1;
 }
 
 } // namespace

@@ -85,7 +85,9 @@ class Recorder(Child):
     """`vramscope attach`, once it says that it is recording."""
 
     def __init__(self, job, path, *options, env=None):
-        super().__init__([VRAMSCOPE, "attach", str(job.pid), "-o", path, *map(str, options)], env, stderr=subprocess.PIPE)
+        super().__init__(
+            [VRAMSCOPE, "attach", str(job.pid), "-o", path, *map(str, options)], env, stderr=subprocess.PIPE
+        )
         self.path = path
         line = read_line(self.process.stderr)
         assert "recording" in line, line

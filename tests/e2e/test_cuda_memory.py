@@ -49,7 +49,13 @@ def test_curves_equal_memory_stats_at_every_checkpoint(standin, out, settings):
 
 def test_a_launched_job_is_exact_from_its_first_allocation(standin, out):
     job_env, viewer_env = standin()
-    command = ["sh", "-c", 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$@"', job_env["LD_PRELOAD"], *job_command("cuda_job.py", "once")]
+    command = [
+        "sh",
+        "-c",
+        'LD_PRELOAD="$0:$LD_PRELOAD" exec "$@"',
+        job_env["LD_PRELOAD"],
+        *job_command("cuda_job.py", "once"),
+    ]
     truth = json.loads(vramscope("record", "-o", out, "--", *command, env=viewer_env).stdout)
     recording = Recording(out)
     check_against_counters(recording, truth)

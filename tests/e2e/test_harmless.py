@@ -31,7 +31,9 @@ def test_a_compiled_model_gives_the_same_losses_and_is_not_recompiled(out, tmp_p
         assert [during, after] == [twin.call("train_compiled", 5), twin.call("train_compiled", 5)]
     assert after["graphs"] == 1
     assert recording.operator_counts()["CompiledFunctionBackward"] == 5
-    assert [recording.phases_of(step) for step in recording.steps] == [["forward", "backward", "optimizer"]] * 5
+    assert [recording.phases_of(step) for step in recording.steps] == [
+        ["forward", "backward", "optimizer"]
+    ] * 5
 
 
 def test_a_killed_recorder_leaves_a_readable_file_and_a_healthy_job(cpu_job, out):

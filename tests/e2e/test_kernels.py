@@ -39,7 +39,9 @@ def test_work_is_tied_to_the_operator_that_launched_it(standin, out):
 
 
 def check_cuda_program(recording):
-    seen = {(row["name"], *row["grid"], *row["block"], row["bytes"], row["graph"] != 0) for row in recording.gpu}
+    seen = {
+        (row["name"], *row["grid"], *row["block"], row["bytes"], row["graph"] != 0) for row in recording.gpu
+    }
     assert seen == {
         ("saxpy(int, float, float*, float*)", 4, 5, 6, 32, 2, 1, 0, False),
         ("reduce", 8, 1, 1, 128, 1, 1, 0, True),

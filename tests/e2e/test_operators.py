@@ -12,7 +12,9 @@ def test_operators_and_allocations_equal_the_profilers(out):
     assert recording.operator_counts() == expected["operators"]
     assert recording.summary["operator_calls"] == sum(expected["operators"].values())
     changes = recording.events("cpu", "alloc", "free")
-    assert [event["size"] * (1 if event["action"] == "alloc" else -1) for event in changes] == expected["bytes"]
+    assert [event["size"] * (1 if event["action"] == "alloc" else -1) for event in changes] == expected[
+        "bytes"
+    ]
     allocated = sum(size for size in expected["bytes"] if size > 0)
     assert sum(event["size"] for event in changes if event["action"] == "alloc") == allocated
     assert recording.summary["dropped_events"] == 0
@@ -48,7 +50,9 @@ def test_modules_are_named_as_named_modules_does(cpu_job, out):
     expected = [path for path in cpu_job.call("module_paths") if path != "layers" and "out_proj" not in path]
     assert sorted(rows) == sorted(expected)
     assert {row["calls"] for row in rows.values()} == {2}
-    assert rows[""]["forward_ns"] > rows["layers.0"]["forward_ns"] > rows["layers.0.linear1"]["forward_ns"] > 0
+    assert (
+        rows[""]["forward_ns"] > rows["layers.0"]["forward_ns"] > rows["layers.0.linear1"]["forward_ns"] > 0
+    )
     assert rows[""]["allocated_bytes"] > rows["layers.0"]["allocated_bytes"] > 0
 
 
@@ -66,7 +70,9 @@ def test_backward_is_charged_to_the_forward_module(cpu_job, out):
 def test_checkpointed_modules_run_forward_again_inside_backward(cpu_job, out):
     recording, _ = capture(cpu_job, out, "train_checkpointed", 3)
     assert [row["module"] for row in recording.named("aten::relu")] == ["1"] * 6
-    assert [recording.phases_of(step) for step in recording.steps] == [["forward", "backward", "optimizer"]] * 3
+    assert [recording.phases_of(step) for step in recording.steps] == [
+        ["forward", "backward", "optimizer"]
+    ] * 3
 
 
 def test_a_thread_older_than_the_capture_is_seen(cpu_job, out):

@@ -1,5 +1,6 @@
 // A CUDA program without PyTorch. With an argument, it waits for a line before each round of its work.
 #include <cuda_runtime_api.h>
+#include <sys/prctl.h>
 
 #include <iostream>
 
@@ -37,6 +38,7 @@ void work() {
 } // namespace
 
 int main(int argc, char**) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); // For Yama.
     __cudaRegisterFunction(nullptr, &kSaxpy, nullptr, "_Z5saxpyifPfS_");
     __cudaRegisterFunction(nullptr, &kReduce, nullptr, "reduce");
     int devices = 0;

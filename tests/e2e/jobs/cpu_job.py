@@ -31,7 +31,10 @@ class Net(nn.Module):
 model, criterion = Net(), nn.CrossEntropyLoss()
 optimizer = torch.optim.AdamW(model.parameters())
 generator, critic = nn.Sequential(nn.Linear(8, 8), nn.ReLU()), nn.Sequential(nn.Linear(8, 1))
-generator_optimizer, critic_optimizer = torch.optim.Adam(generator.parameters()), torch.optim.Adam(critic.parameters())
+generator_optimizer, critic_optimizer = (
+    torch.optim.Adam(generator.parameters()),
+    torch.optim.Adam(critic.parameters()),
+)
 held = []
 
 
@@ -158,7 +161,12 @@ def run_old_thread():
 
 
 def load_with_workers():
-    data = torch.utils.data.DataLoader(range(8), num_workers=2, collate_fn=lambda batch: torch.tensor(batch).cumsum(0))
+    data = torch.utils.data.DataLoader(
+        range(8),
+        num_workers=2,
+        multiprocessing_context="fork",
+        collate_fn=lambda batch: torch.tensor(batch).cumsum(0),
+    )
     return sum(batch.item() for batch in data)
 
 

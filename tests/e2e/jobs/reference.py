@@ -15,13 +15,20 @@ def profile(work, cuda=False):
         profiler.export_chrome_trace(file.name)
         with open(file.name) as exported:
             events = json.load(exported)["traceEvents"]
-    operators = {event["args"]["External id"]: event["name"] for event in events if event.get("cat") == "cpu_op"}
+    operators = {
+        event["args"]["External id"]: event["name"] for event in events if event.get("cat") == "cpu_op"
+    }
     memory = sorted((event for event in events if event["name"] == "[memory]"), key=lambda event: event["ts"])
     return {
         "operators": collections.Counter(event["name"] for event in events if event.get("cat") == "cpu_op"),
         "bytes": [event["args"]["Bytes"] for event in memory],
         "kernels": [
-            [operators.get(event["args"].get("External id")), event["name"], event["args"]["grid"], event["args"]["block"]]
+            [
+                operators.get(event["args"].get("External id")),
+                event["name"],
+                event["args"]["grid"],
+                event["args"]["block"],
+            ]
             for event in events
             if event.get("cat") == "kernel"
         ],

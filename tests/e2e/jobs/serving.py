@@ -1,10 +1,12 @@
 """Lets a test call a job's functions: a JSON line in, a JSON line out."""
 
+import ctypes
 import json
 import sys
 
 
 def serve(functions):
+    ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)  # PR_SET_PTRACER_ANY, for Yama.
     print("{}", flush=True)
     for line in sys.stdin:
         name, *arguments = json.loads(line)

@@ -1,0 +1,108 @@
+#include <QtTest/qtest.h>
+
+#include "core/analysis/operator_totals.h"
+#include "core/analysis/steps.h"
+#include "core/ingest/crop.h"
+#include "tests/support/sample_recording.h"
+
+using namespace vramscope;
+
+namespace {
+
+MemoryEvent reported(Timestamp time, MemoryAction action, std::uint64_t address, std::int64_t size,
+                     std::int64_t allocated) {
+    return {.time = time,
+            .address = address,
+            .size = size,
+            .totals = {.allocated = allocated, .reserved = 8192},
+            .action = action};
+}
+
+} // namespace
+
+class IngestTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void changesDuringABaselineAreAppliedAfterIt() {
+        RecordingBuilder builder;
+        builder.start();
+        MemoryLedger& ledger = builder.memory(0);
+        ledger.apply(reported(1, MemoryAction::Alloc, 0xA, 512, 1536));
+        const DeviceMemory& memory = builder.store().current().memory.at(0);
+        QCOMPARE(memory.events.back().totals.active, kUnknown);
+
+        ledger.markBaselinePoint(2);
+        ledger.apply(reported(3, MemoryAction::FreeRequested, 0xB, 1024, 512));
+        ledger.addToBaseline({.size = 8192, .action = MemoryAction::ExistingSegment});
+        ledger.addToBaseline(
+            {.address = 0xA, .size = 512, .requested = 500, .action = MemoryAction::ExistingBlock});
+        ledger.addToBaseline(
+            {.address = 0xB, .size = 1024, .requested = 1000, .action = MemoryAction::ExistingBlock});
+        ledger.endBaseline(9, true);
+        QVERIFY(memory.totalsAt(2) == (MemoryTotals{1536, 1536, 8192, 1500}));
+        QVERIFY(memory.totalsAt(3) == (MemoryTotals{512, 1536, 8192, 500}));
+        ledger.apply({.time = 10, .address = 0xB, .action = MemoryAction::FreeCompleted});
+        QCOMPARE(memory.totalsAt(10).active, 512);
+    }
+
+    void aBlockFreedInAGapVanishesAtTheNextBaseline() {
+        RecordingBuilder builder;
+        builder.start();
+        MemoryLedger& ledger = builder.memory(kCpu);
+        ledger.apply({.time = 1, .address = 0xA, .size = 100});
+        builder.addGap({{2, 3}, 50});
+        ledger.apply({.time = 4, .address = 0xB, .size = 7});
+        ledger.endBaseline(5, false);
+        const DeviceMemory& memory = builder.store().current().memory.at(kCpu);
+        QCOMPARE(memory.totalsAt(5).allocated, 7);
+        QVERIFY(memory.events[memory.endOf(MemoryEventId(0))].action == MemoryAction::Vanished);
+    }
+
+    void retriesCountFromTheAttachAndSurviveAReset() {
+        RecordingBuilder builder;
+        builder.start();
+        for (const std::int64_t count : {40, 42, 1}) builder.memory(0).setRetryCount(0, count);
+        QCOMPARE(builder.store().current().memory.at(0).retries, 3);
+    }
+
+    void unmappingCutsSegments() {
+        SegmentSet segments;
+        segments.apply({.address = 100, .size = 50, .action = MemoryAction::SegmentMap});
+        segments.apply({.address = 150, .size = 50, .action = MemoryAction::SegmentMap});
+        segments.apply({.address = 120, .size = 60, .action = MemoryAction::SegmentUnmap});
+        QCOMPARE(segments.pieces().size(), 2U);
+        QCOMPARE(segments.pieces().at(100).size, 20);
+        QCOMPARE(segments.pieces().at(180).size, 20);
+    }
+
+    void aCaptureThatStartsInsideOperatorsIgnoresTheirEnds() {
+        RecordingBuilder builder;
+        CallTracker& calls = builder.calls();
+        calls.endOperator(1, 0xF, 1);
+        calls.beginOperator({.time = 2, .thread = 1, .cookie = 0xA});
+        calls.endOperator(1, 0xE, 3);
+        QVERIFY(calls.currentOperator(1));
+        calls.endOperator(2, 0xA, 4);
+        QVERIFY(builder.store().current().rangeOf(SliceId(0)) == (TimeRange{2, 4}));
+    }
+
+    void aCropStartsFromTheTrueState() {
+        const RecordingPtr whole = testing::sampleRecording(5);
+        const RecordingPtr middle = crop(*whole, {1250, 3900});
+        const DeviceMemory& memory = middle->memory.at(0);
+        for (const Timestamp time : {0, 100, 350, 2650})
+            QVERIFY(memory.totalsAt(time) == whole->memory.at(0).totalsAt(time + 1250));
+        std::int64_t existing = 0;
+        for (const MemoryEvent& event : memory.events) {
+            existing += event.action == MemoryAction::ExistingBlock ? event.size : 0;
+            if (event.endsBlock()) QCOMPARE(memory.events[event.origin].address, event.address);
+        }
+        QCOMPARE(existing, 1024 + 4096 + 512);
+        QCOMPARE(middle->steps().size(), 2U);
+        QCOMPARE(operatorTotals(*middle, {middle->range})[0].cost.selfDevice, 2 * 250);
+    }
+};
+
+QTEST_APPLESS_MAIN(IngestTest)
+#include "ingest_test.moc"

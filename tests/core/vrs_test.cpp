@@ -1,0 +1,150 @@
+#include <QtTest/qtest.h>
+
+#include <QTemporaryDir>
+#include <random>
+#include <sstream>
+
+#include "core/formats/open.h"
+#include "core/formats/vrs/codec.h"
+#include "core/formats/vrs/reader.h"
+#include "core/formats/vrs/writer.h"
+#include "core/report/html.h"
+#include "core/report/summary.h"
+#include "tests/support/sample_recording.h"
+
+using namespace vramscope;
+
+namespace {
+
+RecordingPtr readBytes(const std::string& bytes) {
+    std::istringstream input(bytes);
+    return vrs::read(input, "test.vrs");
+}
+
+/// The message, if it is refused.
+std::string refusalOf(const std::string& bytes) {
+    try {
+        readBytes(bytes);
+        return {};
+    } catch (const Error& error) {
+        return error.what();
+    }
+}
+
+std::string chunk(vrs::ChunkHeader header, const std::string& plain) {
+    const std::string stored = vrs::deflate(plain);
+    header.storedBytes = static_cast<std::uint32_t>(stored.size());
+    header.plainBytes = static_cast<std::uint32_t>(plain.size());
+    header.checksum = vrs::checksumOf(header, stored);
+    return std::string(reinterpret_cast<const char*>(&header), sizeof header) + stored;
+}
+
+/// The file with `change` applied to each chunk's unpacked bytes.
+std::string rewritten(const std::string& file,
+                      const std::function<void(vrs::ChunkType, std::string&)>& change) {
+    std::string result = file.substr(0, sizeof(vrs::FileHeader));
+    vrs::ChunkHeader header{};
+    for (std::size_t at = result.size(); at < file.size(); at += sizeof header + header.storedBytes) {
+        std::memcpy(&header, file.data() + at, sizeof header);
+        std::string plain =
+            vrs::inflate(file.substr(at + sizeof header, header.storedBytes), header.plainBytes);
+        change(header.type, plain);
+        result += chunk(header, plain);
+    }
+    return result;
+}
+
+} // namespace
+
+class VrsTest : public QObject {
+    Q_OBJECT
+
+    QTemporaryDir folder_;
+    RecordingPtr recording_;
+    std::string file_; // Written step by step, as a live capture does.
+
+private slots:
+    void initTestCase() {
+        OutputFile output(folder_.filePath("live.vrs").toStdString());
+        vrs::Writer writer(output);
+        recording_ = testing::sampleRecording(4, [&writer](const Recording& soFar) { writer.append(soFar); });
+        writer.append(*recording_);
+        writer.close();
+        output.publish();
+        file_ = readFile(output.path()).value_or("");
+    }
+
+    void aFileHoldsAllOfItsRecording() {
+        QCOMPARE(htmlReport(*readBytes(file_)), htmlReport(*recording_));
+        const RecordingPtr large = testing::sampleRecording(20'000); // More rows than one chunk takes.
+        const std::string path = folder_.filePath("large.vrs").toStdString();
+        vrs::save(*large, path);
+        QCOMPARE(summaryJson(*openRecording(path)), summaryJson(*large));
+    }
+
+    void aFileCutAnywhereOpensAsFarAsItGoes() {
+        std::size_t events = 0;
+        for (std::size_t size = 0; size < file_.size(); ++size) {
+            const std::string cut = file_.substr(0, size);
+            if (const std::string refusal = refusalOf(cut); !refusal.empty()) {
+                QVERIFY(events == 0 && refusal.starts_with("test.vrs"));
+                continue;
+            }
+            const RecordingPtr part = readBytes(cut);
+            QVERIFY(part->noticeOn("file").find("unfinished") != std::string::npos);
+            QVERIFY(part->eventCount() >= events);
+            events = part->eventCount();
+        }
+        QCOMPARE(events, recording_->eventCount());
+    }
+
+    void noDamagedByteGoesUnnoticed() {
+        for (std::size_t at = sizeof(vrs::FileHeader); at < file_.size(); ++at) {
+            std::string damaged = file_;
+            damaged[at] ^= 0x10;
+            QVERIFY(!refusalOf(damaged).empty() || !readBytes(damaged)->noticeOn("file").empty());
+        }
+    }
+
+    void nonsenseBehindAGoodChecksumIsRefusedOrHarmless() {
+        std::mt19937 random(2);
+        int opened = 0;
+        for (int round = 0; round < 1500; ++round) {
+            const std::string bytes = rewritten(file_, [&random](vrs::ChunkType, std::string& plain) {
+                if (!plain.empty() && random() % 25 == 0)
+                    plain[random() % plain.size()] = static_cast<char>(random());
+            });
+            if (!refusalOf(bytes).empty()) continue;
+            const RecordingPtr recording = readBytes(bytes);
+            opened += summaryJson(*recording).empty() || htmlReport(*recording).empty() ? 0 : 1;
+        }
+        QVERIFY(opened > 500);
+    }
+
+    void aLaterMinorVersionOpens() {
+        std::string later = rewritten(file_, [](vrs::ChunkType type, std::string& plain) {
+            if (type == vrs::ChunkType::Memory) plain += '\0'; // One more column, all zero.
+        });
+        later[offsetof(vrs::FileHeader, minor)] = 9;
+        later.insert(sizeof(vrs::FileHeader),
+                     chunk({static_cast<vrs::ChunkType>(vrs::fourLetters("NEWS"))}, "anything"));
+        QCOMPARE(summaryJson(*readBytes(later)), summaryJson(*recording_));
+    }
+
+    void aLaterMajorVersionIsRefusedByName() {
+        std::string later = file_;
+        later[offsetof(vrs::FileHeader, major)] = 2;
+        QVERIFY(refusalOf(later).find("version 2.0") != std::string::npos);
+    }
+
+    void anUnfinishedSaveLeavesTheOldFile() {
+        const std::string path = folder_.filePath("kept.vrs").toStdString();
+        writeFile(path, "old");
+        OutputFile(path).write("new");
+        QCOMPARE(readFile(path), "old");
+        QCOMPARE(QDir(folder_.path()).entryList({"*.part"}, QDir::Files | QDir::Hidden).size(), 0);
+    }
+};
+
+QTEST_APPLESS_MAIN(VrsTest)
+#include "vrs_test.moc"

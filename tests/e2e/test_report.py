@@ -1,0 +1,110 @@
+"""The HTML report in a real browser, and the PNG report."""
+
+import shutil
+import struct
+
+import pytest
+from harness import ROOT, capture, summary_of, vramscope
+from selenium import webdriver
+from selenium.webdriver.common.action_chains import ActionChains
+from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
+
+FIXTURE = ROOT / "tests/fixtures/v1.0.vrs"
+HOSTILE = "</script><img src=x onerror='document.title=1'><!--{{data}}\"&amp;"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    for argument in (
+        "--headless",
+        "--no-sandbox",
+        "--window-size=1400,1600",
+        "--disable-background-networking",
+    ):
+        options.add_argument(argument)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    driver = shutil.which("chromedriver")
+    assert driver, "chromedriver is missing: run packaging/setup.sh --tests"
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    def open_report(recording):
+        vramscope("report", recording, "-o", tmp_path / "report.html")
+        browser.get((tmp_path / "report.html").as_uri())
+        return browser
+
+    yield open_report
+    assert browser.get_log("browser") == []
+    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+
+
+def column(page, table, index):
+    return [cell.text for cell in page.find_elements(By.CSS_SELECTOR, f"#{table} td:nth-child({index})")]
+
+
+def pixels_of(page, canvas, color):
+    script = """const canvas = document.getElementById(arguments[0]);
+        const data = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data;
+        return new Uint32Array(data.buffer).filter((pixel) => pixel === arguments[1]).length"""
+    return page.execute_script(script, canvas, struct.unpack("<I", bytes.fromhex(color + "ff"))[0])
+
+
+def test_the_tables_hold_the_summarys_numbers_and_sort(show):
+    page, summary = show(FIXTURE), summary_of(FIXTURE)
+    operators = summary["operators"]
+    assert column(page, "operators", 1) == [row["name"] for row in operators[:20]]
+    page.find_element(By.XPATH, "//section[@id='operators']//th[.='Calls']").click()
+    most_calls = sorted((row["calls"] for row in operators), reverse=True)
+    assert column(page, "operators", 2) == [f"{calls:,}" for calls in most_calls[:20]]
+    page.find_element(By.CSS_SELECTOR, "#operators [type=checkbox]").click()
+    assert len(column(page, "operators", 1)) == len(operators)
+    page.find_element(By.CSS_SELECTOR, "#kernels [type=search]").send_keys("SIGMOID")
+    assert len(column(page, "kernels", 1)) == sum("sigmoid" in row["name"] for row in summary["kernels"]) > 0
+    assert "2 · 1" in page.find_element(By.ID, "headlines").text
+
+
+def test_the_plots_are_drawn_and_zoom(show):
+    page = show(FIXTURE)
+    allocated, oom = "2463c9", "c62f25"
+    assert min(pixels_of(page, "memory", color) for color in (allocated, oom)) > 100
+    assert pixels_of(page, "timeline", "8fb4ee") > 100
+    whole = page.find_element(By.ID, "range").text
+    before = page.find_element(By.ID, "timeline").screenshot_as_png
+
+    plot = page.find_element(By.ID, "memory")
+    ActionChains(page).move_to_element(plot).scroll_from_origin(
+        ScrollOrigin.from_element(plot), 0, -600
+    ).perform()
+    WebDriverWait(page, 10).until(lambda _: page.find_element(By.ID, "range").text != whole)
+    assert page.find_element(By.ID, "timeline").screenshot_as_png != before
+    assert "reserved" in page.find_element(By.ID, "tooltip").text
+    page.find_element(By.ID, "reset").click()
+    assert page.find_element(By.ID, "range").text == whole
+    page.find_element(By.ID, "show-allocated").click()
+    assert pixels_of(page, "memory", allocated) == 0
+
+
+def test_names_from_the_job_stay_text(show, cpu_job, out):
+    capture(cpu_job, out, "named_range", HOSTILE)
+    page = show(out)
+    assert page.title.endswith("vramscope")
+    assert page.find_elements(By.TAG_NAME, "img") == []
+    assert HOSTILE.replace(".", "") + " (Linear)" in column(page, "modules", 1)
+    assert HOSTILE in page.execute_script("return data.names")
+
+
+def test_a_png_needs_no_display(tmp_path):
+    vramscope("report", FIXTURE, "-o", tmp_path / "view.png", env={"DISPLAY": ""})
+    image = (tmp_path / "view.png").read_bytes()
+    assert struct.unpack(">II", image[16:24]) == (1600, 1000)
+    assert len(image) > 30_000
+    assert (
+        "Create its folder" in vramscope("report", FIXTURE, "-o", tmp_path / "no/view.png", status=1).stderr
+    )

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Runs every linter. Needs packaging/setup.sh --tests and a release build.
+set -euo pipefail
+
+# shellcheck source=packaging/setup.sh
+source "$(dirname "$0")/../packaging/setup.sh" --tests
+cd "$root"
+sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
+
+sources '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
+sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+"$venv/bin/ruff" check --quiet
+"$venv/bin/ruff" format --check --quiet
+"$venv/bin/mypy" --cache-dir "$VRAMSCOPE_CACHE/mypy"
+sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build/release --quiet 2> >(grep -v 'warnings\? generated' >&2)
+echo "The linters found nothing."

@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs every test and linter. Arguments go to CTest, and skip the linters.
+set -euo pipefail
+
+# shellcheck source=packaging/setup.sh
+source "$(dirname "$0")/../packaging/setup.sh" --tests
+cd "$root"
+cmake --preset release
+cmake --build --preset release
+(($#)) || tests/lint.sh
+ctest --preset release "$@"

@@ -1,0 +1,118 @@
+#include "tests/ui/window_driver.h"
+
+#include <QtTest/qtest.h>
+#include <QtTest/qtest_widgets.h>
+
+#include <QFileDialog>
+#include <QLabel>
+#include <QLineEdit>
+#include <QMessageBox>
+#include <QProgressDialog>
+#include <QPushButton>
+#include <QTableView>
+#include <QTreeWidget>
+
+#include "ui/panels/headline_bar.h"
+
+namespace vramscope::testing {
+
+Job::Job(const QString& script, const QMap<QString, QString>& environment) {
+    QProcessEnvironment variables = QProcessEnvironment::systemEnvironment();
+    for (const auto& [name, value] : environment.asKeyValueRange()) variables.insert(name, value);
+    process_.setProcessEnvironment(variables);
+    process_.setProcessChannelMode(QProcess::ForwardedErrorChannel);
+    process_.start(VRAMSCOPE_CACHE "/venv/bin/python", {VRAMSCOPE_SOURCE "/tests/e2e/jobs/" + script});
+    if (!process_.waitForReadyRead(120'000)) qFatal("The job did not start. Run packaging/setup.sh.");
+}
+
+Job::~Job() {
+    process_.kill();
+    process_.waitForFinished();
+}
+
+void Job::send(const QByteArray& call) {
+    process_.write(call + "\n");
+    process_.waitForBytesWritten();
+}
+
+WindowDriver::WindowDriver() {
+    window.resize(1280, 720);
+    window.show();
+    if (!QTest::qWaitForWindowExposed(&window)) qFatal("The window did not appear.");
+    QObject::connect(&answering_, &QTimer::timeout, &window, [this] {
+        auto* dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget());
+        if (dialog == nullptr || qobject_cast<QProgressDialog*>(dialog) != nullptr) return;
+        if (answers_.isEmpty()) {
+            const auto* box = qobject_cast<QMessageBox*>(dialog);
+            qFatal("Unexpected dialog: %s", qPrintable(box != nullptr ? box->text() : dialog->windowTitle()));
+        }
+        if (answers_.first()(*dialog)) answers_.removeFirst();
+    });
+    answering_.start(20);
+}
+
+WindowDriver::Answer WindowDriver::chooseProcess(pid_t pid) {
+    return [pid](QDialog& dialog) {
+        const auto* list = dialog.findChild<QTreeWidget*>();
+        if (list->topLevelItemCount() == 0) return false;
+        if (!list->topLevelItem(0)->text(2).startsWith("PyTorch"))
+            qFatal("PyTorch jobs should be listed first.");
+        QTest::keyClicks(dialog.findChild<QLineEdit*>(), QString::number(pid));
+        QTest::keyClick(&dialog, Qt::Key_Return);
+        return true;
+    };
+}
+
+WindowDriver::Answer WindowDriver::chooseFile(const QString& path) {
+    return [path](QDialog& dialog) {
+        dialog.findChild<QLineEdit*>("fileNameEdit")->setText(path);
+        QMetaObject::invokeMethod(&dialog, "accept");
+        return true;
+    };
+}
+
+WindowDriver::Answer WindowDriver::press(const QString& button) {
+    return [this, button](QDialog& dialog) {
+        const auto& box = dynamic_cast<QMessageBox&>(dialog);
+        lastMessage = box.text();
+        for (QAbstractButton* candidate : box.buttons()) {
+            if (candidate->text().remove('&') == button) QTest::mouseClick(candidate, Qt::LeftButton);
+        }
+        return true;
+    };
+}
+
+void WindowDriver::clickButton(const QString& text) {
+    for (QAbstractButton* button : window.findChildren<QAbstractButton*>()) {
+        if (button->isVisible() && button->text().remove('&') == text)
+            return QTest::mouseClick(button, Qt::LeftButton);
+    }
+    qFatal("There is no button \"%s\".", qPrintable(text));
+}
+
+void WindowDriver::turnWheel(QWidget& widget, QPoint point, int notches) {
+    QWheelEvent event(point, widget.mapToGlobal(point), {}, {0, 120 * notches}, Qt::NoButton, Qt::NoModifier,
+                      Qt::NoScrollPhase, false);
+    QApplication::sendEvent(&widget, &event);
+}
+
+QStringList WindowDriver::tableRows() {
+    const QAbstractItemModel& model = *find<QTableView>().model();
+    QStringList rows;
+    for (int row = 0; row < model.rowCount(); ++row) {
+        QStringList cells;
+        for (int column = 0; column < model.columnCount(); ++column)
+            cells << model.index(row, column).data().toString();
+        rows << cells.join('|');
+    }
+    return rows;
+}
+
+QString WindowDriver::headlines() {
+    QString text;
+    for (const QLabel* label : find<ui::HeadlineBar>().findChildren<QLabel*>())
+        text += label->isVisible() ? label->text() : "";
+    return text;
+}
+
+} // namespace vramscope::testing
