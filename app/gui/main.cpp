@@ -1,6 +1,7 @@
 // `vramscope-gui`: the window. `vramscope` checks the arguments and then becomes this program.
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QLoggingCategory>
 #include <csignal>
 #include <iostream>
 
@@ -32,6 +33,8 @@ int exportPng(const std::string& path, const std::string& output) {
 } // namespace
 
 int main(int argc, char** argv) {
+    // Qt's own warnings, such as those of its offscreen platform, mean nothing to a user.
+    QLoggingCategory::setFilterRules("default.warning=false");
     QApplication application(argc, argv);
     QApplication::setOrganizationName("vramscope");
     QApplication::setApplicationName("vramscope");

@@ -13,17 +13,6 @@ namespace {
 using protocol::Memory;
 using python::Object;
 
-template <class Predicate>
-std::vector<Object> objectsWhere(const Predicate& wanted) {
-    std::vector<Object> found;
-    const Object all = Object::imported("gc").attribute("get_objects").call();
-    for (std::size_t i = 0, size = all.listSize(); i < size; ++i) {
-        Object object = all.listItem(i);
-        if (wanted(object)) found.push_back(std::move(object));
-    }
-    return found;
-}
-
 struct NamedModule {
     Object module;
     std::string path;
@@ -95,19 +84,11 @@ void sendStorageOf(const Object& tensor) {
                 .action = Memory::BaselineBlock});
 }
 
-} // namespace
-
-void sendModuleNames() {
+void sendModuleNames(const std::vector<Object>& modules, const Object& moduleType) {
     // Weak references tell us when an address is free to mean another module. Never destroyed: that needs the
     // GIL.
     static auto& watched = *new std::unordered_map<std::uintptr_t, Object>;
     watched.clear();
-    const Object moduleType = Object::imported("torch.nn").attribute("Module");
-    const Object optimizerType = Object::imported("torch.optim").attribute("Optimizer");
-    const std::vector<Object> modules = objectsWhere([&](const Object& object) {
-        if (object.isInstanceOf(optimizerType)) emit(protocol::Signal{protocol::Signal::HasOptimizer});
-        return object.isInstanceOf(moduleType);
-    });
     for (const auto& tree : ModuleTrees(moduleType).list(modules)) {
         const std::string rootClass = tree.front().module.className();
         for (const NamedModule& named : tree) {
@@ -123,21 +104,44 @@ void sendModuleNames() {
     }
 }
 
-void sendCpuBaseline() {
-    const Object tensorType = Object::imported("torch").attribute("Tensor");
-    const Object parameterType = Object::imported("torch.nn").attribute("Parameter");
-    // Exact types only: a subclass could run the job's code through __torch_function__.
-    const auto isCpuTensor = [&](const Object& object) {
-        return (object.hasExactType(tensorType) || object.hasExactType(parameterType)) &&
-               object.attribute("is_cpu").isTrue();
-    };
-    for (const Object& tensor : objectsWhere(isCpuTensor)) {
+void sendCpuBaseline(const std::vector<Object>& tensors, const Object& tensorType) {
+    for (const Object& tensor : tensors) {
         sendStorageOf(tensor);
         // Reading the gradient of anything but a leaf prints a warning.
         if (!tensor.attribute("is_leaf").isTrue()) continue;
-        if (const Object gradient = tensor.attribute("grad"); isCpuTensor(gradient)) sendStorageOf(gradient);
+        if (const Object gradient = tensor.attribute("grad"); gradient.hasExactType(tensorType))
+            sendStorageOf(gradient);
     }
     emit(Memory{.action = Memory::BaselineEnd});
+}
+
+} // namespace
+
+void scan(bool forModuleNames, bool forCpuBaseline) {
+    if (!forModuleNames && !forCpuBaseline) return;
+    const Object moduleType = Object::imported("torch.nn").attribute("Module");
+    const Object optimizerType = Object::imported("torch.optim").attribute("Optimizer");
+    const Object tensorType = Object::imported("torch").attribute("Tensor");
+    const Object parameterType = Object::imported("torch.nn").attribute("Parameter");
+    std::vector<Object> modules;
+    std::vector<Object> tensors;
+    {
+        const Object all = Object::imported("gc").attribute("get_objects").call();
+        for (std::size_t i = 0, size = all.listSize(); i < size; ++i) {
+            Object object = all.listItem(i);
+            // Exact types only: a subclass could run the job's code through __torch_function__.
+            if (object.hasExactType(tensorType) || object.hasExactType(parameterType)) {
+                if (forCpuBaseline && object.attribute("is_cpu").isTrue())
+                    tensors.push_back(std::move(object));
+            } else if (object.isInstanceOf(moduleType)) {
+                modules.push_back(std::move(object));
+            } else if (object.isInstanceOf(optimizerType)) {
+                emit(protocol::Signal{protocol::Signal::HasOptimizer});
+            }
+        }
+    }
+    if (forModuleNames) sendModuleNames(modules, moduleType);
+    if (forCpuBaseline) sendCpuBaseline(tensors, tensorType);
 }
 
 } // namespace vramscope::agent::heap_scan

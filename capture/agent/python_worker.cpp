@@ -29,8 +29,7 @@ void perform(unsigned tasks) {
     }
     if ((tasks & kCudaBaseline) != 0) cuda_baseline::sendBlocks();
     if ((tasks & (kCudaBaseline | kRetryCounts)) != 0) cuda_baseline::sendRetryCounts();
-    if ((tasks & kCpuBaseline) != 0) heap_scan::sendCpuBaseline();
-    if ((tasks & kModuleNames) != 0) heap_scan::sendModuleNames();
+    heap_scan::scan((tasks & kModuleNames) != 0, (tasks & kCpuBaseline) != 0);
 }
 
 /// Runs from Python's atexit. A thread that asks for the GIL after this would be killed or crash.

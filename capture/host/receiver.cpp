@@ -76,6 +76,7 @@ bool Receiver::pump() {
 
 void Receiver::finish() {
     if (std::exchange(finished_, true)) return;
+    drain(); // The last records may be the first of a module.
     if (decoder_.takeNeedForNames()) link_.send(protocol::Command::NameModules);
     link_.send(protocol::Command::Stop);
     // A suspended job does not answer. It will notice the closed socket when it resumes.

@@ -36,7 +36,7 @@ std::vector<TrackId> tracksInDisplayOrder(const Recording& recording) {
     const auto key = [&](TrackId id) {
         const Track& track = recording.tracks[id];
         const bool isStream = track.kind == TrackKind::Stream;
-        return std::tuple(isStream, track.device, isStream ? track.number : threadOrder[track.number],
+        return std::tuple(!isStream, track.device, isStream ? track.number : threadOrder[track.number],
                           track.kind);
     };
     std::sort(tracks.begin(), tracks.end(), [&key](TrackId a, TrackId b) { return key(a) < key(b); });

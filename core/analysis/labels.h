@@ -11,8 +11,8 @@ std::string sliceLabel(const Recording& recording, SliceId slice);
 std::string trackLabel(const Recording& recording, TrackId track);
 const char* phaseLabel(PhaseKind kind);
 
-/// Threads in order of appearance with their ranges, modules and operators, then streams by device and
-/// number.
+/// GPU streams first, so that a small window still shows them. Then threads in order of appearance, each with
+/// its ranges, modules and operators.
 std::vector<TrackId> tracksInDisplayOrder(const Recording& recording);
 
 } // namespace vramscope

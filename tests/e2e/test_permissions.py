@@ -101,7 +101,7 @@ def test_the_window_offers_to_run_the_injector_through_pkexec(installed):
     # This pkexec hands its command to the test, which is not under the filter.
     pkexec = installed / "pkexec"
     pkexec.write_text(
-        '#!/bin/sh\ncd "$HOME"; printf "%s\\n" "$@" >part; mv part asked; until [ -e done ]; do sleep 0.1; done\n'
+        '#!/bin/sh\ncd\nprintf "%s\\n" "$@" >part; mv part asked; until [ -e done ]; do sleep 0.1; done\n'
     )
     pkexec.chmod(0o755)
     authority = shutil.copy(os.environ.get("XAUTHORITY", os.devnull), installed / "authority")

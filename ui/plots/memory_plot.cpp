@@ -71,7 +71,8 @@ void MemoryPlot::addLegend() {
     auto* layout = new QVBoxLayout(legend);
     layout->setContentsMargins(8, 4, 0, 0);
     layout->setSpacing(3);
-    layout->addWidget(new QLabel(tr("Memory")));
+    layout->addWidget(title_ = new QLabel);
+    title_->setFixedWidth(Scale::kLeft - 50);
     const std::array explanations{tr("Held by tensors"),
                                   tr("Allocated, plus freed blocks that another stream still uses"),
                                   tr("Taken from the device by PyTorch's allocator, in use or cached")};
@@ -120,6 +121,9 @@ void MemoryPlot::refresh() {
         switches_[static_cast<std::size_t>(series)]->setEnabled(memory != nullptr &&
                                                                 valueOf(memory->peak, series) != kUnknown);
     }
+
+    title_->setText(device ? tr("Memory · %1").arg(QString::fromStdString(deviceLabel(*device)))
+                           : tr("Memory"));
 
     bool found = false;
     double highest = std::max(1024.0, curves_->getValueRange(found, QCP::sdBoth, {}).upper);

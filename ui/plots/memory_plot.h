@@ -6,6 +6,7 @@
 
 class QCheckBox;
 class QCustomPlot;
+class QLabel;
 
 namespace vramscope::ui {
 
@@ -35,6 +36,7 @@ private:
     QCustomPlot* plot_;
     MemoryCurves* curves_;
     QSharedPointer<PositionTicker> positionTicker_;
+    QLabel* title_ = nullptr;
     std::array<QCheckBox*, 3> switches_{};
 };
 

@@ -12,7 +12,7 @@ namespace vramscope::ui {
 class Scale;
 struct Theme;
 
-/// Steps, then each thread's ranges, modules and operators, then each GPU stream, over the shared axis.
+/// Steps, GPU streams, and each thread's ranges, modules and operators, over the shared axis.
 class Timeline : public QWidget, public Inspectable {
     Q_OBJECT
 

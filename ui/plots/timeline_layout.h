@@ -10,7 +10,7 @@ namespace vramscope::ui {
 /// Where the timeline's tracks lie, from its top.
 class TimelineLayout {
 public:
-    /// A deep track shows only this many lanes until it is expanded, so that the GPU's tracks stay in view.
+    /// A deep track shows only this many lanes until it is expanded, so that other tracks stay in view.
     static constexpr std::size_t kCollapsedLanes = 2;
 
     struct Row {
