@@ -25,8 +25,8 @@ class Block(nn.Module):
         query, key, value = qkv.permute(2, 0, 3, 1, 4)
         attended = nn.functional.scaled_dot_product_attention(query, key, value, is_causal=True)
         x = x + self.out(attended.transpose(1, 2).flatten(2))
-        update: torch.Tensor = self.mlp(self.mlp_norm(x))
-        return x + update
+        result: torch.Tensor = x + self.mlp(self.mlp_norm(x))
+        return result
 
 
 class LanguageModel(nn.Module):

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <set>
 
 #include "app/cli/commands.h"
 #include "core/analysis/overview.h"
@@ -20,32 +21,42 @@ void onSignal(int signal, siginfo_t* info, void*) {
     if (launchedJob != 0 && info->si_code != SI_KERNEL) kill(launchedJob, signal);
 }
 
-/// Handlers, unlike ignored signals, are not inherited by a launched job.
-void catchSignals() {
-    const auto install = [](int signal, void (*handler)(int, siginfo_t*, void*)) {
+/// A launched job inherits the signals that we ignore, but not those that we handle. So with `keepIgnored`,
+/// it gets them as it would without us.
+void handle(std::initializer_list<int> signals, void (*handler)(int, siginfo_t*, void*), bool keepIgnored) {
+    for (const int signal : signals) {
         struct sigaction action {};
-        if (sigaction(signal, nullptr, &action) != 0 || (signal == SIGHUP && action.sa_handler == SIG_IGN))
-            return; // nohup
+        if (sigaction(signal, nullptr, &action) != 0 || (keepIgnored && action.sa_handler == SIG_IGN))
+            continue;
         action.sa_sigaction = handler;
         action.sa_flags = SA_SIGINFO | SA_RESTART;
         sigaction(signal, &action, nullptr);
-    };
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) install(signal, onSignal);
-    for (const int signal : {SIGXFSZ, SIGPIPE}) install(signal, [](int, siginfo_t*, void*) {});
+    }
 }
 
-void waitUntilFinished(CaptureSession& session, bool detachesOnSignal) {
-    bool announced = false;
-    bool warnedOfFile = false;
+/// A failed write should be an error, not our end.
+void surviveFailedWrites() {
+    handle(
+        {SIGXFSZ, SIGPIPE}, [](int, siginfo_t*, void*) {}, true);
+}
+
+void waitUntilFinished(CaptureSession& session, const CaptureOptions& options) {
+    const bool isAttached = session.job() == nullptr;
+    std::set<std::string> said;
+    const auto sayOnce = [&said](const std::string& text) {
+        if (said.insert(text).second) say(text);
+    };
     for (; !session.isFinished(); usleep(10'000)) {
-        if (interrupted && detachesOnSignal) session.requestDetach();
-        if (const RecordingPtr recording = announced ? nullptr : session.recording()) {
-            say("recording " + titleOf(*recording) + (detachesOnSignal ? " (Ctrl-C detaches)" : ""));
-            announced = true;
-        }
-        if (!warnedOfFile && !session.fileProblem().empty()) {
-            say(session.fileProblem() + " The capture goes on in memory.");
-            warnedOfFile = true;
+        if (interrupted && isAttached) session.requestDetach();
+        const RecordingPtr recording = session.recording();
+        if (!recording) continue;
+        sayOnce("recording " + titleOf(*recording) + (isAttached ? " (Ctrl-C detaches)" : ""));
+        if (!session.fileProblem().empty())
+            sayOnce(session.fileProblem() + " The capture goes on in memory.");
+        if (options.steps && recording->steps().empty() && recording->range.duration() > 10 * kSecond) {
+            sayOnce(
+                "no step has ended yet. Steps need an optimizer or, except at --level memory, module calls. "
+                "For other jobs use --duration.");
         }
     }
 }
@@ -88,17 +99,20 @@ bool conclude(const CaptureSession& session, const std::string& path) {
 } // namespace
 
 int attach(pid_t pid, const CaptureOptions& options) {
-    catchSignals();
+    surviveFailedWrites();
+    handle({SIGINT, SIGTERM}, onSignal, false);
+    handle({SIGHUP}, onSignal, true);
     const auto session = CaptureSession::attach(pid, options);
-    waitUntilFinished(*session, true);
+    waitUntilFinished(*session, options);
     return conclude(*session, options.outputPath) ? kDone : kFailed;
 }
 
 int record(const std::vector<std::string>& command, const CaptureOptions& options) {
-    catchSignals();
+    surviveFailedWrites();
+    handle({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2}, onSignal, true);
     const auto session = CaptureSession::launch({command}, options);
     launchedJob = session->job()->pid();
-    waitUntilFinished(*session, false);
+    waitUntilFinished(*session, options);
     conclude(*session, options.outputPath);
     return session->job()->wait();
 }

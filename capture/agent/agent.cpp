@@ -11,7 +11,9 @@
 #include "capture/agent/cuda_driver.h"
 #include "capture/agent/cupti_hooks.h"
 #include "capture/agent/emitter.h"
+#include "capture/agent/fork_guard.h"
 #include "capture/agent/library.h"
+#include "capture/agent/own_socket.h"
 #include "capture/agent/python_worker.h"
 #include "capture/protocol/control.h"
 
@@ -22,24 +24,27 @@ using namespace std::chrono_literals;
 using protocol::Command;
 
 constexpr int kPollMilliseconds = 10;
+constexpr int kIdleMilliseconds = 1000;
 constexpr int kHandshakeMilliseconds = 2000;
 
 class Agent {
 public:
-    explicit Agent(std::string launcher)
-        : launcher_(std::move(launcher)),
-          listener_(protocol::listenOn(protocol::agentSocketName("self", getpid()))) {}
+    explicit Agent(std::string launcher) : launcher_(std::move(launcher)) {}
+
+    /// Also after the job has closed our socket.
+    void listen() {
+        if (listener_.get() < 0)
+            listener_.adopt(protocol::listenOn(protocol::agentSocketName("self", getpid())));
+    }
 
     void serve() {
         for (bool mustPoll = true;;) {
-            std::array<pollfd, 2> sockets{{{listener_, POLLIN, 0}, {viewer_, POLLIN, 0}}};
-            poll(sockets.data(), sockets.size(), mustPoll ? kPollMilliseconds : -1);
+            std::array<pollfd, 2> sockets{{{listener_.get(), POLLIN, 0}, {viewer_.get(), POLLIN, 0}}};
+            poll(sockets.data(), sockets.size(), mustPoll ? kPollMilliseconds : kIdleMilliseconds);
             const std::lock_guard lock(mutex_);
-            // A job that closes descriptors it does not own may reuse the number, so we stop touching it.
-            if ((sockets[0].revents & POLLNVAL) != 0) listener_ = -1;
             if (exiting_) return;
-            if (sockets[1].revents != 0) obeyViewer();
-            if ((sockets[0].revents & POLLIN) != 0) greet(protocol::acceptFrom(listener_), false);
+            if (capture_ && (sockets[1].revents != 0 || viewer_.get() < 0)) obeyViewer();
+            if (sockets[0].revents != 0) greet(protocol::acceptFrom(listener_.get()), false);
             if (!launcher_.empty() && jobIsWorthWatching()) callLauncher();
             if (capture_) capture_->poll();
             watchForExit();
@@ -63,9 +68,9 @@ public:
     }
 
     /// In a forked child only the forking thread exists, so no lock can be trusted.
-    void closeSockets() const {
-        if (listener_ >= 0) close(listener_);
-        if (viewer_ >= 0) close(viewer_);
+    void closeSockets() {
+        listener_.close();
+        viewer_.close();
     }
 
 private:
@@ -92,13 +97,13 @@ private:
             close(socket);
             return;
         }
-        viewer_ = socket;
+        viewer_.adopt(socket);
         capture_.emplace(start.withOperators != 0, fromStart);
     }
 
     void obeyViewer() {
         Command command;
-        if (!capture_ || !protocol::receiveMessage(viewer_, command)) command.verb = Command::Stop;
+        if (!protocol::receiveMessage(viewer_.get(), command)) command.verb = Command::Stop;
         if (command.verb == Command::NameModules) capture_->nameModules();
         if (command.verb == Command::SendBaselines) capture_->sendBaselines();
         if (command.verb == Command::Stop) detach();
@@ -109,15 +114,15 @@ private:
         capture_->finish(exiting_);
         capture_.reset();
         closeChannel();
-        close(viewer_.exchange(-1));
+        viewer_.close();
     }
 
     void watchForExit();
 
     std::timed_mutex mutex_;
     std::string launcher_; // The socket of the host that launched this job, until we have called it.
-    std::atomic<int> listener_;
-    std::atomic<int> viewer_ = -1;
+    OwnSocket listener_;
+    OwnSocket viewer_;
     std::optional<Capture> capture_;
     std::uint64_t librariesSeen_ = 0;
     int sourcesWatched_ = 0;
@@ -136,10 +141,11 @@ void Agent::watchForExit() {
 }
 
 void onForkInChild() {
+    forkGuard().unlock();
     abandonChannel();
     python_worker::abandon();
     cupti_hooks::abandon();
-    if (const Agent* agent = running.exchange(nullptr)) agent->closeSockets();
+    if (Agent* agent = running.exchange(nullptr)) agent->closeSockets();
 }
 
 void serve() {
@@ -151,10 +157,13 @@ void serve() {
 }
 
 void start(const char* launcher) {
-    static const bool survivesFork = pthread_atfork(nullptr, nullptr, onForkInChild) == 0;
-    if (running != nullptr || !survivesFork) return;
-    running = new Agent(launcher != nullptr ? launcher : "");
-    startThread("vramscope", serve);
+    static const bool survivesFork =
+        pthread_atfork([] { forkGuard().lock(); }, [] { forkGuard().unlock(); }, onForkInChild) == 0;
+    if (!survivesFork) return;
+    const bool isFirst = running == nullptr;
+    if (isFirst) running = new Agent(launcher != nullptr ? launcher : "");
+    running.load()->listen();
+    if (isFirst) startThread("vramscope", serve);
 }
 
 /// A launch preloads us into every process of the job. Shells and tools should not get a thread.

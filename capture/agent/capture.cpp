@@ -44,8 +44,9 @@ void Capture::announceReady() {
 }
 
 void Capture::lookAtLibraries() {
+    if (cudaMemoryStarted_) return; // It is the last that we look for.
     const std::uint64_t loads = Library::loadCount();
-    if (cudaMemoryStarted_ || std::exchange(librariesSeen_, loads) == loads) return;
+    if (std::exchange(librariesSeen_, loads) == loads) return;
     const auto torchCpu = Library::find("libtorch_cpu.so");
     const auto c10 = torchCpu ? Library::find("libc10.so") : std::nullopt;
     if (!torchCpu || !c10) return;

@@ -1,10 +1,12 @@
 #include "capture/agent/cupti_hooks.h"
 
 #include <cstdlib>
+#include <mutex>
 
 #include "capture/agent/cupti_api.h"
 #include "capture/agent/cupti_records.h"
 #include "capture/agent/emitter.h"
+#include "capture/agent/library.h"
 
 namespace vramscope::agent::cupti_hooks {
 namespace {
@@ -17,6 +19,8 @@ constexpr std::array kWorkKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACT
 constexpr std::uint32_t kOldestVersion = 18;
 constexpr std::uint32_t kFirstUnknownVersion = 140'000;
 
+// Guards the next three, since the job's own profiler calls stop() from its thread.
+std::recursive_mutex* mutex = new std::recursive_mutex;
 CuptiApi cupti;
 CUpti_SubscriberHandle subscriber = nullptr;
 bool recordsDriverMemory = false;
@@ -81,6 +85,33 @@ void watchLaunches() {
     }
 }
 
+/// PyTorch's profiler gives up on the GPU for good if it finds CUPTI taken, so we hand it over.
+void giveWay() {
+    const std::lock_guard lock(*mutex);
+    if (subscriber == nullptr) return;
+    stop();
+    emit(Notice{Notice::Kernels},
+         "Kernels stop where the job started torch.profiler, which needs CUPTI for itself.");
+}
+
+CUptiResult onTorchSubscribes(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void* data) {
+    giveWay();
+    return cupti.subscribe(handle, callback, data);
+}
+
+CUptiResult onTorchRegistersBuffers(CUpti_BuffersCallbackRequestFunc request,
+                                    CUpti_BuffersCallbackCompleteFunc complete) {
+    giveWay();
+    return cupti.registerBuffers(request, complete);
+}
+
+void watchForTorchProfiler() {
+    const auto torch = Library::find("libtorch_cpu.so");
+    if (!torch) return;
+    torch->redirect("cuptiSubscribe", reinterpret_cast<void*>(onTorchSubscribes));
+    torch->redirect("cuptiActivityRegisterCallbacks", reinterpret_cast<void*>(onTorchRegistersBuffers));
+}
+
 std::string explain(CUptiResult result) {
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
         return "another profiler (torch.profiler or Nsight) holds CUPTI in this job, and only one can";
@@ -101,6 +132,7 @@ std::string subscribe() {
     if (version < kOldestVersion || version >= kFirstUnknownVersion) {
         return "the job's CUPTI is not from CUDA 12 or 13 (API version " + std::to_string(version) + ")";
     }
+    watchForTorchProfiler();
     // First, so that we leave another profiler's buffers alone.
     if (const CUptiResult result = cupti.subscribe(&subscriber, onCall, nullptr); result != CUPTI_SUCCESS) {
         subscriber = nullptr;
@@ -124,6 +156,7 @@ std::string enableKernels() {
 } // namespace
 
 void start(bool withKernels) {
+    const std::lock_guard lock(*mutex);
     std::string problem = subscribe();
     if (problem.empty() && withKernels) problem = enableKernels();
     if (!problem.empty()) stop();
@@ -132,18 +165,21 @@ void start(bool withKernels) {
 }
 
 void recordDriverMemory(bool on) {
+    const std::lock_guard lock(*mutex);
     if (subscriber == nullptr || on == recordsDriverMemory) return;
     recordsDriverMemory = on;
     (on ? cupti.enableActivity : cupti.disableActivity)(CUPTI_ACTIVITY_KIND_MEMORY2);
 }
 
 void flush() {
+    const std::lock_guard lock(*mutex);
     if (subscriber != nullptr) cupti.flush(0);
 }
 
 // cuptiFinalize is left out on purpose. It stops every thread and synchronises the device, which would break
 // a graph capture in progress, and starting CUPTI again afterwards has crashed jobs that use CUDA graphs.
 void stop() {
+    const std::lock_guard lock(*mutex);
     if (subscriber == nullptr) return;
     recordDriverMemory(false);
     for (const CUpti_ActivityKind kind : kWorkKinds) cupti.disableActivity(kind);
@@ -153,6 +189,7 @@ void stop() {
 }
 
 void abandon() {
+    mutex = new std::recursive_mutex; // The old one may be locked.
     subscriber = nullptr;
     recordsDriverMemory = false;
 }

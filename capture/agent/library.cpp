@@ -8,7 +8,17 @@
 #include <atomic>
 #include <map>
 
+#include "capture/agent/fork_guard.h"
+
 namespace vramscope::agent {
+namespace {
+
+int visitLibraries(int (*visit)(dl_phdr_info*, std::size_t, void*), void* data) {
+    const std::lock_guard lock(forkGuard());
+    return dl_iterate_phdr(visit, data);
+}
+
+} // namespace
 
 std::optional<Library> Library::find(std::string_view prefix) {
     struct Search {
@@ -24,7 +34,7 @@ std::optional<Library> Library::find(std::string_view prefix) {
         search.found.segments_ = {info->dlpi_phdr, info->dlpi_phnum};
         return 1;
     };
-    if (dl_iterate_phdr(visit, &search) == 0) return std::nullopt;
+    if (visitLibraries(visit, &search) == 0) return std::nullopt;
     // Never closed, so that the code we call and patch stays mapped.
     search.found.handle_ = dlopen(search.found.path_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (search.found.handle_ == nullptr) return std::nullopt;
@@ -37,7 +47,7 @@ std::uint64_t Library::loadCount() {
         *static_cast<std::uint64_t*>(data) = info->dlpi_adds;
         return 1;
     };
-    dl_iterate_phdr(visit, &count);
+    visitLibraries(visit, &count);
     return count;
 }
 

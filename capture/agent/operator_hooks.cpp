@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "capture/agent/emitter.h"
+#include "capture/agent/fork_guard.h"
 
 namespace vramscope::agent::operator_hooks {
 namespace {
@@ -122,6 +123,7 @@ template <Scope kScope>
 void add(std::initializer_list<TorchScope> scopes) {
     Callback callback{onStart<kScope>, onEnd<kScope>};
     for (const TorchScope scope : scopes) callback.scopes[scope] = true;
+    const std::lock_guard lock(forkGuard());
     handles[static_cast<std::size_t>(kScope)] = torch.addCallback(callback);
 }
 
@@ -157,6 +159,7 @@ void install(const Library& torchCpu, bool withOperators) {
 }
 
 void remove() {
+    const std::lock_guard lock(forkGuard());
     for (std::uint64_t& handle : handles) {
         if (handle != 0) torch.removeCallback(handle);
         handle = 0;

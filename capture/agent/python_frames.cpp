@@ -90,8 +90,12 @@ std::string textOf(const char* string) {
 }
 
 std::string_view fullVersion() {
-    const char* (*getVersion)() = nullptr;
-    return bindGlobal(getVersion, "Py_GetVersion") ? getVersion() : "";
+    // Asked once, because older interpreters rewrite a shared buffer on every call.
+    static const std::string& text = *new std::string([] {
+        const char* (*getVersion)() = nullptr;
+        return bindGlobal(getVersion, "Py_GetVersion") ? getVersion() : "";
+    }());
+    return text;
 }
 
 } // namespace

@@ -9,6 +9,8 @@
 namespace vramscope {
 namespace {
 
+constexpr std::size_t kRingWords = std::size_t{8} << 20; // 64 MiB
+
 bool becomesReadable(int socket, int milliseconds) {
     pollfd entry{socket, POLLIN, 0};
     return poll(&entry, 1, milliseconds) == 1;
@@ -18,8 +20,7 @@ std::shared_ptr<void> mapRing(int memfd, std::size_t bytes) {
     // Sealed, or the job could shrink the file and crash us.
     const bool sized = ftruncate(memfd, static_cast<off_t>(bytes)) == 0 &&
                        fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0;
-    void* memory = sized ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, memfd, 0)
-                         : MAP_FAILED;
+    void* memory = sized ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0) : MAP_FAILED;
     if (memory == MAP_FAILED)
         throw Error("Cannot make shared memory for the capture: " + describeErrno(errno) + ".");
     return {memory, [bytes](void* address) { munmap(address, bytes); }};
@@ -27,12 +28,12 @@ std::shared_ptr<void> mapRing(int memfd, std::size_t bytes) {
 
 } // namespace
 
-AgentLink::AgentLink(UniqueFd socket, CaptureLevel level, std::size_t ringBytes)
+AgentLink::AgentLink(UniqueFd socket, CaptureLevel level)
     : socket_(std::move(socket)),
       pid_(protocol::peerOf(socket_.get()).pid),
       memfd_(memfd_create("vramscope-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING)),
-      memory_(mapRing(memfd_.get(), protocol::Ring::bytesFor(ringBytes / 8))),
-      ring_(memory_.get(), ringBytes / 8) {
+      memory_(mapRing(memfd_.get(), protocol::Ring::bytesFor(kRingWords))),
+      ring_(memory_.get(), kRingWords) {
     const std::string start = "Cannot attach to process " + std::to_string(pid_) + ": ";
     protocol::Hello hello;
     if (!becomesReadable(socket_.get(), 10'000) || !protocol::receiveMessage(socket_.get(), hello)) {
@@ -44,8 +45,7 @@ AgentLink::AgentLink(UniqueFd socket, CaptureLevel level, std::size_t ringBytes)
             "it holds the agent of another version of vramscope. Use that version, or restart the job.");
     }
     if (hello.busy != 0) throw Error(start + "another vramscope is attached to it. Detach that one first.");
-    const protocol::Command command{protocol::Command::Start, level == CaptureLevel::Operators,
-                                    ringBytes / 8};
+    const protocol::Command command{protocol::Command::Start, level == CaptureLevel::Operators, kRingWords};
     if (!protocol::sendMessage(socket_.get(), command, memfd_.get())) throw Error(start + "it has ended.");
 }
 

@@ -14,7 +14,7 @@ enum class CaptureLevel { Memory, Operators };
 class AgentLink {
 public:
     /// Shakes hands and starts the capture. Throws Error.
-    AgentLink(UniqueFd socket, CaptureLevel level, std::size_t ringBytes);
+    AgentLink(UniqueFd socket, CaptureLevel level);
 
     pid_t pid() const { return pid_; }
     protocol::RingReader& ring() { return ring_; }

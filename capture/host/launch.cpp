@@ -7,8 +7,20 @@
 
 #include "capture/host/installation.h"
 #include "capture/protocol/control.h"
+#include "core/analysis/overview.h"
 
 namespace vramscope {
+
+namespace {
+
+bool hasDoneWork(const Recording& recording) {
+    constexpr std::int64_t kMoreThanAnImport = 64 << 10;
+    const auto device = mainDevice(recording);
+    return !recording.modules.empty() || !recording.gpuWork.empty() ||
+           (device && (*device != kCpu || recording.memory.at(kCpu).peak.allocated > kMoreThanAnImport));
+}
+
+} // namespace
 
 Launch::Launch(Command command) : job_(prepare(std::move(command))) {}
 
@@ -33,16 +45,41 @@ Command Launch::prepare(Command command) {
 
 UniqueFd Launch::takeCaller() {
     UniqueFd socket(protocol::acceptFrom(listener_.get()));
-    return socket && protocol::peerIsUsOrRoot(socket.get()) ? std::move(socket) : UniqueFd();
+    if (!socket || !protocol::peerIsUsOrRoot(socket.get())) return {};
+    others_.push_back(protocol::peerOf(socket.get()).pid);
+    return socket;
 }
 
-UniqueFd Launch::waitForAgent(const std::stop_token& stop) {
-    while (!stop.stop_requested() && !job_.poll()) {
-        pollfd caller{listener_.get(), POLLIN, 0};
-        poll(&caller, 1, 20);
-        if (UniqueFd socket = takeCaller()) return socket;
+void Launch::refuseCallers() {
+    while (takeCaller()) {
     }
-    return {};
+}
+
+std::unique_ptr<Receiver> Launch::chooseProcess(CaptureLevel level, const std::stop_token& stop) {
+    constexpr std::size_t kMostCandidates = 16;
+    std::vector<std::unique_ptr<Receiver>> candidates;
+    const auto choose = [&](std::size_t index) {
+        std::erase(others_, candidates[index]->pid());
+        return std::move(candidates[index]);
+    };
+    for (bool isOver = false; !isOver;) {
+        isOver = stop.stop_requested() || job_.poll();
+        pollfd caller{listener_.get(), POLLIN, 0};
+        poll(&caller, 1, 5);
+        try {
+            UniqueFd socket = takeCaller();
+            if (socket && candidates.size() < kMostCandidates)
+                candidates.push_back(std::make_unique<Receiver>(std::move(socket), level));
+        } catch (const Error&) { // It ended while it was calling.
+        }
+        for (std::size_t i = 0; i < candidates.size(); ++i) {
+            const bool hasEnded = !candidates[i]->pump(0);
+            if (hasEnded) candidates[i]->finish();
+            if (hasDoneWork(candidates[i]->builder().store().current())) return choose(i);
+            if (hasEnded && i > 0) candidates.erase(candidates.begin() + static_cast<std::ptrdiff_t>(i--));
+        }
+    }
+    return candidates.empty() ? nullptr : choose(0);
 }
 
 } // namespace vramscope

@@ -20,8 +20,7 @@ std::string hostName() {
 
 } // namespace
 
-Receiver::Receiver(UniqueFd socket, CaptureLevel level, std::size_t ringBytes)
-    : link_(std::move(socket), level, ringBytes) {
+Receiver::Receiver(UniqueFd socket, CaptureLevel level) : link_(std::move(socket), level) {
     Metadata& metadata = builder_.metadata();
     metadata.pid = link_.pid();
     metadata.host = hostName();
@@ -67,10 +66,10 @@ void Receiver::askForWhatIsMissing() {
     }
 }
 
-bool Receiver::pump() {
+bool Receiver::pump(int waitMilliseconds) {
     const bool isBehind = drain() == kBatchRecords;
     askForWhatIsMissing();
-    hungUp_ = hungUp_ || link_.waitForHangUp(isBehind ? 0 : 5);
+    hungUp_ = hungUp_ || link_.waitForHangUp(isBehind ? 0 : waitMilliseconds);
     return !hungUp_;
 }
 
@@ -81,7 +80,7 @@ void Receiver::finish() {
     link_.send(protocol::Command::Stop);
     // A suspended job does not answer. It will notice the closed socket when it resumes.
     const Clock::time_point deadline = Clock::now() + 3s;
-    while (pump() && Clock::now() < deadline) {
+    while (pump(5) && Clock::now() < deadline) {
     }
     while (drain() == kBatchRecords && Clock::now() < deadline + 10s) {
     }

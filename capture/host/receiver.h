@@ -11,11 +11,11 @@ namespace vramscope {
 class Receiver {
 public:
     /// Throws Error.
-    Receiver(UniqueFd socket, CaptureLevel level, std::size_t ringBytes);
+    Receiver(UniqueFd socket, CaptureLevel level);
 
     pid_t pid() const { return link_.pid(); }
-    /// Reads what has arrived, or waits a few milliseconds. False once the agent has hung up.
-    bool pump();
+    /// Reads what has arrived, and waits for more if that was little. False once the agent has hung up.
+    bool pump(int waitMilliseconds);
     /// Detaches if need be, reads the rest and completes the recording.
     void finish();
 

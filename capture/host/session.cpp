@@ -5,7 +5,7 @@
 #include "capture/host/live_file.h"
 #include "capture/host/receiver.h"
 #include "capture/host/step_limit.h"
-#include "core/analysis/overview.h"
+
 #include "core/analysis/steps.h"
 #include "core/base/text.h"
 #include "core/ingest/crop.h"
@@ -18,19 +18,14 @@ using namespace std::chrono_literals;
 constexpr auto kPublishPeriod = 40ms;
 constexpr auto kFilePeriod = 500ms;
 
-bool descendsFrom(pid_t pid, pid_t ancestor) {
-    for (auto process = inspectProcess(pid); process; process = inspectProcess(process->parent)) {
-        if (process->parent == ancestor) return true;
-    }
-    return false;
-}
-
-/// A launcher such as torchrun imports PyTorch too, but makes no tensors to speak of.
-bool hasDoneWork(const Recording& recording) {
-    constexpr std::int64_t kMoreThanAnImport = 64 << 10;
-    const auto device = mainDevice(recording);
-    return !recording.modules.empty() || !recording.gpuWork.empty() ||
-           (device && (*device != kCpu || recording.memory.at(kCpu).peak.allocated > kMoreThanAnImport));
+std::string noticeOnOtherProcesses(const Recording& recording, const std::vector<pid_t>& others) {
+    constexpr std::size_t kListed = 8;
+    // Beside a single process that trains, the others are launchers and data loaders.
+    if (others.empty() || (!recording.steps().empty() && !recording.metadata.rank)) return {};
+    std::string text = "Only one process of the command is recorded. Others that loaded PyTorch or CUDA:";
+    for (std::size_t i = 0; i < std::min(kListed, others.size()); ++i)
+        text += " " + std::to_string(others[i]);
+    return text + (others.size() > kListed ? " and more." : ".");
 }
 
 } // namespace
@@ -44,7 +39,7 @@ std::unique_ptr<CaptureSession> CaptureSession::attach(pid_t pid, const CaptureO
                                                        const std::vector<std::string>& elevate) {
     const ProcessInfo process = requireAttachable(pid);
     std::unique_ptr<CaptureSession> session(new CaptureSession(options));
-    session->receiveFrom(connectToAgent(process, elevate));
+    session->receiver_ = std::make_unique<Receiver>(connectToAgent(process, elevate), options.level);
     session->thread_ = std::jthread([self = session.get()](const std::stop_token& stop) { self->run(stop); });
     return session;
 }
@@ -55,12 +50,6 @@ std::unique_ptr<CaptureSession> CaptureSession::launch(const Command& command,
     session->launch_ = std::make_unique<Launch>(command);
     session->thread_ = std::jthread([self = session.get()](const std::stop_token& stop) { self->run(stop); });
     return session;
-}
-
-bool CaptureSession::receiveFrom(UniqueFd socket) {
-    if (!socket) return false;
-    receiver_ = std::make_unique<Receiver>(std::move(socket), options_.level, options_.ringBytes);
-    return true;
 }
 
 void CaptureSession::run(const std::stop_token& stop) {
@@ -78,48 +67,20 @@ void CaptureSession::run(const std::stop_token& stop) {
 }
 
 CaptureSession::State CaptureSession::receive(const std::stop_token& stop) {
+    if (launch_) receiver_ = launch_->chooseProcess(options_.level, stop);
     const PeriodicTask writer(kFilePeriod, [this] {
         if (const RecordingPtr latest = recording()) file_->append(*latest);
     });
     auto nextPublication = std::chrono::steady_clock::now();
     while (!stop.stop_requested()) {
-        if (!receiver_ && !receiveFrom(launch_->waitForAgent(stop))) {
-            return stop.stop_requested() ? State::Detached : State::JobEnded;
-        }
-        if (!receiver_->pump()) {
-            if (!launch_ || state_ == State::Live) return State::JobEnded;
-            // A script may run a short Python check before its job, and a job may exec itself.
-            receiver_->finish();
-            if (hasDoneWork(receiver_->builder().store().current()) ||
-                !receiveFrom(launch_->waitForAgent(stop))) {
-                return State::JobEnded;
-            }
-        }
-        if (launch_) answerOtherProcesses();
+        if (!receiver_ || !receiver_->pump(5)) return State::JobEnded;
+        if (launch_) launch_->refuseCallers();
         if (!receiver_->hasStarted() || std::chrono::steady_clock::now() < nextPublication) continue;
         nextPublication = std::chrono::steady_clock::now() + kPublishPeriod;
-        // Until then another process may turn out to be the job, and what is published cannot be taken back.
-        if (!launch_ || state_ == State::Live || hasDoneWork(receiver_->builder().store().current()))
-            publish();
+        publish();
         if (reachedLimit()) break;
     }
     return State::Detached;
-}
-
-void CaptureSession::answerOtherProcesses() {
-    UniqueFd socket = launch_->takeCaller();
-    if (!socket) return;
-    const pid_t pid = protocol::peerOf(socket.get()).pid;
-    if (state_ == State::Waiting && descendsFrom(pid, receiver_->pid())) {
-        receiveFrom(std::move(socket));
-    } else if (!descendsFrom(pid, receiver_->pid()) &&
-               otherProcesses_.size() < 200) { // Not a data loader's worker.
-        otherProcesses_ += " " + std::to_string(pid);
-        receiver_->builder().setNotice(
-            "other_processes",
-            "Only one process of the command is recorded. Others that loaded PyTorch or CUDA:" +
-                otherProcesses_ + ".");
-    }
 }
 
 bool CaptureSession::reachedLimit() const {
@@ -129,7 +90,11 @@ bool CaptureSession::reachedLimit() const {
 }
 
 void CaptureSession::publish() {
-    RecordingPtr snapshot = receiver_->builder().store().snapshot();
+    RecordingBuilder& builder = receiver_->builder();
+    if (launch_)
+        builder.setNotice("other_processes",
+                          noticeOnOtherProcesses(builder.store().current(), launch_->others()));
+    RecordingPtr snapshot = builder.store().snapshot();
     const std::lock_guard lock(mutex_);
     published_ = std::move(snapshot);
     state_ = State::Live;

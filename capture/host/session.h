@@ -19,7 +19,6 @@ struct CaptureOptions {
     CaptureLevel level = CaptureLevel::Operators;
     std::optional<Duration> duration;
     std::optional<std::size_t> steps;
-    std::size_t ringBytes = std::size_t{64} << 20; // A power of two.
 };
 
 /// One capture, running on threads of its own. Every function may be called from any thread.
@@ -52,10 +51,9 @@ public:
 private:
     explicit CaptureSession(const CaptureOptions& options);
 
-    bool receiveFrom(UniqueFd socket);
     void run(const std::stop_token& stop);
     State receive(const std::stop_token& stop);
-    void answerOtherProcesses();
+
     bool reachedLimit() const;
     void publish();
     void complete();
@@ -64,7 +62,7 @@ private:
     std::unique_ptr<LiveFile> file_;
     std::unique_ptr<Launch> launch_;
     std::unique_ptr<Receiver> receiver_;
-    std::string otherProcesses_;
+
     std::atomic<State> state_ = State::Waiting;
 
     mutable std::mutex mutex_;

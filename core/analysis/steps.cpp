@@ -24,13 +24,13 @@ std::size_t operatorsOutsideOptimizer(const Recording& recording, TimeRange step
     return count;
 }
 
-std::size_t firstWholeStep(const Recording& recording) {
+bool isWhole(const Recording& recording, std::size_t index) {
     const Column<Step>& steps = recording.steps();
-    if (steps.empty() || steps[0].startWasSeen) return 0;
-    if (steps.size() == 1) return 1;
+    if (steps[index].isWhole) return true;
+    if (index > 0 || steps.size() == 1) return false;
     // A job that was waiting at attach shows us all of its first step, which then looks like the next.
     const std::size_t operators = operatorsOutsideOptimizer(recording, steps[1].range);
-    return operators > 0 && operatorsOutsideOptimizer(recording, steps[0].range) == operators ? 0 : 1;
+    return operators > 0 && operatorsOutsideOptimizer(recording, steps[0].range) == operators;
 }
 
 } // namespace
@@ -47,9 +47,9 @@ std::optional<PhaseKind> phaseAt(const Recording& recording, Timestamp time) {
 std::optional<Duration> medianStepTime(const Recording& recording, std::size_t atMost) {
     const Column<Step>& steps = recording.steps();
     std::vector<Duration> durations;
-    const std::size_t first =
-        std::max(firstWholeStep(recording), steps.size() - std::min(atMost, steps.size()));
-    for (std::size_t i = first; i < steps.size(); ++i) durations.push_back(steps[i].range.duration());
+    for (std::size_t i = steps.size() - std::min(atMost, steps.size()); i < steps.size(); ++i) {
+        if (isWhole(recording, i)) durations.push_back(steps[i].range.duration());
+    }
     if (durations.empty()) return std::nullopt;
     const auto middle = durations.begin() + std::ssize(durations) / 2;
     std::nth_element(durations.begin(), middle, durations.end());
@@ -58,9 +58,12 @@ std::optional<Duration> medianStepTime(const Recording& recording, std::size_t a
 
 std::optional<TimeRange> firstWholeSteps(const Recording& recording, std::size_t count) {
     const Column<Step>& steps = recording.steps();
-    const std::size_t first = firstWholeStep(recording);
-    if (count == 0 || steps.size() - first < count) return std::nullopt;
-    return TimeRange{steps[first].range.start, steps[first + count - 1].range.end};
+    std::size_t run = 0;
+    for (std::size_t i = 0; i < steps.size() && count > 0; ++i) {
+        run = isWhole(recording, i) ? run + 1 : 0;
+        if (run == count) return TimeRange{steps[i + 1 - count].range.start, steps[i].range.end};
+    }
+    return std::nullopt;
 }
 
 } // namespace vramscope

@@ -52,6 +52,7 @@ SliceId CallTracker::enterModules(Thread& thread, const CallStart& call) {
     if (call.startsOutermostModule && !call.modules.empty()) {
         thread.modules.closeAll();
         if (threadsInBackward_ == 0) {
+            steppingTrack_ = thread.track;
             phases_.onOutermostModule(call.time, call.modules.front());
             steps_.onOutermostModule(call.time);
         }
@@ -95,7 +96,7 @@ void CallTracker::noteWork(Thread& thread, Timestamp time, bool inModule) {
     if (thread.backwardDepth != 0) {
         phases_.onBackwardWork(time);
         steps_.onBackwardWork(time);
-    } else if (threadsInBackward_ == 0) {
+    } else if (threadsInBackward_ == 0 && (inModule || !steppingTrack_ || steppingTrack_ == thread.track)) {
         phases_.onForwardWork(time, inModule);
         steps_.onForwardWork(time, inModule);
     }
@@ -142,8 +143,9 @@ void CallTracker::beginRange(const CallStart& call) {
     if (!optimizerRange_ && threadsInBackward_ == 0 &&
         store_.current().text(call.name).starts_with("Optimizer.step#")) {
         optimizerRange_ = id;
+        steppingTrack_ = threadOf(call.thread).track;
         phases_.onOptimizerBegin(call.time);
-        steps_.onOptimizerBegin(call.time, call.owner != 0 ? call.owner : call.name.raw(), call.stack);
+        steps_.onOptimizerBegin(call.owner != 0 ? call.owner : call.name.raw(), call.stack);
     }
 }
 
@@ -190,6 +192,11 @@ void CallTracker::interrupt(Timestamp time) {
     for (const auto& [cookie, slice] : std::exchange(openRanges_, {})) store_.endSlice(slice, time);
     if (std::exchange(optimizerRange_, {})) phases_.onOptimizerEnd(time);
     phases_.onIdle();
+}
+
+void CallTracker::markGap(Timestamp start) {
+    interrupt(start);
+    steps_.markGap(start);
 }
 
 void CallTracker::finish(Timestamp time) {

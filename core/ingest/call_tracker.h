@@ -42,10 +42,10 @@ public:
     SliceId currentOperator(ThreadId thread) const;
 
     void markJobStart() { steps_.markJobStart(); }
+    void markGap(Timestamp start);
     /// Closes module slices, phases and steps if the job has gone quiet.
     void advanceTo(Timestamp now);
-    /// Ends all that is running, because its end will not be seen.
-    void interrupt(Timestamp time);
+
     void finish(Timestamp time);
 
 private:
@@ -72,6 +72,8 @@ private:
 
     Thread& threadOf(ThreadId id);
     bool isRunning() const;
+    /// Ends all that is running, because its end will not be seen.
+    void interrupt(Timestamp time);
     ForwardOperator& forwardSlot(std::uint64_t autogradThread, std::int64_t sequence);
     void linkToForward(Thread& thread, const CallStart& call);
     SliceId enterModules(Thread& thread, const CallStart& call);
@@ -86,6 +88,7 @@ private:
     std::map<ThreadId, Thread> threads_;
     std::unordered_map<std::uint64_t, SliceId> openRanges_;
     SliceId optimizerRange_;
+    TrackId steppingTrack_; // Of the thread that drives the steps. Others load data and pin memory.
     std::map<std::uint64_t, std::vector<ForwardOperator>> forwardOperators_; // By autograd thread.
     Chain chain_;                                                            // Scratch.
     int threadsInBackward_ = 0;

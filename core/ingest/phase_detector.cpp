@@ -3,7 +3,6 @@
 namespace vramscope {
 
 void PhaseDetector::onForwardWork(Timestamp time, bool inModule) {
-    if (isIn(PhaseKind::Optimizer)) return;
     if (inModule && !current_) open(PhaseKind::Forward, time);
     if (inModule && isIn(PhaseKind::Forward)) {
         current_->range.end = time;
@@ -14,14 +13,12 @@ void PhaseDetector::onForwardWork(Timestamp time, bool inModule) {
 }
 
 void PhaseDetector::onOutermostModule(Timestamp time, ModuleId module) {
-    if (isIn(PhaseKind::Optimizer)) return;
     // A model and then its loss are one forward pass; the same model again is the next.
     if (!isIn(PhaseKind::Forward) || modulesInForward_.contains(module)) open(PhaseKind::Forward, time);
     modulesInForward_.insert(module);
 }
 
 void PhaseDetector::onBackwardWork(Timestamp time) {
-    if (isIn(PhaseKind::Optimizer)) return;
     if (looseWork_) {
         const TimeRange work = *looseWork_;
         if (!isIn(PhaseKind::Forward)) open(PhaseKind::Forward, work.start);
@@ -36,7 +33,8 @@ void PhaseDetector::onOptimizerBegin(Timestamp time) {
 }
 
 void PhaseDetector::onOptimizerEnd(Timestamp time) {
-    if (!isIn(PhaseKind::Optimizer)) return;
+    // With a closure, forward and backward ran inside the optimizer's step, and its own part is the rest.
+    if (!isIn(PhaseKind::Optimizer)) open(PhaseKind::Optimizer, 0);
     current_->range.end = time;
     close();
 }

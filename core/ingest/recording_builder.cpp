@@ -29,7 +29,7 @@ void RecordingBuilder::setNotice(const std::string& topic, std::string text) {
 
 void RecordingBuilder::addGap(const Gap& gap) {
     store_.add(gap);
-    calls_.interrupt(gap.range.start);
+    calls_.markGap(gap.range.start);
     for (auto& [device, ledger] : ledgers_) ledger.markGap();
     cudaStartedEmpty_ = false;
 }

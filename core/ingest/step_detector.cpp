@@ -32,8 +32,8 @@ void StepDetector::onBackwardWork(Timestamp time) {
     lastBackwardWork_ = time;
 }
 
-void StepDetector::onOptimizerBegin(Timestamp time, std::uint64_t optimizer, StackId stack) {
-    if (!firstWork_) firstWork_ = time;
+void StepDetector::onOptimizerBegin(std::uint64_t optimizer, StackId stack) {
+    if (!firstWork_) sawJobStart_ = false; // Without operators, we cannot tell where the first step began.
     if (optimizers_.contains(optimizer) || jumpsBack(lastOptimizerStack_, stack)) endOptimizerStep();
     lastOptimizer_ = optimizer;
     lastOptimizerStack_ = stack;
@@ -47,7 +47,7 @@ void StepDetector::onOptimizerEnd(Timestamp time) {
 
 void StepDetector::onProfilerStep(TimeRange range) {
     const Column<Step>& steps = stepsOf(store_, StepKind::Profiler);
-    if (steps.empty() || steps.back().range.end <= range.start) store_.add(Step{range, StepKind::Profiler});
+    if (steps.empty() || steps.back().range.end <= range.start) add(Step{range, StepKind::Profiler});
 }
 
 void StepDetector::onIdle() {
@@ -60,6 +60,12 @@ void StepDetector::finish() {
     if (!closingOptimizer_) endOptimizerStep();
 }
 
+void StepDetector::add(Step step) {
+    if (lastGap_ && step.range.contains(*lastGap_))
+        step.isWhole = false; // The ends of other steps may be lost in it.
+    store_.add(step);
+}
+
 void StepDetector::endStep(StepKind kind, Timestamp end) {
     const Column<Step>& steps = stepsOf(store_, kind);
     Step step{{0, end}, kind, sawJobStart_ || !steps.empty()};
@@ -70,7 +76,7 @@ void StepDetector::endStep(StepKind kind, Timestamp end) {
         const Timestamp start = sawJobStart_ && firstModuleCall_ ? *firstModuleCall_ : firstWork_.value_or(0);
         step.range.start = std::min(start, end);
     }
-    store_.add(step);
+    add(step);
 }
 
 void StepDetector::endOptimizerStep() {
@@ -88,7 +94,7 @@ void StepDetector::endBackwardStep() {
 void StepDetector::endModuleCall() {
     if (!moduleCall_) return;
     const bool isFirst = stepsOf(store_, StepKind::ModuleCall).empty();
-    store_.add(Step{*moduleCall_, StepKind::ModuleCall, sawJobStart_ || !isFirst});
+    add(Step{*moduleCall_, StepKind::ModuleCall, sawJobStart_ || !isFirst});
     moduleCall_.reset();
 }
 

@@ -24,13 +24,15 @@ public:
     void onOutermostModule(Timestamp time);
     void onBackwardWork(Timestamp time);
     /// `optimizer` is any number that tells it from the job's other optimizers.
-    void onOptimizerBegin(Timestamp time, std::uint64_t optimizer, StackId stack);
+    void onOptimizerBegin(std::uint64_t optimizer, StackId stack);
     void onOptimizerEnd(Timestamp time);
     void onProfilerStep(TimeRange range);
     void onIdle();
+    void markGap(Timestamp start) { lastGap_ = start; }
     void finish();
 
 private:
+    void add(Step step);
     void endStep(StepKind kind, Timestamp end);
     void endOptimizerStep();
     void endBackwardStep();
@@ -39,6 +41,7 @@ private:
 
     Store& store_;
     bool sawJobStart_ = false;
+    std::optional<Timestamp> lastGap_;
     std::optional<Timestamp> firstWork_;
     std::optional<Timestamp> firstModuleCall_;
 

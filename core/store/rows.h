@@ -144,7 +144,7 @@ enum class StepKind : std::uint8_t { Optimizer, Profiler, Backward, ModuleCall, 
 struct Step {
     TimeRange range;
     StepKind kind = StepKind::Optimizer;
-    bool startWasSeen = true; // False for the step that was under way at attach.
+    bool isWhole = true; // False if it was under way at attach, or events were dropped in it.
 };
 
 enum class PhaseKind : std::uint8_t { Forward, Backward, Optimizer, Count };

@@ -217,7 +217,8 @@ class Timeline extends Plot {
     for (let i = partitionPoint(items, (item) => item[0] + item[1] < this.view.start); i < items.length; i++) {
       const [start, duration, name] = items[i];
       if (start > this.view.end) break;
-      const left = Math.max(GUTTER, this.xOf(start)), right = Math.min(GUTTER + this.width, this.xOf(start + duration));
+      const left = Math.floor(Math.max(GUTTER, this.xOf(start)));
+      const right = Math.min(GUTTER + this.width, this.xOf(start + duration));
       if (right < drawnTo) continue;
       drawnTo = Math.max(right, left + 1);
       pen.fillStyle = SLICE_COLORS[name % SLICE_COLORS.length];

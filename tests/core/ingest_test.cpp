@@ -87,6 +87,17 @@ private slots:
         QVERIFY(builder.store().current().rangeOf(SliceId(0)) == (TimeRange{2, 4}));
     }
 
+    void aStepWithAGapIsNotWhole() {
+        RecordingBuilder builder;
+        CallTracker& calls = builder.calls();
+        for (const Timestamp time : {10, 20, 90, 100, 110}) {
+            if (time == 90) builder.addGap({{25, 85}, 1000});
+            calls.beginRange({.time = time - 1, .name = builder.symbols().string("Optimizer.step#SGD.step")});
+            calls.endRange(0, time);
+        }
+        QVERIFY(firstWholeSteps(builder.store().current(), 2) == (TimeRange{90, 110}));
+    }
+
     void aCropStartsFromTheTrueState() {
         const RecordingPtr whole = testing::sampleRecording(5);
         const RecordingPtr middle = crop(*whole, {1250, 3900});

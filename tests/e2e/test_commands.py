@@ -58,6 +58,22 @@ def test_record_skips_a_launcher_that_only_imports_torch(out):
     assert Recording(out).summary["steps"] == 2
 
 
+def test_record_is_not_led_astray_by_a_helper_process(out):
+    script = "import subprocess, sys, torch; subprocess.run([sys.executable, '-c', 'import torch']); "
+    vramscope("record", "-o", out, "--", JOB_PYTHON, "-c", script + "torch.nn.ReLU()(torch.ones(3))")
+    assert summary_of(out)["steps"] == 1
+
+
+def test_record_at_memory_level_keeps_a_whole_step(out):
+    vramscope("record", "-o", out, "--level", "memory", "--steps", 1, "--", *job_command("cpu_job.py", 3, 0))
+    allocations = len(Recording(out).events("cpu", "alloc"))
+    vramscope("record", "-o", out, "--steps", 2, "--", *job_command("cpu_job.py", 3, 0))
+    recording = Recording(out)
+    assert allocations == sum(
+        event["time"] > recording.steps[1][0] for event in recording.events("cpu", "alloc")
+    )
+
+
 def test_record_of_something_else_says_so_and_keeps_the_old_file(out):
     out.write_text("old")
     done = vramscope("record", "-o", out, "--", "sh", "-c", "echo hello; exit 3", status=3)
@@ -69,10 +85,11 @@ def test_record_of_something_else_says_so_and_keeps_the_old_file(out):
     )
 
 
-def test_record_passes_a_termination_on_to_the_job(out):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGUSR1])
+def test_record_passes_signals_on_to_the_job(out, number):
     with Job([VRAMSCOPE, "record", "-o", out, "--", *job_command("cpu_job.py")]) as recorder:
-        recorder.process.terminate()
-        assert recorder.process.wait(60) == 128 + signal.SIGTERM
+        recorder.process.send_signal(number)
+        assert recorder.process.wait(60) == 128 + number
     assert summary_of(out)["steps"] == 2
 
 

@@ -65,6 +65,14 @@ def test_a_stalled_recorder_drops_events_and_recovers_without_holding_up_the_job
     assert memory["peak_allocated"] - memory["final_allocated"] >= 9_000_001
 
 
+def test_a_job_that_closes_our_sockets_keeps_its_own_files(out):
+    with Job(job_command("cpu_job.py")) as job:
+        with Recorder(job, out) as recorder:
+            assert job.call("reuse_descriptors") == 0
+            recorder.wait()
+        assert capture(job, out, "train", 2)[0].summary["steps"] == 2
+
+
 def test_the_recording_ends_with_the_job(out):
     with Job(job_command("cpu_job.py")) as job, Recorder(job, out) as recorder:
         job.call("train", 3)

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from harness import BUILD, JOB_PYTHON, Job, Recording, capture, job_command, vramscope
+from harness import BUILD, JOB_PYTHON, Job, Recorder, Recording, capture, job_command, vramscope
 
 MIB = 1 << 20
 
@@ -75,6 +75,17 @@ def test_all_else_works_when_cupti_is_busy(standin, out):
     assert recording.warns("another profiler")
     assert (recording.summary["kernel_calls"], recording.summary["steps"]) == (None, 2)
     assert recording.events("cuda:0", "alloc")
+
+
+def test_the_jobs_own_profiler_gets_cupti(standin, out):
+    job_env, viewer_env = standin()
+    with Job(job_command("cuda_job.py"), job_env) as job, Recorder(job, out, env=viewer_env) as recorder:
+        job.call("train", 1)
+        job.call("profile_own_kernels")
+        recording = recorder.detach()
+    assert recording.warns("the job started torch.profiler")
+    assert recording.summary["steps"] == 2
+    assert 0 < max(row["launched"] for row in recording.gpu) < recording.steps[0][1]
 
 
 @pytest.mark.gpu

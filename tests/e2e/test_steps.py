@@ -11,11 +11,23 @@ PASS = ["forward", "backward"]
         (["train", 4, 3], [*PASS * 3, "optimizer"]),
         (["train_with_two_optimizers", 4], [*PASS, "optimizer", "optimizer"]),
         (["train_gan", 4], [*PASS, "optimizer"] * 2),
+        (["train_with_closure", 4], [*PASS, "optimizer"]),
+        (["train_beside_a_busy_thread", 4], [*PASS, "optimizer"]),
         (["train_by_hand", 4], PASS),
         (["infer", 4], ["forward"]),
         (["infer_in_profiler_steps", 4], ["forward"] * 3),
     ],
-    ids=["plain", "accumulation", "two optimizers", "gan", "no optimizer", "inference", "ProfilerStep"],
+    ids=[
+        "plain",
+        "accumulation",
+        "two optimizers",
+        "gan",
+        "closure",
+        "busy thread",
+        "no optimizer",
+        "inference",
+        "ProfilerStep",
+    ],
 )
 def test_steps_and_phases(cpu_job, out, call, phases):
     recording, _ = capture(cpu_job, out, *call)

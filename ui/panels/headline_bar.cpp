@@ -70,7 +70,7 @@ void HeadlineBar::showWarnings() {
         // The timeline explains missing kernels in their place, and the CPU's estimate matters only with its
         // curve.
         const bool isShownElsewhere =
-            warning == recording.noticeOn(notice::kKernels) ||
+            (warning == recording.noticeOn(notice::kKernels) && recording.gpuWork.empty()) ||
             (warning == recording.noticeOn(notice::kCpuEstimate) && device_ != kCpu);
         if (!isShownElsewhere) text += (text.empty() ? "" : "\n") + warning;
     }

@@ -105,7 +105,7 @@ void columns(DeviceUsage& row, auto&& visit) {
     visit(row.time, row.used);
 }
 void columns(Step& row, auto&& visit) {
-    visit(row.range.start, row.range.end, row.kind, row.startWasSeen);
+    visit(row.range.start, row.range.end, row.kind, row.isWhole);
 }
 void columns(Phase& row, auto&& visit) {
     visit(row.range.start, row.range.end, row.kind);

@@ -1,6 +1,7 @@
 """Ordinary PyTorch on the CPU."""
 
 import contextlib
+import os
 import sys
 import threading
 import time
@@ -76,6 +77,24 @@ def train_with_two_optimizers(steps):
         critic(generator(torch.randn(4, 8))).sum().backward()
         for each in (critic_optimizer, generator_optimizer):
             each.step()
+
+
+def train_with_closure(steps):
+    for _ in range(steps):
+        optimizer.step(forward_backward)
+        optimizer.zero_grad()
+
+
+def train_beside_a_busy_thread(steps):
+    def copy():
+        while not finished.wait(0.0001):
+            torch.ones(8).clone()
+
+    finished, thread = threading.Event(), threading.Thread(target=copy)
+    thread.start()
+    train(steps)
+    finished.set()
+    thread.join()
 
 
 def train_by_hand(steps):
@@ -168,6 +187,20 @@ def load_with_workers():
         collate_fn=lambda batch: torch.tensor(batch).cumsum(0),
     )
     return sum(batch.item() for batch in data)
+
+
+def reuse_descriptors():
+    """Returns how many of its new files are closed under it, here or in a forked child."""
+
+    def closed():
+        return sum(not os.path.exists(f"/proc/self/fd/{fd}") for fd in files)
+
+    os.closerange(3, 64)
+    files = [os.open(os.devnull, os.O_RDONLY) for _ in range(20)]
+    time.sleep(0.3)
+    if os.fork() == 0:
+        os._exit(closed())
+    return closed() + os.waitstatus_to_exitcode(os.wait()[1])
 
 
 def compile_model():

@@ -56,6 +56,11 @@ def profiled_training(steps):
     return reference.profile(lambda: train(steps), cuda=True)
 
 
+def profile_own_kernels():
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]):
+        train(1)
+
+
 def statistics(device, which):
     values = torch.cuda.memory_stats(device)
     return [values[f"{name}_bytes.all.{which}"] for name in ("allocated", "active", "reserved")]
