@@ -12,7 +12,7 @@ std::string contextAt(const Recording& recording, Timestamp time) {
     std::string context;
     if (const auto phase = phaseAt(recording, time)) context = std::string(phaseLabel(*phase)) + " · ";
     if (const auto step = stepAt(recording, time)) context += "step " + std::to_string(*step + 1) + " · ";
-    return context + "at " + formatDuration(time);
+    return context + "at " + formatMoment(time);
 }
 
 std::string triple(const std::array<std::int32_t, 3>& sizes) {
@@ -124,12 +124,12 @@ Description describeMemoryEvent(const Recording& recording, const MemoryEventRef
                                      (event.makesBlock() ? ", " + lifetimeOf(memory, ref.event) : "")});
     }
     if (event.origin) {
-        facts.push_back({"Block from", formatDuration(memory.events[event.origin].time),
+        facts.push_back({"Block from", formatMoment(memory.events[event.origin].time),
                          MemoryEventRef{ref.device, event.origin}});
     }
-    facts.push_back({"Allocated in all", formatBytes(event.totals.allocated)});
+    facts.push_back({"Device allocated", formatBytes(event.totals.allocated)});
     if (event.totals.reserved != kUnknown)
-        facts.push_back({"Reserved in all", formatBytes(event.totals.reserved)});
+        facts.push_back({"Device reserved", formatBytes(event.totals.reserved)});
     addOperator(description, recording, event.op);
     return description;
 }

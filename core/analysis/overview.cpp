@@ -39,10 +39,13 @@ void addGpuBusy(std::vector<Headline>& headlines, const Recording& recording, st
     }
     const std::map<int, Duration> busy = gpuBusyTime(recording, range);
     if (busy.empty() || range.duration() == 0) return;
-    const auto& [gpu, time] = device && busy.contains(*device) ? *busy.find(*device) : *busy.begin();
+    const bool isGpuChosen = device && *device != kCpu;
+    const int gpu = isGpuChosen ? *device : busy.begin()->first;
+    const Duration time = busy.contains(gpu) ? busy.at(gpu) : 0;
     const double share = static_cast<double>(time) / static_cast<double>(range.duration());
     headlines.push_back(
-        {"GPU busy", std::to_string(static_cast<int>(share * 100)) + " %",
+        {isGpuChosen ? "GPU busy" : deviceLabel(gpu) + " busy",
+         std::to_string(static_cast<int>(share * 100)) + " %",
          "The share of the time in which a kernel, copy or memset ran on " + deviceLabel(gpu) + "."});
 }
 
@@ -91,13 +94,17 @@ std::vector<Headline> headlinesOf(const Recording& recording, std::optional<int>
     if (hasMemory) {
         const DeviceMemory& memory = recording.memory.at(*device);
         const bool countsRetries = recording.deviceInfo(*device).countsRetries;
-        headlines.push_back(
-            {"Retries · OOMs",
-             (countsRetries ? formatCount(memory.retries) : "–") + " · " +
-                 formatCount(static_cast<std::int64_t>(memory.ooms.size())),
-             "How often the CUDA allocator had to empty its cache and try again, and how often "
-             "memory ran out, during the recording.",
-             memory.retries > 0 || !memory.ooms.empty()});
+        const std::string ooms = formatCount(static_cast<std::int64_t>(memory.ooms.size()));
+        const bool isAlarming = memory.retries > 0 || !memory.ooms.empty();
+        if (countsRetries) {
+            headlines.push_back(
+                {"Retries · OOMs", formatCount(memory.retries) + " · " + ooms,
+                 "How often the CUDA allocator had to empty its cache and try again, and how often "
+                 "memory ran out, during the recording.",
+                 isAlarming});
+        } else {
+            headlines.push_back({"OOMs", ooms, "How often memory ran out during the recording.", isAlarming});
+        }
     }
     return headlines;
 }

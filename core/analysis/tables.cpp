@@ -34,7 +34,7 @@ private:
 
 Table::Heading firstHeading(Grouping grouping) {
     if (grouping == Grouping::ByName) return {"Calls", Unit::Count, "How often it ran.", false};
-    return {"Start", Unit::Time, "When it started, from the start of the recording.", false};
+    return {"Start", Unit::Moment, "When it started, from the start of the recording.", false};
 }
 
 Table operatorTable(const Recording& recording, Grouping grouping, const Scope& scope) {
@@ -154,6 +154,7 @@ Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, c
 
 std::string formatValue(std::int64_t value, Unit unit) {
     if (value == kUnknown) return "–";
+    if (unit == Unit::Moment) return formatMoment(value);
     return unit == Unit::Count   ? formatCount(value)
            : unit == Unit::Bytes ? formatBytes(value)
                                  : formatDuration(value);

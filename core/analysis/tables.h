@@ -8,7 +8,7 @@ namespace vramscope {
 
 enum class TableKind { Operators, Kernels, Modules };
 enum class Grouping { ByName, ByCall };
-enum class Unit { Count, Bytes, Time };
+enum class Unit { Count, Bytes, Time, Moment };
 
 struct Table {
     struct Heading {

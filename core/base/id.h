@@ -20,7 +20,8 @@ public:
     constexpr std::uint32_t raw() const { return value_; }
     static constexpr Id fromRaw(std::uint32_t raw) { return Id(std::size_t{raw} - 1); }
 
-    constexpr auto operator<=>(const Id&) const = default;
+    constexpr bool operator==(const Id&) const = default;
+    constexpr std::strong_ordering operator<=>(const Id& other) const { return value_ <=> other.value_; }
 
 private:
     std::uint32_t value_ = 0;

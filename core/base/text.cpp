@@ -36,6 +36,12 @@ std::string formatDuration(Duration duration) {
     return scaled(duration, 1000, kUnits);
 }
 
+std::string formatMoment(Timestamp time) {
+    if (time < kMillisecond) return formatDuration(time);
+    return std::to_string(time / kSecond) + "." +
+           std::to_string((kSecond + time % kSecond) / kMicrosecond).substr(1) + " s";
+}
+
 std::string formatCount(std::int64_t count) {
     std::string digits = std::to_string(count);
     const std::size_t sign = count < 0 ? 1 : 0;

@@ -14,6 +14,8 @@ namespace vramscope {
 std::string formatBytes(std::int64_t bytes);
 /// "412 ms"
 std::string formatDuration(Duration duration);
+/// "14.733935 s": fine enough to tell one call from the next.
+std::string formatMoment(Timestamp time);
 /// "1,350"
 std::string formatCount(std::int64_t count);
 /// "1 step", "2 steps"

@@ -15,7 +15,7 @@ namespace vramscope {
 namespace {
 
 constexpr std::size_t kMaxCurveGroups = 15'000;
-constexpr std::size_t kMaxTimelineItems = 150'000;
+constexpr std::size_t kMaxTimelineItems = 240'000;
 constexpr std::size_t kMaxIntervals = 60'000;
 
 /// Of each group of events, those with the extremes and the last. So every point is real, and the peak is
@@ -121,17 +121,23 @@ private:
         return list;
     }
 
-    Duration shortestItemShown() {
-        std::vector<Duration> durations;
-        for (std::size_t i = 0; i < recording_.slices.size(); ++i)
-            durations.push_back(recording_.rangeOf(SliceId(i)).duration());
-        for (const GpuWork& work : recording_.gpuWork) durations.push_back(work.end - work.start);
-        if (durations.size() <= kMaxTimelineItems) return 0;
-        const auto cut = durations.begin() + kMaxTimelineItems;
-        std::nth_element(durations.begin(), cut, durations.end(), std::greater<>());
-        warnings_.push_back("This page's timeline leaves out events of up to " + formatDuration(*cut) +
-                            ". The tables count them all.");
-        return *cut + 1;
+    /// Longer is heavier. Equal durations are told apart by a hash, so that thinning spreads evenly over
+    /// them.
+    using Weight = std::pair<Duration, std::uint64_t>;
+    static Weight weightOf(TimeRange range) {
+        return {range.duration(), static_cast<std::uint64_t>(range.start) * 0x9E3779B97F4A7C15ULL};
+    }
+
+    Weight lightestShown(TrackId track, std::size_t limit) const {
+        std::vector<Weight> weights;
+        for (std::size_t index = 0; index < recording_.lanes[track.index()].size(); ++index) {
+            const LaneView lane(recording_, track, index);
+            for (std::size_t i = 0; i < lane.size(); ++i) weights.push_back(weightOf(lane.rangeOf(i)));
+        }
+        if (weights.size() <= limit) return {};
+        const auto cut = weights.begin() + static_cast<std::ptrdiff_t>(limit - 1);
+        std::nth_element(weights.begin(), cut, weights.end(), std::greater<>());
+        return *cut;
     }
 
     std::size_t nameOf(const LaneView& lane, std::size_t position) {
@@ -145,22 +151,32 @@ private:
     }
 
     Json tracks() {
-        const Duration shortest = shortestItemShown();
+        const std::vector<TrackId> tracks = tracksInDisplayOrder(recording_);
+        const std::size_t limit =
+            std::max<std::size_t>(100, kMaxTimelineItems / std::max<std::size_t>(4, tracks.size()));
+        bool isThinned = false;
         Json list = Json::array();
-        for (const TrackId track : tracksInDisplayOrder(recording_)) {
+        for (const TrackId track : tracks) {
+            const Weight lightest = lightestShown(track, limit);
+            isThinned |= lightest != Weight();
             Json lanes = Json::array();
             for (std::size_t index = 0; index < recording_.lanes[track.index()].size(); ++index) {
                 const LaneView lane(recording_, track, index);
                 Json items = Json::array();
                 for (std::size_t i = 0; i < lane.size(); ++i) {
                     const TimeRange range = lane.rangeOf(i);
-                    if (range.duration() >= shortest)
+                    if (weightOf(range) >= lightest)
                         items.push_back({range.start, range.duration(), nameOf(lane, i)});
                 }
                 if (!items.empty()) lanes.push_back(std::move(items));
             }
             if (!lanes.empty())
                 list.push_back({{"label", trackLabel(recording_, track)}, {"lanes", std::move(lanes)}});
+        }
+        if (isThinned) {
+            warnings_.push_back("This page's timeline shows only each track's " +
+                                formatCount(static_cast<std::int64_t>(limit)) +
+                                " longest events. The tables count them all.");
         }
         return list;
     }

@@ -103,7 +103,8 @@ def test_names_from_the_job_stay_text(show, cpu_job, out):
 def test_a_png_needs_no_display(tmp_path):
     vramscope("report", FIXTURE, "-o", tmp_path / "view.png", env={"DISPLAY": ""})
     image = (tmp_path / "view.png").read_bytes()
-    assert struct.unpack(">II", image[16:24]) == (1600, 1000)
+    width, height = struct.unpack(">II", image[16:24])
+    assert width == 1600 > height > 1000
     assert len(image) > 30_000
     assert (
         "Create its folder" in vramscope("report", FIXTURE, "-o", tmp_path / "no/view.png", status=1).stderr

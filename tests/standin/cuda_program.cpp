@@ -4,8 +4,8 @@
 
 #include <iostream>
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): what nvcc's start-up code
-// calls.
+// What nvcc's start-up code calls.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" void __cudaRegisterFunction(void**, const void* function, char*, const char* name);
 
 namespace {

@@ -228,6 +228,10 @@ private slots:
         QTRY_COMPARE(user.tableRows().value(0), "gemm|350 ns|250 ns|7");
         QTest::mouseClick(user.find<QTableView>().viewport(), Qt::LeftButton, {}, {30, 8});
         QVERIFY(user.window.view().selection() == Selection(GpuWorkId(0)));
+        QTest::keyClick(&user.find<QTableView>(), Qt::Key_Down);
+        QVERIFY(user.window.view().selection() == Selection(GpuWorkId(1)));
+        user.window.view().select({});
+        QVERIFY(!user.find<QTableView>().selectionModel()->hasSelection());
     }
 
     void curvesCanBeSwitchedAndTheAxisChanged() {

@@ -6,6 +6,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QPainter>
+#include <QScopedValueRollback>
 #include <QStyledItemDelegate>
 #include <QTabBar>
 #include <QTableView>
@@ -63,6 +64,8 @@ TablePanel::TablePanel(ViewState& view)
     connect(&view, &ViewState::grew, this, &TablePanel::recomputeSoon);
     connect(&view, &ViewState::replaced, this, [this] {
         job_.cancel();
+        const QScopedValueRollback updating(isUpdating_, true);
+        chosen_ = {};
         model_.setTable({}); // Its rows refer to the old recording.
         recompute();
     });
@@ -118,7 +121,11 @@ void TablePanel::buildGrid() {
 
     connect(header, &QHeaderView::sectionClicked, this, &TablePanel::sortBy);
     connect(grid_, &QTableView::pressed, this, &TablePanel::activate);
-    connect(grid_, &QTableView::activated, this, &TablePanel::activate);
+    connect(grid_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
+            [this](const QItemSelection& rows) {
+                if (!isUpdating_ && !rows.isEmpty()) activate(rows.first().topLeft());
+            });
+    connect(&view_, &ViewState::selectionChanged, this, &TablePanel::highlightSelection);
     connect(grid_, &QTableView::doubleClicked, &view_, &ViewState::fit);
 }
 
@@ -136,7 +143,24 @@ void TablePanel::sortBy(int section) {
 }
 
 void TablePanel::activate(const QModelIndex& index) {
-    view_.reveal(model_.table().rows[index.row()].example);
+    const Table::Row row = model_.table().rows[index.row()];
+    chosen_ = {model_.table().names[row.name].full, row.example};
+    view_.reveal(row.example);
+}
+
+// The row that was chosen stays highlighted as it moves, and as its costliest call changes.
+void TablePanel::highlightSelection() {
+    const Table& table = model_.table();
+    const bool followsName = grouping_->currentIndex() == 0 && chosen_.second == view_.selection();
+    const auto found = std::find_if(table.rows.begin(), table.rows.end(), [&](const Table::Row& row) {
+        return row.example == view_.selection() ||
+               (followsName && table.names[row.name].full == chosen_.first);
+    });
+    const QScopedValueRollback updating(isUpdating_, true);
+    grid_->setAutoScroll(false);
+    grid_->setCurrentIndex(
+        model_.index(found != table.rows.end() ? static_cast<int>(found - table.rows.begin()) : -1, 0));
+    grid_->setAutoScroll(true);
 }
 
 void TablePanel::recomputeSoon() {
@@ -161,13 +185,12 @@ void TablePanel::showTable(Table table) {
     message_->setVisible(table.rows.empty());
     limit_->setItemText(1, tr("All %1").arg(qt(formatCount(static_cast<std::int64_t>(table.matchingRows)))));
     const int sortedSection = order_.sortBy.value_or(table.rankedBy) + 1;
+    const QScopedValueRollback updating(isUpdating_, true);
     model_.setTable(std::move(table));
     grid_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
     grid_->horizontalHeader()->setSortIndicator(sortedSection,
                                                 order_.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
-    // The highlight belongs to an event, and another row may have taken its place.
-    const int current = grid_->currentIndex().row();
-    if (current >= 0 && model_.table().rows[current].example != view_.selection()) grid_->clearSelection();
+    highlightSelection();
 }
 
 } // namespace vramscope::ui

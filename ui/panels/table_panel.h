@@ -31,6 +31,7 @@ private:
     void showTable(Table table);
     void sortBy(int section);
     void activate(const QModelIndex& index);
+    void highlightSelection();
 
     ViewState& view_;
     QTabBar* tabs_;
@@ -40,6 +41,8 @@ private:
     QLabel* message_;
     TableModel model_;
     TableOrder order_;
+    std::pair<std::string, Selection> chosen_; // The name and event of the row last chosen.
+    bool isUpdating_ = false;
     QTimer throttle_;
     LatestJob job_{this};
 };

@@ -55,8 +55,9 @@ void drawOoms(const MemoryCanvas& canvas, const DeviceMemory& memory) {
         const MemoryEvent& oom = memory.events[memory.ooms[i]];
         if (oom.time > canvas.view.visible().end) break;
         const double x = canvas.scale.xOf(oom.time);
-        canvas.painter.fillRect(QRectF(x - 1, canvas.area.top(), 2, canvas.area.height()),
-                                canvas.theme.alarm);
+        canvas.painter.setPen(
+            QPen(canvas.theme.alarm, 2, Qt::DotLine)); // Dotted, so that a spike under it shows.
+        canvas.painter.drawLine(QLineF(x, canvas.area.top(), x, canvas.area.bottom()));
         if (x > labelledTo) {
             const QString label = "OOM asking for " + qt(formatBytes(oom.size));
             drawLabel(canvas, label, x, canvas.area.bottom() - 8, canvas.theme.alarm);
@@ -94,13 +95,15 @@ void drawPhases(const MemoryCanvas& canvas) {
     const Recording& recording = canvas.view.recording();
     const QRect& area = canvas.area;
     const auto limit = static_cast<std::size_t>(area.width() / 3); // Any denser, and they are a grey wash.
+    const bool hasMarkers =
+        forEachVisible(recording.phases, canvas.view.visible(), limit / 6, [](std::size_t, const Phase&) {});
     forEachVisible(recording.phases, canvas.view.visible(), limit, [&](std::size_t, const Phase& phase) {
         const QColor color = canvas.theme.of(phase.kind);
         const double start = canvas.scale.xOf(phase.range.start);
         const double left = std::max<double>(area.left(), start);
         const double width = std::min<double>(area.right(), canvas.scale.xOf(phase.range.end)) - left;
         canvas.painter.fillRect(QRectF(left, area.top(), width, area.height()), withAlpha(color, 28));
-        if (width >= 6) canvas.painter.fillRect(QRectF(start, area.top(), 1, area.height()), color);
+        if (hasMarkers) canvas.painter.fillRect(QRectF(start, area.top(), 1, area.height()), color);
 
         QStringList labels{phaseLabel(phase.kind),
                            QStringList{"fwd", "bwd", "opt"}[static_cast<int>(phase.kind)]};

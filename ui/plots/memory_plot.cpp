@@ -1,5 +1,6 @@
 #include "ui/plots/memory_plot.h"
 
+#include "core/analysis/labels.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/samplers.h"
 #include "core/base/text.h"
@@ -44,7 +45,7 @@ MemoryPlot::MemoryPlot(ViewState& view)
       plot_(new QCustomPlot(this)),
       curves_(new MemoryCurves(plot_->xAxis, plot_->yAxis, view)),
       positionTicker_(new PositionTicker) {
-    setMinimumHeight(130);
+    setMinimumHeight(150);
     plot_->setObjectName("memoryCanvas");
     plot_->axisRect()->setAutoMargins(QCP::msNone);
     plot_->axisRect()->setMargins({Scale::kLeft, fontMetrics().height() + 8, Scale::kRightMargin, 9});
@@ -84,12 +85,19 @@ void MemoryPlot::addLegend() {
         connect(box, &QCheckBox::toggled, this, [this, series](bool on) { view_.setShown(series, on); });
         layout->addWidget(box);
     }
+    layout->addSpacing(6);
+    layout->addWidget(phaseKey_ = new QLabel);
     legend->move(0, 0);
 }
 
 void MemoryPlot::applyTheme() {
     const Theme theme(palette());
     plot_->setBackground(theme.background);
+    QStringList phases;
+    for (const PhaseKind kind : {PhaseKind::Forward, PhaseKind::Backward, PhaseKind::Optimizer}) {
+        phases << QString("<span style='color:%1'>▌ %2</span>").arg(theme.of(kind).name(), phaseLabel(kind));
+    }
+    phaseKey_->setText(phases.join("<br>"));
     for (QCPAxis* axis : {plot_->xAxis2, plot_->yAxis}) {
         axis->setBasePen(Qt::NoPen);
         axis->setTickPen(Qt::NoPen);
@@ -150,9 +158,13 @@ Selection MemoryPlot::itemAt(QPoint point) const {
     if (memory == nullptr || !device) return {};
     const Scale scale(view_, plot_->width());
     const TimeRange near{scale.timeAt(point.x() - 3), scale.timeAt(point.x() + 3)};
-    const std::size_t oom =
-        memory->ooms.partitionPoint([&](MemoryEventId id) { return memory->events[id].time < near.start; });
-    const bool isOnOom = oom < memory->ooms.size() && near.contains(memory->events[memory->ooms[oom]].time);
+    // An OOM's label is at the bottom, on either side of its line.
+    const int reach = point.y() > height() - 2 * fontMetrics().height() ? 12 * fontMetrics().height() : 3;
+    const TimeRange nearOom{scale.timeAt(point.x() - reach), scale.timeAt(point.x() + reach)};
+    const std::size_t oom = memory->ooms.partitionPoint(
+        [&](MemoryEventId id) { return memory->events[id].time < nearOom.start; });
+    const bool isOnOom =
+        oom < memory->ooms.size() && nearOom.contains(memory->events[memory->ooms[oom]].time);
     const MemoryEventId event = isOnOom ? memory->ooms[oom] : highestEventIn(*memory, near);
     return event ? Selection(MemoryEventRef{*device, event}) : Selection();
 }
@@ -166,7 +178,7 @@ QString MemoryPlot::explanationAt(QPoint point) const {
     const MemoryEvent& event = memory.events[ref->event];
     Description description = describe(view_.recording(), item);
     if (event.totals.active > event.totals.allocated)
-        description.facts.push_back({"Active in all", formatBytes(event.totals.active)});
+        description.facts.push_back({"Device active", formatBytes(event.totals.active)});
     if (const auto outside = bytesOutsideTorch(memory, event.time))
         description.facts.push_back({"Outside PyTorch", "≈ " + formatBytes(*outside)});
     return toolTipFor(description);

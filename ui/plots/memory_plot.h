@@ -37,6 +37,7 @@ private:
     MemoryCurves* curves_;
     QSharedPointer<PositionTicker> positionTicker_;
     QLabel* title_ = nullptr;
+    QLabel* phaseKey_ = nullptr;
     std::array<QCheckBox*, 3> switches_{};
 };
 

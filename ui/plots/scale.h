@@ -36,14 +36,16 @@ private:
 void drawSharedOverlays(QPainter& painter, const ViewState& view, const Scale& scale, const Theme& theme,
                         int top, int bottom);
 
-/// Visits the rows that overlap the range, unless there are more than `limit`.
+/// Visits the rows that overlap the range, or returns false if there are more than `limit`.
 template <class Row, class Visit>
-void forEachVisible(const Column<Row>& rows, TimeRange range, std::size_t limit, const Visit& visit) {
+bool forEachVisible(const Column<Row>& rows, TimeRange range, std::size_t limit, const Visit& visit) {
     const std::size_t first =
         rows.partitionPoint([&](const Row& row) { return row.range.end < range.start; });
     const std::size_t last =
         rows.partitionPoint([&](const Row& row) { return row.range.start <= range.end; }, first);
-    for (std::size_t i = first; i < last && last - first <= limit; ++i) visit(i, rows[i]);
+    if (last - first > limit) return false;
+    for (std::size_t i = first; i < last; ++i) visit(i, rows[i]);
+    return true;
 }
 
 } // namespace vramscope::ui

@@ -192,7 +192,7 @@ void Timeline::drawSteps(QPainter& painter, const Scale& scale, const Theme& the
     painter.setPen(theme.text);
     drawLabelIn(painter, QRectF(5, 2, Scale::kLeft - 5, laneHeight), tr("Steps"));
     const auto limit = static_cast<std::size_t>(scale.width() / 2);
-    forEachVisible(
+    const bool fits = forEachVisible(
         view_.recording().steps(), view_.visible(), limit, [&](std::size_t index, const Step& step) {
             const double left = std::max<double>(Scale::kLeft, scale.xOf(step.range.start));
             const double right = std::min<double>(scale.right(), scale.xOf(step.range.end));
@@ -206,6 +206,10 @@ void Timeline::drawSteps(QPainter& painter, const Scale& scale, const Theme& the
                 break;
             }
         });
+    painter.setPen(theme.muted);
+    if (!fits)
+        drawLabelIn(painter, QRectF(Scale::kLeft - 3, 2, scale.width(), laneHeight),
+                    tr("Zoom in to see single steps."));
 }
 
 void Timeline::drawSelection(QPainter& painter, const Theme& theme) const {

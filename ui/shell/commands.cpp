@@ -120,46 +120,44 @@ QString Commands::chooseOutput(const QString& title, const QString& suffix) {
     dialog.setAcceptMode(QFileDialog::AcceptSave);
     dialog.setDefaultSuffix(suffix);
     dialog.selectFile(name + "." + suffix);
-    if (dialog.exec() != QDialog::Accepted) return {};
-    QString path = dialog.selectedFiles().constFirst();
+    return dialog.exec() == QDialog::Accepted ? dialog.selectedFiles().constFirst() : QString();
+}
+
+bool Commands::write(const QString& path, const std::function<void(const std::string&)>& writer) {
+    if (path.isEmpty() || !attempt(tr("Writing…"), [&] { writer(path.toStdString()); })) return false;
     QSettings().setValue("folder", QFileInfo(path).absolutePath());
-    return path;
+    emit succeeded(tr("Wrote %1").arg(path));
+    return true;
 }
 
 bool Commands::save() {
     const QString path = chooseOutput(tr("Save recording"), "vrs");
     const RecordingPtr recording = view_.snapshot();
-    if (path.isEmpty() || !attempt(tr("Saving…"), [&] { vrs::save(*recording, path.toStdString()); }))
-        return false;
+    if (!write(path, [&](const std::string& target) { vrs::save(*recording, target); })) return false;
     recent_files::add(path);
     document_.markSaved(recording, path);
-    emit succeeded(document_.isCapturing() ? tr("Saved what there is so far to %1").arg(path)
-                                           : tr("Saved %1").arg(path));
     return true;
 }
 
 void Commands::exportPng() {
     const QByteArray png = page_.toPng(); // First, while the view is what the user chose.
-    const QString path = chooseOutput(tr("Export the view"), "png");
-    if (!path.isEmpty() &&
-        attempt(tr("Exporting…"), [&] { writeFile(path.toStdString(), png.toStdString()); })) {
-        emit succeeded(tr("Exported %1").arg(path));
-    }
+    write(chooseOutput(tr("Export the view"), "png"),
+          [&](const std::string& target) { writeFile(target, png.toStdString()); });
 }
 
 void Commands::exportHtml() {
     const QString path = chooseOutput(tr("Export a report"), "html");
-    const RecordingPtr recording = view_.snapshot();
-    if (!path.isEmpty() &&
-        attempt(tr("Exporting…"), [&] { writeFile(path.toStdString(), htmlReport(*recording)); })) {
-        emit succeeded(tr("Exported %1").arg(path));
-    }
+    write(path, [recording = view_.snapshot()](const std::string& target) {
+        writeFile(target, htmlReport(*recording));
+    });
 }
 
 bool Commands::mayLetGo() {
     if (!document_.isUnsaved()) return true;
-    const QString detail = document_.isCapturing() ? tr("vramscope will detach, and the job runs on.")
-                                                   : tr("Otherwise it is lost.");
+    QString detail = document_.path().isEmpty() || !document_.session()
+                         ? tr("Otherwise it is lost.")
+                         : tr("Otherwise what was recorded after the last save is lost.");
+    if (document_.isCapturing()) detail += tr(" Either way vramscope detaches, and the job runs on.");
     const int choice = ask(window_, tr("Save this recording first?"), detail, {tr("Save…"), tr("Discard")});
     if (choice != 0) return choice == 1;
     finishCapture();

@@ -34,6 +34,8 @@ signals:
 
 private:
     bool attempt(const QString& label, const std::function<void()>& work);
+    /// Does nothing for an empty path, which is a cancelled dialog.
+    bool write(const QString& path, const std::function<void(const std::string&)>& writer);
     bool mayLetGo();
     void finishCapture();
     QString chooseOutput(const QString& title, const QString& suffix);

@@ -1,6 +1,7 @@
 #include "ui/shell/main_toolbar.h"
 
 #include <QComboBox>
+#include <QEvent>
 #include <QLabel>
 #include <QMenu>
 #include <QToolButton>
@@ -25,6 +26,7 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
     state_->setObjectName("captureState");
     title_->setTextFormat(Qt::PlainText);
     title_->setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
+    title_->installEventFilter(this);
     title_->setMinimumWidth(1); // A long command is cut, and does not push buttons out of the bar.
     device_->setObjectName("device");
     device_->setToolTip(tr("The device whose memory the plot and the tables show"));
@@ -55,12 +57,19 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
     connect(axis_, &QComboBox::currentIndexChanged, this,
             [this](int index) { view_.setAxisMode(static_cast<AxisMode>(index)); });
     connect(&document, &Document::changed, this, &MainToolbar::refresh);
+    connect(&view, &ViewState::followingChanged, this, &MainToolbar::refresh);
     connect(&view, &ViewState::viewChanged, this, &MainToolbar::refreshDevices);
+}
+
+bool MainToolbar::eventFilter(QObject*, QEvent* event) {
+    if (event->type() == QEvent::Resize) refresh();
+    return false;
 }
 
 void MainToolbar::refresh() {
     const CaptureSession* session = document_.session();
-    const QStringList states{tr("Waiting for PyTorch or CUDA…"), tr("● Live"), tr("Detached"),
+    const QStringList states{tr("Waiting for PyTorch or CUDA…"),
+                             view_.isFollowing() ? tr("● Live") : tr("● Live, view paused"), tr("Detached"),
                              tr("The job has ended")};
     const Theme theme(palette());
     const QColor color = document_.isCapturing() ? theme.alarm : theme.muted;
@@ -68,7 +77,7 @@ void MainToolbar::refresh() {
                                        : QString("<b style='color:%1'>%2</b>")
                                              .arg(color.name(), states[static_cast<int>(session->state())]));
     const std::string title = printable(titleOf(view_.recording()));
-    title_->setText(qt(title));
+    title_->setText(fontMetrics().elidedText(qt(title), Qt::ElideMiddle, title_->width()));
     title_->setToolTip(plainToolTip(view_.recording().metadata.command));
     axis_->setEnabled(!view_.recording().operators.empty());
     refreshDevices();

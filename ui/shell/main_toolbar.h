@@ -16,6 +16,9 @@ class MainToolbar : public QToolBar {
 public:
     MainToolbar(const Actions& actions, const Document& document, ViewState& view);
 
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
 private:
     void refresh();
     void refreshDevices();

@@ -3,15 +3,18 @@
 #include <QBoxLayout>
 #include <QBuffer>
 #include <QCoreApplication>
+#include <QPainter>
 #include <QSplitter>
 #include <QThreadPool>
 
+#include "core/base/text.h"
 #include "ui/panels/details_panel.h"
 #include "ui/panels/headline_bar.h"
 #include "ui/panels/table_panel.h"
 #include "ui/plots/memory_plot.h"
 #include "ui/plots/step_strip.h"
 #include "ui/plots/timeline.h"
+#include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
 namespace {
@@ -28,7 +31,7 @@ QSplitter* split(Qt::Orientation orientation, const QList<QWidget*>& widgets, co
 
 } // namespace
 
-RecordingPage::RecordingPage(ViewState& view) : tables_(new TablePanel(view)) {
+RecordingPage::RecordingPage(ViewState& view) : view_(view), tables_(new TablePanel(view)) {
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(1);
@@ -36,7 +39,7 @@ RecordingPage::RecordingPage(ViewState& view) : tables_(new TablePanel(view)) {
     layout->addWidget(new StepStrip(view));
     QSplitter* bottom = split(Qt::Horizontal, {tables_, new DetailsPanel(view)}, {6800, 3200});
     layout->addWidget(
-        split(Qt::Vertical, {new MemoryPlot(view), new Timeline(view), bottom}, {3500, 3000, 3500}), 1);
+        split(Qt::Vertical, {new MemoryPlot(view), new Timeline(view), bottom}, {3300, 3500, 3200}), 1);
 }
 
 void RecordingPage::focusFilter() {
@@ -49,8 +52,19 @@ QByteArray RecordingPage::toPng() {
         QThreadPool::globalInstance()->waitForDone();
         QCoreApplication::processEvents(QEventLoop::ExcludeUserInputEvents);
     }
+    // The toolbar names the job, but is not part of the page.
+    const int titleHeight = 2 * fontMetrics().height();
+    QPixmap picture((size() + QSize(0, titleHeight)) * devicePixelRatioF());
+    picture.setDevicePixelRatio(devicePixelRatioF());
+    picture.fill(palette().window().color());
+    QPainter painter(&picture);
+    painter.setPen(palette().windowText().color());
+    painter.drawText(QRect(10, 0, width() - 20, titleHeight), Qt::AlignVCenter,
+                     qt(printable(titleOf(view_.recording()))));
+    painter.drawPixmap(0, titleHeight, grab());
+    painter.end();
     QBuffer png;
-    grab().save(&png, "PNG");
+    picture.save(&png, "PNG");
     return png.data();
 }
 

@@ -20,6 +20,7 @@ public:
     QByteArray toPng();
 
 private:
+    const ViewState& view_;
     TablePanel* tables_;
 };
 

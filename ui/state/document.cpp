@@ -1,5 +1,7 @@
 #include "ui/state/document.h"
 
+#include <utility>
+
 #include <QCoreApplication>
 #include <QDateTime>
 #include <QDir>
@@ -62,11 +64,14 @@ void Document::showCapture(std::unique_ptr<CaptureSession> session, const QStrin
     emit changed();
 }
 
+void Document::removeScratchFile() {
+    if (!scratchPath_.isEmpty()) QFile::remove(std::exchange(scratchPath_, {}));
+}
+
 void Document::close() {
     poll_.stop();
     session_.reset();
-    if (!scratchPath_.isEmpty()) QFile::remove(scratchPath_);
-    scratchPath_.clear();
+    removeScratchFile();
     path_.clear();
     shown_ = saved_ = nullptr;
     view_.reset(nullptr, false);
@@ -77,6 +82,7 @@ void Document::markSaved(const RecordingPtr& recording, const QString& path) {
     saved_ = recording;
     path_ = path;
     if (path == scratchPath_) scratchPath_.clear();
+    if (!isUnsaved()) removeScratchFile();
     emit changed();
 }
 
@@ -106,6 +112,8 @@ void Document::reportEnd() {
                          "went to "
                          "the terminal that started vramscope.")
                           .arg(*status);
+            if (*status == 127)
+                message.prepend(tr("The command was not found. Check its spelling and your PATH.\n\n"));
         }
         close();
     }

@@ -42,6 +42,7 @@ signals:
 private:
     void poll();
     void reportEnd();
+    void removeScratchFile();
 
     ViewState& view_;
     std::unique_ptr<CaptureSession> session_;

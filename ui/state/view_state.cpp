@@ -113,7 +113,9 @@ void ViewState::pan(double shift) {
 }
 
 void ViewState::fit() {
-    const TimeRange selected = describe(*recording_, selection_).range;
+    TimeRange selected = describe(*recording_, selection_).range;
+    for (const GpuWorkId work : links_.gpuWork)
+        selected.end = std::max(selected.end, recording_->gpuWork[work].end);
     show(marked_ ? padded(*marked_) : selection_.index() != 0 ? padded(selected) : recording_->range);
 }
 
