@@ -31,7 +31,9 @@ std::vector<TrackId> tracksInDisplayOrder(const Recording& recording) {
     for (std::size_t i = 0; i < recording.tracks.size(); ++i) {
         if (recording.lanes[i].empty()) continue;
         tracks.emplace_back(i);
-        if (recording.tracks[i].kind != TrackKind::Stream) threadOrder.emplace(recording.tracks[i].number, i);
+        const Track& track = recording.tracks[i];
+        if (track.kind != TrackKind::Stream)
+            threadOrder.emplace(track.number, recording.text(track.name) == "main" ? 0 : i + 1);
     }
     const auto key = [&](TrackId id) {
         const Track& track = recording.tracks[id];

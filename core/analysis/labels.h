@@ -11,7 +11,7 @@ std::string sliceLabel(const Recording& recording, SliceId slice);
 std::string trackLabel(const Recording& recording, TrackId track);
 const char* phaseLabel(PhaseKind kind);
 
-/// GPU streams first, so that a small window still shows them. Then threads in order of appearance, each with
+/// GPU streams first, so that a small window still shows them. Then the main thread and the others, each with
 /// its ranges, modules and operators.
 std::vector<TrackId> tracksInDisplayOrder(const Recording& recording);
 
