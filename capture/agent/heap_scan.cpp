@@ -104,14 +104,17 @@ void sendModuleNames(const std::vector<Object>& modules, const Object& moduleTyp
     }
 }
 
-void sendCpuBaseline(const std::vector<Object>& tensors, const Object& tensorType) {
-    for (const Object& tensor : tensors) {
-        sendStorageOf(tensor);
-        // Reading the gradient of anything but a leaf prints a warning.
-        if (!tensor.attribute("is_leaf").isTrue()) continue;
-        if (const Object gradient = tensor.attribute("grad"); gradient.hasExactType(tensorType))
-            sendStorageOf(gradient);
-    }
+/// Before PyTorch 2.10, a tensor that only C++ refers to keeps its Python object, which then merely borrows
+/// it. Another thread can destroy such a tensor while we look. The flag is the object's first field; later
+/// versions have an aligned pointer there, whose low byte is never 1.
+bool ownsItsTensor(const Object& tensor) {
+    constexpr std::size_t kFirstField = 16;
+    return reinterpret_cast<const char*>(tensor.address())[kFirstField] != 1;
+}
+
+// `.grad` is left alone: zero_grad() gives up the GIL while that field still points to the dying gradient.
+void sendCpuBaseline(const std::vector<Object>& tensors) {
+    for (const Object& tensor : tensors) sendStorageOf(tensor);
     emit(Memory{.action = Memory::BaselineEnd});
 }
 
@@ -131,8 +134,9 @@ void scan(bool forModuleNames, bool forCpuBaseline) {
             Object object = all.listItem(i);
             // Exact types only: a subclass could run the job's code through __torch_function__.
             if (object.hasExactType(tensorType) || object.hasExactType(parameterType)) {
-                if (forCpuBaseline && object.attribute("is_cpu").isTrue())
-                    tensors.push_back(std::move(object));
+                const bool isWanted =
+                    forCpuBaseline && ownsItsTensor(object) && object.attribute("is_cpu").isTrue();
+                if (isWanted) tensors.push_back(std::move(object));
             } else if (object.isInstanceOf(moduleType)) {
                 modules.push_back(std::move(object));
             } else if (object.isInstanceOf(optimizerType)) {
@@ -141,7 +145,7 @@ void scan(bool forModuleNames, bool forCpuBaseline) {
         }
     }
     if (forModuleNames) sendModuleNames(modules, moduleType);
-    if (forCpuBaseline) sendCpuBaseline(tensors, tensorType);
+    if (forCpuBaseline) sendCpuBaseline(tensors);
 }
 
 } // namespace vramscope::agent::heap_scan

@@ -159,6 +159,7 @@ void RecordDecoder::handle(const protocol::Signal& signal) {
         builder_.metadata().hasKernels = true;
         return;
     case protocol::Signal::TorchStartsHere:
+        cpuIsUncertain_ = false;
         return builder_.calls().markJobStart();
     case protocol::Signal::CudaStartsHere:
         return builder_.startCudaEmpty();
@@ -166,7 +167,7 @@ void RecordDecoder::handle(const protocol::Signal& signal) {
         jobHasOptimizer_ = true;
         return;
     case protocol::Signal::AttachedLate:
-        attachedLate_ = true;
+        attachedLate_ = cpuIsUncertain_ = true;
         return;
     }
     require(false);
@@ -176,7 +177,7 @@ void RecordDecoder::handle(const protocol::Gap& gap) {
     // The gap cannot have begun before something that we did receive.
     const Timestamp start = std::clamp(sinceOrigin(gap.since), previousTime_, now_);
     builder_.addGap({{start, now_}, static_cast<std::int64_t>(gap.count)});
-    needsBaselines_ = true;
+    needsBaselines_ = cpuIsUncertain_ = true;
 }
 
 void RecordDecoder::handle(const protocol::CallBegin& call) {
@@ -217,6 +218,12 @@ void RecordDecoder::handle(const Memory& memory) {
         event.action = action;
         return event;
     };
+    if (memory.device == kCpu && std::exchange(cpuIsUncertain_, false)) {
+        builder_.setNotice(
+            notice::kCpuEstimate,
+            "CPU totals are an estimate: of the tensors that predate the capture, only those that "
+            "Python refers to are counted. Newer ones are exact.");
+    }
     if (const auto change = changeOf(memory.action)) return ledger.apply(as(*change));
     switch (memory.action) {
     case Memory::RetryCount:
@@ -230,12 +237,6 @@ void RecordDecoder::handle(const Memory& memory) {
     case Memory::BaselinePendingBlock:
         return ledger.addToBaseline(as(MemoryAction::ExistingPending));
     case Memory::BaselineEnd:
-        if (memory.device == kCpu) {
-            builder_.setNotice(
-                notice::kCpuEstimate,
-                "CPU totals are an estimate: of the tensors that predate the capture, only those that "
-                "Python refers to are counted. Changes are exact.");
-        }
         return ledger.endBaseline(now_, memory.device != kCpu);
     case Memory::BaselineFailed:
         builder_.setNotice("cuda_baseline",

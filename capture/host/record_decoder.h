@@ -55,6 +55,7 @@ private:
     bool needsBaselines_ = false;
     bool jobHasOptimizer_ = false;
     bool attachedLate_ = false;
+    bool cpuIsUncertain_ = false; // And we have yet to say so.
 };
 
 } // namespace vramscope
