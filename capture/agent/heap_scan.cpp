@@ -104,9 +104,9 @@ void sendModuleNames(const std::vector<Object>& modules, const Object& moduleTyp
     }
 }
 
-/// Before PyTorch 2.10, a tensor that only C++ refers to keeps its Python object, which then merely borrows
-/// it. Another thread can destroy such a tensor while we look. The flag is the object's first field; later
-/// versions have an aligned pointer there, whose low byte is never 1.
+/// In older PyTorch (2.4, 2.8), a tensor that only C++ refers to keeps its Python object, which then merely
+/// borrows it. Another thread can destroy such a tensor while we look. The flag is the object's first field;
+/// later versions have an aligned pointer there, whose low byte is never 1.
 bool ownsItsTensor(const Object& tensor) {
     constexpr std::size_t kFirstField = 16;
     return reinterpret_cast<const char*>(tensor.address())[kFirstField] != 1;

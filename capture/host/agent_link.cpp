@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 
-#include "core/base/error.h"
+#include "capture/host/attach.h"
 
 namespace vramscope {
 namespace {
@@ -34,7 +34,7 @@ AgentLink::AgentLink(UniqueFd socket, CaptureLevel level)
       memfd_(memfd_create("vramscope-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING)),
       memory_(mapRing(memfd_.get(), protocol::Ring::bytesFor(kRingWords))),
       ring_(memory_.get(), kRingWords) {
-    const std::string start = "Cannot attach to process " + std::to_string(pid_) + ": ";
+    const std::string start = cannotAttach(pid_);
     protocol::Hello hello;
     if (!becomesReadable(socket_.get(), 10'000) || !protocol::receiveMessage(socket_.get(), hello)) {
         throw Error(start + "its agent did not answer. The job may be ending or suspended.");

@@ -14,10 +14,6 @@
 namespace vramscope {
 namespace {
 
-std::string cannotAttach(pid_t pid) {
-    return "Cannot attach to process " + std::to_string(pid) + ": ";
-}
-
 [[noreturn]] void explainRefusal(const ProcessInfo& process, const std::string& detail,
                                  std::vector<std::string> command) {
     const std::string start = cannotAttach(process.pid);
@@ -60,6 +56,10 @@ InjectionNotPermitted::InjectionNotPermitted(const std::string& cause, std::vect
             shellCommand(injectCommand)),
       cause(cause),
       injectCommand(std::move(injectCommand)) {}
+
+std::string cannotAttach(pid_t pid) {
+    return "Cannot attach to process " + std::to_string(pid) + ": ";
+}
 
 std::optional<int> ptraceScope() {
     const auto text = readFile("/proc/sys/kernel/yama/ptrace_scope");

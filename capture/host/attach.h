@@ -16,6 +16,9 @@ public:
     std::vector<std::string> injectCommand;
 };
 
+/// How every error about attaching starts.
+std::string cannotAttach(pid_t pid);
+
 /// Yama's kernel.yama.ptrace_scope, if the kernel has it.
 std::optional<int> ptraceScope();
 

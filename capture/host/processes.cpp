@@ -91,7 +91,6 @@ std::optional<ProcessInfo> inspectProcess(pid_t pid) {
     const std::string_view pids = statusField(status, "NStgid");
     process.innerPid =
         static_cast<pid_t>(leadingNumber(pids.substr(pids.rfind('\t') + 1)).value_or(process.pid));
-    process.parent = static_cast<pid_t>(number("PPid"));
     process.tracer = static_cast<pid_t>(number("TracerPid"));
     process.uid = static_cast<uid_t>(number("Uid"));
     process.user = userName(process.uid);

@@ -12,7 +12,6 @@ namespace vramscope {
 struct ProcessInfo {
     pid_t pid = 0;
     pid_t innerPid = 0; // As it sees itself, in a container.
-    pid_t parent = 0;
     pid_t tracer = 0;
     uid_t uid = 0;
     std::string user;
