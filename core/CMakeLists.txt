@@ -1,6 +1,17 @@
-vramscope_layer(base SOURCES base/file.cpp base/text.cpp)
+vramscope_layer(base
+    SOURCES
+        base/file.cpp
+        base/pages.cpp
+        base/text.cpp
+    USES tsl::robin_map)
 
-vramscope_layer(store SOURCES store/pyramid.cpp store/recording.cpp store/store.cpp USES vramscope_base)
+vramscope_layer(store
+    SOURCES
+        store/allocator_settings.cpp
+        store/pyramid.cpp
+        store/recording.cpp
+        store/store.cpp
+    USES vramscope_base)
 
 vramscope_layer(ingest
     SOURCES
@@ -12,19 +23,53 @@ vramscope_layer(ingest
         ingest/phase_detector.cpp
         ingest/recording_builder.cpp
         ingest/segment_set.cpp
+        ingest/stack_phases.cpp
         ingest/step_detector.cpp
         ingest/symbols.cpp
     USES vramscope_store)
 
 vramscope_layer(formats
     SOURCES
+        formats/bytes/input.cpp
+        formats/bytes/output.cpp
+        formats/bytes/sources.cpp
+        formats/join.cpp
+        formats/json/repair.cpp
+        formats/json/repairs.cpp
+        formats/json/scalars.cpp
+        formats/json/value_end.cpp
+        formats/logs/csv_rows.cpp
+        formats/logs/graph_csv.cpp
+        formats/logs/memory_timeline.cpp
+        formats/logs/memory_tracker.cpp
+        formats/logs/operator_log.cpp
         formats/open.cpp
+        formats/pickle/document.cpp
+        formats/pickle/parser.cpp
+        formats/pickle/writer.cpp
+        formats/recognise.cpp
+        formats/save.cpp
+        formats/snapshot/block_sizes.cpp
+        formats/snapshot/decoder.cpp
+        formats/snapshot/export.cpp
+        formats/snapshot/history.cpp
+        formats/snapshot/import.cpp
+        formats/snapshot/rewind.cpp
+        formats/trace/call_replay.cpp
+        formats/trace/event_decoder.cpp
+        formats/trace/event_reader.cpp
+        formats/trace/export.cpp
+        formats/trace/flows.cpp
+        formats/trace/import.cpp
+        formats/trace/python_stacks.cpp
+        formats/trace/reader.cpp
+        formats/trace/times.cpp
         formats/vrs/codec.cpp
         formats/vrs/metadata_json.cpp
         formats/vrs/reader.cpp
         formats/vrs/writer.cpp
-    USES vramscope_store
-    PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json)
+    USES vramscope_ingest
+    PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
 
 vramscope_layer(analysis
     SOURCES
@@ -36,11 +81,16 @@ vramscope_layer(analysis
         analysis/operator_totals.cpp
         analysis/overview.cpp
         analysis/samplers.cpp
+        analysis/sites.cpp
         analysis/steps.cpp
         analysis/tables.cpp
     USES vramscope_store)
 
 vramscope_layer(report
-    SOURCES report/html.cpp report/summary_json.cpp report/summary_text.cpp
-    USES vramscope_analysis
+    SOURCES
+        report/csv.cpp
+        report/html.cpp
+        report/summary_json.cpp
+        report/summary_text.cpp
+    USES vramscope_analysis vramscope_formats
     PRIVATE vramscope_report_page nlohmann_json::nlohmann_json)

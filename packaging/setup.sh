@@ -32,6 +32,7 @@ install_wheels() {
 }
 
 packages=(g++ cmake ninja-build ccache python3-venv python3-dev zlib1g-dev nlohmann-json3-dev libcli11-dev
+    libsimdjson-dev robin-map-dev
     qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core)
 if [[ ${1:-} == --tests ]]; then
     packages+=(git clang-format clang-tidy shellcheck xvfb xauth xdotool)

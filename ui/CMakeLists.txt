@@ -2,6 +2,7 @@ vramscope_layer(ui
     SOURCES
         dialogs/attach_dialog.cpp
         dialogs/launch_dialog.cpp
+        dialogs/progress_dialog.cpp
         dialogs/prompts.cpp
         panels/details_panel.cpp
         panels/headline_bar.cpp

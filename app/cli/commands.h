@@ -5,17 +5,29 @@
 #include <vector>
 
 #include "capture/host/session.h"
+#include "core/analysis/tables.h"
+#include "core/formats/open.h"
 
 namespace vramscope::cli {
 
 inline constexpr int kDone = 0;
 inline constexpr int kFailed = 1;
 inline constexpr int kWrongUsage = 2;
+inline constexpr int kCancelled = 130; // As a shell reports Ctrl-C.
+
+/// A file, or a snapshot and a trace of one run.
+struct Source {
+    std::vector<std::string> paths;
+    OpenOptions options;
+};
 
 int attach(pid_t pid, const CaptureOptions& options);
 int record(const std::vector<std::string>& command, const CaptureOptions& options);
-int summary(const std::string& path, std::size_t topRows, bool asJson);
-int report(const std::string& path, const std::string& output);
+int summary(const Source& source, std::size_t topRows, bool asJson);
+int report(const Source& source, const std::string& output);
+/// The table and its grouping are for a CSV file.
+int convert(const Source& source, const std::string& output, std::optional<TableKind> table,
+            Grouping grouping);
 int doctor(std::optional<pid_t> pid);
 
 /// Becomes vramscope-gui.

@@ -2,24 +2,36 @@
 #include <iostream>
 
 #include "app/cli/commands.h"
+#include "app/cli/progress_line.h"
 #include "core/base/text.h"
-#include "core/formats/open.h"
+#include "core/formats/save.h"
+#include "core/formats/unreadable.h"
+#include "core/report/csv.h"
 #include "core/report/html.h"
 #include "core/report/summary.h"
 
 namespace vramscope::cli {
 namespace {
 
-/// One bad file does not stop the rest.
-int summariseFolder(const std::string& folder, std::size_t topRows, bool asJson) {
-    const std::vector<std::string> paths = findRecordings(folder);
-    if (paths.empty())
-        throw Error(folder + " holds no .vrs files. Name a recording, or the folder that it is in.");
+RecordingPtr open(const Source& source) {
+    return openRecording(source.paths, source.options, ProgressLine(source.paths.back()).progress());
+}
+
+void refuseToOverwrite(const Source& source, const std::string& output) {
+    for (const std::string& path : source.paths) {
+        if (std::error_code ignored; std::filesystem::equivalent(path, output, ignored))
+            throw Error(output + " is the recording itself. Choose another name.");
+    }
+}
+
+/// One bad file does not stop the rest, and files of other kinds are passed over.
+int summariseFolder(const Source& folder, std::size_t topRows, bool asJson) {
     FolderSummaryJson json;
     int status = kDone;
-    for (const std::string& path : paths) {
+    bool isEmpty = true;
+    for (const std::string& path : findRecordings(folder.paths[0])) {
         try {
-            const RecordingPtr recording = openRecording(path);
+            const RecordingPtr recording = open({{path}, folder.options});
             if (asJson) {
                 json.add(path, *recording);
             } else {
@@ -28,36 +40,67 @@ int summariseFolder(const std::string& folder, std::size_t topRows, bool asJson)
                 sayWarnings(*recording);
             }
         } catch (const Error& error) {
+            const bool isForeign = dynamic_cast<const ForeignFile*>(&error) != nullptr;
+            if (isForeign && !path.ends_with(".vrs")) {
+                const std::string_view text = error.what();
+                say("note: passed over: " + std::string(text.substr(0, text.rfind(" vramscope opens"))));
+                continue;
+            }
             say(error.what());
             status = kFailed;
         }
+        isEmpty = false;
     }
+    if (isEmpty)
+        throw Error(folder.paths[0] +
+                    " holds no recordings, snapshots or traces. Name one, or the folder that it is in.");
     if (asJson) std::cout << json.finish();
     return status;
 }
 
 } // namespace
 
-int summary(const std::string& path, std::size_t topRows, bool asJson) {
+int summary(const Source& source, std::size_t topRows, bool asJson) {
     std::error_code ignored;
-    if (std::filesystem::is_directory(path, ignored)) return summariseFolder(path, topRows, asJson);
-    const RecordingPtr recording = openRecording(path);
+    if (source.paths.size() == 1 && std::filesystem::is_directory(source.paths[0], ignored))
+        return summariseFolder(source, topRows, asJson);
+    const RecordingPtr recording = open(source);
     std::cout << (asJson ? summaryJson(*recording) : summaryText(*recording, topRows)) << std::flush;
     if (!asJson) sayWarnings(*recording);
     return kDone;
 }
 
-int report(const std::string& path, const std::string& output) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(path, output, ignored))
-        throw Error(output + " is the recording itself. Choose another name.");
+int report(const Source& source, const std::string& output) {
+    refuseToOverwrite(source, output);
     if (output.ends_with(".png")) {
         setenv("QT_QPA_PLATFORM", "offscreen", 1);
-        runWindowProgram({"--export-png", output, "--", path});
+        std::vector<std::string> arguments{"--export-png", output, "--"};
+        arguments.insert(arguments.end(), source.paths.begin(), source.paths.end());
+        runWindowProgram(arguments);
     }
-    const RecordingPtr recording = openRecording(path);
+    const RecordingPtr recording = open(source);
     writeFile(output, htmlReport(*recording));
     sayWarnings(*recording);
+    say("wrote " + output);
+    return kDone;
+}
+
+int convert(const Source& source, const std::string& output, std::optional<TableKind> table,
+            Grouping grouping) {
+    refuseToOverwrite(source, output);
+
+    const RecordingPtr recording = open(source);
+    std::vector<std::string> notes;
+    if (const auto format = saveFormatOf(output)) {
+        notes = saveAs(*format, *recording, output, ProgressLine(output).progress());
+    } else {
+        const Table rows =
+            makeTable(*recording, table.value_or(leadingTable(*recording)), grouping, {recording->range});
+        saveCsv(rows, output);
+        if (rows.rows.empty()) notes.push_back("The table is empty. " + rows.whyEmpty);
+    }
+    sayWarnings(*recording);
+    for (const std::string& note : notes) say("note: " + note);
     say("wrote " + output);
     return kDone;
 }

@@ -5,12 +5,18 @@
 #include <filesystem>
 
 #include "app/cli/commands.h"
+#include "core/formats/save.h"
 
 namespace vramscope::cli {
 namespace {
 
+constexpr const char* kFileHelp = "A recording, snapshot or trace; or a snapshot and a trace of one run";
+
 struct Arguments {
-    std::string path, output;
+    Source source;
+    std::string output;
+    std::optional<TableKind> table;
+    bool byCall = false;
     std::string level = "operators";
     std::vector<std::string> command;
     pid_t pid = 0;
@@ -57,13 +63,68 @@ std::string checkReportName(const std::string& name) {
                : "the name must end in .html or .png";
 }
 
+std::string checkConvertedName(const std::string& name) {
+    return saveFormatOf(name) || name.ends_with(".csv")
+               ? ""
+               : "the name must end in .vrs, .json, .json.gz, .pickle or .csv";
+}
+
+CLI::Option* addFiles(CLI::App& command, Arguments& arguments, const std::string& description) {
+    return command.add_option("file", arguments.source.paths, description)
+        ->expected(1, 2)
+        ->allow_extra_args(false);
+}
+
+void addKeepMetadata(CLI::App& command, Arguments& arguments) {
+    command.add_flag("--keep-metadata", arguments.source.options.keepsUserMetadata,
+                     "Include a trace's unknown metadata, which can hold secrets");
+}
+
+CLI::App& addConvertCommand(CLI::App& app, Arguments& arguments) {
+    static const std::map<std::string, TableKind> tables{{"operators", TableKind::Operators},
+                                                         {"kernels", TableKind::Kernels},
+                                                         {"modules", TableKind::Modules},
+                                                         {"sites", TableKind::Sites}};
+    CLI::App& command = *app.add_subcommand("convert", "Write a recording in another format");
+    addFiles(command, arguments, kFileHelp)->required();
+    command
+        .add_option("-o,--output", arguments.output,
+                    "OUT.vrs, OUT.json[.gz] (Chrome trace), OUT.pickle (PyTorch snapshot) or OUT.csv")
+        ->required()
+        ->check(checkConvertedName);
+    command
+        .add_option_function<std::string>(
+            "--table", [&arguments](const std::string& name) { arguments.table = tables.at(name); },
+            "For CSV: the table. The default is operators, where there are any")
+        ->check(CLI::IsMember(tables));
+    command.add_flag("--by-call", arguments.byCall, "For CSV: a row for each call of an operator or kernel");
+    addKeepMetadata(command, arguments);
+    command.callback([&arguments] {
+        if ((arguments.table || arguments.byCall) && !arguments.output.ends_with(".csv"))
+            throw CLI::ValidationError("--table and --by-call are for an output that ends in .csv");
+    });
+    return command;
+}
+
+int openInWindow(const std::vector<std::string>& paths) {
+    std::vector<std::string> arguments{"--"};
+    for (const std::string& path : paths) {
+        if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+            say(path + " is neither a command nor a file. `vramscope --help` lists the commands.");
+            return path.find_first_of("./") == std::string::npos ? kWrongUsage : kFailed;
+        }
+        arguments.push_back(path);
+    }
+    openWindow(arguments);
+}
+
 int run(int argc, char** argv) {
     Arguments arguments;
     CLI::App app("Profiles the GPU memory and kernels of PyTorch jobs. With no command, opens the window.",
                  "vramscope");
     app.set_version_flag("--version", "vramscope " VRAMSCOPE_VERSION);
     app.require_subcommand(0, 1);
-    app.add_option("file", arguments.path, "A recording to open in the window");
+    addFiles(app, arguments, kFileHelp);
 
     CLI::App& attachCommand =
         *app.add_subcommand("attach", "Attach to a running job: in the window, or with -o to a file");
@@ -78,15 +139,18 @@ int run(int argc, char** argv) {
 
     CLI::App& summaryCommand =
         *app.add_subcommand("summary", "Print peaks, retries, and the top operators and kernels");
-    summaryCommand.add_option("file", arguments.path, "A recording, or a folder of them")->required();
+    addFiles(summaryCommand, arguments, kFileHelp + std::string("; or a folder"))->required();
     summaryCommand.add_option("--top", arguments.top, "Rows in each table (20)")->check(positive());
     summaryCommand.add_flag("--json", arguments.json, "Print JSON, with every row");
+    addKeepMetadata(summaryCommand, arguments);
 
     CLI::App& reportCommand = *app.add_subcommand("report", "Write an HTML or PNG report; needs no display");
-    reportCommand.add_option("file", arguments.path, "A recording")->required();
+    addFiles(reportCommand, arguments, kFileHelp)->required();
     reportCommand.add_option("-o,--output", arguments.output, "OUT.html or OUT.png")
         ->required()
         ->check(checkReportName);
+
+    CLI::App& convertCommand = addConvertCommand(app, arguments);
 
     CLI::App& doctorCommand =
         *app.add_subcommand("doctor", "Say what capture can do on this machine or in a job");
@@ -102,15 +166,13 @@ int run(int argc, char** argv) {
         openWindow({"--attach", std::to_string(arguments.pid), "--level", arguments.level});
     if (attachCommand) return attach(arguments.pid, arguments.captureOptions());
     if (recordCommand) return record(arguments.command, arguments.captureOptions());
-    if (summaryCommand) return summary(arguments.path, arguments.top, arguments.json);
-    if (reportCommand) return report(arguments.path, arguments.output);
+    if (summaryCommand) return summary(arguments.source, arguments.top, arguments.json);
+    if (reportCommand) return report(arguments.source, arguments.output);
+    if (convertCommand)
+        return convert(arguments.source, arguments.output, arguments.table,
+                       arguments.byCall ? Grouping::ByCall : Grouping::ByName);
     if (doctorCommand) return doctor(arguments.pid != 0 ? std::optional(arguments.pid) : std::nullopt);
-    if (arguments.path.empty()) openWindow({});
-    if (std::error_code ignored; !std::filesystem::exists(arguments.path, ignored)) {
-        say(arguments.path + " is neither a command nor a file. `vramscope --help` lists the commands.");
-        return arguments.path.find_first_of("./") == std::string::npos ? kWrongUsage : kFailed;
-    }
-    openWindow({"--", arguments.path});
+    return openInWindow(arguments.source.paths);
 }
 
 } // namespace
@@ -122,6 +184,9 @@ int main(int argc, char** argv) {
         const int status = cli::run(argc, argv);
         if (!std::cout.flush()) throw Error("Cannot write to standard output.");
         return status;
+    } catch (const Cancelled&) {
+        cli::say("cancelled");
+        return cli::kCancelled;
     } catch (const std::exception& error) {
         cli::say(error.what());
         return cli::kFailed;

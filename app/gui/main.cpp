@@ -14,13 +14,16 @@ namespace {
 
 using namespace vramscope;
 
-int exportPng(const std::string& path, const std::string& output) {
+int exportPng(const QStringList& files, const std::string& output) {
     try {
+        std::vector<std::string> paths;
+        for (const QString& file : files) paths.push_back(file.toStdString());
+        Progress progress;
         ui::ViewState view;
         ui::RecordingPage page(view);
         page.resize(1600, 1000);
         page.show();
-        view.reset(openRecording(path), false);
+        view.reset(openRecording(paths, {}, progress), false);
         writeFile(output, page.toPng().toStdString());
         std::cerr << "vramscope: wrote " << printable(output) << '\n';
         return 0;
@@ -42,14 +45,13 @@ int main(int argc, char** argv) {
 
     QCommandLineParser parser;
     parser.addHelpOption();
-    parser.addPositionalArgument("file", "A recording to open.");
+    parser.addPositionalArgument("file", "A file to open, or a snapshot and a trace of one run.");
     parser.addOptions({{"attach", "Attach to this process.", "pid"},
                        {"level", "memory or operators.", "level"},
                        {"export-png", "Draw the file to this image and exit.", "path"}});
     parser.process(application);
-    const QString file = parser.positionalArguments().value(0);
-    if (parser.isSet("export-png"))
-        return exportPng(file.toStdString(), parser.value("export-png").toStdString());
+    const QStringList files = parser.positionalArguments();
+    if (parser.isSet("export-png")) return exportPng(files, parser.value("export-png").toStdString());
 
     ui::MainWindow window;
     window.show();
@@ -57,7 +59,7 @@ int main(int argc, char** argv) {
         const CaptureLevel level =
             parser.value("level") == "memory" ? CaptureLevel::Memory : CaptureLevel::Operators;
         if (parser.isSet("attach")) window.commands().attach(parser.value("attach").toInt(), level);
-        if (!file.isEmpty()) window.commands().open(file);
+        window.commands().open(files);
     });
     return QApplication::exec();
 }

@@ -4,19 +4,31 @@
 
 namespace vramscope {
 
+Axis::Axis(const Recording& recording, AxisMode mode, const DeviceMemory* device) : recording_(&recording) {
+    if (mode != AxisMode::Index || !recording.metadata.hasTime) return;
+    count_ = recording.operators.size();
+    if (count_ > 0 || device == nullptr) return;
+    memory_ = device;
+    first_ = device->eventsBefore(recording.range.start + 1);
+    count_ = device->events.size() - first_;
+}
+
 TimeRange Axis::stretch(std::int64_t index) const {
     const auto startOf = [this](std::int64_t i) {
         if (i < 0) return recording_->range.start;
         const auto at = static_cast<std::size_t>(i);
-        return at < recording_->operators.size() ? recording_->slices[recording_->operators[at]].start
-                                                 : recording_->range.end;
+        if (at >= count_) return recording_->range.end;
+        return memory_ != nullptr ? memory_->events[first_ + at].time
+                                  : recording_->slices[recording_->operators[at]].start;
     };
     return {startOf(index), startOf(index + 1)};
 }
 
 double Axis::valueAt(Timestamp time) const {
-    if (!byIndex_) return static_cast<double>(time);
-    const std::int64_t index = static_cast<std::int64_t>(recording_->operatorsBefore(time + 1)) - 1;
+    if (count_ == 0) return static_cast<double>(time) / unit();
+    const std::size_t begun = memory_ != nullptr ? memory_->eventsBefore(time + 1, first_) - first_
+                                                 : recording_->operatorsBefore(time + 1);
+    const std::int64_t index = static_cast<std::int64_t>(begun) - 1;
     const TimeRange range = stretch(index);
     const double part = static_cast<double>(time - range.start) /
                         static_cast<double>(std::max<Duration>(1, range.duration()));
@@ -24,11 +36,23 @@ double Axis::valueAt(Timestamp time) const {
 }
 
 Timestamp Axis::timeAt(double value) const {
-    if (!byIndex_) return std::llround(value);
-    value = std::clamp(value, -1.0, static_cast<double>(recording_->operators.size()));
+    if (count_ == 0) return std::llround(value * unit());
+    value = std::clamp(value, -1.0, static_cast<double>(count_));
     const double index = std::floor(value);
     const TimeRange range = stretch(static_cast<std::int64_t>(index));
     return range.start + std::llround((value - index) * static_cast<double>(range.duration()));
+}
+
+AxisMode suitableAxis(const Recording& recording, const DeviceMemory* device) {
+    if (!recording.metadata.hasTime) return AxisMode::Index;
+    if (!recording.metadata.isImported() || recording.metadata.hasOperators || device == nullptr)
+        return AxisMode::Time;
+    // Counts the stretches, each about five pixels wide, in which anything happens.
+    constexpr std::int64_t kStretches = 200;
+    std::int64_t busy = 0;
+    for (std::size_t i = 0; i < device->events.size(); ++busy)
+        i = device->eventsBefore(device->events[i].time + recording.range.duration() / kStretches + 1, i);
+    return busy < kStretches / 5 ? AxisMode::Index : AxisMode::Time;
 }
 
 } // namespace vramscope

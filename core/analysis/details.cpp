@@ -12,7 +12,7 @@ std::string contextAt(const Recording& recording, Timestamp time) {
     std::string context;
     if (const auto phase = phaseAt(recording, time)) context = std::string(phaseLabel(*phase)) + " · ";
     if (const auto step = stepAt(recording, time)) context += "step " + std::to_string(*step + 1) + " · ";
-    return context + "at " + formatMoment(time);
+    return context + "at " + momentLabel(recording, time);
 }
 
 std::string triple(const std::array<std::int32_t, 3>& sizes) {
@@ -47,12 +47,15 @@ void addOperator(Description& description, const Recording& recording, SliceId o
     if (op) addOrigin(description, recording, op);
 }
 
-std::string lifetimeOf(const DeviceMemory& memory, MemoryEventId origin) {
+std::string lifetimeOf(const Recording& recording, const MemoryEventRef& ref) {
+    if (!recording.metadata.hasLifetimes) return "lifetime unknown";
+    const DeviceMemory& memory = recording.memory.at(ref.device);
+    const MemoryEventId origin = ref.event;
     const MemoryEventId end = memory.endOf(origin);
     if (!end) return "still alive";
     const bool isExact = memory.events[origin].action == MemoryAction::Alloc &&
                          memory.events[end].action != MemoryAction::Vanished;
-    return isExact ? "alive for " + formatDuration(memory.events[end].time - memory.events[origin].time)
+    return isExact ? "alive for " + spanLabel(recording, memory.events[end].time - memory.events[origin].time)
                    : "lifetime unknown";
 }
 
@@ -60,7 +63,8 @@ Description describeSlice(const Recording& recording, SliceId id) {
     const Slice& slice = recording.slices[id];
     Description description{
         sliceLabel(recording, id), contextAt(recording, slice.start), {}, recording.rangeOf(id), slice.stack};
-    description.facts.push_back({"CPU time", formatDuration(description.range.duration())});
+    if (recording.metadata.hasTime)
+        description.facts.push_back({"CPU time", formatDuration(description.range.duration())});
     if (slice.isModule()) description.facts.push_back({"Class", std::string(recording.text(slice.name))});
     if (slice.parent)
         description.facts.push_back({"Inside", sliceLabel(recording, slice.parent), slice.parent});
@@ -76,10 +80,10 @@ Description describeGpuWork(const Recording& recording, GpuWorkId id) {
         {{"GPU time", formatDuration(work.end - work.start)}, {"On", trackLabel(recording, work.track)}},
         {work.start, work.end},
         work.stack};
-    if (work.kind == GpuWorkKind::Kernel) {
+    if (work.grid[0] != 0) {
         description.facts.push_back({"Grid", triple(work.grid)});
         description.facts.push_back({"Block", triple(work.block)});
-    } else {
+    } else if (work.kind != GpuWorkKind::Kernel && work.bytes != kUnknown) {
         description.facts.push_back({"Size", formatBytes(work.bytes)});
     }
     if (work.graph != 0) description.facts.push_back({"CUDA graph", std::to_string(work.graph)});
@@ -103,7 +107,10 @@ Description describeMemoryEvent(const Recording& recording, const MemoryEventRef
         "Existing block, freed but in use",
         "Existing segment",
         "Block freed in a gap",
-        "Baseline"};
+        "Baseline",
+        "Existing expandable segment",
+        "Change of category",
+        "Change of category"};
     const DeviceMemory& memory = recording.memory.at(ref.device);
     const MemoryEvent& event = memory.events[ref.event];
     Description description{
@@ -121,24 +128,29 @@ Description describeMemoryEvent(const Recording& recording, const MemoryEventRef
         facts.push_back({"Retries", formatCount(event.size)});
     } else if (event.action != MemoryAction::Baseline) {
         facts.push_back({"Size", formatBytes(event.size) +
-                                     (event.makesBlock() ? ", " + lifetimeOf(memory, ref.event) : "")});
+                                     (event.makesBlock() ? ", " + lifetimeOf(recording, ref) : "")});
     }
     if (event.origin) {
-        facts.push_back({"Block from", formatMoment(memory.events[event.origin].time),
+        facts.push_back({"Block from", momentLabel(recording, memory.events[event.origin].time),
                          MemoryEventRef{ref.device, event.origin}});
     }
-    facts.push_back({"Device allocated", formatBytes(event.totals.allocated)});
+    if (event.requested != kUnknown && event.requested != event.size && event.makesBlock())
+        facts.push_back({"Requested", formatCount(event.requested, "byte")});
+    if (event.category != MemoryCategory::Unknown)
+        facts.push_back({"Category", categoryLabel(event.category)});
+    if (event.totals.allocated != kUnknown)
+        facts.push_back({"Device allocated", formatBytes(event.totals.allocated)});
     if (event.totals.reserved != kUnknown)
         facts.push_back({"Device reserved", formatBytes(event.totals.reserved)});
-    addOperator(description, recording, event.op);
+    if (recording.metadata.hasOperators) addOperator(description, recording, event.op);
     return description;
 }
 
 bool isInside(const Recording& recording, SliceId op, SliceId outer) {
     if (!op) return false;
     const Slice& container = recording.slices[outer];
-    if (container.kind ==
-        SliceKind::Range) { // Backward runs on threads of its own, but belongs to the range too.
+    // Backward runs on threads of its own, but belongs to the range too.
+    if (container.kind == SliceKind::Range || container.kind == SliceKind::PythonCall) {
         const Slice& slice = chargedSlice(recording, op);
         return slice.forward ||
                recording.tracks[slice.track].number == recording.tracks[container.track].number;
@@ -177,10 +189,10 @@ std::vector<Fact> describeLinks(const Recording& recording, const Links& links) 
         const MemoryEventRef& ref = largest[i];
         bytes += sizeOf(ref);
         if (i >= kListed) continue;
-        facts.push_back({"Allocated",
-                         formatBytes(sizeOf(ref)) + " on " + deviceLabel(ref.device) + ", " +
-                             lifetimeOf(recording.memory.at(ref.device), ref.event),
-                         ref});
+        facts.push_back(
+            {"Allocated",
+             formatBytes(sizeOf(ref)) + " on " + deviceLabel(ref.device) + ", " + lifetimeOf(recording, ref),
+             ref});
     }
     if (largest.size() > 1)
         facts.push_back(
@@ -191,8 +203,10 @@ std::vector<Fact> describeLinks(const Recording& recording, const Links& links) 
 Links linksOfSlice(const Recording& recording, SliceId slice) {
     Links links;
     const TimeRange range = recording.rangeOf(slice);
+    const bool isLaunch = recording.slices[slice].kind == SliceKind::RuntimeCall;
     forEachGpuWorkLaunchedIn(recording, range, [&](GpuWorkId id, const GpuWork& work) {
-        if (isInside(recording, work.op, slice)) links.gpuWork.push_back(id);
+        if (isLaunch ? work.launched == range.start : isInside(recording, work.op, slice))
+            links.gpuWork.push_back(id);
     });
     std::sort(links.gpuWork.begin(), links.gpuWork.end());
     for (const auto& [device, memory] : recording.memory) {

@@ -1,5 +1,7 @@
 #include "core/analysis/labels.h"
 
+#include "core/base/text.h"
+
 namespace vramscope {
 
 std::string moduleLabel(const Recording& recording, ModuleId module) {
@@ -15,7 +17,7 @@ std::string sliceLabel(const Recording& recording, SliceId slice) {
 
 std::string trackLabel(const Recording& recording, TrackId track) {
     const Track& row = recording.tracks[track];
-    constexpr std::array kKinds{"Ranges", "Modules", "Operators", "Stream"};
+    constexpr std::array kKinds{"Ranges", "Modules", "Operators", "Stream", "Runtime", "Python"};
     std::string label = kKinds[static_cast<std::size_t>(row.kind)];
     if (row.kind == TrackKind::Stream) label += " " + std::to_string(row.number);
     return (label + " · ").append(recording.text(row.name));
@@ -23,6 +25,29 @@ std::string trackLabel(const Recording& recording, TrackId track) {
 
 const char* phaseLabel(PhaseKind kind) {
     return kind == PhaseKind::Forward ? "forward" : kind == PhaseKind::Backward ? "backward" : "optimizer";
+}
+
+const char* categoryLabel(MemoryCategory category) {
+    constexpr std::array<const char*, static_cast<std::size_t>(MemoryCategory::Count)> kLabels{
+        "unknown",   "parameter",  "optimizer state", "input",
+        "temporary", "activation", "gradient",        "autograd detail"};
+    return kLabels[static_cast<std::size_t>(category)];
+}
+
+std::string frameLocation(const Recording& recording, const StackNode& frame) {
+    const std::string_view file = recording.text(frame.file);
+    if (file.empty() || file == "??") return {};
+    return std::string(file.substr(file.find_last_of("/\\") + 1)) +
+           (frame.line > 0 ? ":" + std::to_string(frame.line) : "");
+}
+
+std::string spanLabel(const Recording& recording, Duration span) {
+    if (recording.metadata.hasTime) return formatDuration(span);
+    return formatCount(span / kTick, recording.metadata.hasOperators ? "operator" : "event");
+}
+
+std::string momentLabel(const Recording& recording, Timestamp time) {
+    return recording.metadata.hasTime ? formatMoment(time) : "#" + formatCount(time / kTick);
 }
 
 std::vector<TrackId> tracksInDisplayOrder(const Recording& recording) {

@@ -10,9 +10,16 @@ std::string moduleLabel(const Recording& recording, ModuleId module);
 std::string sliceLabel(const Recording& recording, SliceId slice);
 std::string trackLabel(const Recording& recording, TrackId track);
 const char* phaseLabel(PhaseKind kind);
+const char* categoryLabel(MemoryCategory category);
+/// "model.py:120", or nothing for a frame with no file.
+std::string frameLocation(const Recording& recording, const StackNode& frame);
+/// "412 ms", or in a recording without times "412 events".
+std::string spanLabel(const Recording& recording, Duration span);
+/// "14.733935 s", or in a recording without times "#412".
+std::string momentLabel(const Recording& recording, Timestamp time);
 
 /// GPU streams first, so that a small window still shows them. Then the main thread and the others, each with
-/// its ranges, modules and operators.
+/// its ranges, modules, operators, runtime calls and Python calls.
 std::vector<TrackId> tracksInDisplayOrder(const Recording& recording);
 
 } // namespace vramscope

@@ -3,6 +3,7 @@
 namespace vramscope {
 
 std::vector<ModuleTotals> moduleTotals(const Recording& recording, const Scope& scope) {
+    if (recording.modules.empty()) return {};
     std::vector<ModuleTotals> rows;
     std::map<std::tuple<StringId, StringId, StringId>, std::size_t> rowOfName;
     std::vector<std::size_t> rowOfModule;
@@ -47,8 +48,10 @@ std::vector<ModuleTotals> moduleTotals(const Recording& recording, const Scope& 
     }
 
     std::erase_if(rows, [](const ModuleTotals& row) { return !row.firstCall; });
-    std::stable_sort(rows.begin(), rows.end(),
-                     [](const auto& a, const auto& b) { return a.allocated > b.allocated; });
+    std::stable_sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) {
+        return a.allocated != b.allocated ? a.allocated > b.allocated
+                                          : a.allocated == 0 && a.forward > b.forward;
+    });
     return rows;
 }
 

@@ -1,9 +1,8 @@
 #include "core/analysis/operator_totals.h"
 
-#include <unordered_map>
-
 #include "core/analysis/gpu_activity.h"
 #include "core/analysis/samplers.h"
+#include "core/base/hash_map.h"
 
 namespace vramscope {
 namespace {
@@ -54,6 +53,7 @@ void forEachAllocation(const Recording& recording, const Scope& scope,
 
 void forEachOperatorCost(const Recording& recording, const Scope& scope,
                          const std::function<void(SliceId, const OperatorCost&)>& visit) {
+    if (recording.operators.empty()) return;
     const TimeRange span = spanOfSlices(recording, TrackKind::Operators, scope.range);
     const std::size_t first = recording.slicesBefore(span.start);
     std::vector<OperatorCost> costs(recording.slicesBefore(span.end + 1) - first);
@@ -85,10 +85,18 @@ void forEachOperatorCost(const Recording& recording, const Scope& scope,
     }
 }
 
+OperatorCost knownPartOf(OperatorCost cost, const Metadata& metadata) {
+    if (!metadata.hasTime) cost.selfCpu = kUnknown;
+    if (!metadata.hasKernels) cost.selfDevice = kUnknown;
+    if (!metadata.hasMemory) cost.allocated = kUnknown;
+    if (!metadata.hasMemory || !metadata.hasLifetimes) cost.kept = kUnknown;
+    return cost;
+}
+
 std::vector<OperatorTotals> operatorTotals(const Recording& recording, const Scope& scope) {
     std::vector<OperatorTotals> rows;
     std::vector<std::pair<std::int64_t, Duration>> highest;
-    std::unordered_map<std::uint32_t, std::size_t> rowOfName;
+    HashMap<std::uint64_t, std::size_t> rowOfName;
     forEachOperatorCost(recording, scope, [&](SliceId id, const OperatorCost& cost) {
         const StringId name = recording.slices[id].name;
         const std::size_t index = rowOfName.try_emplace(name.raw(), rows.size()).first->second;

@@ -30,6 +30,9 @@ struct Scope {
 void forEachOperatorCost(const Recording& recording, const Scope& scope,
                          const std::function<void(SliceId, const OperatorCost&)>& visit);
 
+/// The cost, with kUnknown for what the recording does not say.
+OperatorCost knownPartOf(OperatorCost cost, const Metadata& metadata);
+
 /// By name, the most allocated bytes first.
 std::vector<OperatorTotals> operatorTotals(const Recording& recording, const Scope& scope);
 

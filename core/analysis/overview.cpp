@@ -13,7 +13,11 @@ constexpr Duration kRecentTime = 10 * kSecond;
 void addPeaks(std::vector<Headline>& headlines, const Recording& recording, int device) {
     const DeviceMemory& memory = recording.memory.at(device);
     const std::string estimate = device == kCpu ? recording.noticeOn(notice::kCpuEstimate) : "";
-    if (memory.peak.allocated != kUnknown) {
+    if (recording.deviceInfo(device).isLowerBound) {
+        headlines.push_back(
+            {"Peak allocated", "≥ " + formatBytes(memory.peak.allocated),
+             "The file gives changes but no totals, so this leaves out what was allocated throughout."});
+    } else if (memory.peak.allocated != kUnknown) {
         headlines.push_back(
             {"Peak allocated", (estimate.empty() ? "" : "≈ ") + formatBytes(memory.peak.allocated),
              estimate.empty() ? "The most that tensors held on " + deviceLabel(device) + "." : estimate});
@@ -39,7 +43,9 @@ void addGpuBusy(std::vector<Headline>& headlines, const Recording& recording, st
     }
     const std::map<int, Duration> busy = gpuBusyTime(recording, range);
     if (busy.empty() || range.duration() == 0) return;
-    const bool isGpuChosen = device && *device != kCpu;
+    // ROCm numbers one GPU differently in its memory events and its kernels.
+    const bool isNumberedApart = recording.metadata.isImported() && device && !busy.contains(*device);
+    const bool isGpuChosen = device && *device != kCpu && !isNumberedApart;
     const int gpu = isGpuChosen ? *device : busy.begin()->first;
     const Duration time = busy.contains(gpu) ? busy.at(gpu) : 0;
     const double share = static_cast<double>(time) / static_cast<double>(range.duration());
@@ -83,6 +89,19 @@ std::vector<std::string> warningsOf(const Recording& recording) {
     return warnings;
 }
 
+std::string whyNoMemory(const Recording& recording) {
+    return recording.metadata.hasMemory ? "The job allocated no tensors in this recording."
+                                        : "This trace has no memory events. Profile with "
+                                          "profile_memory=True, or open it together with a snapshot.";
+}
+
+std::string whyNoKernels(const Recording& recording) {
+    if (std::string why = recording.noticeOn(notice::kKernels); !why.empty()) return why;
+    return recording.metadata.isImported()
+               ? "This file has no kernels. A torch.profiler trace with CUDA activity has them."
+               : "No kernels have been recorded.";
+}
+
 std::vector<Headline> headlinesOf(const Recording& recording, std::optional<int> device, bool recentOnly) {
     std::vector<Headline> headlines;
     const bool hasMemory = device && recording.memory.contains(*device);
@@ -96,7 +115,12 @@ std::vector<Headline> headlinesOf(const Recording& recording, std::optional<int>
         const bool countsRetries = recording.deviceInfo(*device).countsRetries;
         const std::string ooms = formatCount(static_cast<std::int64_t>(memory.ooms.size()));
         const bool isAlarming = memory.retries > 0 || !memory.ooms.empty();
-        if (countsRetries) {
+        if (!recording.deviceInfo(*device).countsOoms) {
+            if (countsRetries)
+                headlines.push_back({"Retries", formatCount(memory.retries),
+                                     "How often the CUDA allocator had to empty its cache and try again.",
+                                     isAlarming});
+        } else if (countsRetries) {
             headlines.push_back(
                 {"Retries · OOMs", formatCount(memory.retries) + " · " + ooms,
                  "How often the CUDA allocator had to empty its cache and try again, and how often "
@@ -111,7 +135,7 @@ std::vector<Headline> headlinesOf(const Recording& recording, std::optional<int>
 
 std::string titleOf(const Recording& recording) {
     const Metadata& metadata = recording.metadata;
-    std::string command = metadata.command;
+    std::string command = metadata.command.empty() ? metadata.sourceName : metadata.command;
     // The interpreter's folder would push the script's name out of view.
     if (const std::size_t slash = command.rfind('/', command.find(' ')); command.starts_with('/'))
         command.erase(0, slash + 1);

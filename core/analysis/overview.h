@@ -15,6 +15,10 @@ std::optional<std::int64_t> bytesOutsideTorch(const DeviceMemory& memory, Timest
 /// All that is missing, estimated or repaired.
 std::vector<std::string> warningsOf(const Recording& recording);
 
+/// For a view that has none to show.
+std::string whyNoMemory(const Recording& recording);
+std::string whyNoKernels(const Recording& recording);
+
 struct Headline {
     std::string label, value, explanation;
     bool isAlarming = false;

@@ -50,7 +50,7 @@ std::optional<Duration> medianStepTime(const Recording& recording, std::size_t a
     for (std::size_t i = steps.size() - std::min(atMost, steps.size()); i < steps.size(); ++i) {
         if (isWhole(recording, i)) durations.push_back(steps[i].range.duration());
     }
-    if (durations.empty()) return std::nullopt;
+    if (durations.empty() || !recording.metadata.hasTime) return std::nullopt;
     const auto middle = durations.begin() + std::ssize(durations) / 2;
     std::nth_element(durations.begin(), middle, durations.end());
     return *middle;

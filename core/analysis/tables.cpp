@@ -5,6 +5,8 @@
 #include "core/analysis/gpu_activity.h"
 #include "core/analysis/labels.h"
 #include "core/analysis/module_totals.h"
+#include "core/analysis/overview.h"
+#include "core/analysis/sites.h"
 #include "core/base/text.h"
 
 namespace vramscope {
@@ -45,22 +47,31 @@ Table operatorTable(const Recording& recording, Grouping grouping, const Scope& 
                  {"GPU self", Unit::Time, "The kernels, copies and memsets that it launched itself."},
                  {"CPU self", Unit::Time, "Its time on the CPU, less that of the operators it called."}},
                 1};
+    if (!recording.metadata.hasMemory) table.rankedBy = recording.gpuWork.empty() ? 4 : 3;
+    const bool countsCalls = grouping == Grouping::ByCall && !recording.metadata.hasTime;
+    if (countsCalls)
+        table.headings[0] = {"Index", Unit::Count, "Its place in the order of operators.", false};
     NameIndex names(recording, table, false);
     const auto addRow = [&](StringId name, std::int64_t first, const OperatorCost& cost, SliceId example) {
-        const Duration device = recording.metadata.hasKernels ? cost.selfDevice : kUnknown;
+        const OperatorCost known = knownPartOf(cost, recording.metadata);
         table.rows.push_back(
-            {names.of(name), {first, cost.allocated, cost.kept, device, cost.selfCpu}, example});
+            {names.of(name), {first, known.allocated, known.kept, known.selfDevice, known.selfCpu}, example});
     };
     if (grouping == Grouping::ByName) {
         for (const OperatorTotals& row : operatorTotals(recording, scope))
             addRow(row.name, row.calls, row.cost, row.costliest);
     } else {
         forEachOperatorCost(recording, scope, [&](SliceId id, const OperatorCost& cost) {
-            addRow(recording.slices[id].name, recording.slices[id].start, cost, id);
+            addRow(recording.slices[id].name, recording.slices[id].start / (countsCalls ? kTick : 1), cost,
+                   id);
         });
     }
     table.whyEmpty = recording.operators.empty() ? recording.noticeOn(notice::kOperators) : "";
-    if (table.whyEmpty.empty()) table.whyEmpty = "No operators ran in this range.";
+    if (table.whyEmpty.empty())
+        table.whyEmpty =
+            recording.metadata.isImported() && recording.operators.empty()
+                ? "This file has no operators. A torch.profiler trace with CPU activity has them."
+                : "No operators ran in this range.";
     return table;
 }
 
@@ -84,8 +95,7 @@ Table kernelTable(const Recording& recording, Grouping grouping, const Scope& sc
                                   id});
         });
     }
-    table.whyEmpty = recording.gpuWork.empty() ? recording.noticeOn(notice::kKernels) : "";
-    if (table.whyEmpty.empty()) table.whyEmpty = "No kernels ran in this range.";
+    table.whyEmpty = recording.gpuWork.empty() ? whyNoKernels(recording) : "No kernels ran in this range.";
     return table;
 }
 
@@ -99,22 +109,43 @@ Table moduleTable(const Recording& recording, const Scope& scope) {
         1};
     for (const ModuleTotals& row : moduleTotals(recording, scope)) {
         std::string label = moduleLabel(recording, row.module.id);
-        if (!recording.text(row.module.path).empty())
+        if (!label.starts_with(recording.text(row.module.className)))
             label.append(" (").append(recording.text(row.module.className)) += ")";
-        table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
-                              {row.calls, row.allocated, row.forward, row.backward},
-                              row.firstCall});
+        table.rows.push_back(
+            {static_cast<std::uint32_t>(table.names.size()),
+             {row.calls, recording.metadata.hasMemory ? row.allocated : kUnknown, row.forward, row.backward},
+             row.firstCall});
         table.names.push_back({label, label});
     }
     table.whyEmpty = recording.operators.empty() ? recording.noticeOn(notice::kOperators) : "";
+    if (recording.metadata.isImported() && recording.modules.empty())
+        table.whyEmpty = "This file names no modules. A torch.profiler trace with with_stack=True does.";
     if (table.whyEmpty.empty()) table.whyEmpty = "No modules were called in this range.";
+    if (!recording.metadata.hasMemory) table.rankedBy = 2;
     return table;
 }
 
-std::string lowerCase(std::string text) {
-    for (char& letter : text)
-        letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-    return text;
+Table siteTable(const Recording& recording, const Scope& scope) {
+    Table table{hasCategoriesForSites(recording) ? "Category" : "Call site",
+                {{"At the peak", Unit::Bytes, "What it held at the highest point of the range."},
+                 {"At the end", Unit::Bytes, "What it held at the end of the range."},
+                 {"Allocated", Unit::Bytes, "All that it allocated in the range. Frees do not cancel it."},
+                 {"Allocations", Unit::Count, "How often it allocated in the range.", false}}};
+    const auto device = scope.device ? scope.device : mainDevice(recording);
+    table.whyEmpty = device ? "Nothing was allocated or alive in this range." : whyNoMemory(recording);
+    if (!device) return table;
+    for (const SiteTotals& row : siteTotals(recording, *device, scope.range)) {
+        table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
+                              {row.atPeak, row.atEnd, row.allocated, row.allocations},
+                              MemoryEventRef{*device, row.largest}});
+        const std::string_view file = row.frame ? recording.text(recording.stacks[row.frame].file) : "";
+        const std::size_t folderSize = file.find_last_of("/\\") + 1;
+        const bool isLocated = !file.empty() && row.label.starts_with(file.substr(folderSize));
+        table.names.push_back(
+            {row.label, std::string(file.substr(0, isLocated ? folderSize : 0)) + row.label});
+        if (row.atPeak == kUnknown) table.rankedBy = 2;
+    }
+    return table;
 }
 
 void arrange(Table& table, const TableOrder& order) {
@@ -147,9 +178,15 @@ Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, c
                 const TableOrder& order) {
     Table table = kind == TableKind::Operators ? operatorTable(recording, grouping, scope)
                   : kind == TableKind::Kernels ? kernelTable(recording, grouping, scope)
-                                               : moduleTable(recording, scope);
+                  : kind == TableKind::Modules ? moduleTable(recording, scope)
+                                               : siteTable(recording, scope);
     arrange(table, order);
     return table;
+}
+
+TableKind leadingTable(const Recording& recording) {
+    if (!recording.operators.empty() || !recording.metadata.isImported()) return TableKind::Operators;
+    return recording.gpuWork.empty() ? TableKind::Sites : TableKind::Kernels;
 }
 
 std::string formatValue(std::int64_t value, Unit unit) {

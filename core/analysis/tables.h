@@ -6,7 +6,7 @@
 
 namespace vramscope {
 
-enum class TableKind { Operators, Kernels, Modules };
+enum class TableKind { Operators, Kernels, Modules, Sites };
 enum class Grouping { ByName, ByCall };
 enum class Unit { Count, Bytes, Time, Moment };
 
@@ -46,6 +46,9 @@ struct TableOrder {
 
 Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, const Scope& scope,
                 const TableOrder& order = {});
+
+/// The table to show first: operators, or call sites or kernels where there are none.
+TableKind leadingTable(const Recording& recording);
 
 /// A dash for kUnknown.
 std::string formatValue(std::int64_t value, Unit unit);

@@ -12,6 +12,14 @@ Json orNull(const std::optional<T>& value) {
     return value ? Json(*value) : Json();
 }
 
+/// Copying a value recurses, so a file must not choose the depth: what lies deeper is left out. Null if
+/// malformed.
+inline Json parseShallowJson(std::string_view text) {
+    const auto isShallow = [](int depth, Json::parse_event_t, const Json&) { return depth < 300; };
+    Json json = Json::parse(text, isShallow, false);
+    return json.is_discarded() ? Json() : json;
+}
+
 /// Names from a job need not be UTF-8, and must not make the output fail.
 inline std::string dumpJson(const Json& json, int indent = -1) {
     return json.dump(indent, ' ', false, Json::error_handler_t::replace);

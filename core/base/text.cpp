@@ -77,6 +77,64 @@ std::string printable(std::string_view text) {
     return result;
 }
 
+std::size_t utf8Length(std::string_view text) {
+    const auto lead = static_cast<unsigned char>(text.front());
+    if (lead < 0x80) return 1;
+    const std::size_t length = lead < 0xC2 || lead > 0xF4 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    if (length == 0 || text.size() < length) return 0;
+    // The second byte's range rules out overlong forms, surrogates and what lies beyond Unicode.
+    const auto second = static_cast<unsigned char>(text[1]);
+    if (second < (lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80)) return 0;
+    if (second > (lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF)) return 0;
+    for (std::size_t i = 2; i < length; ++i) {
+        if ((text[i] & 0xC0) != 0x80) return 0;
+    }
+    return length;
+}
+
+std::string validUtf8(std::string_view text) {
+    std::string result;
+    while (!text.empty()) {
+        const std::size_t length = utf8Length(text);
+        result += length == 0 ? kReplacementCharacter : text.substr(0, length);
+        text.remove_prefix(std::max<std::size_t>(1, length));
+    }
+    return result;
+}
+
+std::string lowerCase(std::string_view text) {
+    std::string result(text);
+    for (char& letter : result)
+        letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    return result;
+}
+
+std::string_view trimmed(std::string_view text) {
+    constexpr std::string_view kSpaces = " \t\r\n";
+    text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpaces)));
+    return text.substr(0, text.find_last_not_of(kSpaces) + 1);
+}
+
+std::string withForwardSlashes(std::string_view path) {
+    std::string result(path);
+    std::replace(result.begin(), result.end(), '\\', '/');
+    return result;
+}
+
+bool isPythonFrame(std::string_view path, int line) {
+    if (path.ends_with(".py")) return true;
+    const std::string_view name = path.substr(path.find_last_of("/\\") + 1);
+    return line > 0 &&
+           (path.starts_with('<') || (!name.empty() && name.find_first_of(".?") == std::string_view::npos &&
+                                      !contains(path, "/include/")));
+}
+
+std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
+    std::string text;
+    for (const std::string& part : parts) text.append(&part == parts.data() ? "" : separator).append(part);
+    return text;
+}
+
 std::string shellCommand(const std::vector<std::string>& words) {
     constexpr std::string_view kPlain =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%";

@@ -10,6 +10,12 @@
 
 namespace vramscope {
 
+inline constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
+
+inline bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
 /// "1.50 GiB"
 std::string formatBytes(std::int64_t bytes);
 /// "412 ms"
@@ -25,6 +31,18 @@ std::string formatCount(std::int64_t count, std::string_view noun);
 std::string shortKernelName(std::string_view name);
 /// Replaces control characters, so that a name cannot steer a terminal.
 std::string printable(std::string_view text);
+/// The number of bytes in the UTF-8 character that `text` starts with, or 0 if it is malformed.
+std::size_t utf8Length(std::string_view text);
+/// Replaces each malformed byte with U+FFFD.
+std::string validUtf8(std::string_view text);
+/// Only of ASCII letters.
+std::string lowerCase(std::string_view text);
+std::string_view trimmed(std::string_view text);
+/// So that a path from Windows can be searched like any other.
+std::string withForwardSlashes(std::string_view path);
+/// Whether it is in Python source, a notebook cell or a script with no suffix, and not in native code.
+bool isPythonFrame(std::string_view path, int line);
+std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 /// The words as one POSIX shell command.
 std::string shellCommand(const std::vector<std::string>& words);
 

@@ -22,6 +22,9 @@ struct TimeRange {
 
     Duration duration() const { return end - start; }
     bool contains(Timestamp time) const { return start <= time && time <= end; }
+    TimeRange united(TimeRange other) const {
+        return {std::min(start, other.start), std::max(end, other.end)};
+    }
     Duration overlap(TimeRange other) const {
         return std::max<Duration>(0, std::min(end, other.end) - std::max(start, other.start));
     }

@@ -1,13 +1,28 @@
 #pragma once
 
+#include "core/base/progress.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
 
-/// Reads a file in any format that we know, recognised by its content. Throws Error.
-RecordingPtr openRecording(const std::string& path);
+struct OpenOptions {
+    /// Keeps a trace's unknown metadata, which can hold the job's secrets.
+    bool keepsUserMetadata = false;
+};
 
-/// The recordings in a folder and below it, in order of their paths.
+/// Reads a file in any format that we know, recognised by its content, or a snapshot and a trace of one run.
+/// Throws Cancelled, and Error with the file's name: ForeignFile if it is of some other kind.
+RecordingPtr openRecording(const std::vector<std::string>& paths, const OpenOptions& options,
+                           Progress& progress);
+RecordingPtr openRecording(const std::string& path);
+/// The same for a file's content.
+RecordingPtr readRecording(std::string_view bytes, const std::string& name);
+
+/// The files in a folder and below it that are named like recordings, in order of their paths.
 std::vector<std::string> findRecordings(const std::string& folder);
+
+/// How such names end.
+inline constexpr std::array<std::string_view, 7> kRecordingSuffixes{".vrs", ".pickle", ".pkl", ".json",
+                                                                    ".gz",  ".html",   ".csv"};
 
 } // namespace vramscope

@@ -6,8 +6,6 @@ namespace vramscope {
 namespace {
 
 constexpr Duration kIdleAfter = kSecond;
-/// Autograd wraps each node in an operator of this name, which also accumulates the node's outputs.
-constexpr std::string_view kNodeWrapper = "autograd::engine::evaluate_function";
 
 } // namespace
 
@@ -19,11 +17,8 @@ CallTracker::Thread& CallTracker::threadOf(ThreadId id) {
 
 CallTracker::ForwardOperator& CallTracker::forwardSlot(std::uint64_t autogradThread, std::int64_t sequence) {
     // Backward follows forward closely, so the latest numbers are enough.
-    constexpr std::size_t kRemembered = std::size_t{1} << 20;
-    std::vector<ForwardOperator>& recent = forwardOperators_[autogradThread];
-    const std::size_t slot = static_cast<std::size_t>(sequence) % kRemembered;
-    if (slot >= recent.size()) recent.resize(slot + 1);
-    return recent[slot];
+    constexpr std::int64_t kRemembered = 1 << 20;
+    return forwardOperators_[{autogradThread, sequence % kRemembered}];
 }
 
 void CallTracker::linkToForward(Thread& thread, const CallStart& call) {
@@ -141,7 +136,7 @@ void CallTracker::beginRange(const CallStart& call) {
     openRanges_[call.cookie] = id;
     // An optimizer inside another, or inside a backward hook, does not end a step.
     if (!optimizerRange_ && threadsInBackward_ == 0 &&
-        store_.current().text(call.name).starts_with("Optimizer.step#")) {
+        store_.current().text(call.name).starts_with(kOptimizerStepPrefix)) {
         optimizerRange_ = id;
         steppingTrack_ = threadOf(call.thread).track;
         phases_.onOptimizerBegin(call.time);
@@ -159,7 +154,7 @@ void CallTracker::endRange(std::uint64_t cookie, Timestamp time) {
         optimizerRange_ = {};
         phases_.onOptimizerEnd(time);
         steps_.onOptimizerEnd(time);
-    } else if (recording.text(recording.slices[id].name).starts_with("ProfilerStep#")) {
+    } else if (recording.text(recording.slices[id].name).starts_with(kProfilerStepPrefix)) {
         steps_.onProfilerStep(recording.rangeOf(id));
     }
 }

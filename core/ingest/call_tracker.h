@@ -15,6 +15,9 @@
 
 namespace vramscope {
 
+/// Autograd wraps each node in an operator of this name, which also accumulates the node's outputs.
+inline constexpr std::string_view kNodeWrapper = "autograd::engine::evaluate_function";
+
 struct CallStart {
     Timestamp time = 0;
     ThreadId thread = 0;
@@ -89,8 +92,9 @@ private:
     std::unordered_map<std::uint64_t, SliceId> openRanges_;
     SliceId optimizerRange_;
     TrackId steppingTrack_; // Of the thread that drives the steps. Others load data and pin memory.
-    std::map<std::uint64_t, std::vector<ForwardOperator>> forwardOperators_; // By autograd thread.
-    Chain chain_;                                                            // Scratch.
+    HashMap<std::pair<std::uint64_t, std::int64_t>, ForwardOperator>
+        forwardOperators_; // By autograd thread and slot.
+    Chain chain_;          // Scratch.
     int threadsInBackward_ = 0;
     Timestamp lastWork_ = 0;
 };

@@ -37,6 +37,9 @@ public:
             if (gap.range.start <= range_.end && gap.range.end >= range_.start)
                 store_.add(Gap{shift(gap.range), gap.events});
         }
+        for (const Marker& marker : source_.markers) {
+            if (range_.contains(marker.time)) store_.add(Marker{shift(marker.time), marker.name});
+        }
         store_.extendTo(range_.duration());
         return store_.snapshot();
     }
@@ -100,17 +103,13 @@ private:
                                                                  std::size_t count) {
         std::unordered_map<std::size_t, MemoryEventId> existing;
         if (count == 0) return existing;
-        const auto write = [&](const MemoryEvent& event, MemoryAction action) {
-            return store_.add(device, MemoryEvent{0,
-                                                  event.address,
-                                                  event.size,
-                                                  event.requested,
-                                                  event.stream,
-                                                  memory.events[count - 1].totals,
-                                                  event.stack,
-                                                  {},
-                                                  {},
-                                                  action});
+        const auto write = [&](MemoryEvent event, MemoryAction action) {
+            event.time = 0;
+            event.totals = memory.events[count - 1].totals;
+            event.op = {};
+            event.origin = {};
+            event.action = action;
+            return store_.add(device, event);
         };
         write({}, MemoryAction::Baseline);
         SegmentSet segments;
@@ -129,7 +128,7 @@ private:
                 existing[i] = write(event, MemoryAction::ExistingBlock);
         }
         for (const auto& [address, event] : pending) write(event, MemoryAction::ExistingPending);
-        for (const auto& [address, event] : segments.pieces()) write(event, MemoryAction::ExistingSegment);
+        for (const auto& [address, event] : segments.pieces()) write(event, asExisting(event.action));
         return existing;
     }
 

@@ -16,18 +16,23 @@ void GpuLinker::addLaunch(std::uint64_t correlation, Timestamp time, SliceId op,
 }
 
 void GpuLinker::addWork(GpuWork work, int device, std::int64_t stream, std::uint64_t correlation) {
-    work.track = symbols_.streamTrack(device, stream);
     if (const auto launch = launches_.find(correlation); launch != launches_.end()) {
         work.launched = launch->second.time;
         work.op = launch->second.op;
         work.stack = launch->second.stack;
     }
+    addLinkedWork(work, device, stream);
+}
+
+void GpuLinker::addLinkedWork(GpuWork work, int device, std::int64_t stream) {
+    work.track = symbols_.streamTrack(device, stream);
     waiting_.push_back(work);
 }
 
 void GpuLinker::flush() {
-    std::stable_sort(waiting_.begin(), waiting_.end(),
-                     [](const GpuWork& a, const GpuWork& b) { return a.start < b.start; });
+    const auto startsEarlier = [](const GpuWork& a, const GpuWork& b) { return a.start < b.start; };
+    if (!std::is_sorted(waiting_.begin(), waiting_.end(), startsEarlier))
+        std::stable_sort(waiting_.begin(), waiting_.end(), startsEarlier);
     for (GpuWork& work : std::exchange(waiting_, {})) {
         work.lane = store_.freeLane(work.track, work.start);
         store_.add(work);

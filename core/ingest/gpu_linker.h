@@ -16,6 +16,8 @@ public:
     void addLaunch(std::uint64_t correlation, Timestamp time, SliceId op, StackId stack);
     /// Work comes late and in any order, so it waits for flush().
     void addWork(GpuWork work, int device, std::int64_t stream, std::uint64_t correlation);
+    /// For work that already has its operator.
+    void addLinkedWork(GpuWork work, int device, std::int64_t stream);
     void flush();
 
 private:

@@ -25,22 +25,33 @@ MemoryEventId MemoryLedger::write(MemoryEvent event) {
     return store_.add(device_, event);
 }
 
+MemoryEventId MemoryLedger::write(Timestamp time, std::uint64_t address, const Block& block,
+                                  MemoryAction action) {
+    return write({time,
+                  address,
+                  block.size,
+                  block.requested,
+                  block.stream,
+                  {},
+                  block.stack,
+                  {},
+                  block.origin,
+                  action});
+}
+
 std::optional<MemoryLedger::Block> MemoryLedger::takeBlock(std::uint64_t address) {
-    const auto node = live_.extract(address);
-    if (!node) return std::nullopt;
-    liveBytes_ -= node.mapped().size;
-    requestedBytes_ -= node.mapped().requested;
-    return node.mapped();
+    const auto found = live_.find(address);
+    if (found == live_.end()) return std::nullopt;
+    const Block block = found->second;
+    live_.erase(found);
+    liveBytes_ -= block.size;
+    requestedBytes_ -= block.requested;
+    return block;
 }
 
 void MemoryLedger::addBlock(const MemoryEvent& event) {
-    if (const auto stale = takeBlock(event.address)) {
-        write({.time = event.time,
-               .address = event.address,
-               .size = stale->size,
-               .origin = stale->origin,
-               .action = MemoryAction::Vanished});
-    }
+    if (const auto stale = takeBlock(event.address))
+        write(event.time, event.address, *stale, MemoryAction::Vanished);
     const std::int64_t requested = event.requested != kUnknown ? event.requested : event.size;
     liveBytes_ += event.size;
     requestedBytes_ += requested;
@@ -64,12 +75,13 @@ void MemoryLedger::free(MemoryEvent event) {
 }
 
 void MemoryLedger::completeFree(MemoryEvent event) {
-    const auto node = pending_.extract(event.address);
-    if (!node) return;
-    pendingBytes_ -= node.mapped().size;
-    event.size = node.mapped().size;
-    event.requested = node.mapped().requested;
-    event.origin = node.mapped().origin;
+    const auto found = pending_.find(event.address);
+    if (found == pending_.end()) return;
+    event.size = found->second.size;
+    event.requested = found->second.requested;
+    event.origin = found->second.origin;
+    pending_.erase(found);
+    pendingBytes_ -= event.size;
     write(event);
 }
 
@@ -124,8 +136,8 @@ void MemoryLedger::endBaseline(Timestamp time, bool isExact) {
     liveBytes_ = requestedBytes_ = pendingBytes_ = 0;
     if (isExact) reserved_ = 0;
     for (const MemoryEvent& item : baseline_) {
-        Block block{item.size, item.requested, item.stream};
-        if (item.action == MemoryAction::ExistingSegment) {
+        Block block{item.size, item.requested, item.stream, {}, item.stack};
+        if (item.action == MemoryAction::ExistingSegment || item.action == MemoryAction::ExistingMapping) {
             segments_.apply(item);
             reserved_ += item.size;
         } else if (item.action == MemoryAction::ExistingPending) {
@@ -133,15 +145,17 @@ void MemoryLedger::endBaseline(Timestamp time, bool isExact) {
             pendingBytes_ += item.size;
         } else {
             const auto known = before.find(item.address);
-            if (known != before.end() && known->second.size == item.size)
-                block.origin = before.extract(known).mapped().origin;
+            if (known != before.end() && known->second.size == item.size) {
+                block.origin = known->second.origin;
+                before.erase(known);
+            }
             live_.emplace(item.address, block);
         }
     }
-    if (!isExact)
-        std::erase_if(before, [this](const auto& entry) {
-            return !entry.second.isDoubtful && live_.insert(entry).second;
-        });
+    std::vector<std::pair<std::uint64_t, Block>> vanished;
+    for (const auto& entry : before) {
+        if (isExact || entry.second.isDoubtful || !live_.insert(entry).second) vanished.push_back(entry);
+    }
     for (const auto& [address, block] : live_) {
         liveBytes_ += block.size;
         requestedBytes_ += block.requested;
@@ -150,51 +164,31 @@ void MemoryLedger::endBaseline(Timestamp time, bool isExact) {
     knowsAllBlocks_ = true;
 
     writeBaseline(time);
-    for (const auto& [address, block] : before) {
-        write({.time = time,
-               .address = address,
-               .size = block.size,
-               .origin = block.origin,
-               .action = MemoryAction::Vanished});
-    }
+    for (const auto& [address, block] : vanished) write(time, address, block, MemoryAction::Vanished);
     abandonBaseline();
 }
 
 void MemoryLedger::writeBaseline(Timestamp time) {
     // A device that the job can see but does not use stays out of the recording.
-    if (live_.empty() && segments_.pieces().empty() && !store_.current().memory.contains(device_)) return;
+    if (live_.empty() && pending_.empty() && segments_.pieces().empty() &&
+        !store_.current().memory.contains(device_))
+        return;
     write({.time = time, .action = MemoryAction::Baseline});
     for (const auto& [address, segment] : segments_.pieces()) {
         write({.time = time,
                .address = address,
                .size = segment.size,
                .stream = segment.stream,
-               .action = MemoryAction::ExistingSegment});
+               .action = asExisting(segment.action),
+               .pool = segment.pool});
     }
-    for (const auto& [address, block] : pending_) {
-        write({time,
-               address,
-               block.size,
-               block.requested,
-               block.stream,
-               {},
-               {},
-               {},
-               {},
-               MemoryAction::ExistingPending});
+    for (auto [address, block] : pending_) {
+        block.origin = {};
+        write(time, address, block, MemoryAction::ExistingPending);
     }
-    for (auto& [address, block] : live_) {
-        if (block.origin) continue;
-        block.origin = write({time,
-                              address,
-                              block.size,
-                              block.requested,
-                              block.stream,
-                              {},
-                              {},
-                              {},
-                              {},
-                              MemoryAction::ExistingBlock});
+    for (auto entry = live_.begin(); entry != live_.end(); ++entry) {
+        Block& block = entry.value();
+        if (!block.origin) block.origin = write(time, entry.key(), block, MemoryAction::ExistingBlock);
     }
 }
 
@@ -207,7 +201,7 @@ void MemoryLedger::abandonBaseline() {
 void MemoryLedger::markGap() {
     abandonBaseline();
     knowsAllBlocks_ = false;
-    for (auto& [address, block] : live_) block.isDoubtful = true;
+    for (auto entry = live_.begin(); entry != live_.end(); ++entry) entry.value().isDoubtful = true;
 }
 
 } // namespace vramscope

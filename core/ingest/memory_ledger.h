@@ -6,9 +6,10 @@
 #pragma once
 
 #include <optional>
-#include <unordered_map>
+
 #include <vector>
 
+#include "core/base/hash_map.h"
 #include "core/ingest/segment_set.h"
 #include "core/store/store.h"
 
@@ -31,10 +32,12 @@ public:
 
     /// The coming baseline describes this moment, and not the moment of its arrival.
     void markBaselinePoint(Timestamp time);
-    /// Takes ExistingSegment, ExistingBlock and ExistingPending.
+    /// Takes ExistingSegment, ExistingMapping, ExistingBlock and ExistingPending.
     void addToBaseline(const MemoryEvent& item) { baseline_.push_back(item); }
     /// An exact baseline replaces all that is known. An estimate adds to the blocks that are certainly alive.
     void endBaseline(Timestamp time, bool isExact);
+    /// After an exact baseline: the changes to come report no totals, so those follow from the blocks.
+    void countBlocks() { reportedAllocated_ = kUnknown; }
     /// Gives up on a baseline that is under way.
     void abandonBaseline();
     /// Events were lost, so nothing but the allocator's own totals is certain until the next baseline.
@@ -46,11 +49,13 @@ private:
         std::int64_t requested;
         std::uint64_t stream;
         MemoryEventId origin;
+        StackId stack; // Only of a block from a baseline.
         bool isDoubtful = false;
     };
-    using Blocks = std::unordered_map<std::uint64_t, Block>;
+    using Blocks = HashMap<std::uint64_t, Block>;
 
     MemoryEventId write(MemoryEvent event);
+    MemoryEventId write(Timestamp time, std::uint64_t address, const Block& block, MemoryAction action);
     void writeBaseline(Timestamp time);
     void addBlock(const MemoryEvent& event);
     std::optional<Block> takeBlock(std::uint64_t address);

@@ -2,12 +2,26 @@
 
 namespace vramscope {
 
+MemoryAction asExisting(MemoryAction reservation) {
+    const bool isMapped =
+        reservation == MemoryAction::SegmentMap || reservation == MemoryAction::ExistingMapping;
+    return isMapped ? MemoryAction::ExistingMapping : MemoryAction::ExistingSegment;
+}
+
+const MemoryEvent* SegmentSet::pieceAt(std::uint64_t address) const {
+    const auto next = pieces_.upper_bound(address);
+    if (next == pieces_.begin()) return nullptr;
+    const MemoryEvent& piece = std::prev(next)->second;
+    return address - piece.address < static_cast<std::uint64_t>(piece.size) ? &piece : nullptr;
+}
+
 void SegmentSet::apply(const MemoryEvent& event) {
     const std::uint64_t end = event.address + static_cast<std::uint64_t>(event.size);
     switch (event.action) {
     case MemoryAction::Baseline:
         return pieces_.clear();
     case MemoryAction::ExistingSegment:
+    case MemoryAction::ExistingMapping:
     case MemoryAction::SegmentAlloc:
     case MemoryAction::SegmentMap:
         pieces_[event.address] = event;

@@ -47,7 +47,9 @@ void StepDetector::onOptimizerEnd(Timestamp time) {
 
 void StepDetector::onProfilerStep(TimeRange range) {
     const Column<Step>& steps = stepsOf(store_, StepKind::Profiler);
-    if (steps.empty() || steps.back().range.end <= range.start) add(Step{range, StepKind::Profiler});
+    // A trace's rounded times can make two steps overlap.
+    if (!steps.empty()) range.start = std::max(range.start, steps.back().range.end);
+    if (range.start <= range.end) add(Step{range, StepKind::Profiler});
 }
 
 void StepDetector::onIdle() {

@@ -10,7 +10,8 @@ StringId Symbols::string(std::string_view text) {
 }
 
 StackId Symbols::stack(const StackNode& node) {
-    StackId& id = stacks_[{node.parent, node.file, node.function, node.line}];
+    const auto pack = [](std::uint64_t high, std::uint32_t low) { return high << 32 | low; };
+    StackId& id = stacks_[{pack(node.parent.raw(), node.file.raw()), pack(node.function.raw(), node.line)}];
     if (!id) id = store_.add(node);
     return id;
 }

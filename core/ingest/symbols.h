@@ -3,8 +3,8 @@
 #include <map>
 #include <string_view>
 #include <tuple>
-#include <unordered_map>
 
+#include "core/base/hash_map.h"
 #include "core/store/store.h"
 
 namespace vramscope {
@@ -28,8 +28,8 @@ public:
 
 private:
     Store& store_;
-    std::unordered_map<std::string_view, StringId> strings_; // The keys point into the store.
-    std::map<std::tuple<StackId, StringId, StringId, int>, StackId> stacks_;
+    HashMap<std::string_view, StringId> strings_; // The keys point into the store.
+    HashMap<std::pair<std::uint64_t, std::uint64_t>, StackId> stacks_;
     std::map<ThreadId, std::string> threadNames_;
     std::map<std::tuple<TrackKind, int, std::int64_t>, TrackId> tracks_;
 };

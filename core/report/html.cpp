@@ -6,6 +6,7 @@
 #include "core/analysis/labels.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/samplers.h"
+#include "core/analysis/sites.h"
 #include "core/analysis/tables.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
@@ -47,17 +48,20 @@ public:
         : recording_(recording), warnings_(warningsOf(recording)) {}
 
     Json gather() {
-        Json data{
-            {"title", titleOf(recording_)},
-            {"subtitle", subtitle()},
-            {"duration", recording_.range.end},
-            {"steps", intervals(recording_.steps(), "steps", [](const Step&) { return 0; })},
-            {"phases", intervals(recording_.phases, "phases",
-                                 [](const Phase& phase) { return static_cast<int>(phase.kind); })},
-            {"gaps", intervals(recording_.gaps, "gaps", [](const Gap& gap) { return gap.events; })},
-            {"devices", devices()},
-            {"tracks", tracks()},
-            {"tables", {table(TableKind::Operators), table(TableKind::Kernels), table(TableKind::Modules)}}};
+        Json data{{"title", titleOf(recording_)},
+                  {"subtitle", subtitle()},
+                  {"duration", recording_.range.end},
+                  {"tick", recording_.metadata.hasTime ? 0 : kTick},
+                  {"whyNoMemory", whyNoMemory(recording_)},
+                  {"markers", markers()},
+                  {"steps", intervals(recording_.steps(), "steps", [](const Step&) { return 0; })},
+                  {"phases", intervals(recording_.phases, "phases",
+                                       [](const Phase& phase) { return static_cast<int>(phase.kind); })},
+                  {"gaps", intervals(recording_.gaps, "gaps", [](const Gap& gap) { return gap.events; })},
+                  {"headlines", headlines(std::nullopt)},
+                  {"devices", devices()},
+                  {"tracks", tracks()},
+                  {"tables", tables()}};
         data["names"] = names_;
         data["warnings"] = warnings_;
         return data;
@@ -65,8 +69,9 @@ public:
 
 private:
     std::string subtitle() const {
-        std::string text = formatDuration(recording_.range.duration()) + " · " +
-                           formatCount(static_cast<std::int64_t>(recording_.steps().size()), "step");
+        std::string text = spanLabel(recording_, recording_.range.duration());
+        if (!recording_.steps().empty())
+            text += " · " + formatCount(static_cast<std::int64_t>(recording_.steps().size()), "step");
         if (!recording_.metadata.host.empty()) text += " · " + recording_.metadata.host;
         for (const auto& [name, version] : recording_.metadata.versions)
             text.append(" · ").append(name).append(" ").append(version);
@@ -177,6 +182,26 @@ private:
             warnings_.push_back("This page's timeline shows only each track's " +
                                 formatCount(static_cast<std::int64_t>(limit)) +
                                 " longest events. The tables count them all.");
+        }
+        return list;
+    }
+
+    Json markers() const {
+        Json list = Json::array();
+        for (const Marker& marker : recording_.markers)
+            list.push_back({marker.time, recording_.text(marker.name)});
+        return list;
+    }
+
+    /// A table that an opened file can never fill is left out.
+    Json tables() const {
+        Json list = Json::array();
+        for (const TableKind kind :
+             {TableKind::Operators, TableKind::Kernels, TableKind::Modules, TableKind::Sites}) {
+            if (kind == TableKind::Sites && !hasSites(recording_)) continue;
+            Json section = table(kind);
+            if (!section["rows"].empty() || !recording_.metadata.isImported())
+                list.push_back(std::move(section));
         }
         return list;
     }

@@ -1,6 +1,7 @@
 #include "core/analysis/gpu_activity.h"
 #include "core/analysis/module_totals.h"
 #include "core/analysis/overview.h"
+#include "core/analysis/sites.h"
 #include "core/analysis/steps.h"
 #include "core/base/json.h"
 #include "core/report/summary.h"
@@ -26,15 +27,17 @@ Json memoryOf(const Recording& recording) {
         // Active bytes can be unknown for a while, but are never below allocated.
         const std::int64_t peakActive = std::max(memory.peak.active, memory.peak.allocated);
         devices[deviceLabel(device)] = {
-            {"peak_allocated", ifKnown(memory.peak.allocated)},
+            {"peak_allocated", ifKnown(memory.peak.allocated, !info.isLowerBound)},
             {"peak_active", ifKnown(peakActive, memory.peak.active != kUnknown)},
             {"peak_reserved", ifKnown(memory.peak.reserved)},
             {"peak_requested", ifKnown(memory.peak.requested)},
-            {"final_allocated", ifKnown(memory.events.back().totals.allocated)},
-            {"ooms", memory.ooms.size()},
+            {"final_allocated", ifKnown(memory.events.back().totals.allocated, !info.isLowerBound)},
+            {"ooms", ifKnown(static_cast<std::int64_t>(memory.ooms.size()), info.countsOoms)},
             {"alloc_retries", ifKnown(memory.retries, info.countsRetries)},
             {"capacity", orNull(info.capacity)},
             {"outside_torch", orNull(bytesOutsideTorch(memory, recording.range.end))}};
+        if (info.isLowerBound)
+            devices[deviceLabel(device)]["peak_allocated_at_least"] = memory.peak.allocated;
     }
     return devices;
 }
@@ -42,12 +45,13 @@ Json memoryOf(const Recording& recording) {
 Json operatorsOf(const Recording& recording) {
     Json rows = Json::array();
     for (const OperatorTotals& row : operatorTotals(recording, {recording.range})) {
+        const OperatorCost cost = knownPartOf(row.cost, recording.metadata);
         rows.push_back({{"name", recording.text(row.name)},
                         {"calls", row.calls},
-                        {"self_device_ns", ifKnown(row.cost.selfDevice, recording.metadata.hasKernels)},
-                        {"self_cpu_ns", row.cost.selfCpu},
-                        {"allocated_bytes", row.cost.allocated},
-                        {"kept_bytes", row.cost.kept}});
+                        {"self_device_ns", ifKnown(cost.selfDevice)},
+                        {"self_cpu_ns", ifKnown(cost.selfCpu)},
+                        {"allocated_bytes", ifKnown(cost.allocated)},
+                        {"kept_bytes", ifKnown(cost.kept)}});
     }
     return rows;
 }
@@ -61,9 +65,44 @@ Json modulesOf(const Recording& recording) {
                         {"calls", row.calls},
                         {"forward_ns", row.forward},
                         {"backward_ns", row.backward},
-                        {"allocated_bytes", row.allocated}});
+                        {"allocated_bytes", ifKnown(row.allocated, recording.metadata.hasMemory)}});
     }
     return rows;
+}
+
+Json sitesOf(const Recording& recording) {
+    Json rows = Json::array();
+    for (const auto& [device, memory] : recording.memory) {
+        for (const SiteTotals& row : siteTotals(recording, device, recording.range)) {
+            const StackNode frame = row.frame ? recording.stacks[row.frame] : StackNode();
+            rows.push_back({{"name", row.label},
+                            {"device", deviceLabel(device)},
+                            {"file", textOrNull(recording, frame.file)},
+                            {"line", ifKnown(frame.line, frame.line > 0)},
+                            {"function", textOrNull(recording, frame.function)},
+                            {"allocations", row.allocations},
+                            {"allocated_bytes", row.allocated},
+                            {"at_peak_bytes", ifKnown(row.atPeak)},
+                            {"at_end_bytes", ifKnown(row.atEnd)}});
+        }
+    }
+    return rows;
+}
+
+Json markersOf(const Recording& recording) {
+    Json rows = Json::array();
+    const bool hasTime = recording.metadata.hasTime;
+    for (const Marker& marker : recording.markers)
+        rows.push_back({{"name", recording.text(marker.name)},
+                        {"time_ns", ifKnown(marker.time, hasTime)},
+                        {"index", ifKnown(marker.time / kTick, !hasTime)}});
+    return rows;
+}
+
+Json userMetadataOf(const Metadata& metadata) {
+    Json values = Json::object();
+    for (const auto& [key, text] : metadata.userMetadata) values[key] = parseShallowJson(text);
+    return values;
 }
 
 Json summaryOf(const Recording& recording) {
@@ -83,27 +122,37 @@ Json summaryOf(const Recording& recording) {
     for (const auto& [device, busy] : gpuBusyTime(recording, recording.range))
         gpus[std::to_string(device)] = {{"busy_ns", busy}};
 
-    return {{"format", metadata.format},
-            {"command", metadata.command},
-            {"pid", orNull(metadata.pid)},
-            {"rank", orNull(metadata.rank)},
-            {"versions", metadata.versions},
-            {"duration_ns", recording.range.duration()},
-            {"steps", ifKnown(static_cast<std::int64_t>(recording.steps().size()),
-                              metadata.hasOperators || !recording.steps().empty())},
-            {"step_ns", orNull(medianStepTime(recording))},
-            {"operator_calls",
-             ifKnown(static_cast<std::int64_t>(recording.operators.size()), metadata.hasOperators)},
-            {"kernel_calls", ifKnown(kernelCalls, metadata.hasKernels)},
-            {"kernel_ns", ifKnown(kernelTime, metadata.hasKernels)},
-            {"dropped_events", recording.droppedEvents},
-            {"memory", memoryOf(recording)},
-            {"gpus", gpus},
-            {"kernels", kernels},
-            {"copies", copies},
-            {"operators", operatorsOf(recording)},
-            {"modules", modulesOf(recording)},
-            {"warnings", warningsOf(recording)}};
+    Json summary{
+        {"format", metadata.format},
+        {"source_format", metadata.sourceFormat},
+        {"command", metadata.isImported() ? Json() : Json(metadata.command)},
+        {"pid", orNull(metadata.pid)},
+        {"rank", orNull(metadata.rank)},
+        {"world_size", orNull(metadata.worldSize)},
+        {"versions", metadata.versions},
+        {"alloc_conf", metadata.allocator ? Json(metadata.allocator->text) : Json()},
+        {"private_pools",
+         metadata.sourceFormat == "snapshot" || !metadata.pools.empty() ? Json(metadata.pools) : Json()},
+        {"duration_ns", ifKnown(recording.range.duration(), metadata.hasTime)},
+        {"steps", ifKnown(static_cast<std::int64_t>(recording.steps().size()),
+                          (metadata.hasOperators && metadata.hasTime) || !recording.steps().empty())},
+        {"step_ns", orNull(medianStepTime(recording))},
+        {"operator_calls",
+         ifKnown(static_cast<std::int64_t>(recording.operators.size()), metadata.hasOperators)},
+        {"kernel_calls", ifKnown(kernelCalls, metadata.hasKernels)},
+        {"kernel_ns", ifKnown(kernelTime, metadata.hasKernels)},
+        {"dropped_events", recording.droppedEvents},
+        {"memory", memoryOf(recording)},
+        {"gpus", gpus},
+        {"kernels", kernels},
+        {"copies", copies},
+        {"operators", operatorsOf(recording)},
+        {"modules", modulesOf(recording)},
+        {"sites", sitesOf(recording)},
+        {"markers", markersOf(recording)},
+        {"warnings", warningsOf(recording)}};
+    if (!metadata.userMetadata.empty()) summary["metadata"] = userMetadataOf(metadata);
+    return summary;
 }
 
 } // namespace

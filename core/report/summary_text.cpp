@@ -1,3 +1,4 @@
+#include "core/analysis/labels.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/steps.h"
 #include "core/analysis/tables.h"
@@ -50,10 +51,12 @@ std::string memorySection(const Recording& recording) {
         for (const std::int64_t bytes :
              {memory.peak.allocated, memory.peak.active, memory.peak.reserved,
               memory.events.back().totals.allocated, info.capacity.value_or(kUnknown)}) {
-            row.push_back(formatValue(bytes, Unit::Bytes));
+            row.push_back((info.isLowerBound && bytes != kUnknown && bytes != info.capacity ? "≥ " : "") +
+                          formatValue(bytes, Unit::Bytes));
         }
         row.push_back(formatValue(info.countsRetries ? memory.retries : kUnknown, Unit::Count));
-        row.push_back(std::to_string(memory.ooms.size()));
+        row.push_back(formatValue(info.countsOoms ? static_cast<std::int64_t>(memory.ooms.size()) : kUnknown,
+                                  Unit::Count));
     }
     return grid.size() > 1 ? layOut(grid) : "";
 }
@@ -78,15 +81,21 @@ std::string tableSection(const Table& table) {
 } // namespace
 
 std::string summaryText(const Recording& recording, std::size_t topRows) {
-    std::string text = printable(titleOf(recording)) + "\n" + formatDuration(recording.range.duration()) +
-                       ", " + formatCount(static_cast<std::int64_t>(recording.steps().size()), "step");
+    std::string text = printable(titleOf(recording)) + "\n" +
+                       (recording.metadata.hasTime ? formatDuration(recording.range.duration()) : "No times");
+    if (!recording.steps().empty() || !recording.metadata.isImported())
+        text += ", " + formatCount(static_cast<std::int64_t>(recording.steps().size()), "step");
     if (const auto median = medianStepTime(recording)) text += " (median " + formatDuration(*median) + ")";
     text += ", " + formatCount(static_cast<std::int64_t>(recording.eventCount()), "event") + "\n" +
             memorySection(recording);
-    for (const TableKind kind : {TableKind::Operators, TableKind::Kernels}) {
+    for (const TableKind kind :
+         {recording.operators.empty() ? TableKind::Sites : TableKind::Operators, TableKind::Kernels}) {
         text +=
             tableSection(makeTable(recording, kind, Grouping::ByName, {recording.range}, {.limit = topRows}));
     }
+    if (!recording.metadata.userMetadata.empty()) text += "\nMetadata\n";
+    for (const auto& [key, value] : recording.metadata.userMetadata)
+        text += printable(key) + ": " + printable(value) + "\n";
     return text;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/id.h"
+#include "core/base/pages.h"
 
 namespace vramscope {
 
@@ -68,6 +69,8 @@ public:
 
 private:
     static constexpr std::size_t kBlockRows = 2048;
+    static constexpr std::size_t kSlabBytes = 2 * kHugePage;
+    static constexpr std::size_t kSlabBlocks = kSlabBytes / (kBlockRows * sizeof(T));
     using Blocks = std::vector<std::shared_ptr<T[]>>; // NOLINT(modernize-avoid-c-arrays)
 
     void addBlock(std::size_t block) {
@@ -76,7 +79,21 @@ private:
             if (blocks_) std::copy(blocks_->begin(), blocks_->end(), larger->begin());
             blocks_ = std::move(larger);
         }
+        if constexpr (std::is_trivially_copyable_v<T>) {
+            if (block >= kSlabBlocks) return addSlabBlock(block);
+        }
         (*blocks_)[block] = std::make_shared<T[]>(kBlockRows); // NOLINT(modernize-avoid-c-arrays)
+    }
+
+    /// A long column takes its blocks from slabs, which are large enough for huge pages.
+    void addSlabBlock(std::size_t block) {
+        Blocks& blocks = *blocks_;
+        if (block % kSlabBlocks != 0) {
+            blocks[block] = {blocks[block - 1], blocks[block - 1].get() + kBlockRows};
+            return;
+        }
+        const auto slab = std::make_shared<Pages>(kSlabBytes);
+        blocks[block] = {slab, static_cast<T*>(slab->data())};
     }
 
     std::shared_ptr<Blocks> blocks_;

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <optional>
-#include <string>
+#include <vector>
+
+#include "core/store/allocator_settings.h"
+#include "core/store/rows.h"
 
 namespace vramscope {
 
@@ -12,26 +13,50 @@ struct DeviceInfo {
     std::string uuid;
     std::optional<std::int64_t> capacity;
     bool countsRetries = false;
+    bool countsOoms = true;
+    /// Its totals leave out an unknown amount that was there all along.
+    bool isLowerBound = false;
 
     bool operator==(const DeviceInfo&) const = default;
 };
 
+/// A private pool of the caching allocator, as PyTorch names it.
+using PoolId = std::array<std::int64_t, 2>;
+
+inline constexpr const char* kNativeFormat = "vramscope";
+
+/// In a recording without times, event n takes place at n times this.
+inline constexpr Duration kTick = kMicrosecond;
+
 /// The facts about a recording that are not rows, and that may change while it is live.
 struct Metadata {
-    std::string format = "vramscope";
+    std::string format = kNativeFormat;       // Of the file that was opened.
+    std::string sourceFormat = kNativeFormat; // Of the file that it was first read from.
+    std::string sourceName;
     std::string command;
     std::string host;
     std::optional<std::int64_t> pid;
     std::optional<std::int64_t> rank;
+    std::optional<std::int64_t> worldSize;
     std::optional<std::int64_t> startUnixNs;
     std::map<std::string, std::string> versions; // "python", "torch", "cupti"
     // Whether they were looked for, which tells "none" from "unknown".
     bool hasOperators = false;
     bool hasKernels = false;
+    bool hasMemory = true;
+    bool hasLifetimes = true; // Frees say which block they end.
+    bool hasTime = true;
+    /// Overrides the usual preference among kinds of step.
+    std::optional<StepKind> stepKind;
     std::map<int, DeviceInfo> devices;
+    std::optional<AllocatorSettings> allocator;
+    std::vector<PoolId> pools;
     /// What is missing, estimated or repaired, by topic.
     std::map<std::string, std::string> notices;
+    /// A trace's unknown keys, each with its JSON. They can hold secrets, so this is empty unless asked for.
+    std::map<std::string, std::string> userMetadata;
 
+    bool isImported() const { return sourceFormat != kNativeFormat; }
     bool operator==(const Metadata&) const = default;
 };
 

@@ -3,14 +3,13 @@
 namespace vramscope {
 
 void TotalsExtent::include(const TotalsExtent& other) {
-    for (const auto total : {&MemoryTotals::allocated, &MemoryTotals::active, &MemoryTotals::reserved,
-                             &MemoryTotals::requested}) {
-        // Compared as unsigned, kUnknown loses to every known value, as it does in the maximum.
-        if (static_cast<std::uint64_t>(other.low.*total) < static_cast<std::uint64_t>(low.*total)) {
-            low.*total = other.low.*total;
-        }
-        high.*total = std::max(high.*total, other.high.*total);
-    }
+    // Compared as unsigned, kUnknown loses to every known value, as it does in the maximum.
+    const auto lower = [](std::int64_t a, std::int64_t b) {
+        return static_cast<std::uint64_t>(b) < static_cast<std::uint64_t>(a) ? b : a;
+    };
+    low = {lower(low.allocated, other.low.allocated), lower(low.active, other.low.active),
+           lower(low.reserved, other.low.reserved), lower(low.requested, other.low.requested)};
+    high.raiseTo(other.high);
 }
 
 void Pyramid::update(const Column<MemoryEvent>& events) {

@@ -25,6 +25,7 @@ std::size_t Recording::operatorsBefore(Timestamp time) const {
 }
 
 const Column<Step>& Recording::steps() const {
+    if (metadata.stepKind) return stepsByKind[static_cast<std::size_t>(*metadata.stepKind)];
     for (const Column<Step>& candidates : stepsByKind) {
         if (!candidates.empty()) return candidates;
     }

@@ -49,6 +49,7 @@ struct Recording {
     Column<Step> stepCandidates;
     Column<Phase> phases;
     Column<Gap> gaps;
+    Column<Marker> markers;
 
     // Indexes, which the store derives.
     std::vector<Module> modules;

@@ -37,7 +37,7 @@ struct Module {
     StringId rootClassName; // Tells apart the same path in two models.
 };
 
-enum class TrackKind : std::uint8_t { Ranges, Modules, Operators, Stream, Count };
+enum class TrackKind : std::uint8_t { Ranges, Modules, Operators, Stream, Runtime, Python, Count };
 
 struct Track {
     TrackKind kind = TrackKind::Operators;
@@ -46,7 +46,16 @@ struct Track {
     std::int64_t number = 0; // The thread or stream.
 };
 
-enum class SliceKind : std::uint8_t { Operator, BackwardNode, Range, ModuleForward, ModuleBackward, Count };
+enum class SliceKind : std::uint8_t {
+    Operator,
+    BackwardNode,
+    Range,
+    ModuleForward,
+    ModuleBackward,
+    RuntimeCall, // Into CUDA or HIP.
+    PythonCall,
+    Count
+};
 
 /// Something that a thread spent time in. Slices are in order of their start.
 struct Slice {
@@ -90,6 +99,10 @@ struct MemoryTotals {
     std::int64_t reserved = kUnknown;
     std::int64_t requested = kUnknown;
 
+    void raiseTo(const MemoryTotals& other) {
+        *this = {std::max(allocated, other.allocated), std::max(active, other.active),
+                 std::max(reserved, other.reserved), std::max(requested, other.requested)};
+    }
     bool operator==(const MemoryTotals&) const = default;
 };
 
@@ -107,8 +120,24 @@ enum class MemoryAction : std::uint8_t {
     ExistingBlock,   // Found allocated; when it was made is unknown.
     ExistingPending, // Found freed but still active.
     ExistingSegment,
-    Vanished, // Found gone; its free was dropped.
-    Baseline, // Starts a description of the device's state. It replaces all segments known before.
+    Vanished,        // Found gone; its free was dropped.
+    Baseline,        // Starts a description of the device's state. It replaces all segments known before.
+    ExistingMapping, // An ExistingSegment that is a piece of an expandable segment.
+    CategoryLeft,    // `size` bytes change their category. No total changes.
+    CategoryJoined,
+    Count
+};
+
+/// What a block is for, where the input says.
+enum class MemoryCategory : std::uint8_t {
+    Unknown,
+    Parameter,
+    OptimizerState,
+    Input,
+    Temporary,
+    Activation,
+    Gradient,
+    AutogradDetail,
     Count
 };
 
@@ -124,6 +153,9 @@ struct MemoryEvent {
     SliceId op;
     MemoryEventId origin; // For a free: the event that made the block.
     MemoryAction action = MemoryAction::Alloc;
+    MemoryCategory category = MemoryCategory::Unknown;
+    std::uint16_t pool =
+        0; // For a segment: its place in Metadata::pools plus one, or 0 for the default pool.
 
     bool makesBlock() const { return action == MemoryAction::Alloc || action == MemoryAction::ExistingBlock; }
     bool endsBlock() const {
@@ -152,6 +184,12 @@ enum class PhaseKind : std::uint8_t { Forward, Backward, Optimizer, Count };
 struct Phase {
     TimeRange range;
     PhaseKind kind = PhaseKind::Forward;
+};
+
+/// A named moment.
+struct Marker {
+    Timestamp time = 0;
+    StringId name;
 };
 
 /// A time in which events were dropped.

@@ -88,8 +88,9 @@ GpuWorkId Store::add(const GpuWork& work) {
 MemoryEventId Store::add(int device, const MemoryEvent& event) {
     DeviceMemory& memory = memoryOf(device);
     const MemoryTotals& totals = event.totals;
-    require(event.action < MemoryAction::Count && isNoneOrIn(event.stack, recording_.stacks) &&
-                isNoneOrIn(event.op, recording_.slices) && isNoneOrIn(event.origin, memory.events),
+    require(event.action < MemoryAction::Count && event.category < MemoryCategory::Count &&
+                isNoneOrIn(event.stack, recording_.stacks) && isNoneOrIn(event.op, recording_.slices) &&
+                isNoneOrIn(event.origin, memory.events),
             "a memory event refers to a missing row");
     require(event.size >= 0 && isByteCount(event.size) && isByteCount(event.requested) &&
                 isByteCount(totals.allocated) && isByteCount(totals.active) && isByteCount(totals.reserved) &&
@@ -106,9 +107,7 @@ MemoryEventId Store::add(int device, const MemoryEvent& event) {
     if (event.action == MemoryAction::OutOfMemory) memory.ooms.append(id);
     if (event.action == MemoryAction::Retry) memory.retries += event.size;
     if (totals.allocated > memory.peak.allocated) memory.peakEvent = id;
-    TotalsExtent peak = TotalsExtent::of(memory.peak);
-    peak.include(TotalsExtent::of(totals));
-    memory.peak = peak.high;
+    memory.peak.raiseTo(totals);
     return id;
 }
 
@@ -144,6 +143,12 @@ void Store::add(const Gap& gap) {
     recording_.droppedEvents += gap.events;
 }
 
+void Store::add(const Marker& marker) {
+    require(isNoneOrIn(marker.name, recording_.strings), "a marker refers to a missing row");
+    extendTo(marker.time);
+    recording_.markers.append(marker);
+}
+
 void Store::extendTo(Timestamp time) {
     require(time >= 0 && time <= kMaxTime, "a time is out of range");
     recording_.range.end = std::max(recording_.range.end, time);
@@ -177,7 +182,6 @@ void Store::addToLane(TrackId track, bool isStream, std::size_t lane, std::size_
 }
 
 DeviceMemory& Store::memoryOf(int device) {
-    constexpr int kMaxDevices = 1024;
     require(device >= kCpu && device < kMaxDevices, "a device number is out of range");
     return recording_.memory[device];
 }

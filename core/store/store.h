@@ -15,6 +15,7 @@ public:
 class Store {
 public:
     static constexpr std::size_t kMaxLanes = 256;
+    static constexpr int kMaxDevices = 1024;
     /// Far above any real value, and low enough that sums do not overflow.
     static constexpr std::int64_t kMaxBytes = std::int64_t{1} << 50;
     static constexpr Timestamp kMaxTime = std::int64_t{1} << 58;
@@ -40,6 +41,7 @@ public:
     void add(const Step& step);
     void add(const Phase& phase);
     void add(const Gap& gap);
+    void add(const Marker& marker);
     void extendTo(Timestamp time);
 
     /// The first lane of a track that is free from `start` on.

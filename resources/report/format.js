@@ -6,7 +6,10 @@ function scaled(value, step, units) {
 }
 
 const formatBytes = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
-const formatDuration = (nanoseconds) => scaled(nanoseconds, 1000, ["ns", "µs", "ms", "s"]);
+// A recording without times counts its events, which are `data.tick` apart.
+const formatCount = (nanoseconds) => Math.floor(nanoseconds / data.tick).toLocaleString("en");
+const formatDuration = (nanoseconds) => (data.tick ? formatCount(nanoseconds) : scaled(nanoseconds, 1000, ["ns", "µs", "ms", "s"]));
+const formatMoment = (nanoseconds) => (data.tick ? "#" : "") + formatDuration(nanoseconds);
 
 // The only way that text from the job reaches the page.
 function element(tag, text = "", properties = {}) {

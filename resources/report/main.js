@@ -47,7 +47,7 @@ function makeInteractive(plot) {
 
 function showDevice(device) {
   memory.device = device;
-  byId("headlines").replaceChildren(...(device?.headlines ?? []).map((headline) => {
+  byId("headlines").replaceChildren(...(device?.headlines ?? data.headlines).map((headline) => {
     const card = element("div", "", { title: headline.explanation, className: headline.alarming ? "alarming" : "" });
     card.append(element("span", headline.label, { className: "muted" }), element("strong", headline.value));
     return card;
@@ -59,6 +59,10 @@ byId("title").textContent = data.title;
 byId("subtitle").textContent = data.subtitle;
 byId("warnings").append(...data.warnings.map((text) => element("li", text)));
 byId("device").append(...data.devices.map((device) => element("option", device.label)));
+if (data.devices.length === 0) {
+  byId("device").before(element("span", data.whyNoMemory, { className: "muted" }));
+  for (const id of ["device", "series", "phases"]) byId(id).style.display = "none";
+}
 byId("device").onchange = (event) => {
   showDevice(data.devices[event.target.selectedIndex]);
   redraw();

@@ -105,13 +105,13 @@ class MemoryPlot extends Plot {
   }
 
   drawTimeAxis(pen) {
-    const step = roundStep(((this.view.end - this.view.start) / this.width) * 110);
+    const step = Math.max(this.data.tick, roundStep(((this.view.end - this.view.start) / this.width) * 110));
     const first = Math.ceil(this.view.start / step) * step;
     for (let time = first; time <= this.view.end; time += step) {
       pen.fillStyle = cssColor("line");
       pen.fillRect(this.xOf(time), 0, 1, MemoryPlot.HEIGHT);
       pen.fillStyle = cssColor("muted");
-      pen.fillText(time === first ? formatDuration(time) : "+" + formatDuration(time - first), this.xOf(time) + 4, 10);
+      pen.fillText(time === first || this.data.tick ? formatMoment(time) : "+" + formatDuration(time - first), this.xOf(time) + 4, 10);
     }
   }
 
@@ -172,6 +172,10 @@ class MemoryPlot extends Plot {
     pen.fillStyle = cssColor("text");
     pen.fillText("▼", this.xOf(peakTime) - pen.measureText("▼").width / 2, this.yOf(peakBytes) - 7);
     label("peak " + formatBytes(peakBytes), this.xOf(peakTime), this.yOf(peakBytes) - 8);
+    this.data.markers.forEach(([time, name], i) => {
+      for (let y = MemoryPlot.TOP; y < this.yOf(0); y += 8) pen.fillRect(this.xOf(time), y, 1, 4);
+      label(name, this.xOf(time), this.yOf(0) - 10 - (i % 3) * 14);
+    });
     pen.fillStyle = cssColor("alarm");
     for (const time of this.device.ooms) {
       pen.fillRect(this.xOf(time) - 1, MemoryPlot.TOP, 2, MemoryPlot.HEIGHT);
@@ -187,7 +191,7 @@ class MemoryPlot extends Plot {
     const time = this.timeAt(x);
     const point = this.device?.points[partitionPoint(this.device.points, (item) => item[0] <= time) - 1];
     const lines = SERIES.map((name, i) => (point?.[i + 1] >= 0 ? `${name} ${formatBytes(point[i + 1])}` : ""));
-    return [formatDuration(time), ...lines.filter(Boolean)].join("\n");
+    return [formatMoment(time), ...lines.filter(Boolean)].join("\n");
   }
 }
 
@@ -238,6 +242,6 @@ class Timeline extends Plot {
     const items = this.lanes.find((lane) => y >= lane.top && y < lane.top + LANE_HEIGHT)?.items ?? [];
     const item = items[partitionPoint(items, ([start, duration]) => start + duration < this.timeAt(x - 1))];
     if (!item || item[0] > this.timeAt(x + 1)) return "";
-    return `${this.data.names[item[2]]}\n${formatDuration(item[1])}, at ${formatDuration(item[0])}`;
+    return `${this.data.names[item[2]]}\n${formatDuration(item[1])}, at ${formatMoment(item[0])}`;
   }
 }

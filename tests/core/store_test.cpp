@@ -77,7 +77,7 @@ private slots:
 
     void theIndexAxisCountsOperators() {
         const RecordingPtr recording = testing::sampleRecording(2);
-        const Axis axis(*recording, AxisMode::OperatorIndex);
+        const Axis axis(*recording, AxisMode::Index);
         QCOMPARE(axis.valueAt(200), 1.0);
         QCOMPARE(axis.valueAt(350), 1.5);
         QCOMPARE(axis.timeAt(3), 1100);

@@ -2,11 +2,10 @@
 
 #include <QTemporaryDir>
 #include <random>
-#include <sstream>
 
 #include "core/formats/open.h"
 #include "core/formats/vrs/codec.h"
-#include "core/formats/vrs/reader.h"
+
 #include "core/formats/vrs/writer.h"
 #include "core/report/html.h"
 #include "core/report/summary.h"
@@ -17,8 +16,7 @@ using namespace vramscope;
 namespace {
 
 RecordingPtr readBytes(const std::string& bytes) {
-    std::istringstream input(bytes);
-    return vrs::read(input, "test.vrs");
+    return readRecording(bytes, "test.vrs");
 }
 
 /// The message, if it is refused.
@@ -147,4 +145,5 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(VrsTest)
+#include "core/base/error.h"
 #include "vrs_test.moc"

@@ -68,7 +68,7 @@ class WindowTest : public QObject {
     static QString openSample(WindowDriver& user) {
         QString path = user.folder.filePath("sample.vrs");
         vrs::save(*testing::sampleRecording(100), path.toStdString());
-        user.window.commands().open(path);
+        user.window.commands().open({path});
         return path;
     }
 
@@ -164,7 +164,7 @@ private slots:
         user.expect({WindowDriver::Answer(user.press("Save…")),
                      WindowDriver::chooseFile(user.folder.filePath("cuda.vrs"))});
         user.find<QAction>("close").trigger();
-        user.window.commands().open(user.folder.filePath("cuda.vrs"));
+        user.window.commands().open({user.folder.filePath("cuda.vrs")});
         QCOMPARE(view.device(), 0);
         QTRY_VERIFY(user.headlines().contains("Peak reserved") && user.headlines().contains("0 · 0"));
 
@@ -269,7 +269,7 @@ private slots:
 
         writeFile(user.folder.filePath("bad.vrs").toStdString(), "hello");
         user.expect({user.press("OK"), user.press("OK")});
-        user.window.commands().open(user.folder.filePath("bad.vrs"));
+        user.window.commands().open({user.folder.filePath("bad.vrs")});
         QVERIFY(user.lastMessage.contains("bad.vrs is not a vramscope recording"));
         user.window.commands().attach(INT32_MAX, CaptureLevel::Operators);
         QVERIFY(user.lastMessage.contains("no such process"));

@@ -2,16 +2,14 @@
 
 #include <QEvent>
 
+#include "core/analysis/labels.h"
+#include "core/analysis/sites.h"
 #include "core/base/text.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
 namespace {
-
-bool isInsideTorch(std::string_view file) {
-    return file.find("-packages/torch/") != std::string_view::npos;
-}
 
 QString clipped(const std::string& text, qsizetype length) {
     const QString whole = qt(text);
@@ -64,17 +62,17 @@ QString DetailsPanel::stackHtml(const QString& title, StackId stack) const {
     for (; stack; stack = recording.stacks[stack].parent) {
         const StackNode& frame = recording.stacks[stack];
         const std::string_view file = recording.text(frame.file);
-        const bool isLibrary = isInsideTorch(file);
+        const bool isLibrary = isLibraryFrame(recording, frame);
         libraryFrames += isLibrary ? 1 : 0;
         if (isLibrary && !showsLibraryFrames_) continue;
-        lines += QString("<span class=%1 title=\"%2\"><b>%3:%4</b> %5</span><br>")
+        lines += QString("<span class=%1 title=\"%2\"><b>%3</b> %4</span><br>")
                      .arg(isLibrary ? "muted" : "own", plainToolTip(file).toHtmlEscaped(),
-                          escaped(file.substr(file.rfind('/') + 1)), QString::number(frame.line),
-                          escaped(recording.text(frame.function)));
+                          escaped(frameLocation(recording, frame)),
+                          clipped(shortKernelName(recording.text(frame.function)), 120));
     }
-    const QString toggle =
-        tr(" · <a href='frames:'>%1 %2 inside torch</a>")
-            .arg(showsLibraryFrames_ ? tr("hide") : tr("show"), qt(formatCount(libraryFrames, "frame")));
+    const QString toggle = tr(" · <a href='frames:'>%1 %2</a>")
+                               .arg(showsLibraryFrames_ ? tr("hide") : tr("show"),
+                                    qt(formatCount(libraryFrames, "library frame")));
     return "<span class=muted>" + title + "</span>" + (libraryFrames > 0 ? toggle : "") + "<br>" + lines;
 }
 

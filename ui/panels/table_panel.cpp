@@ -11,6 +11,7 @@
 #include <QTabBar>
 #include <QTableView>
 
+#include "core/analysis/sites.h"
 #include "core/base/text.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
@@ -67,12 +68,17 @@ TablePanel::TablePanel(ViewState& view)
         const QScopedValueRollback updating(isUpdating_, true);
         chosen_ = {};
         model_.setTable({}); // Its rows refer to the old recording.
+        order_ = {};
+        tabs_->setTabText(static_cast<int>(TableKind::Sites),
+                          hasCategoriesForSites(view_.recording()) ? tr("Categories") : tr("Call sites"));
+        tabs_->setCurrentIndex(static_cast<int>(leadingTable(view_.recording())));
         recompute();
     });
 }
 
 void TablePanel::buildControls() {
-    for (const QString& title : {tr("Operators"), tr("Kernels"), tr("Modules")}) tabs_->addTab(title);
+    for (const QString& title : {tr("Operators"), tr("Kernels"), tr("Modules"), tr("Call sites")})
+        tabs_->addTab(title);
     tabs_->setDrawBase(false);
     tabs_->setUsesScrollButtons(false);
     filter_->setObjectName("filter");
@@ -91,7 +97,7 @@ void TablePanel::buildControls() {
     connect(filter_, &QLineEdit::textChanged, this, &TablePanel::recompute);
     connect(tabs_, &QTabBar::currentChanged, this, [this](int tab) {
         order_ = {};
-        grouping_->setEnabled(static_cast<TableKind>(tab) != TableKind::Modules);
+        grouping_->setEnabled(static_cast<TableKind>(tab) < TableKind::Modules);
         recompute();
     });
 }
@@ -151,7 +157,8 @@ void TablePanel::activate(const QModelIndex& index) {
 // The row that was chosen stays highlighted as it moves, and as its costliest call changes.
 void TablePanel::highlightSelection() {
     const Table& table = model_.table();
-    const bool followsName = grouping_->currentIndex() == 0 && chosen_.second == view_.selection();
+    const bool followsName =
+        (grouping_->currentIndex() == 0 || !grouping_->isEnabled()) && chosen_.second == view_.selection();
     const auto found = std::find_if(table.rows.begin(), table.rows.end(), [&](const Table::Row& row) {
         return row.example == view_.selection() ||
                (followsName && table.names[row.name].full == chosen_.first);
@@ -167,16 +174,21 @@ void TablePanel::recomputeSoon() {
     if (!throttle_.isActive()) throttle_.start(view_.isLive() ? 250 : 40);
 }
 
-void TablePanel::recompute() {
+std::function<Table()> TablePanel::tableMaker(std::size_t limit) const {
     const bool followsView = scope_->currentIndex() == 0;
-    scope_->setItemText(0, view_.marked() ? tr("Marked range") : tr("Visible range"));
     const Scope scope{followsView ? view_.marked().value_or(view_.visible()) : view_.recording().range,
                       view_.device()};
-    order_.filter = filter_->text().toStdString();
-    order_.limit = limit_->currentIndex() == 0 ? kTopRows : SIZE_MAX;
-    job_.submit([recording = view_.snapshot(), kind = static_cast<TableKind>(tabs_->currentIndex()),
-                 grouping = static_cast<Grouping>(grouping_->currentIndex()), scope,
-                 order = order_] { return makeTable(*recording, kind, grouping, scope, order); },
+    TableOrder order = order_;
+    order.filter = filter_->text().toStdString();
+    order.limit = limit;
+    return [recording = view_.snapshot(), kind = static_cast<TableKind>(tabs_->currentIndex()),
+            grouping = static_cast<Grouping>(grouping_->currentIndex()), scope,
+            order] { return makeTable(*recording, kind, grouping, scope, order); };
+}
+
+void TablePanel::recompute() {
+    scope_->setItemText(0, view_.marked() ? tr("Marked range") : tr("Visible range"));
+    job_.submit(tableMaker(limit_->currentIndex() == 0 ? kTopRows : SIZE_MAX),
                 [this](Table table) { showTable(std::move(table)); });
 }
 

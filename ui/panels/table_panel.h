@@ -14,7 +14,7 @@ class QTableView;
 
 namespace vramscope::ui {
 
-/// The top operators, kernels and modules of the visible range.
+/// The top operators, kernels, modules and call sites of the visible range.
 class TablePanel : public QWidget {
     Q_OBJECT
 
@@ -22,6 +22,8 @@ public:
     explicit TablePanel(ViewState& view);
 
     void focusFilter();
+    /// Makes the table that the controls ask for now. For any thread.
+    std::function<Table()> tableMaker(std::size_t limit) const;
 
 private:
     void buildControls();

@@ -1,6 +1,7 @@
 #include "ui/plots/memory_markers.h"
 
 #include "core/analysis/labels.h"
+#include "core/analysis/overview.h"
 #include "core/analysis/steps.h"
 #include "core/base/text.h"
 #include "ui/state/qt_text.h"
@@ -67,6 +68,19 @@ void drawOoms(const MemoryCanvas& canvas, const DeviceMemory& memory) {
     }
 }
 
+void drawNamedMarkers(const MemoryCanvas& canvas) {
+    const Recording& recording = canvas.view.recording();
+    int row = 0;
+    for (const Marker& marker : recording.markers) {
+        if (!canvas.view.visible().contains(marker.time)) continue;
+        const double x = canvas.scale.xOf(marker.time);
+        canvas.painter.setPen(QPen(canvas.theme.text, 1, Qt::DashLine));
+        canvas.painter.drawLine(QLineF(x, canvas.area.top(), x, canvas.area.bottom()));
+        drawLabel(canvas, qt(printable(recording.text(marker.name))).left(60), x,
+                  canvas.area.bottom() - 8 - row++ % 3 * lineHeight(canvas), canvas.theme.text);
+    }
+}
+
 void drawSelection(const MemoryCanvas& canvas, const DeviceMemory& memory) {
     const ViewState& view = canvas.view;
     if (view.selection().index() == 0) return;
@@ -126,13 +140,14 @@ void drawMarkers(const MemoryCanvas& canvas) {
         canvas.painter.setPen(canvas.theme.muted);
         canvas.painter.drawText(canvas.area, Qt::AlignCenter,
                                 canvas.view.isLive() ? "Waiting for the job's first allocation…"
-                                                     : "The job allocated no tensors in this recording.");
+                                                     : qt(whyNoMemory(canvas.view.recording())));
         return;
     }
     canvas.painter.setRenderHint(QPainter::Antialiasing);
     if (const auto capacity = canvas.view.recording().deviceInfo(*device).capacity)
         drawCapacity(canvas, *capacity);
     drawOoms(canvas, *memory);
+    drawNamedMarkers(canvas);
     if (memory->peakEvent) drawPeak(canvas, memory->events[memory->peakEvent]);
     drawSelection(canvas, *memory);
 }

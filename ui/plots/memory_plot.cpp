@@ -45,7 +45,6 @@ MemoryPlot::MemoryPlot(ViewState& view)
       plot_(new QCustomPlot(this)),
       curves_(new MemoryCurves(plot_->xAxis, plot_->yAxis, view)),
       positionTicker_(new PositionTicker) {
-    setMinimumHeight(150);
     plot_->setObjectName("memoryCanvas");
     plot_->axisRect()->setAutoMargins(QCP::msNone);
     plot_->axisRect()->setMargins({Scale::kLeft, fontMetrics().height() + 8, Scale::kRightMargin, 9});
@@ -60,11 +59,22 @@ MemoryPlot::MemoryPlot(ViewState& view)
     new Navigator(plot_, *this, view);
     addLegend();
     applyTheme();
+    setCollapsed(false);
 
     for (const auto signal : {&ViewState::grew, &ViewState::viewChanged, &ViewState::selectionChanged}) {
         connect(&view, signal, this, &MemoryPlot::refresh);
     }
     connect(&view, &ViewState::cursorMoved, this, [this] { plot_->layer("overlay")->replot(); });
+}
+
+void MemoryPlot::setCollapsed(bool collapsed) {
+    const int collapsedHeight = 4 * fontMetrics().height();
+    setMinimumHeight(collapsed ? collapsedHeight : 150);
+    setMaximumHeight(collapsed ? collapsedHeight : QWIDGETSIZE_MAX);
+    for (QCheckBox* box : switches_) box->setVisible(!collapsed);
+    phaseKey_->setVisible(!collapsed);
+    plot_->yAxis->grid()->setVisible(!collapsed);
+    title_->parentWidget()->adjustSize();
 }
 
 void MemoryPlot::addLegend() {

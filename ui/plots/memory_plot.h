@@ -20,6 +20,9 @@ class MemoryPlot : public QWidget, public Inspectable {
 public:
     explicit MemoryPlot(ViewState& view);
 
+    /// Leaves only the time axis, the phases and one line of text.
+    void setCollapsed(bool collapsed);
+
     Selection itemAt(QPoint point) const override;
     QString explanationAt(QPoint point) const override;
 

@@ -4,6 +4,7 @@
 #include <QPainter>
 #include <QToolTip>
 
+#include "core/analysis/labels.h"
 #include "core/base/text.h"
 #include "ui/plots/scale.h"
 #include "ui/plots/theme.h"
@@ -96,11 +97,12 @@ void StepStrip::mousePressEvent(QMouseEvent* event) {
 void StepStrip::mouseMoveEvent(QMouseEvent* event) {
     const Column<Step>& steps = view_.recording().steps();
     const auto step = stepAt(event->pos().x());
-    QToolTip::showText(
-        event->globalPosition().toPoint(),
-        step ? tr("Step %1: %2").arg(*step + 1).arg(qt(formatDuration(steps[*step].range.duration())))
-             : QString(),
-        this);
+    QToolTip::showText(event->globalPosition().toPoint(),
+                       step ? tr("Step %1: %2")
+                                  .arg(*step + 1)
+                                  .arg(qt(spanLabel(view_.recording(), steps[*step].range.duration())))
+                            : QString(),
+                       this);
     if (step && pressed_ && event->buttons().testFlag(Qt::LeftButton)) {
         view_.show(
             {steps[std::min(*step, *pressed_)].range.start, steps[std::max(*step, *pressed_)].range.end});

@@ -5,6 +5,7 @@
 #include <QScrollBar>
 
 #include "core/analysis/labels.h"
+#include "core/analysis/overview.h"
 #include "core/analysis/samplers.h"
 #include "core/analysis/steps.h"
 #include "core/base/text.h"
@@ -33,6 +34,11 @@ Place placeOf(const Recording& recording, const Selection& item) {
         return {work.track, work.lane, {work.start, work.end}};
     }
     return {};
+}
+
+/// A snapshot or a log never has any.
+bool explainsMissingKernels(const Recording& recording) {
+    return recording.gpuWork.empty() && (recording.metadata.hasKernels || !recording.metadata.isImported());
 }
 
 void drawLabelIn(QPainter& painter, const QRectF& box, const QString& label) {
@@ -66,7 +72,7 @@ int Timeline::originY() const {
 
 void Timeline::relayOut() {
     layout_ = TimelineLayout(view_.recording(), expanded_, fontMetrics().height() + 3);
-    const int noticeHeight = view_.recording().gpuWork.empty() ? layout_.laneHeight() + 4 : 0;
+    const int noticeHeight = explainsMissingKernels(view_.recording()) ? layout_.laneHeight() + 4 : 0;
     scrollBar_->setRange(0,
                          std::max(0, layout_.height() + noticeHeight + layout_.laneHeight() + 4 - height()));
     scrollBar_->setPageStep(height());
@@ -123,7 +129,7 @@ QString Timeline::explanationAt(QPoint point) const {
         const auto step = stepAt(recording, Scale(view_, width()).timeAt(point.x()));
         return step ? tr("Step %1: %2")
                           .arg(*step + 1)
-                          .arg(qt(formatDuration(recording.steps()[*step].range.duration())))
+                          .arg(qt(spanLabel(recording, recording.steps()[*step].range.duration())))
                     : QString();
     }
     const Selection item = itemAt(point);
@@ -174,15 +180,15 @@ void Timeline::drawTracks(QPainter& painter, const Scale& scale, const Theme& th
             if (y + laneHeight >= 0 && y < height()) drawLane(painter, edges, row.track, lane, y);
         }
     }
-    if (!view_.recording().gpuWork.empty()) return;
+    if (!explainsMissingKernels(view_.recording())) return;
     const int top = originY() + layout_.height();
-    const std::string why = view_.recording().noticeOn(notice::kKernels);
+
     painter.fillRect(0, top - 4, width(), 1, theme.line);
     painter.setPen(theme.text);
     drawLabelIn(painter, QRectF(5, top, Scale::kLeft - 5, laneHeight), tr("GPU streams"));
     painter.setPen(theme.muted);
     drawLabelIn(painter, QRectF(Scale::kLeft - 3, top, scale.width(), laneHeight),
-                why.empty() ? tr("No kernels have been recorded.") : qt(why));
+                qt(whyNoKernels(view_.recording())));
 }
 
 void Timeline::drawSteps(QPainter& painter, const Scale& scale, const Theme& theme) const {
@@ -200,7 +206,8 @@ void Timeline::drawSteps(QPainter& painter, const Scale& scale, const Theme& the
             painter.fillRect(box, withAlpha(theme.accent, index % 2 == 0 ? 60 : 35));
             const QString number = QString::number(index + 1);
             for (const QString& label :
-                 {tr("step %1 · %2").arg(number, qt(formatDuration(step.range.duration()))), number}) {
+                 {tr("step %1 · %2").arg(number, qt(spanLabel(view_.recording(), step.range.duration()))),
+                  number}) {
                 if (painter.fontMetrics().horizontalAdvance(label) + 7 > box.width()) continue;
                 drawLabelIn(painter, box, label);
                 break;

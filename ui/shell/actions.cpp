@@ -26,7 +26,7 @@ void addRecentFiles(QMenu* parent, Commands& commands) {
         menu->clear();
         for (const QString& path : recent_files::list()) {
             add(menu, "recent", QString(path).replace('&', "&&"), {},
-                [&commands, path] { commands.open(path); });
+                [&commands, path] { commands.open({path}); });
         }
         menu->setEnabled(!menu->isEmpty());
     });
@@ -78,12 +78,19 @@ Actions::Actions(QMainWindow& window, Commands& commands, ViewState& view, Recor
     QMenu* file = window.menuBar()->addMenu(tr("&File"));
     open = add(file, "open", tr("&Open…"), QKeySequence::Open, [&commands] { commands.chooseAndOpen(); });
     addRecentFiles(file, commands);
+    join = add(file, "join", tr("&Add snapshot or trace…"), {"Ctrl+Shift+O"},
+               [&commands] { commands.chooseAndJoin(); });
     save = add(file, "save", tr("&Save…"), QKeySequence::Save, [&commands] { commands.save(); });
     file->addSeparator();
-    exportHtml = add(file, "exportHtml", tr("Export &HTML report…"), {"Ctrl+E"},
-                     [&commands] { commands.exportHtml(); });
-    exportPng = add(file, "exportPng", tr("Export view as &PNG…"), {"Ctrl+Shift+E"},
-                    [&commands] { commands.exportPng(); });
+    exports = {
+        add(file, "exportHtml", tr("Export &HTML report…"), {"Ctrl+E"},
+            [&commands] { commands.exportHtml(); }),
+        add(file, "exportPng", tr("Export view as &PNG…"), {"Ctrl+Shift+E"},
+            [&commands] { commands.exportPng(); }),
+        add(file, "exportCsv", tr("Export table as CS&V…"), {}, [&commands] { commands.exportCsv(); }),
+        add(file, "exportTrace", tr("Export Chrome &trace…"), {}, [&commands] { commands.exportTrace(); }),
+        add(file, "exportSnapshot", tr("Export PyTorch s&napshot…"), {},
+            [&commands] { commands.exportSnapshot(); })};
     file->addSeparator();
     QAction* close = add(file, "close", tr("&Close"), {"Ctrl+W"}, [&commands] { commands.close(); });
     add(file, "quit", tr("&Quit"), {"Ctrl+Q"}, [&window] { window.close(); });
@@ -103,7 +110,7 @@ Actions::Actions(QMainWindow& window, Commands& commands, ViewState& view, Recor
     QMenu* viewMenu = window.menuBar()->addMenu(tr("&View"));
     fillViewMenu(viewMenu, view, page);
     add(window.menuBar()->addMenu(tr("&Help")), "about", tr("&About"), {}, [&window] { showAbout(&window); });
-    needRecording = QList{save, exportHtml, exportPng, close} + viewMenu->actions();
+    needRecording = QList{save, close} + exports + viewMenu->actions();
 }
 
 } // namespace vramscope::ui

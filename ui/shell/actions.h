@@ -14,7 +14,8 @@ class ViewState;
 struct Actions {
     Actions(QMainWindow& window, Commands& commands, ViewState& view, RecordingPage& page);
 
-    QAction *attach, *launch, *open, *follow, *detach, *save, *exportPng, *exportHtml;
+    QAction *attach, *launch, *open, *follow, *detach, *save, *join;
+    QList<QAction*> exports;
     /// Those that mean nothing while no recording is open.
     QList<QAction*> needRecording;
 };

@@ -7,10 +7,12 @@
 #include "capture/host/attach.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
-#include "core/formats/vrs/writer.h"
+
+#include "core/report/csv.h"
 #include "core/report/html.h"
 #include "ui/dialogs/attach_dialog.h"
 #include "ui/dialogs/launch_dialog.h"
+#include "ui/dialogs/progress_dialog.h"
 #include "ui/dialogs/prompts.h"
 #include "ui/shell/recent_files.h"
 #include "ui/shell/recording_page.h"
@@ -35,10 +37,12 @@ QString lastFolder() {
 Commands::Commands(QWidget* window, Document& document, ViewState& view, RecordingPage& page)
     : window_(window), document_(document), view_(view), page_(page) {}
 
-bool Commands::attempt(const QString& label, const std::function<void()>& work) {
+bool Commands::attempt(const QString& label, const std::function<void()>& work, Progress* progress) {
     try {
-        runWithProgress(window_, label, work);
+        runWithProgress(window_, label, work, progress);
         return true;
+    } catch (const Cancelled&) {
+        return false;
     } catch (const std::exception& error) {
         showError(window_, error.what());
         return false;
@@ -99,41 +103,87 @@ void Commands::finishCapture() {
         attempt(tr("Detaching…"), [] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
 }
 
-void Commands::chooseAndOpen() {
-    const QString path = QFileDialog::getOpenFileName(window_, tr("Open"), lastFolder(),
-                                                      tr("Recordings (*.vrs);;All files (*)"));
-    if (!path.isEmpty()) open(path);
+QStringList Commands::chooseInputs(const QString& title) {
+    QStringList patterns;
+    for (const std::string_view suffix : kRecordingSuffixes) patterns << "*" + qt(suffix);
+    return QFileDialog::getOpenFileNames(
+        window_, title, lastFolder(),
+        tr("Recordings, snapshots and traces (%1);;All files (*)").arg(patterns.join(' ')));
 }
 
-void Commands::open(const QString& path) {
+void Commands::chooseAndOpen() {
+    open(chooseInputs(tr("Open a file, or a snapshot and a trace together")));
+}
+
+void Commands::chooseAndJoin() {
+    const QStringList others = chooseInputs(tr("Add a snapshot or a trace of the same run"));
+    if (!others.isEmpty()) open(QStringList{document_.path()} + others);
+}
+
+void Commands::open(const QStringList& paths) {
+    if (paths.isEmpty() || !mayLetGo()) return;
+    std::vector<std::string> files;
+    for (const QString& path : paths) files.push_back(path.toStdString());
     RecordingPtr recording;
-    if (!mayLetGo() || !attempt(tr("Opening…"), [&] { recording = openRecording(path.toStdString()); }))
+    Progress progress;
+    if (!attempt(
+            QFileInfo(paths.last()).fileName(), [&] { recording = openRecording(files, {}, progress); },
+            &progress))
         return;
-    recent_files::add(path);
-    document_.showFile(std::move(recording), path);
+    for (const QString& path : paths) recent_files::add(path);
+    QSettings().setValue("folder", QFileInfo(paths.last()).absolutePath());
+    document_.showFile(std::move(recording), paths);
 }
 
 QString Commands::chooseOutput(const QString& title, const QString& suffix) {
-    const QString name = document_.path().isEmpty() ? suggestedName(view_.recording().metadata)
-                                                    : QFileInfo(document_.path()).completeBaseName();
-    QFileDialog dialog(window_, title, lastFolder(), "*." + suffix);
+    const QString file = QFileInfo(document_.path()).fileName();
+    QString name = file.isEmpty() ? suggestedName(view_.recording().metadata)
+                                  : QString(file).remove(QRegularExpression(R"(\.\w+(\.gz)?$)"));
+    if (name + "." + suffix == file && suffix != "vrs") name += "-exported"; // Not over the user's own file.
+    QFileDialog dialog(window_, title, lastFolder(),
+                       "*." + suffix + (suffix.endsWith(".gz") ? " *." + suffix.chopped(3) : ""));
     dialog.setAcceptMode(QFileDialog::AcceptSave);
     dialog.setDefaultSuffix(suffix);
     dialog.selectFile(name + "." + suffix);
     return dialog.exec() == QDialog::Accepted ? dialog.selectedFiles().constFirst() : QString();
 }
 
-bool Commands::write(const QString& path, const std::function<void(const std::string&)>& writer) {
-    if (path.isEmpty() || !attempt(tr("Writing…"), [&] { writer(path.toStdString()); })) return false;
+bool Commands::write(const QString& path, const std::function<void(const std::string&)>& writer,
+                     Progress* progress) {
+    if (path.isEmpty()) return false;
+    // Nothing that we write holds all that another program's file did.
+    const auto isTarget = [&path](const QString& source) {
+        return QFileInfo::exists(path) && QFileInfo(source) == QFileInfo(path);
+    };
+    const QStringList sources = document_.paths();
+    if (std::any_of(sources.begin(), sources.end(), isTarget) && !path.endsWith(".vrs")) {
+        showError(window_, tr("%1 is the file that is open. Choose another name.").arg(path));
+        return false;
+    }
+    if (!attempt(
+            progress != nullptr ? QFileInfo(path).fileName() : tr("Writing…"),
+            [&] { writer(path.toStdString()); }, progress))
+        return false;
     QSettings().setValue("folder", QFileInfo(path).absolutePath());
     emit succeeded(tr("Wrote %1").arg(path));
+    return true;
+}
+
+bool Commands::writeAs(SaveFormat format, const QString& path, const RecordingPtr& recording) {
+    Progress progress;
+    std::vector<std::string> notes;
+    if (!write(
+            path, [&](const std::string& target) { notes = saveAs(format, *recording, target, progress); },
+            &progress))
+        return false;
+    if (!notes.empty()) showError(window_, tr("Wrote %1.").arg(path) + "\n\n" + qt(joined(notes, "\n\n")));
     return true;
 }
 
 bool Commands::save() {
     const QString path = chooseOutput(tr("Save recording"), "vrs");
     const RecordingPtr recording = view_.snapshot();
-    if (!write(path, [&](const std::string& target) { vrs::save(*recording, target); })) return false;
+    if (!writeAs(SaveFormat::Native, path, recording)) return false;
     recent_files::add(path);
     document_.markSaved(recording, path);
     return true;
@@ -150,6 +200,23 @@ void Commands::exportHtml() {
     write(path, [recording = view_.snapshot()](const std::string& target) {
         writeFile(target, htmlReport(*recording));
     });
+}
+
+void Commands::exportTrace() {
+    const QString path = chooseOutput(tr("Export a Chrome trace, for Perfetto"), "json.gz");
+    writeAs(SaveFormat::ChromeTrace, path, RecordingPtr(view_.snapshot()));
+}
+
+void Commands::exportSnapshot() {
+    const QString path = chooseOutput(tr("Export a PyTorch memory snapshot"), "pickle");
+    writeAs(SaveFormat::Snapshot, path, RecordingPtr(view_.snapshot()));
+}
+
+void Commands::exportCsv() {
+    const std::function<Table()> makeTable =
+        page_.wholeTable(); // First, while the range is what the user chose.
+    write(chooseOutput(tr("Export the table"), "csv"),
+          [&](const std::string& target) { saveCsv(makeTable(), target); });
 }
 
 bool Commands::mayLetGo() {

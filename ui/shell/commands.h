@@ -2,6 +2,8 @@
 
 #include <QWidget>
 
+#include "core/base/progress.h"
+#include "core/formats/save.h"
 #include "ui/state/document.h"
 
 namespace vramscope::ui {
@@ -22,10 +24,16 @@ public:
     void detach();
 
     void chooseAndOpen();
-    void open(const QString& path);
+    /// A file, or a snapshot and a trace of one run.
+    void open(const QStringList& paths);
+    /// Opens the file on show again, together with another.
+    void chooseAndJoin();
     bool save();
     void exportPng();
     void exportHtml();
+    void exportTrace();
+    void exportSnapshot();
+    void exportCsv();
     /// Asks first if the recording is unsaved. False if the user wants to keep it open.
     bool close();
 
@@ -33,9 +41,13 @@ signals:
     void succeeded(const QString& message);
 
 private:
-    bool attempt(const QString& label, const std::function<void()>& work);
+    /// False if it failed or was cancelled.
+    bool attempt(const QString& label, const std::function<void()>& work, Progress* progress = nullptr);
+    bool writeAs(SaveFormat format, const QString& path, const RecordingPtr& recording);
+    QStringList chooseInputs(const QString& title);
     /// Does nothing for an empty path, which is a cancelled dialog.
-    bool write(const QString& path, const std::function<void(const std::string&)>& writer);
+    bool write(const QString& path, const std::function<void(const std::string&)>& writer,
+               Progress* progress = nullptr);
     bool mayLetGo();
     void finishCapture();
     QString chooseOutput(const QString& title, const QString& suffix);

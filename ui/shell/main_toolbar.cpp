@@ -39,7 +39,7 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
     exportButton->setStyleSheet("QToolButton::menu-indicator { image: none; }");
     exportButton->setPopupMode(QToolButton::InstantPopup);
     exportButton->setMenu(new QMenu(exportButton));
-    exportButton->menu()->addActions({actions.exportHtml, actions.exportPng});
+    exportButton->menu()->addActions(actions.exports);
 
     addActions({actions.attach, actions.launch, actions.open});
     addSeparator();
@@ -56,6 +56,7 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
             [this] { view_.setDevice(device_->currentData().toInt()); });
     connect(axis_, &QComboBox::currentIndexChanged, this,
             [this](int index) { view_.setAxisMode(static_cast<AxisMode>(index)); });
+    axis_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     connect(&document, &Document::changed, this, &MainToolbar::refresh);
     connect(&view, &ViewState::followingChanged, this, &MainToolbar::refresh);
     connect(&view, &ViewState::viewChanged, this, &MainToolbar::refreshDevices);
@@ -79,7 +80,11 @@ void MainToolbar::refresh() {
     const std::string title = printable(titleOf(view_.recording()));
     title_->setText(fontMetrics().elidedText(qt(title), Qt::ElideMiddle, title_->width()));
     title_->setToolTip(plainToolTip(view_.recording().metadata.command));
-    axis_->setEnabled(!view_.recording().operators.empty());
+    const Recording& recording = view_.recording();
+    const bool countsEvents = recording.operators.empty() && !recording.memory.empty();
+    axis_->setItemText(1, countsEvents ? tr("x: event index") : tr("x: operator index"));
+    axis_->setCurrentIndex(static_cast<int>(view_.axisMode()));
+    axis_->setEnabled(recording.metadata.hasTime && (countsEvents || !recording.operators.empty()));
     refreshDevices();
 }
 

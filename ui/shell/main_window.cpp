@@ -18,9 +18,10 @@
 namespace vramscope::ui {
 namespace {
 
-QString droppedFile(const QDropEvent& event) {
-    const QList<QUrl> urls = event.mimeData()->urls();
-    return urls.size() == 1 ? urls.first().toLocalFile() : QString();
+QStringList droppedFiles(const QDropEvent& event) {
+    QStringList paths;
+    for (const QUrl& url : event.mimeData()->urls()) paths << url.toLocalFile();
+    return paths.size() <= 2 && !paths.contains(QString()) ? paths : QStringList();
 }
 
 } // namespace
@@ -44,7 +45,7 @@ MainWindow::MainWindow()
     setAcceptDrops(true);
     resize(QSize(1500, 940).boundedTo(screen()->availableSize()));
 
-    connect(start, &StartPage::fileChosen, &commands_, &Commands::open);
+    connect(start, &StartPage::fileChosen, this, [this](const QString& path) { commands_.open({path}); });
     connect(&commands_, &Commands::succeeded, this,
             [this](const QString& message) { statusBar()->showMessage(message, 5000); });
     connect(&document_, &Document::changed, this, &MainWindow::refresh);
@@ -66,11 +67,13 @@ void MainWindow::refresh() {
     pages_->setCurrentIndex(isOpen ? 1 : 0);
     toolbar_->setVisible(isOpen);
     for (QAction* action : actions_.needRecording) action->setEnabled(isOpen);
+    actions_.join->setEnabled(document_.canJoin());
     actions_.detach->setEnabled(document_.isCapturing());
     actions_.follow->setEnabled(document_.isCapturing());
     actions_.follow->setChecked(view_.isFollowing());
-    const QString name =
-        document_.path().isEmpty() ? tr("Unsaved capture") : QFileInfo(document_.path()).fileName();
+    QStringList names;
+    for (const QString& path : document_.paths()) names << QFileInfo(path).fileName();
+    const QString name = names.isEmpty() ? tr("Unsaved capture") : names.join(" + ");
     setWindowTitle(isOpen ? name + "[*] – vramscope" : "vramscope[*]");
     setWindowModified(document_.isUnsaved());
     status_->setText(isOpen ? statusText() : QString());
@@ -78,11 +81,18 @@ void MainWindow::refresh() {
 
 QString MainWindow::statusText() const {
     const Recording& recording = view_.recording();
-    QStringList parts{qt(formatDuration(recording.range.duration())),
-                      qt(formatCount(static_cast<std::int64_t>(recording.eventCount()), "event")),
-                      recording.droppedEvents == 0
-                          ? tr("none dropped")
-                          : tr("%1 dropped").arg(qt(formatCount(recording.droppedEvents)))};
+    const Metadata& metadata = recording.metadata;
+    QStringList parts{metadata.hasTime ? qt(formatDuration(recording.range.duration())) : tr("no times"),
+                      qt(formatCount(static_cast<std::int64_t>(recording.eventCount()), "event"))};
+    if (metadata.isImported()) {
+        parts.prepend(qt(metadata.sourceFormat).replace('_', ' '));
+    } else {
+        parts << (recording.droppedEvents == 0
+                      ? tr("none dropped")
+                      : tr("%1 dropped").arg(qt(formatCount(recording.droppedEvents))));
+    }
+    if (metadata.allocator && !metadata.allocator->text.empty()) parts << qt(metadata.allocator->text);
+    if (!metadata.pools.empty()) parts << qt(formatCount(std::ssize(metadata.pools), "private pool"));
     for (const auto& [name, version] : recording.metadata.versions) parts << qt(name) + " " + qt(version);
     if (const CaptureSession* session = document_.session(); session != nullptr && document_.isUnsaved()) {
         const std::string problem = session->fileProblem();
@@ -99,12 +109,12 @@ void MainWindow::closeEvent(QCloseEvent* event) {
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
-    if (!droppedFile(*event).isEmpty()) event->acceptProposedAction();
+    if (!droppedFiles(*event).isEmpty()) event->acceptProposedAction();
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
     // Later, so that a dialog does not hold up the program that the file was dragged from.
-    QTimer::singleShot(0, this, [this, path = droppedFile(*event)] { commands_.open(path); });
+    QTimer::singleShot(0, this, [this, paths = droppedFiles(*event)] { commands_.open(paths); });
 }
 
 } // namespace vramscope::ui

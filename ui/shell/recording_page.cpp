@@ -19,6 +19,8 @@
 namespace vramscope::ui {
 namespace {
 
+const QList<int> kEvenShares{3300, 3500, 3200};
+
 /// The shares are large numbers, which a splitter scales to its size.
 QSplitter* split(Qt::Orientation orientation, const QList<QWidget*>& widgets, const QList<int>& shares) {
     auto* splitter = new QSplitter(orientation);
@@ -36,14 +38,32 @@ RecordingPage::RecordingPage(ViewState& view) : view_(view), tables_(new TablePa
     layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(1);
     layout->addWidget(new HeadlineBar(view));
-    layout->addWidget(new StepStrip(view));
+    auto* strip = new StepStrip(view);
+    auto* memory = new MemoryPlot(view);
+    auto* timeline = new Timeline(view);
     QSplitter* bottom = split(Qt::Horizontal, {tables_, new DetailsPanel(view)}, {6800, 3200});
-    layout->addWidget(
-        split(Qt::Vertical, {new MemoryPlot(view), new Timeline(view), bottom}, {3300, 3500, 3200}), 1);
+    QSplitter* rows = split(Qt::Vertical, {memory, timeline, bottom}, kEvenShares);
+    layout->addWidget(strip);
+    layout->addWidget(rows, 1);
+    connect(&view, &ViewState::replaced, this, [=, &view] {
+        const Recording& recording = view.recording();
+        const bool isImported = recording.metadata.isImported();
+        strip->setVisible(!isImported || !recording.steps().empty());
+        timeline->setVisible(!isImported || !recording.steps().empty() || !recording.tracks.empty());
+        memory->setCollapsed(isImported && recording.memory.empty());
+        const bool isMostlyMemory = isImported && !recording.metadata.hasKernels;
+        rows->setSizes(isMostlyMemory                 ? QList{5500, 1, 4000}
+                       : recording.metadata.hasMemory ? kEvenShares
+                                                      : QList{1, 6200, 3600});
+    });
 }
 
 void RecordingPage::focusFilter() {
     tables_->focusFilter();
+}
+
+std::function<Table()> RecordingPage::wholeTable() const {
+    return tables_->tableMaker(SIZE_MAX);
 }
 
 QByteArray RecordingPage::toPng() {

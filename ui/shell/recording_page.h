@@ -2,6 +2,7 @@
 
 #include <QWidget>
 
+#include "core/analysis/tables.h"
 #include "ui/state/view_state.h"
 
 namespace vramscope::ui {
@@ -16,6 +17,8 @@ public:
     explicit RecordingPage(ViewState& view);
 
     void focusFilter();
+    /// Makes the table on show with all its rows. For any thread.
+    std::function<Table()> wholeTable() const;
     /// A PNG of the page, once its tables and headlines have been worked out.
     QByteArray toPng();
 

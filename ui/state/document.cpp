@@ -40,11 +40,12 @@ QStringList Document::abandonedScratchFiles() {
     return paths;
 }
 
-void Document::showFile(RecordingPtr recording, const QString& path) {
+void Document::showFile(RecordingPtr recording, const QStringList& paths) {
+    const QString& path = paths.first();
     // A recovered capture is still unsaved. If it is the one on show, closing must not delete it.
     if (scratchPath_ == path) scratchPath_.clear();
     close();
-    path_ = path;
+    paths_ = paths;
     shown_ = std::move(recording);
     if (abandonedScratchFiles().contains(path)) {
         scratchPath_ = path;
@@ -72,7 +73,7 @@ void Document::close() {
     poll_.stop();
     session_.reset();
     removeScratchFile();
-    path_.clear();
+    paths_.clear();
     shown_ = saved_ = nullptr;
     view_.reset(nullptr, false);
     emit changed();
@@ -80,10 +81,15 @@ void Document::close() {
 
 void Document::markSaved(const RecordingPtr& recording, const QString& path) {
     saved_ = recording;
-    path_ = path;
+    paths_ = {path};
     if (path == scratchPath_) scratchPath_.clear();
     if (!isUnsaved()) removeScratchFile();
     emit changed();
+}
+
+bool Document::canJoin() const {
+    return paths_.size() == 1 && !path().endsWith(".vrs") &&
+           (shown_->metadata.format == "snapshot" || shown_->metadata.format == "trace");
 }
 
 bool Document::isUnsaved() const {

@@ -21,19 +21,22 @@ public:
     /// Scratch files that a crash has left behind.
     static QStringList abandonedScratchFiles();
 
-    void showFile(RecordingPtr recording, const QString& path);
+    void showFile(RecordingPtr recording, const QStringList& paths);
     void showCapture(std::unique_ptr<CaptureSession> session, const QString& scratchPath);
     /// Detaches, and deletes the scratch file.
     void close();
     void markSaved(const RecordingPtr& recording, const QString& path);
 
-    bool isOpen() const { return session_ || !path_.isEmpty(); }
+    bool isOpen() const { return session_ || !paths_.isEmpty(); }
     bool isCapturing() const { return poll_.isActive(); }
     bool isUnsaved() const;
     /// Null for a file.
     CaptureSession* session() const { return session_.get(); }
-    /// Where it was opened from or saved to.
-    const QString& path() const { return path_; }
+    /// Where it was opened from or saved to: two files if they were joined.
+    const QStringList& paths() const { return paths_; }
+    QString path() const { return paths_.value(0); }
+    /// Whether it is a lone snapshot or trace, which the other can be added to.
+    bool canJoin() const;
 
 signals:
     void changed();
@@ -47,7 +50,8 @@ private:
     ViewState& view_;
     std::unique_ptr<CaptureSession> session_;
     RecordingPtr shown_, saved_;
-    QString path_, scratchPath_;
+    QStringList paths_;
+    QString scratchPath_;
     QTimer poll_;
 };
 

@@ -29,6 +29,7 @@ void ViewState::reset(RecordingPtr recording, bool isLive) {
     selection_ = {};
     links_ = {};
     visible_ = {0, std::max(kShortestView, recording_->range.end)};
+    axisMode_ = suitableAxis(*recording_, memory());
     emit replaced();
     if (following_) followNewest();
     emit followingChanged();

@@ -40,7 +40,7 @@ public:
     void fit();
     void undoZoom();
 
-    Axis axis() const { return {*recording_, axisMode_}; }
+    Axis axis() const { return {*recording_, axisMode_, axisMode_ == AxisMode::Index ? memory() : nullptr}; }
     AxisMode axisMode() const { return axisMode_; }
     void setAxisMode(AxisMode mode);
 

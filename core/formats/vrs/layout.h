@@ -13,7 +13,9 @@ static_assert(std::endian::native == std::endian::little);
 
 inline constexpr std::array<char, 8> kMagic{'\x89', 'V', 'R', 'S', '\r', '\n', '\x1A', '\n'};
 inline constexpr std::uint16_t kMajorVersion = 1;
-inline constexpr std::uint16_t kMinorVersion = 0;
+inline constexpr std::uint16_t kMinorVersion = 1;
+/// Feature bit: the file may hold kinds of row and facts that a reader of version 1.0 would get wrong.
+inline constexpr std::uint32_t kImportedData = 1;
 inline constexpr std::size_t kMaxChunkRows = 1 << 16;
 inline constexpr std::size_t kMaxChunkBytes = std::size_t{64} << 20;
 
@@ -42,6 +44,7 @@ enum class ChunkType : std::uint32_t {
     Steps = fourLetters("STEP"),
     Phases = fourLetters("PHAS"),
     Gaps = fourLetters("GAPS"),
+    Markers = fourLetters("MARK"),
     Clock = fourLetters("TIME"),
     End = fourLetters("DONE"),
 };
@@ -99,7 +102,8 @@ void columns(GpuWork& row, auto&& visit) {
 }
 void columns(MemoryEvent& row, auto&& visit) {
     visit(row.time, row.action, row.address, row.size, row.requested, row.stream, row.stack, row.op,
-          row.origin, row.totals.allocated, row.totals.active, row.totals.reserved, row.totals.requested);
+          row.origin, row.totals.allocated, row.totals.active, row.totals.reserved, row.totals.requested,
+          row.category, row.pool);
 }
 void columns(DeviceUsage& row, auto&& visit) {
     visit(row.time, row.used);
@@ -112,6 +116,9 @@ void columns(Phase& row, auto&& visit) {
 }
 void columns(Gap& row, auto&& visit) {
     visit(row.range.start, row.range.end, row.events);
+}
+void columns(Marker& row, auto&& visit) {
+    visit(row.time, row.name);
 }
 void columns(Clock& row, auto&& visit) {
     visit(row.time);

@@ -12,21 +12,49 @@ std::optional<std::int64_t> optionalNumber(const Json& object, const char* key) 
                                                      : std::optional(found->get<std::int64_t>());
 }
 
+Json toJson(const AllocatorSettings& settings) {
+    return {{"text", settings.text},
+            {"expandable_segments", settings.expandableSegments},
+            {"max_split_size", orNull(settings.maxSplitSize)},
+            {"garbage_collection_threshold", settings.garbageCollectionThreshold},
+            {"roundup_divisions", settings.roundupDivisions}};
+}
+
+AllocatorSettings settingsFrom(const Json& json) {
+    return {json.value("text", ""), json.value("expandable_segments", false),
+            optionalNumber(json, "max_split_size"), json.value("garbage_collection_threshold", 0.0),
+            json.value("roundup_divisions", AllocatorSettings().roundupDivisions)};
+}
+
 Metadata fromJson(const Json& json) {
     using Texts = std::map<std::string, std::string>;
-    Metadata metadata{.command = json.value("command", ""),
+    Metadata metadata{.sourceFormat = json.value("source_format", kNativeFormat),
+                      .sourceName = json.value("source_name", ""),
+                      .command = json.value("command", ""),
                       .host = json.value("host", ""),
                       .pid = optionalNumber(json, "pid"),
                       .rank = optionalNumber(json, "rank"),
+                      .worldSize = optionalNumber(json, "world_size"),
                       .startUnixNs = optionalNumber(json, "start_unix_ns"),
                       .versions = json.value("versions", Texts()),
                       .hasOperators = json.value("has_operators", false),
                       .hasKernels = json.value("has_kernels", false),
-                      .notices = json.value("notices", Texts())};
+                      .hasMemory = json.value("has_memory", true),
+                      .hasLifetimes = json.value("has_lifetimes", true),
+                      .hasTime = json.value("has_time", true),
+                      .pools = json.value("pools", std::vector<PoolId>()),
+                      .notices = json.value("notices", Texts()),
+                      .userMetadata = json.value("user_metadata", Texts())};
+    if (const auto kind = optionalNumber(json, "step_kind");
+        kind && *kind >= 0 && *kind < static_cast<int>(StepKind::Count))
+        metadata.stepKind = static_cast<StepKind>(*kind);
+    if (const Json settings = json.value("allocator", Json()); !settings.is_null())
+        metadata.allocator = settingsFrom(settings);
     for (const Json& device : json.value("devices", Json::array())) {
-        metadata.devices[device.at("index").get<int>()] = {device.value("name", ""), device.value("uuid", ""),
-                                                           optionalNumber(device, "capacity"),
-                                                           device.value("counts_retries", false)};
+        metadata.devices[device.at("index").get<int>()] = {
+            device.value("name", ""),           device.value("uuid", ""),
+            optionalNumber(device, "capacity"), device.value("counts_retries", false),
+            device.value("counts_ooms", true),  device.value("is_lower_bound", false)};
     }
     return metadata;
 }
@@ -40,25 +68,35 @@ std::string encodeMetadata(const Metadata& metadata) {
                            {"name", device.name},
                            {"uuid", device.uuid},
                            {"capacity", orNull(device.capacity)},
-                           {"counts_retries", device.countsRetries}});
+                           {"counts_retries", device.countsRetries},
+                           {"counts_ooms", device.countsOoms},
+                           {"is_lower_bound", device.isLowerBound}});
     }
-    return dumpJson({{"command", metadata.command},
+    return dumpJson({{"source_format", metadata.sourceFormat},
+                     {"source_name", metadata.sourceName},
+                     {"command", metadata.command},
                      {"host", metadata.host},
                      {"pid", orNull(metadata.pid)},
                      {"rank", orNull(metadata.rank)},
+                     {"world_size", orNull(metadata.worldSize)},
                      {"start_unix_ns", orNull(metadata.startUnixNs)},
                      {"versions", metadata.versions},
                      {"has_operators", metadata.hasOperators},
                      {"has_kernels", metadata.hasKernels},
+                     {"has_memory", metadata.hasMemory},
+                     {"has_lifetimes", metadata.hasLifetimes},
+                     {"has_time", metadata.hasTime},
+                     {"step_kind", orNull(metadata.stepKind)},
                      {"devices", devices},
-                     {"notices", metadata.notices}});
+                     {"allocator", metadata.allocator ? toJson(*metadata.allocator) : Json()},
+                     {"pools", metadata.pools},
+                     {"notices", metadata.notices},
+                     {"user_metadata", metadata.userMetadata}});
 }
 
 Metadata decodeMetadata(std::string_view json) {
-    // Copying a value recurses, so a file must not choose the depth.
-    const auto isShallow = [](int depth, Json::parse_event_t, const Json&) { return depth < 32; };
     try {
-        return fromJson(Json::parse(json, isShallow));
+        return fromJson(parseShallowJson(json));
     } catch (const Json::exception&) {
         throw InvalidRow("the metadata is malformed");
     }

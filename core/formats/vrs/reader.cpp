@@ -1,6 +1,7 @@
 #include "core/formats/vrs/reader.h"
 
 #include "core/base/text.h"
+#include "core/formats/unreadable.h"
 #include "core/formats/vrs/codec.h"
 #include "core/formats/vrs/metadata_json.h"
 #include "core/store/store.h"
@@ -8,8 +9,8 @@
 namespace vramscope::vrs {
 namespace {
 
-bool readExactly(std::istream& input, void* target, std::size_t size) {
-    return static_cast<bool>(input.read(static_cast<char*>(target), static_cast<std::streamsize>(size)));
+bool readExactly(Input& input, void* target, std::size_t size) {
+    return input.readFully(static_cast<char*>(target), size) == size;
 }
 
 class ChunkLoader {
@@ -47,6 +48,8 @@ public:
             return loadInto(recording_.phases);
         case ChunkType::Gaps:
             return loadInto(recording_.gaps);
+        case ChunkType::Markers:
+            return loadInto(recording_.markers);
         case ChunkType::Clock:
             for (const Clock& row : rows<Clock>()) store_.extendTo(row.time);
             return;
@@ -104,7 +107,7 @@ private:
 };
 
 /// Returns what was wrong with the file, or nothing if it was whole.
-std::string readChunks(std::istream& input, Store& store) {
+std::string readChunks(Input& input, Store& store) {
     std::size_t offset = sizeof(FileHeader);
     try {
         ChunkHeader header{};
@@ -128,29 +131,23 @@ std::string readChunks(std::istream& input, Store& store) {
 
 } // namespace
 
-RecordingPtr read(std::istream& input, const std::string& path) {
+void read(Input& input, Store& store) {
     FileHeader header;
-    if (!readExactly(input, &header, sizeof header) || header.magic != kMagic) {
-        throw Error(path + " is cut short inside its header. Copy it again, or record it again.");
-    }
-    if (header.major != kMajorVersion || header.requiredFeatures != 0) {
-        throw Error(
-            path + " uses version " + std::to_string(header.major) + "." + std::to_string(header.minor) +
+    if (!readExactly(input, &header, sizeof header) || header.magic != kMagic)
+        throw Unreadable("is cut short inside its header. Copy it again, or record it again.");
+    if (header.major != kMajorVersion || (header.requiredFeatures & ~kImportedData) != 0) {
+        throw Unreadable(
+            "uses version " + std::to_string(header.major) + "." + std::to_string(header.minor) +
             " of the .vrs format or features that this vramscope lacks. Open it with a newer vramscope.");
     }
-    Store store;
     const std::string problem = readChunks(input, store);
+    if (problem.empty()) return;
     const Recording& recording = store.current();
-    if (!problem.empty()) {
-        if (recording.eventCount() == 0 && recording.range.end == 0) {
-            throw Error(path + " " + problem +
-                        ", and holds no events before that. Copy it again, or record it again.");
-        }
-        store.metadata().notices["file"] = "The file " + problem + ". What could be read reaches " +
-                                           formatDuration(recording.range.end) +
-                                           " and may be incomplete near its end.";
-    }
-    return store.snapshot();
+    if (recording.eventCount() == 0 && recording.range.end == 0)
+        throw Unreadable(problem + ", and holds no events before that. Copy it again, or record it again.");
+    store.metadata().notices["file"] = "The file " + problem + ". What could be read reaches " +
+                                       formatDuration(recording.range.end) +
+                                       " and may be incomplete near its end.";
 }
 
 } // namespace vramscope::vrs

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <istream>
-
-#include "core/store/recording.h"
+#include "core/formats/bytes/input.h"
+#include "core/store/store.h"
 
 namespace vramscope::vrs {
 
-/// Reads up to the first damage, which becomes a notice. Throws Error, naming `path`, if nothing can be read.
-RecordingPtr read(std::istream& input, const std::string& path);
+/// Fills an empty store up to the first damage, which becomes a notice. Throws Unreadable if nothing can be
+/// read.
+void read(Input& input, Store& store);
 
 } // namespace vramscope::vrs

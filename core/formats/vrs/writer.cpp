@@ -15,8 +15,9 @@ std::string_view bytesOf(const T& value) {
 
 } // namespace
 
-Writer::Writer(OutputFile& file) : file_(file) {
-    file_.write(bytesOf(FileHeader{}));
+Writer::Writer(OutputFile& file, std::uint32_t requiredFeatures, Progress* progress)
+    : file_(file), progress_(progress) {
+    file_.write(bytesOf(FileHeader{.requiredFeatures = requiredFeatures}));
 }
 
 void Writer::writeChunk(ChunkType type, std::string_view plain, std::size_t rows, std::size_t firstRow,
@@ -31,6 +32,7 @@ void Writer::writeChunk(ChunkType type, std::string_view plain, std::size_t rows
                        0};
     header.checksum = checksumOf(header, stored);
     file_.write(std::string(bytesOf(header)) + stored);
+    if (progress_ != nullptr) progress_->advance(rows);
 }
 
 template <class RowAt>
@@ -103,6 +105,7 @@ void Writer::append(const Recording& recording) {
     writeNewRows(ChunkType::Steps, recording.stepCandidates);
     writeNewRows(ChunkType::Phases, recording.phases);
     writeNewRows(ChunkType::Gaps, recording.gaps);
+    writeNewRows(ChunkType::Markers, recording.markers);
     writeRows(ChunkType::Clock, 0, 1, [&recording](std::size_t) { return Clock{recording.range.end}; });
 }
 
@@ -110,9 +113,9 @@ void Writer::close() {
     writeChunk(ChunkType::End, {});
 }
 
-void save(const Recording& recording, const std::string& path) {
+void save(const Recording& recording, const std::string& path, Progress* progress) {
     OutputFile file(path);
-    Writer writer(file);
+    Writer writer(file, recording.metadata.isImported() ? kImportedData : 0, progress);
     writer.append(recording);
     writer.close();
     file.publish();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/file.h"
+#include "core/base/progress.h"
 #include "core/formats/vrs/layout.h"
 #include "core/store/recording.h"
 
@@ -10,7 +11,7 @@ namespace vramscope::vrs {
 /// Every function throws Error if the file cannot be written.
 class Writer {
 public:
-    explicit Writer(OutputFile& file);
+    explicit Writer(OutputFile& file, std::uint32_t requiredFeatures = 0, Progress* progress = nullptr);
 
     /// Writes what `recording` has gained since the last call.
     void append(const Recording& recording);
@@ -28,12 +29,13 @@ private:
     void writeSlices(const Recording& recording);
 
     OutputFile& file_;
+    Progress* progress_;
     std::optional<Metadata> metadata_;
     std::map<std::pair<ChunkType, int>, std::size_t> rowsWritten_;
     std::vector<SliceId> running_;
 };
 
 /// Replaces the file whole or not at all.
-void save(const Recording& recording, const std::string& path);
+void save(const Recording& recording, const std::string& path, Progress* progress = nullptr);
 
 } // namespace vramscope::vrs

@@ -1,0 +1,32 @@
+// Which lines of the job allocated, and what of it is alive.
+#pragma once
+
+#include "core/analysis/operator_totals.h"
+
+namespace vramscope {
+
+/// Native code, PyTorch or Python's own library.
+bool isLibraryFrame(const Recording& recording, const StackNode& frame);
+
+struct SiteTotals {
+    /// The innermost frame outside the libraries, or else the most telling one. None for blocks with no
+    /// stack.
+    StackId frame;
+    std::string label; // "model.py:120 forward", or what is known in place of a stack.
+    std::int64_t allocations = 0;
+    std::int64_t allocated = 0; // Frees do not cancel it.
+    /// What was alive at the range's peak and at its end, whenever it was made. May be kUnknown.
+    std::int64_t atPeak = 0, atEnd = 0;
+    MemoryEventId largest; // Of those alive at the peak, or else of all.
+};
+
+/// Whether the recording sorts its memory by category, which then takes the place of sites.
+bool hasCategoriesForSites(const Recording& recording);
+
+/// False if there would be only one row, for all that has no stack.
+bool hasSites(const Recording& recording);
+
+/// The most at the peak first.
+std::vector<SiteTotals> siteTotals(const Recording& recording, int device, TimeRange range);
+
+} // namespace vramscope

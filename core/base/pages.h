@@ -1,0 +1,66 @@
+// Memory straight from the system, in huge pages where it offers them. Faulting in small pages takes as long
+// as parsing what fills them.
+#pragma once
+
+#include <cassert>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+namespace vramscope {
+
+inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
+
+/// Zeroed bytes. Those never touched cost nothing.
+class Pages {
+public:
+    Pages() = default;
+    explicit Pages(std::size_t bytes) { grow(bytes); }
+    Pages(Pages&& other) noexcept { *this = std::move(other); }
+    Pages& operator=(Pages&& other) noexcept {
+        std::swap(data_, other.data_);
+        std::swap(size_, other.size_);
+        return *this;
+    }
+    ~Pages();
+
+    void* data() const { return data_; }
+    std::size_t size() const { return size_; }
+    /// Keeps the content without copying it, but may move it. Throws std::bad_alloc.
+    void grow(std::size_t bytes);
+
+private:
+    void* data_ = nullptr;
+    std::size_t size_ = 0;
+};
+
+/// A vector of plain rows that never needs room for two copies of itself.
+template <class T>
+class BigArray {
+public:
+    std::size_t size() const { return size_; }
+    T& operator[](std::size_t index) {
+        assert(index < size_);
+        return begin()[index];
+    }
+    const T& operator[](std::size_t index) const { return const_cast<BigArray&>(*this)[index]; }
+
+    T* begin() { return static_cast<T*>(pages_.data()); }
+    T* end() { return begin() + size_; }
+    const T* begin() const { return static_cast<const T*>(pages_.data()); }
+    const T* end() const { return begin() + size_; }
+
+    void clear() { size_ = 0; }
+    void append(const T& row) {
+        static_assert(std::is_trivially_copyable_v<T>);
+        if ((size_ + 1) * sizeof(T) > pages_.size())
+            pages_.grow(pages_.size() == 0 ? 4096 : 2 * pages_.size());
+        (*this)[size_++] = row;
+    }
+
+private:
+    Pages pages_;
+    std::size_t size_ = 0;
+};
+
+} // namespace vramscope

@@ -1,0 +1,20 @@
+// Reads a pickle as data. It has no way to import or call: the only classes that it knows are the standard
+// dicts, which it takes for plain ones, and a file that names any other is refused.
+#pragma once
+
+#include "core/formats/bytes/input.h"
+#include "core/formats/pickle/document.h"
+
+namespace vramscope::pickle {
+
+class Folder {
+public:
+    virtual ~Folder() = default;
+    /// Sees the items of each new dict. Unless it gives kNoRecord, the dict is folded and they are not kept.
+    virtual Record fold(Items items) = 0;
+};
+
+/// Returns the root. Throws Unreadable.
+Value parse(Input& input, Document& document, Folder& folder);
+
+} // namespace vramscope::pickle

@@ -1,0 +1,24 @@
+// A history holds the bytes that were requested, but PyTorch's counters add up whole blocks.
+//
+// A block is the rounded request. In an ordinary segment a large one also takes the rest of its hole, unless
+// the allocator splits that off. The hole ends at the next live block, so replaying the history gives every
+// size. The blocks that last to the end state their size, which tests the rule.
+#pragma once
+
+#include "core/formats/snapshot/rewind.h"
+
+namespace vramscope::snapshot {
+
+struct BlockSizes {
+    std::vector<MemoryEvent> initialState;   // With every size filled in.
+    std::vector<std::int64_t> ofAllocations; // In their order.
+    /// Blocks from before the history, each of which may be up to kLargestSmallBlock too small.
+    std::int64_t guessed = 0;
+    /// False if the allocator follows another rule. Sizes that the file does not state are then the requests.
+    bool areRebuilt = true;
+};
+
+BlockSizes rebuildBlockSizes(const History& history, const Rewound& rewound,
+                             const AllocatorSettings& settings);
+
+} // namespace vramscope::snapshot

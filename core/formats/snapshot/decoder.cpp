@@ -1,0 +1,295 @@
+#include "core/formats/snapshot/decoder.h"
+
+#include "core/formats/limits.h"
+#include "core/formats/snapshot/vocabulary.h"
+
+namespace vramscope::snapshot {
+namespace {
+
+using pickle::Items;
+using pickle::kNoRecord;
+using pickle::Type;
+using pickle::Value;
+
+/// The keys of events and frames, in the order of kKeys.
+enum Key : std::size_t {
+    Action,
+    Addr,
+    Size,
+    Stream,
+    TimeUs,
+    Frames,
+    DeviceFree,
+    PoolIdKey,
+    Filename,
+    Line,
+    Name
+};
+constexpr std::array<std::string_view, 11> kKeys{"action",   "addr",   "size",        "stream",
+                                                 "time_us",  "frames", "device_free", "pool_id",
+                                                 "filename", "line",   "name"};
+
+/// The keys, then kActionNames, then the actions that change nothing.
+std::vector<std::string_view> words() {
+    std::vector<std::string_view> all(kKeys.begin(), kKeys.end());
+    for (const auto& [name, action] : kActionNames) all.push_back(name);
+    all.insert(all.end(), {"snapshot", "annotate"});
+    return all;
+}
+
+[[noreturn]] void refuse(const std::string& fault) {
+    throw Unreadable("is a damaged memory snapshot: " + fault + ". Dump it again.");
+}
+
+Timestamp unixTimeOf(std::optional<std::int64_t> microseconds) {
+    constexpr std::int64_t kYear2100 = 4'102'444'800'000'000;
+    return microseconds && *microseconds >= 0 && *microseconds < kYear2100 ? *microseconds * kMicrosecond
+                                                                           : kUnknown;
+}
+
+AllocatorSettings settingsOf(const pickle::Document& document, Value dict) {
+    const auto number = [&](const char* key) { return document.integer(document.at(dict, key)).value_or(0); };
+    AllocatorSettings settings{validUtf8(document.text(document.at(dict, "PYTORCH_CUDA_ALLOC_CONF"))),
+                               number("expandable_segments") != 0};
+    if (number("max_split_size") > 0) settings.maxSplitSize = number("max_split_size");
+    const double threshold = document.number(document.at(dict, "garbage_collection_threshold")).value_or(0);
+    if (threshold > 0 && threshold < 1) settings.garbageCollectionThreshold = threshold;
+    const Value divisions = document.at(dict, "roundup_power2_divisions");
+    for (std::size_t i = 0; i < settings.roundupDivisions.size(); ++i)
+        settings.roundupDivisions[i] =
+            document.integer(document.at(divisions, std::to_string(1 << i))).value_or(0);
+    return settings;
+}
+
+} // namespace
+
+struct Decoder::Fields : std::array<Value, kKeys.size()> {
+    explicit Fields(Items items) : array{} {
+        for (std::size_t i = 0; i < items.size(); i += 2) {
+            const auto key = static_cast<std::size_t>(items[i].payload());
+            if (items[i].type() == Type::String && key < size()) (*this)[key] = items[i + 1];
+        }
+    }
+};
+
+Decoder::Decoder(Symbols& symbols) : symbols_(symbols), document_(words()) {}
+
+pickle::Record Decoder::makeRecord(RecordKind kind, std::size_t index) {
+    constexpr auto kKinds = static_cast<std::size_t>(RecordKind::Count);
+    if (index >= pickle::kMaxRecord / kKinds) limits::refuse("holds more than 500 million events");
+    return static_cast<pickle::Record>(index * kKinds + static_cast<std::size_t>(kind));
+}
+
+pickle::Record Decoder::fold(Items items) {
+    const Fields fields(items);
+    if (fields[Action].type() == Type::String && fields[Size] && (fields[Addr] || fields[DeviceFree]))
+        return makeRecord(RecordKind::Event, addEvent(fields));
+    if (fields[Filename] && fields[Name] && fields[Line])
+        return makeRecord(RecordKind::Frame, addFrame(fields));
+    return kNoRecord;
+}
+
+/// Also folds a frame or event that lacks a usual key, or whose items came in several batches.
+std::size_t Decoder::indexOf(Value value, RecordKind kind) {
+    constexpr auto kKinds = static_cast<pickle::Record>(RecordKind::Count);
+    if (const auto record = document_.record(value)) [[likely]]
+        return *record % kKinds == static_cast<pickle::Record>(kind) ? *record / kKinds : kNoRecord;
+    if (value.type() != Type::Dict) return kNoRecord;
+    const Fields fields(document_.dict(value));
+    const std::size_t index = kind == RecordKind::Frame ? addFrame(fields) : addEvent(fields);
+    document_.fold(value, makeRecord(kind, index));
+    return index;
+}
+
+StringId Decoder::stringOf(Value text) {
+    if (text.type() != Type::String) return symbols_.string("");
+    const auto index = static_cast<std::size_t>(text.payload());
+    if (index >= strings_.size()) strings_.resize(index + 1);
+    if (!strings_[index]) strings_[index] = symbols_.string(validUtf8(document_.text(text)));
+    return strings_[index];
+}
+
+std::size_t Decoder::addFrame(const Fields& fields) {
+    const StackNode frame{{},
+                          stringOf(fields[Filename]),
+                          stringOf(fields[Name]),
+                          static_cast<std::int32_t>(document_.integer(fields[Line]).value_or(0))};
+    const auto [entry, isNew] = frameIndexes_.try_emplace(
+        {std::uint64_t{frame.file.raw()} << 32 | frame.function.raw(), frame.line}, frames_.size());
+    if (isNew) frames_.push_back(frame);
+    return entry->second;
+}
+
+StackId Decoder::stackOf(Value frames) {
+    if (frames.type() != Type::List) return {};
+    if (document_.record(frames)) {
+        const std::size_t stack = indexOf(frames, RecordKind::Stack);
+        return stack != kNoRecord ? StackId::fromRaw(stack) : StackId();
+    }
+    const Items items = document_.list(frames);
+    if (items.empty()) return {};
+    // Stacks that follow each other share their outer frames, which then need no lookup.
+    StackId stack;
+    for (std::size_t depth = 0; depth < items.size(); ++depth) {
+        const std::size_t frame = indexOf(items[items.size() - 1 - depth], RecordKind::Frame);
+        if (frame == kNoRecord) refuse("a stack holds something that is not a frame");
+        if (depth == lastStack_.size() || lastStack_[depth].first != frame) {
+            StackNode node = frames_[frame];
+            node.parent = stack;
+            lastStack_.resize(depth);
+            lastStack_.emplace_back(frame, symbols_.stack(node));
+        }
+        stack = lastStack_[depth].second;
+    }
+    document_.fold(frames, makeRecord(RecordKind::Stack, stack.raw()));
+    return stack;
+}
+
+std::uint16_t Decoder::streamOf(Value stream) {
+    const auto handle = static_cast<std::uint64_t>(document_.integer(stream).value_or(0));
+    if (!snapshot_.streams.empty() && snapshot_.streams.front() == handle) return 0;
+    const auto [entry, isNew] = streamIndexes_.try_emplace(handle, snapshot_.streams.size());
+    if (isNew) snapshot_.streams.push_back(handle);
+    if (snapshot_.streams.size() > UINT16_MAX) limits::refuse("uses more than 65,535 streams");
+    return entry->second;
+}
+
+std::uint16_t Decoder::poolOf(Value pair) {
+    if (pair.type() != Type::List) return 0;
+    if (document_.record(pair)) {
+        const std::size_t pool = indexOf(pair, RecordKind::Pool);
+        return static_cast<std::uint16_t>(pool != kNoRecord ? pool : 0);
+    }
+    const Items parts = document_.list(pair);
+    if (parts.size() != 2) return 0;
+    const PoolId id{document_.integer(parts[0]).value_or(0), document_.integer(parts[1]).value_or(0)};
+    std::uint16_t number = 0;
+    if (id != PoolId{}) {
+        const auto [entry, isNew] = poolNumbers_.try_emplace({id[0], id[1]}, snapshot_.pools.size() + 1);
+        if (isNew) snapshot_.pools.push_back(id);
+        if (snapshot_.pools.size() > UINT16_MAX) limits::refuse("uses more than 65,535 private pools");
+        number = entry->second;
+    }
+    document_.fold(pair, makeRecord(RecordKind::Pool, number)); // Every event may have a pair of its own.
+    return number;
+}
+
+std::int64_t Decoder::bytesOf(Value size, const char* what) const {
+    const std::int64_t bytes = document_.integer(size).value_or(kUnknown);
+    if (bytes < 0 || bytes > Store::kMaxBytes)
+        refuse(std::string(what) + " has no size, or an impossible one");
+    return bytes;
+}
+
+std::size_t Decoder::addEvent(const Fields& fields) {
+    snapshot_.events.append({});
+    Event& event = *(snapshot_.events.end() - 1);
+    event.unixTime = unixTimeOf(document_.integer(fields[TimeUs]));
+    const std::size_t word =
+        fields[Action].type() == Type::String ? fields[Action].payload() - kKeys.size() : SIZE_MAX;
+    if (word < kActionNames.size()) {
+        event.action = kActionNames[word].second;
+        const bool isOom = event.action == MemoryAction::OutOfMemory;
+        event.address = document_.integer(fields[isOom ? DeviceFree : Addr]).value_or(0);
+        // A job can ask for any amount, and be refused.
+        const bool isAbsurd = isOom && static_cast<std::uint64_t>(
+                                           document_.integer(fields[Size]).value_or(0)) > Store::kMaxBytes;
+        event.size = isAbsurd ? Store::kMaxBytes : bytesOf(fields[Size], "an event");
+        event.stack = stackOf(fields[Frames]);
+        event.stream = streamOf(fields[Stream]);
+        if (fields[PoolIdKey]) event.pool = poolOf(fields[PoolIdKey]);
+    } else if (word >= kActionNames.size() + 2) {
+        ++snapshot_.unknownEvents;
+    }
+
+    return snapshot_.events.size() - 1;
+}
+
+bool Decoder::isSnapshot(Value root) const {
+    const Items segments = document_.list(root);
+    if (!segments.empty()) return document_.at(segments.front(), "blocks").type() == Type::List;
+    const Value listed = document_.at(root, "segments");
+    return listed.type() == Type::List &&
+           (document_.list(listed).empty() || document_.at(document_.list(listed).front(), "blocks"));
+}
+
+/// A list that is shared is unfolded each time, which could make a small file endless.
+Items Decoder::take(Value list) {
+    const Items items = document_.list(list);
+    if (items.size() > itemsLeft_) limits::refuse("repeats its own lists until it has more items than bytes");
+    itemsLeft_ -= items.size();
+    return items;
+}
+
+void Decoder::addBlock(Device& device, Value block, MemoryEvent place) {
+    const std::string_view state = document_.text(document_.at(block, "state"));
+    if (state == "inactive") return;
+    // PyTorch 2.0 keeps the request and the stack in a list of the block's tenants.
+    const Items history = document_.list(document_.at(block, "history"));
+    const Value tenant = history.empty() ? block : history.front();
+    Value requested = document_.at(block, "requested_size");
+    if (!requested) requested = document_.at(tenant, "real_size");
+    place.requested = requested ? bytesOf(requested, "a block") : place.size;
+    place.stack = stackOf(document_.at(tenant, "frames"));
+    place.action = state == "active_allocated" ? MemoryAction::ExistingBlock : MemoryAction::ExistingPending;
+    device.finalState.push_back(place);
+}
+
+void Decoder::addSegment(Value segment) {
+    const auto number = [&](const char* key) { return document_.integer(document_.at(segment, key)); };
+    const std::int64_t index = number("device").value_or(0);
+    if (index < 0 || index >= Store::kMaxDevices) refuse("a segment is on an impossible device");
+    if (!number("address")) refuse("a segment has no address");
+    const MemoryEvent row{.address = static_cast<std::uint64_t>(*number("address")),
+                          .size = bytesOf(document_.at(segment, "total_size"), "a segment"),
+                          .stream = static_cast<std::uint64_t>(number("stream").value_or(0)),
+                          .action = number("is_expandable").value_or(0) != 0 ? MemoryAction::ExistingMapping
+                                                                             : MemoryAction::ExistingSegment,
+                          .pool = poolOf(document_.at(segment, "segment_pool_id"))};
+    Device& device = snapshot_.devices[static_cast<int>(index)];
+    device.finalState.push_back(row);
+    std::uint64_t address = row.address; // Blocks tile their segment, and did not always state an address.
+    for (const Value block : take(document_.at(segment, "blocks"))) {
+        const std::int64_t size = bytesOf(document_.at(block, "size"), "a block");
+        addBlock(device, block, {.address = address, .size = size, .stream = row.stream});
+        address += size;
+    }
+}
+
+void Decoder::addHistories(Value traces) {
+    const Items slots = document_.list(traces);
+    for (std::size_t slot = 0; slot < slots.size(); ++slot) {
+        const Items events = take(slots[slot]);
+        if (events.empty()) continue;
+        if (slot >= Store::kMaxDevices) refuse("it has a history for an impossible device");
+        std::vector<std::uint32_t>& history = snapshot_.devices[static_cast<int>(slot)].history;
+        history.reserve(events.size());
+        for (const Value event : events) {
+            const std::size_t index = indexOf(event, RecordKind::Event);
+            if (index == kNoRecord) refuse("its history holds something that is not an event");
+            history.push_back(static_cast<std::uint32_t>(index));
+        }
+    }
+}
+
+void Decoder::addAnnotations(Value annotations) {
+    for (const Value item : take(annotations)) {
+        const Timestamp time = unixTimeOf(document_.integer(document_.at(item, "time_us")));
+        if (time == kUnknown) continue;
+        snapshot_.annotations.push_back({time, stringOf(document_.at(item, "name")),
+                                         document_.text(document_.at(item, "stage")) == "START"});
+    }
+}
+
+Snapshot Decoder::finish(Value root, std::uint64_t fileBytes) {
+    itemsLeft_ = fileBytes;
+    for (const Value segment : take(root.type() == Type::List ? root : document_.at(root, "segments")))
+        addSegment(segment);
+    addHistories(document_.at(root, "device_traces"));
+    addAnnotations(document_.at(root, "external_annotations"));
+    if (const Value settings = document_.at(root, "allocator_settings"))
+        snapshot_.settings = settingsOf(document_, settings);
+    return std::move(snapshot_);
+}
+
+} // namespace vramscope::snapshot

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/formats/pickle/parser.h"
+#include "core/formats/snapshot/snapshot.h"
+#include "core/ingest/symbols.h"
+
+namespace vramscope::snapshot {
+
+/// Folds frames, stacks and events as the pickle is parsed, and then reads the rest from its root.
+class Decoder : public pickle::Folder {
+public:
+    explicit Decoder(Symbols& symbols);
+
+    /// To parse into.
+    pickle::Document& document() { return document_; }
+    pickle::Record fold(pickle::Items items) override;
+
+    bool isSnapshot(pickle::Value root) const;
+    /// Throws Unreadable. `fileBytes` bounds what shared values can unfold to.
+    Snapshot finish(pickle::Value root, std::uint64_t fileBytes);
+
+private:
+    enum class RecordKind { Frame, Stack, Event, Pool, Count };
+    struct Fields;
+
+    static pickle::Record makeRecord(RecordKind kind, std::size_t index);
+    /// kNoRecord for a value of another kind.
+    std::size_t indexOf(pickle::Value value, RecordKind kind);
+    std::size_t addFrame(const Fields& fields);
+    std::size_t addEvent(const Fields& fields);
+    StringId stringOf(pickle::Value text);
+    StackId stackOf(pickle::Value frames);
+    std::uint16_t streamOf(pickle::Value stream);
+    std::uint16_t poolOf(pickle::Value pair);
+    std::int64_t bytesOf(pickle::Value size, const char* what) const;
+    pickle::Items take(pickle::Value list);
+    void addSegment(pickle::Value segment);
+    void addBlock(Device& device, pickle::Value block, MemoryEvent place);
+    void addHistories(pickle::Value traces);
+    void addAnnotations(pickle::Value annotations);
+
+    Symbols& symbols_;
+    pickle::Document document_;
+    Snapshot snapshot_;
+    std::vector<StringId> strings_; // By the document's number for each.
+    std::vector<StackNode> frames_;
+    HashMap<std::pair<std::uint64_t, std::int32_t>, std::size_t> frameIndexes_;
+    std::vector<std::pair<std::size_t, StackId>> lastStack_; // Its frames and nodes, outermost first.
+    HashMap<std::uint64_t, std::uint16_t> streamIndexes_;
+    HashMap<std::pair<std::uint64_t, std::int64_t>, std::uint16_t> poolNumbers_;
+    std::uint64_t itemsLeft_ = 0;
+};
+
+} // namespace vramscope::snapshot

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/formats/snapshot/snapshot.h"
+
+namespace vramscope::snapshot {
+
+/// One device's events, with frees in a uniform shape. PyTorch frees in two steps, which are nearly always
+/// adjacent, and `skip_actions` can leave either out. Such a free reads as one Free.
+class History {
+public:
+    History(const Snapshot& snapshot, const Device& device);
+
+    std::size_t size() const { return indexes_.size(); }
+    const Event& operator[](std::size_t position) const { return events_[indexes_[position]]; }
+    /// MemoryAction::Count for an event to pass over.
+    MemoryAction actionAt(std::size_t position) const { return actions_[position]; }
+    std::size_t allocations() const { return allocations_; }
+
+private:
+    const BigArray<Event>& events_;
+    const std::vector<std::uint32_t>& indexes_;
+    std::vector<MemoryAction> actions_;
+    std::size_t allocations_ = 0;
+};
+
+} // namespace vramscope::snapshot

@@ -1,0 +1,185 @@
+#include "core/formats/snapshot/import.h"
+
+#include "core/base/text.h"
+#include "core/formats/snapshot/block_sizes.h"
+#include "core/ingest/stack_phases.h"
+
+namespace vramscope::snapshot {
+namespace {
+
+void describeState(MemoryLedger& ledger, Timestamp time, const std::vector<MemoryEvent>& state) {
+    ledger.markBaselinePoint(time);
+    for (const MemoryEvent& row : state) ledger.addToBaseline(row);
+    ledger.endBaseline(time, true);
+    ledger.countBlocks();
+}
+
+void explain(RecordingBuilder& builder, int device, const History& history, const Rewound& rewound,
+             const BlockSizes& sizes) {
+    const std::string label = deviceLabel(device);
+    if (rewound.conflicts > 0) {
+        builder.setNotice("snapshot_conflicts " + label,
+                          "The history of " + label + " and its final state disagree about " +
+                              formatCount(rewound.conflicts, "event") +
+                              ". Recording may have stopped before the dump, or skipped some actions. The "
+                              "curves follow the history, and end on the final state.");
+    }
+    if (!sizes.areRebuilt) {
+        builder.setNotice("snapshot_sizes " + label,
+                          "The blocks of " + label +
+                              " are not sized as PyTorch's CUDA allocator sizes them under these settings. "
+                              "Where the file gives no block size, allocated bytes are the requested bytes, "
+                              "and may be too low.");
+    }
+    // A history of one event is what recording only the state leaves behind.
+    if (history.size() <= 1) {
+        builder.setNotice("snapshot_history " + label,
+                          "This snapshot has no history for " + label +
+                              ", so its peaks are those at the dump. To record one, call "
+                              "torch.cuda.memory._record_memory_history() early in the job.");
+    } else if (!rewound.initialState.empty()) {
+        std::string text = "The history of " + label +
+                           " starts with memory already in use, so an earlier peak is not in it.";
+        if (sizes.guessed > 0) {
+            text += " Allocated bytes may be up to " +
+                    formatBytes(sizes.guessed * AllocatorSettings::kLargestSmallBlock) +
+                    " too low, since the padding of " + formatCount(sizes.guessed, "older block") +
+                    " is unknown.";
+        }
+        builder.setNotice("snapshot_history " + label, text);
+    }
+}
+
+/// An end without a start has no length, and a start without an end lasts.
+std::vector<std::pair<TimeRange, StringId>> pairUp(std::vector<Annotation> annotations) {
+    std::stable_sort(annotations.begin(), annotations.end(),
+                     [](const auto& a, const auto& b) { return a.unixTime < b.unixTime; });
+    std::vector<std::pair<TimeRange, StringId>> ranges;
+    std::map<StringId, std::vector<std::size_t>> open;
+    for (const Annotation& annotation : annotations) {
+        std::vector<std::size_t>& starts = open[annotation.name];
+        if (annotation.isStart || starts.empty()) {
+            starts.push_back(ranges.size());
+            ranges.push_back({{annotation.unixTime, kNever}, annotation.name});
+        }
+        if (annotation.isStart) continue;
+        ranges[starts.back()].first.end = annotation.unixTime;
+        starts.pop_back();
+    }
+    return ranges;
+}
+
+/// Annotations have a ring buffer of their own, so they can be older than the history.
+void addAnnotations(const Snapshot& snapshot, Timestamp origin, RecordingBuilder& builder) {
+    Store& store = builder.store();
+    const Timestamp historyEnd = store.current().range.end;
+    builder.symbols().nameThread(0, "annotations");
+    for (const auto& [range, name] : pairUp(snapshot.annotations)) {
+        const Timestamp start = std::max<Timestamp>(0, range.start - origin);
+        // What comes long after the last event would squeeze the curves into a corner.
+        if (range.end < origin || start > 2 * historyEnd + kSecond) continue;
+        const Timestamp end = range.end == kNever ? std::max(start, historyEnd)
+                                                  : std::min(range.end - origin, 2 * historyEnd + kSecond);
+        const TrackId track = builder.symbols().threadTrack(TrackKind::Ranges, 0);
+        store.endSlice(store.add(Slice{.start = start,
+                                       .name = name,
+                                       .track = track,
+                                       .lane = store.freeLane(track, start),
+                                       .kind = SliceKind::Range}),
+                       end);
+    }
+}
+
+} // namespace
+
+std::optional<TimeRange> spanOf(const Snapshot& snapshot, const Device& device) {
+    const auto hasTime = [&](std::uint32_t index) { return snapshot.events[index].unixTime > 0; };
+    const auto first = std::find_if(device.history.begin(), device.history.end(), hasTime);
+    if (first == device.history.end()) return std::nullopt;
+    const Timestamp start = snapshot.events[*first].unixTime;
+    const Timestamp end =
+        snapshot.events[*std::find_if(device.history.rbegin(), device.history.rend(), hasTime)].unixTime;
+    return TimeRange{start, std::max(start, end)};
+}
+
+std::optional<TimeRange> spanOf(const Snapshot& snapshot) {
+    std::optional<TimeRange> all;
+    for (const auto& [index, device] : snapshot.devices) {
+        if (const auto span = spanOf(snapshot, device)) all = all ? all->united(*span) : *span;
+    }
+    return all;
+}
+
+bool replay(const Snapshot& snapshot, int device, const Placement& placement, RecordingBuilder& builder,
+            Progress& progress) {
+    const Device& source = snapshot.devices.at(device);
+    progress.begin("Analysing", source.history.size());
+    const History history(snapshot, source);
+    const Rewound rewound = rewind(snapshot, source, history);
+    const BlockSizes sizes =
+        rebuildBlockSizes(history, rewound, snapshot.settings.value_or(AllocatorSettings()));
+    explain(builder, device, history, rewound, sizes);
+
+    MemoryLedger& ledger = builder.memory(device);
+    describeState(ledger, placement.start, sizes.initialState);
+    auto blockSize = sizes.ofAllocations.begin();
+    Timestamp time = placement.start;
+    for (std::size_t i = 0; i < history.size(); ++i) {
+        progress.tick(i);
+        const Event& event = history[i];
+        // Events of one microsecond are set a nanosecond apart, so that each can be pointed at.
+        time = placement.origin ? std::max(time + 1, event.unixTime - *placement.origin) : time + kTick;
+        if (history.actionAt(i) == MemoryAction::Count) continue;
+        MemoryEvent change{.time = time,
+                           .address = event.address,
+                           .size = event.size,
+                           .stream = snapshot.streams[event.stream],
+                           .stack = event.stack,
+                           .action = history.actionAt(i),
+                           .pool = event.pool};
+        if (change.action == MemoryAction::Alloc) {
+            change.requested = event.size;
+            change.size = *blockSize++;
+        } else if (const auto pool = rewound.pools.find(i); pool != rewound.pools.end()) {
+            change.pool = pool->second;
+        }
+        if (placement.adjust) placement.adjust(change);
+        ledger.apply(change);
+    }
+    if (rewound.conflicts > 0) describeState(ledger, time += kTick, source.finalState);
+    builder.store().extendTo(time + kTick);
+    return rewound.initialState.empty();
+}
+
+void describeAllocator(const Snapshot& snapshot, Metadata& metadata) {
+    metadata.allocator = snapshot.settings;
+    metadata.pools = snapshot.pools;
+    if (snapshot.unknownEvents > 0)
+        metadata.notices["snapshot_actions"] = "Left out " + formatCount(snapshot.unknownEvents, "event") +
+                                               " with an action that this version does not know.";
+}
+
+void import(const Snapshot& snapshot, RecordingBuilder& builder, Progress& progress) {
+    Metadata& metadata = builder.metadata();
+    describeAllocator(snapshot, metadata);
+    if (const auto span = spanOf(snapshot)) metadata.startUnixNs = span->start - kTick;
+    metadata.hasTime = metadata.startUnixNs.has_value();
+    if (snapshot.devices.empty())
+        builder.setNotice("snapshot_history",
+                          "This snapshot is empty: the job held no GPU memory and had recorded no history.");
+
+    builder.start();
+    std::optional<int> busiest;
+    bool sawJobStart = false;
+    for (const auto& [index, device] : snapshot.devices) {
+        const bool startsEmpty = replay(snapshot, index, {metadata.startUnixNs}, builder, progress);
+        if (busiest && device.history.size() <= snapshot.devices.at(*busiest).history.size()) continue;
+        busiest = index;
+        sawJobStart = startsEmpty;
+    }
+    if (metadata.startUnixNs) addAnnotations(snapshot, *metadata.startUnixNs, builder);
+    if (busiest && builder.store().current().memory.contains(*busiest))
+        findPhasesFromStacks(builder.store(), *busiest, sawJobStart);
+}
+
+} // namespace vramscope::snapshot

@@ -1,0 +1,42 @@
+// What a memory snapshot says, before anything is worked out from it.
+#pragma once
+
+#include "core/base/pages.h"
+#include "core/store/metadata.h"
+
+namespace vramscope::snapshot {
+
+struct Event {
+    std::uint64_t address = 0; // For an OOM: the device's free bytes.
+    Timestamp unixTime = kUnknown;
+    std::int64_t size : 56 = 0;                    // For a block: the bytes requested.
+    MemoryAction action : 8 = MemoryAction::Count; // Count is one that changes nothing.
+    StackId stack;
+    std::uint16_t stream = 0; // In Snapshot::streams.
+    std::uint16_t pool = 0;
+};
+static_assert(sizeof(Event) == 32);
+
+struct Device {
+    /// Segments and live blocks at the moment of the dump, as a baseline describes them.
+    std::vector<MemoryEvent> finalState;
+    std::vector<std::uint32_t> history; // In Snapshot::events.
+};
+
+struct Annotation {
+    Timestamp unixTime = 0;
+    StringId name;
+    bool isStart = false;
+};
+
+struct Snapshot {
+    BigArray<Event> events;
+    std::vector<std::uint64_t> streams;
+    std::vector<PoolId> pools;
+    std::map<int, Device> devices;
+    std::vector<Annotation> annotations;
+    std::optional<AllocatorSettings> settings;
+    std::int64_t unknownEvents = 0;
+};
+
+} // namespace vramscope::snapshot

@@ -1,0 +1,400 @@
+#include "core/formats/trace/event_decoder.h"
+
+#include "core/base/hash_map.h"
+#include "core/formats/json/scalars.h"
+#include "core/formats/limits.h"
+#include "core/formats/trace/json_values.h"
+#include "core/store/store.h"
+
+namespace vramscope::trace {
+namespace {
+
+using simdjson::dom::object;
+
+static_assert(EventDecoder::kPadding >= simdjson::SIMDJSON_PADDING);
+
+/// The year 2096, in Unix time. Two such times still add up.
+constexpr std::int64_t kMaxMicroseconds = 4'000'000'000'000'000;
+constexpr Timestamp kNoTime = kNoId;
+
+enum class Role {
+    Operator,
+    Range,
+    Python,
+    Launch,
+    Kernel,
+    Copy,
+    Memset,
+    Capture,
+    CounterRange,
+    Ignored,
+    Unnamed
+};
+
+Role roleOf(std::string_view category) {
+    static constexpr std::array<std::pair<std::string_view, Role>, 17> kRoles{
+        {{"cpu_op", Role::Operator},
+         {"python_function", Role::Python},
+         {"cuda_runtime", Role::Launch},
+         {"kernel", Role::Kernel},
+         {"cuda_driver", Role::Launch},
+         {"user_annotation", Role::Range},
+         {"gpu_memcpy", Role::Copy},
+         {"gpu_memset", Role::Memset},
+         {"operator", Role::Operator},
+         {"runtime", Role::Launch},
+         {"memcpy", Role::Copy},
+         {"memset", Role::Memset},
+         {"trace", Role::Capture},
+         {"cuda_profiler_range", Role::CounterRange},
+         {"gpu_user_annotation", Role::Ignored},
+         {"cuda_sync", Role::Ignored},
+         {"overhead", Role::Ignored}}};
+    if (category.empty()) return Role::Unnamed;
+    const auto isSame = [](char lower, char any) { return lower == any || lower == any - 'A' + 'a'; };
+    for (const auto& [name, role] : kRoles) {
+        if (std::equal(name.begin(), name.end(), category.begin(), category.end(), isSame)) return role;
+    }
+    return category.ends_with("_runtime") || category.ends_with("_driver") ? Role::Launch : Role::Range;
+}
+
+Timestamp nanosecondsOf(double microseconds) {
+    if (!(std::abs(microseconds) < kMaxMicroseconds)) return kNoTime;
+    // Multiplying the whole value would round it a second time.
+    const auto whole = static_cast<std::int64_t>(microseconds);
+    const double fraction = (microseconds - static_cast<double>(whole)) * kMicrosecond;
+    return whole * kMicrosecond + static_cast<std::int64_t>(fraction + (fraction < 0 ? -0.5 : 0.5));
+}
+
+Timestamp nanosecondsOf(std::string_view digits) {
+    const auto toDouble = [](std::string_view text) {
+        double number = 0;
+        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+        return error == std::errc() && end == text.data() + text.size() ? nanosecondsOf(number) : kNoTime;
+    };
+    const std::size_t point = digits.find('.');
+    const auto whole = parseInteger(digits.substr(0, point));
+    if (!whole || *whole <= 0 || point == std::string_view::npos ||
+        digits.find_first_of("eE") != std::string_view::npos)
+        return toDouble(digits);
+    const Timestamp fraction = toDouble(digits.substr(point));
+    return *whole < kMaxMicroseconds && fraction != kNoTime ? *whole * kMicrosecond + fraction : kNoTime;
+}
+
+/// An array of numbers, or that as a string.
+std::array<std::int32_t, 3> tripleOf(Element value) {
+    std::array<std::int32_t, 3> sizes{};
+    auto* size = sizes.begin();
+    if (simdjson::dom::array array; value.get(array) == simdjson::SUCCESS) {
+        for (auto item = array.begin(); item != array.end() && size != sizes.end(); ++item)
+            *size++ = static_cast<std::int32_t>(integerOf(*item).value_or(0));
+    }
+    const std::string_view text = textOf(value);
+    for (const char* next = text.begin(); next != text.end() && size != sizes.end();) {
+        next = std::find_if(next, text.end(), [](char letter) { return letter >= '0' && letter <= '9'; });
+        next = std::from_chars(next, text.end(), *size++).ptr;
+    }
+    return sizes;
+}
+
+std::int64_t externalIdOf(Element value) {
+    const std::int64_t id = integerOf(value).value_or(0);
+    return id == 0 ? kNoId : id;
+}
+
+bool isExternalId(std::string_view key) {
+    return key == "External id" || key == "external id";
+}
+
+std::int64_t bytesOf(Element value) {
+    const std::int64_t bytes = integerOf(value).value_or(kUnknown);
+    return bytes >= 0 && bytes <= Store::kMaxBytes ? bytes : kUnknown;
+}
+
+struct Event {
+    std::string_view phase, category, name;
+    Label process, thread;
+    Timestamp start = kNoTime;
+    Duration duration = 0;
+    std::int64_t id = kNoId;
+    std::optional<object> args;
+
+    template <class Visit>
+    void forEachArgument(const Visit& visit) const {
+        if (!args) return;
+        for (const auto [key, value] : *args) visit(key, value);
+    }
+};
+
+} // namespace
+
+class EventDecoder::Implementation {
+public:
+    Batch* decode(std::string_view json) {
+        simdjson::dom::array events;
+        if (parser_.max_depth() != limits::kNesting + 1 &&
+            parser_.allocate(json.size(), limits::kNesting + 1) != simdjson::SUCCESS)
+            throw std::bad_alloc();
+        if (parser_.parse(json.data(), json.size(), false).get(events) != simdjson::SUCCESS) return nullptr;
+        reset();
+        for (const Element item : events) {
+            object fields;
+            if (item.get(fields) != simdjson::SUCCESS) return nullptr;
+            add(read(fields));
+            if (needsDigits_) return nullptr;
+        }
+        const auto precedes = [](const Call& a, const Call& b) { return a.precedes(b); };
+        if (!std::is_sorted(calls().begin(), calls().end(), precedes))
+            std::stable_sort(calls().begin(), calls().end(), precedes);
+        return &batch_;
+    }
+
+private:
+    std::vector<Call>& calls() { return trace_.runs.front(); }
+
+    /// Keeps the room that the last batch needed.
+    void reset() {
+        trace_.runs.resize(1);
+        calls().clear();
+        trace_.work.clear();
+        trace_.memory.clear();
+        trace_.flows.clear();
+        trace_.threads.clear();
+        trace_.capture.reset();
+        trace_.tally = {};
+        batch_.strings.clear();
+        strings_.clear();
+        threads_.clear();
+        needsDigits_ = false;
+    }
+
+    StringId stringOf(std::string_view text) {
+        const auto [entry, isNew] = strings_.try_emplace(text, batch_.strings.size());
+        if (isNew) batch_.strings.push_back(text);
+        return entry->second;
+    }
+
+    Label labelOf(Element value) {
+        const auto number = integerOf(value);
+        return number ? Label{*number} : Label{0, stringOf(textOf(value))};
+    }
+
+    std::uint32_t threadOf(const Event& event) {
+        const auto pack = [](Label label) {
+            return static_cast<std::uint64_t>(label.number) ^ std::uint64_t{label.text.raw()} << 40;
+        };
+        const auto [entry, isNew] =
+            threads_.try_emplace({pack(event.process), pack(event.thread)}, trace_.threads.size());
+        if (isNew) trace_.threads.push_back({event.process, event.thread});
+        return entry->second;
+    }
+
+    Timestamp timeOf(Element value) {
+        if (value.type() == simdjson::dom::element_type::DOUBLE) {
+            const double microseconds = value.get_double().value_unsafe();
+            needsDigits_ |= std::abs(microseconds) >= json::kExactMicroseconds;
+            return nanosecondsOf(microseconds);
+        }
+        if (value.is_string()) return nanosecondsOf(textOf(value));
+        const std::int64_t whole = integerOf(value).value_or(kMaxMicroseconds);
+        return whole > -kMaxMicroseconds && whole < kMaxMicroseconds ? whole * kMicrosecond : kNoTime;
+    }
+
+    Event read(object fields) {
+        Event event;
+        for (const auto [key, value] : fields) {
+            if (key == "ph") {
+                event.phase = textOf(value);
+            } else if (key == "ts") {
+                event.start = timeOf(value);
+            } else if (key == "id") {
+                event.id = integerOf(value).value_or(kNoId);
+            } else if (key == "cat") {
+                event.category = textOf(value);
+            } else if (key == "pid") {
+                event.process = labelOf(value);
+            } else if (key == "tid") {
+                event.thread = labelOf(value);
+            } else if (key == "dur") {
+                event.duration = timeOf(value);
+            } else if (key == "name") {
+                event.name = textOf(value);
+            } else if (key == "args" && value.is_object()) {
+                event.args = value.get_object().value_unsafe();
+            }
+        }
+        return event;
+    }
+
+    void add(const Event& event) {
+        if (event.phase.empty()) {
+            // Writers end an array with {}, to spare themselves the last comma.
+            trace_.tally.malformed += event.name.empty() && event.start == kNoTime ? 0 : 1;
+            return;
+        }
+        ++trace_.tally.events;
+        const char phase = event.phase.size() == 1 ? event.phase[0] : '?';
+        const bool isMemory =
+            (phase == 'i' || phase == 'I') && (event.name == "[memory]" || event.name == "[OutOfMemory]");
+        if (phase == 'M') {
+            if (event.name == "thread_name") nameThread(event);
+        } else if (phase == 's' || phase == 'f') {
+            if (event.start != kNoTime && event.id != kNoId)
+                trace_.flows.append({event.start, event.id, threadOf(event), phase == 's',
+                                     event.category == "fwdbwd" || event.category.starts_with("forward")});
+        } else if (phase != 'X' && !isMemory) {
+            trace_.tally.foreign += phase == 'i' || phase == 'I' || phase == 'C' || phase == 't' ? 0 : 1;
+        } else if (event.start == kNoTime) {
+            ++trace_.tally.malformed;
+        } else if (isMemory) {
+            addMemory(event);
+        } else {
+            addSpan(event);
+        }
+    }
+
+    void nameThread(const Event& event) {
+        event.forEachArgument([&](std::string_view key, Element value) {
+            if (key != "name") return;
+            const std::uint32_t thread = threadOf(event);
+            trace_.threads[thread].name = stringOf(textOf(value));
+        });
+    }
+
+    /// The old autograd profiler has no categories, and says in its `pid` what an event is.
+    Role roleOfUnnamed(const Event& event) const {
+        const std::string_view process = event.process.text ? batch_.strings[event.process.text.index()] : "";
+        return process == "CPU functions"    ? Role::Operator
+               : process == "CUDA functions" ? Role::Kernel
+                                             : Role::Range;
+    }
+
+    void addSpan(const Event& event) {
+        Tally& tally = trace_.tally;
+        const TimeRange range{event.start, event.start + std::max<Duration>(0, event.duration)};
+        Role role = roleOf(event.category);
+        if (role == Role::Unnamed) role = roleOfUnnamed(event);
+        if (role == Role::Capture) trace_.capture = range.united(trace_.capture.value_or(range));
+        if (role == Role::CounterRange) ++tally.counterRanges;
+        if (role >= Role::Capture) return;
+        const Duration fraction = range.duration() % kMicrosecond;
+        tally.negativeDurations += event.duration < 0 ? 1 : 0;
+        tally.longFractions += fraction % 10 != 0 ? 1 : 0;
+        tally.smallFractions += fraction > 0 && fraction < 100 ? 1 : 0;
+        if (role >= Role::Kernel) return addWork(event, range, role);
+
+        Call call{
+            .start = range.start, .end = range.end, .name = stringOf(event.name), .thread = threadOf(event)};
+        call.kind = role == Role::Operator ? CallKind::Operator
+                    : role == Role::Launch ? CallKind::Launch
+                    : role == Role::Python ? CallKind::Python
+                                           : CallKind::Range;
+        if (role == Role::Operator || role == Role::Launch) readArguments(event, call);
+        calls().push_back(call);
+    }
+
+    void readArguments(const Event& event, Call& call) {
+        const bool isLaunch = call.kind == CallKind::Launch;
+        event.forEachArgument([&](std::string_view key, Element value) {
+            if (isExternalId(key)) {
+                call.externalId = externalIdOf(value);
+            } else if (isLaunch ? key == "correlation" : key == "Sequence number") {
+                call.number = integerOf(value).value_or(kNoId);
+            } else if (key == "Fwd thread id") {
+                call.forwardThread = static_cast<std::uint16_t>(
+                    std::clamp<std::int64_t>(integerOf(value).value_or(0), 0, UINT16_MAX));
+            } else if (key == "Call stack") {
+                call.callStack = stringOf(textOf(value));
+            }
+        });
+    }
+
+    void addWork(const Event& event, TimeRange range, Role role) {
+        Work work{.row = {.start = range.start,
+                          .end = range.end,
+                          .bytes = role == Role::Kernel ? 0 : kUnknown,
+                          .name = stringOf(event.name)},
+                  .stream = event.thread.number,
+                  .thread = threadOf(event)};
+        GpuWork& row = work.row;
+        row.kind = role == Role::Kernel ? GpuWorkKind::Kernel
+                   : role == Role::Copy ? GpuWorkKind::Copy
+                                        : GpuWorkKind::Memset;
+        if (event.thread.text) { // "stream 7"
+            const std::string_view text = batch_.strings[event.thread.text.index()];
+            work.stream = parseInteger(text.substr(text.rfind(' ') + 1)).value_or(0);
+        }
+        std::int64_t device =
+            event.process.text && !event.thread.text ? event.thread.number : event.process.number;
+        const auto count = [](Element value) {
+            return static_cast<std::uint32_t>(integerOf(value).value_or(0));
+        };
+        event.forEachArgument([&](std::string_view key, Element value) {
+            if (isExternalId(key)) {
+                work.externalId = externalIdOf(value);
+            } else if (key == "correlation") {
+                work.correlation = integerOf(value).value_or(kNoId);
+            } else if (key == "device") {
+                device = integerOf(value).value_or(device);
+            } else if (key == "stream") {
+                work.stream = integerOf(value).value_or(work.stream);
+            } else if (key == "grid" || key == "block") {
+                (key == "grid" ? row.grid : row.block) = tripleOf(value);
+            } else if (key == "bytes") {
+                row.bytes = bytesOf(value);
+            } else if (key == "registers per thread") {
+                row.registers = count(value);
+            } else if (key == "shared memory") {
+                row.sharedMemory = count(value);
+            } else if (key == "graph id") {
+                row.graph = count(value);
+            }
+        });
+        work.device = static_cast<std::int16_t>(device >= 0 && device < Store::kMaxDevices ? device : 0);
+        trace_.work.append(work);
+    }
+
+    void addMemory(const Event& event) {
+        MemoryChange change{.bytes = kNoId, .isOom = event.name == "[OutOfMemory]"};
+        std::int64_t type = 0;
+        std::int64_t device = 0;
+        event.forEachArgument([&](std::string_view key, Element value) {
+            if (key == "Bytes") change.bytes = integerOf(value).value_or(kNoId);
+            if (key == "Addr") change.address = integerOf(value).value_or(0);
+            if (key == "Total Allocated") change.allocated = bytesOf(value);
+            if (key == "Total Reserved") change.reserved = bytesOf(value);
+            if (key == "Device Type") type = integerOf(value).value_or(0);
+            if (key == "Device Id") device = integerOf(value).value_or(0);
+        });
+        if (change.isOom) change.bytes = std::min(change.bytes, Store::kMaxBytes);
+        if (change.bytes < -Store::kMaxBytes || change.bytes > Store::kMaxBytes ||
+            device >= Store::kMaxDevices) {
+            ++trace_.tally.malformed;
+            return;
+        }
+        change.device = type == 0 ? kCpu : static_cast<int>(std::max<std::int64_t>(0, device));
+        if (change.device == kCpu) change.reserved = kUnknown; // It has no cache, and reports 0.
+        calls().push_back({.start = event.start,
+                           .end = event.start,
+                           .number = static_cast<std::int64_t>(trace_.memory.size()),
+                           .thread = threadOf(event),
+                           .kind = CallKind::Memory});
+        trace_.memory.append(change);
+    }
+
+    simdjson::dom::parser parser_;
+    Batch batch_;
+    Trace& trace_ = batch_.trace;
+    HashMap<std::string_view, StringId> strings_; // The keys point into the parser.
+    HashMap<std::pair<std::uint64_t, std::uint64_t>, std::uint32_t> threads_;
+    bool needsDigits_ = false;
+};
+
+EventDecoder::EventDecoder() : implementation_(std::make_unique<Implementation>()) {}
+EventDecoder::~EventDecoder() = default;
+
+Batch* EventDecoder::decode(std::string_view json) {
+    return implementation_->decode(json);
+}
+
+} // namespace vramscope::trace

@@ -1,0 +1,135 @@
+#include "core/formats/trace/import.h"
+
+#include "core/base/text.h"
+#include "core/formats/trace/flows.h"
+#include "core/formats/trace/times.h"
+
+namespace vramscope::trace {
+namespace {
+
+void addWork(const Trace& trace, const Replayed& calls, Timestamp origin, RecordingBuilder& builder) {
+    // From late 2022 to February 2024, the profiler wrote the correlation there, which names another
+    // operator.
+    const bool hasExternalIds = std::any_of(trace.work.begin(), trace.work.end(), [](const Work& work) {
+        return work.externalId != work.correlation;
+    });
+    const Recording& recording = builder.store().current();
+    for (const Work& work : trace.work) {
+        GpuWork row = work.row;
+        std::int64_t externalId = work.externalId;
+        if (const auto launch = calls.launches.find(work.correlation); launch != calls.launches.end()) {
+            row.launched = launch->second.time;
+            row.op = launch->second.op;
+            row.stack = launch->second.stack;
+            if (externalId == kNoId) externalId = launch->second.externalId;
+        }
+        if (const auto op = hasExternalIds ? calls.operators.find(externalId) : calls.operators.end();
+            op != calls.operators.end())
+            row.op = op->second;
+        if (row.op && row.launched == kUnknown) {
+            row.launched = recording.slices[row.op].start;
+            row.stack = recording.slices[row.op].stack;
+        }
+        const Duration duration = row.end - row.start;
+        row.start = work.isMisplaced ? std::max<Timestamp>(0, row.launched) : row.start - origin;
+        row.end = row.start + duration;
+        builder.gpu().addLinkedWork(row, work.device, work.stream);
+    }
+}
+
+void explain(const Trace& trace, RecordingBuilder& builder) {
+    const Tally& tally = trace.tally;
+    std::vector<std::string> parts;
+    if (tally.malformed > 0)
+        parts.push_back(formatCount(tally.malformed, "event") + " with no usable kind, time or size");
+    if (tally.foreign > 0)
+        parts.push_back(formatCount(tally.foreign, "event") +
+                        " of a kind that torch.profiler does not write");
+    if (!parts.empty()) builder.setNotice("trace_events", "Left out " + joined(parts, " and ") + ".");
+    if (tally.counterRanges > 0 && trace.work.size() == 0)
+        builder.setNotice(notice::kKernels,
+                          "This trace has hardware counters in place of kernels, and so no kernel times.");
+    if (trace.runs.empty() && trace.work.size() == 0)
+        builder.setNotice("trace_empty",
+                          "This trace holds no events. Was the profiler's schedule ever active?");
+}
+
+/// For files that give no totals. The sum of the changes, raised until it is never below 0, is all that is
+/// certain.
+void writeSums(int device, std::span<const MemoryEvent> changes, RecordingBuilder& builder) {
+    const auto after = [](std::int64_t total, const MemoryEvent& event) {
+        const std::int64_t change = event.action == MemoryAction::Alloc  ? event.size
+                                    : event.action == MemoryAction::Free ? -event.size
+                                                                         : 0;
+        return std::clamp(total + change, -Store::kMaxBytes, Store::kMaxBytes);
+    };
+    std::int64_t total = 0;
+    std::int64_t lowest = 0;
+    for (const MemoryEvent& event : changes) lowest = std::min(lowest, total = after(total, event));
+    total = -lowest;
+    for (MemoryEvent event : changes) {
+        event.totals = {.allocated = total = after(total, event)};
+        builder.store().add(device, event);
+    }
+    builder.metadata().devices[device].isLowerBound = true;
+    builder.setNotice("trace_totals",
+                      "This trace gives changes in memory but no totals, so the curves leave out all that "
+                      "was allocated throughout.");
+}
+
+} // namespace
+
+TimeRange prepare(Trace& trace, Metadata& metadata) {
+    linkWorkByFlows(trace);
+    return settleTimes(trace, metadata);
+}
+
+std::optional<Duration> unixOffset(const Trace& trace, TimeRange range) {
+    constexpr Timestamp kYear2000 = 946'684'800 * kSecond;
+    return range.start > kYear2000 ? 0 : trace.baseTime;
+}
+
+MemoryChanges importActivity(Trace& trace, Timestamp origin, RecordingBuilder& builder, Progress& progress) {
+    Metadata& metadata = builder.metadata();
+    metadata.hasOperators = metadata.hasKernels = true;
+    explain(trace, builder);
+    builder.start();
+    Replayed calls = replayCalls(trace, origin, builder, progress);
+    addWork(trace, calls, origin, builder);
+    builder.finish();
+    // The user's own calls of step() say best what a step is.
+    if (!builder.store().current().stepsByKind[static_cast<std::size_t>(StepKind::Profiler)].empty())
+        metadata.stepKind = StepKind::Profiler;
+    metadata.hasMemory = !calls.memory.empty();
+    return std::move(calls.memory);
+}
+
+void importMemory(int device, std::span<const MemoryEvent> changes, RecordingBuilder& builder) {
+    if (changes.empty()) return;
+    const auto any = [changes](const auto& test) {
+        return std::any_of(changes.begin(), changes.end(), test);
+    };
+    const bool hasTotals = any([](const MemoryEvent& event) { return event.totals.allocated != kUnknown; });
+    const bool hasAddresses = any([](const MemoryEvent& event) {
+        return event.address != 0 ||
+               (event.action == MemoryAction::OutOfMemory && event.totals.allocated != kUnknown);
+    });
+    if (!hasTotals || !hasAddresses) builder.metadata().hasLifetimes = false;
+    if (!hasTotals) return writeSums(device, changes, builder);
+    for (const MemoryEvent& change : changes) {
+        if (hasAddresses) {
+            builder.memory(device).apply(change);
+        } else {
+            builder.store().add(device, change);
+        }
+    }
+}
+
+void import(Trace& trace, RecordingBuilder& builder, Progress& progress) {
+    const TimeRange range = prepare(trace, builder.metadata());
+    if (const auto offset = unixOffset(trace, range)) builder.metadata().startUnixNs = range.start + *offset;
+    for (const auto& [device, changes] : importActivity(trace, range.start, builder, progress))
+        importMemory(device, changes, builder);
+}
+
+} // namespace vramscope::trace

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/base/error.h"
+
+namespace vramscope {
+
+/// Why a file cannot be read. The text goes on from the file's name: "is cut short. Copy it again."
+class Unreadable : public Error {
+public:
+    using Error::Error;
+};
+
+/// A file of some other kind, which a folder may well hold. The text goes on from the name too: "is empty".
+class ForeignFile : public Unreadable {
+public:
+    using Unreadable::Unreadable;
+};
+
+} // namespace vramscope

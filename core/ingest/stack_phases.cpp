@@ -1,0 +1,196 @@
+#include "core/ingest/stack_phases.h"
+
+#include "core/base/text.h"
+#include "core/ingest/phase_detector.h"
+#include "core/ingest/step_detector.h"
+
+namespace vramscope {
+namespace {
+
+enum class Role : std::uint8_t { Other, Module, Optimizer, Backward };
+
+struct StackFacts {
+    Role role = Role::Other;
+    bool hasPython = false;
+    bool startsAtProgram = false;
+    StackId caller; // Where the outermost module, or the optimizer, was called.
+};
+
+Role roleOf(std::string_view path, std::string_view function) {
+    if (contains(function, "autograd::Engine::")) return Role::Backward;
+    if (!path.ends_with(".py") || !contains(path, "torch")) return Role::Other;
+    const std::string file = withForwardSlashes(path);
+    if ((function == "backward" || function == "grad") &&
+        (contains(file, "torch/autograd/") || file.ends_with("torch/_tensor.py")))
+        return Role::Backward;
+    if (contains(file, "torch/optim/") && (function == "wrapper" || function == "step") &&
+        !contains(file, "lr_scheduler"))
+        return Role::Optimizer;
+    return file.ends_with("torch/nn/modules/module.py") && function.ends_with("_call_impl") ? Role::Module
+                                                                                            : Role::Other;
+}
+
+/// By StackId::raw().
+std::vector<StackFacts> factsOfStacks(const Recording& recording) {
+    std::vector<StackFacts> all(1);
+    for (const StackNode& node : recording.stacks) {
+        StackFacts facts = all[node.parent.raw()];
+        const std::string_view file = recording.text(node.file);
+        const std::string_view function = recording.text(node.function);
+        if (!facts.hasPython && isPythonFrame(file, node.line)) {
+            facts.hasPython = true;
+            facts.startsAtProgram =
+                function == "<module>" || function == "_run_module_as_main" || function == "_bootstrap";
+        }
+        // Backward keeps the modules that it recomputes, but an optimizer's closure runs a real forward.
+        const Role role = facts.role == Role::Backward ? Role::Other : roleOf(file, function);
+        if (role != Role::Other && role != facts.role &&
+            (role != Role::Optimizer || facts.role == Role::Other)) {
+            facts.role = role;
+            facts.caller = node.parent;
+        }
+        all.push_back(facts);
+    }
+    return all;
+}
+
+class PhaseFinder {
+public:
+    PhaseFinder(Store& store, const DeviceMemory& memory)
+        : recording_(store.current()),
+          memory_(memory),
+          facts_(factsOfStacks(recording_)),
+          phases_(store),
+          steps_(store) {}
+
+    void run(bool sawJobStart) {
+        if (sawJobStart) steps_.markJobStart();
+        readRanges();
+        const auto any = [this](const auto& test) { return std::any_of(facts_.begin(), facts_.end(), test); };
+        hasBackwardThread_ = any([](const StackFacts& facts) { return facts.startsAtProgram; }) &&
+                             (!optimizerRanges_.empty() ||
+                              any([](const StackFacts& facts) { return facts.role >= Role::Optimizer; }));
+        for (const MemoryEvent& event : memory_.events) {
+            if (event.action == MemoryAction::Alloc) {
+                passRanges(event.time);
+                onAllocation(event.time, facts_[event.stack.raw()]);
+            } else if (last_ == Role::Module && event.origin) {
+                onFree(event);
+            }
+        }
+        passRanges(kNever);
+        endUnannotatedOptimizer();
+        phases_.onIdle();
+        steps_.onIdle();
+        steps_.finish();
+    }
+
+    /// An optimizer that allocates only its state shows in the first step alone.
+    bool sawOptimizerOnlyOnce() const { return optimizerRanges_.empty() && optimizerRuns_ == 1; }
+
+private:
+    void readRanges() {
+        for (std::size_t i = 0; i < recording_.slices.size(); ++i) {
+            const std::string_view name = recording_.text(recording_.slices[i].name);
+            const TimeRange range = recording_.rangeOf(SliceId(i));
+            if (name.starts_with(kProfilerStepPrefix)) steps_.onProfilerStep(range);
+            if (name.starts_with(kOptimizerStepPrefix) &&
+                (optimizerRanges_.empty() || recording_.rangeOf(optimizerRanges_.back()).end <= range.start))
+                optimizerRanges_.emplace_back(i);
+        }
+    }
+
+    void beginOptimizer(Timestamp time, std::uint64_t optimizer, StackId caller) {
+        phases_.onOptimizerBegin(time);
+        steps_.onOptimizerBegin(optimizer, caller);
+        last_ = Role::Optimizer;
+        expectsBackward_ = false;
+    }
+
+    void endOptimizer(Timestamp time) {
+        phases_.onOptimizerEnd(time);
+        steps_.onOptimizerEnd(time);
+    }
+
+    /// Each range has two edges.
+    void passRanges(Timestamp until) {
+        for (; nextEdge_ < 2 * optimizerRanges_.size(); ++nextEdge_) {
+            const SliceId slice = optimizerRanges_[nextEdge_ / 2];
+            const bool isStart = nextEdge_ % 2 == 0;
+            const Timestamp time = isStart ? recording_.rangeOf(slice).start : recording_.rangeOf(slice).end;
+            if (time > until) return;
+            if (isStart) {
+                beginOptimizer(time, recording_.slices[slice].name.raw(), {});
+            } else {
+                endOptimizer(time);
+            }
+        }
+    }
+
+    void endUnannotatedOptimizer() {
+        if (optimizerRanges_.empty() && last_ == Role::Optimizer) endOptimizer(lastTime_);
+    }
+
+    void onAllocation(Timestamp time, const StackFacts& facts) {
+        const bool isOnBackwardThread = hasBackwardThread_ && expectsBackward_ && !facts.startsAtProgram;
+        const Role role = isOnBackwardThread ? Role::Backward : facts.role;
+        if (role == Role::Other && (!facts.hasPython || nextEdge_ % 2 == 1)) return;
+        const bool isNewCall = role != last_ || facts.caller != lastCaller_;
+        if (isNewCall) endUnannotatedOptimizer();
+        if (role == Role::Backward) {
+            phases_.onBackwardWork(time);
+            steps_.onBackwardWork(time);
+        } else if (role != Role::Optimizer) {
+            if (role == Role::Module && isNewCall) {
+                phases_.onOutermostModule(time, ModuleId(facts.caller.raw()));
+                steps_.onOutermostModule(time);
+            }
+            phases_.onForwardWork(time, role == Role::Module);
+            steps_.onForwardWork(time, role == Role::Module);
+        } else if (optimizerRanges_.empty() && isNewCall) {
+            beginOptimizer(time, facts.caller.raw(), facts.caller);
+            ++optimizerRuns_;
+        }
+        expectsBackward_ |= role == Role::Module || role == Role::Backward;
+        last_ = role;
+        lastCaller_ = facts.caller;
+        lastTime_ = time;
+    }
+
+    /// Between two calls of a model there may be only the free of its last output. Some recording modes give
+    /// a free the stack of its allocation, which says nothing.
+    void onFree(const MemoryEvent& event) {
+        const StackFacts& facts = facts_[event.stack.raw()];
+        if (facts.role == Role::Other && facts.startsAtProgram &&
+            event.stack != memory_.events[event.origin].stack)
+            last_ = Role::Other;
+    }
+
+    const Recording& recording_;
+    const DeviceMemory& memory_;
+    std::vector<StackFacts> facts_;
+    PhaseDetector phases_;
+    StepDetector steps_;
+    std::vector<SliceId> optimizerRanges_;
+    std::size_t nextEdge_ = 0;
+    bool hasBackwardThread_ = false;
+    bool expectsBackward_ = false;
+    int optimizerRuns_ = 0;
+    Role last_ = Role::Other;
+    StackId lastCaller_;
+    Timestamp lastTime_ = 0;
+};
+
+} // namespace
+
+void findPhasesFromStacks(Store& store, int device, bool sawJobStart) {
+    PhaseFinder finder(store, store.current().memory.at(device));
+    finder.run(sawJobStart);
+    const Column<Step>& backwardSteps =
+        store.current().stepsByKind[static_cast<std::size_t>(StepKind::Backward)];
+    if (finder.sawOptimizerOnlyOnce() && !backwardSteps.empty() &&
+        backwardSteps.back().range.end > store.current().steps()[0].range.end)
+        store.metadata().stepKind = StepKind::Backward;
+}
+
+} // namespace vramscope

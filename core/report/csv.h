@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/analysis/tables.h"
+
+namespace vramscope {
+
+/// Whole names, and values in bytes and nanoseconds. What is unknown is left empty. A name that a spreadsheet
+/// would take for a formula, a number or a date starts with an apostrophe.
+void saveCsv(const Table& table, const std::string& path);
+
+} // namespace vramscope

@@ -1,0 +1,99 @@
+#include "ui/dialogs/progress_dialog.h"
+
+#include <QBoxLayout>
+#include <QDialog>
+#include <QEventLoop>
+#include <QLabel>
+#include <QProgressBar>
+#include <QPushButton>
+#include <QTimer>
+#include <thread>
+
+namespace vramscope::ui {
+namespace {
+
+/// It stays until the work has stopped, however the user asks to cancel.
+class ProgressDialog : public QDialog {
+public:
+    ProgressDialog(QWidget* parent, const QString& subject, Progress* progress)
+        : QDialog(parent),
+          subject_(subject),
+          progress_(progress),
+          label_(new QLabel(subject)),
+          bar_(new QProgressBar) {
+        setObjectName("progress");
+        setWindowTitle("vramscope");
+        setWindowModality(Qt::WindowModal);
+        setMinimumWidth(420);
+        label_->setTextFormat(Qt::PlainText);
+        bar_->setRange(0, 0);
+        auto* layout = new QVBoxLayout(this);
+        layout->addWidget(label_);
+        layout->addWidget(bar_);
+        if (progress == nullptr) return;
+        auto* cancel = new QPushButton(tr("Cancel"));
+        layout->addWidget(cancel, 0, Qt::AlignRight);
+        connect(cancel, &QPushButton::clicked, this, &QDialog::reject);
+        connect(&timer_, &QTimer::timeout, this, &ProgressDialog::refresh);
+        timer_.start(50);
+    }
+
+    void reject() override {
+        if (progress_ == nullptr) return;
+        progress_->cancel();
+        timer_.stop();
+        label_->setText(tr("Cancelling…"));
+    }
+
+private:
+    void refresh() {
+        const int percent = progress_->percent();
+        label_->setText(fontMetrics().elidedText(QString(progress_->label()) + " " + subject_ + "…",
+                                                 Qt::ElideMiddle, minimumWidth() - 30));
+        bar_->setMaximum(percent < 0 ? 0 : 100);
+        bar_->setValue(percent);
+    }
+
+    QString subject_;
+    Progress* progress_;
+    QLabel* label_;
+    QProgressBar* bar_;
+    QTimer timer_;
+};
+
+} // namespace
+
+void runWithProgress(QWidget* parent, const QString& label, const std::function<void()>& work,
+                     Progress* progress) {
+    constexpr int kPatienceMs = 300;
+    ProgressDialog dialog(parent, label, progress);
+    QEventLoop loop;
+    std::exception_ptr failure;
+    bool isDone = false;
+    std::thread worker([&] {
+        try {
+            work();
+        } catch (const std::exception&) {
+            failure = std::current_exception();
+        }
+        QMetaObject::invokeMethod(
+            &loop,
+            [&] {
+                isDone = true;
+                loop.quit();
+            },
+            Qt::QueuedConnection);
+    });
+    // Input is held back until the dialog is there to keep it from the window.
+    QTimer::singleShot(kPatienceMs, &loop, &QEventLoop::quit);
+    loop.exec(QEventLoop::ExcludeUserInputEvents);
+    if (!isDone) {
+        dialog.show();
+        loop.exec();
+    }
+    if (!isDone && progress != nullptr) progress->cancel(); // The application is quitting.
+    worker.join();
+    if (failure) std::rethrow_exception(failure);
+}
+
+} // namespace vramscope::ui
