@@ -32,6 +32,7 @@ vramscope_layer(formats
     SOURCES
         formats/bytes/input.cpp
         formats/bytes/output.cpp
+        formats/bytes/read_ahead.cpp
         formats/bytes/sources.cpp
         formats/join.cpp
         formats/json/repair.cpp

@@ -1,13 +1,17 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
 
+add_subdirectory(fuzz)
 add_subdirectory(standin)
 
 add_executable(vrs_dump support/vrs_dump.cpp)
 target_link_libraries(vrs_dump PRIVATE vramscope_formats vramscope_analysis nlohmann_json::nlohmann_json)
 
-vramscope_layer(test_support SOURCES support/sample_recording.cpp USES vramscope_host vramscope_report Qt6::Test)
+vramscope_layer(test_support SOURCES support/sample_recording.cpp USES vramscope_host vramscope_exercise Qt6::Test)
+target_compile_definitions(vramscope_test_support PUBLIC
+    VRAMSCOPE_CACHE="${VRAMSCOPE_CACHE}" VRAMSCOPE_SOURCE="${PROJECT_SOURCE_DIR}")
 
-foreach(source core/analysis_test.cpp core/ingest_test.cpp core/store_test.cpp core/vrs_test.cpp capture/ring_test.cpp)
+foreach(source core/analysis_test.cpp core/damage_test.cpp core/ingest_test.cpp core/json_repair_test.cpp
+        core/store_test.cpp core/vrs_test.cpp capture/ring_test.cpp)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     set_target_properties(${name} PROPERTIES AUTOMOC ON)
@@ -15,13 +19,14 @@ foreach(source core/analysis_test.cpp core/ingest_test.cpp core/store_test.cpp c
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-add_executable(window_test ui/window_driver.cpp ui/window_test.cpp)
-set_target_properties(window_test PROPERTIES AUTOMOC ON)
-target_link_libraries(window_test PRIVATE vramscope_test_support vramscope_ui)
-target_compile_definitions(window_test PRIVATE
-    VRAMSCOPE_CACHE="${VRAMSCOPE_CACHE}" VRAMSCOPE_SOURCE="${PROJECT_SOURCE_DIR}")
+vramscope_layer(window_driver SOURCES ui/window_driver.cpp USES vramscope_test_support vramscope_ui)
 set(xvfb xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24")
-add_test(NAME window_test COMMAND ${xvfb} $<TARGET_FILE:window_test>)
+foreach(name files_test window_test)
+    add_executable(${name} ui/${name}.cpp)
+    set_target_properties(${name} PROPERTIES AUTOMOC ON)
+    target_link_libraries(${name} PRIVATE vramscope_window_driver)
+    add_test(NAME ${name} COMMAND ${xvfb} $<TARGET_FILE:${name}>)
+endforeach()
 
 # The end-to-end tests run real PyTorch in child processes.
 function(add_end_to_end name)
@@ -34,5 +39,9 @@ endfunction()
 foreach(name commands cuda_memory harmless kernels operators permissions report steps)
     add_end_to_end(e2e_${name} tests/e2e/test_${name}.py -m "not gpu")
 endforeach()
+# One run, since these share the files that PyTorch writes.
+set(file_tests bad_input convert logs snapshots traces)
+list(TRANSFORM file_tests REPLACE .+ "tests/e2e/test_\\0.py")
+add_end_to_end(e2e_files ${file_tests})
 add_end_to_end(gpu -m gpu)
 set_tests_properties(gpu PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "there is no GPU on this machine")

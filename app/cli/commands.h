@@ -21,13 +21,19 @@ struct Source {
     OpenOptions options;
 };
 
+struct CsvChoice {
+    std::optional<TableKind> table;
+    bool byCall = false;
+    std::string device;
+    bool operator==(const CsvChoice&) const = default;
+};
+
 int attach(pid_t pid, const CaptureOptions& options);
 int record(const std::vector<std::string>& command, const CaptureOptions& options);
 int summary(const Source& source, std::size_t topRows, bool asJson);
 int report(const Source& source, const std::string& output);
 /// The table and its grouping are for a CSV file.
-int convert(const Source& source, const std::string& output, std::optional<TableKind> table,
-            Grouping grouping);
+int convert(const Source& source, const std::string& output, const CsvChoice& csv);
 int doctor(std::optional<pid_t> pid);
 
 /// Becomes vramscope-gui.

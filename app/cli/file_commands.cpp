@@ -3,6 +3,7 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/progress_line.h"
+#include "core/analysis/overview.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
 #include "core/formats/unreadable.h"
@@ -22,6 +23,31 @@ void refuseToOverwrite(const Source& source, const std::string& output) {
         if (std::error_code ignored; std::filesystem::equivalent(path, output, ignored))
             throw Error(output + " is the recording itself. Choose another name.");
     }
+}
+
+/// Nothing for an empty label.
+std::optional<int> deviceNamed(const Recording& recording, const std::string& label) {
+    if (label.empty()) return std::nullopt;
+    std::vector<std::string> labels;
+    for (const auto& [device, memory] : recording.memory) {
+        if (labels.emplace_back(deviceLabel(device)) == label) return device;
+    }
+    throw Error("The recording has no memory on " + label +
+                (labels.empty() ? "." : ". Choose from " + joined(labels, ", ") + "."));
+}
+
+/// Returns notes for the user.
+std::vector<std::string> writeTable(const Recording& recording, const CsvChoice& csv,
+                                    const std::string& output) {
+    const TableKind kind = csv.table.value_or(leadingTable(recording));
+    const Scope scope{recording.range, deviceNamed(recording, csv.device)};
+    const Table table = makeTable(recording, kind, csv.byCall ? Grouping::ByCall : Grouping::ByName, scope);
+    saveCsv(table, output);
+    if (table.rows.empty()) return {"The table is empty. " + table.whyEmpty};
+    if (kind == TableKind::Sites && !scope.device && recording.memory.size() > 1)
+        return {"The table is that of " + deviceLabel(mainDevice(recording).value_or(kCpu)) +
+                ". --device chooses another."};
+    return {};
 }
 
 /// One bad file does not stop the rest, and files of other kinds are passed over.
@@ -85,8 +111,7 @@ int report(const Source& source, const std::string& output) {
     return kDone;
 }
 
-int convert(const Source& source, const std::string& output, std::optional<TableKind> table,
-            Grouping grouping) {
+int convert(const Source& source, const std::string& output, const CsvChoice& csv) {
     refuseToOverwrite(source, output);
 
     const RecordingPtr recording = open(source);
@@ -94,10 +119,7 @@ int convert(const Source& source, const std::string& output, std::optional<Table
     if (const auto format = saveFormatOf(output)) {
         notes = saveAs(*format, *recording, output, ProgressLine(output).progress());
     } else {
-        const Table rows =
-            makeTable(*recording, table.value_or(leadingTable(*recording)), grouping, {recording->range});
-        saveCsv(rows, output);
-        if (rows.rows.empty()) notes.push_back("The table is empty. " + rows.whyEmpty);
+        notes = writeTable(*recording, csv, output);
     }
     sayWarnings(*recording);
     for (const std::string& note : notes) say("note: " + note);

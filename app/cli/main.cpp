@@ -15,8 +15,7 @@ constexpr const char* kFileHelp = "A recording, snapshot or trace; or a snapshot
 struct Arguments {
     Source source;
     std::string output;
-    std::optional<TableKind> table;
-    bool byCall = false;
+    CsvChoice csv;
     std::string level = "operators";
     std::vector<std::string> command;
     pid_t pid = 0;
@@ -70,9 +69,7 @@ std::string checkConvertedName(const std::string& name) {
 }
 
 CLI::Option* addFiles(CLI::App& command, Arguments& arguments, const std::string& description) {
-    return command.add_option("file", arguments.source.paths, description)
-        ->expected(1, 2)
-        ->allow_extra_args(false);
+    return command.add_option("file", arguments.source.paths, description)->expected(1, 2);
 }
 
 void addKeepMetadata(CLI::App& command, Arguments& arguments) {
@@ -94,14 +91,16 @@ CLI::App& addConvertCommand(CLI::App& app, Arguments& arguments) {
         ->check(checkConvertedName);
     command
         .add_option_function<std::string>(
-            "--table", [&arguments](const std::string& name) { arguments.table = tables.at(name); },
+            "--table", [&arguments](const std::string& name) { arguments.csv.table = tables.at(name); },
             "For CSV: the table. The default is operators, where there are any")
         ->check(CLI::IsMember(tables));
-    command.add_flag("--by-call", arguments.byCall, "For CSV: a row for each call of an operator or kernel");
+    command.add_flag("--by-call", arguments.csv.byCall,
+                     "For CSV: a row for each call of an operator or kernel");
+    command.add_option("--device", arguments.csv.device, "For CSV: whose memory counts, as in cuda:1 or cpu");
     addKeepMetadata(command, arguments);
     command.callback([&arguments] {
-        if ((arguments.table || arguments.byCall) && !arguments.output.ends_with(".csv"))
-            throw CLI::ValidationError("--table and --by-call are for an output that ends in .csv");
+        if (arguments.csv != CsvChoice() && !arguments.output.ends_with(".csv"))
+            throw CLI::ValidationError("--table, --by-call and --device are for an output that ends in .csv");
     });
     return command;
 }
@@ -168,9 +167,7 @@ int run(int argc, char** argv) {
     if (recordCommand) return record(arguments.command, arguments.captureOptions());
     if (summaryCommand) return summary(arguments.source, arguments.top, arguments.json);
     if (reportCommand) return report(arguments.source, arguments.output);
-    if (convertCommand)
-        return convert(arguments.source, arguments.output, arguments.table,
-                       arguments.byCall ? Grouping::ByCall : Grouping::ByName);
+    if (convertCommand) return convert(arguments.source, arguments.output, arguments.csv);
     if (doctorCommand) return doctor(arguments.pid != 0 ? std::optional(arguments.pid) : std::nullopt);
     return openInWindow(arguments.source.paths);
 }

@@ -49,9 +49,12 @@ AxisMode suitableAxis(const Recording& recording, const DeviceMemory* device) {
         return AxisMode::Time;
     // Counts the stretches, each about five pixels wide, in which anything happens.
     constexpr std::int64_t kStretches = 200;
+    const Duration whole = recording.range.duration();
     std::int64_t busy = 0;
-    for (std::size_t i = 0; i < device->events.size(); ++busy)
-        i = device->eventsBefore(device->events[i].time + recording.range.duration() / kStretches + 1, i);
+    for (std::size_t i = 0; i < device->events.size(); ++busy) {
+        if (i > 0 && device->events[i].time - device->events[i - 1].time > whole / 2) return AxisMode::Index;
+        i = device->eventsBefore(device->events[i].time + whole / kStretches + 1, i);
+    }
     return busy < kStretches / 5 ? AxisMode::Index : AxisMode::Time;
 }
 

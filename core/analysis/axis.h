@@ -27,7 +27,7 @@ private:
     std::size_t count_ = 0;                // Of the items, or 0 if the axis is linear.
 };
 
-/// By index where there are no times, or where the events are a few bursts in a long silence.
+/// By index where there are no times, or where most of the time is silence.
 AxisMode suitableAxis(const Recording& recording, const DeviceMemory* device);
 
 } // namespace vramscope

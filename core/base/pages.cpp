@@ -10,6 +10,10 @@ Pages::~Pages() {
     if (data_ != nullptr) munmap(data_, size_);
 }
 
+void Pages::discard(std::size_t bytes) {
+    if (bytes >= kHugePage) madvise(data_, bytes / kHugePage * kHugePage, MADV_DONTNEED);
+}
+
 void Pages::grow(std::size_t bytes) {
     void* data = data_ == nullptr
                      ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)

@@ -28,6 +28,8 @@ public:
     std::size_t size() const { return size_; }
     /// Keeps the content without copying it, but may move it. Throws std::bad_alloc.
     void grow(std::size_t bytes);
+    /// Gives the whole huge pages among the first `bytes` back to the system. They read as zeros afterwards.
+    void discard(std::size_t bytes);
 
 private:
     void* data_ = nullptr;
@@ -50,6 +52,8 @@ public:
     const T* begin() const { return static_cast<const T*>(pages_.data()); }
     const T* end() const { return begin() + size_; }
 
+    /// Frees the memory of the rows before `index`, which must not be read again.
+    void discardBefore(std::size_t index) { pages_.discard(index * sizeof(T)); }
     void clear() { size_ = 0; }
     void append(const T& row) {
         static_assert(std::is_trivially_copyable_v<T>);

@@ -64,7 +64,7 @@ private:
 };
 
 /// Returns the number of allocations whose operator is a guess.
-std::int64_t joinDevice(const snapshot::Snapshot& snapshot, int device, TimeRange history,
+std::int64_t joinDevice(snapshot::Snapshot& snapshot, int device, TimeRange history,
                         const std::vector<MemoryEvent>& changes, RecordingBuilder& builder,
                         Progress& progress) {
     const auto upTo = [&](Timestamp time) {
@@ -90,8 +90,7 @@ std::int64_t joinDevice(const snapshot::Snapshot& snapshot, int device, TimeRang
 
 } // namespace
 
-void join(const snapshot::Snapshot& snapshot, trace::Trace& trace, RecordingBuilder& builder,
-          Progress& progress) {
+void join(snapshot::Snapshot& snapshot, trace::Trace& trace, RecordingBuilder& builder, Progress& progress) {
     Metadata& metadata = builder.metadata();
     const TimeRange traceRange = trace::prepare(trace, metadata);
     const auto offset = trace::unixOffset(trace, traceRange);

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "core/base/text.h"
+#include "core/formats/bytes/read_ahead.h"
 #include "core/formats/join.h"
 #include "core/formats/limits.h"
 #include "core/formats/logs/graph_csv.h"
@@ -54,7 +55,7 @@ public:
 
     RecordingPtr finish(Content content, const std::string& name) {
         naming(name, [&] {
-            if (const auto* snapshot = std::get_if<snapshot::Snapshot>(&content))
+            if (auto* snapshot = std::get_if<snapshot::Snapshot>(&content))
                 snapshot::import(*snapshot, builder_, progress_);
             if (auto* trace = std::get_if<trace::Trace>(&content)) trace::import(*trace, builder_, progress_);
         });
@@ -121,7 +122,11 @@ private:
 
     Content readContent(Unwrapped& file, json::Repairs& repairs) {
         Input& input = file.input();
-        if (file.kind() == FileKind::Pickle) return readPickle(input);
+        if (file.kind() == FileKind::Pickle) {
+            if (!file.isPacked()) return readPickle(input);
+            Input unpacked(readAheadSource(input));
+            return readPickle(unpacked);
+        }
         if (file.kind() == FileKind::Trace) {
             setFormat("trace");
             return trace::read(input, {options_.keepsUserMetadata}, builder_, repairs);

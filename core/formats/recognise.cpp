@@ -112,7 +112,7 @@ FileKind Unwrapped::recognise() {
 }
 
 void Unwrapped::finish() {
-    if (layers_.size() == 1) return;
+    if (!isPacked()) return;
     for (Input& rest = input(); !rest.peek(1).empty();) rest.skip(rest.peek(0).size());
     holdsMore_ = page_ != nullptr && page_->skipPast(kPageKey, limits::kJsonPartBytes);
 }

@@ -17,6 +17,7 @@ public:
     Unwrapped& operator=(const Unwrapped&) = delete;
 
     FileKind kind() const { return kind_; }
+    bool isPacked() const { return layers_.size() > 1; }
     /// After any byte-order mark and white space.
     Input& input() { return layers_.back(); }
     /// Reads on to the end, where gzip keeps its checksum.

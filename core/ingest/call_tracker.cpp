@@ -64,6 +64,7 @@ void CallTracker::beginOperator(const CallStart& call, bool isBackwardNode) {
         thread.backwardDepth = thread.open.size() + 1;
         thread.modulesAroundBackward.assign(call.modules.begin(), call.modules.end());
         ++threadsInBackward_;
+        if (!steppingTrack_) steppingTrack_ = lastForwardTrack_;
     }
     if (isBackwardNode) linkToForward(thread, call);
 
@@ -74,6 +75,7 @@ void CallTracker::beginOperator(const CallStart& call, bool isBackwardNode) {
                 .stack = call.stack,
                 .lane = static_cast<std::uint16_t>(std::min(thread.open.size(), Store::kMaxLanes - 1)),
                 .kind = isBackwardNode ? SliceKind::BackwardNode : SliceKind::Operator};
+    if (thread.backwardDepth == 0) lastForwardTrack_ = thread.track;
     if (!isWrapper) { // Its node, and so its module, is not known yet.
         slice.moduleCall = enterModules(thread, call);
         if (thread.backwardDepth != 0) slice.forward = thread.forward;

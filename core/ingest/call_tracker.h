@@ -91,6 +91,7 @@ private:
     std::map<ThreadId, Thread> threads_;
     std::unordered_map<std::uint64_t, SliceId> openRanges_;
     SliceId optimizerRange_;
+    TrackId lastForwardTrack_;
     TrackId steppingTrack_; // Of the thread that drives the steps. Others load data and pin memory.
     HashMap<std::pair<std::uint64_t, std::int64_t>, ForwardOperator>
         forwardOperators_; // By autograd thread and slot.

@@ -1,5 +1,6 @@
 #include "core/ingest/stack_phases.h"
 
+#include "core/base/hash_map.h"
 #include "core/base/text.h"
 #include "core/ingest/phase_detector.h"
 #include "core/ingest/step_detector.h"
@@ -13,7 +14,14 @@ struct StackFacts {
     Role role = Role::Other;
     bool hasPython = false;
     bool startsAtProgram = false;
-    StackId caller; // Where the outermost module, or the optimizer, was called.
+    // Native frames fall between the Python ones differently from stack to stack, so places are told apart by
+    // a hash of the Python frames alone.
+    std::uint64_t place = 0;
+    std::uint64_t ownLine = 0; // The innermost outside any installed package.
+    /// Where the outermost module was called. For an optimizer it is the one line, which stays the same when
+    /// a warm-up calls the step from elsewhere.
+    std::uint64_t caller = 0;
+    StringId model; // The file of that module's forward().
 };
 
 Role roleOf(std::string_view path, std::string_view function) {
@@ -37,17 +45,21 @@ std::vector<StackFacts> factsOfStacks(const Recording& recording) {
         StackFacts facts = all[node.parent.raw()];
         const std::string_view file = recording.text(node.file);
         const std::string_view function = recording.text(node.function);
-        if (!facts.hasPython && isPythonFrame(file, node.line)) {
-            facts.hasPython = true;
-            facts.startsAtProgram =
-                function == "<module>" || function == "_run_module_as_main" || function == "_bootstrap";
-        }
         // Backward keeps the modules that it recomputes, but an optimizer's closure runs a real forward.
         const Role role = facts.role == Role::Backward ? Role::Other : roleOf(file, function);
         if (role != Role::Other && role != facts.role &&
             (role != Role::Optimizer || facts.role == Role::Other)) {
             facts.role = role;
-            facts.caller = node.parent;
+            facts.caller = role == Role::Optimizer ? facts.ownLine : facts.place;
+        }
+        if (isPythonFrame(file, node.line)) {
+            if (!std::exchange(facts.hasPython, true))
+                facts.startsAtProgram =
+                    function == "<module>" || function == "_run_module_as_main" || function == "_bootstrap";
+            if (facts.role == Role::Module && !facts.model && function == "forward") facts.model = node.file;
+            facts.place = StirredHash()(std::pair(facts.place + node.file.raw(), node.line));
+            if (!contains(file, "-packages") && !contains(file, "torch/optim/"))
+                facts.ownLine = std::uint64_t{node.file.raw()} << 32 | static_cast<std::uint32_t>(node.line);
         }
         all.push_back(facts);
     }
@@ -100,9 +112,9 @@ private:
         }
     }
 
-    void beginOptimizer(Timestamp time, std::uint64_t optimizer, StackId caller) {
+    void beginOptimizer(Timestamp time, std::uint64_t optimizer) {
         phases_.onOptimizerBegin(time);
-        steps_.onOptimizerBegin(optimizer, caller);
+        steps_.onOptimizerBegin(optimizer, {});
         last_ = Role::Optimizer;
         expectsBackward_ = false;
     }
@@ -120,7 +132,7 @@ private:
             const Timestamp time = isStart ? recording_.rangeOf(slice).start : recording_.rangeOf(slice).end;
             if (time > until) return;
             if (isStart) {
-                beginOptimizer(time, recording_.slices[slice].name.raw(), {});
+                beginOptimizer(time, recording_.slices[slice].name.raw());
             } else {
                 endOptimizer(time);
             }
@@ -142,13 +154,13 @@ private:
             steps_.onBackwardWork(time);
         } else if (role != Role::Optimizer) {
             if (role == Role::Module && isNewCall) {
-                phases_.onOutermostModule(time, ModuleId(facts.caller.raw()));
+                phases_.onOutermostModule(time, ModuleId(facts.model.raw()));
                 steps_.onOutermostModule(time);
             }
             phases_.onForwardWork(time, role == Role::Module);
             steps_.onForwardWork(time, role == Role::Module);
         } else if (optimizerRanges_.empty() && isNewCall) {
-            beginOptimizer(time, facts.caller.raw(), facts.caller);
+            beginOptimizer(time, facts.caller);
             ++optimizerRuns_;
         }
         expectsBackward_ |= role == Role::Module || role == Role::Backward;
@@ -177,7 +189,7 @@ private:
     bool expectsBackward_ = false;
     int optimizerRuns_ = 0;
     Role last_ = Role::Other;
-    StackId lastCaller_;
+    std::uint64_t lastCaller_ = 0;
     Timestamp lastTime_ = 0;
 };
 

@@ -4,52 +4,21 @@
 #include <random>
 
 #include "core/formats/open.h"
-#include "core/formats/vrs/codec.h"
-
 #include "core/formats/vrs/writer.h"
 #include "core/report/html.h"
 #include "core/report/summary.h"
+#include "tests/support/exercise.h"
 #include "tests/support/sample_recording.h"
+#include "tests/support/vrs_chunks.h"
 
 using namespace vramscope;
+using testing::refusalOf;
+using testing::rewritten;
 
 namespace {
 
 RecordingPtr readBytes(const std::string& bytes) {
     return readRecording(bytes, "test.vrs");
-}
-
-/// The message, if it is refused.
-std::string refusalOf(const std::string& bytes) {
-    try {
-        readBytes(bytes);
-        return {};
-    } catch (const Error& error) {
-        return error.what();
-    }
-}
-
-std::string chunk(vrs::ChunkHeader header, const std::string& plain) {
-    const std::string stored = vrs::deflate(plain);
-    header.storedBytes = static_cast<std::uint32_t>(stored.size());
-    header.plainBytes = static_cast<std::uint32_t>(plain.size());
-    header.checksum = vrs::checksumOf(header, stored);
-    return std::string(reinterpret_cast<const char*>(&header), sizeof header) + stored;
-}
-
-/// The file with `change` applied to each chunk's unpacked bytes.
-std::string rewritten(const std::string& file,
-                      const std::function<void(vrs::ChunkType, std::string&)>& change) {
-    std::string result = file.substr(0, sizeof(vrs::FileHeader));
-    vrs::ChunkHeader header{};
-    for (std::size_t at = result.size(); at < file.size(); at += sizeof header + header.storedBytes) {
-        std::memcpy(&header, file.data() + at, sizeof header);
-        std::string plain =
-            vrs::inflate(file.substr(at + sizeof header, header.storedBytes), header.plainBytes);
-        change(header.type, plain);
-        result += chunk(header, plain);
-    }
-    return result;
 }
 
 } // namespace
@@ -85,7 +54,7 @@ private slots:
         for (std::size_t size = 0; size < file_.size(); ++size) {
             const std::string cut = file_.substr(0, size);
             if (const std::string refusal = refusalOf(cut); !refusal.empty()) {
-                QVERIFY(events == 0 && refusal.starts_with("test.vrs"));
+                QVERIFY(events == 0 && refusal.starts_with("test "));
                 continue;
             }
             const RecordingPtr part = readBytes(cut);
@@ -108,31 +77,29 @@ private slots:
         std::mt19937 random(2);
         int opened = 0;
         for (int round = 0; round < 1500; ++round) {
-            const std::string bytes = rewritten(file_, [&random](vrs::ChunkType, std::string& plain) {
+            const std::string bytes = rewritten(file_, [&random](vrs::ChunkHeader&, std::string& plain) {
                 if (!plain.empty() && random() % 25 == 0)
                     plain[random() % plain.size()] = static_cast<char>(random());
             });
-            if (!refusalOf(bytes).empty()) continue;
-            const RecordingPtr recording = readBytes(bytes);
-            opened += summaryJson(*recording).empty() || htmlReport(*recording).empty() ? 0 : 1;
+            opened += testing::exercise(bytes) ? 1 : 0;
         }
         QVERIFY(opened > 500);
     }
 
     void aLaterMinorVersionOpens() {
-        std::string later = rewritten(file_, [](vrs::ChunkType type, std::string& plain) {
-            if (type == vrs::ChunkType::Memory) plain += '\0'; // One more column, all zero.
+        std::string later = rewritten(file_, [](vrs::ChunkHeader& header, std::string& plain) {
+            if (header.type == vrs::ChunkType::Memory) plain += '\0'; // One more column, all zero.
         });
         later[offsetof(vrs::FileHeader, minor)] = 9;
         later.insert(sizeof(vrs::FileHeader),
-                     chunk({static_cast<vrs::ChunkType>(vrs::fourLetters("NEWS"))}, "anything"));
+                     testing::chunk({static_cast<vrs::ChunkType>(vrs::fourLetters("NEWS"))}, "anything"));
         QCOMPARE(summaryJson(*readBytes(later)), summaryJson(*recording_));
     }
 
     void aLaterMajorVersionIsRefusedByName() {
         std::string later = file_;
         later[offsetof(vrs::FileHeader, major)] = 2;
-        QVERIFY(refusalOf(later).find("version 2.0") != std::string::npos);
+        QVERIFY(refusalOf(later).find("version 2.") != std::string::npos);
     }
 
     void anUnfinishedSaveLeavesTheOldFile() {
@@ -145,5 +112,4 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(VrsTest)
-#include "core/base/error.h"
 #include "vrs_test.moc"

@@ -1,10 +1,11 @@
 import functools
+import json
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, JOB_PYTHON, Job, job_command
+from harness import BUILD, JOB_PYTHON, PATIENCE, Job, job_command
 
 CACHE = Path(os.environ.get("VRAMSCOPE_CACHE", Path.home() / ".cache/vramscope"))
 
@@ -28,18 +29,52 @@ def torch_cuda_version():
     return subprocess.check_output([JOB_PYTHON, "-c", source], text=True).strip().split(".")[0]
 
 
+def standin_environments(state, version=None):
+    """The environments of a job and of its viewer on the stand-in machine."""
+    version = version or torch_cuda_version()
+    folder = BUILD / f"lib/standin-{version}"
+    if not folder.exists():
+        pytest.skip(f"{folder.name} is not built: that needs NVIDIA's wheels and a CUDA build of PyTorch")
+    cupti = CACHE / "nvidia/nvidia" / {12: "cuda_cupti", 13: "cu13"}[int(version)] / "lib"
+    viewer = {"LD_LIBRARY_PATH": f"{folder}:{cupti}", "STANDIN_STATE": str(state)}
+    # In place of PyTorch's own CUPTI goes the one whose headers the stand-in's records are built from.
+    return {**viewer, "LD_PRELOAD": f"libcuda.so.1 libcupti.so.{version}"}, viewer
+
+
 @pytest.fixture
 def standin(tmp_path):
-    """Returns the environments of a job and of its viewer on the stand-in machine."""
+    return functools.partial(standin_environments, tmp_path / "standin-state")
 
-    def environments(version=None):
-        version = version or torch_cuda_version()
-        folder = BUILD / f"lib/standin-{version}"
-        if not folder.exists():
-            pytest.skip(f"{folder.name} is not built: that needs NVIDIA's wheels and a CUDA build of PyTorch")
-        cupti = CACHE / "nvidia/nvidia" / {12: "cuda_cupti", 13: "cu13"}[int(version)] / "lib"
-        viewer = {"LD_LIBRARY_PATH": f"{folder}:{cupti}", "STANDIN_STATE": str(tmp_path / "standin-state")}
-        # In place of PyTorch's own CUPTI goes the one whose headers the stand-in's records are built from.
-        return {**viewer, "LD_PRELOAD": f"libcuda.so.1 libcupti.so.{version}"}, viewer
 
-    return environments
+class Files:
+    """What jobs/file_job.py wrote."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.truth = json.loads((folder / "truth.json").read_text())
+
+    def __truediv__(self, name):
+        return self.folder / name
+
+
+@pytest.fixture(scope="session")
+def pytorch_files(tmp_path_factory):
+    def write(*names, settings=""):
+        """`settings` is for the CUDA allocator. With None the job has no GPU."""
+        folder, env = tmp_path_factory.mktemp("files"), dict(os.environ)
+        if settings is not None:
+            env |= standin_environments(folder / "state")[0] | {"PYTORCH_CUDA_ALLOC_CONF": settings}
+        subprocess.run(job_command("file_job.py", folder, *names), env=env, check=True, timeout=PATIENCE)
+        return Files(folder)
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def cuda_files(pytorch_files):
+    return pytorch_files("varied", "wrapped", "pooled", "training", "tracked")
+
+
+@pytest.fixture(scope="session")
+def cpu_files(pytorch_files):
+    return pytorch_files("profiled", settings=None)

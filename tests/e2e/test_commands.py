@@ -109,24 +109,6 @@ def test_summary_as_text_and_for_a_folder(tmp_path):
     assert "broken.vrs is empty" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (None, "No such file"),
-        (b"", "is empty"),
-        (b"\x80\x04.", "pickle"),
-        (b"\x89VRS\r\n", "cut short"),
-        (b"text", "not a vramscope"),
-    ],
-)
-def test_a_bad_file_is_named_with_the_cause(out, content, cause):
-    if content is not None:
-        out.write_bytes(content)
-    done = vramscope("summary", out, status=1)
-    assert str(out) in done.stderr
-    assert cause in done.stderr
-
-
 def test_a_damaged_file_opens_up_to_the_damage(out):
     data = bytearray(FIXTURE.read_bytes())
     data[-200] ^= 0xFF

@@ -15,7 +15,8 @@ Json indexOf(Id<Row> id) {
 }
 
 Json slicesOf(const Recording& recording) {
-    constexpr std::array kKinds{"operator", "node", "range", "module", "module_backward"};
+    constexpr std::array kKinds{"operator",        "node",    "range", "module",
+                                "module_backward", "runtime", "python"};
     Json rows = Json::array();
     for (const Slice& slice : recording.slices) {
         const SliceId id(rows.size());
@@ -47,7 +48,10 @@ Json eventsOf(const DeviceMemory& memory) {
                                   "existing_pending",
                                   "existing_segment",
                                   "vanished",
-                                  "baseline"};
+                                  "baseline",
+                                  "existing_mapping",
+                                  "category_left",
+                                  "category_joined"};
     Json rows = Json::array();
     for (const MemoryEvent& event : memory.events) {
         rows.push_back({{"action", kActions[static_cast<std::size_t>(event.action)]},

@@ -7,7 +7,6 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QMessageBox>
-#include <QProgressDialog>
 #include <QPushButton>
 #include <QTableView>
 #include <QTreeWidget>
@@ -35,13 +34,21 @@ void Job::send(const QByteArray& call) {
     process_.waitForBytesWritten();
 }
 
+void keepSettingsIn(const QTemporaryDir& home) {
+    qputenv("XDG_CONFIG_HOME", home.filePath("config").toUtf8());
+    qputenv("XDG_CACHE_HOME", home.filePath("cache").toUtf8());
+    QApplication::setOrganizationName("vramscope");
+    QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+}
+
 WindowDriver::WindowDriver() {
     window.resize(1280, 720);
     window.show();
     if (!QTest::qWaitForWindowExposed(&window)) qFatal("The window did not appear.");
     QObject::connect(&answering_, &QTimer::timeout, &window, [this] {
         auto* dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget());
-        if (dialog == nullptr || qobject_cast<QProgressDialog*>(dialog) != nullptr) return;
+        if (dialog == nullptr) return;
+        if (dialog->objectName() == "progress" && (!answersProgress || answers_.isEmpty())) return;
         if (answers_.isEmpty()) {
             const auto* box = qobject_cast<QMessageBox*>(dialog);
             qFatal("Unexpected dialog: %s", qPrintable(box != nullptr ? box->text() : dialog->windowTitle()));

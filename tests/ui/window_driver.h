@@ -27,6 +27,9 @@ private:
     QProcess process_;
 };
 
+/// Call this before the first window is made.
+void keepSettingsIn(const QTemporaryDir& home);
+
 class WindowDriver {
 public:
     /// Takes a modal dialog. Returns false to be called again, while the dialog is not ready.
@@ -56,6 +59,7 @@ public:
     ui::MainWindow window;
     QTemporaryDir folder;
     QString lastMessage;
+    bool answersProgress = false; // Otherwise progress dialogs are left to close by themselves.
 
 private:
     QList<Answer> answers_;

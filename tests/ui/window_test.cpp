@@ -73,12 +73,7 @@ class WindowTest : public QObject {
     }
 
 private slots:
-    void initTestCase() {
-        qputenv("XDG_CONFIG_HOME", home_.filePath("config").toUtf8());
-        qputenv("XDG_CACHE_HOME", home_.filePath("cache").toUtf8());
-        QApplication::setOrganizationName("vramscope");
-        QApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
-    }
+    void initTestCase() { testing::keepSettingsIn(home_); }
 
     void attachWatchSelectDetachSaveReopenAndExport() {
         Job job("cpu_job.py");
@@ -270,7 +265,7 @@ private slots:
         writeFile(user.folder.filePath("bad.vrs").toStdString(), "hello");
         user.expect({user.press("OK"), user.press("OK")});
         user.window.commands().open({user.folder.filePath("bad.vrs")});
-        QVERIFY(user.lastMessage.contains("bad.vrs is not a vramscope recording"));
+        QVERIFY(user.lastMessage.contains("bad.vrs seems to be text"));
         user.window.commands().attach(INT32_MAX, CaptureLevel::Operators);
         QVERIFY(user.lastMessage.contains("no such process"));
         QCOMPARE(user.window.view().recording().steps().size(), 100U);

@@ -138,7 +138,8 @@ void drawMarkers(const MemoryCanvas& canvas) {
     const auto device = canvas.view.device();
     if (memory == nullptr || !device) {
         canvas.painter.setPen(canvas.theme.muted);
-        canvas.painter.drawText(canvas.area, Qt::AlignCenter,
+        // Below the labels of the phases.
+        canvas.painter.drawText(canvas.area.adjusted(0, lineHeight(canvas), 0, 0), Qt::AlignCenter,
                                 canvas.view.isLive() ? "Waiting for the job's first allocation…"
                                                      : qt(whyNoMemory(canvas.view.recording())));
         return;

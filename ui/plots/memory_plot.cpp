@@ -68,7 +68,7 @@ MemoryPlot::MemoryPlot(ViewState& view)
 }
 
 void MemoryPlot::setCollapsed(bool collapsed) {
-    const int collapsedHeight = 4 * fontMetrics().height();
+    const int collapsedHeight = 3 * fontMetrics().height() + 20;
     setMinimumHeight(collapsed ? collapsedHeight : 150);
     setMaximumHeight(collapsed ? collapsedHeight : QWIDGETSIZE_MAX);
     for (QCheckBox* box : switches_) box->setVisible(!collapsed);

@@ -214,6 +214,9 @@ void Timeline::drawSteps(QPainter& painter, const Scale& scale, const Theme& the
             }
         });
     painter.setPen(theme.muted);
+    if (view_.recording().steps().empty() && view_.recording().metadata.isImported())
+        drawLabelIn(painter, QRectF(Scale::kLeft - 3, 2, scale.width(), laneHeight),
+                    tr("None found in this file."));
     if (!fits)
         drawLabelIn(painter, QRectF(Scale::kLeft - 3, 2, scale.width(), laneHeight),
                     tr("Zoom in to see single steps."));

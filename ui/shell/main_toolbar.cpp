@@ -100,6 +100,7 @@ void MainToolbar::refreshDevices() {
     }
     while (device_->count() > index) device_->removeItem(index);
     device_->setCurrentIndex(device_->findData(view_.device().value_or(kCpu)));
+    if (index == 0) device_->setPlaceholderText(tr("no memory"));
     device_->setEnabled(index > 0);
 }
 

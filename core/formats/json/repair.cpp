@@ -22,6 +22,7 @@ public:
         for (bool needsComma = false;;) {
             const int commas = takeCommas();
             if (isAtEnd()) {
+                if (commas > (needsComma ? 1 : 0)) repairs_.add(Repair::Comma);
                 if (isLast || commas > 0 || !needsComma) keep();
                 break;
             }

@@ -258,6 +258,7 @@ void Decoder::addSegment(Value segment) {
 
 void Decoder::addHistories(Value traces) {
     const Items slots = document_.list(traces);
+    std::size_t next = 0;
     for (std::size_t slot = 0; slot < slots.size(); ++slot) {
         const Items events = take(slots[slot]);
         if (events.empty()) continue;
@@ -268,6 +269,7 @@ void Decoder::addHistories(Value traces) {
             const std::size_t index = indexOf(event, RecordKind::Event);
             if (index == kNoRecord) refuse("its history holds something that is not an event");
             history.push_back(static_cast<std::uint32_t>(index));
+            snapshot_.isSequential &= index >= std::exchange(next, index + 1);
         }
     }
 }

@@ -7,6 +7,9 @@
 namespace vramscope::snapshot {
 namespace {
 
+/// The events give up their memory as the rows take theirs.
+constexpr std::size_t kDiscardStride = kHugePage / sizeof(Event);
+
 void describeState(MemoryLedger& ledger, Timestamp time, const std::vector<MemoryEvent>& state) {
     ledger.markBaselinePoint(time);
     for (const MemoryEvent& row : state) ledger.addToBaseline(row);
@@ -110,7 +113,7 @@ std::optional<TimeRange> spanOf(const Snapshot& snapshot) {
     return all;
 }
 
-bool replay(const Snapshot& snapshot, int device, const Placement& placement, RecordingBuilder& builder,
+bool replay(Snapshot& snapshot, int device, const Placement& placement, RecordingBuilder& builder,
             Progress& progress) {
     const Device& source = snapshot.devices.at(device);
     progress.begin("Analysing", source.history.size());
@@ -126,6 +129,8 @@ bool replay(const Snapshot& snapshot, int device, const Placement& placement, Re
     Timestamp time = placement.start;
     for (std::size_t i = 0; i < history.size(); ++i) {
         progress.tick(i);
+        if (i % kDiscardStride == 0 && snapshot.isSequential)
+            snapshot.events.discardBefore(source.history[i]);
         const Event& event = history[i];
         // Events of one microsecond are set a nanosecond apart, so that each can be pointed at.
         time = placement.origin ? std::max(time + 1, event.unixTime - *placement.origin) : time + kTick;
@@ -159,7 +164,7 @@ void describeAllocator(const Snapshot& snapshot, Metadata& metadata) {
                                                " with an action that this version does not know.";
 }
 
-void import(const Snapshot& snapshot, RecordingBuilder& builder, Progress& progress) {
+void import(Snapshot& snapshot, RecordingBuilder& builder, Progress& progress) {
     Metadata& metadata = builder.metadata();
     describeAllocator(snapshot, metadata);
     if (const auto span = spanOf(snapshot)) metadata.startUnixNs = span->start - kTick;

@@ -8,8 +8,8 @@
 
 namespace vramscope::snapshot {
 
-/// Makes a recording of the snapshot alone.
-void import(const Snapshot& snapshot, RecordingBuilder& builder, Progress& progress);
+/// Makes a recording of the snapshot alone, and uses the snapshot up.
+void import(Snapshot& snapshot, RecordingBuilder& builder, Progress& progress);
 
 // The rest is for joining a snapshot with a trace.
 
@@ -26,8 +26,9 @@ struct Placement {
     std::function<void(MemoryEvent&)> adjust;
 };
 
-/// Returns whether the history starts from an empty device.
-bool replay(const Snapshot& snapshot, int device, const Placement& placement, RecordingBuilder& builder,
+/// Uses up the events of this device and those before it. Returns whether the history starts from an empty
+/// device.
+bool replay(Snapshot& snapshot, int device, const Placement& placement, RecordingBuilder& builder,
             Progress& progress);
 void describeAllocator(const Snapshot& snapshot, Metadata& metadata);
 

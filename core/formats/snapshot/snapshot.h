@@ -31,6 +31,8 @@ struct Annotation {
 
 struct Snapshot {
     BigArray<Event> events;
+    /// The histories, device after device, use the events in their order and each once.
+    bool isSequential = true;
     std::vector<std::uint64_t> streams;
     std::vector<PoolId> pools;
     std::map<int, Device> devices;

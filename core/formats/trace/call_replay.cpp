@@ -57,7 +57,7 @@ NameKind kindOfName(std::string_view name) {
 
 /// "thread 4037 (pt_autograd_0)" becomes "pt_autograd_0".
 std::string nameOf(const Recording& recording, const Thread& thread) {
-    if (thread.thread == thread.process) return "main";
+    if (thread.thread == thread.process && thread.thread.number != 0) return "main";
     const std::string_view name = trimmed(recording.text(thread.name));
     const std::size_t open = name.find('(');
     if (!name.empty() && !name.starts_with("thread ")) return std::string(name);

@@ -128,8 +128,16 @@ void importMemory(int device, std::span<const MemoryEvent> changes, RecordingBui
 void import(Trace& trace, RecordingBuilder& builder, Progress& progress) {
     const TimeRange range = prepare(trace, builder.metadata());
     if (const auto offset = unixOffset(trace, range)) builder.metadata().startUnixNs = range.start + *offset;
-    for (const auto& [device, changes] : importActivity(trace, range.start, builder, progress))
+    for (const auto& [device, changes] : importActivity(trace, range.start, builder, progress)) {
+        // So that the curve starts with the recording. Before a free the total was higher than any that the
+        // file states.
+        const MemoryEvent& first = changes.front();
+        if (first.action == MemoryAction::Alloc && first.totals.allocated >= first.size)
+            builder.store().add(device,
+                                MemoryEvent{.totals = {.allocated = first.totals.allocated - first.size},
+                                            .action = MemoryAction::Baseline});
         importMemory(device, changes, builder);
+    }
 }
 
 } // namespace vramscope::trace

@@ -23,7 +23,11 @@ std::string takeHeader(Input& input) {
             const std::size_t bracket = json::skipSpaces(text, colon + 1);
             if (!json::hasAt(text, colon, ':') || !json::hasAt(text, bracket, '[')) continue;
             std::string header(text.substr(0, at));
+            const bool isQuoted = header.ends_with('"') && text[end] == '"';
             if (header.ends_with('"') || header.ends_with('\'')) header.pop_back();
+            // Otherwise it may be part of a string.
+            const std::size_t before = header.find_last_not_of(" \t");
+            if (!isQuoted && before != std::string::npos && header[before] != '\n') continue;
             input.skip(bracket + 1);
             return header;
         }
