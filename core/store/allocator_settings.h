@@ -12,13 +12,14 @@ struct AllocatorSettings {
     static constexpr std::int64_t kSmallestBlock = 512;
     /// Requests up to this size have segments of their own, and no larger one leaves a hole this small.
     static constexpr std::int64_t kLargestSmallBlock = 1 << 20;
+    static constexpr std::size_t kIntervals = 16;
 
     std::string text; // PYTORCH_CUDA_ALLOC_CONF
     bool expandableSegments = false;
     std::optional<std::int64_t> maxSplitSize;
     double garbageCollectionThreshold = 0;
     /// For requests from 1 MiB, from 2 MiB, from 4 MiB and so on. Smaller ones use the first.
-    std::array<std::int64_t, 16> roundupDivisions{};
+    std::array<std::int64_t, kIntervals> roundupDivisions{};
 
     /// The least that the allocator hands out for a request.
     std::int64_t rounded(std::int64_t requested) const;

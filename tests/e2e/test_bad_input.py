@@ -83,10 +83,7 @@ def shared_lists():
         (lambda: b"[" + EVENT % (b'"' + b"x" * (17 << 20) + b'"') + b"]", "a string of more than 16"),
         (lambda: b"\x80\x04\x8d" + (1 << 40).to_bytes(8, "little"), "a string of more than 16"),
         (lambda: packed(b"[" + EVENT % b"{}" + b"]", 5), "packed more than 4 times"),
-        (
-            lambda: gzip.compress(b"[") + gzip.compress(EVENT % b"{}" + b"," + b" " * (8 << 20)) * 128,
-            "unpacks to",
-        ),
+        (bomb, "unpacks to"),
         (shared_lists, "repeats its own lists"),
     ],
     ids=["JSON nesting", "pickle nesting", "JSON string", "pickle string", "wrappings", "bomb", "sharing"],

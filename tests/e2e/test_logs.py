@@ -72,3 +72,5 @@ def test_deepspeeds_table_however_it_was_saved(tmp_path, content):
 def test_a_cell_that_is_no_size_is_named(tmp_path):
     (tmp_path / "graph.csv").write_text(table().replace("4200321", "lots"))
     assert '"lots" for max_mem on line 3' in vramscope("summary", tmp_path / "graph.csv", status=1).stderr
+    (tmp_path / "graph.csv").write_text(table().replace("delta", "change"))
+    assert 'no column "delta"' in vramscope("summary", tmp_path / "graph.csv", status=1).stderr

@@ -7,10 +7,10 @@ source "$(dirname "$0")/../../packaging/setup.sh"
 install_packages clang libclang-rt-dev
 cd "$root"
 reader=${1:?Name a reader: pickle, json, csv or vrs}
-program=file_fuzzer seeds=tests/fuzz/seeds/$reader
-if [[ $reader == vrs ]]; then program=vrs_fuzzer seeds=tests/fixtures; fi
+program=file_fuzzer
+if [[ $reader == vrs ]]; then program=vrs_fuzzer; fi
 cmake --preset fuzz >/dev/null
 cmake --build --preset fuzz
 mkdir -p "build/fuzz/corpus/$reader"
 exec "build/fuzz/bin/$program" -max_total_time="${2:-600}" -timeout=20 -max_len=32768 -print_final_stats=1 \
-    -artifact_prefix="build/fuzz/$reader-" "build/fuzz/corpus/$reader" "$seeds"
+    -artifact_prefix="build/fuzz/$reader-" "build/fuzz/corpus/$reader" "tests/fuzz/seeds/$reader"

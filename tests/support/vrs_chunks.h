@@ -23,8 +23,8 @@ inline std::string rewritten(const std::string& file,
     for (std::size_t at = result.size(); at + sizeof(vrs::ChunkHeader) <= file.size();) {
         vrs::ChunkHeader header{};
         std::memcpy(&header, file.data() + at, sizeof header);
-        std::string plain =
-            vrs::inflate(file.substr(at + sizeof header, header.storedBytes), header.plainBytes);
+        std::string plain = vrs::inflate(file.substr(at + sizeof header, header.storedBytes),
+                                         std::min<std::size_t>(header.plainBytes, vrs::kMaxChunkBytes));
         at += sizeof header + header.storedBytes;
         change(header, plain);
         result += chunk(header, plain);

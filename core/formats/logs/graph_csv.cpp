@@ -36,7 +36,8 @@ std::optional<Header> findHeader(std::string_view text) {
             header.width = cells.size();
             for (std::size_t i = 0; i < kTitles.size(); ++i)
                 header.columns[i] = std::find(cells.begin(), cells.end(), kTitles[i]) - cells.begin();
-            if (*std::max_element(header.columns.begin(), header.columns.end()) < cells.size()) return header;
+            // With one column missing it is still ours, and the reader can say which.
+            if (std::count(header.columns.begin(), header.columns.end(), cells.size()) <= 1) return header;
         }
     }
     return std::nullopt;
@@ -180,6 +181,11 @@ bool isGraphCsv(std::string_view start) {
 void importGraphCsv(std::string_view text, RecordingBuilder& builder) {
     const auto header = findHeader(text);
     if (!header) throw ForeignFile("seems to be text");
+    for (std::size_t i = 0; i < kTitles.size(); ++i) {
+        if (header->columns[i] == header->width)
+            throw Unreadable("seems to be DeepSpeed's memory table, but has no column \"" +
+                             std::string(kTitles[i]) + "\". Add it back.");
+    }
     GraphReader(*header, builder).run();
 }
 

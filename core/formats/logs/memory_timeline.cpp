@@ -1,9 +1,8 @@
 #include "core/formats/logs/memory_timeline.h"
 
-#include <simdjson.h>
-
 #include "core/base/text.h"
 #include "core/formats/json/repair.h"
+#include "core/formats/json/values.h"
 #include "core/formats/unreadable.h"
 
 namespace vramscope::logs {
@@ -17,13 +16,27 @@ constexpr std::size_t kCategories = 8;
     throw ForeignFile("seems to be JSON, but its arrays are not those of a memory timeline");
 }
 
+/// A script that rewrote the file may have spelled it as 12.0 or "12".
+std::optional<std::int64_t> wholeNumberOf(element value) {
+    if (value.is_string()) {
+        const std::string_view text = json::textOf(value);
+        return json::parseInteger(text.substr(0, text.size() - (text.ends_with(".0") ? 2 : 0)));
+    }
+    if (value.is_int64()) return json::integerOf(value);
+    const auto number = json::integerOf(value);
+    return number && static_cast<double>(*number) == value.get_double().value_unsafe() ? number
+                                                                                       : std::nullopt;
+}
+
 /// False unless it is an array of `size` whole numbers, or of any number if that is 0.
 bool readNumbers(element value, std::vector<std::int64_t>& numbers, std::size_t size) {
     simdjson::dom::array array;
     if (value.get(array) != simdjson::SUCCESS) return false;
     numbers.clear();
     for (const element item : array) {
-        if (item.get(numbers.emplace_back()) != simdjson::SUCCESS) return false;
+        const auto number = wholeNumberOf(item);
+        if (!number) return false;
+        numbers.push_back(*number);
     }
     return size == 0 || numbers.size() == size;
 }

@@ -275,8 +275,7 @@ private:
     }
 
     const Recording& recording_;
-    std::array<std::string, AllocatorSettings().roundupDivisions.size()>
-        intervalNames_; // Must outlive `out_`.
+    std::array<std::string, AllocatorSettings::kIntervals> intervalNames_; // Must outlive `out_`.
     pickle::Writer out_;
     Progress& progress_;
     HashMap<std::pair<std::uint64_t, std::int32_t>, std::uint32_t> frames_;

@@ -2,13 +2,17 @@
 
 #include "core/base/hash_map.h"
 #include "core/formats/json/scalars.h"
+#include "core/formats/json/values.h"
 #include "core/formats/limits.h"
-#include "core/formats/trace/json_values.h"
 #include "core/store/store.h"
 
 namespace vramscope::trace {
 namespace {
 
+using json::Element;
+using json::integerOf;
+using json::parseInteger;
+using json::textOf;
 using simdjson::dom::object;
 
 static_assert(EventDecoder::kPadding >= simdjson::SIMDJSON_PADDING);

@@ -159,6 +159,14 @@ private:
 
     Place placeOf(SliceId id) const { return {pid_, sliceTids_[id.index()]}; }
 
+    /// Traces from 2021 give a step as an operator, and it is then kept as a range too.
+    bool isAlsoOperator(SliceId id) const {
+        const Slice& slice = recording_.slices[id];
+        if (slice.kind != SliceKind::Range || id.index() + 1 == recording_.slices.size()) return false;
+        const Slice& next = recording_.slices[id.index() + 1];
+        return next.isOperator() && next.name == slice.name && next.start == slice.start;
+    }
+
     void writeSlice(SliceId id) {
         constexpr std::array<const char*, static_cast<std::size_t>(SliceKind::Count)> kCategories{
             "cpu_op", "cpu_op", "user_annotation", "module", "module", "cuda_runtime", "python_function"};
@@ -171,6 +179,7 @@ private:
         const Place place = placeIn(threadRows_[{track.number, slice.isModule()}], pid_,
                                     slice.isModule() ? 0 : track.number, thread, range, true);
         sliceTids_.push_back(static_cast<std::int32_t>(place.tid));
+        if (isAlsoOperator(id)) return;
         const StringId path = slice.isModule() ? recording_.modules[slice.module.index()].path : StringId();
         beginSpan(kCategories[static_cast<std::size_t>(slice.kind)],
                   nameOf(recording_.text(path).empty() ? slice.name : path), place, range);

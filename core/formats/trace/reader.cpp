@@ -2,11 +2,15 @@
 
 #include "core/formats/json/repair.h"
 #include "core/formats/json/scanning.h"
+#include "core/formats/json/values.h"
 #include "core/formats/limits.h"
-#include "core/formats/trace/json_values.h"
 
 namespace vramscope::trace {
 namespace {
+
+using json::Element;
+using json::integerOf;
+using json::textOf;
 
 /// Takes all up to the bracket after "traceEvents", and returns what came before that key. It is searched for
 /// as text, so that nothing that is broken before it can hide the events.

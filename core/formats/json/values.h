@@ -1,4 +1,4 @@
-// Reads the values of a trace, whose types are not stable: any number can come as a string.
+// Reads values whose types are not stable: any number can come as a string.
 #pragma once
 
 #include <simdjson.h>
@@ -9,7 +9,7 @@
 
 #include "core/base/time.h"
 
-namespace vramscope::trace {
+namespace vramscope::json {
 
 using Element = simdjson::dom::element;
 
@@ -39,4 +39,4 @@ inline std::optional<std::int64_t> parseInteger(std::string_view text) {
     }
 }
 
-} // namespace vramscope::trace
+} // namespace vramscope::json
