@@ -35,11 +35,11 @@ packages=(g++ cmake ninja-build ccache python3-venv python3-dev zlib1g-dev nlohm
     libsimdjson-dev robin-map-dev
     qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core)
 if [[ ${1:-} == --tests ]]; then
-    packages+=(git clang-format clang-tidy shellcheck xvfb xauth xdotool)
+    packages+=(git clang-format shellcheck xvfb xauth xdotool)
     if grep -qx 'ID=ubuntu' /etc/os-release; then
-        packages+=(chromium-browser chromium-chromedriver)
+        packages+=(clang-tidy chromium-browser chromium-chromedriver)
     else
-        packages+=(chromium chromium-driver)
+        packages+=(clang-tidy-22 chromium chromium-driver)
     fi
 fi
 install_packages "${packages[@]}"

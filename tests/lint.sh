@@ -12,5 +12,7 @@ sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 "$venv/bin/ruff" check --quiet
 "$venv/bin/ruff" format --check --quiet
 "$venv/bin/mypy" --cache-dir "$VRAMSCOPE_CACHE/mypy"
-sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build/release --quiet 2> >(grep -v 'warnings\? generated' >&2)
+# Version 22 does not search the system's headers, which makes it five times as fast.
+tidy=$(command -v clang-tidy-22 || command -v clang-tidy)
+sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" "$tidy" -p build/release --quiet 2> >(grep -v 'warnings\? generated' >&2)
 echo "The linters found nothing."

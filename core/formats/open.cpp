@@ -99,6 +99,7 @@ private:
     Content read(Unwrapped& file) {
         json::Repairs repairs;
         Content content;
+        if (file.startsWithText()) repairs.add(json::Repair::StrayText);
         try {
             content = readContent(file, repairs);
             file.finish();

@@ -107,6 +107,13 @@ FileKind Unwrapped::recognise() {
         content.skip(first);
         return isArray && json::hasAt(start, second, '[') ? FileKind::MemoryTimeline : FileKind::Trace;
     }
+    if (const std::size_t line = start.find("\n{");
+        line != std::string_view::npos && (contains(start.substr(line), "\"traceEvents\"") ||
+                                           contains(start.substr(line), "\"schemaVersion\""))) {
+        content.skip(line + 1);
+        startsWithText_ = true;
+        return FileKind::Trace;
+    }
     if (logs::isGraphCsv(start)) return FileKind::GraphCsv;
     throw ForeignFile(isArray ? "seems to be JSON, but holds no trace events" : describeForeign(start));
 }

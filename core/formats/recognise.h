@@ -18,6 +18,8 @@ public:
 
     FileKind kind() const { return kind_; }
     bool isPacked() const { return layers_.size() > 1; }
+    /// Lines of a log came before the JSON, and were skipped.
+    bool startsWithText() const { return startsWithText_; }
     /// After any byte-order mark and white space.
     Input& input() { return layers_.back(); }
     /// Reads on to the end, where gzip keeps its checksum.
@@ -37,6 +39,7 @@ private:
     std::string damage_;
     FileKind kind_ = FileKind::Native;
     bool holdsMore_ = false;
+    bool startsWithText_ = false;
 };
 
 } // namespace vramscope

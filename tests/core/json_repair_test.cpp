@@ -91,6 +91,7 @@ private slots:
         row("quoted list", R"-("f("a", "b")")-", R"(f("a", "b"))", Repair::StrayQuote);
         row("JSON inside", R"("{"k": "v", "n": 1}")", R"({"k": "v", "n": 1})", Repair::StrayQuote);
         row("no opening quote", R"(step")", "step", Repair::MissingQuote);
+        row("no closing quote", "\"step", "step", Repair::MissingQuote);
         row("single quotes", "'step'", "step", Repair::MissingQuote);
         row("Windows path", R"("C:\Users\new\torch.py")", R"(C:\Users\new\torch.py)", Repair::Backslash);
         row("Windows folder", R"("D:\work\")", R"(D:\work\)", Repair::Backslash);
@@ -143,6 +144,9 @@ private slots:
         row(R"("key": 1,, "other": 2)", Repair::Comma);
         row(R"("key": 1 "other": 2)", Repair::Comma);
         row(R"("key": {"a": [1, 2})", Repair::Bracket);
+        row(R"("key": [[1, 2], [], "other": 2)", Repair::Bracket);
+        row("\"key\": \"open, \"other\": 2", Repair::MissingQuote);
+        row("\"key\": \"a\"}b\"", Repair::StrayQuote);
     }
 
     void aBrokenMemberIsMendedAnywhere() {
@@ -248,6 +252,12 @@ private slots:
         events[7] = eventText(7, R"("D:\y")", R"("value": N/A)");
         const std::string summary = summaryJson(*readRecording(traceText(events), "test"));
         QVERIFY(summary.find("2 strings with unescaped backslashes; 1 bare word") != std::string::npos);
+    }
+
+    void aLogBeforeTheTraceIsSkipped() {
+        const RecordingPtr recording = readRecording("[W1225] Warning\n" + traceText(soundEvents()), "test");
+        QCOMPARE(recording->operators.size(), kEvents);
+        QVERIFY(recording->noticeOn("file").find("stray text") != std::string::npos);
     }
 
     void timesKeepEveryNanosecond() {

@@ -72,7 +72,7 @@ def pytorch_files(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def cuda_files(pytorch_files):
-    return pytorch_files("varied", "wrapped", "pooled", "training", "tracked")
+    return pytorch_files("varied", "wrapped", "pooled", "training", "tracked", "unsplit")
 
 
 @pytest.fixture(scope="session")

@@ -66,6 +66,21 @@ def test_a_private_pool_is_listed(cuda_files):
     assert cuda_files.truth["pool"] in summary_of(cuda_files / "pooled.pickle")["private_pools"]
 
 
+def test_a_pool_that_never_splits_gives_each_block_its_segment(cuda_files):
+    truth = cuda_files.truth["unsplit"]
+    assert memory_of(summary_of(cuda_files / "unsplit.pickle"), truth) == truth
+
+
+def test_a_history_without_its_segments_says_so(cuda_files, tmp_path):
+    def without_segments(snapshot):
+        for trace in snapshot["device_traces"]:
+            trace[:] = [event for event in trace if not event["action"].startswith("segment")]
+
+    assert Recording(rewrite(cuda_files / "varied.pickle", tmp_path / "skipped", without_segments)).warns(
+        "never lists"
+    )
+
+
 def test_steps_phases_and_sites_come_from_annotations_and_stacks(cuda_files, tmp_path):
     def without_annotations(snapshot):
         assert snapshot.pop("external_annotations")

@@ -48,6 +48,7 @@ def test_operators_steps_and_memory_are_those_in_the_file(cpu_files):
     totals = [event["args"]["Total Allocated"] for event in events if event["name"] == "[memory]"]
     assert recording.operator_counts() == operators
     assert recording.summary["memory"]["cpu"]["peak_allocated"] == max(totals)
+    assert recording.summary["memory"]["cpu"]["peak_active"] is None
     assert (recording.summary["format"], recording.summary["steps"]) == ("trace", 3)
     assert recording.phases_of(recording.steps[1]) == ["forward", "backward", "optimizer"]
     assert recording.summary["warnings"] == []

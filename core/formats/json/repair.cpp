@@ -127,11 +127,17 @@ private:
         closers_ += closer;
         limits::checkNesting(closers_.size());
         for (bool isFirst = true; !isUnwinding_; isFirst = false) {
+            const std::size_t itemEnd = at_;
             const int commas = takeCommas();
             if (isAtEnd()) return false;
             if (text_[at_] == closer) {
                 expectCommas(commas, 0);
                 ++at_;
+                break;
+            }
+            if (closer == ']' && commas > 0 && startsShortKey(text_, at_) && contains(closers_, "}")) {
+                repairs_.add(Repair::Bracket);
+                at_ = itemEnd;
                 break;
             }
             if (endsWithoutBracket(closer)) {

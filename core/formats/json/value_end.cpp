@@ -12,6 +12,7 @@ namespace {
 
 /// How far a better end is looked for, once there is one that would do.
 constexpr std::size_t kSearchBytes = 4096;
+constexpr std::size_t kLongestKey = 64;
 
 bool startsQuotedKey(std::string_view text, std::size_t at) {
     if (!hasAt(text, at, '"')) return false;
@@ -21,7 +22,6 @@ bool startsQuotedKey(std::string_view text, std::size_t at) {
 
 /// A key that has lost one or both of its quotes.
 bool startsBrokenKey(std::string_view text, std::size_t at) {
-    constexpr std::size_t kLongestKey = 64;
     const std::string_view rest = text.substr(at + (text[at] == '"' ? 1 : 0), kLongestKey);
     const std::size_t end = rest.find_first_of(":,{}[]\n\"");
     return end != std::string_view::npos && end > 0 &&
@@ -42,6 +42,14 @@ bool isFollowedByEventKey(std::string_view text, std::size_t at) {
     return hasAt(text, at, ',') && startsEventKey(text, skipSpaces(text, at + 1));
 }
 
+/// At the next member, or at a line that closes the object.
+bool endsUnclosedString(const Context& context, std::size_t at) {
+    const std::string_view text = context.text;
+    if (context.closers.back() != '}') return false;
+    if (text[at] == ',') return startsShortKey(text, skipSpaces(text, at + 1));
+    return text[at] == '\n' && hasAt(text, skipSpaces(text, at), '}') && canFollowValue(context, at);
+}
+
 StringEnd findDamagedEnd(const Context& context, std::size_t start) {
     const std::string_view text = context.text;
     std::optional<std::size_t> fallback;
@@ -55,6 +63,7 @@ StringEnd findDamagedEnd(const Context& context, std::size_t start) {
         if (text[at] == ',' && !fallback && depth <= 0 && context.closers.back() == '}' &&
             isFollowedByEventKey(text, at))
             return {at, false};
+        if (quotes == 0 && depth <= 0 && endsUnclosedString(context, at)) return {at, false};
         if (text[at] != '"') continue;
         // Even after a backslash, which may be the end of a Windows path.
         if (canFollowValue(context, at + 1)) {
@@ -69,11 +78,20 @@ StringEnd findDamagedEnd(const Context& context, std::size_t start) {
 
 } // namespace
 
+bool startsShortKey(std::string_view text, std::size_t at) {
+    if (!hasAt(text, at, '"')) return false;
+    const std::string_view rest = text.substr(at + 1, kLongestKey);
+    const std::size_t end = rest.find_first_of(":,{}[]\n\"\\");
+    return end != std::string_view::npos && end > 0 && rest.substr(end).starts_with("\":");
+}
+
 bool canFollowValue(const Context& context, std::size_t at) {
     const std::string_view text = context.text;
     for (std::string_view closers = context.closers;; closers.remove_suffix(1)) {
         const std::size_t next = skipSpaces(text, at);
-        if (next >= text.size() || closers.empty()) return true;
+        if (next >= text.size()) return true;
+        // Nothing but a new line or padding follows the brace that ends a file.
+        if (closers.empty()) return context.closers.front() == ']' || next > at || text[next] == '\0';
         const bool isInObject = closers.back() == '}';
         const bool isOnNewLine = contains(text.substr(at, next - at), "\n");
         if (text[next] == closers.back()) {

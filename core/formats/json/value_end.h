@@ -27,4 +27,7 @@ std::size_t findBareEnd(const Context& context, std::size_t start);
 /// Whether the text from `at` on can follow a value. True if it runs out before that is clear.
 bool canFollowValue(const Context& context, std::size_t at);
 
+/// Whether a plain quoted word and a colon stand at `at`.
+bool startsShortKey(std::string_view text, std::size_t at);
+
 } // namespace vramscope::json

@@ -15,9 +15,10 @@ enum class Rule {
 
 class Sizer {
 public:
-    Sizer(const AllocatorSettings& settings, Rule rule) : settings_(settings), rule_(rule) {}
+    Sizer(const AllocatorSettings& settings, Rule rule, std::set<std::uint16_t> unsplitPools = {})
+        : settings_(settings), rule_(rule), unsplitPools_(std::move(unsplitPools)) {}
 
-    /// Nothing if a block that lasts to the end contradicts the rule.
+    /// Nothing if a block contradicts the rule.
     std::optional<BlockSizes> run(const History& history, const Rewound& rewound) {
         BlockSizes sizes{rewound.initialState};
         sizes.areRebuilt = rule_ != Rule::Requested;
@@ -35,10 +36,12 @@ public:
         for (std::size_t i = 0; i < history.size(); ++i) {
             const MemoryAction action = history.actionAt(i);
             if (action != MemoryAction::Alloc) {
-                release(history[i], action);
+                const auto pool = rewound.pools.find(i);
+                release(history[i], action, pool != rewound.pools.end() ? pool->second : history[i].pool);
                 continue;
             }
-            std::int64_t size = allocate(history[i]);
+            std::int64_t size = allocate(history[i], sizes);
+            if (size == kUnknown) return std::nullopt;
             if (survivor != rewound.survivors.rend() && survivor->first == i) {
                 if (size != survivor->second && sizes.areRebuilt) return std::nullopt;
                 size = survivor++->second;
@@ -71,30 +74,74 @@ private:
         return settings_.splits(rounded, rest) ? rounded : rounded + rest;
     }
 
-    std::int64_t allocate(const Event& event) {
+    /// kUnknown if the block would not fit its segment.
+    std::int64_t allocate(const Event& event, BlockSizes& sizes) {
         if (isLarge(event.size)) largeBlocks_.insert(event.address);
-        return sizeOf(event.address, event.size);
+        const std::int64_t size = sizeOf(event.address, event.size);
+        // Looking up every small block would cost more than all the rest.
+        if (event.size <= AllocatorSettings::kLargestSmallBlock && unsplitPools_.empty()) return size;
+        const MemoryEvent* segment = segments_.pieceAt(event.address);
+        sizes.homeless += segment == nullptr ? 1 : 0;
+        if (segment == nullptr || rule_ == Rule::Requested ||
+            asExisting(segment->action) == MemoryAction::ExistingMapping)
+            return size;
+        if (unsplitPools_.contains(segment->pool)) return segment->size;
+        return event.address + size <= segment->address + segment->size ? size : kUnknown;
     }
 
-    void release(const Event& event, MemoryAction action) {
+    void release(const Event& event, MemoryAction action, std::uint16_t pool) {
         if (action == MemoryAction::Free || action == MemoryAction::FreeCompleted) {
             if (isLarge(event.size)) largeBlocks_.erase(event.address);
         } else if (action != MemoryAction::Count) {
-            segments_.apply({.address = event.address, .size = event.size, .action = action});
+            segments_.apply({.address = event.address, .size = event.size, .action = action, .pool = pool});
         }
     }
 
     const AllocatorSettings& settings_;
     Rule rule_;
+    std::set<std::uint16_t> unsplitPools_;
     SegmentSet segments_;
     std::set<std::uint64_t> largeBlocks_; // Their addresses. Small blocks are in other segments.
 };
+
+/// MemPool(no_split=True) gives each block a whole segment. It shows when a pool reserves a second segment
+/// for a block that would have fitted behind the only one in the first.
+std::set<std::uint16_t> findUnsplitPools(const History& history, const Rewound& rewound) {
+    struct Tenant {
+        std::uint64_t address;
+        std::int64_t size, segmentSize;
+    };
+    std::map<std::pair<std::uint16_t, std::uint16_t>, Tenant> latest; // By pool and stream.
+    std::set<std::uint16_t> pools;
+    for (std::size_t i = 0; i + 1 < history.size(); ++i) {
+        const MemoryAction action = history.actionAt(i);
+        if (latest.empty() && action != MemoryAction::SegmentAlloc) continue;
+        const Event& event = history[i];
+        if (action == MemoryAction::Alloc || action == MemoryAction::SegmentFree) {
+            std::erase_if(latest, [&](const auto& entry) {
+                return event.address - entry.second.address <
+                       static_cast<std::uint64_t>(entry.second.segmentSize);
+            });
+        }
+        if (action != MemoryAction::SegmentAlloc || history.actionAt(i + 1) != MemoryAction::Alloc) continue;
+        const auto named = rewound.pools.find(i);
+        const std::uint16_t pool = named != rewound.pools.end() ? named->second : event.pool;
+        if (pool == 0) continue;
+        const Tenant tenant{event.address, history[++i].size, event.size};
+        const auto [entry, isNew] = latest.try_emplace({pool, event.stream}, tenant);
+        if (!isNew && entry->second.segmentSize == event.size &&
+            2 * (entry->second.size + tenant.size) <= event.size)
+            pools.insert(pool);
+        entry->second = tenant;
+    }
+    return pools;
+}
 
 } // namespace
 
 BlockSizes rebuildBlockSizes(const History& history, const Rewound& rewound,
                              const AllocatorSettings& settings) {
-    auto sizes = Sizer(settings, Rule::Allocator).run(history, rewound);
+    auto sizes = Sizer(settings, Rule::Allocator, findUnsplitPools(history, rewound)).run(history, rewound);
     if (!sizes && settings.expandableSegments)
         sizes = Sizer(settings, Rule::AlwaysSplit).run(history, rewound);
     if (!sizes) sizes = Sizer(settings, Rule::Requested).run(history, rewound);

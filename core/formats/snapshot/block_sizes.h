@@ -16,6 +16,8 @@ struct BlockSizes {
     std::int64_t guessed = 0;
     /// False if the allocator follows another rule. Sizes that the file does not state are then the requests.
     bool areRebuilt = true;
+    /// Allocations that lie in no segment which the file knows of.
+    std::int64_t homeless = 0;
 };
 
 BlockSizes rebuildBlockSizes(const History& history, const Rewound& rewound,

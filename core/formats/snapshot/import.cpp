@@ -30,11 +30,20 @@ void explain(RecordingBuilder& builder, int device, const History& history, cons
     if (!sizes.areRebuilt) {
         builder.setNotice("snapshot_sizes " + label,
                           "The blocks of " + label +
-                              " are not sized as PyTorch's CUDA allocator sizes them under these settings. "
+                              " are not sized as PyTorch's CUDA allocator sizes them under the final "
+                              "settings, which may have changed on the way. "
                               "Where the file gives no block size, allocated bytes are the requested bytes, "
                               "and may be too low.");
     }
     // A history of one event is what recording only the state leaves behind.
+    if (sizes.homeless > 0) {
+        builder.setNotice("snapshot_segments " + label,
+                          "The history of " + label +
+                              " has blocks in segments that it never lists, as with skip_actions, so "
+                              "reserved bytes are too low.");
+    }
+    if (history.size() <= 1 && rewound.initialState.empty() && history.allocations() == 0)
+        return; // It was never used.
     if (history.size() <= 1) {
         builder.setNotice("snapshot_history " + label,
                           "This snapshot has no history for " + label +

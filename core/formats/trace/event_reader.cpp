@@ -161,7 +161,7 @@ private:
                 std::size_t turn = 0;
                 while ((turn = turn_) != piece.number && turn != kStopped) turn_.wait(turn);
                 if (turn == kStopped) return;
-                commit(decoder, piece, std::move(decoded));
+                commit(decoder, piece, decoded);
                 turn_.compare_exchange_strong(turn, turn + 1);
                 turn_.notify_all();
             }
@@ -191,7 +191,7 @@ private:
     }
 
     /// For one piece at a time, in order.
-    void commit(EventDecoder& decoder, const Piece& piece, Decoded decoded) {
+    void commit(EventDecoder& decoder, const Piece& piece, const Decoded& decoded) {
         if (isClosed_ || !rest_.empty()) {
             rest_ += piece.text();
             // Waiting until it has doubled keeps a long event from being read over and over.
@@ -200,12 +200,12 @@ private:
                 accept(repairAndDecode(decoder, text, piece.isLast), text);
             }
         } else {
-            accept(std::move(decoded), piece.text());
+            accept(decoded, piece.text());
         }
         limits::checkSize(rest_.size(), limits::kJsonPartBytes, isClosed_ ? "metadata" : "an event");
     }
 
-    void accept(Decoded decoded, std::string_view text) {
+    void accept(const Decoded& decoded, std::string_view text) {
         if (decoded.failure) std::rethrow_exception(decoded.failure);
         collector_.add(*decoded.batch);
         repairs_ += decoded.repaired.repairs;

@@ -132,6 +132,7 @@ void import(Trace& trace, RecordingBuilder& builder, Progress& progress) {
         // So that the curve starts with the recording. Before a free the total was higher than any that the
         // file states.
         const MemoryEvent& first = changes.front();
+        builder.memory(device); // A ledger made after this row would restate the device as empty.
         if (first.action == MemoryAction::Alloc && first.totals.allocated >= first.size)
             builder.store().add(device,
                                 MemoryEvent{.totals = {.allocated = first.totals.allocated - first.size},

@@ -101,6 +101,15 @@ def pooled():
     del kept
 
 
+def unsplit():
+    restart_history()
+    pool = torch.cuda.MemPool(no_split=True)
+    with torch.cuda.use_mem_pool(pool):
+        kept = [block(2 * MIB) for _ in range(5)]
+    del kept
+    dump("unsplit")
+
+
 def training():
     restart_history(global_record_annotations=True)
     model = nn.Sequential(Scale(), nn.ReLU(), Scale()).cuda()
