@@ -4,6 +4,7 @@ add_executable(vramscope
     cli/doctor_command.cpp
     cli/file_commands.cpp
     cli/main.cpp
+    cli/memory_commands.cpp
     cli/progress_line.cpp
     cli/window_commands.cpp)
 target_link_libraries(vramscope PRIVATE vramscope_host vramscope_report CLI11::CLI11)

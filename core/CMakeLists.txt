@@ -7,9 +7,12 @@ vramscope_layer(base
 
 vramscope_layer(store
     SOURCES
+        store/alloc_conf.cpp
         store/allocator_settings.cpp
+        store/memory_state.cpp
         store/pyramid.cpp
         store/recording.cpp
+        store/segment_set.cpp
         store/store.cpp
     USES vramscope_base)
 
@@ -22,7 +25,6 @@ vramscope_layer(ingest
         ingest/module_slices.cpp
         ingest/phase_detector.cpp
         ingest/recording_builder.cpp
-        ingest/segment_set.cpp
         ingest/stack_phases.cpp
         ingest/step_detector.cpp
         ingest/symbols.cpp
@@ -74,15 +76,34 @@ vramscope_layer(formats
 
 vramscope_layer(analysis
     SOURCES
+        analysis/allocator/advice.cpp
+        analysis/allocator/model.cpp
+        analysis/allocator/what_if.cpp
+        analysis/allocator/workload.cpp
         analysis/axis.cpp
         analysis/details.cpp
+        analysis/findings/diagnosis.cpp
+        analysis/findings/examination.cpp
+        analysis/findings/leaks.cpp
+        analysis/findings/oom.cpp
+        analysis/findings/pressure.cpp
+        analysis/findings/rounds.cpp
         analysis/gpu_activity.cpp
         analysis/labels.cpp
+        analysis/memory/block_picture.cpp
+        analysis/memory/categories.cpp
+        analysis/memory/flame.cpp
+        analysis/memory/holders.cpp
+        analysis/memory/moments.cpp
+        analysis/memory/segment_map.cpp
+        analysis/memory/site_finder.cpp
         analysis/module_totals.cpp
         analysis/operator_totals.cpp
         analysis/overview.cpp
         analysis/samplers.cpp
+        analysis/search.cpp
         analysis/sites.cpp
+        analysis/source_lines.cpp
         analysis/steps.cpp
         analysis/tables.cpp
     USES vramscope_store)
@@ -90,8 +111,11 @@ vramscope_layer(analysis
 vramscope_layer(report
     SOURCES
         report/csv.cpp
+        report/diagnosis_json.cpp
+        report/diagnosis_text.cpp
         report/html.cpp
         report/summary_json.cpp
         report/summary_text.cpp
+        report/text_grid.cpp
     USES vramscope_analysis vramscope_formats
     PRIVATE vramscope_report_page nlohmann_json::nlohmann_json)

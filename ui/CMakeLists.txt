@@ -4,11 +4,19 @@ vramscope_layer(ui
         dialogs/launch_dialog.cpp
         dialogs/progress_dialog.cpp
         dialogs/prompts.cpp
+        panels/answer_tabs.cpp
+        panels/box_canvas.cpp
         panels/details_panel.cpp
+        panels/findings_panel.cpp
+        panels/flame_panel.cpp
         panels/headline_bar.cpp
+        panels/segment_panel.cpp
+        panels/table_grid.cpp
         panels/table_model.cpp
         panels/table_panel.cpp
+        panels/what_if_panel.cpp
         plots/axis_tickers.cpp
+        plots/block_layer.cpp
         plots/memory_curves.cpp
         plots/memory_markers.cpp
         plots/memory_plot.cpp
@@ -23,7 +31,9 @@ vramscope_layer(ui
         shell/main_toolbar.cpp
         shell/main_window.cpp
         shell/recording_page.cpp
+        shell/search_box.cpp
         shell/start_page.cpp
+        state/diagnosis_state.cpp
         state/document.cpp
         state/latest_job.cpp
         state/view_state.cpp

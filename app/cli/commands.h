@@ -34,7 +34,14 @@ int summary(const Source& source, std::size_t topRows, bool asJson);
 int report(const Source& source, const std::string& output);
 /// The table and its grouping are for a CSV file.
 int convert(const Source& source, const std::string& output, const CsvChoice& csv);
+int diagnose(const Source& source, std::optional<std::int64_t> capacity, bool asJson);
+/// With neither settings nor a capacity, it tries the usual settings.
+int whatIf(const Source& source, const std::optional<AllocatorSettings>& settings,
+           std::optional<std::int64_t> capacity, bool asJson);
 int doctor(std::optional<pid_t> pid);
+
+/// With progress on a terminal.
+RecordingPtr open(const Source& source);
 
 /// Becomes vramscope-gui.
 [[noreturn]] void openWindow(std::vector<std::string> arguments);

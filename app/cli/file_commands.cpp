@@ -14,10 +14,6 @@
 namespace vramscope::cli {
 namespace {
 
-RecordingPtr open(const Source& source) {
-    return openRecording(source.paths, source.options, ProgressLine(source.paths.back()).progress());
-}
-
 void refuseToOverwrite(const Source& source, const std::string& output) {
     for (const std::string& path : source.paths) {
         if (std::error_code ignored; std::filesystem::equivalent(path, output, ignored))
@@ -85,6 +81,10 @@ int summariseFolder(const Source& folder, std::size_t topRows, bool asJson) {
 }
 
 } // namespace
+
+RecordingPtr open(const Source& source) {
+    return openRecording(source.paths, source.options, ProgressLine(source.paths.back()).progress());
+}
 
 int summary(const Source& source, std::size_t topRows, bool asJson) {
     std::error_code ignored;

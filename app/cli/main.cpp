@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "app/cli/commands.h"
+#include "core/base/text.h"
 #include "core/formats/save.h"
+#include "core/store/alloc_conf.h"
 
 namespace vramscope::cli {
 namespace {
@@ -16,6 +18,8 @@ struct Arguments {
     Source source;
     std::string output;
     CsvChoice csv;
+    std::optional<AllocatorSettings> settings;
+    std::optional<std::int64_t> capacity;
     std::string level = "operators";
     std::vector<std::string> command;
     pid_t pid = 0;
@@ -105,6 +109,40 @@ CLI::App& addConvertCommand(CLI::App& app, Arguments& arguments) {
     return command;
 }
 
+/// For `diagnose` and `whatif`.
+CLI::App& addMemoryCommand(CLI::App& app, Arguments& arguments, const char* name, const char* description,
+                           const char* capacityHelp) {
+    CLI::App& command = *app.add_subcommand(name, description);
+    addFiles(command, arguments, kFileHelp)->required();
+    const auto setCapacity = [&arguments](const std::string& text) {
+        arguments.capacity = parseBytes(text);
+        if (!arguments.capacity)
+            throw CLI::ValidationError("--capacity needs a size such as 80GiB, not \"" + text + "\"");
+    };
+    command.add_option_function<std::string>("--capacity", setCapacity, capacityHelp)->type_name("SIZE");
+    command.add_flag("--json", arguments.json, "Print JSON");
+    return command;
+}
+
+CLI::App& addWhatIfCommand(CLI::App& app, Arguments& arguments) {
+    CLI::App& command =
+        addMemoryCommand(app, arguments, "whatif",
+                         "Replay the allocations under other allocator settings, or try the usual ones",
+                         "Replay on a device of this size, such as 80GiB");
+    const auto setSettings = [&arguments](const std::string& text) {
+        try {
+            arguments.settings = parseAllocConf(text);
+        } catch (const Error& error) {
+            throw CLI::ValidationError("--alloc-conf", error.what());
+        }
+    };
+    command
+        .add_option_function<std::string>("--alloc-conf", setSettings,
+                                          "A value of PYTORCH_CUDA_ALLOC_CONF; empty for the defaults")
+        ->type_name("SETTINGS");
+    return command;
+}
+
 int openInWindow(const std::vector<std::string>& paths) {
     std::vector<std::string> arguments{"--"};
     for (const std::string& path : paths) {
@@ -143,6 +181,11 @@ int run(int argc, char** argv) {
     summaryCommand.add_flag("--json", arguments.json, "Print JSON, with every row");
     addKeepMetadata(summaryCommand, arguments);
 
+    CLI::App& diagnoseCommand = addMemoryCommand(
+        app, arguments, "diagnose", "Say why memory ran out, what leaks, and what holds the peak",
+        "The GPU's size, such as 80GiB, where the file does not give it");
+    CLI::App& whatIfCommand = addWhatIfCommand(app, arguments);
+
     CLI::App& reportCommand = *app.add_subcommand("report", "Write an HTML or PNG report; needs no display");
     addFiles(reportCommand, arguments, kFileHelp)->required();
     reportCommand.add_option("-o,--output", arguments.output, "OUT.html or OUT.png")
@@ -166,6 +209,9 @@ int run(int argc, char** argv) {
     if (attachCommand) return attach(arguments.pid, arguments.captureOptions());
     if (recordCommand) return record(arguments.command, arguments.captureOptions());
     if (summaryCommand) return summary(arguments.source, arguments.top, arguments.json);
+    if (diagnoseCommand) return diagnose(arguments.source, arguments.capacity, arguments.json);
+    if (whatIfCommand)
+        return whatIf(arguments.source, arguments.settings, arguments.capacity, arguments.json);
     if (reportCommand) return report(arguments.source, arguments.output);
     if (convertCommand) return convert(arguments.source, arguments.output, arguments.csv);
     if (doctorCommand) return doctor(arguments.pid != 0 ? std::optional(arguments.pid) : std::nullopt);

@@ -30,11 +30,18 @@ void sendSegment(const Object& segment) {
     const auto number = [](const Object& dict, const char* key) {
         return dict.item(key).integer().value_or(0);
     };
-    Memory event{.address = static_cast<std::uint64_t>(number(segment, "address")),
-                 .size = number(segment, "total_size"),
-                 .stream = static_cast<std::uint64_t>(number(segment, "stream")),
-                 .device = static_cast<std::int16_t>(number(segment, "device")),
-                 .action = Memory::BaselineSegment};
+    Memory event{
+        .address = static_cast<std::uint64_t>(number(segment, "address")),
+        .size = number(segment, "total_size"),
+        .stream = static_cast<std::uint64_t>(number(segment, "stream")),
+        .device = static_cast<std::int16_t>(number(segment, "device")),
+        .action = segment.item("is_expandable").isTrue() ? Memory::BaselineMapping : Memory::BaselineSegment};
+    for (const int i : {0, 1})
+        event.pool[i] = static_cast<std::uint32_t>(segment.item("segment_pool_id")
+                                                       .attribute("__getitem__")
+                                                       .callWith("(i)", i)
+                                                       .integer()
+                                                       .value_or(0));
     emit(event);
     const Object blocks = segment.item("blocks");
     for (std::size_t i = 0, count = blocks.listSize(); i < count; ++i) {
@@ -52,7 +59,10 @@ void sendSegment(const Object& segment) {
 
 void sendBlocks() {
     if (!cudaIsInUse() || !cuda_memory_hooks::attachTracker()) return;
-    const Object segments = takeSnapshot().item("segments");
+    const Object snapshot = takeSnapshot();
+    if (const Object settings = snapshot.item("allocator_settings").item("PYTORCH_CUDA_ALLOC_CONF"))
+        emit(protocol::Fact{protocol::Fact::AllocConf}, settings.text());
+    const Object segments = snapshot.item("segments");
     for (std::size_t i = 0, count = segments.listSize(); i < count; ++i) sendSegment(segments.listItem(i));
     for (int device = 0, count = cuda_driver::deviceCount(); device < count; ++device) {
         emit(Memory{.device = static_cast<std::int16_t>(device),

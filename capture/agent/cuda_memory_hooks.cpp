@@ -1,6 +1,7 @@
 #include "capture/agent/cuda_memory_hooks.h"
 
 #include <array>
+#include <cstdlib>
 #include <functional>
 
 #include "capture/agent/emitter.h"
@@ -38,6 +39,7 @@ struct TraceEntry {
     std::array<void*, 2> context;
     std::uint64_t stream;
     std::int64_t size;
+    std::array<std::uint64_t, 2> pool; // Only if entriesNamePools.
 };
 
 struct NativeAllocator {
@@ -51,6 +53,7 @@ void (*realReportUsage)(void*, std::int64_t, std::size_t, std::size_t, TorchDevi
 void (*realReportOom)(std::int64_t, std::size_t, std::size_t, TorchDevice) = nullptr;
 Requests requests;
 std::atomic<bool> trackerAttached = false;
+bool entriesNamePools = false;
 
 /// What the tracker said about the change whose report comes next on this thread.
 thread_local Memory announced;
@@ -68,6 +71,8 @@ void record(Memory event) {
 void onTrace(const TraceEntry& entry) {
     Memory event{
         .address = entry.address, .size = entry.size, .stream = entry.stream, .device = entry.device};
+    if (entriesNamePools && entry.action >= TraceEntry::SegmentAlloc)
+        event.pool = {static_cast<std::uint32_t>(entry.pool[0]), static_cast<std::uint32_t>(entry.pool[1])};
     const auto announce = [&event](Memory::Action action) {
         announced = event;
         announced.requested = event.size;
@@ -138,7 +143,11 @@ void onReportOom(std::int64_t size, std::size_t allocated, std::size_t reserved,
 void onInit(void* self, int deviceCount) {
     const bool isFirst = !allocator.initialized(self);
     allocator.init(self, deviceCount);
-    if (isFirst && attachTracker()) emit(protocol::Signal{protocol::Signal::CudaStartsHere});
+    if (!isFirst || !attachTracker()) return;
+    emit(protocol::Signal{protocol::Signal::CudaStartsHere});
+    const char* settings = std::getenv("PYTORCH_CUDA_ALLOC_CONF");
+    if (settings == nullptr) settings = std::getenv("PYTORCH_ALLOC_CONF");
+    emit(protocol::Fact{protocol::Fact::AllocConf}, settings != nullptr ? settings : "");
 }
 
 /// The methods are not exported and their slots move between releases. So we take their addresses from the
@@ -162,6 +171,9 @@ void findNativeAllocator(const Library& c10Cuda) {
     void** init = slotOf("4initEi");
     void** initialized = slotOf("11initializedEv");
     if (tracker == nullptr) return;
+    // The function that fills in an entry gained a pair of numbers when the entry did.
+    entriesNamePools = symbols.hasFunction(
+        "_ZN3c104cuda20CUDACachingAllocator6Native22DeviceCachingAllocator12record_traceE", "St4pairIyyE");
     allocator.attachTracker = reinterpret_cast<decltype(allocator.attachTracker)>(*tracker);
     allocator.object = *current;
     if (init == nullptr || initialized == nullptr) return;

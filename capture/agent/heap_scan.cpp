@@ -118,6 +118,27 @@ void sendCpuBaseline(const std::vector<Object>& tensors) {
     emit(Memory{.action = Memory::BaselineEnd});
 }
 
+void sendRoles(const std::vector<Object>& tensors, Memory::Action role) {
+    for (const Object& tensor : tensors) {
+        if (!tensor.attribute("is_cuda").isTrue() && !tensor.attribute("is_cpu").isTrue()) continue;
+        const auto address =
+            tensor.attribute("untyped_storage").call().attribute("data_ptr").call().integer();
+        const auto device = tensor.attribute("get_device").call().integer();
+        if (address && device)
+            emit(Memory{.address = static_cast<std::uint64_t>(*address),
+                        .device = static_cast<std::int16_t>(*device),
+                        .action = role});
+    }
+}
+
+void addStateOf(const Object& optimizer, const Object& tensorType, std::vector<Object>& tensors) {
+    for (const auto& [parameter, state] : optimizer.instanceDict().item("state").dictItems()) {
+        for (const auto& [name, value] : state.dictItems()) {
+            if (value.hasExactType(tensorType)) tensors.push_back(value);
+        }
+    }
+}
+
 } // namespace
 
 void scan(bool forModuleNames, bool forCpuBaseline) {
@@ -127,25 +148,28 @@ void scan(bool forModuleNames, bool forCpuBaseline) {
     const Object tensorType = Object::imported("torch").attribute("Tensor");
     const Object parameterType = Object::imported("torch.nn").attribute("Parameter");
     std::vector<Object> modules;
-    std::vector<Object> tensors;
+    std::vector<Object> tensors, parameters, optimizerState;
     {
         const Object all = Object::imported("gc").attribute("get_objects").call();
         for (std::size_t i = 0, size = all.listSize(); i < size; ++i) {
             Object object = all.listItem(i);
             // Exact types only: a subclass could run the job's code through __torch_function__.
             if (object.hasExactType(tensorType) || object.hasExactType(parameterType)) {
-                const bool isWanted =
-                    forCpuBaseline && ownsItsTensor(object) && object.attribute("is_cpu").isTrue();
-                if (isWanted) tensors.push_back(std::move(object));
+                if (!forCpuBaseline || !ownsItsTensor(object)) continue;
+                if (object.hasExactType(parameterType)) parameters.push_back(object);
+                if (object.attribute("is_cpu").isTrue()) tensors.push_back(std::move(object));
             } else if (object.isInstanceOf(moduleType)) {
                 modules.push_back(std::move(object));
             } else if (object.isInstanceOf(optimizerType)) {
                 emit(protocol::Signal{protocol::Signal::HasOptimizer});
+                if (forCpuBaseline) addStateOf(object, tensorType, optimizerState);
             }
         }
     }
     if (forModuleNames) sendModuleNames(modules, moduleType);
     if (forCpuBaseline) sendCpuBaseline(tensors);
+    sendRoles(parameters, Memory::IsParameter);
+    sendRoles(optimizerState, Memory::IsOptimizerState);
 }
 
 } // namespace vramscope::agent::heap_scan

@@ -48,6 +48,14 @@ public:
         });
     }
 
+    /// Whether such a function has `part` further on in its name.
+    bool hasFunction(std::string_view prefix, std::string_view part) const {
+        return find([=](std::string_view name) {
+                   return name.starts_with(prefix) && name.find(part) != std::string_view::npos;
+               })
+            .has_value();
+    }
+
 private:
     template <class T>
     std::span<const T> array(std::uint64_t offset, std::uint64_t bytes) const {

@@ -5,6 +5,7 @@
 #include <cxxabi.h>
 
 #include "core/base/text.h"
+#include "core/store/alloc_conf.h"
 
 namespace vramscope {
 namespace {
@@ -30,6 +31,14 @@ std::string formatUuid(const std::array<std::uint8_t, 16>& bytes) {
         text += {kDigits[bytes[i] >> 4], kDigits[bytes[i] & 15]};
     }
     return text;
+}
+
+std::uint16_t poolNumber(Metadata& metadata, PoolId id) {
+    if (id == PoolId()) return 0;
+    std::vector<PoolId>& pools = metadata.pools;
+    auto found = std::find(pools.begin(), pools.end(), id);
+    if (found == pools.end()) found = pools.size() < UINT16_MAX ? pools.insert(found, id) : found - 1;
+    return static_cast<std::uint16_t>(found - pools.begin() + 1);
 }
 
 void require(bool condition) {
@@ -123,6 +132,10 @@ void RecordDecoder::handle(const protocol::ThreadName& name, std::string_view te
 }
 
 void RecordDecoder::handle(const protocol::Fact& fact, std::string_view text) {
+    if (fact.key == protocol::Fact::AllocConf) {
+        builder_.metadata().allocator = settingsOfJob(text);
+        return;
+    }
     constexpr std::array kKeys{"python", "torch", "cupti"};
     require(fact.key < kKeys.size());
     builder_.metadata().versions[kKeys[fact.key]] = text;
@@ -213,7 +226,8 @@ void RecordDecoder::handle(const Memory& memory) {
                       .stream = memory.stream,
                       .totals = {.allocated = memory.allocated, .reserved = memory.reserved},
                       .stack = symbols_.stack(memory.stack),
-                      .op = builder_.calls().currentOperator(thread_)};
+                      .op = builder_.calls().currentOperator(thread_),
+                      .pool = poolNumber(builder_.metadata(), {memory.pool[0], memory.pool[1]})};
     const auto as = [&event](MemoryAction action) -> const MemoryEvent& {
         event.action = action;
         return event;
@@ -232,6 +246,12 @@ void RecordDecoder::handle(const Memory& memory) {
         return ledger.markBaselinePoint(now_);
     case Memory::BaselineSegment:
         return ledger.addToBaseline(as(MemoryAction::ExistingSegment));
+    case Memory::BaselineMapping:
+        return ledger.addToBaseline(as(MemoryAction::ExistingMapping));
+    case Memory::IsParameter:
+        return ledger.categorise(memory.address, MemoryCategory::Parameter);
+    case Memory::IsOptimizerState:
+        return ledger.categorise(memory.address, MemoryCategory::OptimizerState);
     case Memory::BaselineBlock:
         return ledger.addToBaseline(as(MemoryAction::ExistingBlock));
     case Memory::BaselinePendingBlock:

@@ -8,7 +8,7 @@
 
 namespace vramscope::protocol {
 
-inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::uint32_t kVersion = 2;
 
 /// The clock of every record: CLOCK_MONOTONIC in nanoseconds.
 inline std::int64_t now() {
@@ -75,7 +75,7 @@ struct ThreadName { // text: the name
 
 struct Fact { // text: the value
     static constexpr Kind kKind = Kind::Fact;
-    enum Key : std::uint32_t { PythonVersion, TorchVersion, CuptiVersion } key;
+    enum Key : std::uint32_t { PythonVersion, TorchVersion, CuptiVersion, AllocConf } key;
 };
 
 /// Why a feature is off or inexact. Empty text withdraws the topic's notice.
@@ -141,10 +141,13 @@ struct Memory {
         RetryCount,    // `size` is the allocator's own counter.
         BaselinePoint, // The baseline that follows describes this moment.
         BaselineSegment,
+        BaselineMapping, // A piece of an expandable segment.
         BaselineBlock,
         BaselinePendingBlock,
         BaselineEnd,
         BaselineFailed,
+        IsParameter, // Of a block in the last baseline.
+        IsOptimizerState,
         DriverAlloc, // cudaMalloc in a job without PyTorch; `happened` is its time.
         DriverFree,
         Count
@@ -155,6 +158,7 @@ struct Memory {
     std::uint64_t stream = 0;
     std::int64_t allocated = -1, reserved = -1; // The allocator's totals afterwards, where it gives them.
     std::int64_t happened = 0;
+    std::array<std::uint32_t, 2> pool{}; // Of a segment or an OOM. The default pool is (0, 0).
     std::uint32_t stack = 0;
     std::int16_t device = kCpu;
     Action action = Alloc;
@@ -183,7 +187,7 @@ struct GpuWork {
 };
 
 static_assert(sizeof(StackNode) == 20 && sizeof(ModuleCall) == 24 && sizeof(ModuleName) == 16);
-static_assert(sizeof(CallBegin) == 40 && sizeof(CallEnd) == 16 && sizeof(Memory) == 64);
+static_assert(sizeof(CallBegin) == 40 && sizeof(CallEnd) == 16 && sizeof(Memory) == 72);
 static_assert(sizeof(Gap) == 16 && sizeof(Device) == 32 && sizeof(Launch) == 8 && sizeof(GpuWork) == 80);
 
 } // namespace vramscope::protocol

@@ -2,6 +2,9 @@
 
 #include "core/analysis/gpu_activity.h"
 #include "core/analysis/labels.h"
+#include "core/analysis/memory/categories.h"
+#include "core/analysis/memory/site_finder.h"
+#include "core/analysis/source_lines.h"
 #include "core/analysis/steps.h"
 #include "core/base/text.h"
 
@@ -222,6 +225,22 @@ Links linksOfSlice(const Recording& recording, SliceId slice) {
     return links;
 }
 
+Links linksOfMemoryEvent(const Recording& recording, const MemoryEventRef& ref) {
+    const DeviceMemory& memory = recording.memory.at(ref.device);
+    const MemoryEvent& event = memory.events[ref.event];
+    Links links{event.op};
+    if (!event.makesBlock() || !recording.metadata.hasLifetimes) return links;
+    if (event.category == MemoryCategory::Unknown)
+        links.facts.push_back({"Category", categoryLabel(Categoriser(recording, memory).of(ref.event))});
+    if (const MemoryEventId end = memory.endOf(ref.event))
+        links.facts.push_back(
+            {"Freed at", momentLabel(recording, memory.events[end].time), MemoryEventRef{ref.device, end}});
+    const bool hasStream = ref.device != kCpu && event.requested != kUnknown;
+    links.facts.push_back(
+        {"Address", formatAddress(event.address) + (hasStream ? ", " + streamLabel(event.stream) : "")});
+    return links;
+}
+
 } // namespace
 
 Description describe(const Recording& recording, const Selection& selection) {
@@ -232,12 +251,21 @@ Description describe(const Recording& recording, const Selection& selection) {
     return {};
 }
 
-Links linksOf(const Recording& recording, const Selection& selection) {
-    if (const auto* slice = std::get_if<SliceId>(&selection)) return linksOfSlice(recording, *slice);
-    if (const auto* work = std::get_if<GpuWorkId>(&selection)) return {recording.gpuWork[*work].op};
+Links linksOf(const Recording& recording, const Selection& selection, const std::string& sourceFolder) {
+    Links links;
+    if (const auto* slice = std::get_if<SliceId>(&selection)) links = linksOfSlice(recording, *slice);
+    if (const auto* work = std::get_if<GpuWorkId>(&selection)) links.op = recording.gpuWork[*work].op;
     if (const auto* ref = std::get_if<MemoryEventRef>(&selection))
-        return {recording.memory.at(ref->device).events[ref->event].op};
-    return {};
+        links = linksOfMemoryEvent(recording, *ref);
+    constexpr std::size_t kMostLines = 24;
+    const Description description = describe(recording, selection);
+    for (StackId stack : {description.forwardStack, description.stack}) {
+        for (; stack && links.sourceLines.size() < kMostLines; stack = recording.stacks[stack].parent) {
+            if (!isLibraryFrame(recording, recording.stacks[stack]))
+                links.sourceLines[stack] = sourceLineOf(recording, recording.stacks[stack], sourceFolder);
+        }
+    }
+    return links;
 }
 
 } // namespace vramscope

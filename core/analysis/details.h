@@ -27,10 +27,12 @@ struct Links {
     SliceId op; // The operator that launched or allocated the selected event.
     std::vector<GpuWorkId> gpuWork;
     std::vector<MemoryEventRef> allocations;
-    std::vector<Fact> facts; // A line for each of the first few, and their totals.
+    std::vector<Fact> facts;                    // A line for each of the first few, and their totals.
+    std::map<StackId, std::string> sourceLines; // Of the job's own frames, where the file is at hand.
 };
 
-/// For a slice: all that was launched and allocated inside it. Scans the events in its time.
-Links linksOf(const Recording& recording, const Selection& selection);
+/// For a slice: all that was launched and allocated inside it. Scans the events in its time, and reads source
+/// files.
+Links linksOf(const Recording& recording, const Selection& selection, const std::string& sourceFolder = {});
 
 } // namespace vramscope

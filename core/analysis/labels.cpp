@@ -34,6 +34,17 @@ const char* categoryLabel(MemoryCategory category) {
     return kLabels[static_cast<std::size_t>(category)];
 }
 
+std::string streamLabel(std::uint64_t handle) {
+    return handle == 0 ? "default stream" : "stream " + formatAddress(handle);
+}
+
+std::string poolLabel(const Recording& recording, std::uint16_t pool) {
+    if (pool == 0 || pool > recording.metadata.pools.size())
+        return pool == 0 ? "default pool" : "a private pool";
+    const PoolId& id = recording.metadata.pools[pool - 1];
+    return "private pool (" + std::to_string(id[0]) + ", " + std::to_string(id[1]) + ")";
+}
+
 std::string frameLocation(const Recording& recording, const StackNode& frame) {
     const std::string_view file = recording.text(frame.file);
     if (file.empty() || file == "??") return {};

@@ -11,6 +11,9 @@ std::string sliceLabel(const Recording& recording, SliceId slice);
 std::string trackLabel(const Recording& recording, TrackId track);
 const char* phaseLabel(PhaseKind kind);
 const char* categoryLabel(MemoryCategory category);
+std::string streamLabel(std::uint64_t handle);
+/// "private pool (0, 1)"
+std::string poolLabel(const Recording& recording, std::uint16_t pool);
 /// "model.py:120", or nothing for a frame with no file.
 std::string frameLocation(const Recording& recording, const StackNode& frame);
 /// "412 ms", or in a recording without times "412 events".

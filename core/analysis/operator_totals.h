@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "core/analysis/memory/group_by.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -25,6 +26,9 @@ struct OperatorTotals {
 struct Scope {
     TimeRange range;
     std::optional<int> device; // Whose allocations count; all if none.
+    // For what is alive.
+    std::optional<Timestamp> moment; // None for the peak.
+    GroupBy holders = GroupBy::Site;
 };
 
 void forEachOperatorCost(const Recording& recording, const Scope& scope,

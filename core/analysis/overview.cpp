@@ -77,6 +77,16 @@ std::optional<std::int64_t> bytesOutsideTorch(const DeviceMemory& memory, Timest
                                                          : std::optional(usage.used - reserved);
 }
 
+std::optional<std::int64_t> typicalBytesOutsideTorch(const DeviceMemory& memory) {
+    std::vector<std::int64_t> samples;
+    for (std::size_t i = 0; i < memory.usage.size(); i += 1 + memory.usage.size() / 1000) {
+        if (const auto bytes = bytesOutsideTorch(memory, memory.usage[i].time)) samples.push_back(*bytes);
+    }
+    if (samples.empty()) return std::nullopt;
+    std::sort(samples.begin(), samples.end());
+    return samples[samples.size() / 2];
+}
+
 std::vector<std::string> warningsOf(const Recording& recording) {
     std::vector<std::string> warnings;
     if (recording.droppedEvents > 0) {

@@ -12,6 +12,9 @@ std::optional<int> mainDevice(const Recording& recording);
 /// From the last NVML sample at or before `time`, so it is an estimate.
 std::optional<std::int64_t> bytesOutsideTorch(const DeviceMemory& memory, Timestamp time);
 
+/// The median over all samples.
+std::optional<std::int64_t> typicalBytesOutsideTorch(const DeviceMemory& memory);
+
 /// All that is missing, estimated or repaired.
 std::vector<std::string> warningsOf(const Recording& recording);
 

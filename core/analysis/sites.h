@@ -1,18 +1,11 @@
 // Which lines of the job allocated, and what of it is alive.
 #pragma once
 
-#include "core/analysis/operator_totals.h"
+#include "core/analysis/memory/site_finder.h"
 
 namespace vramscope {
 
-/// Native code, PyTorch or Python's own library.
-bool isLibraryFrame(const Recording& recording, const StackNode& frame);
-
-struct SiteTotals {
-    /// The innermost frame outside the libraries, or else the most telling one. None for blocks with no
-    /// stack.
-    StackId frame;
-    std::string label; // "model.py:120 forward", or what is known in place of a stack.
+struct SiteTotals : Site {
     std::int64_t allocations = 0;
     std::int64_t allocated = 0; // Frees do not cancel it.
     /// What was alive at the range's peak and at its end, whenever it was made. May be kUnknown.

@@ -4,6 +4,8 @@
 
 #include "core/analysis/gpu_activity.h"
 #include "core/analysis/labels.h"
+#include "core/analysis/memory/holders.h"
+#include "core/analysis/memory/moments.h"
 #include "core/analysis/module_totals.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/sites.h"
@@ -125,6 +127,37 @@ Table moduleTable(const Recording& recording, const Scope& scope) {
     return table;
 }
 
+/// In full, it has the file's folder too.
+Table::Name nameOf(const Recording& recording, const Site& site) {
+    const std::string_view file = site.frame ? recording.text(recording.stacks[site.frame].file) : "";
+    const std::size_t folderSize = file.find_last_of("/\\") + 1;
+    const bool isLocated = !file.empty() && site.label.starts_with(file.substr(folderSize));
+    return {site.label, std::string(file.substr(0, isLocated ? folderSize : 0)) + site.label};
+}
+
+Table aliveTable(const Recording& recording, const Scope& scope) {
+    constexpr std::array kTitles{"Call site", "Module", "Category", "Stream"};
+    Table table{kTitles[static_cast<std::size_t>(scope.holders)],
+                {{"Alive", Unit::Bytes, "What it holds at this moment."},
+                 {"Blocks", Unit::Count, "In how many blocks.", false},
+                 {"Largest", Unit::Bytes, "Its largest block.", false}}};
+    const auto device = scope.device ? scope.device : mainDevice(recording);
+    table.whyEmpty = whyNoBlocks(recording, device);
+    if (table.whyEmpty.empty()) table.whyEmpty = whyNoGroups(recording, scope.holders);
+    if (!table.whyEmpty.empty()) return table;
+    table.whyEmpty = "Nothing is allocated at this moment.";
+    const DeviceMemory& memory = recording.memory.at(*device);
+    BlockGrouper grouper(recording, memory, scope.holders);
+    for (const Holder& holder : holdersAt(grouper, momentAt(memory, scope.moment))) {
+        table.rows.push_back(
+            {static_cast<std::uint32_t>(table.names.size()),
+             {holder.bytes, holder.blocks, holder.largest ? memory.events[holder.largest].size : kUnknown},
+             holder.largest ? Selection(MemoryEventRef{*device, holder.largest}) : Selection()});
+        table.names.push_back(nameOf(recording, holder.site));
+    }
+    return table;
+}
+
 Table siteTable(const Recording& recording, const Scope& scope) {
     Table table{hasCategoriesForSites(recording) ? "Category" : "Call site",
                 {{"At the peak", Unit::Bytes, "What it held at the highest point of the range."},
@@ -138,11 +171,7 @@ Table siteTable(const Recording& recording, const Scope& scope) {
         table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
                               {row.atPeak, row.atEnd, row.allocated, row.allocations},
                               MemoryEventRef{*device, row.largest}});
-        const std::string_view file = row.frame ? recording.text(recording.stacks[row.frame].file) : "";
-        const std::size_t folderSize = file.find_last_of("/\\") + 1;
-        const bool isLocated = !file.empty() && row.label.starts_with(file.substr(folderSize));
-        table.names.push_back(
-            {row.label, std::string(file.substr(0, isLocated ? folderSize : 0)) + row.label});
+        table.names.push_back(nameOf(recording, row));
         if (row.atPeak == kUnknown) table.rankedBy = 2;
     }
     return table;
@@ -179,7 +208,8 @@ Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, c
     Table table = kind == TableKind::Operators ? operatorTable(recording, grouping, scope)
                   : kind == TableKind::Kernels ? kernelTable(recording, grouping, scope)
                   : kind == TableKind::Modules ? moduleTable(recording, scope)
-                                               : siteTable(recording, scope);
+                  : kind == TableKind::Sites   ? siteTable(recording, scope)
+                                               : aliveTable(recording, scope);
     arrange(table, order);
     return table;
 }

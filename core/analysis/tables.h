@@ -6,7 +6,7 @@
 
 namespace vramscope {
 
-enum class TableKind { Operators, Kernels, Modules, Sites };
+enum class TableKind { Operators, Kernels, Modules, Sites, Alive };
 enum class Grouping { ByName, ByCall };
 enum class Unit { Count, Bytes, Time, Moment };
 

@@ -1,6 +1,7 @@
 #include "core/base/text.h"
 
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <span>
 
@@ -29,6 +30,27 @@ void eraseAll(std::string& text, std::string_view part) {
 std::string formatBytes(std::int64_t bytes) {
     constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
     return scaled(bytes, 1024, kUnits);
+}
+
+std::optional<std::int64_t> parseBytes(std::string_view text) {
+    constexpr double kMost = 1e15;
+    text = trimmed(text);
+    double number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    std::string unit = lowerCase(trimmed({end, text.end()}));
+    const std::size_t power = unit.empty() ? std::string::npos : std::string_view("kmgt").find(unit[0]);
+    if (power != std::string::npos) {
+        number *= std::pow(1024.0, static_cast<double>(power + 1));
+        unit.erase(0, unit.starts_with(unit.substr(0, 1) + "i") ? 2 : 1);
+    }
+    if (error != std::errc() || !(unit.empty() || unit == "b") || !(number >= 1 && number <= kMost))
+        return std::nullopt;
+    return std::llround(number);
+}
+
+std::string formatAddress(std::uint64_t address) {
+    std::array<char, 16> digits{};
+    return "0x" + std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), address, 16).ptr);
 }
 
 std::string formatDuration(Duration duration) {

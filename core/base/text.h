@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,10 @@ inline bool contains(std::string_view text, std::string_view part) {
 
 /// "1.50 GiB"
 std::string formatBytes(std::int64_t bytes);
+/// Reads "80GiB", "1.5 GB" or "4096". As on a GPU's box, a GB is a GiB.
+std::optional<std::int64_t> parseBytes(std::string_view text);
+/// "0x7f3a00000000"
+std::string formatAddress(std::uint64_t address);
 /// "412 ms"
 std::string formatDuration(Duration duration);
 /// "14.733935 s": fine enough to tell one call from the next.

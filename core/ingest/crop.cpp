@@ -2,7 +2,8 @@
 
 #include <unordered_map>
 
-#include "core/ingest/segment_set.h"
+#include "core/store/memory_state.h"
+#include "core/store/segment_set.h"
 #include "core/store/store.h"
 
 namespace vramscope {
@@ -112,23 +113,12 @@ private:
             return store_.add(device, event);
         };
         write({}, MemoryAction::Baseline);
-        SegmentSet segments;
-        std::map<std::uint64_t, MemoryEvent> pending;
-        for (std::size_t i = 0; i < count; ++i) {
-            const MemoryEvent& event = memory.events[i];
-            segments.apply(event);
-            if (event.action == MemoryAction::Baseline) pending.clear();
-            if (event.action == MemoryAction::FreeCompleted) pending.erase(event.address);
-            if (event.action == MemoryAction::FreeRequested ||
-                event.action == MemoryAction::ExistingPending) {
-                pending[event.address] = event;
-            }
-            const MemoryEventId end = memory.endOf(MemoryEventId(i));
-            if (event.makesBlock() && (!end || end.index() >= count))
-                existing[i] = write(event, MemoryAction::ExistingBlock);
-        }
-        for (const auto& [address, event] : pending) write(event, MemoryAction::ExistingPending);
-        for (const auto& [address, event] : segments.pieces()) write(event, asExisting(event.action));
+        for (const MemoryEventId id : blocksAliveAt(memory, count))
+            existing[id.index()] = write(memory.events[id], MemoryAction::ExistingBlock);
+        for (const MemoryEventId id : blocksPendingAt(memory, count))
+            write(memory.events[id], MemoryAction::ExistingPending);
+        for (const Segment& segment : layoutAt(memory, count).segments)
+            write(segment.row, asExisting(segment.row.action));
         return existing;
     }
 

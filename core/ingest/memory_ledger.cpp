@@ -36,7 +36,8 @@ MemoryEventId MemoryLedger::write(Timestamp time, std::uint64_t address, const B
                   block.stack,
                   {},
                   block.origin,
-                  action});
+                  action,
+                  block.category});
 }
 
 std::optional<MemoryLedger::Block> MemoryLedger::takeBlock(std::uint64_t address) {
@@ -190,6 +191,10 @@ void MemoryLedger::writeBaseline(Timestamp time) {
         Block& block = entry.value();
         if (!block.origin) block.origin = write(time, entry.key(), block, MemoryAction::ExistingBlock);
     }
+}
+
+void MemoryLedger::categorise(std::uint64_t address, MemoryCategory category) {
+    if (const auto found = live_.find(address); found != live_.end()) found.value().category = category;
 }
 
 void MemoryLedger::abandonBaseline() {

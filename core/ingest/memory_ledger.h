@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "core/base/hash_map.h"
-#include "core/ingest/segment_set.h"
+#include "core/store/segment_set.h"
 #include "core/store/store.h"
 
 namespace vramscope {
@@ -36,6 +36,8 @@ public:
     void addToBaseline(const MemoryEvent& item) { baseline_.push_back(item); }
     /// An exact baseline replaces all that is known. An estimate adds to the blocks that are certainly alive.
     void endBaseline(Timestamp time, bool isExact);
+    /// For a block from a baseline. It is too late once the ledger has started.
+    void categorise(std::uint64_t address, MemoryCategory category);
     /// After an exact baseline: the changes to come report no totals, so those follow from the blocks.
     void countBlocks() { reportedAllocated_ = kUnknown; }
     /// Gives up on a baseline that is under way.
@@ -51,6 +53,7 @@ private:
         MemoryEventId origin;
         StackId stack; // Only of a block from a baseline.
         bool isDoubtful = false;
+        MemoryCategory category = MemoryCategory::Unknown;
     };
     using Blocks = HashMap<std::uint64_t, Block>;
 

@@ -16,4 +16,10 @@ std::int64_t AllocatorSettings::rounded(std::int64_t requested) const {
     return static_cast<std::int64_t>((bytes + step - 1) & ~(step - 1));
 }
 
+std::int64_t AllocatorSettings::segmentSizeFor(std::int64_t roundedSize) const {
+    if (roundedSize <= kLargestSmallBlock) return kSmallSegment;
+    if (roundedSize < kSmallestOwnSegment) return largeSegmentSize;
+    return (roundedSize + kSmallSegment - 1) / kSmallSegment * kSmallSegment;
+}
+
 } // namespace vramscope

@@ -50,6 +50,8 @@ struct Metadata {
     std::optional<StepKind> stepKind;
     std::map<int, DeviceInfo> devices;
     std::optional<AllocatorSettings> allocator;
+    /// A snapshot's events name their pool, as they do since PyTorch 2.13.
+    bool eventsNamePools = false;
     std::vector<PoolId> pools;
     /// What is missing, estimated or repaired, by topic.
     std::map<std::string, std::string> notices;

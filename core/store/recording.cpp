@@ -4,7 +4,7 @@ namespace vramscope {
 
 MemoryEventId DeviceMemory::endOf(MemoryEventId origin) const {
     const MemoryEventId end = blockEnds[origin.index()].get();
-    return end && end.index() < events.size() ? end : MemoryEventId();
+    return end != origin && end.index() < events.size() ? end : MemoryEventId();
 }
 
 std::size_t DeviceMemory::eventsBefore(Timestamp time, std::size_t atLeast) const {

@@ -15,7 +15,8 @@ struct DeviceMemory {
     Column<DeviceUsage> usage;
 
     // Indexes, which the store derives.
-    Column<LateValue<MemoryEventId>> blockEnds;
+    Column<LateValue<MemoryEventId>> blockEnds;           // An event that makes no block is its own end.
+    Column<MemoryEventId> segmentChanges, pendingChanges; // Each includes the Baseline events.
     Column<MemoryEventId> ooms;
     Pyramid pyramid;
     MemoryTotals peak;
@@ -24,6 +25,8 @@ struct DeviceMemory {
 
     /// The event that freed the block made by `origin`, if any.
     MemoryEventId endOf(MemoryEventId origin) const;
+    /// Its index, or more than any index if there is none. Quick enough to ask of every event.
+    std::size_t endIndexOf(std::size_t origin) const { return blockEnds[origin].get().index(); }
     /// The number of events before `time`.
     std::size_t eventsBefore(Timestamp time, std::size_t atLeast = 0) const;
     /// All unknown before the first event.

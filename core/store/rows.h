@@ -154,8 +154,8 @@ struct MemoryEvent {
     MemoryEventId origin; // For a free: the event that made the block.
     MemoryAction action = MemoryAction::Alloc;
     MemoryCategory category = MemoryCategory::Unknown;
-    std::uint16_t pool =
-        0; // For a segment: its place in Metadata::pools plus one, or 0 for the default pool.
+    /// For a segment or an OOM: the place in Metadata::pools plus one, or 0 for the default pool.
+    std::uint16_t pool = 0;
 
     bool makesBlock() const { return action == MemoryAction::Alloc || action == MemoryAction::ExistingBlock; }
     bool endsBlock() const {

@@ -16,6 +16,17 @@ bool isByteCount(std::int64_t bytes) {
     return bytes >= kUnknown && bytes <= Store::kMaxBytes;
 }
 
+bool changesSegments(MemoryAction action) {
+    return (action >= MemoryAction::SegmentAlloc && action <= MemoryAction::SegmentUnmap) ||
+           action == MemoryAction::ExistingSegment || action == MemoryAction::ExistingMapping ||
+           action == MemoryAction::Baseline;
+}
+
+bool changesPending(MemoryAction action) {
+    return action == MemoryAction::FreeRequested || action == MemoryAction::FreeCompleted ||
+           action == MemoryAction::ExistingPending || action == MemoryAction::Baseline;
+}
+
 } // namespace
 
 StringId Store::add(std::string text) {
@@ -100,10 +111,14 @@ MemoryEventId Store::add(int device, const MemoryEvent& event) {
             "memory events are out of order");
     extendTo(event.time);
 
-    memory.blockEnds.append({});
+    memory.blockEnds.append(
+        LateValue(event.makesBlock() ? MemoryEventId() : MemoryEventId(memory.events.size())));
     const MemoryEventId id = memory.events.append(event);
     memory.pyramid.update(memory.events);
-    if (event.endsBlock() && event.origin) memory.blockEnds[event.origin.index()].set(id);
+    if (event.endsBlock() && event.origin && !memory.blockEnds[event.origin.index()].get())
+        memory.blockEnds[event.origin.index()].set(id);
+    if (changesSegments(event.action)) memory.segmentChanges.append(id);
+    if (changesPending(event.action)) memory.pendingChanges.append(id);
     if (event.action == MemoryAction::OutOfMemory) memory.ooms.append(id);
     if (event.action == MemoryAction::Retry) memory.retries += event.size;
     if (totals.allocated > memory.peak.allocated) memory.peakEvent = id;

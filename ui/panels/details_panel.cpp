@@ -3,7 +3,7 @@
 #include <QEvent>
 
 #include "core/analysis/labels.h"
-#include "core/analysis/sites.h"
+#include "core/analysis/memory/site_finder.h"
 #include "core/base/text.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
@@ -54,6 +54,23 @@ QString DetailsPanel::factsHtml(const std::vector<Fact>& facts) {
     return html;
 }
 
+QString DetailsPanel::sourceHtml(StackId frame) const {
+    const auto line = view_.links().sourceLines.find(frame);
+    if (line == view_.links().sourceLines.end() || line->second.empty()) return {};
+    return "&nbsp;&nbsp;<code>" + escaped(line->second) + "</code><br>";
+}
+
+QString DetailsPanel::siteHtml(const Description& description) const {
+    const Recording& recording = view_.recording();
+    StackId frame = description.forwardStack ? description.forwardStack : description.stack;
+    while (frame && isLibraryFrame(recording, recording.stacks[frame]))
+        frame = recording.stacks[frame].parent;
+    if (!frame) return {};
+    return "<span class=muted>" + (description.forwardStack ? tr("Backward of") : tr("From")) +
+           "</span> <b>" + clipped(frameLabel(recording, recording.stacks[frame]), 120) + "</b><br>" +
+           sourceHtml(frame);
+}
+
 QString DetailsPanel::stackHtml(const QString& title, StackId stack) const {
     if (!stack) return {};
     const Recording& recording = view_.recording();
@@ -68,7 +85,8 @@ QString DetailsPanel::stackHtml(const QString& title, StackId stack) const {
         lines += QString("<span class=%1 title=\"%2\"><b>%3</b> %4</span><br>")
                      .arg(isLibrary ? "muted" : "own", plainToolTip(file).toHtmlEscaped(),
                           escaped(frameLocation(recording, frame)),
-                          clipped(shortKernelName(recording.text(frame.function)), 120));
+                          clipped(shortKernelName(recording.text(frame.function)), 120)) +
+                 sourceHtml(stack);
     }
     const QString toggle = tr(" · <a href='frames:'>%1 %2</a>")
                                .arg(showsLibraryFrames_ ? tr("hide") : tr("show"),
@@ -91,7 +109,7 @@ void DetailsPanel::refresh() {
     const Description description = describe(view_.recording(), view_.selection());
     QString html = "<b>" + clipped(description.title, 160) + "</b> <span class=muted>" +
                    escaped(description.context) + "</span><br>";
-    html += factsHtml(description.facts);
+    html += siteHtml(description) + factsHtml(description.facts);
     html += factsHtml(view_.links().facts);
     setHtml(html + stackHtml(tr("Forward stack"), description.forwardStack) +
             stackHtml(tr("Stack"), description.stack));

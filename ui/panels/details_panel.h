@@ -21,6 +21,9 @@ private:
     void follow(const QUrl& link);
     QString factsHtml(const std::vector<Fact>& facts);
     QString stackHtml(const QString& title, StackId stack) const;
+    /// The innermost line of the job's own code, which leads, since the stack may be scrolled out of view.
+    QString siteHtml(const Description& description) const;
+    QString sourceHtml(StackId frame) const;
 
     ViewState& view_;
     std::vector<Selection> targets_; // Of the links on show.

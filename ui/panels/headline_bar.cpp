@@ -1,28 +1,32 @@
 #include "ui/panels/headline_bar.h"
 
 #include <QHBoxLayout>
+#include <QPushButton>
 
+#include "core/base/text.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
 
-HeadlineBar::HeadlineBar(ViewState& view) : view_(view), cardLayout_(new QHBoxLayout), warnings_(new QLabel) {
+HeadlineBar::HeadlineBar(ViewState& view, const DiagnosisState& diagnosis)
+    : view_(view),
+      diagnosis_(diagnosis),
+      cardLayout_(new QHBoxLayout),
+      banner_(new QWidget),
+      message_(new QLabel),
+      show_(new QPushButton(tr("Show"))),
+      notes_(new QPushButton) {
     setBackgroundRole(QPalette::Base);
     setAutoFillBackground(true);
     setFixedHeight(fontMetrics().height() * 3 + 12);
-    warnings_->setObjectName("warnings");
-    warnings_->setTextFormat(Qt::PlainText);
-    warnings_->setWordWrap(true);
-    warnings_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
-    warnings_->setStyleSheet(
-        "#warnings { background: rgba(230, 159, 0, 28); border-left: 3px solid #E69F00; padding: 0 6px; }");
+    buildBanner();
     cardLayout_->setSpacing(26);
     auto* layout = new QHBoxLayout(this);
     layout->setContentsMargins(10, 4, 10, 4);
     layout->setSpacing(26);
     layout->addLayout(cardLayout_);
-    layout->addWidget(warnings_, 1);
+    layout->addWidget(banner_, 1);
     layout->addStretch();
 
     throttle_.setSingleShot(true);
@@ -40,9 +44,26 @@ HeadlineBar::HeadlineBar(ViewState& view) : view_(view), cardLayout_(new QHBoxLa
     });
 }
 
+void HeadlineBar::buildBanner() {
+    banner_->setObjectName("banner");
+    message_->setObjectName("message");
+    message_->setTextFormat(Qt::RichText);
+    message_->setWordWrap(true);
+    message_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    auto* layout = new QHBoxLayout(banner_);
+    layout->setContentsMargins(10, 0, 6, 0);
+    layout->addWidget(message_, 1);
+    layout->addWidget(show_);
+    layout->addWidget(notes_);
+    connect(show_, &QPushButton::clicked, this,
+            [this] { emit placeWanted(Finding(diagnosis_.diagnosis()->findings[0])); });
+    connect(notes_, &QPushButton::clicked, this, &HeadlineBar::notesWanted);
+    connect(&diagnosis_, &DiagnosisState::changed, this, &HeadlineBar::refreshBanner);
+}
+
 void HeadlineBar::recompute() {
     device_ = view_.device();
-    showWarnings();
+    refreshBanner();
     job_.submit([recording = view_.snapshot(), device = device_,
                  live = view_.isLive()] { return headlinesOf(*recording, device, live); },
                 [this](const std::vector<Headline>& headlines) { showHeadlines(headlines); });
@@ -63,20 +84,36 @@ void HeadlineBar::showHeadlines(const std::vector<Headline>& headlines) {
     }
 }
 
-void HeadlineBar::showWarnings() {
+std::vector<std::string> HeadlineBar::warnings() const {
     const Recording& recording = view_.recording();
-    std::string text;
-    for (const std::string& warning : warningsOf(recording)) {
-        // The timeline explains missing kernels in their place, and the CPU's estimate matters only with its
-        // curve.
-        const bool isShownElsewhere =
-            (warning == recording.noticeOn(notice::kKernels) && recording.gpuWork.empty()) ||
-            (warning == recording.noticeOn(notice::kCpuEstimate) && device_ != kCpu);
-        if (!isShownElsewhere) text += (text.empty() ? "" : "\n") + warning;
-    }
-    warnings_->setText(qt(text));
-    warnings_->setToolTip(plainToolTip(text));
-    warnings_->setVisible(!text.empty());
+    std::vector<std::string> warnings = warningsOf(recording);
+    // The timeline explains missing kernels in their place, and the CPU's estimate matters only with its
+    // curve.
+    if (recording.gpuWork.empty()) std::erase(warnings, recording.noticeOn(notice::kKernels));
+    if (device_ != kCpu) std::erase(warnings, recording.noticeOn(notice::kCpuEstimate));
+    return warnings;
+}
+
+void HeadlineBar::refreshBanner() {
+    const std::vector<std::string> notes = warnings();
+    const auto& diagnosis = diagnosis_.diagnosis();
+    const Finding* finding =
+        diagnosis && !diagnosis->foundNoTrouble() ? &diagnosis->findings.front() : nullptr;
+    const std::string text = joined(notes, "\n");
+    banner_->setVisible(finding != nullptr || !notes.empty());
+    const QString style =
+        finding != nullptr && finding->kind == FindingKind::Oom
+            ? "#banner { background: rgba(214, 60, 48, 26); border-left: 3px solid #D63C30; }"
+            : "#banner { background: rgba(230, 159, 0, 28); border-left: 3px solid #E69F00; }";
+    if (banner_->styleSheet() != style) banner_->setStyleSheet(style);
+    message_->setText(finding != nullptr
+                          ? "<b>" + escaped(finding->title) + ".</b> " + escaped(finding->message)
+                          : escaped(text).replace('\n', "<br>"));
+    message_->setToolTip(plainToolTip(finding != nullptr ? finding->message + "\n" + finding->remedy : text));
+    show_->setVisible(finding != nullptr);
+    notes_->setVisible(finding != nullptr && !notes.empty());
+    notes_->setText("⚠ " + qt(formatCount(std::ssize(notes), "note")));
+    notes_->setToolTip(plainToolTip(text));
 }
 
 } // namespace vramscope::ui

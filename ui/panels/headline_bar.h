@@ -4,28 +4,38 @@
 #include <QTimer>
 
 #include "core/analysis/overview.h"
-#include "ui/state/view_state.h"
+#include "ui/state/diagnosis_state.h"
 
 class QHBoxLayout;
+class QPushButton;
 
 namespace vramscope::ui {
 
-/// The peaks, step time and retry and OOM counts, and what is missing or estimated.
+/// The peaks, step time and retry and OOM counts, the most urgent finding, and what is missing or estimated.
 class HeadlineBar : public QWidget {
     Q_OBJECT
 
 public:
-    explicit HeadlineBar(ViewState& view);
+    HeadlineBar(ViewState& view, const DiagnosisState& diagnosis);
+
+signals:
+    void placeWanted(const vramscope::Finding& finding);
+    void notesWanted();
 
 private:
     void recompute();
     void showHeadlines(const std::vector<Headline>& headlines);
-    void showWarnings();
+    void buildBanner();
+    void refreshBanner();
+    std::vector<std::string> warnings() const;
 
     ViewState& view_;
+    const DiagnosisState& diagnosis_;
     QHBoxLayout* cardLayout_;
     std::vector<QLabel*> cards_;
-    QLabel* warnings_;
+    QWidget* banner_;
+    QLabel* message_;
+    QPushButton *show_, *notes_;
     std::optional<int> device_;
     QTimer throttle_;
     LatestJob job_{this};

@@ -2,37 +2,18 @@
 
 #include <QBoxLayout>
 #include <QComboBox>
-#include <QHeaderView>
 #include <QLabel>
 #include <QLineEdit>
-#include <QPainter>
 #include <QScopedValueRollback>
-#include <QStyledItemDelegate>
-#include <QTabBar>
-#include <QTableView>
 
-#include "core/analysis/sites.h"
 #include "core/base/text.h"
-#include "ui/plots/theme.h"
+#include "ui/panels/table_grid.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
 namespace {
 
 constexpr std::size_t kTopRows = 20;
-
-class BarDelegate : public QStyledItemDelegate {
-public:
-    using QStyledItemDelegate::QStyledItemDelegate;
-
-    void paint(QPainter* painter, const QStyleOptionViewItem& option,
-               const QModelIndex& index) const override {
-        QRectF bar = option.rect.adjusted(8, 3, 0, -3);
-        bar.setWidth(bar.width() * std::max(0.0, index.data(TableModel::ShareRole).toDouble()));
-        painter->fillRect(bar, withAlpha(Theme(option.palette).accent, 70));
-        QStyledItemDelegate::paint(painter, option, index);
-    }
-};
 
 QComboBox* choice(const char* name, const QStringList& items) {
     auto* box = new QComboBox;
@@ -46,15 +27,16 @@ QComboBox* choice(const char* name, const QStringList& items) {
 
 TablePanel::TablePanel(ViewState& view)
     : view_(view),
-      tabs_(new QTabBar),
+      controls_(new QWidget),
       filter_(new QLineEdit),
       grouping_(choice("grouping", {tr("By name"), tr("By call")})),
       limit_(choice("limit", {tr("Top %1").arg(kTopRows), tr("All")})),
       scope_(choice("scope", {tr("Visible range"), tr("Everything")})),
-      grid_(new QTableView),
+      holders_(choice("holders", {tr("By site"), tr("By module"), tr("By category"), tr("By stream")})),
+      grid_(new TableGrid(model_)),
       message_(new QLabel) {
     auto* layout = new QVBoxLayout(this);
-    layout->setContentsMargins(0, 2, 0, 0);
+    layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(2);
     buildControls();
     buildGrid();
@@ -63,60 +45,46 @@ TablePanel::TablePanel(ViewState& view)
     connect(&throttle_, &QTimer::timeout, this, &TablePanel::recompute);
     connect(&view, &ViewState::viewChanged, this, &TablePanel::recomputeSoon);
     connect(&view, &ViewState::grew, this, &TablePanel::recomputeSoon);
+    connect(&view, &ViewState::momentChanged, this, [this] {
+        if (kind_ == TableKind::Alive) recompute();
+    });
     connect(&view, &ViewState::replaced, this, [this] {
         job_.cancel();
         const QScopedValueRollback updating(isUpdating_, true);
         chosen_ = {};
         model_.setTable({}); // Its rows refer to the old recording.
         order_ = {};
-        tabs_->setTabText(static_cast<int>(TableKind::Sites),
-                          hasCategoriesForSites(view_.recording()) ? tr("Categories") : tr("Call sites"));
-        tabs_->setCurrentIndex(static_cast<int>(leadingTable(view_.recording())));
         recompute();
     });
 }
 
 void TablePanel::buildControls() {
-    for (const QString& title : {tr("Operators"), tr("Kernels"), tr("Modules"), tr("Call sites")})
-        tabs_->addTab(title);
-    tabs_->setDrawBase(false);
-    tabs_->setUsesScrollButtons(false);
     filter_->setObjectName("filter");
     filter_->setPlaceholderText(tr("Filter by name"));
     filter_->setClearButtonEnabled(true);
-    auto* controls = new QHBoxLayout;
-    controls->setContentsMargins(0, 0, 4, 0);
+    auto* controls = new QHBoxLayout(controls_);
+    controls->setContentsMargins(0, 0, 0, 0);
     controls->setSpacing(6);
-    controls->addWidget(tabs_);
     controls->addWidget(filter_, 1);
-    for (QComboBox* box : {grouping_, limit_, scope_}) {
+    for (QComboBox* box : {grouping_, holders_, limit_, scope_}) {
         controls->addWidget(box);
         connect(box, &QComboBox::currentIndexChanged, this, &TablePanel::recompute);
     }
-    static_cast<QVBoxLayout*>(layout())->addLayout(controls);
     connect(filter_, &QLineEdit::textChanged, this, &TablePanel::recompute);
-    connect(tabs_, &QTabBar::currentChanged, this, [this](int tab) {
-        order_ = {};
-        grouping_->setEnabled(static_cast<TableKind>(tab) < TableKind::Modules);
-        recompute();
-    });
+}
+
+void TablePanel::setKind(TableKind kind) {
+    kind_ = kind;
+    order_ = {};
+    grouping_->setVisible(kind < TableKind::Modules);
+    holders_->setVisible(kind == TableKind::Alive);
+    scope_->setVisible(kind != TableKind::Alive);
+    recompute();
 }
 
 void TablePanel::buildGrid() {
-    grid_->setModel(&model_);
-    grid_->setItemDelegate(new BarDelegate(grid_));
-    grid_->setShowGrid(false);
-    grid_->setWordWrap(false);
-    grid_->setFrameShape(QFrame::NoFrame);
-    grid_->setSelectionBehavior(QAbstractItemView::SelectRows);
-    grid_->setSelectionMode(QAbstractItemView::SingleSelection);
-    grid_->verticalHeader()->hide();
-    grid_->verticalHeader()->setMinimumSectionSize(1);
-    grid_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
     QHeaderView* header = grid_->horizontalHeader();
-    header->setDefaultSectionSize(fontMetrics().horizontalAdvance("Allocated") * 2);
     header->setSortIndicatorShown(true);
-    header->setHighlightSections(false);
     layout()->addWidget(grid_);
 
     message_->setObjectName("whyEmpty");
@@ -157,10 +125,10 @@ void TablePanel::activate(const QModelIndex& index) {
 // The row that was chosen stays highlighted as it moves, and as its costliest call changes.
 void TablePanel::highlightSelection() {
     const Table& table = model_.table();
-    const bool followsName =
-        (grouping_->currentIndex() == 0 || !grouping_->isEnabled()) && chosen_.second == view_.selection();
+    const bool followsName = (grouping_->currentIndex() == 0 || kind_ >= TableKind::Modules) &&
+                             chosen_.second == view_.selection();
     const auto found = std::find_if(table.rows.begin(), table.rows.end(), [&](const Table::Row& row) {
-        return row.example == view_.selection() ||
+        return (row.example.index() != 0 && row.example == view_.selection()) ||
                (followsName && table.names[row.name].full == chosen_.first);
     });
     const QScopedValueRollback updating(isUpdating_, true);
@@ -177,11 +145,11 @@ void TablePanel::recomputeSoon() {
 std::function<Table()> TablePanel::tableMaker(std::size_t limit) const {
     const bool followsView = scope_->currentIndex() == 0;
     const Scope scope{followsView ? view_.marked().value_or(view_.visible()) : view_.recording().range,
-                      view_.device()};
+                      view_.device(), view_.moment(), static_cast<GroupBy>(holders_->currentIndex())};
     TableOrder order = order_;
     order.filter = filter_->text().toStdString();
     order.limit = limit;
-    return [recording = view_.snapshot(), kind = static_cast<TableKind>(tabs_->currentIndex()),
+    return [recording = view_.snapshot(), kind = kind_,
             grouping = static_cast<Grouping>(grouping_->currentIndex()), scope,
             order] { return makeTable(*recording, kind, grouping, scope, order); };
 }

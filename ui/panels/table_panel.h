@@ -9,18 +9,20 @@
 class QComboBox;
 class QLabel;
 class QLineEdit;
-class QTabBar;
 class QTableView;
 
 namespace vramscope::ui {
 
-/// The top operators, kernels, modules and call sites of the visible range.
+/// The top operators, kernels, modules and call sites of the visible range, or what is alive at one moment.
 class TablePanel : public QWidget {
     Q_OBJECT
 
 public:
     explicit TablePanel(ViewState& view);
 
+    /// For the row of the tabs.
+    QWidget* controls() const { return controls_; }
+    void setKind(TableKind kind);
     void focusFilter();
     /// Makes the table that the controls ask for now. For any thread.
     std::function<Table()> tableMaker(std::size_t limit) const;
@@ -36,12 +38,13 @@ private:
     void highlightSelection();
 
     ViewState& view_;
-    QTabBar* tabs_;
+    TableKind kind_ = TableKind::Operators;
+    TableModel model_;
+    QWidget* controls_;
     QLineEdit* filter_;
-    QComboBox *grouping_, *limit_, *scope_;
+    QComboBox *grouping_, *limit_, *scope_, *holders_;
     QTableView* grid_;
     QLabel* message_;
-    TableModel model_;
     TableOrder order_;
     std::pair<std::string, Selection> chosen_; // The name and event of the row last chosen.
     bool isUpdating_ = false;

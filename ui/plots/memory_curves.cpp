@@ -33,9 +33,12 @@ void MemoryCurves::draw(QCPPainter* painter) {
     auto* const pixels = reinterpret_cast<QRgb*>(image.bits());
     const qsizetype stride = image.bytesPerLine() / 4;
 
-    const double rowsPerByte = (height - 1) / valueAxis()->range().upper;
+    const double rowsPerByte = (height - 1) / valueAxis()->range().size();
+    const double floor = valueAxis()->range().lower;
     const auto rowOf = [&](std::int64_t bytes) {
-        return height - 1 - static_cast<int>(static_cast<double>(bytes) * rowsPerByte);
+        return height - 1 -
+               static_cast<int>(
+                   std::clamp((static_cast<double>(bytes) - floor) * rowsPerByte, -10.0, height + 10.0));
     };
     const auto fill = [&](std::size_t x, int top, int bottom, QRgb color) {
         for (int y = std::max(0, top); y <= std::min(height - 1, bottom); ++y) pixels[y * stride + x] = color;
@@ -53,7 +56,7 @@ void MemoryCurves::draw(QCPPainter* painter) {
             const std::int64_t high = valueOf(columns_[x].high, series);
             if (high == kUnknown) continue;
             const int lowRow = rowOf(valueOf(columns_[x].low, series));
-            if (series != Series::Reserved) fill(x, lowRow, height, shade);
+            if (series != Series::Reserved && !view_.blockColoring()) fill(x, lowRow, height, shade);
             fill(x, rowOf(high) - thickness, lowRow, line);
         }
     }

@@ -1,6 +1,8 @@
 #include "ui/plots/memory_markers.h"
 
+#include "core/analysis/allocator/what_if.h"
 #include "core/analysis/labels.h"
+#include "core/analysis/memory/segment_map.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/steps.h"
 #include "core/base/text.h"
@@ -131,6 +133,47 @@ void drawPhases(const MemoryCanvas& canvas) {
             break;
         }
     });
+}
+
+void drawPrediction(const MemoryCanvas& canvas) {
+    const Prediction* prediction = canvas.view.prediction();
+    if (prediction == nullptr) return;
+    const auto& curve = prediction->curve;
+    const DeviceMemory& memory = *canvas.view.memory();
+    const Timestamp end =
+        std::min(canvas.view.visible().end,
+                 prediction->endsEarly ? memory.events[prediction->failures.back()].time : prediction->until);
+    auto point =
+        std::partition_point(curve.begin() + 1, curve.end(),
+                             [&](const auto& each) { return each.first <= canvas.view.visible().start; }) -
+        1;
+    const QColor color = canvas.theme.prediction;
+    std::int64_t level = point->second;
+    std::int64_t highest = level;
+    double x = canvas.scale.xOf(point->first);
+    for (++point; point != curve.end() && point->first <= end; ++point) {
+        const double next = canvas.scale.xOf(point->first);
+        canvas.painter.fillRect(QRectF(x, canvas.yOf(level) - 1, next - x, 2), color);
+        canvas.painter.fillRect(
+            QRectF(QPointF(next - 1, canvas.yOf(level)), QPointF(next + 1, canvas.yOf(point->second)))
+                .normalized(),
+            color);
+        x = next;
+        highest = std::max(highest, level = point->second);
+    }
+    const double right = canvas.scale.xOf(end);
+    if (right > x) canvas.painter.fillRect(QRectF(x, canvas.yOf(level) - 1, right - x, 2), color);
+    const QString label =
+        (prediction->isEstimate ? "estimated reserved, with " : "predicted reserved, with ") +
+        qt(printable(settingsLabel(prediction->scenario.settings)));
+    drawLabel(canvas, label, canvas.area.left(),
+              std::clamp<double>(canvas.yOf(highest) - 5, canvas.area.top() + 2 * lineHeight(canvas),
+                                 canvas.area.bottom()),
+              color);
+    if (!prediction->endsEarly) return;
+    canvas.painter.setPen(QPen(color, 2, Qt::DotLine));
+    canvas.painter.drawLine(QLineF(right, canvas.area.top(), right, canvas.area.bottom()));
+    drawLabel(canvas, "would run out of memory", right, canvas.area.bottom() - 8 - lineHeight(canvas), color);
 }
 
 void drawMarkers(const MemoryCanvas& canvas) {

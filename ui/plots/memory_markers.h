@@ -14,15 +14,20 @@ struct MemoryCanvas {
     Scale scale;
     Theme theme;
     QRect area;
-    double ceiling; // The bytes at the top of the area.
+    double floor, ceiling; // The bytes at the bottom and top of the area.
 
     double yOf(std::int64_t bytes) const {
-        return area.bottom() - static_cast<double>(bytes) / ceiling * (area.height() - 1);
+        return area.bottom() -
+               std::clamp((static_cast<double>(bytes) - floor) / (ceiling - floor), -100.0, 100.0) *
+                   (area.height() - 1);
     }
 };
 
 void drawPhases(const MemoryCanvas& canvas);
 /// The capacity line, the peak, OOMs, retries and the selection.
 void drawMarkers(const MemoryCanvas& canvas);
+
+/// The reserved curve of a replay, and where it runs out of memory.
+void drawPrediction(const MemoryCanvas& canvas);
 
 } // namespace vramscope::ui

@@ -1,10 +1,13 @@
 #include "ui/plots/memory_plot.h"
 
+#include "core/analysis/allocator/what_if.h"
 #include "core/analysis/labels.h"
+#include "core/analysis/memory/moments.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/samplers.h"
 #include "core/base/text.h"
 #include "ui/plots/axis_tickers.h"
+#include "ui/plots/block_layer.h"
 #include "ui/plots/memory_curves.h"
 #include "ui/plots/memory_markers.h"
 
@@ -15,8 +18,8 @@ namespace {
 class Overlay : public QCPLayerable {
 public:
     Overlay(QCustomPlot* plot, const QString& layer, const ViewState& view,
-            void (*paint)(const MemoryCanvas&))
-        : QCPLayerable(plot, layer), view_(view), paint_(paint) {}
+            std::function<void(const MemoryCanvas&)> paint)
+        : QCPLayerable(plot, layer), view_(view), paint_(std::move(paint)) {}
 
 protected:
     QRect clipRect() const override { return parentPlot()->axisRect()->rect(); }
@@ -25,12 +28,12 @@ protected:
         const QCustomPlot& plot = *parentPlot();
         painter->setFont(plot.font());
         paint_({*painter, view_, Scale(view_, plot.width()), Theme(plot.palette()), clipRect(),
-                plot.yAxis->range().upper});
+                plot.yAxis->range().lower, plot.yAxis->range().upper});
     }
 
 private:
     const ViewState& view_;
-    void (*paint_)(const MemoryCanvas&);
+    std::function<void(const MemoryCanvas&)> paint_;
 };
 
 void drawCursor(const MemoryCanvas& canvas) {
@@ -44,7 +47,8 @@ MemoryPlot::MemoryPlot(ViewState& view)
     : view_(view),
       plot_(new QCustomPlot(this)),
       curves_(new MemoryCurves(plot_->xAxis, plot_->yAxis, view)),
-      positionTicker_(new PositionTicker) {
+      positionTicker_(new PositionTicker),
+      blocks_(new BlockLayer(view, this)) {
     plot_->setObjectName("memoryCanvas");
     plot_->axisRect()->setAutoMargins(QCP::msNone);
     plot_->axisRect()->setMargins({Scale::kLeft, fontMetrics().height() + 8, Scale::kRightMargin, 9});
@@ -54,9 +58,13 @@ MemoryPlot::MemoryPlot(ViewState& view)
     plot_->xAxis2->grid()->setVisible(true);
     plot_->yAxis->setTicker(QSharedPointer<ByteTicker>::create());
     new Overlay(plot_, "background", view, drawPhases);
+    new Overlay(plot_, "grid", view, [this](const MemoryCanvas& canvas) { blocks_->draw(canvas); });
+    new Overlay(plot_, "axes", view, drawPrediction);
     new Overlay(plot_, "axes", view, drawMarkers);
+    new Overlay(plot_, "axes", view, [this](const MemoryCanvas& canvas) { blocks_->drawLegend(canvas); });
     new Overlay(plot_, "overlay", view, drawCursor);
     new Navigator(plot_, *this, view);
+    plot_->installEventFilter(this);
     addLegend();
     applyTheme();
     setCollapsed(false);
@@ -64,6 +72,9 @@ MemoryPlot::MemoryPlot(ViewState& view)
     for (const auto signal : {&ViewState::grew, &ViewState::viewChanged, &ViewState::selectionChanged}) {
         connect(&view, signal, this, &MemoryPlot::refresh);
     }
+    for (const auto signal : {&ViewState::replaced, &ViewState::shownAll, &ViewState::queryChanged})
+        connect(&view, signal, this, [this] { zoomedBytes_.reset(); });
+    connect(blocks_, &BlockLayer::changed, this, &MemoryPlot::refresh);
     connect(&view, &ViewState::cursorMoved, this, [this] { plot_->layer("overlay")->replot(); });
 }
 
@@ -72,7 +83,7 @@ void MemoryPlot::setCollapsed(bool collapsed) {
     setMinimumHeight(collapsed ? collapsedHeight : 150);
     setMaximumHeight(collapsed ? collapsedHeight : QWIDGETSIZE_MAX);
     for (QCheckBox* box : switches_) box->setVisible(!collapsed);
-    phaseKey_->setVisible(!collapsed);
+    coloring_->setVisible(!collapsed);
     plot_->yAxis->grid()->setVisible(!collapsed);
     title_->parentWidget()->adjustSize();
 }
@@ -84,6 +95,17 @@ void MemoryPlot::addLegend() {
     layout->setSpacing(3);
     layout->addWidget(title_ = new QLabel);
     title_->setFixedWidth(Scale::kLeft - 50);
+    layout->addWidget(coloring_ = new QComboBox);
+    coloring_->setObjectName("coloring");
+    coloring_->addItems({tr("Curves"), tr("By site"), tr("By module"), tr("By category"), tr("By stream")});
+    coloring_->setToolTip(
+        tr("Only the curves, or also every block, coloured by where it comes from. Ctrl and the wheel zoom "
+           "in on bytes."));
+    coloring_->setFixedWidth(Scale::kLeft - 68);
+    coloring_->view()->setMinimumWidth(coloring_->sizeHint().width());
+    connect(coloring_, &QComboBox::activated, this, [this](int index) {
+        view_.setBlockColoring(index > 0 ? std::optional(static_cast<GroupBy>(index - 1)) : std::nullopt);
+    });
     const std::array explanations{tr("Held by tensors"),
                                   tr("Allocated, plus freed blocks that another stream still uses"),
                                   tr("Taken from the device by PyTorch's allocator, in use or cached")};
@@ -127,14 +149,63 @@ void MemoryPlot::applyTheme() {
     }
 }
 
+double MemoryPlot::fittedCeiling(double plotHeight) const {
+    bool found = false;
+    double highest = std::max(1024.0, curves_->getValueRange(found, QCP::sdBoth, {}).upper);
+    if (const Prediction* prediction = view_.prediction())
+        highest = std::max(highest, static_cast<double>(prediction->peakReserved));
+    // A small job on a large device would be a flat line under the capacity.
+    const auto device = view_.device();
+    const auto capacity =
+        static_cast<double>(device ? view_.recording().deviceInfo(*device).capacity.value_or(0) : 0);
+    if (capacity <= 4 * highest) highest = std::max(highest, capacity);
+    const double labelRoom = 2.3 * fontMetrics().height();
+    return highest * plotHeight / (plotHeight - labelRoom);
+}
+
+void MemoryPlot::frameBytes(const std::vector<Timestamp>& edges) {
+    const double plotHeight = std::max(90, height() - fontMetrics().height() - 17);
+    auto [lowest, highest] = zoomedBytes_.value_or(std::pair(0.0, fittedCeiling(plotHeight)));
+    const bool showsBlocks = view_.blockColoring() && whyNoBlocks(view_.recording(), view_.device()).empty();
+    const bool showsMatches = showsBlocks && !view_.query().empty();
+    if (showsBlocks) {
+        const bool fitsItself = showsMatches && !zoomedBytes_;
+        blocks_->request({edges, lowest, fitsItself ? 0 : highest, qRound(plotHeight * devicePixelRatioF()),
+                          view_.query()},
+                         Theme(palette()));
+        if (fitsItself) highest = blocks_->highestByte().value_or(highest);
+    } else {
+        blocks_->clear();
+    }
+    curves_->setVisible(!showsMatches);
+    plot_->yAxis->setRange(lowest, highest);
+    plot_->yAxis->ticker()->setTickCount(static_cast<int>(plotHeight / 30));
+    plot_->yAxis->setTickLabels(view_.memory() != nullptr);
+}
+
+bool MemoryPlot::eventFilter(QObject*, QEvent* event) {
+    if (event->type() != QEvent::Wheel) return false;
+    const auto& wheel = *static_cast<QWheelEvent*>(event);
+    if (!wheel.modifiers().testFlag(Qt::ControlModifier)) return false;
+    const QCPRange range = plot_->yAxis->range();
+    const double anchor = std::max(0.0, plot_->yAxis->pixelToCoord(wheel.position().y()));
+    const double factor = std::max(std::pow(0.7, wheel.angleDelta().y() / 120.0), 4096 / range.size());
+    const double lowest = std::max(0.0, anchor - (anchor - range.lower) * factor);
+    zoomedBytes_ = {lowest, lowest + range.size() * factor};
+    if (range.size() * factor >= fittedCeiling(std::max(90, plot_->axisRect()->height())))
+        zoomedBytes_.reset();
+    refresh();
+    return true;
+}
+
 void MemoryPlot::refresh() {
     const Scale scale(view_, plot_->width());
     const DeviceMemory* memory = view_.memory();
     const auto device = view_.device();
     const int columns = qRound(scale.width() * devicePixelRatioF());
-    curves_->setColumns(memory != nullptr
-                            ? sampleMemory(*memory, scale.edges(columns), view_.recording().range.end)
-                            : std::vector<TotalsExtent>());
+    const std::vector<Timestamp> edges = scale.edges(columns);
+    curves_->setColumns(memory != nullptr ? sampleMemory(*memory, edges, view_.recording().range.end)
+                                          : std::vector<TotalsExtent>());
     for (const Series series : kAllSeries) {
         switches_[static_cast<std::size_t>(series)]->setEnabled(memory != nullptr &&
                                                                 valueOf(memory->peak, series) != kUnknown);
@@ -143,17 +214,8 @@ void MemoryPlot::refresh() {
     title_->setText(device ? tr("Memory · %1").arg(QString::fromStdString(deviceLabel(*device)))
                            : tr("Memory"));
 
-    bool found = false;
-    double highest = std::max(1024.0, curves_->getValueRange(found, QCP::sdBoth, {}).upper);
-    // A small job on a large device would be a flat line under the capacity.
-    const auto capacity =
-        static_cast<double>(device ? view_.recording().deviceInfo(*device).capacity.value_or(0) : 0);
-    if (capacity <= 4 * highest) highest = std::max(highest, capacity);
-    const double plotHeight = std::max(90, height() - fontMetrics().height() - 17);
-    const double labelRoom = 2.3 * fontMetrics().height();
-    plot_->yAxis->setRange(0, highest * plotHeight / (plotHeight - labelRoom));
-    plot_->yAxis->ticker()->setTickCount(static_cast<int>(plotHeight / 30));
-    plot_->yAxis->setTickLabels(found);
+    coloring_->setCurrentIndex(view_.blockColoring() ? 1 + static_cast<int>(*view_.blockColoring()) : 0);
+    frameBytes(edges);
 
     positionTicker_->isByIndex = view_.axis().isByIndex();
     positionTicker_->setTickCount(std::max(2, scale.width() / 90));
@@ -175,6 +237,10 @@ Selection MemoryPlot::itemAt(QPoint point) const {
         [&](MemoryEventId id) { return memory->events[id].time < nearOom.start; });
     const bool isOnOom =
         oom < memory->ooms.size() && nearOom.contains(memory->events[memory->ooms[oom]].time);
+    if (const MemoryEventId block =
+            blocks_->blockAt(scale.timeAt(point.x() + 0.5), plot_->yAxis->pixelToCoord(point.y() + 0.5));
+        block && !isOnOom)
+        return MemoryEventRef{*device, block};
     const MemoryEventId event = isOnOom ? memory->ooms[oom] : highestEventIn(*memory, near);
     return event ? Selection(MemoryEventRef{*device, event}) : Selection();
 }
@@ -187,6 +253,10 @@ QString MemoryPlot::explanationAt(QPoint point) const {
     const DeviceMemory& memory = *view_.memory();
     const MemoryEvent& event = memory.events[ref->event];
     Description description = describe(view_.recording(), item);
+    if (stackOfBlock(view_.recording(), event).stack) {
+        SiteFinder sites(view_.recording());
+        description.facts.insert(description.facts.begin(), {"From", sites[sites.indexOf(event)].label});
+    }
     if (event.totals.active > event.totals.allocated)
         description.facts.push_back({"Device active", formatBytes(event.totals.active)});
     if (const auto outside = bytesOutsideTorch(memory, event.time))
@@ -196,6 +266,8 @@ QString MemoryPlot::explanationAt(QPoint point) const {
 
 void MemoryPlot::resizeEvent(QResizeEvent*) {
     plot_->resize(size());
+    phaseKey_->setVisible(height() > 12 * fontMetrics().height());
+    title_->parentWidget()->adjustSize();
     refresh();
 }
 

@@ -105,6 +105,12 @@ void Navigator::onRelease(const QMouseEvent& event) {
     if (grabbed_ && !dragged_) {
         view_.mark(std::nullopt);
         view_.select(pressedItem_);
+        // A click on an event pins that very event. A block lasts, so there it pins the time under the
+        // pointer.
+        const Scale scale(view_, widget_->width());
+        const Timestamp start = describe(view_.recording(), pressedItem_).range.start;
+        const bool isOnEvent = pressedItem_.index() != 0 && std::abs(scale.xOf(start) - event.pos().x()) <= 4;
+        view_.pin(isOnEvent ? start : scale.timeAt(event.pos().x()));
     }
     grabbed_.reset();
 }

@@ -37,6 +37,7 @@ void drawSharedOverlays(QPainter& painter, const ViewState& view, const Scale& s
         painter.fillRect(band(gap.range), QBrush(theme.muted, Qt::BDiagPattern));
     });
     if (const auto marked = view.marked()) painter.fillRect(band(*marked), withAlpha(theme.accent, 45));
+    if (const auto pinned = view.pinned()) painter.fillRect(band({*pinned, *pinned}), theme.accent);
     if (const auto cursor = view.cursor())
         painter.fillRect(band({*cursor, *cursor}), withAlpha(theme.text, 170));
 }

@@ -10,7 +10,8 @@ Theme::Theme(const QPalette& palette)
       line(isDark ? 0x3A3F4A : 0xE1E5EB),
       accent(isDark ? 0x5B9BFF : 0x2463C9),
       alarm(isDark ? 0xFF7A70 : 0xC62F25),
-      neutral(isDark ? 0x6B7484 : 0xC5CAD6) {}
+      neutral(isDark ? 0x6B7484 : 0xC5CAD6),
+      prediction(isDark ? 0xF28BD0 : 0xB8268A) {}
 
 QColor Theme::of(Series series) const {
     if (series == Series::Allocated) return accent;
@@ -23,6 +24,13 @@ QColor Theme::of(PhaseKind phase) const {
                        : phase == PhaseKind::Backward ? 0xC85800
                                                       : 0x9A5CB0);
     return isDark ? color.lighter(140) : color;
+}
+
+QColor Theme::forGroup(int color) const {
+    constexpr std::array<QRgb, kGroupColors> kColors{0x77AADD, 0xEE8866, 0x44BB99, 0xEEDD88,
+                                                     0xC9A3DA, 0x99DDFF, 0xFFAABB, 0xBBCC33,
+                                                     0xE6A84A, 0x9D9BE8, 0xA8DDB5, 0xC7A98A};
+    return color < 0 ? neutral : QColor(kColors[color % kGroupColors]);
 }
 
 QColor Theme::forName(std::string_view name) {

@@ -17,8 +17,12 @@ struct Theme {
     /// Light enough for dark text. The same name always gets the same colour.
     static QColor forName(std::string_view name);
 
+    static constexpr int kGroupColors = 12;
+    /// For a colour of a BlockPalette.
+    QColor forGroup(int color) const;
+
     bool isDark;
-    QColor background, text, muted, line, accent, alarm, neutral;
+    QColor background, text, muted, line, accent, alarm, neutral, prediction;
 };
 
 inline QColor withAlpha(QColor color, int alpha) {

@@ -4,6 +4,7 @@
 #include <QMenuBar>
 #include <QMessageBox>
 
+#include "ui/panels/answer_tabs.h"
 #include "ui/shell/commands.h"
 #include "ui/shell/recent_files.h"
 #include "ui/shell/recording_page.h"
@@ -51,14 +52,26 @@ void fillViewMenu(QMenu* menu, ViewState& view, RecordingPage& page) {
     menu->addSeparator();
     add(menu, "peak", QObject::tr("Go to the &peak"), Qt::Key_P, [&view] {
         const auto device = view.device();
+        view.pin(std::nullopt);
         if (device && view.memory()->peakEvent)
             view.reveal(MemoryEventRef{*device, view.memory()->peakEvent});
     });
     add(menu, "clear", QObject::tr("&Clear the selection"), Qt::Key_Escape, [&view] {
         view.mark(std::nullopt);
         view.select({});
+        view.pin(std::nullopt);
+        view.setQuery({});
     });
-    add(menu, "find", QObject::tr("Filter the &table"), QKeySequence::Find, [&page] { page.focusFilter(); });
+    add(menu, "find", QObject::tr("Filter the &table"), {"Ctrl+Shift+F"}, [&page] { page.focusFilter(); });
+    menu->addSeparator();
+    add(menu, "blocks", QObject::tr("Switch the &blocks on or off"), Qt::Key_B, [&view] {
+        view.setBlockColoring(view.blockColoring() ? std::nullopt : std::optional(GroupBy::Site));
+    });
+    const QStringList tabs = AnswerTabs::titles();
+    for (int tab = 0; tab < tabs.size(); ++tab)
+        add(menu, "tab", tabs[tab], QKeySequence(Qt::Key_1 + tab),
+            [&page, tab] { page.tabs().open(static_cast<AnswerTabs::Tab>(tab)); });
+    menu->addSeparator();
 }
 
 void showAbout(QWidget* window) {
@@ -109,6 +122,9 @@ Actions::Actions(QMainWindow& window, Commands& commands, ViewState& view, Recor
 
     QMenu* viewMenu = window.menuBar()->addMenu(tr("&View"));
     fillViewMenu(viewMenu, view, page);
+    search = add(viewMenu, "search", tr("&Search"), QKeySequence::Find, [] {});
+    nextMatch = add(viewMenu, "nextMatch", tr("&Next match"), Qt::Key_F3, [] {});
+    previousMatch = add(viewMenu, "previousMatch", tr("Pre&vious match"), {"Shift+F3"}, [] {});
     add(window.menuBar()->addMenu(tr("&Help")), "about", tr("&About"), {}, [&window] { showAbout(&window); });
     needRecording = QList{save, close} + exports + viewMenu->actions();
 }

@@ -15,6 +15,7 @@ struct Actions {
     Actions(QMainWindow& window, Commands& commands, ViewState& view, RecordingPage& page);
 
     QAction *attach, *launch, *open, *follow, *detach, *save, *join;
+    QAction *search, *nextMatch, *previousMatch; // The search box acts on these.
     QList<QAction*> exports;
     /// Those that mean nothing while no recording is open.
     QList<QAction*> needRecording;

@@ -9,6 +9,7 @@
 #include "core/analysis/overview.h"
 #include "core/base/text.h"
 #include "ui/plots/theme.h"
+#include "ui/shell/search_box.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -43,11 +44,26 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
 
     addActions({actions.attach, actions.launch, actions.open});
     addSeparator();
-    addActions({actions.follow, actions.detach});
+    // A file needs the room for its name.
+    for (QAction* action : {actions.follow, actions.detach}) {
+        auto* button = new QToolButton;
+        button->setDefaultAction(action);
+        QAction* place = addWidget(button);
+        connect(&document, &Document::changed, place,
+                [place, &document] { place->setVisible(document.isCapturing()); });
+    }
     addWidget(state_);
     addWidget(title_);
     addWidget(device_);
     addWidget(axis_);
+    auto* search = new SearchBox(view);
+    addWidget(search);
+    connect(actions.search, &QAction::triggered, search, [search] {
+        search->setFocus();
+        search->selectAll();
+    });
+    connect(actions.nextMatch, &QAction::triggered, search, [search] { search->step(1); });
+    connect(actions.previousMatch, &QAction::triggered, search, [search] { search->step(-1); });
     addAction(actions.save);
     addWidget(exportButton);
     for (QToolButton* button : findChildren<QToolButton*>()) button->setAutoRaise(false);

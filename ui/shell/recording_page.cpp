@@ -8,7 +8,7 @@
 #include <QThreadPool>
 
 #include "core/base/text.h"
-#include "ui/panels/details_panel.h"
+#include "ui/panels/answer_tabs.h"
 #include "ui/panels/headline_bar.h"
 #include "ui/panels/table_panel.h"
 #include "ui/plots/memory_plot.h"
@@ -19,30 +19,29 @@
 namespace vramscope::ui {
 namespace {
 
+/// Large numbers, which a splitter scales to its size.
 const QList<int> kEvenShares{3300, 3500, 3200};
-
-/// The shares are large numbers, which a splitter scales to its size.
-QSplitter* split(Qt::Orientation orientation, const QList<QWidget*>& widgets, const QList<int>& shares) {
-    auto* splitter = new QSplitter(orientation);
-    splitter->setChildrenCollapsible(false);
-    splitter->setHandleWidth(3);
-    for (QWidget* widget : widgets) splitter->addWidget(widget);
-    splitter->setSizes(shares);
-    return splitter;
-}
 
 } // namespace
 
-RecordingPage::RecordingPage(ViewState& view) : view_(view), tables_(new TablePanel(view)) {
+RecordingPage::RecordingPage(ViewState& view) : view_(view) {
+    const auto* diagnosis = new DiagnosisState(view, this);
+    auto* headlines = new HeadlineBar(view, *diagnosis);
+    tabs_ = new AnswerTabs(view, *diagnosis);
+    connect(headlines, &HeadlineBar::placeWanted, tabs_, &AnswerTabs::showPlaceOf);
+    connect(headlines, &HeadlineBar::notesWanted, this, [this] { tabs_->open(AnswerTabs::Findings); });
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(1);
-    layout->addWidget(new HeadlineBar(view));
+    layout->addWidget(headlines);
     auto* strip = new StepStrip(view);
     auto* memory = new MemoryPlot(view);
     auto* timeline = new Timeline(view);
-    QSplitter* bottom = split(Qt::Horizontal, {tables_, new DetailsPanel(view)}, {6800, 3200});
-    QSplitter* rows = split(Qt::Vertical, {memory, timeline, bottom}, kEvenShares);
+    auto* rows = new QSplitter(Qt::Vertical);
+    rows->setChildrenCollapsible(false);
+    rows->setHandleWidth(3);
+    for (QWidget* widget : std::initializer_list<QWidget*>{memory, timeline, tabs_}) rows->addWidget(widget);
+    rows->setSizes(kEvenShares);
     layout->addWidget(strip);
     layout->addWidget(rows, 1);
     connect(&view, &ViewState::replaced, this, [=, &view] {
@@ -59,11 +58,11 @@ RecordingPage::RecordingPage(ViewState& view) : view_(view), tables_(new TablePa
 }
 
 void RecordingPage::focusFilter() {
-    tables_->focusFilter();
+    tabs_->tables().focusFilter();
 }
 
 std::function<Table()> RecordingPage::wholeTable() const {
-    return tables_->tableMaker(SIZE_MAX);
+    return tabs_->tables().tableMaker(SIZE_MAX);
 }
 
 QByteArray RecordingPage::toPng() {

@@ -7,7 +7,7 @@
 
 namespace vramscope::ui {
 
-class TablePanel;
+class AnswerTabs;
 
 /// All the views of a recording.
 class RecordingPage : public QWidget {
@@ -16,6 +16,7 @@ class RecordingPage : public QWidget {
 public:
     explicit RecordingPage(ViewState& view);
 
+    AnswerTabs& tabs() const { return *tabs_; }
     void focusFilter();
     /// Makes the table on show with all its rows. For any thread.
     std::function<Table()> wholeTable() const;
@@ -24,7 +25,7 @@ public:
 
 private:
     const ViewState& view_;
-    TablePanel* tables_;
+    AnswerTabs* tabs_ = nullptr;
 };
 
 } // namespace vramscope::ui

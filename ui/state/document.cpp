@@ -52,6 +52,7 @@ void Document::showFile(RecordingPtr recording, const QStringList& paths) {
     } else {
         saved_ = shown_;
     }
+    view_.setSourceFolder(QFileInfo(path).absolutePath().toStdString());
     view_.reset(shown_, false);
     emit changed();
 }
@@ -60,6 +61,7 @@ void Document::showCapture(std::unique_ptr<CaptureSession> session, const QStrin
     close();
     session_ = std::move(session);
     scratchPath_ = scratchPath;
+    view_.setSourceFolder({});
     view_.reset(nullptr, true);
     poll_.start();
     emit changed();

@@ -1,5 +1,6 @@
 #include "ui/state/view_state.h"
 
+#include "core/analysis/allocator/what_if.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/steps.h"
 
@@ -25,12 +26,17 @@ void ViewState::reset(RecordingPtr recording, bool isLive) {
     chosenDevice_.reset();
     history_.clear();
     cursor_.reset();
+    pinned_.reset();
+    blockColoring_.reset();
+    prediction_.reset();
+    query_.clear();
     marked_.reset();
     selection_ = {};
     links_ = {};
     visible_ = {0, std::max(kShortestView, recording_->range.end)};
     axisMode_ = suitableAxis(*recording_, memory());
     emit replaced();
+    emit queryChanged();
     if (following_) followNewest();
     emit followingChanged();
     emit viewChanged();
@@ -82,6 +88,11 @@ void ViewState::show(TimeRange range) {
     if (history_.empty() || now - lastMove_ > std::chrono::milliseconds(400)) history_.push_back(visible_);
     lastMove_ = now;
     moveTo(range);
+}
+
+void ViewState::showAll() {
+    emit shownAll();
+    show(recording_->range);
 }
 
 void ViewState::undoZoom() {
@@ -148,6 +159,35 @@ void ViewState::setShown(Series series, bool shown) {
 void ViewState::setCursor(std::optional<Timestamp> time) {
     cursor_ = time;
     emit cursorMoved();
+    emit momentChanged();
+}
+
+void ViewState::pin(std::optional<Timestamp> time) {
+    pinned_ = time;
+    emit momentChanged();
+    emit viewChanged();
+}
+
+void ViewState::setBlockColoring(std::optional<GroupBy> coloring) {
+    blockColoring_ = coloring;
+    emit viewChanged();
+}
+
+const Prediction* ViewState::prediction() const {
+    return prediction_ && prediction_->device == device() ? prediction_.get() : nullptr;
+}
+
+void ViewState::setPrediction(std::shared_ptr<const Prediction> prediction) {
+    if (prediction == prediction_) return;
+    prediction_ = std::move(prediction);
+    emit viewChanged();
+}
+
+void ViewState::setQuery(const std::string& query) {
+    if (query == query_) return;
+    query_ = query;
+    emit queryChanged();
+    emit viewChanged();
 }
 
 void ViewState::mark(std::optional<TimeRange> range) {
@@ -163,7 +203,8 @@ void ViewState::select(const Selection& selection) {
     linkJob_.cancel();
     if (selection.index() != 0) setFollowing(false);
     emit selectionChanged();
-    linkJob_.submit([recording = recording_, selection] { return linksOf(*recording, selection); },
+    linkJob_.submit([recording = recording_, selection,
+                     folder = sourceFolder_] { return linksOf(*recording, selection, folder); },
                     [this](Links links) {
                         links_ = std::move(links);
                         emit selectionChanged();
@@ -173,6 +214,7 @@ void ViewState::select(const Selection& selection) {
 void ViewState::reveal(const Selection& selection) {
     if (const auto* event = std::get_if<MemoryEventRef>(&selection)) setDevice(event->device);
     select(selection);
+    if (selection.index() == 0) return;
     const TimeRange range = describe(*recording_, selection).range;
     if (range.end >= visible_.start && range.start <= visible_.end) return;
     const Timestamp start = range.start - visible_.duration() / 2;

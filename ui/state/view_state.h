@@ -4,7 +4,12 @@
 
 #include "core/analysis/axis.h"
 #include "core/analysis/details.h"
+#include "core/analysis/memory/group_by.h"
 #include "ui/state/latest_job.h"
+
+namespace vramscope {
+struct Prediction;
+}
 
 namespace vramscope::ui {
 
@@ -32,7 +37,7 @@ public:
     TimeRange visible() const { return visible_; }
     /// Moving the view pauses following.
     void show(TimeRange range);
-    void showAll() { show(recording_->range); }
+    void showAll();
     /// `anchor` and `shift` are shares of the view's width.
     void zoom(double factor, double anchor);
     void pan(double shift);
@@ -51,8 +56,24 @@ public:
     bool isShown(Series series) const { return shown_[static_cast<std::size_t>(series)]; }
     void setShown(Series series, bool shown);
 
+    /// None while the plot shows only curves.
+    std::optional<GroupBy> blockColoring() const { return blockColoring_; }
+    void setBlockColoring(std::optional<GroupBy> coloring);
+    /// Null unless one is to be drawn for the device on show.
+    const Prediction* prediction() const;
+    void setPrediction(std::shared_ptr<const Prediction> prediction);
+    /// What is being searched for.
+    const std::string& query() const { return query_; }
+    void setQuery(const std::string& query);
+    /// Where else the job's source files may be.
+    void setSourceFolder(std::string folder) { sourceFolder_ = std::move(folder); }
+
     std::optional<Timestamp> cursor() const { return cursor_; }
     void setCursor(std::optional<Timestamp> time);
+    /// Whose memory the panels show: the cursor's, or else the pinned one. None is the peak.
+    std::optional<Timestamp> moment() const { return cursor_ ? cursor_ : pinned_; }
+    std::optional<Timestamp> pinned() const { return pinned_; }
+    void pin(std::optional<Timestamp> time);
 
     /// A range that the user has marked. The tables cover it in place of the visible range.
     std::optional<TimeRange> marked() const { return marked_; }
@@ -68,10 +89,13 @@ public:
 signals:
     void replaced();
     void grew();
-    /// The range, axis, device or series.
+    /// The range, axis, device, series, colouring, prediction, query or pinned moment.
     void viewChanged();
     void followingChanged();
     void cursorMoved();
+    void momentChanged();
+    void queryChanged();
+    void shownAll();
     void selectionChanged();
 
 private:
@@ -89,7 +113,10 @@ private:
     AxisMode axisMode_ = AxisMode::Time;
     std::optional<int> chosenDevice_;
     std::array<bool, 3> shown_{true, true, true};
-    std::optional<Timestamp> cursor_;
+    std::optional<GroupBy> blockColoring_;
+    std::shared_ptr<const Prediction> prediction_;
+    std::string query_, sourceFolder_;
+    std::optional<Timestamp> cursor_, pinned_;
     std::optional<TimeRange> marked_;
     Selection selection_;
     Links links_;

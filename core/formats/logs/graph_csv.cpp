@@ -66,7 +66,7 @@ struct Bytes {
 };
 
 /// Bytes are whole, so a mark followed by three digits groups them, and any other mark is a decimal point.
-std::optional<Bytes> parseBytes(std::string text) {
+std::optional<Bytes> parseCell(std::string text) {
     for (const auto& [from, to] :
          {std::pair("\xC2\xA0", " "), {"\xE2\x80\xAF", " "}, {"\xE2\x80\x99", "'"}, {"\xE2\x88\x92", "-"}}) {
         for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at))
@@ -138,8 +138,8 @@ private:
     }
 
     std::int64_t bytesIn(Field field) {
-        const auto bytes = header_.columns[field] < cells_.size() ? parseBytes(cells_[header_.columns[field]])
-                                                                  : std::nullopt;
+        const auto bytes =
+            header_.columns[field] < cells_.size() ? parseCell(cells_[header_.columns[field]]) : std::nullopt;
         if (!bytes || (bytes->value < 0 && field != Delta))
             throw Unreadable(complaint(field, "is not a number of bytes"));
         if (bytes->isAmbiguous && ambiguous_.empty())

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/ingest/segment_set.h"
+#include "core/store/segment_set.h"
 
 namespace vramscope::snapshot {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "core/formats/limits.h"
 #include "core/formats/snapshot/vocabulary.h"
+#include "core/store/alloc_conf.h"
 
 namespace vramscope::snapshot {
 namespace {
@@ -49,9 +50,11 @@ Timestamp unixTimeOf(std::optional<std::int64_t> microseconds) {
 
 AllocatorSettings settingsOf(const pickle::Document& document, Value dict) {
     const auto number = [&](const char* key) { return document.integer(document.at(dict, key)).value_or(0); };
-    AllocatorSettings settings{validUtf8(document.text(document.at(dict, "PYTORCH_CUDA_ALLOC_CONF"))),
-                               number("expandable_segments") != 0};
-    if (number("max_split_size") > 0) settings.maxSplitSize = number("max_split_size");
+    // The rarer settings are only in the text.
+    AllocatorSettings settings = settingsOfJob(document.text(document.at(dict, "PYTORCH_CUDA_ALLOC_CONF")));
+    settings.expandableSegments = number("expandable_segments") != 0;
+    settings.maxSplitSize =
+        number("max_split_size") > 0 ? std::optional(number("max_split_size")) : std::nullopt;
     const double threshold = document.number(document.at(dict, "garbage_collection_threshold")).value_or(0);
     if (threshold > 0 && threshold < 1) settings.garbageCollectionThreshold = threshold;
     const Value divisions = document.at(dict, "roundup_power2_divisions");
@@ -197,7 +200,10 @@ std::size_t Decoder::addEvent(const Fields& fields) {
         event.size = isAbsurd ? Store::kMaxBytes : bytesOf(fields[Size], "an event");
         event.stack = stackOf(fields[Frames]);
         event.stream = streamOf(fields[Stream]);
-        if (fields[PoolIdKey]) event.pool = poolOf(fields[PoolIdKey]);
+        if (fields[PoolIdKey]) {
+            event.pool = poolOf(fields[PoolIdKey]);
+            snapshot_.eventsNamePools = true;
+        }
     } else if (word >= kActionNames.size() + 2) {
         ++snapshot_.unknownEvents;
     }

@@ -3,77 +3,21 @@
 #include "core/base/error.h"
 #include "core/formats/pickle/writer.h"
 #include "core/formats/snapshot/vocabulary.h"
-#include "core/ingest/segment_set.h"
+#include "core/store/memory_state.h"
 
 namespace vramscope::snapshot {
 namespace {
-
-struct FinalState {
-    SegmentSet segments;
-    std::map<std::uint64_t, MemoryEvent> blocks; // With the action ExistingPending if freed but still active.
-
-    void apply(const MemoryEvent& event) {
-        segments.apply(event);
-        if (event.action == MemoryAction::Baseline) {
-            std::erase_if(blocks, [](const auto& entry) {
-                return entry.second.action == MemoryAction::ExistingPending;
-            });
-        } else if (event.makesBlock() || event.action == MemoryAction::ExistingPending) {
-            blocks[event.address] = event;
-        } else if (event.action == MemoryAction::FreeRequested) {
-            blocks.try_emplace(event.address, event).first->second.action = MemoryAction::ExistingPending;
-        } else if (event.endsBlock() || event.action == MemoryAction::FreeCompleted) {
-            blocks.erase(event.address);
-        }
-    }
-};
-
-struct Segment {
-    MemoryEvent row;
-    std::vector<MemoryEvent> blocks;
-
-    bool isExpandable() const { return asExisting(row.action) == MemoryAction::ExistingMapping; }
-    std::uint64_t end() const { return row.address + row.size; }
-};
 
 std::int64_t requestOf(const MemoryEvent& event) {
     return event.requested != kUnknown ? std::min(event.requested, event.size) : event.size;
 }
 
-/// Blocks can span the pieces of an expandable segment, so those are joined. A block in no segment gets its
-/// own.
-std::vector<Segment> layOut(const FinalState& state) {
-    std::vector<Segment> segments;
-    for (const auto& [address, piece] : state.segments.pieces()) {
-        const Segment next{piece};
-        if (next.isExpandable() && !segments.empty() && segments.back().isExpandable() &&
-            segments.back().end() == address) {
-            segments.back().row.size += piece.size;
-        } else {
-            segments.push_back(next);
-        }
-    }
-    const std::size_t known = segments.size();
-    std::size_t i = 0;
-    std::uint64_t taken = 0;
-    for (const auto& [address, block] : state.blocks) {
-        while (i < known && segments[i].end() <= address) ++i;
-        if (i < known && address >= std::max(taken, segments[i].row.address) &&
-            address + block.size <= segments[i].end()) {
-            segments[i].blocks.push_back(block);
-            taken = address + block.size;
-        } else {
-            segments.push_back({block, {block}});
-        }
-    }
-    return segments;
-}
-
-bool knowsSegments(const DeviceMemory& memory) {
-    SegmentSet segments;
-    for (std::size_t i = 0; i < memory.events.size() && segments.pieces().empty(); ++i)
-        segments.apply(memory.events[i]);
-    return !segments.pieces().empty();
+/// A block in no segment gets its own.
+std::vector<Segment> finalSegmentsOf(const DeviceMemory& memory) {
+    Layout layout = layoutAt(memory, memory.events.size());
+    for (const Segment::Block& block : layout.strays)
+        layout.segments.push_back({memory.events[block.origin], {block}});
+    return std::move(layout.segments);
 }
 
 class Exporter {
@@ -83,20 +27,19 @@ public:
 
     /// `slots` gives the memory for each of PyTorch's device numbers.
     void write(const std::map<int, const DeviceMemory*>& slots) {
-        std::map<int, FinalState> states;
         out_.beginDict();
         out_.write("device_traces");
         out_.beginList();
         for (int slot = 0; slot <= (slots.empty() ? 0 : slots.rbegin()->first); ++slot) {
             out_.beginList();
-            if (slots.contains(slot)) states[slot] = writeHistory(*slots.at(slot));
+            if (slots.contains(slot)) writeHistory(*slots.at(slot));
             out_.endList();
         }
         out_.endList();
         out_.write("segments");
         out_.beginList();
-        for (const auto& [slot, state] : states) {
-            for (const Segment& segment : layOut(state)) writeSegment(slot, segment);
+        for (const auto& [slot, memory] : slots) {
+            for (const Segment& segment : finalSegmentsOf(*memory)) writeSegment(slot, *memory, segment);
         }
         out_.endList();
         if (recording_.metadata.allocator) writeSettings(*recording_.metadata.allocator);
@@ -161,14 +104,12 @@ private:
     }
 
     /// The first baseline is implied by the final state. What a later one finds must appear as an event.
-    FinalState writeHistory(const DeviceMemory& memory) {
+    void writeHistory(const DeviceMemory& memory) {
         const bool makesUpSegments = !knowsSegments(memory);
-        FinalState state;
         bool hasBegun = false;
         for (std::size_t i = 0; i < memory.events.size(); ++i) {
             progress_.tick(i);
             const MemoryEvent& event = memory.events[i];
-            state.apply(event);
             hasBegun |= event.action <= MemoryAction::SegmentUnmap;
             if (event.makesBlock()) {
                 if (hasBegun && makesUpSegments) writeEvent(event, MemoryAction::SegmentAlloc);
@@ -181,7 +122,6 @@ private:
                 writeEvent(event, event.action);
             }
         }
-        return state;
     }
 
     void writeBlock(const MemoryEvent& block, std::string_view state) {
@@ -195,27 +135,20 @@ private:
         out_.endDict();
     }
 
-    void writeSegment(int device, const Segment& segment) {
+    void writeSegment(int device, const DeviceMemory& memory, const Segment& segment) {
         out_.beginDict();
         out_.write("blocks");
         out_.beginList();
         MemoryTotals totals{0, 0, 0, 0};
-        std::uint64_t next = segment.row.address;
-        const auto fillUpTo = [&](std::uint64_t address) {
-            if (address != next)
-                writeBlock(
-                    {.address = next, .size = static_cast<std::int64_t>(address - next), .requested = 0},
-                    "inactive");
-        };
-        for (const MemoryEvent& block : segment.blocks) {
-            fillUpTo(block.address);
-            writeBlock(block, block.makesBlock() ? "active_allocated" : "active_pending_free");
-            totals.allocated += block.makesBlock() ? block.size : 0;
-            totals.active += block.size;
-            totals.requested += requestOf(block);
-            next = block.address + block.size;
-        }
-        fillUpTo(segment.end());
+        segment.forEachPart([&](std::uint64_t address, std::int64_t size, const Segment::Block* block) {
+            if (block == nullptr)
+                return writeBlock({.address = address, .size = size, .requested = 0}, "inactive");
+            writeBlock(memory.events[block->origin],
+                       block->isPending ? "active_pending_free" : "active_allocated");
+            totals.allocated += block->isPending ? 0 : size;
+            totals.active += size;
+            totals.requested += requestOf(memory.events[block->origin]);
+        });
         out_.endList();
         out_.item("device", device);
         out_.write("address");
@@ -226,9 +159,7 @@ private:
         out_.item("requested_size", totals.requested);
         out_.write("stream");
         out_.writeUnsigned(segment.row.stream);
-        const std::int64_t typicalBlock =
-            segment.blocks.empty() ? segment.row.size / 2 : segment.blocks.front().size;
-        out_.item("segment_type", typicalBlock <= AllocatorSettings::kLargestSmallBlock ? "small" : "large");
+        out_.item("segment_type", segment.isSmall() ? "small" : "large");
         writePool("segment_pool_id", segment.row.pool);
         out_.write("is_expandable");
         out_.writeBool(segment.isExpandable());

@@ -168,6 +168,7 @@ bool replay(Snapshot& snapshot, int device, const Placement& placement, Recordin
 void describeAllocator(const Snapshot& snapshot, Metadata& metadata) {
     metadata.allocator = snapshot.settings;
     metadata.pools = snapshot.pools;
+    metadata.eventsNamePools = snapshot.eventsNamePools;
     if (snapshot.unknownEvents > 0)
         metadata.notices["snapshot_actions"] = "Left out " + formatCount(snapshot.unknownEvents, "event") +
                                                " with an action that this version does not know.";

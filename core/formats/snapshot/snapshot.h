@@ -33,6 +33,7 @@ struct Snapshot {
     BigArray<Event> events;
     /// The histories, device after device, use the events in their order and each once.
     bool isSequential = true;
+    bool eventsNamePools = false;
     std::vector<std::uint64_t> streams;
     std::vector<PoolId> pools;
     std::map<int, Device> devices;

@@ -15,7 +15,7 @@ inline constexpr std::array<char, 8> kMagic{'\x89', 'V', 'R', 'S', '\r', '\n', '
 inline constexpr std::uint16_t kMajorVersion = 1;
 inline constexpr std::uint16_t kMinorVersion = 1;
 /// Feature bit: the file may hold kinds of row and facts that a reader of version 1.0 would get wrong.
-inline constexpr std::uint32_t kImportedData = 1;
+inline constexpr std::uint32_t kRowsOfVersion11 = 1;
 inline constexpr std::size_t kMaxChunkRows = 1 << 16;
 inline constexpr std::size_t kMaxChunkBytes = std::size_t{64} << 20;
 
@@ -23,7 +23,7 @@ struct FileHeader {
     std::array<char, 8> magic = kMagic;
     std::uint16_t major = kMajorVersion;
     std::uint16_t minor = kMinorVersion;
-    std::uint32_t requiredFeatures = 0;
+    std::uint32_t requiredFeatures = kRowsOfVersion11;
 };
 
 constexpr std::uint32_t fourLetters(std::string_view name) {

@@ -1,6 +1,7 @@
 #include "core/formats/vrs/metadata_json.h"
 
 #include "core/base/json.h"
+#include "core/store/alloc_conf.h"
 #include "core/store/store.h"
 
 namespace vramscope::vrs {
@@ -21,9 +22,13 @@ Json toJson(const AllocatorSettings& settings) {
 }
 
 AllocatorSettings settingsFrom(const Json& json) {
-    return {json.value("text", ""), json.value("expandable_segments", false),
-            optionalNumber(json, "max_split_size"), json.value("garbage_collection_threshold", 0.0),
-            json.value("roundup_divisions", AllocatorSettings().roundupDivisions)};
+    // The rarer settings are only in the text.
+    AllocatorSettings settings = settingsOfJob(json.value("text", ""));
+    settings.expandableSegments = json.value("expandable_segments", false);
+    settings.maxSplitSize = optionalNumber(json, "max_split_size");
+    settings.garbageCollectionThreshold = json.value("garbage_collection_threshold", 0.0);
+    settings.roundupDivisions = json.value("roundup_divisions", settings.roundupDivisions);
+    return settings;
 }
 
 Metadata fromJson(const Json& json) {
@@ -42,6 +47,7 @@ Metadata fromJson(const Json& json) {
                       .hasMemory = json.value("has_memory", true),
                       .hasLifetimes = json.value("has_lifetimes", true),
                       .hasTime = json.value("has_time", true),
+                      .eventsNamePools = json.value("events_name_pools", false),
                       .pools = json.value("pools", std::vector<PoolId>()),
                       .notices = json.value("notices", Texts()),
                       .userMetadata = json.value("user_metadata", Texts())};
@@ -89,6 +95,7 @@ std::string encodeMetadata(const Metadata& metadata) {
                      {"step_kind", orNull(metadata.stepKind)},
                      {"devices", devices},
                      {"allocator", metadata.allocator ? toJson(*metadata.allocator) : Json()},
+                     {"events_name_pools", metadata.eventsNamePools},
                      {"pools", metadata.pools},
                      {"notices", metadata.notices},
                      {"user_metadata", metadata.userMetadata}});

@@ -135,7 +135,7 @@ void read(Input& input, Store& store) {
     FileHeader header;
     if (!readExactly(input, &header, sizeof header) || header.magic != kMagic)
         throw Unreadable("is cut short inside its header. Copy it again, or record it again.");
-    if (header.major != kMajorVersion || (header.requiredFeatures & ~kImportedData) != 0) {
+    if (header.major != kMajorVersion || (header.requiredFeatures & ~kRowsOfVersion11) != 0) {
         throw Unreadable(
             "uses version " + std::to_string(header.major) + "." + std::to_string(header.minor) +
             " of the .vrs format or features that this vramscope lacks. Open it with a newer vramscope.");

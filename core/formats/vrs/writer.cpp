@@ -15,9 +15,8 @@ std::string_view bytesOf(const T& value) {
 
 } // namespace
 
-Writer::Writer(OutputFile& file, std::uint32_t requiredFeatures, Progress* progress)
-    : file_(file), progress_(progress) {
-    file_.write(bytesOf(FileHeader{.requiredFeatures = requiredFeatures}));
+Writer::Writer(OutputFile& file, Progress* progress) : file_(file), progress_(progress) {
+    file_.write(bytesOf(FileHeader()));
 }
 
 void Writer::writeChunk(ChunkType type, std::string_view plain, std::size_t rows, std::size_t firstRow,
@@ -115,7 +114,7 @@ void Writer::close() {
 
 void save(const Recording& recording, const std::string& path, Progress* progress) {
     OutputFile file(path);
-    Writer writer(file, recording.metadata.isImported() ? kImportedData : 0, progress);
+    Writer writer(file, progress);
     writer.append(recording);
     writer.close();
     file.publish();

@@ -11,7 +11,7 @@ namespace vramscope::vrs {
 /// Every function throws Error if the file cannot be written.
 class Writer {
 public:
-    explicit Writer(OutputFile& file, std::uint32_t requiredFeatures = 0, Progress* progress = nullptr);
+    explicit Writer(OutputFile& file, Progress* progress = nullptr);
 
     /// Writes what `recording` has gained since the last call.
     void append(const Recording& recording);

@@ -1,4 +1,4 @@
-#include "core/ingest/segment_set.h"
+#include "core/store/segment_set.h"
 
 namespace vramscope {
 

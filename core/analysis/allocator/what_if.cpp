@@ -1,0 +1,250 @@
+#include "core/analysis/allocator/what_if.h"
+
+#include <cstdio>
+#include "core/analysis/labels.h"
+#include "core/analysis/memory/moments.h"
+#include "core/analysis/overview.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+namespace vramscope {
+namespace {
+
+using TieBreak = AllocatorModel::TieBreak;
+
+struct Slot {
+    AllocatorModel::BlockId block = 0;
+    std::optional<std::uint32_t> heldAt; // The model's flushes when it was held back.
+};
+
+/// The likeliest first. PyTorch ranks by age since 2.13. Before, it went by address, and those mostly
+/// descend.
+std::array<TieBreak, 3> tieBreaksOf(const Metadata& metadata) {
+    int major = 0;
+    int minor = 0;
+    if (const auto version = metadata.versions.find("torch"); version != metadata.versions.end())
+        std::sscanf(version->second.c_str(), "%4d.%4d", &major,
+                    &minor); // NOLINT(bugprone-unchecked-string-to-number-conversion)
+    if (metadata.eventsNamePools || std::pair(major, minor) >= std::pair(2, 13))
+        return {TieBreak::OldestSegment, TieBreak::NewestSegment, TieBreak::RecordedAddress};
+    return {TieBreak::NewestSegment, TieBreak::RecordedAddress, TieBreak::OldestSegment};
+}
+
+bool actsAlike(AllocatorSettings a, const AllocatorSettings& b) {
+    a.text = b.text;
+    return a == b;
+}
+
+/// Returns the number of demands that this has met.
+std::size_t adoptSegments(const Workload& workload, AllocatorModel& model, std::vector<Slot>& slots) {
+    std::size_t next = 0;
+    for (const auto& [segment, arena] : workload.initialSegments) {
+        AllocatorModel::BlockId rest =
+            model.adopt({segment.row.size, arena, segment.row.address}, segment.isSmall());
+        std::vector<AllocatorModel::BlockId> holes;
+        const std::uint64_t end = segment.end();
+        segment.forEachPart([&](std::uint64_t address, std::int64_t size, const Segment::Block* block) {
+            const auto part = rest;
+            if (address + size != end) rest = model.cut(part, size);
+            (block != nullptr ? slots[workload.demands[next++].slot].block : holes.emplace_back()) = part;
+        });
+        for (const AllocatorModel::BlockId hole : holes) model.free(hole);
+    }
+    return next;
+}
+
+void release(AllocatorModel& model, Slot& slot, Demand::Kind kind) {
+    if (kind == Demand::HoldBack) {
+        if (!slot.heldAt) model.holdBack(slot.block);
+        slot.heldAt = slot.heldAt.value_or(model.flushes());
+    } else if (slot.heldAt) {
+        model.complete(slot.block, *slot.heldAt);
+    } else {
+        model.free(slot.block);
+    }
+}
+
+} // namespace
+
+struct WhatIf::Run {
+    TieBreak tieBreak;
+    std::size_t demands = SIZE_MAX; // At most.
+    std::size_t misplaced = 0;      // Blocks that the real allocator put elsewhere.
+};
+
+std::string whyNoReplay(const Recording& recording, std::optional<int> device) {
+    if (device == kCpu) return whyNoSegments(recording, device);
+    if (std::string why = whyNoBlocks(recording, device); !why.empty()) return why;
+    if (recording.memory.at(*device).peak.reserved == kUnknown) return whyNoSegments(recording, device);
+    if (hasHistory(recording.memory.at(*device))) return {};
+    return "There are no allocations to replay. Attach vramscope while the job works, or call "
+           "torch.cuda.memory._record_memory_history() early in it.";
+}
+
+WhatIf::WhatIf(const Recording& recording, int device)
+    : recording_(recording),
+      device_(device),
+      memory_(recording.memory.at(device)),
+      workload_(workloadOf(recording, memory_)),
+      recorded_(recording.metadata.allocator.value_or(AllocatorSettings())),
+      capacity_(recording.deviceInfo(device).capacity),
+      outside_(typicalBytesOutsideTorch(memory_)) {
+    for (const MemoryEventId oom : memory_.ooms)
+        limit_ = std::max(limit_.value_or(0), limitAt(recording, memory_, oom));
+    if (capacity_ && !outside_ && limit_) outside_ = std::max<std::int64_t>(0, *capacity_ - *limit_);
+    if (!limit_ && capacity_ && (outside_ || workload_.flushes.empty()))
+        limit_ = *capacity_ - outside_.value_or(0);
+    if (limit_ || (!workload_.flushes.empty() && recorded_.garbageCollectionThreshold == 0))
+        limit_ = std::max(limit_.value_or(0), memory_.peak.reserved);
+    calibrate();
+}
+
+/// Picks the tie-break that puts the first blocks where the recording has them.
+void WhatIf::calibrate() {
+    constexpr std::size_t kSample = 50'000;
+    Scenario same{recorded_};
+    if (!capacity_) same.settings.memoryFraction = 1;
+    std::size_t fewest = SIZE_MAX;
+    for (const TieBreak candidate : tieBreaksOf(recording_.metadata)) {
+        Run run{candidate, workload_.initialDemands + kSample};
+        replay(same, true, run);
+        if (run.misplaced < fewest) tieBreak_ = candidate;
+        if ((fewest = std::min(fewest, run.misplaced)) == 0) break;
+    }
+    Run run{tieBreak_};
+    baseline_ = replay(same, true, run);
+}
+
+Prediction WhatIf::replay(const Scenario& scenario, bool adoptsSegments, Run& run) const {
+    Prediction prediction{device_, scenario};
+    prediction.limit =
+        scenario.capacity ? std::max<std::int64_t>(0, *scenario.capacity - outside_.value_or(0)) : limit_;
+    std::optional<std::int64_t> collectionLevel;
+    if (const AllocatorSettings& settings = scenario.settings; settings.memoryFraction < 1) {
+        const auto capacity = scenario.capacity ? scenario.capacity : capacity_;
+        if (!capacity)
+            throw Error(
+                "per_process_memory_fraction needs the device's size, which the recording does not give. "
+                "State the capacity.");
+        const double allowed = settings.memoryFraction * static_cast<double>(*capacity);
+        prediction.limit = std::min(prediction.limit.value_or(INT64_MAX), static_cast<std::int64_t>(allowed));
+        if (settings.garbageCollectionThreshold > 0)
+            collectionLevel = static_cast<std::int64_t>(allowed * settings.garbageCollectionThreshold);
+    }
+    const std::int64_t limit = prediction.limit.value_or(INT64_MAX / 4);
+    AllocatorModel model(scenario.settings, run.tieBreak, workload_.privatePools, collectionLevel);
+    model.setLimit(limit);
+    std::vector<Slot> slots(workload_.slotCount);
+    const std::size_t first =
+        adoptsSegments && !scenario.settings.expandableSegments ? adoptSegments(workload_, model, slots) : 0;
+    prediction.curve.emplace_back(memory_.events[0].time, model.reserved());
+    for (std::size_t i = first; i < std::min(run.demands, workload_.demands.size()) && !prediction.endsEarly;
+         ++i) {
+        const Demand& demand = workload_.demands[i];
+        const auto plot = [&] {
+            if (model.reserved() != prediction.curve.back().second)
+                prediction.curve.emplace_back(memory_.events[demand.event].time, model.reserved());
+        };
+        if (demand.kind == Demand::EmptyCache) {
+            model.emptyCache(demand.arena);
+        } else if (demand.kind > Demand::Fail) {
+            release(model, slots[demand.slot], demand.kind);
+        } else {
+            const bool failed = demand.kind == Demand::Fail;
+            if (failed && !scenario.capacity)
+                model.setLimit(std::min(limit, static_cast<std::int64_t>(demand.address)));
+            const auto block = model.allocate({demand.bytes, demand.arena, failed ? 0 : demand.address});
+            model.setLimit(limit);
+            if (block == 0) {
+                prediction.failures.push_back(demand.event);
+                prediction.endsEarly = !failed;
+            } else if (failed) {
+                model.free(block); // What the job would have done with it is unknown.
+            } else {
+                slots[demand.slot] = {block};
+                run.misplaced += model.addressOf(block) != demand.address ? 1 : 0;
+            }
+        }
+        plot();
+    }
+    prediction.peakReserved = model.peakReserved();
+    prediction.until = recording_.range.end;
+    prediction.retries = model.retries() - prediction.ooms();
+    return prediction;
+}
+
+void WhatIf::addNotes(Prediction& prediction) const {
+    std::vector<std::string>& notes = prediction.notes;
+    const Scenario& scenario = prediction.scenario;
+    const std::int64_t error = std::abs(baseline_->peakReserved - memory_.peak.reserved);
+    if (!workload_.whyEstimate.empty()) {
+        notes.push_back("This is an estimate: " + workload_.whyEstimate + ".");
+    } else if (error > memory_.peak.reserved / 50 || baseline_->ooms() != std::ssize(memory_.ooms)) {
+        notes.push_back("This is an estimate: under the job's own settings the model gives a peak of " +
+                        formatBytes(baseline_->peakReserved) + " and " +
+                        formatCount(baseline_->ooms(), "OOM") + ", where the job had " +
+                        formatBytes(memory_.peak.reserved) + " and " + formatCount(std::ssize(memory_.ooms)) +
+                        ".");
+    }
+    prediction.isEstimate = !notes.empty();
+    if (!prediction.limit) {
+        notes.emplace_back("The recording does not give the device's size, so the replay has no limit.");
+    } else if (scenario.capacity && !outside_) {
+        notes.emplace_back(
+            "The recording does not say what the device holds outside PyTorch, so all of the capacity counts "
+            "as usable.");
+    } else if (!scenario.capacity && !capacity_ && memory_.ooms.empty()) {
+        notes.emplace_back(
+            "The device was full at times, so the replay takes the recorded peak as its size.");
+    }
+    if (scenario.settings.garbageCollectionThreshold > 0 && scenario.settings.memoryFraction >= 1)
+        notes.emplace_back(
+            "PyTorch ignores garbage_collection_threshold unless the process has a memory cap. Add "
+            "per_process_memory_fraction:0.95, for example.");
+    if (prediction.ooms() < std::ssize(memory_.ooms) && !prediction.endsEarly)
+        notes.emplace_back(
+            "What the job would have allocated after a request that failed is not in the recording.");
+}
+
+Prediction WhatIf::predict(const Scenario& scenario) const {
+    const bool isSame = actsAlike(scenario.settings, recorded_);
+    Run run{tieBreak_};
+    Prediction prediction =
+        isSame && !scenario.capacity
+            ? *baseline_
+            : replay(scenario, isSame && scenario.capacity >= memory_.peak.reserved + outside_.value_or(0),
+                     run);
+    prediction.scenario = scenario;
+    addNotes(prediction);
+    return prediction;
+}
+
+Prediction WhatIf::predictAfresh() const {
+    Run run{tieBreak_};
+    return workload_.initialSegments.empty() ? *baseline_ : replay(baseline_->scenario, false, run);
+}
+
+std::string verdictOf(const Recording& recording, const Prediction& prediction) {
+    const DeviceMemory& memory = recording.memory.at(prediction.device);
+    const std::int64_t recorded = std::ssize(memory.ooms);
+    const std::string peak = "Peak reserved would be " + std::string(prediction.isEstimate ? "about " : "") +
+                             formatBytes(prediction.peakReserved) + ", against the recorded " +
+                             formatBytes(memory.peak.reserved) + ".";
+    if (prediction.endsEarly) {
+        const MemoryEvent& failure = memory.events[prediction.failures.back()];
+        return "The job would run out of memory at " + momentLabel(recording, failure.time) +
+               ", asking for " + formatBytes(failure.size) +
+               " that it really got. The replay ends there, at a peak of " +
+               formatBytes(prediction.peakReserved) + " reserved.";
+    }
+    if (recorded == 0) return peak + (prediction.limit ? " It would not run out of memory." : "");
+    if (prediction.ooms() == 0)
+        return (recorded == 1 ? "The OOM would not have happened. "
+                              : "None of the " + formatCount(recorded, "OOM") + " would have happened. ") +
+               peak;
+    return (recorded == 1 ? "The OOM"
+                          : formatCount(prediction.ooms()) + " of the " + formatCount(recorded, "OOM")) +
+           " would still have happened. " + peak;
+}
+
+} // namespace vramscope

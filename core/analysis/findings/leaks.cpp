@@ -1,0 +1,261 @@
+#include "core/analysis/findings/leaks.h"
+
+#include <set>
+
+#include "core/analysis/findings/rounds.h"
+#include "core/store/memory_state.h"
+
+namespace vramscope {
+namespace {
+
+constexpr std::size_t kEvidenceAtOom = 3;
+/// Where the rounds are not a training job's steps, growth is more often meant.
+constexpr std::size_t kEvidenceWithoutSteps = 8;
+
+/// A block that is alive at the ends of the rounds from `first` to `last`.
+struct Survivor {
+    MemoryEventId block;
+    std::uint32_t first, last;
+};
+
+struct Level {
+    std::int64_t blocks = 0, bytes = 0;
+};
+
+class LeakFinder {
+public:
+    LeakFinder(const Recording& recording, const DeviceMemory& memory, const Rounds& rounds,
+               std::size_t evidence, std::size_t lastRequest)
+        : memory_(memory),
+          rounds_(rounds),
+          ends_(rounds.ends),
+          evidence_(evidence),
+          lastRequest_(lastRequest),
+          sites_(recording, true) {}
+
+    std::vector<Leak> run() {
+        gatherSurvivors();
+        std::vector<Leak> leaks;
+        std::vector<Leak> regrowing;
+        for (std::uint32_t site = 0; site < survivors_.size(); ++site) {
+            if (survivors_[site].size() < evidence_ || isLetGo(site)) continue;
+            if (const auto leak = asPile(site)) {
+                leaks.push_back(*leak);
+            } else if (const auto tensor = asGrowingTensor(site)) {
+                regrowing.push_back(*tensor);
+            }
+        }
+        if (!regrowing.empty() && !batchesGrow(regrowing))
+            leaks.insert(leaks.end(), regrowing.begin(), regrowing.end());
+        return leaks;
+    }
+
+private:
+    void gatherSurvivors() {
+        std::uint32_t round = 0;
+        for (std::size_t i = 0; i < ends_.back(); ++i) {
+            while (ends_[round] <= i) ++round;
+            const std::size_t end = memory_.endIndexOf(i);
+            if (end < ends_[round]) continue;
+            const auto last = static_cast<std::uint32_t>(
+                std::upper_bound(ends_.begin() + round, ends_.end(), end) - ends_.begin() - 1);
+            const Survivor survivor{MemoryEventId(i), round, last};
+            const MemoryEvent& block = memory_.events[i];
+            if (block.action != MemoryAction::Alloc) {
+                if (last + 1 < ends_.size()) evicted_.push_back(survivor);
+                continue;
+            }
+            const std::uint32_t site = sites_.indexOf(block);
+            if (site >= survivors_.size()) survivors_.resize(site + 1);
+            survivors_[site].push_back(survivor);
+        }
+    }
+
+    /// Whether most of what it held after the last round was freed while the job went on.
+    bool isLetGo(std::uint32_t site) const {
+        std::int64_t balance = 0;
+        for (const Survivor& survivor : survivors_[site]) {
+            if (survivor.last + 1 == ends_.size() && survivor.first < survivor.last)
+                balance += memory_.endIndexOf(survivor.block.index()) < lastRequest_ ? 1 : -1;
+        }
+        return balance > 0;
+    }
+
+    /// At the end of each round, of the blocks that had seen `age` ends before.
+    std::vector<Level> levelsOf(std::uint32_t site, std::uint32_t age, bool asRequested) const {
+        std::vector<Level> levels(ends_.size() + 1);
+        for (const Survivor& survivor : survivors_[site]) {
+            if (survivor.first + age > survivor.last) continue;
+            const MemoryEvent& block = memory_.events[survivor.block];
+            const std::int64_t bytes =
+                asRequested && block.requested != kUnknown ? block.requested : block.size;
+            for (const auto& [round, sign] :
+                 {std::pair(survivor.first + age, 1), std::pair(survivor.last + 1, -1)}) {
+                levels[round].blocks += sign;
+                levels[round].bytes += sign * bytes;
+            }
+        }
+        levels.pop_back();
+        for (std::size_t i = 1; i < levels.size(); ++i)
+            levels[i] = {levels[i].blocks + levels[i - 1].blocks, levels[i].bytes + levels[i - 1].bytes};
+        return levels;
+    }
+
+    bool goesOn(const std::vector<std::size_t>& highs) const {
+        constexpr std::size_t kRecentGaps = 12;
+        const std::size_t last = ends_.size() - 1;
+        // The first high may be warm-up, long before the rest.
+        const std::size_t first = highs.size() > 3 ? 1 : 0;
+        std::size_t longestGap = 1;
+        for (std::size_t i = std::max(first + 1, highs.size() - std::min(highs.size(), kRecentGaps));
+             i < highs.size(); ++i)
+            longestGap = std::max(longestGap, highs[i] - highs[i - 1]);
+        if (last - highs.back() > 2 * (longestGap - 1)) return false;
+        const auto late = static_cast<std::size_t>(
+            highs.end() - std::lower_bound(highs.begin(), highs.end(), (highs[0] + last + 1) / 2));
+        return late >= 2 && 10 * late >= 6 * (highs.size() - late);
+    }
+
+    /// After a late start, the blocks that a full cache drops have no stack, so only its gains are the
+    /// site's.
+    bool replacesOlderBlocks(std::uint32_t site, const std::vector<std::size_t>& highs, Level growth) const {
+        std::set<std::int64_t> sizes;
+        for (const Survivor& survivor : survivors_[site]) sizes.insert(memory_.events[survivor.block].size);
+        Level all;
+        std::int64_t alike = 0;
+        std::set<std::uint32_t> rounds;
+        for (const Survivor& survivor : evicted_) {
+            if (survivor.last < highs[0]) continue;
+            const std::int64_t size = memory_.events[survivor.block].size;
+            all = {all.blocks + 1, all.bytes + size};
+            alike += sizes.contains(size) ? 1 : 0;
+            rounds.insert(survivor.last);
+        }
+        return 2 * rounds.size() >= highs.size() - 1 &&
+               (2 * alike >= growth.blocks ||
+                (2 * all.bytes >= growth.bytes && all.bytes <= 2 * growth.bytes));
+    }
+
+    /// Its example is the newest block that has seen `age` ends before the last.
+    Leak leakOf(std::uint32_t site, std::uint32_t age, std::int64_t bytesPerStep, std::size_t steps) const {
+        Leak leak{.site = sites_[site],
+                  .bytesPerStep = bytesPerStep,
+                  .steps = steps,
+                  .moment = ends_.back(),
+                  .regrows = age == 0,
+                  .isPerRound = rounds_.isOfLoop};
+        for (const Survivor& survivor : survivors_[site]) {
+            if (survivor.last + 1 == ends_.size() && survivor.first + age <= survivor.last)
+                leak.example = survivor.block;
+        }
+        return leak;
+    }
+
+    std::optional<Leak> asPile(std::uint32_t site) const {
+        const std::vector<Level> levels = levelsOf(site, 1, false);
+        std::vector<std::size_t> highs;
+        for (std::size_t i = 1; i < levels.size(); ++i) {
+            if (levels[i].blocks > levels[highs.empty() ? 0 : highs.back()].blocks) highs.push_back(i);
+        }
+        if (highs.size() < evidence_ || !goesOn(highs) ||
+            10 * levels.back().blocks < 9 * levels[highs.back()].blocks)
+            return std::nullopt;
+        const std::size_t from = highs[highs.size() > 3 ? 1 : 0];
+        const Level growth{levels[highs.back()].blocks - levels[from].blocks,
+                           levels[highs.back()].bytes - levels[from].bytes};
+        if (growth.bytes <= 0 || replacesOlderBlocks(site, highs, growth)) return std::nullopt;
+        Leak leak = leakOf(
+            site, 1, std::max<std::int64_t>(1, growth.bytes / static_cast<std::int64_t>(highs.back() - from)),
+            highs.back() - highs[0] + 1);
+        // The newest blocks are too young to judge, but no more of them than a step's worth can be leaked.
+        leak.bytes = std::min(levelsOf(site, 0, false).back().bytes, levels.back().bytes + leak.bytesPerStep);
+        return leak;
+    }
+
+    std::optional<Leak> asGrowingTensor(std::uint32_t site) const {
+        const std::vector<Level> levels = levelsOf(site, 0, true);
+        const std::size_t last = levels.size() - (rounds_.endsMidway ? 2 : 1);
+        std::size_t first = last;
+        while (first > 0 && levels[first - 1].bytes < levels[first].bytes &&
+               levels[first - 1].blocks == levels[first].blocks)
+            --first;
+        // Seven random sizes are in order once in five thousand times.
+        if (last - first < std::max<std::size_t>(6, levels.size() / 2)) return std::nullopt;
+        Leak leak = leakOf(
+            site, 0, (levels[last].bytes - levels[first].bytes) / static_cast<std::int64_t>(last - first),
+            last - first + 1);
+        leak.bytes = levels.back().bytes;
+        return leak.example ? std::optional(leak) : std::nullopt;
+    }
+
+    /// With ever longer sequences, as in generation or a curriculum, other sites allocate more and more too.
+    bool batchesGrow(const std::vector<Leak>& suspects) {
+        std::set<std::uint32_t> sites;
+        std::size_t steps = ends_.size();
+        for (const Leak& leak : suspects) {
+            sites.insert(sites_.indexOf(memory_.events[leak.example]));
+            steps = std::min(steps, leak.steps);
+        }
+        std::size_t rises = 0;
+        std::int64_t before = 0;
+        for (std::size_t round = ends_.size() - steps + 1; round < ends_.size(); ++round) {
+            std::int64_t bytes = 0;
+            for (std::size_t i = ends_[round - 1]; i < ends_[round]; ++i) {
+                const MemoryEvent& event = memory_.events[i];
+                if (event.action == MemoryAction::Alloc && !sites.contains(sites_.indexOf(event)))
+                    bytes += event.requested != kUnknown ? event.requested : event.size;
+            }
+            rises += bytes > std::exchange(before, bytes) ? 1 : 0;
+        }
+        return rises + 2 + steps / 10 >= steps;
+    }
+
+    const DeviceMemory& memory_;
+    const Rounds& rounds_;
+    const std::vector<std::size_t>& ends_;
+    std::size_t evidence_;
+    std::size_t
+        lastRequest_; // The index of the job's last allocation. What is freed later is freed as it ends.
+    SiteFinder sites_;
+    std::vector<std::vector<Survivor>> survivors_; // By site.
+    std::vector<Survivor> evicted_;                // Older than the recording, and freed in it.
+};
+
+std::vector<Leak> findUpTo(const Recording& recording, const DeviceMemory& memory, std::size_t moment,
+                           bool isOom) {
+    std::size_t lastRequest = std::min(moment, memory.events.size() - 1);
+    while (lastRequest > 0 && memory.events[lastRequest].action != MemoryAction::Alloc &&
+           memory.events[lastRequest].action != MemoryAction::OutOfMemory)
+        --lastRequest;
+    std::vector<Leak> leaks;
+    for (Rounds& rounds : roundsUpTo(recording, memory, moment)) {
+        if (isOom && rounds.reachesEnd) rounds.ends.push_back(moment);
+        rounds.endsMidway = isOom && rounds.reachesEnd;
+        const std::size_t evidence = !rounds.areSteps ? kEvidenceWithoutSteps
+                                     : isOom          ? kEvidenceAtOom
+                                                      : kLeakEvidence;
+        if (rounds.ends.size() <= evidence) continue;
+        for (const Leak& leak : LeakFinder(recording, memory, rounds, evidence, lastRequest).run()) {
+            const auto isKnown = [&leak](const Leak& other) { return other.site.label == leak.site.label; };
+            if (std::none_of(leaks.begin(), leaks.end(), isKnown)) leaks.push_back(leak);
+        }
+    }
+    std::stable_sort(leaks.begin(), leaks.end(),
+                     [](const Leak& a, const Leak& b) { return a.bytesPerStep > b.bytesPerStep; });
+    return leaks;
+}
+
+} // namespace
+
+std::vector<Leak> findLeaks(const Recording& recording, const DeviceMemory& memory) {
+    return findUpTo(recording, memory, memory.events.size(), false);
+}
+
+std::vector<Leak> findLeaksBefore(const Recording& recording, const DeviceMemory& memory, MemoryEventId oom) {
+    std::vector<Leak> leaks = findUpTo(recording, memory, oom.index(), true);
+    std::erase_if(leaks,
+                  [&](const Leak& leak) { return memory.endIndexOf(leak.example.index()) < oom.index(); });
+    return leaks;
+}
+
+} // namespace vramscope

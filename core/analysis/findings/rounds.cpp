@@ -1,0 +1,81 @@
+#include "core/analysis/findings/rounds.h"
+
+namespace vramscope {
+namespace {
+
+std::vector<std::size_t> endsOf(const Column<Step>& steps, const DeviceMemory& memory, std::size_t after,
+                                std::size_t moment) {
+    std::vector<std::size_t> ends;
+    std::size_t end = 0;
+    for (const Step& step : steps) {
+        end = memory.eventsBefore(step.range.end + 1, end);
+        if (end > moment) break;
+        if (end > after || after == 0) ends.push_back(end);
+    }
+    return ends;
+}
+
+/// The loop is marked by the stack that makes a short-lived block the fewest times, from start to end.
+std::vector<std::size_t> endsOfLoop(const Recording& recording, const DeviceMemory& memory,
+                                    std::size_t moment) {
+    constexpr std::size_t kFewestRounds = 9;
+    struct Use {
+        std::size_t count = 0, first = 0, last = 0; // The last two count allocations.
+    };
+    // What the job frees as it ends was not short-lived.
+    const auto isMark = [&](std::size_t i) {
+        return memory.events[i].action == MemoryAction::Alloc && memory.events[i].stack &&
+               memory.endIndexOf(i) < std::min(moment, i + 2 + moment / kFewestRounds);
+    };
+    std::vector<Use> uses(recording.stacks.size() + 1);
+    std::size_t allocations = 0;
+    for (std::size_t i = 0; i < moment; ++i) {
+        allocations += memory.events[i].action == MemoryAction::Alloc ? 1 : 0;
+        if (!isMark(i)) continue;
+        Use& use = uses[memory.events[i].stack.raw()];
+        use = {use.count + 1, use.count == 0 ? allocations : use.first, allocations};
+    }
+    const auto spanOf = [&](const Use& use) {
+        const bool goesOn =
+            use.count >= kFewestRounds && allocations - use.last <= 3 * (use.last - use.first) / use.count;
+        return goesOn ? use.last - use.first : 0;
+    };
+    std::size_t longest = 0;
+    for (const Use& use : uses) longest = std::max(longest, spanOf(use));
+    std::size_t best = 0;
+    for (std::size_t stack = 1; stack < uses.size() && longest > 0; ++stack) {
+        if (spanOf(uses[stack]) >= longest - longest / 5 &&
+            (best == 0 || uses[stack].count < uses[best].count))
+            best = stack;
+    }
+    std::vector<std::size_t> ends;
+    for (std::size_t i = 0; i < moment && best != 0; ++i) {
+        if (isMark(i) && memory.events[i].stack.raw() == best) ends.push_back(i);
+    }
+    return ends;
+}
+
+} // namespace
+
+std::vector<Rounds> roundsUpTo(const Recording& recording, const DeviceMemory& memory, std::size_t moment) {
+    if (recording.steps().empty() && recording.phases.empty())
+        return {{.ends = endsOfLoop(recording, memory, moment), .isOfLoop = true}};
+    const Column<Step>& calls = recording.stepsByKind[static_cast<std::size_t>(StepKind::ModuleCall)];
+    Rounds steps{.ends = endsOf(recording.steps(), memory, 0, moment),
+                 .areSteps = &calls != &recording.steps()};
+    if (!steps.areSteps) return {steps};
+
+    // Calls that a backward pass follows belong to a step, however many they are.
+    std::size_t trained = steps.ends.empty() ? 0 : steps.ends.back();
+    const std::vector<std::size_t> passes =
+        endsOf(recording.stepsByKind[static_cast<std::size_t>(StepKind::Backward)], memory, trained, moment);
+    Rounds later{.ends = endsOf(calls, memory, passes.empty() ? trained : passes.back(), moment)};
+    // Nor are more calls than a step has a sign of anything but a deep model called layer by layer.
+    const std::size_t callsPerStep =
+        endsOf(calls, memory, 0, trained).size() / std::max<std::size_t>(1, steps.ends.size());
+    if (steps.ends.empty() || later.ends.size() <= 2 * callsPerStep + 1) return {steps};
+    steps.reachesEnd = false;
+    return {steps, later};
+}
+
+} // namespace vramscope

@@ -1,0 +1,145 @@
+#include "core/analysis/memory/block_picture.h"
+
+#include <cmath>
+
+#include "core/analysis/memory/moments.h"
+#include "core/analysis/search.h"
+#include "core/store/memory_state.h"
+
+namespace vramscope {
+namespace {
+
+bool standsForUnknown(const std::string& label) {
+    return label == "unknown" || label == kOlderThanRecording || label == "(no stack)" ||
+           label == "(outside any module)";
+}
+
+class Stacker {
+public:
+    Stacker(const DeviceMemory& memory, BlockPalette& palette, Search& search, const PictureFrame& frame)
+        : memory_(memory),
+          palette_(palette),
+          search_(search),
+          frame_(frame),
+          rowsPerByte_(frame.rows / (frame.highestByte - frame.lowestByte)) {}
+
+    /// Moments must not decrease.
+    std::vector<BlockPicture::Run> columnAt(std::size_t moment) {
+        std::erase_if(alive_, [moment](const Alive& block) { return block.end < moment; });
+        for (; next_ < moment; ++next_) {
+            if (const std::size_t end = memory_.endIndexOf(next_);
+                end >= moment && (frame_.query.empty() || search_.matches(memory_.events[next_])))
+                alive_.push_back(
+                    {end, static_cast<double>(memory_.events[next_].size), MemoryEventId(next_)});
+        }
+        auto top = static_cast<double>(totalsAfter(memory_, moment).allocated);
+        for (const Alive& block : alive_) top -= block.size;
+        top = frame_.query.empty() ? std::max(0.0, top) : 0;
+        std::vector<BlockPicture::Run> runs;
+        int row = rowOf(top);
+        if (row > 0) runs.push_back({0, row, {}, -1});
+        double nextMiddle = middleOf(row);
+        for (Alive& block : alive_) {
+            if ((top += block.size) < nextMiddle) continue;
+            const int end = rowOf(top);
+            if (end == row) continue;
+            if (block.group == kNoGroup) block.group = palette_.groupOf(block.id);
+            runs.push_back({row, end, block.id, palette_.colorOf(block.group)});
+            areas_[block.group] += end - row;
+            nextMiddle = middleOf(row = end);
+        }
+        highest_ = std::max(highest_, top);
+        return runs;
+    }
+
+    double highest() const { return highest_; }
+
+    std::vector<BlockPicture::Key> legend() {
+        std::vector<std::pair<std::int64_t, std::uint32_t>> order;
+        for (const auto& [group, area] : areas_) order.emplace_back(-area, group);
+        std::sort(order.begin(), order.end());
+        std::vector<BlockPicture::Key> keys;
+        for (const auto& [area, group] : order)
+            keys.push_back({palette_.labelOf(group), palette_.colorOf(group)});
+        return keys;
+    }
+
+private:
+    static constexpr std::uint32_t kNoGroup = UINT32_MAX;
+
+    struct Alive {
+        std::size_t end;
+        double size;
+        MemoryEventId id;
+        std::uint32_t group = kNoGroup;
+    };
+
+    int rowOf(double bytes) const {
+        return static_cast<int>(
+            std::clamp<double>(std::round((bytes - frame_.lowestByte) * rowsPerByte_), 0, frame_.rows));
+    }
+    double middleOf(int row) const { return frame_.lowestByte + (row + 0.5) / rowsPerByte_; }
+
+    const DeviceMemory& memory_;
+    BlockPalette& palette_;
+    Search& search_;
+    const PictureFrame& frame_;
+    double rowsPerByte_;
+    std::vector<Alive> alive_;
+    std::size_t next_ = 0;
+    double highest_ = 0;
+    HashMap<std::uint64_t, std::int64_t> areas_;
+};
+
+} // namespace
+
+BlockPalette::BlockPalette(const Recording& recording, const DeviceMemory& memory, GroupBy grouping)
+    : grouper_(recording, memory, grouping) {
+    int next = 0;
+    for (const Holder& holder : holdersOf(grouper_, blocksAliveAt(memory, momentAt(memory, std::nullopt)))) {
+        if (!standsForUnknown(holder.site.label)) colors_[grouper_.groupOf(holder.largest)] = next++;
+    }
+}
+
+int BlockPalette::colorOf(std::uint32_t group) {
+    const auto [entry, isNew] = colors_.try_emplace(group);
+    // The last colours of a palette are the least likely to be taken.
+    constexpr int kFirstSpare = 6;
+    if (isNew) {
+        const std::string& label = labelOf(group);
+        entry.value() = standsForUnknown(label)
+                            ? -1
+                            : kFirstSpare + static_cast<int>(std::hash<std::string>()(label) % kFirstSpare);
+    }
+    return entry->second;
+}
+
+BlockPicture drawBlocks(const Recording& recording, const DeviceMemory& memory, GroupBy grouping,
+                        const PictureFrame& frame) {
+    BlockPalette palette(recording, memory, grouping);
+    Search search(recording, frame.query);
+    BlockPicture picture{frame};
+    picture.columns.resize(frame.edges.size() - 1);
+    const auto stack = [&] {
+        Stacker stacker(memory, palette, search, picture.frame);
+        std::size_t last = 0;
+        for (std::size_t x = 0; x < picture.columns.size() && frame.edges[x] <= recording.range.end; ++x) {
+            const bool isLast = x + 1 == picture.columns.size();
+            const TimeRange range{frame.edges[x],
+                                  std::max(frame.edges[x], frame.edges[x + 1] - (isLast ? 0 : 1))};
+            last = std::max(last, peakMomentIn(memory, range));
+            picture.columns[x] = stacker.columnAt(last);
+        }
+        picture.legend = stacker.legend();
+        return stacker.highest();
+    };
+    if (frame.highestByte == 0) {
+        constexpr double kHeadroom = 1.2;
+        picture.frame.highestByte = 1e30; // Too high for any block to be drawn.
+        picture.frame.highestByte = kHeadroom * std::max(1024.0, stack());
+    }
+    stack();
+    return picture;
+}
+
+} // namespace vramscope

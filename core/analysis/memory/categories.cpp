@@ -1,0 +1,136 @@
+#include "core/analysis/memory/categories.h"
+
+#include "core/base/text.h"
+#include "core/store/memory_state.h"
+
+namespace vramscope {
+namespace {
+
+enum Hint : unsigned { MakesParameters = 1, MakesOptimizerState = 2, ClearsGradients = 4, InConstructor = 8 };
+
+unsigned hintsOf(const Recording& recording, const StackNode& frame) {
+    std::string_view function = recording.text(frame.function);
+    function.remove_prefix(function.rfind('.') + 1); // A live capture names the class too.
+    const auto isIn = [&](std::string_view part) {
+        return contains(withForwardSlashes(recording.text(frame.file)), part);
+    };
+    if (function == "zero_grad") return ClearsGradients;
+    if (function == "_apply") return isIn("nn/modules/module.py") ? MakesParameters : 0U;
+    if (function == "__init__") return isIn("torch/nn/modules/") ? MakesParameters : InConstructor;
+    return (function == "_init_group" || function == "load_state_dict") && isIn("torch/optim/")
+               ? MakesOptimizerState
+               : 0U;
+}
+
+std::int64_t requestOf(const MemoryEvent& block) {
+    return block.requested != kUnknown ? block.requested : block.size;
+}
+
+} // namespace
+
+struct Categoriser::Life {
+    std::optional<std::size_t> phase; // In which it was made.
+    Timestamp end = kNever;
+    Timestamp nextPhaseStart = kNever;
+    bool isCutShort = false; // Memory ran out in that phase while it was alive, so its free says nothing.
+
+    bool outlivesPhase() const { return nextPhaseStart != kNever && end > nextPhaseStart; }
+};
+
+Categoriser::Categoriser(const Recording& recording, const DeviceMemory& memory)
+    : recording_(recording),
+      memory_(memory),
+      hints_(recording, [&recording](const StackNode& frame) { return hintsOf(recording, frame); }) {
+    const Column<Phase>& phases = recording.phases;
+    std::size_t backward = 0;
+    while (backward < phases.size() && phases[backward].kind != PhaseKind::Backward) ++backward;
+    if (backward == phases.size()) return;
+    const Timestamp time =
+        backward + 1 < phases.size() ? phases[backward + 1].range.start : recording.range.end + 1;
+    for (const MemoryEventId id : blocksAliveAt(memory, memory.eventsBefore(time))) {
+        const MemoryEvent& block = memory.events[id];
+        const bool isFromBackward =
+            block.action == MemoryAction::Alloc && phases[backward].range.contains(block.time);
+        if (isFromBackward) backwardSurvivorSizes_.insert(requestOf(block));
+        if (isFromBackward ? backward + 1 < phases.size() && memory.endOf(id)
+                           : block.category == MemoryCategory::Parameter ||
+                                 (hints_.of(block.stack) & (MakesParameters | InConstructor)) != 0)
+            parameterSizes_.insert(requestOf(block));
+    }
+}
+
+Categoriser::Life Categoriser::lifeOf(MemoryEventId block) const {
+    Life life;
+    const MemoryEvent& event = memory_.events[block];
+    if (const MemoryEventId end = memory_.endOf(block)) life.end = memory_.events[end].time;
+    const Column<Phase>& phases = recording_.phases;
+    const std::size_t next =
+        phases.partitionPoint([&](const Phase& phase) { return phase.range.start <= event.time; });
+    if (event.action != MemoryAction::Alloc || next == 0 || !phases[next - 1].range.contains(event.time))
+        return life;
+    life.phase = next - 1;
+    if (next < phases.size()) life.nextPhaseStart = phases[next].range.start;
+    const std::size_t oom = memory_.ooms.partitionPoint([block](MemoryEventId id) { return id < block; });
+    life.isCutShort = oom < memory_.ooms.size() &&
+                      memory_.events[memory_.ooms[oom]].time <= std::min(life.end, life.nextPhaseStart);
+    return life;
+}
+
+std::optional<std::size_t> Categoriser::nextPhase(std::size_t after, PhaseKind kind) const {
+    constexpr std::size_t kReach = 200; // Of micro-batches in one step.
+    for (std::size_t i = after + 1; i < std::min(recording_.phases.size(), after + kReach); ++i) {
+        if (recording_.phases[i].kind == kind) return i;
+    }
+    return std::nullopt;
+}
+
+MemoryCategory Categoriser::ofForward(const Life& life) const {
+    if (life.isCutShort) return MemoryCategory::Activation;
+    if (life.end != kNever && !life.outlivesPhase()) return MemoryCategory::Temporary;
+    const auto backward = nextPhase(*life.phase, PhaseKind::Backward);
+    if (!backward || life.end < recording_.phases[*backward].range.start) return MemoryCategory::Unknown;
+    // A loop's variables keep the outputs until the next forward pass, and a GAN has two backward passes.
+    const auto second = nextPhase(*backward, PhaseKind::Backward);
+    const bool lingers = second && (*second + 1 < recording_.phases.size()
+                                        ? life.end > recording_.phases[*second + 1].range.start
+                                        : life.end == kNever);
+    return lingers ? MemoryCategory::Unknown : MemoryCategory::Activation;
+}
+
+MemoryCategory Categoriser::ofBackward(const Life& life, std::int64_t size) const {
+    if (life.isCutShort) return MemoryCategory::Unknown;
+    if (life.end != kNever && !life.outlivesPhase()) return MemoryCategory::Temporary;
+    // Libraries make their workspaces in backward too, and keep them.
+    return parameterSizes_.contains(size) ? MemoryCategory::Gradient : MemoryCategory::Unknown;
+}
+
+MemoryCategory Categoriser::ofOptimizer(const Life& life) const {
+    if (life.isCutShort) return MemoryCategory::Unknown;
+    if (life.end != kNever && !life.outlivesPhase()) return MemoryCategory::Temporary;
+    const auto next = nextPhase(*life.phase, PhaseKind::Optimizer);
+    const bool lasts = next ? life.end > recording_.phases[*next].range.start
+                            : recording_.phases[*life.phase].range.end < memory_.events.back().time;
+    return lasts ? MemoryCategory::OptimizerState : MemoryCategory::Unknown;
+}
+
+MemoryCategory Categoriser::of(MemoryEventId block) {
+    const MemoryEvent& event = memory_.events[block];
+    if (event.category != MemoryCategory::Unknown || !event.makesBlock()) return event.category;
+    const MemoryEventId end = memory_.endOf(block);
+    if (end && (hints_.of(memory_.events[end].stack) & ClearsGradients) != 0) return MemoryCategory::Gradient;
+    const Life life = lifeOf(block);
+    const unsigned hints = hints_.of(event.stack);
+    if ((hints & MakesOptimizerState) != 0) return MemoryCategory::OptimizerState;
+    if (!life.phase) {
+        const bool isParameter =
+            (hints & MakesParameters) != 0 ||
+            ((hints & InConstructor) != 0 && backwardSurvivorSizes_.contains(requestOf(event)));
+        return isParameter ? MemoryCategory::Parameter : MemoryCategory::Unknown;
+    }
+    const PhaseKind kind = recording_.phases[*life.phase].kind;
+    return kind == PhaseKind::Forward    ? ofForward(life)
+           : kind == PhaseKind::Backward ? ofBackward(life, requestOf(event))
+                                         : ofOptimizer(life);
+}
+
+} // namespace vramscope

@@ -1,0 +1,33 @@
+// Says what a block is for, from its stack and from the phases in which it was made and freed. Without such
+// evidence it is unknown. docs/memory.md lists the rules.
+#pragma once
+
+#include <set>
+
+#include "core/analysis/memory/stack_flags.h"
+
+namespace vramscope {
+
+class Categoriser {
+public:
+    Categoriser(const Recording& recording, const DeviceMemory& memory);
+
+    MemoryCategory of(MemoryEventId block);
+
+private:
+    struct Life;
+
+    Life lifeOf(MemoryEventId block) const;
+    std::optional<std::size_t> nextPhase(std::size_t after, PhaseKind kind) const;
+    MemoryCategory ofForward(const Life& life) const;
+    MemoryCategory ofBackward(const Life& life, std::int64_t size) const;
+    MemoryCategory ofOptimizer(const Life& life) const;
+
+    const Recording& recording_;
+    const DeviceMemory& memory_;
+    StackFlags hints_;
+    /// Requested sizes, at the end of the first backward pass. A gradient is as large as its parameter.
+    std::set<std::int64_t> parameterSizes_, backwardSurvivorSizes_;
+};
+
+} // namespace vramscope

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace vramscope {
+
+enum class GroupBy { Site, Module, Category, Stream };
+
+} // namespace vramscope

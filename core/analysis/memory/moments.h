@@ -1,0 +1,26 @@
+// A moment is the number of a device's memory events up to it.
+#pragma once
+
+#include "core/store/recording.h"
+
+namespace vramscope {
+
+/// The moment of the most allocated bytes in the range.
+std::size_t peakMomentIn(const DeviceMemory& memory, TimeRange range);
+
+/// With no time, the moment of the recording's peak.
+std::size_t momentAt(const DeviceMemory& memory, std::optional<Timestamp> time);
+
+/// All unknown before the first event.
+inline MemoryTotals totalsAfter(const DeviceMemory& memory, std::size_t moment) {
+    return moment > 0 ? memory.events[moment - 1].totals : MemoryTotals();
+}
+
+/// One line on how to record single blocks, if the recording lacks them.
+std::string whyNoBlocks(const Recording& recording, std::optional<int> device);
+/// The same for segments.
+std::string whyNoSegments(const Recording& recording, std::optional<int> device);
+/// The same for the stacks of allocations.
+std::string whyNoStacks(const Recording& recording);
+
+} // namespace vramscope

@@ -1,0 +1,56 @@
+// Says which line of the job a block comes from.
+#pragma once
+
+#include "core/base/hash_map.h"
+#include "core/store/recording.h"
+
+namespace vramscope {
+
+/// Native code, Python's own library, and installed packages apart from their models' forward().
+bool isLibraryFrame(const Recording& recording, const StackNode& frame);
+
+/// "model.py:120 forward", or a native function's short name.
+std::string frameLabel(const Recording& recording, const StackNode& frame);
+
+struct BlockStack {
+    StackId stack;
+    bool isOfForward = false; // The block was made in backward, and this is its forward operator's stack.
+};
+
+BlockStack stackOfBlock(const Recording& recording, const MemoryEvent& block);
+
+struct Site {
+    /// The innermost frame outside the libraries, or else the most telling one. None without a stack.
+    StackId frame;
+    std::string label; // Without a stack, what is known in its place.
+};
+
+inline constexpr const char* kOlderThanRecording = "(older than the recording)";
+
+class SiteFinder {
+public:
+    /// With `ownCodeOnly`, the forward() of an installed model counts as a library too.
+    explicit SiteFinder(const Recording& recording, bool ownCodeOnly = false);
+
+    /// Sites are numbered from 0, as they are met.
+    std::uint32_t indexOf(const MemoryEvent& block);
+    const Site& operator[](std::uint32_t index) const { return sites_[index]; }
+
+private:
+    enum class Merit : std::uint8_t;
+
+    Merit meritOf(const StackNode& frame);
+    std::uint32_t find(BlockStack origin);
+    std::uint32_t withoutStack(const MemoryEvent& block);
+    std::uint32_t add(StackId frame, std::string label);
+
+    const Recording& recording_;
+    bool ownCodeOnly_;
+    std::vector<Site> sites_;
+    std::vector<std::uint32_t> siteOfStack_; // Two for each StackId::raw(): as it is, and as a forward stack.
+    HashMap<std::pair<std::uint64_t, bool>, Merit> merits_;
+    std::map<std::pair<std::string_view, std::string>, std::uint32_t> indexes_; // By file and label.
+    HashMap<std::uint64_t, std::uint32_t> stackless_;
+};
+
+} // namespace vramscope

@@ -1,0 +1,20 @@
+// What `diagnose` and `whatif` print.
+#pragma once
+
+#include "core/analysis/allocator/advice.h"
+#include "core/analysis/findings/diagnosis.h"
+
+namespace vramscope {
+
+/// Source lines are looked for in `sourceFolder` too.
+std::string diagnosisText(const Recording& recording, const Diagnosis& diagnosis,
+                          const std::string& sourceFolder);
+std::string diagnosisJson(const Recording& recording, const Diagnosis& diagnosis);
+
+/// One for each device.
+std::string predictionsText(const Recording& recording, const std::vector<Prediction>& predictions);
+std::string predictionsJson(const Recording& recording, const std::vector<Prediction>& predictions);
+std::string adviceText(const Recording& recording, const std::vector<Advice>& advice);
+std::string adviceJson(const Recording& recording, const std::vector<Advice>& advice);
+
+} // namespace vramscope

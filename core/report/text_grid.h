@@ -1,0 +1,16 @@
+// Columns of text for a terminal.
+#pragma once
+
+#include "core/analysis/tables.h"
+
+namespace vramscope {
+
+using Grid = std::vector<std::vector<std::string>>;
+
+/// After an empty line. The first column is set to the left and the rest to the right.
+std::string layOut(const Grid& grid);
+
+/// Empty if the table is.
+std::string tableText(const Table& table);
+
+} // namespace vramscope

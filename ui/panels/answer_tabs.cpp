@@ -1,0 +1,128 @@
+#include "ui/panels/answer_tabs.h"
+
+#include <QBoxLayout>
+#include <QSplitter>
+#include <QStackedWidget>
+#include <QTabBar>
+#include <QToolButton>
+
+#include "core/analysis/labels.h"
+#include "core/analysis/memory/moments.h"
+#include "core/analysis/sites.h"
+#include "ui/panels/details_panel.h"
+#include "ui/panels/findings_panel.h"
+#include "ui/panels/flame_panel.h"
+#include "ui/panels/segment_panel.h"
+#include "ui/panels/table_panel.h"
+#include "ui/panels/what_if_panel.h"
+#include "ui/state/qt_text.h"
+
+namespace vramscope::ui {
+
+AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
+    : view_(view),
+      tabs_(new QTabBar),
+      moment_(new QToolButton),
+      panels_(new QStackedWidget),
+      tables_(new TablePanel(view)),
+      flame_(new FlamePanel(view)),
+      details_(new DetailsPanel(view)) {
+    for (const QString& title : titles()) tabs_->addTab(title);
+    tabs_->setDrawBase(false);
+    tabs_->setUsesScrollButtons(false);
+    moment_->setObjectName("moment");
+    moment_->setToolTip(
+        tr("Point at a plot to see that moment, and click there to keep it. Click here for the peak."));
+    auto* findings = new FindingsPanel(view, diagnosis);
+    for (QWidget* panel : std::initializer_list<QWidget*>{tables_, flame_, new SegmentPanel(view),
+                                                          new WhatIfPanel(view), findings})
+        panels_->addWidget(panel);
+
+    auto* row = new QHBoxLayout;
+    row->setContentsMargins(0, 0, 4, 0);
+    row->setSpacing(6);
+    row->addWidget(tabs_);
+    row->addWidget(moment_);
+    row->addWidget(flame_->controls());
+    row->addWidget(tables_->controls(), 1000);
+    row->addStretch(1);
+    auto* splitter = new QSplitter;
+    splitter->setChildrenCollapsible(false);
+    splitter->setHandleWidth(3);
+    splitter->addWidget(panels_);
+    splitter->addWidget(details_);
+    splitter->setSizes({6800, 3200});
+    auto* layout = new QVBoxLayout(this);
+    layout->setContentsMargins(0, 2, 0, 0);
+    layout->setSpacing(2);
+    layout->addLayout(row);
+    layout->addWidget(splitter, 1);
+
+    connect(tabs_, &QTabBar::currentChanged, this, &AnswerTabs::onTabChanged);
+    connect(moment_, &QToolButton::clicked, this, [this] { view_.pin(std::nullopt); });
+    connect(&view, &ViewState::momentChanged, this, &AnswerTabs::refreshMoment);
+    connect(&view, &ViewState::replaced, this, [this] {
+        tabs_->setTabText(Sites,
+                          hasCategoriesForSites(view_.recording()) ? tr("Categories") : tr("Call sites"));
+        open(static_cast<Tab>(leadingTable(view_.recording())));
+        refreshMoment();
+    });
+    connect(&diagnosis, &DiagnosisState::changed, this, [this, &diagnosis] {
+        const std::size_t count = diagnosis.diagnosis() ? diagnosis.diagnosis()->troubles() : 0;
+        tabs_->setTabText(Findings, count > 0 ? tr("Findings (%1)").arg(count) : tr("Findings"));
+    });
+    connect(findings, &FindingsPanel::placeWanted, this, &AnswerTabs::showPlaceOf);
+    connect(findings, &FindingsPanel::replayWanted, this, [this](const Finding& finding) {
+        view_.setDevice(finding.device);
+        open(WhatIf);
+    });
+    onTabChanged();
+}
+
+QStringList AnswerTabs::titles() {
+    return {tr("Operators"),   tr("Kernels"),  tr("Modules"), tr("Call sites"), tr("Alive"),
+            tr("Flame graph"), tr("Segments"), tr("What if"), tr("Findings")};
+}
+
+void AnswerTabs::open(Tab tab) {
+    tabs_->setCurrentIndex(tab);
+}
+
+void AnswerTabs::onTabChanged() {
+    const int tab = tabs_->currentIndex();
+    if (tab != WhatIf) view_.setPrediction(nullptr);
+    if (tab <= Alive) tables_->setKind(static_cast<TableKind>(tab));
+    tables_->controls()->setVisible(tab <= Alive);
+    flame_->controls()->setVisible(tab == Flame);
+    moment_->setVisible(tab >= Alive && tab <= Segments);
+    details_->setVisible(tab != WhatIf);
+    panels_->setCurrentIndex(std::max(0, tab - Alive));
+}
+
+void AnswerTabs::refreshMoment() {
+    const auto time = view_.moment();
+    moment_->setText(time ? tr("At %1").arg(qt(momentLabel(view_.recording(), *time))) : tr("At the peak"));
+    moment_->setMinimumWidth(fontMetrics().horizontalAdvance("At 000.000000 s") +
+                             12); // So that the row stays still.
+}
+
+void AnswerTabs::showPlaceOf(const Finding& finding) {
+    view_.setDevice(finding.device);
+    const Recording& recording = view_.recording();
+    const DeviceMemory& memory = *view_.memory();
+    const TimeRange visible = view_.visible();
+    if (finding.kind == FindingKind::Leak || !visible.contains(finding.time) ||
+        !visible.contains(memory.events[finding.subject].time))
+        view_.showAll();
+    view_.pin(finding.kind == FindingKind::Peak ? std::nullopt : std::optional(finding.time));
+    view_.select(MemoryEventRef{finding.device, finding.subject});
+    if (!whyNoBlocks(recording, finding.device).empty()) return;
+    view_.setBlockColoring(GroupBy::Site);
+    // A small leak is lost under the rest, so it is shown alone.
+    const bool isSmallLeak = finding.kind == FindingKind::Leak && finding.site.frame &&
+                             finding.figure("leaked_bytes") < memory.peak.allocated / 10;
+    view_.setQuery(isSmallLeak ? frameLocation(recording, recording.stacks[finding.site.frame]) : "");
+    open(finding.isInSegments && whyNoSegments(recording, finding.device).empty() ? Segments : Alive);
+}
+
+} // namespace vramscope::ui

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <QWidget>
+
+#include "ui/state/diagnosis_state.h"
+
+class QStackedWidget;
+class QTabBar;
+class QToolButton;
+
+namespace vramscope::ui {
+
+class DetailsPanel;
+class FlamePanel;
+class TablePanel;
+
+/// The lower part of the window: a row of tabs with their controls, the chosen panel, and the details beside
+/// it.
+class AnswerTabs : public QWidget {
+    Q_OBJECT
+
+public:
+    /// The first are in the order of TableKind.
+    enum Tab { Operators, Kernels, Modules, Sites, Alive, Flame, Segments, WhatIf, Findings };
+
+    AnswerTabs(ViewState& view, const DiagnosisState& diagnosis);
+
+    static QStringList titles();
+    TablePanel& tables() const { return *tables_; }
+    void open(Tab tab);
+    /// Selects its subject, and sets every view to where it shows best.
+    void showPlaceOf(const Finding& finding);
+
+private:
+    void onTabChanged();
+    void refreshMoment();
+
+    ViewState& view_;
+    QTabBar* tabs_;
+    QToolButton* moment_;
+    QStackedWidget* panels_;
+    TablePanel* tables_;
+    FlamePanel* flame_;
+    DetailsPanel* details_;
+};
+
+} // namespace vramscope::ui

@@ -1,0 +1,69 @@
+#include "ui/panels/findings_panel.h"
+
+#include <QEvent>
+#include <QScrollBar>
+
+#include "core/analysis/overview.h"
+#include "ui/plots/theme.h"
+#include "ui/state/qt_text.h"
+
+namespace vramscope::ui {
+
+FindingsPanel::FindingsPanel(const ViewState& view, const DiagnosisState& state)
+    : view_(view), state_(state) {
+    setFrameShape(QFrame::NoFrame);
+    setOpenLinks(false);
+    document()->setDocumentMargin(8);
+    connect(&state, &DiagnosisState::changed, this, &FindingsPanel::refresh);
+    connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& link) {
+        const Finding finding = state_.diagnosis()->findings.at(link.path().toUInt());
+        emit link.scheme() == "show" ? placeWanted(finding) : replayWanted(finding);
+    });
+}
+
+void FindingsPanel::changeEvent(QEvent* event) {
+    QTextBrowser::changeEvent(event);
+    if (event->type() == QEvent::PaletteChange) refresh();
+}
+
+void FindingsPanel::refresh() {
+    constexpr std::size_t kMostOfAKind = 20;
+    const Theme theme(palette());
+    const auto muted = [&theme](const QString& html) {
+        return "<span style='color:" + theme.muted.name() + "'>" + html + "</span>";
+    };
+    const auto link = [&theme](const char* scheme, std::size_t index, const QString& text) {
+        return QString(" <a style='color:%1' href='%2:%3'>%4</a>")
+            .arg(theme.accent.name(), scheme, QString::number(index), text);
+    };
+    const auto& diagnosis = state_.diagnosis();
+    QString html = diagnosis ? QString() : muted(tr("Looking…"));
+    std::map<FindingKind, std::size_t> counts;
+    for (std::size_t i = 0; diagnosis && i < diagnosis->findings.size(); ++i) {
+        const Finding& finding = diagnosis->findings[i];
+        if (++counts[finding.kind] == kMostOfAKind + 1)
+            html += "<p>" +
+                    muted(tr("There are more of this kind. The command vramscope diagnose lists them all.")) +
+                    "</p>";
+        if (counts[finding.kind] > kMostOfAKind) continue;
+        html += "<p><b style='color:" + (finding.kind == FindingKind::Oom ? theme.alarm : theme.text).name() +
+                "'>" + escaped(finding.title) + ".</b> " + escaped(finding.message) +
+                link("show", i, tr("Show"));
+        html += "<br><b>" + tr("Remedy:") + "</b> " + escaped(finding.remedy) +
+                (finding.allocConf ? link("replay", i, tr("Show the replay")) : "");
+        for (const std::string& detail : finding.details) html += "<br>" + muted(escaped(detail));
+        html += "</p>";
+    }
+    if (diagnosis) {
+        if (diagnosis->foundNoTrouble()) html.prepend("<p>" + escaped(diagnosis->allClear()) + "</p>");
+        for (const auto& notes : {diagnosis->limits, warningsOf(view_.recording())}) {
+            for (const std::string& note : notes) html += "<p>" + muted(escaped(note)) + "</p>";
+        }
+    }
+    if (html == html_) return;
+    const int position = verticalScrollBar()->value();
+    setHtml(html_ = html);
+    verticalScrollBar()->setValue(position);
+}
+
+} // namespace vramscope::ui

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <QHeaderView>
+#include <QTableView>
+
+#include "ui/panels/table_model.h"
+
+namespace vramscope::ui {
+
+/// A compact view of a TableModel, with bars behind its numbers.
+class TableGrid : public QTableView {
+public:
+    explicit TableGrid(TableModel& model);
+};
+
+} // namespace vramscope::ui

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <QImage>
+
+#include "core/analysis/memory/block_picture.h"
+#include "ui/plots/memory_markers.h"
+
+namespace vramscope::ui {
+
+/// The stacked blocks under the memory curves. They are drawn on a worker, and until that is done the last
+/// picture is stretched into place.
+class BlockLayer : public QObject {
+    Q_OBJECT
+
+public:
+    BlockLayer(const ViewState& view, QObject* parent);
+
+    /// Does nothing if that is what was last asked for.
+    void request(const PictureFrame& frame, const Theme& theme);
+    void clear();
+
+    /// The top of the last picture, which chooses its own for a search.
+    std::optional<double> highestByte() const;
+    void draw(const MemoryCanvas& canvas) const;
+    void drawLegend(const MemoryCanvas& canvas) const;
+    MemoryEventId blockAt(Timestamp time, double bytes) const;
+
+signals:
+    void changed();
+
+private:
+    struct Request {
+        PictureFrame frame;
+        GroupBy grouping;
+        int device;
+        std::size_t events;
+        bool isDark;
+        bool operator==(const Request&) const = default;
+    };
+    struct Drawing {
+        BlockPicture picture;
+        QImage image;
+        int device;
+    };
+
+    const ViewState& view_;
+    std::optional<Request> requested_;
+    std::optional<Drawing> drawing_;
+    LatestJob job_{this};
+};
+
+} // namespace vramscope::ui

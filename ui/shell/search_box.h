@@ -1,0 +1,42 @@
+#pragma once
+
+#include <QLineEdit>
+#include <QTimer>
+
+#include "ui/state/view_state.h"
+
+class QLabel;
+
+namespace vramscope::ui {
+
+/// Finds operators, kernels and blocks. Enter goes to the next match, and Shift+Enter to the one before.
+class SearchBox : public QLineEdit {
+    Q_OBJECT
+
+public:
+    explicit SearchBox(ViewState& view);
+
+    /// `direction` is 1 or -1.
+    void step(int direction);
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
+
+private:
+    using Matches = std::vector<std::pair<Timestamp, Selection>>;
+
+    /// Then takes a step, unless `direction` is 0.
+    void search(int direction);
+    void goToMatch(int direction);
+    void showCount(std::optional<std::size_t> position);
+
+    ViewState& view_;
+    QLabel* count_;
+    Matches matches_;
+    std::tuple<std::string, std::optional<int>, std::size_t>
+        searched_; // The query, device and number of events.
+    QTimer typing_;
+    LatestJob job_{this};
+};
+
+} // namespace vramscope::ui

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <QTimer>
+
+#include "core/analysis/findings/diagnosis.h"
+#include "ui/state/view_state.h"
+
+namespace vramscope::ui {
+
+/// The findings about the recording, kept up to date while it grows.
+class DiagnosisState : public QObject {
+    Q_OBJECT
+
+public:
+    DiagnosisState(const ViewState& view, QObject* parent);
+
+    /// Nothing until the first has been worked out.
+    const std::optional<Diagnosis>& diagnosis() const { return diagnosis_; }
+
+signals:
+    void changed();
+
+private:
+    void recompute();
+
+    const ViewState& view_;
+    std::optional<Diagnosis> diagnosis_;
+    QTimer pause_;
+    LatestJob job_{this};
+};
+
+} // namespace vramscope::ui
