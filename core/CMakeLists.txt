@@ -114,6 +114,7 @@ vramscope_layer(report
         report/diagnosis_json.cpp
         report/diagnosis_text.cpp
         report/html.cpp
+        report/html_findings.cpp
         report/summary_json.cpp
         report/summary_text.cpp
         report/text_grid.cpp

@@ -6,12 +6,15 @@ add_subdirectory(standin)
 add_executable(vrs_dump support/vrs_dump.cpp)
 target_link_libraries(vrs_dump PRIVATE vramscope_formats vramscope_analysis nlohmann_json::nlohmann_json)
 
+add_executable(live_set_benchmark benchmark/live_set.cpp)
+target_link_libraries(live_set_benchmark PRIVATE vramscope_formats vramscope_analysis)
+
 vramscope_layer(test_support SOURCES support/sample_recording.cpp USES vramscope_host vramscope_exercise Qt6::Test)
 target_compile_definitions(vramscope_test_support PUBLIC
     VRAMSCOPE_CACHE="${VRAMSCOPE_CACHE}" VRAMSCOPE_SOURCE="${PROJECT_SOURCE_DIR}")
 
 foreach(source core/analysis_test.cpp core/damage_test.cpp core/ingest_test.cpp core/json_repair_test.cpp
-        core/store_test.cpp core/vrs_test.cpp capture/ring_test.cpp)
+        core/memory_test.cpp core/store_test.cpp core/vrs_test.cpp capture/ring_test.cpp)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     set_target_properties(${name} PROPERTIES AUTOMOC ON)
@@ -21,7 +24,7 @@ endforeach()
 
 vramscope_layer(window_driver SOURCES ui/window_driver.cpp USES vramscope_test_support vramscope_ui)
 set(xvfb xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24")
-foreach(name files_test window_test)
+foreach(name files_test memory_views_test window_test)
     add_executable(${name} ui/${name}.cpp)
     set_target_properties(${name} PROPERTIES AUTOMOC ON)
     target_link_libraries(${name} PRIVATE vramscope_window_driver)
@@ -43,5 +46,6 @@ endforeach()
 set(file_tests bad_input convert logs snapshots traces)
 list(TRANSFORM file_tests REPLACE .+ "tests/e2e/test_\\0.py")
 add_end_to_end(e2e_files ${file_tests})
+add_end_to_end(e2e_memory tests/e2e/test_findings.py tests/e2e/test_what_if.py)
 add_end_to_end(gpu -m gpu)
 set_tests_properties(gpu PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "there is no GPU on this machine")

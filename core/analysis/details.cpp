@@ -122,6 +122,10 @@ Description describeMemoryEvent(const Recording& recording, const MemoryEventRef
         {},
         {event.time, event.time},
         event.stack};
+    if (const BlockStack origin = stackOfBlock(recording, event); origin.isOfForward && !event.op) {
+        description.forwardStack = origin.stack;
+        description.stack = {};
+    }
     std::vector<Fact>& facts = description.facts;
     if (event.action == MemoryAction::OutOfMemory) {
         facts.push_back({"Requested", formatBytes(event.size)});

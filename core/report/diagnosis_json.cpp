@@ -1,6 +1,7 @@
 #include "core/analysis/findings/oom.h"
 #include "core/analysis/overview.h"
 #include "core/base/json.h"
+#include "core/base/text.h"
 #include "core/report/diagnosis.h"
 
 namespace vramscope {
@@ -16,7 +17,10 @@ Json siteOf(const Recording& recording, const Site& site) {
     const StackNode& frame = recording.stacks[site.frame];
     json["file"] = recording.text(frame.file);
     json["line"] = ifKnown(frame.line > 0 ? frame.line : kUnknown);
-    json["function"] = recording.text(frame.function);
+    // A live capture names a method's class too, and a snapshot does not.
+    const std::string_view function = recording.text(frame.function);
+    json["function"] =
+        function.substr(isPythonFrame(recording.text(frame.file), frame.line) ? function.rfind('.') + 1 : 0);
     return json;
 }
 
@@ -37,6 +41,8 @@ Json findingOf(const Recording& recording, const Finding& finding) {
         json["holders"].push_back({{"site", siteOf(recording, holder.site)},
                                    {"bytes", holder.bytes},
                                    {"blocks", ifKnown(holder.blocks)}});
+    for (const Holder& category : finding.categories)
+        json["categories"].push_back({{"name", category.site.label}, {"bytes", category.bytes}});
     return json;
 }
 

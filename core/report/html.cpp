@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "core/analysis/allocator/advice.h"
 #include "core/analysis/labels.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/samplers.h"
@@ -10,6 +11,7 @@
 #include "core/analysis/tables.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
+#include "core/report/html_findings.h"
 #include "resources/report_page.h"
 
 namespace vramscope {
@@ -45,7 +47,10 @@ Json curveOf(const Column<MemoryEvent>& events, std::size_t groupSize) {
 class ReportData {
 public:
     explicit ReportData(const Recording& recording)
-        : recording_(recording), warnings_(warningsOf(recording)) {}
+        : recording_(recording), warnings_(warningsOf(recording)) {
+        if (const auto device = mainDevice(recording); whyNoReplay(recording, device).empty())
+            advice_ = adviceFrom(WhatIf(recording, *device));
+    }
 
     Json gather() {
         Json data{{"title", titleOf(recording_)},
@@ -59,6 +64,7 @@ public:
                                        [](const Phase& phase) { return static_cast<int>(phase.kind); })},
                   {"gaps", intervals(recording_.gaps, "gaps", [](const Gap& gap) { return gap.events; })},
                   {"headlines", headlines(std::nullopt)},
+                  {"diagnosis", findingsForPage(recording_)},
                   {"devices", devices()},
                   {"tracks", tracks()},
                   {"tables", tables()}};
@@ -121,6 +127,9 @@ private:
                              {"capacity", orNull(recording_.deviceInfo(device).capacity)},
                              {"peak", {memory.events[memory.peakEvent].time, memory.peak.allocated}},
                              {"ooms", ooms},
+                             {"prediction", advice_ && advice_->best && device == mainDevice(recording_)
+                                                ? predictionForPage(advice_->trials[*advice_->best])
+                                                : Json()},
                              {"points", curveOf(memory.events, groupSize)}});
         }
         return list;
@@ -199,15 +208,26 @@ private:
         for (const TableKind kind :
              {TableKind::Operators, TableKind::Kernels, TableKind::Modules, TableKind::Sites}) {
             if (kind == TableKind::Sites && !hasSites(recording_)) continue;
-            Json section = table(kind);
+            Json section = sectionOf(makeTable(recording_, kind, Grouping::ByName, {recording_.range}));
             if (!section["rows"].empty() || !recording_.metadata.isImported())
                 list.push_back(std::move(section));
+        }
+        for (const GroupBy holders : {GroupBy::Category, GroupBy::Module}) {
+            const Table alive =
+                makeTable(recording_, TableKind::Alive, Grouping::ByName, {.holders = holders});
+            if (!alive.rows.empty())
+                list.push_back(sectionOf(alive, "At the peak, by " + lowerCase(alive.nameTitle)));
+        }
+        if (advice_) {
+            list.push_back(sectionOf(trialsTable(advice_->trials), "What if"));
+            std::vector<std::string> notes = advice_->trials[advice_->best.value_or(0)].notes;
+            notes.insert(notes.begin(), conclusionOf(recording_, *advice_));
+            list.back()["note"] = joined(notes, " ");
         }
         return list;
     }
 
-    Json table(TableKind kind) const {
-        const Table table = makeTable(recording_, kind, Grouping::ByName, {recording_.range});
+    static Json sectionOf(const Table& table, const std::string& heading = {}) {
         Json headings = Json::array();
         for (const Table::Heading& heading : table.headings) {
             headings.push_back(
@@ -224,6 +244,7 @@ private:
                             {"cells", cells}});
         }
         return {{"title", table.nameTitle},
+                {"heading", heading.empty() ? table.nameTitle + "s" : heading},
                 {"headings", headings},
                 {"rankedBy", table.rankedBy},
                 {"rows", rows},
@@ -232,6 +253,7 @@ private:
 
     const Recording& recording_;
     std::vector<std::string> warnings_;
+    std::optional<Advice> advice_; // For the main device.
     std::vector<std::string> names_;
     std::map<std::string, std::size_t> nameIndexes_;
 };

@@ -29,6 +29,10 @@ struct StackNode {
     std::int32_t line = 0;
 };
 
+/// The function of a made-up innermost frame, which says that the frames around it are those of the forward
+/// operator, and that the work itself was done in backward.
+inline constexpr std::string_view kBackwardFrame = "autograd::Engine::(backward)";
+
 /// What is known about a module. A later row for the same module replaces an earlier one.
 struct Module {
     ModuleId id;

@@ -54,10 +54,23 @@ function showDevice(device) {
   }));
 }
 
+function showPlace(finding) {
+  const index = data.devices.findIndex((device) => device.label === finding.device);
+  if (index < 0) return;
+  byId("device").selectedIndex = index;
+  showDevice(data.devices[index]);
+  memory.place = finding.time;
+  const reach = finding.lasts ? data.duration : data.duration / 20;
+  show(finding.time - reach, finding.time + reach);
+  byId("memory").scrollIntoView({ block: "center" });
+}
+
 document.title = data.title + " · vramscope";
 byId("title").textContent = data.title;
 byId("subtitle").textContent = data.subtitle;
 byId("warnings").append(...data.warnings.map((text) => element("li", text)));
+byId("findings").append(...data.diagnosis.findings.map((finding) => findingItem(finding, showPlace)));
+byId("findings-notes").textContent = data.diagnosis.notes.join(" ");
 byId("device").append(...data.devices.map((device) => element("option", device.label)));
 if (data.devices.length === 0) {
   byId("device").before(element("span", data.whyNoMemory, { className: "muted" }));

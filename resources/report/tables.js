@@ -2,10 +2,11 @@ const TOP_ROWS = 20;
 const BY_NAME = -1;
 
 function tableSection(table) {
-  const section = element("section", "", { id: table.title.toLowerCase() + "s" });
+  const section = element("section", "", { id: table.heading.toLowerCase().replace(/\W+/g, "-") });
   const controls = element("div", "", { className: "controls" });
-  controls.append(element("h2", table.title + "s"));
+  controls.append(element("h2", table.heading));
   section.append(controls);
+  if (table.note) section.append(element("p", table.note));
   if (table.rows.length === 0) {
     section.append(element("p", table.whyEmpty, { className: "muted" }));
     return section;

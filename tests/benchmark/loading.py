@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares `vramscope summary` with Python's own loader, in time and peak memory, on snapshots and traces."""
+"""Compares `vramscope summary` with Python's own loader and with `diagnose`, and times the memory panels."""
 
 import argparse
 import os
@@ -41,7 +41,7 @@ def compare(path, rounds, python_limit):
     size = path.stat().st_size
     with path.open("rb") as file:
         module = "pickle" if file.read(1) == b"\x80" else "json"
-    commands = {"summary": [VRAMSCOPE, "summary", path]}
+    commands = {name: [VRAMSCOPE, name, path] for name in ("summary", "diagnose")}
     if size <= python_limit:
         commands[f"{module}.load"] = [sys.executable, "-c", PYTHON_LOAD.format(module=module), path]
     measure(commands["summary"])  # Brings the file into the page cache.
@@ -57,7 +57,10 @@ def compare(path, rounds, python_limit):
         note = f"summary is {seconds / our_seconds:.1f}x as fast, in {our_bytes / peak:.2f} of the memory"
         if name == "summary":
             note = f"{seconds / size * 1e9:.2f} s and {peak / size:.2f} GB for each GB of input"
-        print(f"  {name:12}{seconds:7.2f} s {peak / 1e6:7,.0f} MB   {note}")
+        elif name == "diagnose":
+            note = f"{seconds / our_seconds:.2f}x the time of summary"
+        print(f"  {name:12}{seconds:7.2f} s {peak / 1e6:7,.0f} MB   {note}", flush=True)
+    subprocess.run([VRAMSCOPE.with_name("live_set_benchmark"), path], check=True)
 
 
 def main():

@@ -1,11 +1,14 @@
 import functools
+import itertools
 import json
 import os
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, JOB_PYTHON, PATIENCE, Job, job_command
+from harness import BUILD, JOB_PYTHON, PATIENCE, Job, Recorder, job_command
 
 CACHE = Path(os.environ.get("VRAMSCOPE_CACHE", Path.home() / ".cache/vramscope"))
 
@@ -78,3 +81,32 @@ def cuda_files(pytorch_files):
 @pytest.fixture(scope="session")
 def cpu_files(pytorch_files):
     return pytorch_files("profiled", settings=None)
+
+
+@pytest.fixture(scope="session")
+def memory_job(tmp_path_factory):
+    job_env, viewer_env = standin_environments(tmp_path_factory.mktemp("standin") / "state")
+    with Job(job_command("memory_job.py"), job_env) as job:
+        job.viewer_env = viewer_env
+        yield job
+
+
+@pytest.fixture
+def planted(memory_job, tmp_path):
+    """Runs a function of memory_job.py on an empty device. Gives the recording, snapshot and answer."""
+    numbers = itertools.count()
+
+    def run(*words, settings="", before=None):
+        live = tmp_path / f"{next(numbers)}.vrs"
+        memory_job.call("reset", settings)
+        if before:
+            memory_job.call(before)
+        with Recorder(memory_job, live, env=memory_job.viewer_env) as recorder:
+            answer = memory_job.call(*words)
+            time.sleep(0.5)  # For the allocator's counters, and NVML.
+            recorder.process.send_signal(signal.SIGINT)
+            assert recorder.process.wait(PATIENCE) == 0
+        memory_job.call("dump", str(live.with_suffix(".pickle")))
+        return live, live.with_suffix(".pickle"), answer
+
+    return run

@@ -100,6 +100,19 @@ def test_names_from_the_job_stay_text(show, cpu_job, out):
     assert HOSTILE in page.execute_script("return data.names")
 
 
+def test_findings_lead_to_their_place_and_a_replay_is_drawn(show, planted):
+    page = show(planted("oom_fragmentation")[0])
+    first = page.find_element(By.CSS_SELECTOR, "#findings li")
+    assert first.text.startswith("Out of memory: fragmentation")
+    assert "The OOM would not have happened" in first.text
+    assert pixels_of(page, "memory", "b8268a") > 100
+    assert "expandable_segments:True" in column(page, "what-if", 1)
+    assert column(page, "at-the-peak-by-category", 1) == ["unknown"]
+    whole = page.find_element(By.ID, "range").text
+    first.find_element(By.TAG_NAME, "button").click()
+    assert page.find_element(By.ID, "range").text != whole
+
+
 def test_a_png_needs_no_display(tmp_path):
     vramscope("report", FIXTURE, "-o", tmp_path / "view.png", env={"DISPLAY": ""})
     image = (tmp_path / "view.png").read_bytes()

@@ -22,6 +22,7 @@ Job::Job(const QString& script, const QMap<QString, QString>& environment) {
     process_.setProcessChannelMode(QProcess::ForwardedErrorChannel);
     process_.start(VRAMSCOPE_CACHE "/venv/bin/python", {VRAMSCOPE_SOURCE "/tests/e2e/jobs/" + script});
     if (!process_.waitForReadyRead(120'000)) qFatal("The job did not start. Run packaging/setup.sh.");
+    waitForAnswer();
 }
 
 Job::~Job() {
@@ -32,6 +33,29 @@ Job::~Job() {
 void Job::send(const QByteArray& call) {
     process_.write(call + "\n");
     process_.waitForBytesWritten();
+}
+
+void Job::waitForAnswer() {
+    // Unlike a plain wait, this lets the window go on.
+    if (!QTest::qWaitFor([this] { return process_.canReadLine(); }, 120'000))
+        qFatal("The job did not answer.");
+    process_.readLine();
+}
+
+QMap<QString, QString> standinEnvironment() {
+    const QString standin = QCoreApplication::applicationDirPath() + "/../lib/standin-13";
+    if (!QFileInfo::exists(standin)) return {};
+    return {{"LD_LIBRARY_PATH", standin + ":" VRAMSCOPE_CACHE "/nvidia/nvidia/cu13/lib"},
+            {"LD_PRELOAD", "libcuda.so.1 libcupti.so.13"}};
+}
+
+int pixelsOf(QWidget& widget, const QColor& color) {
+    const QImage image = widget.grab().toImage();
+    int count = 0;
+    for (int y = 0; y < image.height(); ++y) {
+        for (int x = 0; x < image.width(); ++x) count += image.pixel(x, y) == color.rgb() ? 1 : 0;
+    }
+    return count;
 }
 
 void keepSettingsIn(const QTemporaryDir& home) {
@@ -104,7 +128,7 @@ void WindowDriver::turnWheel(QWidget& widget, QPoint point, int notches) {
 }
 
 QStringList WindowDriver::tableRows() {
-    const QAbstractItemModel& model = *find<QTableView>().model();
+    const QAbstractItemModel& model = *find<QTableView>("table").model();
     QStringList rows;
     for (int row = 0; row < model.rowCount(); ++row) {
         QStringList cells;

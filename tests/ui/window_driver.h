@@ -22,10 +22,20 @@ public:
     bool isRunning() { return !process_.waitForFinished(50) && process_.state() == QProcess::Running; }
     /// `call` is JSON, such as ["train", 3].
     void send(const QByteArray& call);
+    void waitForAnswer();
+    void call(const QByteArray& call) {
+        send(call);
+        waitForAnswer();
+    }
 
 private:
     QProcess process_;
 };
+
+/// For a job on the stand-in runtime. Empty if that is not built.
+QMap<QString, QString> standinEnvironment();
+
+int pixelsOf(QWidget& widget, const QColor& color);
 
 /// Call this before the first window is made.
 void keepSettingsIn(const QTemporaryDir& home);

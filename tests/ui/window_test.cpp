@@ -24,20 +24,12 @@
 using namespace vramscope;
 using namespace vramscope::ui;
 using testing::Job;
+using testing::pixelsOf;
 using testing::WindowDriver;
 
 namespace {
 
 constexpr int kPatience = 60'000;
-
-int pixelsOf(QWidget& widget, const QColor& color) {
-    const QImage image = widget.grab().toImage();
-    int count = 0;
-    for (int y = 0; y < image.height(); ++y) {
-        for (int x = 0; x < image.width(); ++x) count += image.pixel(x, y) == color.rgb() ? 1 : 0;
-    }
-    return count;
-}
 
 Selection firstOperator(const Recording& recording, std::string_view name) {
     for (const SliceId id : recording.operators) {
@@ -80,7 +72,7 @@ private slots:
         job.send(R"(["train_for", 600])");
         WindowDriver user;
         ViewState& view = user.window.view();
-        const QAbstractItemModelTester tester(user.find<QTableView>().model());
+        const QAbstractItemModelTester tester(user.find<QTableView>("table").model());
 
         user.expect({WindowDriver::chooseProcess(job.pid())});
         user.clickButton("Attach to process…");
@@ -146,10 +138,8 @@ private slots:
     }
 
     void aKernelIsShownUnderItsOperator() {
-        const QString standin = QCoreApplication::applicationDirPath() + "/../lib/standin-13";
-        if (!QFileInfo::exists(standin)) QSKIP("The stand-in CUDA runtime is not built.");
-        Job job("cuda_job.py", {{"LD_LIBRARY_PATH", standin + ":" VRAMSCOPE_CACHE "/nvidia/nvidia/cu13/lib"},
-                                {"LD_PRELOAD", "libcuda.so.1 libcupti.so.13"}});
+        if (testing::standinEnvironment().isEmpty()) QSKIP("The stand-in CUDA runtime is not built.");
+        Job job("cuda_job.py", testing::standinEnvironment());
         job.send(R"(["train_for", 600])");
         WindowDriver user;
         ViewState& view = user.window.view();
@@ -203,13 +193,13 @@ private slots:
 
     void tablesFollowTheRangeAndCanBeSortedAndFiltered() {
         WindowDriver user;
-        const QAbstractItemModelTester tester(user.find<QTableView>().model());
+        const QAbstractItemModelTester tester(user.find<QTableView>("table").model());
         openSample(user);
         QTRY_COMPARE(user.tableRows().value(0), "aten::addmm|100|450 KiB|400 KiB|25.0 µs|10.0 µs");
         user.window.view().show({0, 10 * testing::kSampleStep});
         QTRY_VERIFY(user.tableRows().value(0).startsWith("aten::addmm|10|"));
 
-        QHeaderView& header = *user.find<QTableView>().horizontalHeader();
+        QHeaderView& header = *user.find<QTableView>("table").horizontalHeader();
         QTest::mouseClick(header.viewport(), Qt::LeftButton, {}, {30, 8});
         QTRY_VERIFY(user.tableRows().value(0).startsWith("AddmmBackward0"));
         user.find<QComboBox>("grouping").setCurrentIndex(1);
@@ -221,12 +211,12 @@ private slots:
         user.find<QLineEdit>("filter").clear();
         user.find<QTabBar>().setCurrentIndex(1);
         QTRY_COMPARE(user.tableRows().value(0), "gemm|350 ns|250 ns|7");
-        QTest::mouseClick(user.find<QTableView>().viewport(), Qt::LeftButton, {}, {30, 8});
+        QTest::mouseClick(user.find<QTableView>("table").viewport(), Qt::LeftButton, {}, {30, 8});
         QVERIFY(user.window.view().selection() == Selection(GpuWorkId(0)));
-        QTest::keyClick(&user.find<QTableView>(), Qt::Key_Down);
+        QTest::keyClick(&user.find<QTableView>("table"), Qt::Key_Down);
         QVERIFY(user.window.view().selection() == Selection(GpuWorkId(1)));
         user.window.view().select({});
-        QVERIFY(!user.find<QTableView>().selectionModel()->hasSelection());
+        QVERIFY(!user.find<QTableView>("table").selectionModel()->hasSelection());
     }
 
     void curvesCanBeSwitchedAndTheAxisChanged() {

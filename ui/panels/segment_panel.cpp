@@ -75,7 +75,7 @@ private:
             Box box{.fill = theme_.background, .tag = segments_};
             const double pixels = static_cast<double>(size) * scale;
             if (pixels > 30) box.label = qt(formatBytes(size));
-            if (block == nullptr && size == content_.map.largestHole) box.fill = withAlpha(theme_.accent, 50);
+            if (block == nullptr && size == content_.map.largestHole) box.pattern = Qt::Dense6Pattern;
             if (block == nullptr && pixels > 30) box.label += QObject::tr(" free");
             if (block != nullptr) {
                 const auto color = content_.colors.find(block->origin.raw());
@@ -149,7 +149,7 @@ std::vector<BoxCanvas::Box> SegmentPanel::layOut() const {
     const SegmentMap& map = content_.map;
     if (map.groups.empty()) return {};
     Flow flow(*this);
-    flow.addText(freeBytesOf(map.reserved, map.free, map.largestHole) + " (tinted)" +
+    flow.addText(freeBytesOf(map.reserved, map.free, map.largestHole) + " (dotted)" +
                  (map.pinned > 0 ? " · small blocks pin " + formatBytes(map.pinned) + " (red)" : "") + " · " +
                  settingsLabel(view().recording().metadata.allocator));
     // Each group has its own scale, or the small blocks could not be seen.
@@ -170,7 +170,7 @@ QString SegmentPanel::explanationOf(const Box& box) const {
     const Segment& segment = *segments_[box.tag];
     Description description{"Hole", "Free, but still reserved"};
     if (box.block) description = describe(view().recording(), MemoryEventRef{device(), box.block});
-    if (box.pattern != Qt::NoBrush)
+    if (box.pattern == Qt::BDiagPattern)
         description.facts.push_back({"State", "freed, but another stream still uses it"});
     description.facts.push_back({segment.isExpandable() ? "Expandable segment" : "Segment",
                                  formatBytes(segment.row.size) + " at " + formatAddress(segment.row.address) +

@@ -83,6 +83,7 @@ void TablePanel::setKind(TableKind kind) {
 }
 
 void TablePanel::buildGrid() {
+    grid_->setObjectName("table");
     QHeaderView* header = grid_->horizontalHeader();
     header->setSortIndicatorShown(true);
     layout()->addWidget(grid_);

@@ -89,7 +89,7 @@ void BlockLayer::draw(const MemoryCanvas& canvas) const {
         canvas.painter.fillRect(QRectF(target.left() + static_cast<double>(x) * pixel.width(),
                                        target.bottom() - run->endRow * pixel.height(), pixel.width(),
                                        (run->endRow - run->firstRow) * pixel.height()),
-                                canvas.theme.text);
+                                withAlpha(canvas.theme.text, 165));
     }
 }
 

@@ -166,7 +166,7 @@ void drawPrediction(const MemoryCanvas& canvas) {
     const QString label =
         (prediction->isEstimate ? "estimated reserved, with " : "predicted reserved, with ") +
         qt(printable(settingsLabel(prediction->scenario.settings)));
-    drawLabel(canvas, label, canvas.area.left(),
+    drawLabel(canvas, label, right,
               std::clamp<double>(canvas.yOf(highest) - 5, canvas.area.top() + 2 * lineHeight(canvas),
                                  canvas.area.bottom()),
               color);
@@ -192,6 +192,7 @@ void drawMarkers(const MemoryCanvas& canvas) {
         drawCapacity(canvas, *capacity);
     drawOoms(canvas, *memory);
     drawNamedMarkers(canvas);
+    if (canvas.view.blockColoring() && !canvas.view.query().empty()) return; // The curves are not on show.
     if (memory->peakEvent) drawPeak(canvas, memory->events[memory->peakEvent]);
     drawSelection(canvas, *memory);
 }

@@ -70,8 +70,8 @@ private:
         const MemoryEvent* segment =
             recording_.metadata.pools.empty() ? nullptr : segments_.pieceAt(event.address);
         const std::uint32_t slot = slots_[event.address] = takeSlot();
-        work_.demands.push_back({event.requested != kUnknown ? event.requested : event.size, event.address,
-                                 id, slot, arenaOf(segment != nullptr ? segment->pool : 0, event.stream)});
+        addRequest({event.requested != kUnknown ? event.requested : event.size, event.address, id, slot,
+                    arenaOf(segment != nullptr ? segment->pool : 0, event.stream)});
     }
 
     void free(MemoryEventId id, Demand::Kind kind) {
@@ -81,6 +81,24 @@ private:
         if (kind == Demand::HoldBack) return;
         spareSlots_.push_back(found->second);
         slots_.erase(found);
+    }
+
+    /// A request that fails waits for all streams, which completes their frees just before its own event. It
+    /// must not find those blocks in the cache.
+    void deferCompletions() {
+        for (; !work_.demands.empty() && work_.demands.back().kind == Demand::Complete;
+             work_.demands.pop_back()) {
+            deferred_.push_back(work_.demands.back());
+            spareSlots_.pop_back();
+        }
+    }
+
+    void addRequest(const Demand& request) {
+        work_.demands.push_back(request);
+        for (; !deferred_.empty(); deferred_.pop_back()) {
+            work_.demands.emplace_back(deferred_.back()).event = request.event;
+            spareSlots_.push_back(deferred_.back().slot);
+        }
     }
 
     /// Releases that the job asked for are demands. Those that a request forced, which share its stack, are
@@ -102,6 +120,7 @@ private:
         if ((isOom || next.action == MemoryAction::SegmentAlloc || next.action == MemoryAction::SegmentMap) &&
             sharesStack && (next.stack || wasTight)) {
             work_.flushes.push_back({MemoryEventId(first), bytes, isOom});
+            deferCompletions();
         } else {
             work_.demands.push_back({.event = MemoryEventId(first), .kind = Demand::EmptyCache});
         }
@@ -123,9 +142,9 @@ private:
         case MemoryAction::FreeCompleted:
             return free(id, Demand::Complete);
         case MemoryAction::OutOfMemory:
-            return work_.demands.push_back({event.size,
-                                            static_cast<std::uint64_t>(limitAt(recording_, memory_, id)), id,
-                                            0, arenaOf(event.pool, event.stream), Demand::Fail});
+            deferCompletions();
+            return addRequest({event.size, static_cast<std::uint64_t>(limitAt(recording_, memory_, id)), id,
+                               0, arenaOf(event.pool, event.stream), Demand::Fail});
         case MemoryAction::SegmentFree:
         case MemoryAction::SegmentUnmap:
             if (id.index() >= releasesEnd_) addReleases(id.index());
@@ -147,6 +166,7 @@ private:
     HashMap<std::pair<std::uint64_t, std::uint16_t>, std::uint16_t> arenas_;
     HashMap<std::uint64_t, std::uint32_t> slots_; // By address.
     std::vector<std::uint32_t> spareSlots_;
+    std::vector<Demand> deferred_;
     std::size_t releasesEnd_ = 0;
     bool hasLostEvents_ = false;
 };

@@ -27,6 +27,7 @@ struct Finding {
     Site site;                                                 // Of the line to blame, if there is one.
     std::vector<std::pair<const char*, std::int64_t>> figures; // By JSON key. Any may be kUnknown.
     std::vector<Holder> holders;
+    std::vector<Holder> categories;       // Of the peak.
     std::optional<std::string> allocConf; // Settings that a replay shows to help.
 
     std::int64_t figure(std::string_view key) const {

@@ -164,9 +164,13 @@ private:
         const Level growth{levels[highs.back()].blocks - levels[from].blocks,
                            levels[highs.back()].bytes - levels[from].bytes};
         if (growth.bytes <= 0 || replacesOlderBlocks(site, highs, growth)) return std::nullopt;
-        Leak leak = leakOf(
-            site, 1, std::max<std::int64_t>(1, growth.bytes / static_cast<std::int64_t>(highs.back() - from)),
-            highs.back() - highs[0] + 1);
+        // The line that marks a loop may run several times in one round, so there the leak's own pace counts.
+        const std::size_t steps = rounds_.isOfLoop
+                                      ? highs.end() - std::find(highs.begin(), highs.end(), from) - 1
+                                      : highs.back() - from;
+        Leak leak =
+            leakOf(site, 1, std::max<std::int64_t>(1, growth.bytes / static_cast<std::int64_t>(steps)),
+                   rounds_.isOfLoop ? highs.size() : highs.back() - highs[0] + 1);
         // The newest blocks are too young to judge, but no more of them than a step's worth can be leaked.
         leak.bytes = std::min(levelsOf(site, 0, false).back().bytes, levels.back().bytes + leak.bytesPerStep);
         return leak;

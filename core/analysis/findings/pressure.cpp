@@ -165,7 +165,7 @@ std::optional<Finding> explainPeak(Examination& examination) {
         finding.details.push_back("Largest holders: " + listOf(finding.holders) + ".");
 
     BlockGrouper grouper(recording, memory, GroupBy::Category);
-    const std::vector<Holder> categories = holdersAt(grouper, moment);
+    const std::vector<Holder>& categories = finding.categories = holdersAt(grouper, moment);
     std::vector<std::string> parts;
     for (const Holder& category : categories)
         parts.push_back(formatBytes(category.bytes) + " " + category.site.label);

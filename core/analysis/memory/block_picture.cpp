@@ -95,9 +95,21 @@ private:
 
 BlockPalette::BlockPalette(const Recording& recording, const DeviceMemory& memory, GroupBy grouping)
     : grouper_(recording, memory, grouping) {
-    int next = 0;
-    for (const Holder& holder : holdersOf(grouper_, blocksAliveAt(memory, momentAt(memory, std::nullopt)))) {
-        if (!standsForUnknown(holder.site.label)) colors_[grouper_.groupOf(holder.largest)] = next++;
+    constexpr std::size_t kSamples = 5;
+    std::map<std::uint32_t, std::int64_t> largest;
+    for (std::size_t sample = 0; sample <= kSamples; ++sample) {
+        const std::size_t moment =
+            sample == 0 ? momentAt(memory, std::nullopt) : memory.events.size() * sample / kSamples;
+        for (const Holder& holder : holdersOf(grouper_, blocksAliveAt(memory, moment))) {
+            std::int64_t& bytes = largest[grouper_.groupOf(holder.largest)];
+            bytes = std::max(bytes, holder.bytes);
+        }
+    }
+    std::vector<std::pair<std::uint32_t, std::int64_t>> order(largest.begin(), largest.end());
+    std::stable_sort(order.begin(), order.end(),
+                     [](const auto& a, const auto& b) { return a.second > b.second; });
+    for (const auto& [group, bytes] : order) {
+        if (!standsForUnknown(labelOf(group))) colors_.emplace(group, static_cast<int>(colors_.size()));
     }
 }
 

@@ -8,7 +8,7 @@
 
 namespace vramscope {
 
-/// Gives groups colours that stay the same at every zoom and moment: the largest at the peak get the first.
+/// Gives groups colours that stay the same at every zoom and moment: those that hold most get the first.
 class BlockPalette {
 public:
     BlockPalette(const Recording& recording, const DeviceMemory& memory, GroupBy grouping);

@@ -48,7 +48,9 @@ std::string frameLabel(const Recording& recording, const StackNode& frame) {
 BlockStack stackOfBlock(const Recording& recording, const MemoryEvent& block) {
     const SliceId forward = block.op ? recording.slices[block.op].forward : SliceId();
     if (forward && recording.slices[forward].stack) return {recording.slices[forward].stack, true};
-    return {block.stack};
+    const bool isMarked =
+        block.stack && recording.text(recording.stacks[block.stack].function) == kBackwardFrame;
+    return {isMarked ? recording.stacks[block.stack].parent : block.stack, isMarked};
 }
 
 SiteFinder::SiteFinder(const Recording& recording, bool ownCodeOnly)

@@ -1,5 +1,6 @@
 #include "core/formats/snapshot/decoder.h"
 
+#include <charconv>
 #include "core/formats/limits.h"
 #include "core/formats/snapshot/vocabulary.h"
 #include "core/store/alloc_conf.h"
@@ -24,11 +25,12 @@ enum Key : std::size_t {
     PoolIdKey,
     Filename,
     Line,
-    Name
+    Name,
+    ForwardFrames
 };
-constexpr std::array<std::string_view, 11> kKeys{"action",   "addr",   "size",        "stream",
+constexpr std::array<std::string_view, 12> kKeys{"action",   "addr",   "size",        "stream",
                                                  "time_us",  "frames", "device_free", "pool_id",
-                                                 "filename", "line",   "name"};
+                                                 "filename", "line",   "name",        "forward_frames"};
 
 /// The keys, then kActionNames, then the actions that change nothing.
 std::vector<std::string_view> words() {
@@ -46,6 +48,26 @@ Timestamp unixTimeOf(std::optional<std::int64_t> microseconds) {
     constexpr std::int64_t kYear2100 = 4'102'444'800'000'000;
     return microseconds && *microseconds >= 0 && *microseconds < kYear2100 ? *microseconds * kMicrosecond
                                                                            : kUnknown;
+}
+
+struct TracebackFrame {
+    std::string_view file, function;
+    std::int32_t line = 0;
+};
+
+/// `  File "train.py", line 12, in step`, and then perhaps the source.
+std::optional<TracebackFrame> parseTracebackLine(std::string_view text) {
+    constexpr std::string_view kBeforeLine = "\", line ";
+    constexpr std::string_view kBeforeFunction = ", in ";
+    text = text.substr(0, text.find('\n'));
+    const std::size_t quote = text.find('"');
+    const std::size_t line = text.rfind(kBeforeLine);
+    const std::size_t function = text.find(kBeforeFunction, line);
+    if (function == std::string_view::npos || quote >= line) return std::nullopt;
+    TracebackFrame frame{text.substr(quote + 1, line - quote - 1),
+                         text.substr(function + kBeforeFunction.size())};
+    std::from_chars(text.data() + line + kBeforeLine.size(), text.data() + function, frame.line);
+    return frame;
 }
 
 AllocatorSettings settingsOf(const pickle::Document& document, Value dict) {
@@ -148,6 +170,24 @@ StackId Decoder::stackOf(Value frames) {
     return stack;
 }
 
+/// Under anomaly detection, backward work lists its forward stack as the lines of a traceback, outermost
+/// first.
+StackId Decoder::stackOf(Value frames, Value forwardLines) {
+    const StackId own = stackOf(frames);
+    if (forwardLines.type() != Type::List) [[likely]]
+        return own;
+    if (document_.record(forwardLines)) return stackOf(forwardLines);
+    StackId stack;
+    for (const Value line : document_.list(forwardLines)) {
+        if (const auto frame = parseTracebackLine(document_.text(line)))
+            stack = symbols_.stack({stack, symbols_.string(validUtf8(frame->file)),
+                                    symbols_.string(validUtf8(frame->function)), frame->line});
+    }
+    stack = stack ? symbols_.stack({stack, symbols_.string(""), symbols_.string(kBackwardFrame)}) : own;
+    document_.fold(forwardLines, makeRecord(RecordKind::Stack, stack.raw()));
+    return stack;
+}
+
 std::uint16_t Decoder::streamOf(Value stream) {
     const auto handle = static_cast<std::uint64_t>(document_.integer(stream).value_or(0));
     if (!snapshot_.streams.empty() && snapshot_.streams.front() == handle) return 0;
@@ -198,7 +238,7 @@ std::size_t Decoder::addEvent(const Fields& fields) {
         const bool isAbsurd = isOom && static_cast<std::uint64_t>(
                                            document_.integer(fields[Size]).value_or(0)) > Store::kMaxBytes;
         event.size = isAbsurd ? Store::kMaxBytes : bytesOf(fields[Size], "an event");
-        event.stack = stackOf(fields[Frames]);
+        event.stack = stackOf(fields[Frames], fields[ForwardFrames]);
         event.stream = streamOf(fields[Stream]);
         if (fields[PoolIdKey]) {
             event.pool = poolOf(fields[PoolIdKey]);
@@ -236,7 +276,7 @@ void Decoder::addBlock(Device& device, Value block, MemoryEvent place) {
     Value requested = document_.at(block, "requested_size");
     if (!requested) requested = document_.at(tenant, "real_size");
     place.requested = requested ? bytesOf(requested, "a block") : place.size;
-    place.stack = stackOf(document_.at(tenant, "frames"));
+    place.stack = stackOf(document_.at(tenant, "frames"), document_.at(tenant, "forward_frames"));
     place.action = state == "active_allocated" ? MemoryAction::ExistingBlock : MemoryAction::ExistingPending;
     device.finalState.push_back(place);
 }

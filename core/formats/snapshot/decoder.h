@@ -30,6 +30,7 @@ private:
     std::size_t addEvent(const Fields& fields);
     StringId stringOf(pickle::Value text);
     StackId stackOf(pickle::Value frames);
+    StackId stackOf(pickle::Value frames, pickle::Value forwardLines);
     std::uint16_t streamOf(pickle::Value stream);
     std::uint16_t poolOf(pickle::Value pair);
     std::int64_t bytesOf(pickle::Value size, const char* what) const;

@@ -1,0 +1,68 @@
+#include "core/report/html_findings.h"
+
+#include <span>
+#include "core/analysis/findings/diagnosis.h"
+#include "core/analysis/memory/segment_map.h"
+#include "core/base/text.h"
+
+namespace vramscope {
+namespace {
+
+constexpr std::size_t kMostOoms = 20;
+constexpr std::size_t kMostPoints = 10'000;
+
+/// Without source lines, since a report is made to be passed on.
+Json stackOf(const Recording& recording, const Finding& finding) {
+    Json lines = Json::array();
+    const MemoryEvent& subject = recording.memory.at(finding.device).events[finding.subject];
+    for (StackId id = stackOfBlock(recording, subject).stack; id; id = recording.stacks[id].parent) {
+        if (!isLibraryFrame(recording, recording.stacks[id]))
+            lines.push_back(frameLabel(recording, recording.stacks[id]));
+    }
+    return lines;
+}
+
+} // namespace
+
+Json findingsForPage(const Recording& recording) {
+    Diagnosis diagnosis = diagnose(recording);
+    Json findings = Json::array();
+    std::size_t ooms = 0;
+    for (const Finding& finding : diagnosis.findings) {
+        if (finding.kind == FindingKind::Oom && ++ooms > kMostOoms) continue;
+        findings.push_back({{"title", finding.title},
+                            {"message", finding.message},
+                            {"remedy", finding.remedy},
+                            {"details", finding.details},
+                            {"stack", stackOf(recording, finding)},
+                            {"device", deviceLabel(finding.device)},
+                            {"time", finding.time},
+                            {"lasts", finding.kind == FindingKind::Leak || finding.cause == OomCause::Leak},
+                            {"alarming", finding.kind == FindingKind::Oom}});
+    }
+    std::vector<std::string> notes = diagnosis.limits;
+    if (diagnosis.foundNoTrouble()) notes.insert(notes.begin(), diagnosis.allClear());
+    if (ooms > kMostOoms)
+        notes.push_back("This page explains the first " + formatCount(kMostOoms, "OOM") +
+                        ". The command vramscope diagnose explains all.");
+    return {{"findings", findings}, {"notes", notes}};
+}
+
+Json predictionForPage(const Prediction& prediction) {
+    const auto& curve = prediction.curve;
+    const std::size_t groupSize = 1 + curve.size() / kMostPoints;
+    Json points = Json::array();
+    for (std::size_t first = 0; first < curve.size(); first += groupSize) {
+        const std::span group = std::span(curve).subspan(first, std::min(groupSize, curve.size() - first));
+        const auto highest = std::max_element(
+            group.begin(), group.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+        points.push_back(*highest);
+        if (*highest != group.back()) points.push_back(group.back());
+    }
+    return {{"label", (prediction.isEstimate ? "estimated reserved, with " : "predicted reserved, with ") +
+                          settingsLabel(prediction.scenario.settings)},
+            {"peak", prediction.peakReserved},
+            {"points", points}};
+}
+
+} // namespace vramscope

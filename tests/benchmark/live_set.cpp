@@ -1,0 +1,49 @@
+// Prints how long the memory panels take to answer for one moment, over moments all through a file.
+#include <chrono>
+#include <iostream>
+
+#include "core/analysis/memory/flame.h"
+#include "core/analysis/memory/moments.h"
+#include "core/analysis/memory/segment_map.h"
+#include "core/analysis/overview.h"
+#include "core/analysis/tables.h"
+#include "core/base/text.h"
+#include "core/formats/open.h"
+
+using namespace vramscope;
+
+namespace {
+
+constexpr int kMoments = 200;
+
+void measure(const char* title, TimeRange range, const std::function<void(Timestamp)>& answer) {
+    std::vector<Duration> times;
+    for (int i = 1; i <= kMoments; ++i) {
+        const auto start = std::chrono::steady_clock::now();
+        answer(range.start + range.duration() / kMoments * i);
+        times.push_back(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count());
+    }
+    std::sort(times.begin(), times.end());
+    std::cout << "  " << title << ": median " << formatDuration(times[kMoments / 2]) << ", worst "
+              << formatDuration(times.back()) << '\n';
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    const RecordingPtr recording = openRecording(argc == 2 ? argv[1] : "");
+    const auto device = mainDevice(*recording);
+    if (!whyNoBlocks(*recording, device).empty()) return 0;
+    const DeviceMemory& memory = recording->memory.at(*device);
+    const auto tableBy = [&](GroupBy holders) {
+        return [&, holders](Timestamp time) {
+            makeTable(*recording, TableKind::Alive, Grouping::ByName, {{}, device, time, holders});
+        };
+    };
+    measure("alive by site", recording->range, tableBy(GroupBy::Site));
+    measure("alive by category", recording->range, tableBy(GroupBy::Category));
+    measure("flame graph", recording->range,
+            [&](Timestamp time) { flameAt(*recording, memory, momentAt(memory, time), false); });
+    measure("segment map", recording->range,
+            [&](Timestamp time) { segmentMapAt(memory, momentAt(memory, time)); });
+}

@@ -1,0 +1,123 @@
+"""Faults planted in a live job on the stand-in runtime, found in its recording and in its own snapshot."""
+
+import json
+
+import pytest
+from harness import JOBS, ROOT, vramscope
+
+KIB, MIB = 1 << 10, 1 << 20
+
+
+def diagnose(path, *options):
+    return json.loads(vramscope("diagnose", path, "--json", *options).stdout)
+
+
+def findings(path, kind, *options):
+    return [
+        row for row in diagnose(path, *options)["findings"] if row["kind"] == kind and row["device"] != "cpu"
+    ]
+
+
+@pytest.mark.parametrize("cause", ["leak", "capacity", "fragmentation", "private_pool", "outside_torch"])
+def test_each_cause_of_an_oom_is_told(planted, cause):
+    live, snapshot, _ = planted(f"oom_{cause}")
+    # A snapshot does not give the device's size.
+    for path, options in [(live, []), (snapshot, ["--capacity", "2GiB"])]:
+        [oom] = findings(path, "oom", *options)
+        assert oom["cause"] == cause, oom
+        assert oom["outside_torch_bytes"] == (1400 if cause == "outside_torch" else 100) * MIB
+        assert oom["reserved_bytes"] + oom["device_free_bytes"] + oom["outside_torch_bytes"] == 2048 * MIB
+        assert [leak["site"]["function"] for leak in findings(path, "leak")] == ["keep_copy"] * (
+            cause == "leak"
+        )
+
+
+def test_fragmentation_gets_its_numbers_and_a_setting_that_really_helps(planted):
+    [oom] = findings(planted("oom_fragmentation")[0], "oom")
+    assert (oom["requested_bytes"], oom["largest_hole_bytes"]) == (600 * MIB, 270 * MIB)
+    assert oom["holders"][0]["bytes"] == 180 * MIB
+    assert oom["alloc_conf"] in oom["remedy"]
+    assert findings(planted("oom_fragmentation", settings=oom["alloc_conf"])[0], "oom") == []
+
+
+@pytest.mark.parametrize(
+    ("scenario", "function", "per_step"),
+    [
+        ("small", "remember", 32 * KIB),
+        ("now_and_then", "remember", 8 * KIB),
+        ("late", "remember", 32 * KIB),
+        ("by_concatenation", "extend", 32 * KIB),
+        ("in_evaluation", "remember", 32 * KIB),
+        ("without_modules", "remember", 32 * KIB),
+    ],
+)
+def test_a_small_leak_is_found_in_a_large_job(planted, scenario, function, per_step):
+    for path in planted(f"leak_{scenario}")[:2]:
+        [leak] = findings(path, "leak")
+        assert (leak["site"]["function"], leak["bytes_per_step"]) == (function, per_step)
+
+
+def test_a_leak_comes_with_its_line_and_the_steps_that_are_left(planted):
+    live, snapshot, _ = planted("leak_small")
+    [leak], [peak] = findings(live, "leak"), findings(live, "peak")
+    assert peak["allocated_bytes"] > 500 * MIB
+    assert (
+        (1948 * MIB - peak["allocated_bytes"]) // (32 * KIB)
+        <= leak["steps_until_full"]
+        < 1948 * MIB // (32 * KIB)
+    )
+    line = (JOBS / "memory_job.py").read_text().splitlines()[leak["site"]["line"] - 1].strip()
+    assert line == "kept.append(output[:2].clone())"
+    assert line in vramscope("diagnose", live).stdout
+    assert findings(snapshot, "leak")[0]["steps_until_full"] is None
+
+
+@pytest.mark.parametrize("scenario", ["warm_up", "queue", "cache_by_shape", "epochs", "curriculum"])
+def test_what_only_looks_like_a_leak_raises_no_alarm(planted, scenario):
+    for path in planted(f"healthy_{scenario}")[:2]:
+        assert findings(path, "leak") == []
+        assert diagnose(path)["limits"] == []
+
+
+def test_after_an_attach_a_full_queue_is_no_leak_and_old_blocks_have_categories(planted):
+    live, *_ = planted("go_on_training", 12, before="start_training")
+    assert findings(live, "leak") == []
+    sizes = {row["name"]: row["bytes"] for row in findings(live, "peak")[0]["categories"]}
+    assert (sizes["parameter"], sizes["optimizer state"]) == (4 * 16 * KIB, 8 * 16 * KIB)
+
+
+def test_categories_at_the_peak(planted):
+    for path in planted("healthy_curriculum")[:2]:
+        [peak] = findings(path, "peak")
+        sizes = {row["name"]: row["bytes"] for row in peak["categories"]}
+        assert sum(sizes.values()) == peak["allocated_bytes"]
+        assert (sizes["parameter"], sizes["optimizer state"]) == (4 * 16 * KIB, 8 * 16 * KIB)
+        # Each of the four layers saves its output, and padding adds up to 1 MiB to a block.
+        assert 0 <= sizes["activation"] - 4 * 2000 * 16 * KIB <= 5 * MIB
+        assert sizes["temporary"] >= 2000 * 16 * KIB
+
+
+def test_backward_allocations_are_charged_to_their_forward_line(planted):
+    for path in planted("traced_backward")[:2]:
+        sites = json.loads(vramscope("summary", path, "--json").stdout)["sites"]
+        [site] = [row for row in sites if row["name"].endswith("forward (backward)") and row["at_end_bytes"]]
+        assert site["at_end_bytes"] == 4 * 16 * KIB
+
+
+def test_retries_and_held_frees(planted):
+    for path in planted("retry")[:2]:
+        assert [row["retries"] for row in findings(path, "retries")] == [2]
+    for path in planted("hold_frees")[:2]:
+        [held] = findings(path, "held_frees")
+        assert (held["held_bytes"], held["site"]["function"]) == (500 * MIB, "block")
+
+
+def test_a_file_that_lacks_something_says_how_to_record_it(tmp_path):
+    seeds = ROOT / "tests/fuzz/seeds"
+    assert "_record_memory_history" in diagnose(seeds / "pickle/old_snapshot.pickle")["limits"][0]
+    assert "does not list single blocks" in diagnose(seeds / "csv/graph.csv")["limits"][0]
+    (tmp_path / "trace.json").write_text('[{"ph": "X", "cat": "cpu_op", "name": "a", "ts": 1, "dur": 1}]')
+    assert "profile_memory=True" in vramscope("diagnose", tmp_path / "trace.json").stdout
+    assert (
+        "_record_memory_history" in vramscope("whatif", seeds / "pickle/old_snapshot.pickle", status=1).stderr
+    )

@@ -1,0 +1,100 @@
+"""The model of the caching allocator against the real one, on the stand-in runtime."""
+
+import json
+
+import pytest
+from harness import ROOT, vramscope
+
+MIB = 1 << 20
+SETTINGS = [
+    "",
+    "expandable_segments:True",
+    "max_split_size_mb:32",
+    "max_split_size_mb:64,max_non_split_rounding_mb:40",
+    "roundup_power2_divisions:4",
+    "roundup_power2_divisions:[2:8,32:2,>:1],expandable_segments:True",
+    "large_segment_size_mb:32",
+]
+
+
+def what_if(path, *options):
+    return json.loads(vramscope("whatif", path, "--json", *options).stdout)["memory"]["cuda:0"]
+
+
+def assert_close(predicted, truth):
+    assert predicted["peak_reserved"] == pytest.approx(truth["peak_reserved"], rel=0.02), predicted
+    assert (predicted["ooms"], predicted["estimate"]) == (truth["ooms"], False), predicted
+
+
+@pytest.mark.parametrize(("seed", "most_alive"), [(1, 30), (2, 60), (3, 150), (19, 200)])
+def test_any_recording_predicts_any_other_setting(planted, memory_job, seed, most_alive):
+    sources = [planted("churn", seed, most_alive, settings=settings) for settings in SETTINGS[:2]]
+    for settings in SETTINGS:
+        memory_job.call("reset", settings)
+        truth = memory_job.call("churn", seed, most_alive)
+        for live, snapshot, _ in sources:
+            assert_close(what_if(live, "--alloc-conf", settings), truth)
+            assert_close(what_if(snapshot, "--alloc-conf", settings, "--capacity", "1948MiB"), truth)
+
+
+@pytest.mark.parametrize("seed", [5, 6])
+def test_garbage_collection_needs_a_cap_as_in_pytorch(planted, memory_job, seed):
+    live, _, uncollected = planted("churn", seed, 60)
+    settings = "garbage_collection_threshold:0.3"
+    memory_job.call("reset", settings)
+    assert memory_job.call("churn", seed, 60) == uncollected
+    ignored = what_if(live, "--alloc-conf", settings)
+    assert_close(ignored, uncollected)
+    assert "PyTorch ignores" in ignored["notes"][0]
+
+    memory_job.call("reset", settings)
+    truth = memory_job.call("churn", seed, 60, 0.9)
+    assert truth["peak_reserved"] < uncollected["peak_reserved"]
+    assert_close(what_if(live, "--alloc-conf", settings + ",per_process_memory_fraction:0.9"), truth)
+
+
+def test_another_device_size(planted):
+    live, *_ = planted("oom_capacity")
+    assert [what_if(live, "--capacity", size)["ooms"] for size in ("2GiB", "8 GB")] == [1, 0]
+    assert "would not have happened" in vramscope("whatif", live, "--capacity", "8GiB").stdout
+    smaller = what_if(live, "--capacity", "200MiB")
+    assert (smaller["ooms"], smaller["ends_early"], smaller["limit"]) == (1, True, 100 * MIB)
+
+
+def test_a_setting_is_recommended_only_where_it_helps(planted):
+    assert what_if(planted("oom_capacity")[0])["recommended"] is None
+    live, *_ = planted("healthy_curriculum")
+    advice = what_if(live)
+    assert advice["recommended"] == "expandable_segments:True"
+    [reserved] = [
+        row
+        for row in json.loads(vramscope("diagnose", live, "--json").stdout)["findings"]
+        if row["kind"] == "reserved"
+    ]
+    assert reserved["alloc_conf"] == advice["recommended"]
+    assert what_if(planted("healthy_curriculum", settings=advice["recommended"])[0])["recommended"] is None
+
+
+def test_a_partial_history_gives_an_estimate(planted):
+    live, *_ = planted("go_on_training", 5, before="start_training")
+    same = what_if(live, "--alloc-conf", "")
+    assert same["estimate"]
+    assert same["peak_reserved"] == pytest.approx(same["recorded_peak_reserved"], rel=0.1)
+    assert (
+        "This is an estimate" in vramscope("whatif", live, "--alloc-conf", "expandable_segments:True").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "cause"),
+    [
+        ("--alloc-conf", "expandable_segments:true", "True or False"),
+        ("--alloc-conf", "max_split_size_mb:5", "from 20"),
+        ("--alloc-conf", "max_split_size=64", "not a setting"),
+        ("--alloc-conf", "roundup_power2_divisions:3", "power of two"),
+        ("--alloc-conf", "backend:cudaMallocAsync", "only that allocator"),
+        ("--capacity", "lots", "such as 80GiB"),
+    ],
+)
+def test_a_wrong_setting_is_named(option, value, cause):
+    assert cause in vramscope("whatif", ROOT / "tests/fixtures/v1.0.vrs", option, value, status=2).stderr
