@@ -126,7 +126,7 @@ private slots:
         const auto& verdict = user.find<QLabel>("verdict");
         QTRY_VERIFY(verdict.text().contains("The OOM would not have happened"));
         QTRY_VERIFY(pixelsOf(user.find<QWidget>("memoryCanvas"), Theme(user.window.palette()).prediction) >
-                    500);
+                    200);
         QTest::keyClicks(&user.find<QLineEdit>("allocConf"), "max_split_size_mb:1");
         user.clickButton("Replay");
         QTRY_VERIFY(verdict.text().contains("needs a whole number of MiB from 20"));

@@ -58,6 +58,9 @@ MainWindow::MainWindow()
 
 // Child widgets are deleted after our members, and these two refer to them.
 MainWindow::~MainWindow() {
+    // A widget that dies under the pointer sends mouse events, which must reach no half-destroyed view.
+    view_.blockSignals(true);
+    hide();
     delete toolbar_;
     delete pages_;
 }
