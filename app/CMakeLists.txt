@@ -1,6 +1,7 @@
 add_executable(vramscope
     cli/capture_commands.cpp
     cli/console.cpp
+    cli/diff_command.cpp
     cli/doctor_command.cpp
     cli/file_commands.cpp
     cli/main.cpp

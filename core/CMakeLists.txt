@@ -22,6 +22,7 @@ vramscope_layer(ingest
         ingest/crop.cpp
         ingest/gpu_linker.cpp
         ingest/memory_ledger.cpp
+        ingest/merge.cpp
         ingest/module_slices.cpp
         ingest/phase_detector.cpp
         ingest/recording_builder.cpp
@@ -50,6 +51,7 @@ vramscope_layer(formats
         formats/pickle/document.cpp
         formats/pickle/parser.cpp
         formats/pickle/writer.cpp
+        formats/rank_files.cpp
         formats/recognise.cpp
         formats/save.cpp
         formats/snapshot/block_sizes.cpp
@@ -81,6 +83,10 @@ vramscope_layer(analysis
         analysis/allocator/what_if.cpp
         analysis/allocator/workload.cpp
         analysis/axis.cpp
+        analysis/compare/alignment.cpp
+        analysis/compare/diff.cpp
+        analysis/compare/profile.cpp
+        analysis/compare/ranks.cpp
         analysis/details.cpp
         analysis/findings/diagnosis.cpp
         analysis/findings/examination.cpp
@@ -88,6 +94,7 @@ vramscope_layer(analysis
         analysis/findings/oom.cpp
         analysis/findings/pressure.cpp
         analysis/findings/rounds.cpp
+        analysis/findings/slowness.cpp
         analysis/gpu_activity.cpp
         analysis/labels.cpp
         analysis/memory/block_picture.cpp
@@ -106,6 +113,11 @@ vramscope_layer(analysis
         analysis/source_lines.cpp
         analysis/steps.cpp
         analysis/tables.cpp
+        analysis/time/cpu_waits.cpp
+        analysis/time/gpu_time.cpp
+        analysis/time/idle_gaps.cpp
+        analysis/time/step_times.cpp
+        analysis/time/time_tables.cpp
     USES vramscope_store)
 
 vramscope_layer(report
@@ -113,6 +125,9 @@ vramscope_layer(report
         report/csv.cpp
         report/diagnosis_json.cpp
         report/diagnosis_text.cpp
+        report/diff_report.cpp
+        report/folder.cpp
+        report/folder_report.cpp
         report/html.cpp
         report/html_findings.cpp
         report/summary_json.cpp

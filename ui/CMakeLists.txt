@@ -7,6 +7,7 @@ vramscope_layer(ui
         panels/answer_tabs.cpp
         panels/box_canvas.cpp
         panels/details_panel.cpp
+        panels/diff_panel.cpp
         panels/findings_panel.cpp
         panels/flame_panel.cpp
         panels/headline_bar.cpp
@@ -30,6 +31,7 @@ vramscope_layer(ui
         shell/commands.cpp
         shell/main_toolbar.cpp
         shell/main_window.cpp
+        shell/ranks_page.cpp
         shell/recording_page.cpp
         shell/search_box.cpp
         shell/start_page.cpp

@@ -13,6 +13,7 @@ namespace vramscope::cli {
 inline constexpr int kDone = 0;
 inline constexpr int kFailed = 1;
 inline constexpr int kWrongUsage = 2;
+inline constexpr int kAboveLimit = 3;
 inline constexpr int kCancelled = 130; // As a shell reports Ctrl-C.
 
 /// A file, or a snapshot and a trace of one run.
@@ -38,6 +39,8 @@ int diagnose(const Source& source, std::optional<std::int64_t> capacity, bool as
 /// With neither settings nor a capacity, it tries the usual settings.
 int whatIf(const Source& source, const std::optional<AllocatorSettings>& settings,
            std::optional<std::int64_t> capacity, bool asJson);
+int diff(const std::string& before, const std::string& after, std::optional<double> failAbove,
+         std::size_t topRows, bool asJson);
 int doctor(std::optional<pid_t> pid);
 
 /// With progress on a terminal.

@@ -6,8 +6,8 @@
 #include "core/analysis/overview.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
-#include "core/formats/unreadable.h"
 #include "core/report/csv.h"
+#include "core/report/folder_report.h"
 #include "core/report/html.h"
 #include "core/report/summary.h"
 
@@ -47,36 +47,32 @@ std::vector<std::string> writeTable(const Recording& recording, const CsvChoice&
 }
 
 /// One bad file does not stop the rest, and files of other kinds are passed over.
-int summariseFolder(const Source& folder, std::size_t topRows, bool asJson) {
-    FolderSummaryJson json;
+int summariseFolder(const Source& source, std::size_t topRows, bool asJson) {
+    Folder folder(source.paths[0]);
+    folder.refresh(source.options, ProgressLine(folder.path()).progress(),
+                   [=](const std::string& path, const Recording& recording) {
+                       return asJson
+                                  ? runJson(path, recording)
+                                  : "== " + printable(path) + "\n" + summaryText(recording, topRows) + "\n";
+                   });
     int status = kDone;
     bool isEmpty = true;
-    for (const std::string& path : findRecordings(folder.paths[0])) {
-        try {
-            const RecordingPtr recording = open({{path}, folder.options});
-            if (asJson) {
-                json.add(path, *recording);
-            } else {
-                std::cout << "== " << printable(path) << '\n'
-                          << summaryText(*recording, topRows) << std::endl;
-                sayWarnings(*recording);
-            }
-        } catch (const Error& error) {
-            const bool isForeign = dynamic_cast<const ForeignFile*>(&error) != nullptr;
-            if (isForeign && !path.ends_with(".vrs")) {
-                const std::string_view text = error.what();
-                say("note: passed over: " + std::string(text.substr(0, text.rfind(" vramscope opens"))));
-                continue;
-            }
-            say(error.what());
+    for (const Folder::File& file : folder.files()) {
+        isEmpty = isEmpty && file.isForeign;
+        if (file.isForeign) {
+            say("note: passed over: " + file.problem.substr(0, file.problem.rfind(" vramscope opens")));
+        } else if (!file.problem.empty()) {
+            say(file.problem);
             status = kFailed;
+        } else if (!asJson) {
+            std::cout << file.description << std::flush;
+            for (const std::string& warning : file.warnings) say("note: " + warning);
         }
-        isEmpty = false;
     }
     if (isEmpty)
-        throw Error(folder.paths[0] +
+        throw Error(folder.path() +
                     " holds no recordings, snapshots or traces. Name one, or the folder that it is in.");
-    if (asJson) std::cout << json.finish();
+    std::cout << (asJson ? folderJson(folder) : ranksText(folder, topRows));
     return status;
 }
 

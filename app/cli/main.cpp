@@ -18,6 +18,8 @@ struct Arguments {
     Source source;
     std::string output;
     CsvChoice csv;
+    std::string before, after;
+    std::optional<double> failAbove;
     std::optional<AllocatorSettings> settings;
     std::optional<std::int64_t> capacity;
     std::string level = "operators";
@@ -82,10 +84,9 @@ void addKeepMetadata(CLI::App& command, Arguments& arguments) {
 }
 
 CLI::App& addConvertCommand(CLI::App& app, Arguments& arguments) {
-    static const std::map<std::string, TableKind> tables{{"operators", TableKind::Operators},
-                                                         {"kernels", TableKind::Kernels},
-                                                         {"modules", TableKind::Modules},
-                                                         {"sites", TableKind::Sites}};
+    static const std::map<std::string, TableKind> tables{
+        {"operators", TableKind::Operators}, {"kernels", TableKind::Kernels}, {"modules", TableKind::Modules},
+        {"sites", TableKind::Sites},         {"steps", TableKind::Steps},     {"idle", TableKind::Idle}};
     CLI::App& command = *app.add_subcommand("convert", "Write a recording in another format");
     addFiles(command, arguments, kFileHelp)->required();
     command
@@ -143,6 +144,20 @@ CLI::App& addWhatIfCommand(CLI::App& app, Arguments& arguments) {
     return command;
 }
 
+CLI::App& addDiffCommand(CLI::App& app, Arguments& arguments) {
+    CLI::App& command = *app.add_subcommand("diff", "Say what changed in memory and time between two runs");
+    command.add_option("before", arguments.before, "A file in any format")->required();
+    command.add_option("after", arguments.after, "Another")->required();
+    command
+        .add_option("--fail-above", arguments.failAbove,
+                    "Exit with 3 if peak memory or step time grew by more per cent than this")
+        ->type_name("PERCENT")
+        ->check(CLI::Range(0.0, 1e9, ""));
+    command.add_option("--top", arguments.top, "Rows in each table (20)")->check(positive());
+    command.add_flag("--json", arguments.json, "Print JSON, with every row");
+    return command;
+}
+
 int openInWindow(const std::vector<std::string>& paths) {
     std::vector<std::string> arguments{"--"};
     for (const std::string& path : paths) {
@@ -161,7 +176,7 @@ int run(int argc, char** argv) {
                  "vramscope");
     app.set_version_flag("--version", "vramscope " VRAMSCOPE_VERSION);
     app.require_subcommand(0, 1);
-    addFiles(app, arguments, kFileHelp);
+    addFiles(app, arguments, kFileHelp + std::string("; or a folder of ranks"));
 
     CLI::App& attachCommand =
         *app.add_subcommand("attach", "Attach to a running job: in the window, or with -o to a file");
@@ -185,6 +200,7 @@ int run(int argc, char** argv) {
         app, arguments, "diagnose", "Say why memory ran out, what leaks, and what holds the peak",
         "The GPU's size, such as 80GiB, where the file does not give it");
     CLI::App& whatIfCommand = addWhatIfCommand(app, arguments);
+    CLI::App& diffCommand = addDiffCommand(app, arguments);
 
     CLI::App& reportCommand = *app.add_subcommand("report", "Write an HTML or PNG report; needs no display");
     addFiles(reportCommand, arguments, kFileHelp)->required();
@@ -212,6 +228,8 @@ int run(int argc, char** argv) {
     if (diagnoseCommand) return diagnose(arguments.source, arguments.capacity, arguments.json);
     if (whatIfCommand)
         return whatIf(arguments.source, arguments.settings, arguments.capacity, arguments.json);
+    if (diffCommand)
+        return diff(arguments.before, arguments.after, arguments.failAbove, arguments.top, arguments.json);
     if (reportCommand) return report(arguments.source, arguments.output);
     if (convertCommand) return convert(arguments.source, arguments.output, arguments.csv);
     if (doctorCommand) return doctor(arguments.pid != 0 ? std::optional(arguments.pid) : std::nullopt);

@@ -51,6 +51,11 @@ int whatIf(const Source& source, const std::optional<AllocatorSettings>& setting
     } else {
         std::cout << (asJson ? adviceJson : adviceText)(*recording, advice);
     }
+    std::cout << std::flush;
+    for (const Finding& finding : vramscope::diagnose(*recording).findings) {
+        if (finding.cause == OomCause::Leak)
+            say("note: a leak filled the device, so any setting only delays the error. " + finding.message);
+    }
     return kDone;
 }
 

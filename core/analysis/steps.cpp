@@ -24,7 +24,9 @@ std::size_t operatorsOutsideOptimizer(const Recording& recording, TimeRange step
     return count;
 }
 
-bool isWhole(const Recording& recording, std::size_t index) {
+} // namespace
+
+bool isWholeStep(const Recording& recording, std::size_t index) {
     const Column<Step>& steps = recording.steps();
     if (steps[index].isWhole) return true;
     if (index > 0 || steps.size() == 1) return false;
@@ -32,8 +34,6 @@ bool isWhole(const Recording& recording, std::size_t index) {
     const std::size_t operators = operatorsOutsideOptimizer(recording, steps[1].range);
     return operators > 0 && operatorsOutsideOptimizer(recording, steps[0].range) == operators;
 }
-
-} // namespace
 
 std::optional<std::size_t> stepAt(const Recording& recording, Timestamp time) {
     return indexAt(recording.steps(), time);
@@ -48,7 +48,7 @@ std::optional<Duration> medianStepTime(const Recording& recording, std::size_t a
     const Column<Step>& steps = recording.steps();
     std::vector<Duration> durations;
     for (std::size_t i = steps.size() - std::min(atMost, steps.size()); i < steps.size(); ++i) {
-        if (isWhole(recording, i)) durations.push_back(steps[i].range.duration());
+        if (isWholeStep(recording, i)) durations.push_back(steps[i].range.duration());
     }
     if (durations.empty() || !recording.metadata.hasTime) return std::nullopt;
     const auto middle = durations.begin() + std::ssize(durations) / 2;
@@ -60,7 +60,7 @@ std::optional<TimeRange> firstWholeSteps(const Recording& recording, std::size_t
     const Column<Step>& steps = recording.steps();
     std::size_t run = 0;
     for (std::size_t i = 0; i < steps.size() && count > 0; ++i) {
-        run = isWhole(recording, i) ? run + 1 : 0;
+        run = isWholeStep(recording, i) ? run + 1 : 0;
         if (run == count) return TimeRange{steps[i + 1 - count].range.start, steps[i].range.end};
     }
     return std::nullopt;

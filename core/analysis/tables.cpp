@@ -1,5 +1,6 @@
 #include "core/analysis/tables.h"
 
+#include <cmath>
 #include <unordered_map>
 
 #include "core/analysis/gpu_activity.h"
@@ -9,6 +10,7 @@
 #include "core/analysis/module_totals.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/sites.h"
+#include "core/analysis/time/time_tables.h"
 #include "core/base/text.h"
 
 namespace vramscope {
@@ -194,7 +196,7 @@ void arrange(Table& table, const TableOrder& order) {
                                              : a.values[column] < b.values[column];
     };
     std::stable_sort(table.rows.begin(), table.rows.end(), [&](const Table::Row& a, const Table::Row& b) {
-        return order.descending ? isLess(b, a) : isLess(a, b);
+        return (order.sortBy ? order.descending : !table.ranksAscending) ? isLess(b, a) : isLess(a, b);
     });
     table.matchingRows = table.rows.size();
     table.rows.resize(std::min(order.limit, table.rows.size()));
@@ -209,6 +211,8 @@ Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, c
                   : kind == TableKind::Kernels ? kernelTable(recording, grouping, scope)
                   : kind == TableKind::Modules ? moduleTable(recording, scope)
                   : kind == TableKind::Sites   ? siteTable(recording, scope)
+                  : kind == TableKind::Steps   ? stepTable(recording, scope)
+                  : kind == TableKind::Idle    ? idleTable(recording, grouping, scope)
                                                : aliveTable(recording, scope);
     arrange(table, order);
     return table;
@@ -219,8 +223,21 @@ TableKind leadingTable(const Recording& recording) {
     return recording.gpuWork.empty() ? TableKind::Sites : TableKind::Kernels;
 }
 
+std::int64_t shareValue(std::int64_t part, std::int64_t whole) {
+    return whole > 0 ? std::llround(10'000 * static_cast<double>(part) / static_cast<double>(whole))
+                     : kUnknown;
+}
+
 std::string formatValue(std::int64_t value, Unit unit) {
+    if (unit >= Unit::BytesChange) {
+        if (value == kUnknownChange) return "–";
+        return value == 0 ? "0"
+                          : (value > 0 ? "+" : "") +
+                                (unit == Unit::BytesChange ? formatBytes(value) : formatDuration(value));
+    }
     if (value == kUnknown) return "–";
+    if (unit == Unit::Share)
+        return std::to_string((value + 5) / 100) + "." + std::to_string((value + 5) / 10 % 10) + " %";
     if (unit == Unit::Moment) return formatMoment(value);
     return unit == Unit::Count   ? formatCount(value)
            : unit == Unit::Bytes ? formatBytes(value)

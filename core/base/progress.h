@@ -16,6 +16,10 @@ public:
 /// Shared by a long job and whoever watches it. Any thread, or a signal handler, may cancel.
 class Progress {
 public:
+    Progress() = default;
+    /// For one of several parts that run side by side. It is cancelled with the whole.
+    explicit Progress(const Progress* whole) : whole_(whole) {}
+
     /// Starts a stage of `total` units, or of unknown length if that is 0. `label` must be a literal.
     void begin(const char* label, std::uint64_t total) {
         done_ = 0;
@@ -25,7 +29,7 @@ public:
     /// Throws Cancelled.
     void advance(std::uint64_t units) {
         done_.fetch_add(units, std::memory_order_relaxed);
-        if (cancelled_) throw Cancelled();
+        if (cancelled_ || (whole_ != nullptr && whole_->cancelled_)) throw Cancelled();
     }
     /// For a tight loop over the stage's units.
     void tick(std::uint64_t index) {
@@ -43,6 +47,7 @@ public:
 private:
     static constexpr std::uint64_t kStride = 1 << 14;
 
+    const Progress* whole_ = nullptr;
     std::atomic<const char*> label_ = "";
     std::atomic<std::uint64_t> done_ = 0;
     std::atomic<std::uint64_t> total_ = 0;

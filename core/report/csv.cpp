@@ -31,6 +31,7 @@ void saveCsv(const Table& table, const std::string& path) {
     for (const Table::Heading& heading : table.headings)
         output << ","
                << columnName(heading.title, heading.unit == Unit::Count   ? ""
+                                            : heading.unit == Unit::Share ? "_basis_points"
                                             : heading.unit == Unit::Bytes ? "_bytes"
                                                                           : "_ns");
     output << "\n";

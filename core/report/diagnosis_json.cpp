@@ -1,15 +1,11 @@
 #include "core/analysis/findings/oom.h"
 #include "core/analysis/overview.h"
-#include "core/base/json.h"
 #include "core/base/text.h"
 #include "core/report/diagnosis.h"
+#include "core/report/json_values.h"
 
 namespace vramscope {
 namespace {
-
-Json ifKnown(std::int64_t value) {
-    return value != kUnknown ? Json(value) : Json();
-}
 
 Json siteOf(const Recording& recording, const Site& site) {
     Json json{{"file", nullptr}, {"line", nullptr}, {"function", nullptr}, {"name", site.label}};
@@ -25,7 +21,9 @@ Json siteOf(const Recording& recording, const Site& site) {
 }
 
 Json findingOf(const Recording& recording, const Finding& finding) {
-    constexpr std::array kKinds{"oom", "leak", "retries", "reserved", "held_frees", "peak"};
+    constexpr std::array kKinds{"oom",        "leak",          "retries",         "reserved",
+                                "held_frees", "data_wait",     "synchronisation", "launch_overhead",
+                                "cpu_work",   "communication", "slow_steps",      "peak"};
     Json json{{"kind", kKinds[static_cast<std::size_t>(finding.kind)]},
               {"device", deviceLabel(finding.device)}};
     if (finding.cause) json["cause"] = causeName(*finding.cause);

@@ -205,10 +205,14 @@ private:
     /// A table that an opened file can never fill is left out.
     Json tables() const {
         Json list = Json::array();
-        for (const TableKind kind :
-             {TableKind::Operators, TableKind::Kernels, TableKind::Modules, TableKind::Sites}) {
+        for (const TableKind kind : {TableKind::Operators, TableKind::Kernels, TableKind::Modules,
+                                     TableKind::Sites, TableKind::Steps, TableKind::Idle}) {
+            if (kind == TableKind::Idle && recording_.gpuWork.empty()) continue;
             if (kind == TableKind::Sites && !hasSites(recording_)) continue;
-            Json section = sectionOf(makeTable(recording_, kind, Grouping::ByName, {recording_.range}));
+            Json section =
+                sectionOf(makeTable(recording_, kind, Grouping::ByName, {recording_.range},
+                                    {.limit = kind == TableKind::Steps ? kMaxIntervals / 10 : SIZE_MAX}),
+                          kind == TableKind::Idle ? "Why the GPU was idle" : "");
             if (!section["rows"].empty() || !recording_.metadata.isImported())
                 list.push_back(std::move(section));
         }
@@ -247,6 +251,7 @@ private:
                 {"heading", heading.empty() ? table.nameTitle + "s" : heading},
                 {"headings", headings},
                 {"rankedBy", table.rankedBy},
+                {"ascending", table.ranksAscending},
                 {"rows", rows},
                 {"whyEmpty", table.whyEmpty}};
     }

@@ -14,6 +14,7 @@ constexpr std::size_t kMostPoints = 10'000;
 /// Without source lines, since a report is made to be passed on.
 Json stackOf(const Recording& recording, const Finding& finding) {
     Json lines = Json::array();
+    if (!finding.subject) return lines;
     const MemoryEvent& subject = recording.memory.at(finding.device).events[finding.subject];
     for (StackId id = stackOfBlock(recording, subject).stack; id; id = recording.stacks[id].parent) {
         if (!isLibraryFrame(recording, recording.stacks[id]))
@@ -37,6 +38,7 @@ Json findingsForPage(const Recording& recording) {
                             {"stack", stackOf(recording, finding)},
                             {"device", deviceLabel(finding.device)},
                             {"time", finding.time},
+                            {"end", finding.range ? Json(finding.range->end) : Json()},
                             {"lasts", finding.kind == FindingKind::Leak || finding.cause == OomCause::Leak},
                             {"alarming", finding.kind == FindingKind::Oom}});
     }

@@ -9,14 +9,7 @@ namespace vramscope {
 std::string summaryJson(const Recording& recording);
 std::string summaryText(const Recording& recording, std::size_t topRows);
 
-/// Gathers `{"runs": [...]}` for a folder, without keeping its recordings in memory.
-class FolderSummaryJson {
-public:
-    void add(const std::string& path, const Recording& recording);
-    std::string finish() const;
-
-private:
-    std::string runs_;
-};
+/// One of a folder's "runs".
+std::string runJson(const std::string& path, const Recording& recording);
 
 } // namespace vramscope

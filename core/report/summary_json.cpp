@@ -3,17 +3,14 @@
 #include "core/analysis/overview.h"
 #include "core/analysis/sites.h"
 #include "core/analysis/steps.h"
-#include "core/base/json.h"
+#include "core/analysis/time/step_times.h"
+#include "core/report/json_values.h"
 #include "core/report/summary.h"
 
 namespace vramscope {
 namespace {
 
 constexpr int kIndent = 2;
-
-Json ifKnown(std::int64_t value, bool isKnown = true) {
-    return isKnown && value != kUnknown ? Json(value) : Json();
-}
 
 Json textOrNull(const Recording& recording, StringId id) {
     return id ? Json(recording.text(id)) : Json();
@@ -99,6 +96,41 @@ Json markersOf(const Recording& recording) {
     return rows;
 }
 
+Json splitOf(const TimeSplit& split) {
+    return {{"compute_ns", split.compute},
+            {"communication_ns", split.communication},
+            {"copy_ns", split.copies},
+            {"idle_ns", split.idle},
+            {"hidden_communication_ns", split.hidden}};
+}
+
+Json gpusOf(const Recording& recording) {
+    Json gpus = Json::object();
+    for (const int device : busyDevices(recording)) {
+        const GpuTime time(recording, device);
+        const TimeSplit split = time.splitOf(time.span());
+        Json& gpu = gpus[std::to_string(device)] = {{"busy_ns", split.total() - split.idle}};
+        gpu.update(splitOf(split));
+    }
+    return gpus;
+}
+
+Json stepsOf(const Recording& recording) {
+    Json rows = Json::array();
+    if (!recording.metadata.hasTime) return rows;
+    std::optional<GpuTime> gpu;
+    if (const auto device = gpuFor(recording, mainDevice(recording))) gpu.emplace(recording, *device);
+    for (const StepTime& step : stepTimesOf(recording, gpu ? &*gpu : nullptr, CpuWaits(recording))) {
+        rows.push_back({{"start_ns", step.range.start},
+                        {"duration_ns", step.range.duration()},
+                        {"whole", step.isWhole},
+                        {"slow", step.isSlow},
+                        {"data_wait_ns", ifKnown(step.dataWait, recording.metadata.hasOperators)},
+                        {"gpu", step.gpu ? splitOf(*step.gpu) : Json()}});
+    }
+    return rows;
+}
+
 Json userMetadataOf(const Metadata& metadata) {
     Json values = Json::object();
     for (const auto& [key, text] : metadata.userMetadata) values[key] = parseShallowJson(text);
@@ -118,10 +150,6 @@ Json summaryOf(const Recording& recording) {
         kernelCalls += isKernel ? row.calls : 0;
         kernelTime += isKernel ? row.total : 0;
     }
-    Json gpus = Json::object();
-    for (const auto& [device, busy] : gpuBusyTime(recording, recording.range))
-        gpus[std::to_string(device)] = {{"busy_ns", busy}};
-
     Json summary{
         {"format", metadata.format},
         {"source_format", metadata.sourceFormat},
@@ -143,7 +171,8 @@ Json summaryOf(const Recording& recording) {
         {"kernel_ns", ifKnown(kernelTime, metadata.hasKernels)},
         {"dropped_events", recording.droppedEvents},
         {"memory", memoryOf(recording)},
-        {"gpus", gpus},
+        {"gpus", gpusOf(recording)},
+        {"step_times", stepsOf(recording)},
         {"kernels", kernels},
         {"copies", copies},
         {"operators", operatorsOf(recording)},
@@ -161,14 +190,10 @@ std::string summaryJson(const Recording& recording) {
     return dumpJson(summaryOf(recording), kIndent) + "\n";
 }
 
-void FolderSummaryJson::add(const std::string& path, const Recording& recording) {
+std::string runJson(const std::string& path, const Recording& recording) {
     Json run{{"path", path}};
     run.update(summaryOf(recording));
-    runs_ += (runs_.empty() ? "\n" : ",\n") + dumpJson(run, kIndent);
-}
-
-std::string FolderSummaryJson::finish() const {
-    return "{\"runs\": [" + runs_ + "\n]}\n";
+    return dumpJson(run, kIndent);
 }
 
 } // namespace vramscope

@@ -2,6 +2,7 @@
 #include "core/analysis/overview.h"
 #include "core/analysis/steps.h"
 #include "core/analysis/tables.h"
+#include "core/analysis/time/gpu_time.h"
 #include "core/base/text.h"
 #include "core/report/summary.h"
 #include "core/report/text_grid.h"
@@ -29,6 +30,19 @@ std::string memorySection(const Recording& recording) {
     return grid.size() > 1 ? layOut(grid) : "";
 }
 
+std::string gpuSection(const Recording& recording) {
+    Grid grid{{"GPU time", "Compute", "Communication", "Copies", "Idle", "Communication hidden"}};
+    for (const int device : busyDevices(recording)) {
+        const GpuTime time(recording, device);
+        const TimeSplit split = time.splitOf(time.span());
+        std::vector<std::string>& row = grid.emplace_back(1, deviceLabel(device));
+        for (const Duration part : {split.compute, split.communication, split.copies, split.idle})
+            row.push_back(formatValue(shareValue(part, split.total()), Unit::Share));
+        row.push_back(formatValue(shareValue(split.hidden, split.allCommunication()), Unit::Share));
+    }
+    return grid.size() > 1 ? layOut(grid) : "";
+}
+
 } // namespace
 
 std::string summaryText(const Recording& recording, std::size_t topRows) {
@@ -38,7 +52,7 @@ std::string summaryText(const Recording& recording, std::size_t topRows) {
         text += ", " + formatCount(static_cast<std::int64_t>(recording.steps().size()), "step");
     if (const auto median = medianStepTime(recording)) text += " (median " + formatDuration(*median) + ")";
     text += ", " + formatCount(static_cast<std::int64_t>(recording.eventCount()), "event") + "\n" +
-            memorySection(recording);
+            memorySection(recording) + gpuSection(recording);
     for (const TableKind kind :
          {recording.operators.empty() ? TableKind::Sites : TableKind::Operators, TableKind::Kernels}) {
         text +=

@@ -28,6 +28,14 @@ inline constexpr const char* kNativeFormat = "vramscope";
 /// In a recording without times, event n takes place at n times this.
 inline constexpr Duration kTick = kMicrosecond;
 
+/// Topics that views look up, to explain an empty place.
+namespace notice {
+inline constexpr const char* kKernels = "kernels";
+inline constexpr const char* kOperators = "operators";
+inline constexpr const char* kCpuEstimate = "cpu_estimate";
+inline constexpr const char* kRanks = "ranks";
+} // namespace notice
+
 /// The facts about a recording that are not rows, and that may change while it is live.
 struct Metadata {
     std::string format = kNativeFormat;       // Of the file that was opened.
@@ -59,15 +67,9 @@ struct Metadata {
     std::map<std::string, std::string> userMetadata;
 
     bool isImported() const { return sourceFormat != kNativeFormat; }
+    bool isOfSeveralRanks() const { return notices.contains(notice::kRanks); }
     bool operator==(const Metadata&) const = default;
 };
-
-/// Topics that views look up, to explain an empty place.
-namespace notice {
-inline constexpr const char* kKernels = "kernels";
-inline constexpr const char* kOperators = "operators";
-inline constexpr const char* kCpuEstimate = "cpu_estimate";
-} // namespace notice
 
 /// "cpu" or "cuda:0"
 inline std::string deviceLabel(int device) {

@@ -56,12 +56,14 @@ function showDevice(device) {
 
 function showPlace(finding) {
   const index = data.devices.findIndex((device) => device.label === finding.device);
-  if (index < 0) return;
-  byId("device").selectedIndex = index;
-  showDevice(data.devices[index]);
+  if (index >= 0) {
+    byId("device").selectedIndex = index;
+    showDevice(data.devices[index]);
+  }
   memory.place = finding.time;
-  const reach = finding.lasts ? data.duration : data.duration / 20;
-  show(finding.time - reach, finding.time + reach);
+  const end = finding.end ?? finding.time;
+  const reach = finding.lasts ? data.duration : end - finding.time || data.duration / 20;
+  show(finding.time - reach, end + reach);
   byId("memory").scrollIntoView({ block: "center" });
 }
 

@@ -12,7 +12,7 @@ function tableSection(table) {
     return section;
   }
 
-  let sortBy = table.rankedBy, descending = true;
+  let sortBy = table.rankedBy, descending = !table.ascending;
   const filter = element("input", "", { type: "search", placeholder: "Filter by name", oninput: fill });
   const showAll = element("input", "", { type: "checkbox", onchange: fill });
   const showAllLabel = element("label", ` All ${table.rows.length} rows`);

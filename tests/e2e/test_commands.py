@@ -103,9 +103,7 @@ def test_summary_as_text_and_for_a_folder(tmp_path):
     shutil.copy(FIXTURE, tmp_path / "a/rank0.vrs")
     (tmp_path / "broken.vrs").write_bytes(b"")
     done = vramscope("summary", tmp_path, "--json", status=1)
-    assert json.loads(done.stdout) == {
-        "runs": [{"path": str(tmp_path / "a/rank0.vrs"), **summary_of(FIXTURE)}]
-    }
+    assert json.loads(done.stdout)["runs"] == [{"path": str(tmp_path / "a/rank0.vrs"), **summary_of(FIXTURE)}]
     assert "broken.vrs is empty" in done.stderr
 
 

@@ -32,6 +32,22 @@ def test_each_cause_of_an_oom_is_told(planted, cause):
         )
 
 
+@pytest.mark.parametrize(
+    ("scenario", "before", "cause"),
+    [
+        ("leak_fast", None, "leak"),
+        ("leak_in_micro_batches", None, "leak"),
+        ("leak_long_under_way", "start_leaking", "leak"),
+        ("capacity_layer_by_layer", None, "capacity"),
+    ],
+)
+def test_a_leak_is_told_from_a_full_device_in_harder_cases(planted, scenario, before, cause):
+    for path in planted(f"oom_{scenario}", before=before)[:2]:
+        assert [oom["cause"] for oom in findings(path, "oom")] == [cause]
+        assert len(findings(path, "leak")) == (cause == "leak")
+        assert cause != "leak" or not any(row["alloc_conf"] for row in diagnose(path)["findings"])
+
+
 def test_fragmentation_gets_its_numbers_and_a_setting_that_really_helps(planted):
     [oom] = findings(planted("oom_fragmentation")[0], "oom")
     assert (oom["requested_bytes"], oom["largest_hole_bytes"]) == (600 * MIB, 270 * MIB)
@@ -72,7 +88,7 @@ def test_a_leak_comes_with_its_line_and_the_steps_that_are_left(planted):
     assert findings(snapshot, "leak")[0]["steps_until_full"] is None
 
 
-@pytest.mark.parametrize("scenario", ["warm_up", "queue", "cache_by_shape", "epochs", "curriculum"])
+@pytest.mark.parametrize("scenario", ["warm_up", "queue", "cache_by_shape", "epochs", "unfreezing", "curriculum"])
 def test_what_only_looks_like_a_leak_raises_no_alarm(planted, scenario):
     for path in planted(f"healthy_{scenario}")[:2]:
         assert findings(path, "leak") == []

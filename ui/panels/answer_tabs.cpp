@@ -10,6 +10,7 @@
 #include "core/analysis/memory/moments.h"
 #include "core/analysis/sites.h"
 #include "ui/panels/details_panel.h"
+#include "ui/panels/diff_panel.h"
 #include "ui/panels/findings_panel.h"
 #include "ui/panels/flame_panel.h"
 #include "ui/panels/segment_panel.h"
@@ -34,8 +35,8 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
     moment_->setToolTip(
         tr("Point at a plot to see that moment, and click there to keep it. Click here for the peak."));
     auto* findings = new FindingsPanel(view, diagnosis);
-    for (QWidget* panel : std::initializer_list<QWidget*>{tables_, flame_, new SegmentPanel(view),
-                                                          new WhatIfPanel(view), findings})
+    for (QWidget* panel : std::initializer_list<QWidget*>{
+             tables_, flame_, new SegmentPanel(view), new WhatIfPanel(view), findings, new DiffPanel(view)})
         panels_->addWidget(panel);
 
     auto* row = new QHBoxLayout;
@@ -67,6 +68,11 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
         open(static_cast<Tab>(leadingTable(view_.recording())));
         refreshMoment();
     });
+    tabs_->setTabVisible(Changes, false);
+    connect(&view, &ViewState::comparisonChanged, this, [this] {
+        tabs_->setTabVisible(Changes, view_.earlierRun() != nullptr);
+        if (view_.earlierRun()) open(Changes);
+    });
     connect(&diagnosis, &DiagnosisState::changed, this, [this, &diagnosis] {
         const std::size_t count = diagnosis.diagnosis() ? diagnosis.diagnosis()->troubles() : 0;
         tabs_->setTabText(Findings, count > 0 ? tr("Findings (%1)").arg(count) : tr("Findings"));
@@ -80,8 +86,8 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
 }
 
 QStringList AnswerTabs::titles() {
-    return {tr("Operators"),   tr("Kernels"),  tr("Modules"), tr("Call sites"), tr("Alive"),
-            tr("Flame graph"), tr("Segments"), tr("What if"), tr("Findings")};
+    return {tr("Operators"), tr("Kernels"), tr("Modules"),  tr("Call sites"), tr("Steps"),    tr("Idle"),
+            tr("Alive"),     tr("Flame"),   tr("Segments"), tr("What if"),    tr("Findings"), tr("Changes")};
 }
 
 void AnswerTabs::open(Tab tab) {
@@ -95,7 +101,7 @@ void AnswerTabs::onTabChanged() {
     tables_->controls()->setVisible(tab <= Alive);
     flame_->controls()->setVisible(tab == Flame);
     moment_->setVisible(tab >= Alive && tab <= Segments);
-    details_->setVisible(tab != WhatIf);
+    details_->setVisible(tab != WhatIf && tab != Changes);
     panels_->setCurrentIndex(std::max(0, tab - Alive));
 }
 
@@ -107,6 +113,16 @@ void AnswerTabs::refreshMoment() {
 }
 
 void AnswerTabs::showPlaceOf(const Finding& finding) {
+    if (finding.range) {
+        // With as much on either side, to compare it with.
+        const Duration length = finding.range->duration();
+        view_.showAround({finding.range->start - length, finding.range->end + length});
+        view_.select(finding.event);
+        return open(finding.kind == FindingKind::SlowSteps || finding.kind == FindingKind::Communication ||
+                            finding.device == kCpu
+                        ? Steps
+                        : Idle);
+    }
     view_.setDevice(finding.device);
     const Recording& recording = view_.recording();
     const DeviceMemory& memory = *view_.memory();

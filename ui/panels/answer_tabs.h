@@ -21,7 +21,20 @@ class AnswerTabs : public QWidget {
 
 public:
     /// The first are in the order of TableKind.
-    enum Tab { Operators, Kernels, Modules, Sites, Alive, Flame, Segments, WhatIf, Findings };
+    enum Tab {
+        Operators,
+        Kernels,
+        Modules,
+        Sites,
+        Steps,
+        Idle,
+        Alive,
+        Flame,
+        Segments,
+        WhatIf,
+        Findings,
+        Changes
+    };
 
     AnswerTabs(ViewState& view, const DiagnosisState& diagnosis);
 

@@ -39,4 +39,11 @@ TableGrid::TableGrid(TableModel& model) {
     header->setHighlightSections(false);
 }
 
+void TableGrid::fitColumns() {
+    constexpr int kFewColumns = 6;
+    const int wide = fontMetrics().horizontalAdvance("Allocated") * 2;
+    horizontalHeader()->setDefaultSectionSize(model()->columnCount() <= kFewColumns ? wide : wide * 3 / 4);
+    horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
+}
+
 } // namespace vramscope::ui

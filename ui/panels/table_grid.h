@@ -11,6 +11,9 @@ namespace vramscope::ui {
 class TableGrid : public QTableView {
 public:
     explicit TableGrid(TableModel& model);
+
+    /// Gives the name all the room that the numbers can spare.
+    void fitColumns();
 };
 
 } // namespace vramscope::ui

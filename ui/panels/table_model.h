@@ -27,7 +27,7 @@ public:
 private:
     Table table_;
     int rows_ = 0;
-    std::array<std::int64_t, 5> largest_{};
+    decltype(Table::Row::values) largest_{};
 };
 
 } // namespace vramscope::ui

@@ -76,7 +76,9 @@ void TablePanel::buildControls() {
 void TablePanel::setKind(TableKind kind) {
     kind_ = kind;
     order_ = {};
-    grouping_->setVisible(kind < TableKind::Modules);
+    grouping_->setVisible(kind < TableKind::Modules || kind == TableKind::Idle);
+    grouping_->setItemText(0, kind == TableKind::Idle ? tr("By cause") : tr("By name"));
+    grouping_->setItemText(1, kind == TableKind::Idle ? tr("By gap") : tr("By call"));
     holders_->setVisible(kind == TableKind::Alive);
     scope_->setVisible(kind != TableKind::Alive);
     recompute();
@@ -101,7 +103,10 @@ void TablePanel::buildGrid() {
                 if (!isUpdating_ && !rows.isEmpty()) activate(rows.first().topLeft());
             });
     connect(&view_, &ViewState::selectionChanged, this, &TablePanel::highlightSelection);
-    connect(grid_, &QTableView::doubleClicked, &view_, &ViewState::fit);
+    connect(grid_, &QTableView::doubleClicked, this, [this] {
+        if (!chosenRange_) return view_.fit();
+        view_.showAround(*chosenRange_);
+    });
 }
 
 void TablePanel::focusFilter() {
@@ -109,10 +114,14 @@ void TablePanel::focusFilter() {
     filter_->selectAll();
 }
 
+bool TablePanel::isDescending() const {
+    return order_.sortBy ? order_.descending : !model_.table().ranksAscending;
+}
+
 void TablePanel::sortBy(int section) {
     const int column = section - 1;
     order_.descending =
-        column == order_.sortBy.value_or(model_.table().rankedBy) ? !order_.descending : section != 0;
+        column == order_.sortBy.value_or(model_.table().rankedBy) ? !isDescending() : section != 0;
     order_.sortBy = column;
     recompute();
 }
@@ -121,13 +130,14 @@ void TablePanel::activate(const QModelIndex& index) {
     const Table::Row row = model_.table().rows[index.row()];
     chosen_ = {model_.table().names[row.name].full, row.example};
     view_.reveal(row.example);
+    chosenRange_ = row.range;
 }
 
 // The row that was chosen stays highlighted as it moves, and as its costliest call changes.
 void TablePanel::highlightSelection() {
     const Table& table = model_.table();
-    const bool followsName = (grouping_->currentIndex() == 0 || kind_ >= TableKind::Modules) &&
-                             chosen_.second == view_.selection();
+    const bool followsName =
+        (grouping_->currentIndex() == 0 || grouping_->isHidden()) && chosen_.second == view_.selection();
     const auto found = std::find_if(table.rows.begin(), table.rows.end(), [&](const Table::Row& row) {
         return (row.example.index() != 0 && row.example == view_.selection()) ||
                (followsName && table.names[row.name].full == chosen_.first);
@@ -168,9 +178,9 @@ void TablePanel::showTable(Table table) {
     const int sortedSection = order_.sortBy.value_or(table.rankedBy) + 1;
     const QScopedValueRollback updating(isUpdating_, true);
     model_.setTable(std::move(table));
-    grid_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
+    grid_->fitColumns();
     grid_->horizontalHeader()->setSortIndicator(sortedSection,
-                                                order_.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
+                                                isDescending() ? Qt::DescendingOrder : Qt::AscendingOrder);
     highlightSelection();
 }
 

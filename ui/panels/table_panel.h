@@ -3,13 +3,12 @@
 #include <QTimer>
 #include <QWidget>
 
-#include "ui/panels/table_model.h"
+#include "ui/panels/table_grid.h"
 #include "ui/state/view_state.h"
 
 class QComboBox;
 class QLabel;
 class QLineEdit;
-class QTableView;
 
 namespace vramscope::ui {
 
@@ -34,6 +33,7 @@ private:
     void recomputeSoon();
     void showTable(Table table);
     void sortBy(int section);
+    bool isDescending() const;
     void activate(const QModelIndex& index);
     void highlightSelection();
 
@@ -43,10 +43,11 @@ private:
     QWidget* controls_;
     QLineEdit* filter_;
     QComboBox *grouping_, *limit_, *scope_, *holders_;
-    QTableView* grid_;
+    TableGrid* grid_;
     QLabel* message_;
     TableOrder order_;
     std::pair<std::string, Selection> chosen_; // The name and event of the row last chosen.
+    std::optional<TimeRange> chosenRange_;
     bool isUpdating_ = false;
     QTimer throttle_;
     LatestJob job_{this};

@@ -117,7 +117,7 @@ void WhatIfPanel::showTrials(std::size_t chosen) {
     Table table = trialsTable(advice_.trials);
     if (advice_.best) table.names[*advice_.best].shown += " (recommended)";
     model_.setTable(std::move(table));
-    grid_->horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
+    grid_->fitColumns();
     grid_->setCurrentIndex(model_.index(static_cast<int>(chosen), 0));
 }
 

@@ -3,12 +3,11 @@
 #include <QWidget>
 
 #include "core/analysis/allocator/advice.h"
-#include "ui/panels/table_model.h"
+#include "ui/panels/table_grid.h"
 #include "ui/state/view_state.h"
 
 class QLabel;
 class QLineEdit;
-class QTableView;
 
 namespace vramscope::ui {
 
@@ -32,7 +31,7 @@ private:
     ViewState& view_;
     TableModel model_;
     QLineEdit *settings_, *capacity_;
-    QTableView* grid_;
+    TableGrid* grid_;
     QLabel* verdict_;
     Advice advice_;
     std::optional<std::pair<int, std::size_t>> replayed_; // The device, and how many events it had.

@@ -135,6 +135,28 @@ void drawPhases(const MemoryCanvas& canvas) {
     });
 }
 
+void drawEarlierRun(const MemoryCanvas& canvas, const std::vector<TotalsExtent>& columns) {
+    const double width = canvas.scale.width() / static_cast<double>(std::max<std::size_t>(1, columns.size()));
+    std::int64_t highest = kUnknown;
+    double right = 0;
+    for (std::size_t x = 0; x < columns.size(); ++x) {
+        const TotalsExtent& column = columns[x];
+        if (column.high.allocated == kUnknown) continue;
+        right = Scale::kLeft + static_cast<double>(x + 1) * width;
+        const double top = canvas.yOf(column.high.allocated);
+        // Where it swings within a column, only its top is solid, so that it does not hide this run.
+        canvas.painter.fillRect(QRectF(right - width, top, width, canvas.yOf(column.low.allocated) - top),
+                                withAlpha(canvas.theme.prediction, 90));
+        canvas.painter.fillRect(QRectF(right - width, top - 1, width, 2), canvas.theme.prediction);
+        highest = std::max(highest, column.high.allocated);
+    }
+    if (highest == kUnknown) return;
+    drawLabel(canvas, "allocated in the earlier run", right,
+              std::clamp<double>(canvas.yOf(highest) - 5, canvas.area.top() + 2 * lineHeight(canvas),
+                                 canvas.area.bottom()),
+              canvas.theme.prediction);
+}
+
 void drawPrediction(const MemoryCanvas& canvas) {
     const Prediction* prediction = canvas.view.prediction();
     if (prediction == nullptr) return;

@@ -29,5 +29,7 @@ void drawMarkers(const MemoryCanvas& canvas);
 
 /// The reserved curve of a replay, and where it runs out of memory.
 void drawPrediction(const MemoryCanvas& canvas);
+/// The allocated curve of the run that this one is compared with.
+void drawEarlierRun(const MemoryCanvas& canvas, const std::vector<TotalsExtent>& columns);
 
 } // namespace vramscope::ui

@@ -1,6 +1,7 @@
 #include "ui/plots/memory_plot.h"
 
 #include "core/analysis/allocator/what_if.h"
+#include "core/analysis/compare/alignment.h"
 #include "core/analysis/labels.h"
 #include "core/analysis/memory/moments.h"
 #include "core/analysis/overview.h"
@@ -59,6 +60,8 @@ MemoryPlot::MemoryPlot(ViewState& view)
     plot_->yAxis->setTicker(QSharedPointer<ByteTicker>::create());
     new Overlay(plot_, "background", view, drawPhases);
     new Overlay(plot_, "grid", view, [this](const MemoryCanvas& canvas) { blocks_->draw(canvas); });
+    new Overlay(plot_, "axes", view,
+                [this](const MemoryCanvas& canvas) { drawEarlierRun(canvas, earlierRun_); });
     new Overlay(plot_, "axes", view, drawPrediction);
     new Overlay(plot_, "axes", view, drawMarkers);
     new Overlay(plot_, "axes", view, [this](const MemoryCanvas& canvas) { blocks_->drawLegend(canvas); });
@@ -69,7 +72,8 @@ MemoryPlot::MemoryPlot(ViewState& view)
     applyTheme();
     setCollapsed(false);
 
-    for (const auto signal : {&ViewState::grew, &ViewState::viewChanged, &ViewState::selectionChanged}) {
+    for (const auto signal : {&ViewState::grew, &ViewState::viewChanged, &ViewState::selectionChanged,
+                              &ViewState::comparisonChanged}) {
         connect(&view, signal, this, &MemoryPlot::refresh);
     }
     for (const auto signal : {&ViewState::replaced, &ViewState::shownAll, &ViewState::queryChanged})
@@ -154,6 +158,8 @@ double MemoryPlot::fittedCeiling(double plotHeight) const {
     double highest = std::max(1024.0, curves_->getValueRange(found, QCP::sdBoth, {}).upper);
     if (const Prediction* prediction = view_.prediction())
         highest = std::max(highest, static_cast<double>(prediction->peakReserved));
+    for (const TotalsExtent& column : earlierRun_)
+        highest = std::max(highest, static_cast<double>(column.high.allocated));
     // A small job on a large device would be a flat line under the capacity.
     const auto device = view_.device();
     const auto capacity =
@@ -206,6 +212,8 @@ void MemoryPlot::refresh() {
     const std::vector<Timestamp> edges = scale.edges(columns);
     curves_->setColumns(memory != nullptr ? sampleMemory(*memory, edges, view_.recording().range.end)
                                           : std::vector<TotalsExtent>());
+    earlierRun_ = view_.earlierRun() ? sampleOtherRun(view_.recording(), edges, *view_.earlierRun())
+                                     : std::vector<TotalsExtent>();
     for (const Series series : kAllSeries) {
         switches_[static_cast<std::size_t>(series)]->setEnabled(memory != nullptr &&
                                                                 valueOf(memory->peak, series) != kUnknown);

@@ -46,6 +46,7 @@ private:
     MemoryCurves* curves_;
     QSharedPointer<PositionTicker> positionTicker_;
     BlockLayer* blocks_;
+    std::vector<TotalsExtent> earlierRun_; // By column.
     std::optional<std::pair<double, double>> zoomedBytes_;
     QLabel* title_ = nullptr;
     QComboBox* coloring_ = nullptr;

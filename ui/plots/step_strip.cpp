@@ -5,6 +5,7 @@
 #include <QToolTip>
 
 #include "core/analysis/labels.h"
+#include "core/analysis/time/step_times.h"
 #include "core/base/text.h"
 #include "ui/plots/scale.h"
 #include "ui/plots/theme.h"
@@ -77,15 +78,20 @@ void StepStrip::paintEvent(QPaintEvent*) {
     Duration longest = 1;
     for (const std::size_t step : bars_.longest) longest = std::max(longest, steps[step].range.duration());
     const double width = barWidth();
+    const Duration slow = slowStepLimit(view_.recording()).value_or(kNever);
     for (std::size_t bar = 0; bar < bars_.longest.size(); ++bar) {
         const TimeRange covered{steps[bar * bars_.stepsEach].range.start,
                                 steps[std::min(bars_.stepsSeen, (bar + 1) * bars_.stepsEach) - 1].range.end};
         const double share =
             static_cast<double>(steps[bars_.longest[bar]].range.duration()) / static_cast<double>(longest);
+        const bool isVisible = view_.visible().overlap(covered) > 0;
         const double barHeight = std::max(2.0, share * (height() - 9));
         painter.fillRect(QRectF(Scale::kLeft + static_cast<double>(bar) * width, height() - 4 - barHeight,
                                 width - (width >= 4 ? 1 : 0), barHeight),
-                         view_.visible().overlap(covered) > 0 ? theme.accent : theme.neutral);
+                         steps[bars_.longest[bar]].range.duration() > slow
+                             ? withAlpha(theme.of(PhaseKind::Backward), isVisible ? 255 : 130)
+                         : isVisible ? theme.accent
+                                     : theme.neutral);
     }
 }
 

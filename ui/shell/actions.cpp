@@ -68,8 +68,8 @@ void fillViewMenu(QMenu* menu, ViewState& view, RecordingPage& page) {
         view.setBlockColoring(view.blockColoring() ? std::nullopt : std::optional(GroupBy::Site));
     });
     const QStringList tabs = AnswerTabs::titles();
-    for (int tab = 0; tab < tabs.size(); ++tab)
-        add(menu, "tab", tabs[tab], QKeySequence(Qt::Key_1 + tab),
+    for (int tab = 0; tab < AnswerTabs::Changes; ++tab)
+        add(menu, "tab", tabs[tab], QKeySequence(tab < 9 ? Qt::Key_1 + tab : 0),
             [&page, tab] { page.tabs().open(static_cast<AnswerTabs::Tab>(tab)); });
     menu->addSeparator();
 }
@@ -90,9 +90,18 @@ Actions::Actions(QMainWindow& window, Commands& commands, ViewState& view, Recor
     const auto tr = [](const char* text) { return QObject::tr(text); };
     QMenu* file = window.menuBar()->addMenu(tr("&File"));
     open = add(file, "open", tr("&Open…"), QKeySequence::Open, [&commands] { commands.chooseAndOpen(); });
+    openFolder = add(file, "openFolder", tr("Open &folder…"), {"Ctrl+K"},
+                     [&commands] { commands.chooseAndOpenFolder(); });
     addRecentFiles(file, commands);
     join = add(file, "join", tr("&Add snapshot or trace…"), {"Ctrl+Shift+O"},
                [&commands] { commands.chooseAndJoin(); });
+    QAction* compare = add(file, "compare", tr("Co&mpare with an earlier run…"), {"Ctrl+M"},
+                           [&commands] { commands.chooseAndCompare(); });
+    endComparison =
+        add(file, "endComparison", tr("Stop comparin&g"), {}, [&view] { view.compareWith(nullptr); });
+    backToRanks = add(file, "backToRanks", tr("&Back to the ranks"), QKeySequence::Back,
+                      [&commands] { commands.closeRecording(); });
+    backToRanks->setIconText(tr("← Ranks"));
     save = add(file, "save", tr("&Save…"), QKeySequence::Save, [&commands] { commands.save(); });
     file->addSeparator();
     exports = {
@@ -105,7 +114,7 @@ Actions::Actions(QMainWindow& window, Commands& commands, ViewState& view, Recor
         add(file, "exportSnapshot", tr("Export PyTorch s&napshot…"), {},
             [&commands] { commands.exportSnapshot(); })};
     file->addSeparator();
-    QAction* close = add(file, "close", tr("&Close"), {"Ctrl+W"}, [&commands] { commands.close(); });
+    close = add(file, "close", tr("&Close"), {"Ctrl+W"}, [&commands] { commands.close(); });
     add(file, "quit", tr("&Quit"), {"Ctrl+Q"}, [&window] { window.close(); });
 
     QMenu* capture = window.menuBar()->addMenu(tr("&Capture"));
@@ -126,7 +135,7 @@ Actions::Actions(QMainWindow& window, Commands& commands, ViewState& view, Recor
     nextMatch = add(viewMenu, "nextMatch", tr("&Next match"), Qt::Key_F3, [] {});
     previousMatch = add(viewMenu, "previousMatch", tr("Pre&vious match"), {"Shift+F3"}, [] {});
     add(window.menuBar()->addMenu(tr("&Help")), "about", tr("&About"), {}, [&window] { showAbout(&window); });
-    needRecording = QList{save, close} + exports + viewMenu->actions();
+    needRecording = QList{save, compare} + exports + viewMenu->actions();
 }
 
 } // namespace vramscope::ui

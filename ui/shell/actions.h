@@ -14,7 +14,8 @@ class ViewState;
 struct Actions {
     Actions(QMainWindow& window, Commands& commands, ViewState& view, RecordingPage& page);
 
-    QAction *attach, *launch, *open, *follow, *detach, *save, *join;
+    QAction *attach, *launch, *open, *openFolder, *follow, *detach, *save, *join, *close;
+    QAction *backToRanks, *endComparison;
     QAction *search, *nextMatch, *previousMatch; // The search box acts on these.
     QList<QAction*> exports;
     /// Those that mean nothing while no recording is open.

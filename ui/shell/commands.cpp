@@ -7,13 +7,14 @@
 #include "capture/host/attach.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
-
+#include "core/ingest/merge.h"
 #include "core/report/csv.h"
 #include "core/report/html.h"
 #include "ui/dialogs/attach_dialog.h"
 #include "ui/dialogs/launch_dialog.h"
 #include "ui/dialogs/progress_dialog.h"
 #include "ui/dialogs/prompts.h"
+#include "ui/shell/ranks_page.h"
 #include "ui/shell/recent_files.h"
 #include "ui/shell/recording_page.h"
 #include "ui/state/qt_text.h"
@@ -34,8 +35,11 @@ QString lastFolder() {
 
 } // namespace
 
-Commands::Commands(QWidget* window, Document& document, ViewState& view, RecordingPage& page)
-    : window_(window), document_(document), view_(view), page_(page) {}
+Commands::Commands(QWidget* window, Document& document, ViewState& view, RecordingPage& page,
+                   RanksPage& ranks)
+    : window_(window), document_(document), view_(view), page_(page), ranks_(ranks) {
+    connect(&ranks, &RanksPage::ranksChosen, this, &Commands::openRanks);
+}
 
 bool Commands::attempt(const QString& label, const std::function<void()>& work, Progress* progress) {
     try {
@@ -120,19 +124,71 @@ void Commands::chooseAndJoin() {
     if (!others.isEmpty()) open(QStringList{document_.path()} + others);
 }
 
-void Commands::open(const QStringList& paths) {
-    if (paths.isEmpty() || !mayLetGo()) return;
+RecordingPtr Commands::read(const QStringList& paths) {
     std::vector<std::string> files;
     for (const QString& path : paths) files.push_back(path.toStdString());
     RecordingPtr recording;
     Progress progress;
-    if (!attempt(
-            QFileInfo(paths.last()).fileName(), [&] { recording = openRecording(files, {}, progress); },
-            &progress))
-        return;
+    attempt(
+        QFileInfo(paths.last()).fileName(), [&] { recording = openRecording(files, {}, progress); },
+        &progress);
+    return recording;
+}
+
+void Commands::open(const QStringList& paths) {
+    if (paths.isEmpty() || !mayLetGo()) return;
+    if (paths.size() == 1 && QFileInfo(paths[0]).isDir()) return openFolder(paths[0]);
+    RecordingPtr recording = read(paths);
+    if (!recording) return;
     for (const QString& path : paths) recent_files::add(path);
     QSettings().setValue("folder", QFileInfo(paths.last()).absolutePath());
+    ranks_.setFolder(nullptr);
     document_.showFile(std::move(recording), paths);
+}
+
+void Commands::chooseAndOpenFolder() {
+    const QString path =
+        QFileDialog::getExistingDirectory(window_, tr("Open a folder of ranks"), lastFolder());
+    if (!path.isEmpty()) open({path});
+}
+
+void Commands::openFolder(const QString& path) {
+    auto folder = std::make_shared<Folder>(path.toStdString());
+    Progress progress;
+    if (!attempt(
+            QDir(path).dirName(), [&] { folder->refresh({}, progress); }, &progress))
+        return;
+    recent_files::add(path);
+    QSettings().setValue("folder", QFileInfo(path).absoluteFilePath());
+    finishCapture();
+    ranks_.setFolder(std::move(folder));
+    document_.close();
+}
+
+void Commands::openRanks(const std::vector<RankSummary>& ranks) {
+    QStringList paths;
+    for (const RankSummary& rank : ranks) {
+        for (const std::string& path : rank.paths) paths << qt(path);
+    }
+    RecordingPtr recording;
+    Progress progress;
+    const auto readAll = [&] {
+        std::vector<std::pair<std::string, RecordingPtr>> parts;
+        parts.reserve(ranks.size());
+        for (const RankSummary& rank : ranks)
+            parts.emplace_back(rank.name(), openRecording(rank.paths, {}, progress));
+        recording = parts.size() == 1 ? parts[0].second : mergeRanks(parts);
+    };
+    if (attempt(qt(formatCount(std::ssize(ranks), "rank")), readAll, &progress))
+        document_.showFile(std::move(recording), paths);
+}
+
+void Commands::chooseAndCompare() {
+    compareWith(chooseInputs(tr("Choose the earlier run")));
+}
+
+void Commands::compareWith(const QStringList& paths) {
+    if (RecordingPtr earlier = paths.isEmpty() ? nullptr : read(paths)) view_.compareWith(std::move(earlier));
 }
 
 QString Commands::chooseOutput(const QString& title, const QString& suffix) {
@@ -232,6 +288,12 @@ bool Commands::mayLetGo() {
 }
 
 bool Commands::close() {
+    if (!closeRecording()) return false;
+    ranks_.setFolder(nullptr);
+    return true;
+}
+
+bool Commands::closeRecording() {
     if (!mayLetGo()) return false;
     finishCapture();
     document_.close();

@@ -2,12 +2,14 @@
 
 #include <QWidget>
 
+#include "core/analysis/compare/ranks.h"
 #include "core/base/progress.h"
 #include "core/formats/save.h"
 #include "ui/state/document.h"
 
 namespace vramscope::ui {
 
+class RanksPage;
 class RecordingPage;
 
 /// What the user can ask for, with the dialogs that go with it. A failure is shown and leaves the document as
@@ -16,7 +18,7 @@ class Commands : public QObject {
     Q_OBJECT
 
 public:
-    Commands(QWidget* window, Document& document, ViewState& view, RecordingPage& page);
+    Commands(QWidget* window, Document& document, ViewState& view, RecordingPage& page, RanksPage& ranks);
 
     void chooseAndAttach();
     void attach(pid_t pid, CaptureLevel level);
@@ -24,10 +26,15 @@ public:
     void detach();
 
     void chooseAndOpen();
-    /// A file, or a snapshot and a trace of one run.
+    void chooseAndOpenFolder();
+    /// A file, a folder, or a snapshot and a trace of one run.
     void open(const QStringList& paths);
     /// Opens the file on show again, together with another.
     void chooseAndJoin();
+    /// On one time axis. The folder stays open behind them.
+    void openRanks(const std::vector<RankSummary>& ranks);
+    void chooseAndCompare();
+    void compareWith(const QStringList& paths);
     bool save();
     void exportPng();
     void exportHtml();
@@ -36,6 +43,8 @@ public:
     void exportCsv();
     /// Asks first if the recording is unsaved. False if the user wants to keep it open.
     bool close();
+    /// The same, but leaves the folder open.
+    bool closeRecording();
 
 signals:
     void succeeded(const QString& message);
@@ -44,6 +53,9 @@ private:
     /// False if it failed or was cancelled.
     bool attempt(const QString& label, const std::function<void()>& work, Progress* progress = nullptr);
     bool writeAs(SaveFormat format, const QString& path, const RecordingPtr& recording);
+    /// Null if it failed or was cancelled.
+    RecordingPtr read(const QStringList& paths);
+    void openFolder(const QString& path);
     QStringList chooseInputs(const QString& title);
     /// Does nothing for an empty path, which is a cancelled dialog.
     bool write(const QString& path, const std::function<void(const std::string&)>& writer,
@@ -56,6 +68,7 @@ private:
     Document& document_;
     ViewState& view_;
     RecordingPage& page_;
+    RanksPage& ranks_;
 };
 
 } // namespace vramscope::ui

@@ -42,6 +42,7 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
     exportButton->setMenu(new QMenu(exportButton));
     exportButton->menu()->addActions(actions.exports);
 
+    addAction(actions.backToRanks);
     addActions({actions.attach, actions.launch, actions.open});
     addSeparator();
     // A file needs the room for its name.

@@ -11,6 +11,7 @@
 #include "core/base/text.h"
 #include "ui/dialogs/prompts.h"
 #include "ui/shell/main_toolbar.h"
+#include "ui/shell/ranks_page.h"
 #include "ui/shell/recording_page.h"
 #include "ui/shell/start_page.h"
 #include "ui/state/qt_text.h"
@@ -28,14 +29,16 @@ QStringList droppedFiles(const QDropEvent& event) {
 
 MainWindow::MainWindow()
     : page_(new RecordingPage(view_)),
-      commands_(this, document_, view_, *page_),
+      ranks_(new RanksPage),
+      commands_(this, document_, view_, *page_, *ranks_),
       actions_(*this, commands_, view_, *page_),
       toolbar_(new MainToolbar(actions_, document_, view_)),
       pages_(new QStackedWidget),
       status_(new QLabel) {
-    auto* start = new StartPage({actions_.attach, actions_.launch, actions_.open});
+    auto* start = new StartPage({actions_.attach, actions_.launch, actions_.open, actions_.openFolder});
     pages_->addWidget(start);
     pages_->addWidget(page_);
+    pages_->addWidget(ranks_);
     setCentralWidget(pages_);
     addToolBar(toolbar_);
     status_->setObjectName("status");
@@ -50,6 +53,8 @@ MainWindow::MainWindow()
             [this](const QString& message) { statusBar()->showMessage(message, 5000); });
     connect(&document_, &Document::changed, this, &MainWindow::refresh);
     connect(&view_, &ViewState::followingChanged, this, &MainWindow::refresh);
+    connect(&view_, &ViewState::comparisonChanged, this, &MainWindow::refresh);
+    connect(ranks_, &RanksPage::folderChanged, this, &MainWindow::refresh);
     connect(
         &document_, &Document::failed, this, [this](const QString& message) { showError(this, message); },
         Qt::QueuedConnection);
@@ -67,7 +72,11 @@ MainWindow::~MainWindow() {
 
 void MainWindow::refresh() {
     const bool isOpen = document_.isOpen();
-    pages_->setCurrentIndex(isOpen ? 1 : 0);
+    const Folder* folder = ranks_->folder();
+    pages_->setCurrentIndex(isOpen ? 1 : folder != nullptr ? 2 : 0);
+    actions_.close->setEnabled(isOpen || folder != nullptr);
+    actions_.backToRanks->setVisible(isOpen && folder != nullptr);
+    actions_.endComparison->setVisible(view_.earlierRun() != nullptr);
     toolbar_->setVisible(isOpen);
     for (QAction* action : actions_.needRecording) action->setEnabled(isOpen);
     actions_.join->setEnabled(document_.canJoin());
@@ -77,7 +86,9 @@ void MainWindow::refresh() {
     QStringList names;
     for (const QString& path : document_.paths()) names << QFileInfo(path).fileName();
     const QString name = names.isEmpty() ? tr("Unsaved capture") : names.join(" + ");
-    setWindowTitle(isOpen ? name + "[*] – vramscope" : "vramscope[*]");
+    setWindowTitle(isOpen              ? name + "[*] – vramscope"
+                   : folder != nullptr ? qt(folder->path()) + "[*] – vramscope"
+                                       : "vramscope[*]");
     setWindowModified(document_.isUnsaved());
     status_->setText(isOpen ? statusText() : QString());
 }

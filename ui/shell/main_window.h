@@ -33,6 +33,7 @@ private:
     ViewState view_;
     Document document_{view_};
     RecordingPage* page_;
+    RanksPage* ranks_;
     Commands commands_;
     Actions actions_;
     QToolBar* toolbar_;

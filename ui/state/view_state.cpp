@@ -35,6 +35,7 @@ void ViewState::reset(RecordingPtr recording, bool isLive) {
     links_ = {};
     visible_ = {0, std::max(kShortestView, recording_->range.end)};
     axisMode_ = suitableAxis(*recording_, memory());
+    compareWith(nullptr);
     emit replaced();
     emit queryChanged();
     if (following_) followNewest();
@@ -93,6 +94,10 @@ void ViewState::show(TimeRange range) {
 void ViewState::showAll() {
     emit shownAll();
     show(recording_->range);
+}
+
+void ViewState::showAround(TimeRange range) {
+    show(padded(range));
 }
 
 void ViewState::undoZoom() {
@@ -181,6 +186,12 @@ void ViewState::setPrediction(std::shared_ptr<const Prediction> prediction) {
     if (prediction == prediction_) return;
     prediction_ = std::move(prediction);
     emit viewChanged();
+}
+
+void ViewState::compareWith(RecordingPtr earlierRun) {
+    if (earlierRun == earlierRun_) return;
+    earlierRun_ = std::move(earlierRun);
+    emit comparisonChanged();
 }
 
 void ViewState::setQuery(const std::string& query) {

@@ -38,6 +38,8 @@ public:
     /// Moving the view pauses following.
     void show(TimeRange range);
     void showAll();
+    /// With a margin.
+    void showAround(TimeRange range);
     /// `anchor` and `shift` are shares of the view's width.
     void zoom(double factor, double anchor);
     void pan(double shift);
@@ -62,6 +64,9 @@ public:
     /// Null unless one is to be drawn for the device on show.
     const Prediction* prediction() const;
     void setPrediction(std::shared_ptr<const Prediction> prediction);
+    /// The run that this one is compared with, or null.
+    const RecordingPtr& earlierRun() const { return earlierRun_; }
+    void compareWith(RecordingPtr earlierRun);
     /// What is being searched for.
     const std::string& query() const { return query_; }
     void setQuery(const std::string& query);
@@ -95,6 +100,7 @@ signals:
     void cursorMoved();
     void momentChanged();
     void queryChanged();
+    void comparisonChanged();
     void shownAll();
     void selectionChanged();
 
@@ -103,7 +109,7 @@ private:
     void showValues(double first, double last);
     void followNewest();
 
-    RecordingPtr recording_;
+    RecordingPtr recording_, earlierRun_;
     bool live_ = false;
     bool following_ = false;
     std::optional<Duration> chosenSpan_; // What following keeps, once the user has zoomed.

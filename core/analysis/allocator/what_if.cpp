@@ -30,6 +30,20 @@ std::array<TieBreak, 3> tieBreaksOf(const Metadata& metadata) {
     return {TieBreak::NewestSegment, TieBreak::RecordedAddress, TieBreak::OldestSegment};
 }
 
+/// A job can turn expandable segments on after it has stated its settings.
+AllocatorSettings settingsInUse(const Metadata& metadata, const DeviceMemory& memory) {
+    AllocatorSettings settings = metadata.allocator.value_or(AllocatorSettings());
+    int balance = 0;
+    for (const MemoryEventId id : memory.segmentChanges)
+        balance += memory.events[id].action == MemoryAction::SegmentMap     ? 1
+                   : memory.events[id].action == MemoryAction::SegmentAlloc ? -1
+                                                                            : 0;
+    if (balance <= 0 || settings.expandableSegments) return settings;
+    settings.expandableSegments = true;
+    settings.text = "expandable_segments:True";
+    return settings;
+}
+
 bool actsAlike(AllocatorSettings a, const AllocatorSettings& b) {
     a.text = b.text;
     return a == b;
@@ -86,7 +100,7 @@ WhatIf::WhatIf(const Recording& recording, int device)
       device_(device),
       memory_(recording.memory.at(device)),
       workload_(workloadOf(recording, memory_)),
-      recorded_(recording.metadata.allocator.value_or(AllocatorSettings())),
+      recorded_(settingsInUse(recording.metadata, memory_)),
       capacity_(recording.deviceInfo(device).capacity),
       outside_(typicalBytesOutsideTorch(memory_)) {
     for (const MemoryEventId oom : memory_.ooms)
@@ -179,7 +193,8 @@ void WhatIf::addNotes(Prediction& prediction) const {
     const std::int64_t error = std::abs(baseline_->peakReserved - memory_.peak.reserved);
     if (!workload_.whyEstimate.empty()) {
         notes.push_back("This is an estimate: " + workload_.whyEstimate + ".");
-    } else if (error > memory_.peak.reserved / 50 || baseline_->ooms() != std::ssize(memory_.ooms)) {
+    } else if (error > memory_.peak.reserved / 50 || baseline_->ooms() != std::ssize(memory_.ooms) ||
+               baseline_->endsEarly) {
         notes.push_back("This is an estimate: under the job's own settings the model gives a peak of " +
                         formatBytes(baseline_->peakReserved) + " and " +
                         formatCount(baseline_->ooms(), "OOM") + ", where the job had " +
@@ -238,10 +253,11 @@ std::string verdictOf(const Recording& recording, const Prediction& prediction) 
                formatBytes(prediction.peakReserved) + " reserved.";
     }
     if (recorded == 0) return peak + (prediction.limit ? " It would not run out of memory." : "");
+    const bool isTight = prediction.limit && prediction.peakReserved > *prediction.limit / 20 * 19;
     if (prediction.ooms() == 0)
         return (recorded == 1 ? "The OOM would not have happened. "
                               : "None of the " + formatCount(recorded, "OOM") + " would have happened. ") +
-               peak;
+               peak + (isTight ? " That leaves little room, so a later request may fail instead." : "");
     return (recorded == 1 ? "The OOM"
                           : formatCount(prediction.ooms()) + " of the " + formatCount(recorded, "OOM")) +
            " would still have happened. " + peak;

@@ -183,7 +183,7 @@ std::int64_t limitAt(const Recording& recording, const DeviceMemory& memory, Mem
         std::max(event.totals.reserved, std::max<std::int64_t>(0, event.totals.allocated));
     const auto needed = static_cast<std::uint64_t>(
         recording.metadata.allocator.value_or(AllocatorSettings()).segmentSizeFor(event.size));
-    if (event.address != 0 && event.address < needed)
+    if ((event.address != 0 || knowsSegments(memory)) && event.address < needed)
         return reserved + static_cast<std::int64_t>(event.address);
     // The device's free bytes are unknown, or a cap on the process kept them from it.
     const std::int64_t highest = memory.pyramid.extent(memory.events, 0, oom.index() + 1).high.reserved;

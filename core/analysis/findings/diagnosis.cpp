@@ -3,6 +3,7 @@
 #include "core/analysis/findings/oom.h"
 #include "core/analysis/findings/pressure.h"
 #include "core/analysis/findings/rounds.h"
+#include "core/analysis/findings/slowness.h"
 #include "core/analysis/labels.h"
 #include "core/analysis/memory/moments.h"
 #include "core/analysis/overview.h"
@@ -28,13 +29,12 @@ std::optional<std::int64_t> stepsUntilFull(const Examination& exam, const std::v
 
 Finding describeLeak(const Examination& exam, const Leak& leak, std::optional<std::int64_t> stepsLeft,
                      bool filledDevice) {
-    const char* unit = leak.isPerRound ? "round" : "step";
+    const char* unit = leak.unit();
     Finding finding = exam.start(FindingKind::Leak, "Leak", leak.example);
     finding.time = exam.memory.events[leak.moment - 1].time;
     finding.site = leak.site;
     finding.message = leak.site.label + " keeps " + formatBytes(leak.bytesPerStep) + " more on " +
-                      deviceLabel(exam.device) + " each " + unit +
-                      (leak.isPerRound ? " of the job's loop." : ".");
+                      deviceLabel(exam.device) + " each " + unit + ".";
     if (filledDevice) {
         finding.message += " It has filled the device.";
     } else if (stepsLeft) {
@@ -77,13 +77,16 @@ void examine(Examination& exam, std::vector<Finding>& findings) {
         const Finding& finding = findings.emplace_back(explainOom(exam, oom, before));
         if (finding.cause != OomCause::Leak) continue;
         culprits.insert(finding.site.label);
+        exam.leakFilledDevice = true;
         // The job may have let go of it afterwards.
         for (const Leak& leak : before) {
             const auto isSame = [&leak](const Leak& other) { return other.site.label == leak.site.label; };
             const auto known = std::find_if(leaks.begin(), leaks.end(), isSame);
-            if (known == leaks.end() && leak.site.label == finding.site.label)
+            if (known != leaks.end()) {
+                if (known->moment < leak.moment) *known = leak;
+            } else if (leak.site.label == finding.site.label) {
                 leaks.insert(leaks.begin(), leak);
-            if (known != leaks.end() && known->moment < leak.moment) *known = leak;
+            }
         }
     }
     for (const Leak& leak : leaks)
@@ -103,7 +106,7 @@ std::vector<std::string> limitsOf(const Recording& recording) {
     std::size_t rounds = 0;
     for (const Rounds& kind : roundsUpTo(recording, memory, memory.events.size()))
         rounds = std::max(rounds, kind.ends.size());
-    if (!hasHistory(memory)) {
+    if (!hasHistory(memory) && memory.ooms.empty()) {
         limits.emplace_back(
             "There is no history, so OOMs and leaks cannot be seen. Attach vramscope while the job works, or "
             "call torch.cuda.memory._record_memory_history() early in it.");
@@ -121,16 +124,23 @@ Diagnosis diagnose(const Recording& recording, std::optional<std::int64_t> capac
     Diagnosis diagnosis{.limits = limitsOf(recording)};
     std::vector<Finding>& findings = diagnosis.findings;
     for (const auto& [device, memory] : recording.memory) {
-        if (memory.events.empty()) continue;
+        // Beside a GPU, a few bytes on the CPU are no news.
+        constexpr std::int64_t kTrifle = 64 << 20;
+        if (memory.events.empty() ||
+            (device == kCpu && mainDevice(recording) != kCpu && memory.peak.allocated < kTrifle &&
+             memory.ooms.empty() && findLeaks(recording, memory).empty()))
+            continue;
         Examination examination(recording, device, capacity);
         examine(examination, findings);
     }
+    for (Finding& finding : findSlowness(recording)) findings.push_back(std::move(finding));
     const auto main = mainDevice(recording);
     const auto rankOf = [main](const Finding& finding) {
-        return std::tuple(finding.kind, finding.kind == FindingKind::Oom ? finding.time
-                                        : finding.device == main         ? 0
-                                        : finding.device == kCpu         ? 2
-                                                                         : 1);
+        return std::tuple(finding.range ? FindingKind::DataWait : finding.kind,
+                          finding.kind == FindingKind::Oom ? finding.time
+                          : finding.device == main         ? 0
+                          : finding.device == kCpu         ? 2
+                                                           : 1);
     };
     std::stable_sort(findings.begin(), findings.end(),
                      [&](const Finding& a, const Finding& b) { return rankOf(a) < rankOf(b); });

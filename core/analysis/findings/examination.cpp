@@ -36,7 +36,8 @@ const WhatIf* Examination::whatIf() {
 
 void Examination::recommendSetting(Finding& finding, const std::string& otherwise) {
     finding.remedy = otherwise;
-    if (whatIf() == nullptr) return;
+    if (leakFilledDevice) finding.remedy = "Mend the leak first.";
+    if (leakFilledDevice || whatIf() == nullptr) return;
     if (!advice_) advice_ = adviceFrom(*whatIf_);
     if (!advice_->best) {
         finding.remedy += " " + conclusionOf(recording, *advice_);

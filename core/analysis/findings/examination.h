@@ -16,6 +16,7 @@ public:
     const DeviceMemory& memory;
     const std::optional<std::int64_t> capacity;
     BlockGrouper sites;
+    bool leakFilledDevice = false; // Then no setting is worth recommending.
 
     Finding start(FindingKind kind, std::string title, MemoryEventId subject) const;
     /// The few largest.

@@ -5,8 +5,22 @@
 
 namespace vramscope {
 
-/// The most urgent first.
-enum class FindingKind { Oom, Leak, Retries, Reserved, HeldFrees, Peak };
+/// Those about memory are in order of urgency. Those about time, from DataWait on, are ranked by what they
+/// cost.
+enum class FindingKind {
+    Oom,
+    Leak,
+    Retries,
+    Reserved,
+    HeldFrees,
+    DataWait,
+    Synchronisation,
+    LaunchOverhead,
+    CpuWork,
+    Communication,
+    SlowSteps,
+    Peak
+};
 
 enum class OomCause { Capacity, Fragmentation, PrivatePool, OutsideTorch, Leak };
 
@@ -22,6 +36,9 @@ struct Finding {
     MemoryEventId subject;
     Timestamp time = 0;
     bool isInSegments = false; // It shows best in the segment map.
+    /// For a finding about time, in place of the subject.
+    Selection event;
+    std::optional<TimeRange> range;
 
     std::optional<OomCause> cause;
     Site site;                                                 // Of the line to blame, if there is one.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/analysis/findings/rounds.h"
+#include "core/base/text.h"
 #include "core/store/memory_state.h"
 
 namespace vramscope {
@@ -11,6 +12,7 @@ namespace {
 constexpr std::size_t kEvidenceAtOom = 3;
 /// Where the rounds are not a training job's steps, growth is more often meant.
 constexpr std::size_t kEvidenceWithoutSteps = 8;
+constexpr std::size_t kEvidenceWithoutStepsAtOom = 4;
 
 /// A block that is alive at the ends of the rounds from `first` to `last`.
 struct Survivor {
@@ -26,7 +28,8 @@ class LeakFinder {
 public:
     LeakFinder(const Recording& recording, const DeviceMemory& memory, const Rounds& rounds,
                std::size_t evidence, std::size_t lastRequest)
-        : memory_(memory),
+        : recording_(recording),
+          memory_(memory),
           rounds_(rounds),
           ends_(rounds.ends),
           evidence_(evidence),
@@ -38,8 +41,16 @@ public:
         std::vector<Leak> leaks;
         std::vector<Leak> regrowing;
         for (std::uint32_t site = 0; site < survivors_.size(); ++site) {
-            if (survivors_[site].size() < evidence_ || isLetGo(site)) continue;
-            if (const auto leak = asPile(site)) {
+            if (survivors_[site].size() < evidence_ || (rounds_.isOfLoop && isLetGo(site))) continue;
+            // Between steps, what has piled up and gone before will go again: an unrolled cell, a request's
+            // cache.
+            const auto longestLife = longestLifeOf(site);
+            if (!rounds_.areSteps && longestLife >= kEvidenceAtOom) continue;
+            auto leak = asPile(site, 1);
+            if (!leak && longestLife > 0)
+                leak = asPile(site, *longestLife + 1); // Under a list that is cleared now and then.
+            if (!leak && !longestLife && rounds_.endsMidway) leak = asPile(site, 0);
+            if (leak) {
                 leaks.push_back(*leak);
             } else if (const auto tensor = asGrowingTensor(site)) {
                 regrowing.push_back(*tensor);
@@ -63,12 +74,37 @@ private:
             const MemoryEvent& block = memory_.events[i];
             if (block.action != MemoryAction::Alloc) {
                 if (last + 1 < ends_.size()) evicted_.push_back(survivor);
-                continue;
+                if (last + 1 == ends_.size() && !block.stack && block.category == MemoryCategory::Unknown)
+                    ++olderBlocks_[block.requested];
+                if (last + 1 < ends_.size() || !block.stack) continue;
             }
+            if (isOptimizerState(block.stack)) continue;
             const std::uint32_t site = sites_.indexOf(block);
             if (site >= survivors_.size()) survivors_.resize(site + 1);
             survivors_[site].push_back(survivor);
         }
+    }
+
+    /// Which is made lazily, for each parameter that gets its first gradient.
+    bool isOptimizerState(StackId stack) {
+        const auto [entry, isNew] = optimizerStacks_.try_emplace(stack.raw());
+        if (!isNew) return entry->second;
+        while (stack &&
+               !isPythonFrame(recording_.text(recording_.stacks[stack].file), recording_.stacks[stack].line))
+            stack = recording_.stacks[stack].parent;
+        return entry.value() =
+                   stack && contains(withForwardSlashes(recording_.text(recording_.stacks[stack].file)),
+                                     "torch/optim/");
+    }
+
+    /// In rounds, among its survivors that were freed. Nothing if none was.
+    std::optional<std::uint32_t> longestLifeOf(std::uint32_t site) const {
+        std::optional<std::uint32_t> longest;
+        for (const Survivor& survivor : survivors_[site]) {
+            if (survivor.last + 1 < ends_.size())
+                longest = std::max(longest.value_or(0), survivor.last - survivor.first);
+        }
+        return longest;
     }
 
     /// Whether most of what it held after the last round was freed while the job went on.
@@ -101,9 +137,8 @@ private:
         return levels;
     }
 
-    bool goesOn(const std::vector<std::size_t>& highs) const {
+    static bool goesOn(const std::vector<std::size_t>& highs, std::size_t last) {
         constexpr std::size_t kRecentGaps = 12;
-        const std::size_t last = ends_.size() - 1;
         // The first high may be warm-up, long before the rest.
         const std::size_t first = highs.size() > 3 ? 1 : 0;
         std::size_t longestGap = 1;
@@ -142,8 +177,8 @@ private:
                   .bytesPerStep = bytesPerStep,
                   .steps = steps,
                   .moment = ends_.back(),
-                  .regrows = age == 0,
-                  .isPerRound = rounds_.isOfLoop};
+
+                  .isPerStep = rounds_.areSteps};
         for (const Survivor& survivor : survivors_[site]) {
             if (survivor.last + 1 == ends_.size() && survivor.first + age <= survivor.last)
                 leak.example = survivor.block;
@@ -151,15 +186,16 @@ private:
         return leak;
     }
 
-    std::optional<Leak> asPile(std::uint32_t site) const {
-        const std::vector<Level> levels = levelsOf(site, 1, false);
+    std::optional<Leak> asPile(std::uint32_t site, std::uint32_t age) const {
+        const std::vector<Level> levels = levelsOf(site, age, false);
         std::vector<std::size_t> highs;
         for (std::size_t i = 1; i < levels.size(); ++i) {
             if (levels[i].blocks > levels[highs.empty() ? 0 : highs.back()].blocks) highs.push_back(i);
         }
-        if (highs.size() < evidence_ || !goesOn(highs) ||
+        if (highs.size() < evidence_ || !goesOn(highs, levels.size() - 1) ||
             10 * levels.back().blocks < 9 * levels[highs.back()].blocks)
             return std::nullopt;
+        if (age == 0) highs.pop_back(); // In the middle of a round, it also holds what that round needs.
         const std::size_t from = highs[highs.size() > 3 ? 1 : 0];
         const Level growth{levels[highs.back()].blocks - levels[from].blocks,
                            levels[highs.back()].bytes - levels[from].bytes};
@@ -169,10 +205,15 @@ private:
                                       ? highs.end() - std::find(highs.begin(), highs.end(), from) - 1
                                       : highs.back() - from;
         Leak leak =
-            leakOf(site, 1, std::max<std::int64_t>(1, growth.bytes / static_cast<std::int64_t>(steps)),
+            leakOf(site, age, std::max<std::int64_t>(1, growth.bytes / static_cast<std::int64_t>(steps)),
                    rounds_.isOfLoop ? highs.size() : highs.back() - highs[0] + 1);
         // The newest blocks are too young to judge, but no more of them than a step's worth can be leaked.
-        leak.bytes = std::min(levelsOf(site, 0, false).back().bytes, levels.back().bytes + leak.bytesPerStep);
+        leak.bytes =
+            std::min(levelsOf(site, 0, false).back().bytes,
+                     levels[highs.back()].bytes + std::max<std::int64_t>(1, age) * leak.bytesPerStep);
+        if (const auto older = olderBlocks_.find(memory_.events[leak.example].requested);
+            older != olderBlocks_.end() && older->second >= std::ssize(highs))
+            leak.olderBytes = older->second * memory_.events[leak.example].size;
         return leak;
     }
 
@@ -180,14 +221,20 @@ private:
         const std::vector<Level> levels = levelsOf(site, 0, true);
         const std::size_t last = levels.size() - (rounds_.endsMidway ? 2 : 1);
         std::size_t first = last;
-        while (first > 0 && levels[first - 1].bytes < levels[first].bytes &&
-               levels[first - 1].blocks == levels[first].blocks)
-            --first;
+        std::vector<std::size_t> highs;
+        for (; first > 0 && levels[first - 1].bytes <= levels[first].bytes &&
+               levels[first - 1].blocks == levels[first].blocks;
+             --first) {
+            if (levels[first - 1].bytes < levels[first].bytes) highs.push_back(first);
+        }
+        std::reverse(highs.begin(), highs.end());
         // Seven random sizes are in order once in five thousand times.
-        if (last - first < std::max<std::size_t>(6, levels.size() / 2)) return std::nullopt;
-        Leak leak = leakOf(
-            site, 0, (levels[last].bytes - levels[first].bytes) / static_cast<std::int64_t>(last - first),
-            last - first + 1);
+        if (highs.size() < 6 || last - first < levels.size() / 2 || !goesOn(highs, last)) return std::nullopt;
+        Leak leak = leakOf(site, 0,
+                           std::max<std::int64_t>(1, (levels[highs.back()].bytes - levels[highs[0]].bytes) /
+                                                         static_cast<std::int64_t>(highs.back() - highs[0])),
+                           last - first + 1);
+        leak.regrows = true;
         leak.bytes = levels.back().bytes;
         return leak.example ? std::optional(leak) : std::nullopt;
     }
@@ -201,6 +248,7 @@ private:
             steps = std::min(steps, leak.steps);
         }
         std::size_t rises = 0;
+        std::size_t falls = 0;
         std::int64_t before = 0;
         for (std::size_t round = ends_.size() - steps + 1; round < ends_.size(); ++round) {
             std::int64_t bytes = 0;
@@ -209,11 +257,13 @@ private:
                 if (event.action == MemoryAction::Alloc && !sites.contains(sites_.indexOf(event)))
                     bytes += event.requested != kUnknown ? event.requested : event.size;
             }
-            rises += bytes > std::exchange(before, bytes) ? 1 : 0;
+            rises += bytes > before ? 1 : 0;
+            falls += bytes < std::exchange(before, bytes) ? 1 : 0;
         }
-        return rises + 2 + steps / 10 >= steps;
+        return rises >= kLeakEvidence && falls <= 1 + steps / 10;
     }
 
+    const Recording& recording_;
     const DeviceMemory& memory_;
     const Rounds& rounds_;
     const std::vector<std::size_t>& ends_;
@@ -221,8 +271,10 @@ private:
     std::size_t
         lastRequest_; // The index of the job's last allocation. What is freed later is freed as it ends.
     SiteFinder sites_;
-    std::vector<std::vector<Survivor>> survivors_; // By site.
-    std::vector<Survivor> evicted_;                // Older than the recording, and freed in it.
+    std::vector<std::vector<Survivor>> survivors_;     // By site.
+    std::vector<Survivor> evicted_;                    // Older than the recording, and freed in it.
+    std::map<std::int64_t, std::int64_t> olderBlocks_; // How many stackless ones last, by requested size.
+    HashMap<std::uint64_t, bool> optimizerStacks_;
 };
 
 std::vector<Leak> findUpTo(const Recording& recording, const DeviceMemory& memory, std::size_t moment,
@@ -235,9 +287,10 @@ std::vector<Leak> findUpTo(const Recording& recording, const DeviceMemory& memor
     for (Rounds& rounds : roundsUpTo(recording, memory, moment)) {
         if (isOom && rounds.reachesEnd) rounds.ends.push_back(moment);
         rounds.endsMidway = isOom && rounds.reachesEnd;
-        const std::size_t evidence = !rounds.areSteps ? kEvidenceWithoutSteps
-                                     : isOom          ? kEvidenceAtOom
-                                                      : kLeakEvidence;
+        const std::size_t evidence = !rounds.areSteps
+                                         ? (isOom ? kEvidenceWithoutStepsAtOom : kEvidenceWithoutSteps)
+                                     : isOom ? kEvidenceAtOom
+                                             : kLeakEvidence;
         if (rounds.ends.size() <= evidence) continue;
         for (const Leak& leak : LeakFinder(recording, memory, rounds, evidence, lastRequest).run()) {
             const auto isKnown = [&leak](const Leak& other) { return other.site.label == leak.site.label; };

@@ -17,11 +17,15 @@ struct Leak {
     Site site;
     MemoryEventId example; // One of its latest blocks.
     std::int64_t bytesPerStep = 0;
-    std::int64_t bytes = 0;  // That it holds at `moment`.
-    std::size_t steps = 0;   // Over which it grew.
-    std::size_t moment = 0;  // The last at which it was measured.
-    bool regrows = false;    // One tensor grows, rather than the number of tensors.
-    bool isPerRound = false; // The job has no steps, so the rounds of its main loop stand in.
+    std::int64_t bytes = 0; // That it holds at `moment`.
+    std::size_t steps = 0;  // Over which it grew.
+    std::size_t moment = 0; // The last at which it was measured.
+    bool regrows = false;   // One tensor grows, rather than the number of tensors.
+    bool isPerStep = true;  // Otherwise its steps are micro-batches, calls of the model or rounds of a loop.
+    /// In stackless blocks from before the recording that are just like its own.
+    std::int64_t olderBytes = 0;
+
+    const char* unit() const { return isPerStep ? "step" : "iteration"; }
 };
 
 /// The fastest first.

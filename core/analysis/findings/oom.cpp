@@ -27,14 +27,14 @@ public:
           map_(segmentMapAt(examination.memory, oom.index())) {
         const std::int64_t needed =
             exam_.recording.metadata.allocator.value_or(AllocatorSettings()).segmentSizeFor(request_);
-        if (event_.address != 0)
+        if (event_.address != 0 || knowsSegments(exam_.memory))
             deviceFree_ =
                 static_cast<std::int64_t>(std::min<std::uint64_t>(event_.address, Store::kMaxBytes));
         isCapped_ = deviceFree_ >= needed;
         // Where the free bytes are unknown, they were at least too few.
         if (exam_.capacity)
             outside_ = std::max<std::int64_t>(0, *exam_.capacity - reserved_ - deviceFree_.value_or(needed));
-        for (const Leak& leak : leaks) leaked_ += leak.bytes;
+        for (const Leak& leak : leaks) leaked_ += leak.bytes + leak.olderBytes;
         if (map_.groups.empty()) holes_ = reserved_ - allocated_;
         for (const SegmentGroup& group : map_.groups) measure(group);
     }
@@ -92,6 +92,7 @@ private:
         for (const Segment& segment : group.segments) {
             if (group.pool == event_.pool || !segment.blocks.empty() || segment.isExpandable()) continue;
             pooled_ += segment.row.size;
+            withheld_ += segment.row.size;
             holes_ -= segment.row.size;
             elsewhere_ -= segment.row.size;
         }
@@ -149,12 +150,17 @@ private:
     }
 
     void blameLeak() {
-        const Leak& worst = *std::max_element(leaks_.begin(), leaks_.end(),
-                                              [](const Leak& a, const Leak& b) { return a.bytes < b.bytes; });
+        const Leak& worst = *std::max_element(leaks_.begin(), leaks_.end(), [](const Leak& a, const Leak& b) {
+            return a.bytes + a.olderBytes < b.bytes + b.olderBytes;
+        });
         finding_.title += ": a leak";
-        finding_.message = worst.site.label + " had leaked " + formatBytes(worst.bytes) + ", at " +
-                           formatBytes(worst.bytesPerStep) + (worst.isPerRound ? " a round" : " a step") +
+        finding_.message = worst.site.label + " had leaked " + (worst.olderBytes > 0 ? "about " : "") +
+                           formatBytes(worst.bytes + worst.olderBytes) + ", at " +
+                           formatBytes(worst.bytesPerStep) + " each " + worst.unit() +
                            ", and left no room for " + asked() + ".";
+        if (worst.olderBytes > 0)
+            finding_.details.push_back("Of that, " + formatBytes(worst.olderBytes) +
+                                       " is an estimate: blocks of the same size from before the recording.");
         if (leaks_.size() > 1)
             finding_.details.push_back("All " + formatCount(std::ssize(leaks_), "leak") + " together held " +
                                        formatBytes(leaked_) + ".");
@@ -194,7 +200,7 @@ private:
     void blamePool() {
         finding_.title += ": a private pool";
         finding_.isInSegments = true;
-        if (event_.pool != 0 && (fullestPool_ == nullptr || 2 * fullestPool_->free < pooled_)) {
+        if (2 * withheld_ > pooled_) {
             finding_.message = formatBytes(pooled_) + " were cached and unused, but " + asked() +
                                " went to " + poolLabel(exam_.recording, event_.pool) +
                                ", which cannot use them.";
@@ -258,6 +264,7 @@ private:
     std::optional<std::int64_t> deviceFree_, outside_;
     bool isCapped_ = false;
     std::int64_t leaked_ = 0, holes_ = 0, largestHole_ = 0, elsewhere_ = 0, pooled_ = 0;
+    std::int64_t withheld_ = 0; // The part of `pooled_` that is in the default pool.
     const SegmentGroup* fullestPool_ = nullptr;
     Finding finding_;
 };

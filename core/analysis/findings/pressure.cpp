@@ -76,7 +76,8 @@ std::optional<Finding> findIdleReserve(Examination& examination) {
     const DeviceMemory& memory = examination.memory;
     const std::int64_t reserved = memory.peak.reserved;
     const std::int64_t idle = reserved - std::max(memory.peak.active, memory.peak.allocated);
-    if (idle < std::max(reserved / 4, 128 * kMiB)) return std::nullopt;
+    // An OOM's own finding says where the idle bytes were.
+    if (idle < std::max(reserved / 4, 128 * kMiB) || !memory.ooms.empty()) return std::nullopt;
     const MemoryEventId highest = firstEvent(
         memory, [reserved](const MemoryEvent& event) { return event.totals.reserved == reserved; });
     Finding finding = examination.start(FindingKind::Reserved, "Reserved far above allocated", highest);

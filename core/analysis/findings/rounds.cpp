@@ -3,14 +3,13 @@
 namespace vramscope {
 namespace {
 
-std::vector<std::size_t> endsOf(const Column<Step>& steps, const DeviceMemory& memory, std::size_t after,
-                                std::size_t moment) {
+std::vector<std::size_t> endsOf(const Column<Step>& steps, const DeviceMemory& memory, std::size_t moment) {
     std::vector<std::size_t> ends;
     std::size_t end = 0;
     for (const Step& step : steps) {
         end = memory.eventsBefore(step.range.end + 1, end);
         if (end > moment) break;
-        if (end > after || after == 0) ends.push_back(end);
+        ends.push_back(end);
     }
     return ends;
 }
@@ -18,7 +17,7 @@ std::vector<std::size_t> endsOf(const Column<Step>& steps, const DeviceMemory& m
 /// The loop is marked by the stack that makes a short-lived block the fewest times, from start to end.
 std::vector<std::size_t> endsOfLoop(const Recording& recording, const DeviceMemory& memory,
                                     std::size_t moment) {
-    constexpr std::size_t kFewestRounds = 9;
+    constexpr std::size_t kFewestRounds = 5;
     struct Use {
         std::size_t count = 0, first = 0, last = 0; // The last two count allocations.
     };
@@ -60,22 +59,21 @@ std::vector<std::size_t> endsOfLoop(const Recording& recording, const DeviceMemo
 std::vector<Rounds> roundsUpTo(const Recording& recording, const DeviceMemory& memory, std::size_t moment) {
     if (recording.steps().empty() && recording.phases.empty())
         return {{.ends = endsOfLoop(recording, memory, moment), .isOfLoop = true}};
-    const Column<Step>& calls = recording.stepsByKind[static_cast<std::size_t>(StepKind::ModuleCall)];
-    Rounds steps{.ends = endsOf(recording.steps(), memory, 0, moment),
-                 .areSteps = &calls != &recording.steps()};
-    if (!steps.areSteps) return {steps};
-
-    // Calls that a backward pass follows belong to a step, however many they are.
-    std::size_t trained = steps.ends.empty() ? 0 : steps.ends.back();
-    const std::vector<std::size_t> passes =
-        endsOf(recording.stepsByKind[static_cast<std::size_t>(StepKind::Backward)], memory, trained, moment);
-    Rounds later{.ends = endsOf(calls, memory, passes.empty() ? trained : passes.back(), moment)};
-    // Nor are more calls than a step has a sign of anything but a deep model called layer by layer.
-    const std::size_t callsPerStep =
-        endsOf(calls, memory, 0, trained).size() / std::max<std::size_t>(1, steps.ends.size());
-    if (steps.ends.empty() || later.ends.size() <= 2 * callsPerStep + 1) return {steps};
-    steps.reachesEnd = false;
-    return {steps, later};
+    // A forward phase ends when the same model is called again, so layers that are called one by one make
+    // one.
+    Rounds calls;
+    for (const Phase& phase : recording.phases) {
+        const std::size_t end =
+            memory.eventsBefore(phase.range.start, calls.ends.empty() ? 0 : calls.ends.back());
+        if (phase.kind == PhaseKind::Forward && end <= moment) calls.ends.push_back(end);
+    }
+    if (recording.steps().empty() || recording.steps()[0].kind == StepKind::ModuleCall) return {calls};
+    Rounds steps{.ends = endsOf(recording.steps(), memory, moment), .areSteps = true};
+    const auto later = calls.ends.end() - std::upper_bound(calls.ends.begin(), calls.ends.end(),
+                                                           steps.ends.empty() ? 0 : steps.ends.back());
+    steps.reachesEnd = later <= 1;
+    if (calls.ends.size() <= steps.ends.size() + 2) return {steps};
+    return {steps, calls};
 }
 
 } // namespace vramscope

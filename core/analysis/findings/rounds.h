@@ -13,8 +13,8 @@ struct Rounds {
     bool endsMidway = false;       // The last end is not that of a whole round.
 };
 
-/// The steps, and the model's calls after the last step, as in an evaluation. Without any, the job's main
-/// loop.
+/// The steps, and also the model's calls if there are more of those, as in an evaluation. Without either, the
+/// job's main loop.
 std::vector<Rounds> roundsUpTo(const Recording& recording, const DeviceMemory& memory, std::size_t moment);
 
 } // namespace vramscope

@@ -90,6 +90,40 @@ def oom_leak():
         Trainer().run(100, keep_copy, rows=lambda _: 2000)
 
 
+def oom_leak_fast():
+    with may_fail:
+        Trainer().run(100, lambda *_: kept.append(block(600 * MIB)), rows=lambda _: 2000)
+    kept.clear()
+
+
+def oom_leak_in_micro_batches():
+    trainer = Trainer()
+    with may_fail:
+        for step in range(100):
+            trainer.model(torch.ones(2000, 4096, device="cuda")).sum().backward()
+            keep_copy(step, None)
+            if step % 16 == 15:
+                trainer.optimizer.step()
+
+
+def oom_capacity_layer_by_layer():
+    layers, x = [Scale().cuda() for _ in range(60)], torch.ones(3000, 4096, device="cuda")
+    with may_fail:
+        for layer in layers:
+            x = layer(x)
+
+
+def start_leaking():
+    trainer = Trainer()
+    trainer.run(60, lambda *_: kept.append(block(24 * MIB)), rows=lambda _: 1000)
+    kept.insert(0, trainer)
+
+
+def oom_leak_long_under_way():
+    with may_fail:
+        kept[0].run(100, lambda *_: kept.append(block(24 * MIB)), rows=lambda _: 1000)
+
+
 def oom_capacity():
     with may_fail:
         Trainer().run(9, rows=lambda step: 2000 if step < 8 else 30_000)
@@ -176,6 +210,15 @@ def healthy_cache_by_shape():
 
 def healthy_epochs():
     Trainer().run(29, lambda step, output: kept.clear() if step % 10 == 0 else remember(step, output))
+
+
+def healthy_unfreezing():
+    trainer = Trainer()
+    trainer.model = nn.Sequential(*(Scale() for _ in range(12))).cuda().requires_grad_(False)
+    trainer.optimizer = torch.optim.Adam(trainer.model.parameters())
+    for layer in trainer.model:
+        layer.requires_grad_(True)
+        trainer.step(100)
 
 
 def healthy_curriculum():

@@ -1,0 +1,137 @@
+#include "core/analysis/compare/profile.h"
+
+#include "core/analysis/gpu_activity.h"
+#include "core/analysis/labels.h"
+#include "core/analysis/memory/holders.h"
+#include "core/analysis/memory/moments.h"
+#include "core/analysis/module_totals.h"
+#include "core/analysis/overview.h"
+#include "core/analysis/steps.h"
+#include "core/base/text.h"
+#include "core/store/memory_state.h"
+
+namespace vramscope {
+namespace {
+
+class Profiler {
+public:
+    explicit Profiler(const Recording& recording)
+        : recording_(recording), scope_{recording.range, mainDevice(recording)}, sites_(recording) {
+        const Column<Step>& steps = recording.steps();
+        // The first step may be cut short, or be the job's first, which does more.
+        const std::size_t first =
+            steps.size() > 2 || (steps.size() == 2 && !isWholeStep(recording, 0)) ? 1 : 0;
+        profile_ = {.device = scope_.device,
+                    .stepTime = medianStepTime(recording).value_or(kUnknown),
+                    .steps = static_cast<std::int64_t>(steps.size() - first)};
+        if (!steps.empty()) scope_.range = {steps[first].range.start + 1, steps.back().range.end};
+        const Metadata& metadata = recording.metadata;
+        none_ = {scope_.device && metadata.hasLifetimes ? 0 : kUnknown, scope_.device ? 0 : kUnknown,
+                 recording.gpuWork.empty() ? kUnknown : 0,
+                 metadata.hasTime && !recording.operators.empty() ? 0 : kUnknown};
+    }
+
+    Profile run() {
+        if (scope_.device) addMemory(recording_.memory.at(*scope_.device));
+        forEachOperatorCost(recording_, scope_, [this](SliceId id, const OperatorCost& cost) {
+            const Slice& slice = recording_.slices[id];
+            const auto charge = [&](ProfileItem& item) {
+                item.cost.gpu += item.cost.gpu != kUnknown ? cost.selfDevice : 0;
+                item.cost.cpu += item.cost.cpu != kUnknown ? std::max<Duration>(0, cost.selfCpu) : 0;
+            };
+            forEachItemOf({.time = slice.start, .stack = slice.stack, .op = id}, charge);
+        });
+        for (const KernelTotals& row : kernelTotals(recording_, scope_.range)) {
+            const std::string name = shortKernelName(recording_.text(row.name));
+            ProfileItem& item = named(Subject::Kernels, name);
+            item.cost = {.gpu = item.cost.gpu + row.total};
+        }
+        for (std::vector<ProfileItem>& items : profile_.items) {
+            for (ProfileItem& item : items) {
+                for (std::int64_t* value :
+                     {&item.cost.allocated, &item.cost.gpu, &item.cost.cpu, &item.allocations})
+                    *value /= *value > 0 ? std::max<std::int64_t>(1, profile_.steps) : 1;
+            }
+        }
+        return std::move(profile_);
+    }
+
+private:
+    std::vector<ProfileItem>& itemsOf(Subject subject) {
+        return profile_.items[static_cast<std::size_t>(subject)];
+    }
+
+    ProfileItem& named(Subject subject, std::string_view name) {
+        auto& indexes = indexes_[static_cast<std::size_t>(subject)];
+        auto found = indexes.find(name);
+        if (found == indexes.end()) {
+            found = indexes.emplace(name, itemsOf(subject).size()).first;
+            itemsOf(subject).push_back({std::string(name), std::string(name), 0, none_});
+        }
+        return itemsOf(subject)[found->second];
+    }
+
+    ProfileItem& siteOf(const MemoryEvent& event) {
+        const std::uint32_t index = sites_.indexOf(event);
+        std::vector<ProfileItem>& items = itemsOf(Subject::Sites);
+        if (index < items.size()) return items[index];
+        const Site& site = sites_[index];
+        ProfileItem item{site.label, site.label, 0, none_};
+        if (const StackNode frame = site.frame ? recording_.stacks[site.frame] : StackNode();
+            isPythonFrame(recording_.text(frame.file), frame.line)) {
+            // A live capture names a method's class too, and the job may have moved to another folder.
+            const std::string_view function = recording_.text(frame.function);
+            item.family = frameLocation(recording_, {.file = frame.file})
+                              .append(" ")
+                              .append(function.substr(function.rfind('.') + 1)) +
+                          (site.label.ends_with(')') ? " (backward)" : "");
+            item.line = frame.line;
+        }
+        return items.emplace_back(std::move(item));
+    }
+
+    /// A module's cost is its own, without that of its submodules, so that a change shows where it is.
+    template <class Charge>
+    void forEachItemOf(const MemoryEvent& event, const Charge& charge) {
+        if (!recording_.stacks.empty()) charge(siteOf(event));
+        if (!event.op) return;
+        const Slice& op = recording_.slices[event.op];
+        charge(named(Subject::Operators, recording_.text(op.name)));
+        if (op.moduleCall) charge(named(Subject::Modules, sliceLabel(recording_, op.moduleCall)));
+    }
+
+    void addMemory(const DeviceMemory& memory) {
+        if (!recording_.deviceInfo(*scope_.device).isLowerBound)
+            profile_.peakAllocated = memory.peak.allocated;
+        profile_.peakReserved = memory.peak.reserved;
+        if (recording_.metadata.hasLifetimes) {
+            for (const MemoryEventId id : blocksAliveAt(memory, momentAt(memory, std::nullopt)))
+                forEachItemOf(memory.events[id],
+                              [&](ProfileItem& item) { item.cost.atPeak += memory.events[id].size; });
+        }
+        const std::size_t last = memory.eventsBefore(scope_.range.end + 1);
+        for (std::size_t i = memory.eventsBefore(scope_.range.start); i < last; ++i) {
+            if (memory.events[i].action != MemoryAction::Alloc) continue;
+            forEachItemOf(memory.events[i], [&](ProfileItem& item) {
+                item.cost.allocated += memory.events[i].size;
+                ++item.allocations;
+            });
+        }
+    }
+
+    const Recording& recording_;
+    Scope scope_;
+    SiteFinder sites_;
+    Cost none_; // What an item starts with.
+    Profile profile_;
+    std::array<std::map<std::string, std::size_t, std::less<>>, static_cast<std::size_t>(Subject::Count)>
+        indexes_;
+};
+
+} // namespace
+
+Profile profileOf(const Recording& recording) {
+    return Profiler(recording).run();
+}
+
+} // namespace vramscope

@@ -1,0 +1,200 @@
+#include "core/analysis/compare/ranks.h"
+
+#include "core/analysis/overview.h"
+#include "core/analysis/steps.h"
+#include "core/analysis/time/cpu_waits.h"
+#include "core/analysis/time/gpu_time.h"
+#include "core/base/text.h"
+
+namespace vramscope {
+namespace {
+
+using Figure = std::int64_t RankSummary::*;
+
+/// Over the ranks that know it, apart from `except`.
+std::int64_t medianOf(const std::vector<RankSummary>& ranks, Figure figure,
+                      const RankSummary* except = nullptr) {
+    std::vector<std::int64_t> values;
+    for (const RankSummary& rank : ranks) {
+        if (rank.*figure != kUnknown && &rank != except) values.push_back(rank.*figure);
+    }
+    std::sort(values.begin(), values.end());
+    return values.empty() ? kUnknown : values[(values.size() - 1) / 2];
+}
+
+std::string nameOf(const RankSummary& rank) {
+    return rank.worker.empty() ? "Rank " + std::to_string(rank.rank) : rank.worker;
+}
+
+} // namespace
+
+void RankSummary::add(const RankSummary& other, bool otherHasBetterMemory) {
+    paths.insert(paths.end(), other.paths.begin(), other.paths.end());
+    for (const Figure figure :
+         {&RankSummary::peakAllocated, &RankSummary::peakReserved, &RankSummary::ooms}) {
+        if (this->*figure == kUnknown || (otherHasBetterMemory && other.*figure != kUnknown))
+            this->*figure = other.*figure;
+    }
+    if (!operators.empty() || compute != kUnknown) return;
+    for (const Figure figure : {&RankSummary::stepTime, &RankSummary::period, &RankSummary::compute,
+                                &RankSummary::communication, &RankSummary::dataWait})
+        this->*figure = other.*figure;
+    operators = other.operators;
+}
+
+RankSummary summariseRank(const Recording& recording) {
+    RankSummary summary{.stepTime = medianStepTime(recording).value_or(kUnknown)};
+    const auto device = mainDevice(recording);
+    if (device) {
+        const DeviceMemory& memory = recording.memory.at(*device);
+        summary.peakAllocated = recording.deviceInfo(*device).isLowerBound ? kUnknown : memory.peak.allocated;
+        summary.peakReserved = memory.peak.reserved;
+        summary.ooms = std::ssize(memory.ooms);
+    }
+    const Column<Step>& steps = recording.steps();
+    const std::size_t first = steps.size() > 2 ? 1 : 0; // It may be cut short, or be the job's first.
+    const TimeRange range =
+        steps.empty() ? recording.range : TimeRange{steps[first].range.start, steps.back().range.end};
+    const auto count = std::max<std::int64_t>(1, static_cast<std::int64_t>(steps.size() - first));
+    if (recording.metadata.hasTime) summary.period = range.duration() / count;
+    if (!recording.operators.empty() && recording.metadata.hasTime) {
+        const CpuWaits waits(recording);
+        summary.dataWait = waits.within(CpuWaits::Data, range) / count;
+        summary.communication = waits.within(CpuWaits::Collective, range) / count;
+    }
+    if (const auto gpu = gpuFor(recording, device)) {
+        const GpuTime time(recording, *gpu);
+        const std::vector<TimeRange> windows = time.stepWindows();
+        const TimeSplit split =
+            time.splitOf(windows.empty() ? time.span() : TimeRange{windows[first].start, windows.back().end});
+        summary.compute = split.compute / count;
+        summary.communication = std::max(summary.communication, split.allCommunication() / count);
+    }
+    for (const OperatorTotals& row : operatorTotals(recording, {range, device})) {
+        const OperatorCost cost = knownPartOf(row.cost, recording.metadata);
+        const auto perStep = [count](std::int64_t total) { return total < 0 ? kUnknown : total / count; };
+        summary.operators[std::string(recording.text(row.name))] = {
+            perStep(cost.selfCpu), perStep(cost.selfDevice), perStep(cost.allocated)};
+    }
+    return summary;
+}
+
+const RankSummary* Iteration::worstInMemory() const {
+    const auto worst =
+        std::max_element(ranks.begin(), ranks.end(), [](const RankSummary& a, const RankSummary& b) {
+            return std::tie(a.ooms, a.peakAllocated) < std::tie(b.ooms, b.peakAllocated);
+        });
+    return worst != ranks.end() && worst->peakAllocated > 0 ? &*worst : nullptr;
+}
+
+const RankSummary* Iteration::straggler() const {
+    const RankSummary* last = nullptr;
+    for (const RankSummary& rank : ranks) {
+        if (rank.communication > 0 && (last == nullptr || rank.communication < last->communication))
+            last = &rank;
+    }
+    if (last == nullptr) return nullptr;
+    const Duration wait = medianOf(ranks, &RankSummary::communication, last) - last->communication;
+    return wait > medianOf(ranks, &RankSummary::period) / 20 ? last : nullptr;
+}
+
+std::vector<std::string> Iteration::verdict() const {
+    std::vector<std::string> sentences;
+    if (const RankSummary* worst = worstInMemory()) {
+        sentences.push_back(
+            nameOf(*worst) +
+            (worst->ooms > 0 ? " ran out of memory, with a peak of " : " has the highest peak: ") +
+            formatBytes(worst->peakAllocated) +
+            (ranks.size() > 1
+                 ? ", against a median of " + formatBytes(medianOf(ranks, &RankSummary::peakAllocated)) + "."
+                 : "."));
+    }
+    const RankSummary* late = straggler();
+    if (late == nullptr) {
+        if (ranks.size() > 1)
+            sentences.emplace_back(medianOf(ranks, &RankSummary::communication) > 0
+                                       ? "No rank keeps the others waiting."
+                                       : "No collectives were recorded, so a straggler cannot be told.");
+        return sentences;
+    }
+    const auto others = [&](Figure figure) { return medianOf(ranks, figure, late); };
+    const Duration wait = others(&RankSummary::communication) - late->communication;
+    sentences.push_back(nameOf(*late) + " is the straggler: the others spend " + formatDuration(wait) +
+                        " longer in collectives" + (late->stepTime != kUnknown ? " each step" : "") +
+                        ", waiting for it.");
+    const Duration data = late->dataWait - others(&RankSummary::dataWait);
+    const Duration compute = late->compute - others(&RankSummary::compute);
+    if (2 * std::max(data, compute) > wait)
+        sentences.push_back(data > compute ? "It waits " + formatDuration(data) + " longer for data."
+                                           : "It computes for " + formatDuration(compute) + " longer.");
+    return sentences;
+}
+
+Table rankTable(const Iteration& iteration) {
+    Table table{"Rank",
+                {{"Peak", Unit::Bytes, "The most that tensors held."},
+                 {"Reserved", Unit::Bytes, "The most that PyTorch had taken from the device."},
+                 {"OOMs", Unit::Count, "How often memory ran out.", false},
+                 {"Step", Unit::Time, "The median time of a whole step."},
+                 {"Compute", Unit::Time, "The GPU's time in compute kernels, for one step."},
+                 {"Collectives", Unit::Time,
+                  "The time in collectives, for one step. It includes waiting for other ranks."},
+                 {"Data", Unit::Time, "The CPU's time in a DataLoader, for one step."}}};
+    const RankSummary* late = iteration.straggler();
+    const RankSummary* worst = iteration.ranks.size() > 1 ? iteration.worstInMemory() : nullptr;
+    for (const RankSummary& rank : iteration.ranks) {
+        table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
+                              {rank.peakAllocated, rank.peakReserved, rank.ooms, rank.stepTime, rank.compute,
+                               rank.communication, rank.dataWait}});
+        table.names.push_back(
+            {rank.name() + (&rank == late ? " · straggler" : "") + (&rank == worst ? " · most memory" : ""),
+             joined(rank.paths, "\n")});
+    }
+    table.matchingRows = table.rows.size();
+    return table;
+}
+
+Table operatorsAcrossRanks(const Iteration& iteration) {
+    Table table{
+        "Operator",
+        {{"GPU mean", Unit::Time, "Its own GPU time in one step: the mean over the ranks."},
+         {"GPU max", Unit::Time, "The same on the rank where it is highest."},
+         {"CPU mean", Unit::Time, "Its own CPU time in one step: the mean over the ranks."},
+         {"CPU max", Unit::Time, "The same on the rank where it is highest."},
+         {"Bytes mean", Unit::Bytes, "What it allocates in one step: the mean over the ranks."},
+         {"Bytes max", Unit::Bytes, "The same on the rank where it is highest."},
+         {"Slowest rank", Unit::Count, "Where its GPU time, or else its CPU time, is highest.", false}}};
+    table.whyEmpty = "These files have no operators.";
+    std::map<std::string_view, std::size_t> rows;
+    std::int64_t ranks = 0;
+    for (const RankSummary& rank : iteration.ranks) {
+        ranks += rank.operators.empty() ? 0 : 1;
+        for (const auto& [name, cost] : rank.operators) {
+            const auto [entry, isNew] = rows.try_emplace(name, table.rows.size());
+            if (isNew) {
+                table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
+                                      {0, kUnknown, 0, kUnknown, 0, kUnknown}});
+                table.names.push_back({name, name});
+            }
+            auto& values = table.rows[entry->second].values;
+            const std::array figures{cost[1], cost[0], cost[2]};
+            if (figures[0] > 0 ? figures[0] > values[1] : values[1] <= 0 && figures[1] > values[3])
+                values[6] = rank.rank;
+            for (std::size_t i = 0; i < figures.size(); ++i) {
+                values[2 * i] += std::max<std::int64_t>(0, figures[i]);
+                values[2 * i + 1] = std::max(values[2 * i + 1], figures[i]);
+            }
+        }
+    }
+    for (Table::Row& row : table.rows) {
+        for (const std::size_t mean : {0, 2, 4})
+            row.values[mean] = row.values[mean + 1] == kUnknown ? kUnknown : row.values[mean] / ranks;
+    }
+    std::stable_sort(table.rows.begin(), table.rows.end(), [](const Table::Row& a, const Table::Row& b) {
+        return std::tie(a.values[1], a.values[3]) > std::tie(b.values[1], b.values[3]);
+    });
+    table.matchingRows = table.rows.size();
+    return table;
+}
+
+} // namespace vramscope

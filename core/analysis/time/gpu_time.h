@@ -1,0 +1,43 @@
+// Where a GPU's time goes.
+#pragma once
+
+#include "core/analysis/time/intervals.h"
+#include "core/store/recording.h"
+
+namespace vramscope {
+
+/// A collective or point-to-point kernel, by its name.
+bool isCommunication(std::string_view kernel);
+
+/// The first four add up to the range's length. Where work overlaps, the one listed first counts.
+struct TimeSplit {
+    Duration compute = 0, communication = 0, copies = 0, idle = 0;
+    Duration hidden = 0; // Communication that ran behind compute.
+
+    Duration total() const { return compute + communication + copies + idle; }
+    Duration allCommunication() const { return communication + hidden; }
+};
+
+class GpuTime {
+public:
+    GpuTime(const Recording& recording, int device);
+
+    TimeSplit splitOf(TimeRange range) const;
+    /// From the start of its first work to the end of its last.
+    TimeRange span() const;
+    /// For each step: from when the GPU has done the earlier steps' work until it has done this one's.
+    std::vector<TimeRange> stepWindows() const;
+
+private:
+    const Recording& recording_;
+    int device_;
+    Intervals compute_, communication_, kernels_, busy_;
+};
+
+/// The devices that ran any work.
+std::vector<int> busyDevices(const Recording& recording);
+
+/// `wanted` if it ran any work, or else the first that did. ROCm numbers one GPU differently for its memory.
+std::optional<int> gpuFor(const Recording& recording, std::optional<int> wanted);
+
+} // namespace vramscope

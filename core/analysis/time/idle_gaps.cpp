@@ -1,0 +1,108 @@
+#include "core/analysis/time/idle_gaps.h"
+
+#include "core/analysis/labels.h"
+#include "core/analysis/memory/site_finder.h"
+#include "core/analysis/samplers.h"
+
+namespace vramscope {
+namespace {
+
+/// Python and the dispatcher take about this long from one launch to the next.
+constexpr Duration kLaunchTime = 150 * kMicrosecond;
+
+class GapExplainer {
+public:
+    GapExplainer(const Recording& recording, const CpuWaits& waits) : recording_(recording), waits_(waits) {}
+
+    IdleGap explain(TimeRange range, GpuWorkId next) const {
+        const GpuWork& work = recording_.gpuWork[next];
+        const auto because = [&](IdleCause cause, SliceId activity = {}) {
+            return IdleGap{range, cause, activity, next};
+        };
+        if (work.launched == kUnknown) return because(IdleCause::Unknown);
+        if (work.launched <= range.start) return because(IdleCause::Queued);
+        const TimeRange late{range.start, std::min(range.end, work.launched)};
+        for (const auto& [kind, cause] : {std::pair(CpuWaits::Data, IdleCause::Data),
+                                          std::pair(CpuWaits::Allocation, IdleCause::Allocation)}) {
+            if (2 * waits_.within(kind, late) > late.duration())
+                return because(cause, waits_.longestIn(kind, late));
+        }
+        const SliceId sync = waits_.longestIn(CpuWaits::Synchronisation, late);
+        const bool wasWaiting = sync && recording_.slices[sync].start <= range.start;
+        if (late.duration() <= kLaunchTime)
+            return wasWaiting ? because(IdleCause::Synchronisation, sync)
+                              : because(IdleCause::Launches, work.op);
+
+        const auto [longest, covered] = operatorsIn(late);
+        if (longest && 2 * late.overlap(recording_.rangeOf(longest)) > late.duration() && longest != sync)
+            return because(IdleCause::Operator, longest);
+        if (wasWaiting) return because(IdleCause::Synchronisation, sync);
+        return because(2 * covered > late.duration() ? IdleCause::Launches : IdleCause::OtherCode, work.op);
+    }
+
+private:
+    /// The outermost operator that covers most of the range, and how much they all cover.
+    std::pair<SliceId, Duration> operatorsIn(TimeRange range) const {
+        SliceId longest;
+        Duration most = 0;
+        Duration covered = 0;
+        for (std::size_t track = 0; track < recording_.tracks.size(); ++track) {
+            if (recording_.tracks[track].kind != TrackKind::Operators || recording_.lanes[track].empty())
+                continue;
+            const LaneView lane(recording_, TrackId(track), 0);
+            for (std::size_t i = lane.firstReaching(range.start);
+                 i < lane.size() && lane.rangeOf(i).start < range.end; ++i) {
+                const Duration overlap = range.overlap(lane.rangeOf(i));
+                covered += overlap;
+                // One that is far longer than the gap, such as a compiled region, does not explain it.
+                if (overlap <= most || lane.rangeOf(i).duration() > 4 * range.duration()) continue;
+                most = overlap;
+                longest = std::get<SliceId>(lane.at(i));
+            }
+        }
+        return {longest, covered};
+    }
+
+    const Recording& recording_;
+    const CpuWaits& waits_;
+};
+
+} // namespace
+
+const char* idleLabel(IdleCause cause) {
+    constexpr std::array<const char*, static_cast<std::size_t>(IdleCause::Count)> kLabels{
+        "waiting for data", "synchronising",          "allocating",     "a long operator",
+        "launch overhead",  "code outside operators", "already queued", "launch not recorded"};
+    return kLabels[static_cast<std::size_t>(cause)];
+}
+
+std::vector<IdleGap> idleGapsOf(const Recording& recording, int device, const CpuWaits& waits) {
+    std::vector<std::pair<Timestamp, GpuWorkId>> starts;
+    for (std::size_t i = 0; i < recording.gpuWork.size(); ++i) {
+        if (recording.tracks[recording.gpuWork[i].track].device == device)
+            starts.emplace_back(recording.gpuWork[i].start, i);
+    }
+    std::sort(starts.begin(), starts.end());
+    const GapExplainer explainer(recording, waits);
+    std::vector<IdleGap> gaps;
+    Timestamp busyUntil = starts.empty() ? 0 : starts[0].first;
+    for (const auto& [start, id] : starts) {
+        if (start > busyUntil) gaps.push_back(explainer.explain({busyUntil, start}, id));
+        busyUntil = std::max(busyUntil, recording.gpuWork[id].end);
+    }
+    return gaps;
+}
+
+std::string describeIdle(const Recording& recording, const IdleGap& gap) {
+    std::string text = idleLabel(gap.cause);
+    if (!gap.activity) return text;
+    const bool isNext = gap.cause == IdleCause::Launches || gap.cause == IdleCause::OtherCode;
+    if (gap.cause != IdleCause::Data)
+        text += (isNext ? ", before " : ", in ") + sliceLabel(recording, gap.activity);
+    StackId frame = recording.slices[gap.activity].stack;
+    while (frame && isLibraryFrame(recording, recording.stacks[frame]))
+        frame = recording.stacks[frame].parent;
+    return frame ? text + " at " + frameLabel(recording, recording.stacks[frame]) : text;
+}
+
+} // namespace vramscope

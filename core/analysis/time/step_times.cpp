@@ -1,0 +1,36 @@
+#include "core/analysis/time/step_times.h"
+
+#include "core/analysis/steps.h"
+
+namespace vramscope {
+
+std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu, const CpuWaits& waits) {
+    const std::vector<TimeRange> windows = gpu != nullptr ? gpu->stepWindows() : std::vector<TimeRange>();
+    const Duration limit = slowStepLimit(recording).value_or(kNever);
+    std::vector<StepTime> times;
+    for (const Step& step : recording.steps()) {
+        const std::size_t index = times.size();
+        times.push_back({step.range,
+                         gpu != nullptr ? std::optional(gpu->splitOf(windows[index])) : std::nullopt,
+                         waits.within(CpuWaits::Data, step.range), isWholeStep(recording, index),
+                         step.range.duration() > limit});
+    }
+    return times;
+}
+
+std::optional<Duration> slowStepLimit(const Recording& recording) {
+    constexpr std::size_t kFewestSteps = 5;
+    constexpr std::size_t kLatestSteps = 1000;
+    constexpr int kSpreads = 6;
+    const Column<Step>& steps = recording.steps();
+    const auto median = medianStepTime(recording, kLatestSteps);
+    if (!median || steps.size() < kFewestSteps) return std::nullopt;
+    std::vector<Duration> deviations;
+    for (std::size_t i = steps.size() - std::min(kLatestSteps, steps.size()); i < steps.size(); ++i)
+        deviations.push_back(std::abs(steps[i].range.duration() - *median));
+    const auto middle = deviations.begin() + std::ssize(deviations) / 2;
+    std::nth_element(deviations.begin(), middle, deviations.end());
+    return *median + std::max(*median / 2, kSpreads * *middle);
+}
+
+} // namespace vramscope

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/analysis/time/gpu_time.h"
+#include "core/analysis/time/idle_gaps.h"
+
+namespace vramscope {
+
+struct StepTime {
+    TimeRange range;              // On the CPU.
+    std::optional<TimeSplit> gpu; // Over the time in which the GPU did this step's work.
+    Duration dataWait = 0;        // In a DataLoader.
+    bool isWhole = true;
+    bool isSlow = false;
+};
+
+/// One for each step. `gpu` may be null.
+std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu, const CpuWaits& waits);
+
+/// A step that takes longer is slow: by half, and far beyond the usual spread. Nothing with fewer than five
+/// steps.
+std::optional<Duration> slowStepLimit(const Recording& recording);
+
+} // namespace vramscope

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/analysis/tables.h"
+
+namespace vramscope {
+
+Table stepTable(const Recording& recording, const Scope& scope);
+/// By cause, or by single gap.
+Table idleTable(const Recording& recording, Grouping grouping, const Scope& scope);
+
+} // namespace vramscope

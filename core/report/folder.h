@@ -1,0 +1,45 @@
+// Reads all the files of a run, several at a time, and keeps only a summary of each.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "core/analysis/compare/ranks.h"
+#include "core/formats/open.h"
+
+namespace vramscope {
+
+class Folder {
+public:
+    struct File {
+        std::string path;
+        std::uintmax_t size = 0;
+        std::filesystem::file_time_type modified;
+        std::optional<RankSummary> summary;
+        bool hasRank = false, isSnapshot = false, isCutShort = false;
+        std::string problem; // If it could not be read.
+        bool isForeign = false;
+        std::vector<std::string> warnings;
+        std::string description; // What the caller made of its recording.
+    };
+
+    using Describe = std::function<std::string(const std::string& path, const Recording&)>;
+
+    explicit Folder(std::string path) : path_(std::move(path)) {}
+
+    /// Reads the files that are new or have changed, as a half-written one will. Returns whether any had. A
+    /// bad file does not stop the rest. `describe` runs on several threads. Throws only Cancelled.
+    bool refresh(const OpenOptions& options, Progress& progress, const Describe& describe = {});
+
+    const std::string& path() const { return path_; }
+    /// In order of their paths.
+    const std::vector<File>& files() const { return files_; }
+    /// The earliest first.
+    std::vector<Iteration> iterations() const;
+
+private:
+    std::string path_;
+    std::vector<File> files_;
+};
+
+} // namespace vramscope

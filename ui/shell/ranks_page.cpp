@@ -1,0 +1,162 @@
+#include "ui/shell/ranks_page.h"
+
+#include <QBoxLayout>
+#include <QComboBox>
+#include <QLabel>
+#include <QPushButton>
+#include <QSplitter>
+
+#include "core/base/text.h"
+#include "ui/state/qt_text.h"
+
+namespace vramscope::ui {
+namespace {
+
+constexpr int kWatchPeriodMs = 1500;
+
+QLabel* plainLabel(const char* name) {
+    auto* label = new QLabel;
+    label->setObjectName(name);
+    label->setTextFormat(Qt::PlainText);
+    label->setWordWrap(true);
+    label->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    return label;
+}
+
+} // namespace
+
+RanksPage::RanksPage()
+    : iteration_(new QComboBox),
+      open_(new QPushButton),
+      title_(plainLabel("folder")),
+      verdict_(plainLabel("rankVerdict")),
+      problems_(plainLabel("folderProblems")),
+      rankGrid_(new TableGrid(ranks_)),
+      operatorGrid_(new TableGrid(operators_)) {
+    iteration_->setObjectName("iteration");
+    iteration_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
+    rankGrid_->setObjectName("ranks");
+    rankGrid_->setSelectionMode(QAbstractItemView::ExtendedSelection);
+    open_->setToolTip(tr("Choose several ranks with Ctrl or Shift to see them on one time axis."));
+    verdict_->setStyleSheet(
+        "#rankVerdict { background: rgba(230, 159, 0, 28); border-left: 3px solid #E69F00; padding: 8px; }");
+    auto* row = new QHBoxLayout;
+    row->addWidget(iteration_);
+    row->addWidget(title_, 1);
+    row->addWidget(open_);
+    auto* tables = new QSplitter(Qt::Vertical);
+    tables->addWidget(rankGrid_);
+    tables->addWidget(operatorGrid_);
+    tables->setSizes({4000, 6000});
+    auto* layout = new QVBoxLayout(this);
+    layout->addLayout(row);
+    layout->addWidget(verdict_);
+    layout->addWidget(tables, 1);
+    layout->addWidget(problems_);
+
+    connect(iteration_, &QComboBox::activated, this, &RanksPage::showIteration);
+    connect(open_, &QPushButton::clicked, this, &RanksPage::openChosenRanks);
+    connect(rankGrid_, &QTableView::doubleClicked, this, &RanksPage::openChosenRanks);
+    connect(rankGrid_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
+        const qsizetype count = rankGrid_->selectionModel()->selectedRows().size();
+        open_->setText(count > 1 ? tr("Open %1 ranks together").arg(count) : tr("Open rank"));
+    });
+    watch_.setSingleShot(true);
+    connect(&watch_, &QTimer::timeout, this, &RanksPage::lookAgain);
+}
+
+RanksPage::~RanksPage() {
+    if (looking_) looking_->cancel();
+}
+
+void RanksPage::setFolder(std::shared_ptr<const Folder> folder) {
+    if (looking_) looking_->cancel();
+    job_.cancel();
+    watch_.stop();
+    folder_ = std::move(folder);
+    iteration_->clear();
+    emit folderChanged();
+    if (!folder_) return;
+    showIterations();
+    watch_.start(kWatchPeriodMs);
+}
+
+// By asking, since notifications do not cross network file systems, which is where ranks write.
+void RanksPage::lookAgain() {
+    looking_ = std::make_shared<Progress>();
+    job_.submit(
+        [known = folder_, progress = looking_]() -> std::shared_ptr<const Folder> {
+            try {
+                auto folder = std::make_shared<Folder>(*known);
+                return folder->refresh({}, *progress) ? folder : nullptr;
+            } catch (const Cancelled&) {
+                return nullptr;
+            }
+        },
+        [this](std::shared_ptr<const Folder> changed) {
+            watch_.start(kWatchPeriodMs);
+            if (!changed) return;
+            folder_ = std::move(changed);
+            showIterations();
+        });
+}
+
+void RanksPage::showIterations() {
+    // The newest is followed, unless the user has gone back.
+    const QString chosen =
+        iteration_->currentIndex() + 1 < iteration_->count() ? iteration_->currentText() : QString();
+    iterations_ = folder_->iterations();
+    iteration_->clear();
+    for (const Iteration& iteration : iterations_) iteration_->addItem(qt(iteration.name));
+    const int index = iteration_->findText(chosen);
+    iteration_->setCurrentIndex(index >= 0 ? index : iteration_->count() - 1);
+    iteration_->setVisible(!iterations_.empty());
+    std::vector<std::string> problems;
+    for (const Folder::File& file : folder_->files()) {
+        if (!file.problem.empty() && !file.isForeign) problems.push_back(file.problem);
+        if (file.isCutShort)
+            problems.push_back(file.path + " is cut short, and is read again when it changes.");
+    }
+    problems_->setText(
+        problems.empty()
+            ? QString()
+            : qt(problems[0] + (problems.size() > 1
+                                    ? " (and " + formatCount(std::ssize(problems) - 1, "more file") + ")"
+                                    : "")));
+    problems_->setToolTip(plainToolTip(joined(problems, "\n")));
+    problems_->setVisible(!problems.empty());
+    showIteration();
+}
+
+void RanksPage::showIteration() {
+    const Iteration none;
+    const Iteration& iteration =
+        iteration_->currentIndex() >= 0 ? iterations_[iteration_->currentIndex()] : none;
+    title_->setText(tr("%1 in %2, which is being watched")
+                        .arg(qt(formatCount(std::ssize(iteration.ranks), "rank")), qt(folder_->path())));
+    const std::string verdict = joined(iteration.verdict(), " ");
+    verdict_->setText(iteration.ranks.empty() ? tr("There are no recordings, snapshots or traces here yet.")
+                                              : qt(verdict));
+    verdict_->setVisible(!verdict_->text().isEmpty());
+    ranks_.setTable(rankTable(iteration));
+    operators_.setTable(operatorsAcrossRanks(iteration));
+    rankGrid_->fitColumns();
+    operatorGrid_->fitColumns();
+    operatorGrid_->setVisible(!operators_.table().rows.empty());
+    open_->setEnabled(!iteration.ranks.empty());
+    if (iteration.ranks.empty() || rankGrid_->selectionModel()->hasSelection()) return;
+    const RankSummary* first =
+        iteration.straggler() != nullptr ? iteration.straggler() : iteration.worstInMemory();
+    rankGrid_->selectRow(first != nullptr ? static_cast<int>(first - iteration.ranks.data()) : 0);
+}
+
+void RanksPage::openChosenRanks() {
+    std::vector<RankSummary> chosen;
+    for (int row = 0; row < ranks_.rowCount({}); ++row) {
+        if (rankGrid_->selectionModel()->isRowSelected(row))
+            chosen.push_back(iterations_[iteration_->currentIndex()].ranks[row]);
+    }
+    if (!chosen.empty()) emit ranksChosen(chosen);
+}
+
+} // namespace vramscope::ui
