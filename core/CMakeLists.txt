@@ -9,6 +9,7 @@ vramscope_layer(store
     SOURCES
         store/alloc_conf.cpp
         store/allocator_settings.cpp
+        store/inputs.cpp
         store/memory_state.cpp
         store/pyramid.cpp
         store/recording.cpp
@@ -24,6 +25,7 @@ vramscope_layer(ingest
         ingest/memory_ledger.cpp
         ingest/merge.cpp
         ingest/module_slices.cpp
+        ingest/occupancy.cpp
         ingest/phase_detector.cpp
         ingest/recording_builder.cpp
         ingest/stack_phases.cpp
@@ -66,6 +68,7 @@ vramscope_layer(formats
         formats/trace/export.cpp
         formats/trace/flows.cpp
         formats/trace/import.cpp
+        formats/trace/input_arguments.cpp
         formats/trace/python_stacks.cpp
         formats/trace/reader.cpp
         formats/trace/times.cpp
@@ -82,7 +85,9 @@ vramscope_layer(analysis
         analysis/allocator/model.cpp
         analysis/allocator/what_if.cpp
         analysis/allocator/workload.cpp
+        analysis/arrows.cpp
         analysis/axis.cpp
+        analysis/call_tables.cpp
         analysis/compare/alignment.cpp
         analysis/compare/diff.cpp
         analysis/compare/profile.cpp
@@ -95,7 +100,11 @@ vramscope_layer(analysis
         analysis/findings/pressure.cpp
         analysis/findings/rounds.cpp
         analysis/findings/slowness.cpp
+        analysis/flops/formulas.cpp
+        analysis/flops/peak_rates.cpp
+        analysis/flops/utilisation.cpp
         analysis/gpu_activity.cpp
+        analysis/highlight.cpp
         analysis/labels.cpp
         analysis/memory/block_picture.cpp
         analysis/memory/categories.cpp
@@ -112,13 +121,15 @@ vramscope_layer(analysis
         analysis/sites.cpp
         analysis/source_lines.cpp
         analysis/steps.cpp
+        analysis/table_order.cpp
         analysis/tables.cpp
         analysis/time/cpu_waits.cpp
         analysis/time/gpu_time.cpp
         analysis/time/idle_gaps.cpp
         analysis/time/step_times.cpp
         analysis/time/time_tables.cpp
-    USES vramscope_store)
+    USES vramscope_store
+    PRIVATE vramscope_resources nlohmann_json::nlohmann_json)
 
 vramscope_layer(report
     SOURCES
@@ -129,9 +140,11 @@ vramscope_layer(report
         report/folder.cpp
         report/folder_report.cpp
         report/html.cpp
+        report/html_comparison.cpp
         report/html_findings.cpp
+        report/html_page.cpp
         report/summary_json.cpp
         report/summary_text.cpp
         report/text_grid.cpp
     USES vramscope_analysis vramscope_formats
-    PRIVATE vramscope_report_page nlohmann_json::nlohmann_json)
+    PRIVATE vramscope_resources nlohmann_json::nlohmann_json)

@@ -27,6 +27,7 @@ vramscope_layer(ui
         plots/theme.cpp
         plots/timeline.cpp
         plots/timeline_layout.cpp
+        plots/timeline_painter.cpp
         shell/actions.cpp
         shell/commands.cpp
         shell/main_toolbar.cpp

@@ -24,7 +24,7 @@ struct Source {
 
 struct CsvChoice {
     std::optional<TableKind> table;
-    bool byCall = false;
+    bool byCall = false, byShape = false;
     std::string device;
     bool operator==(const CsvChoice&) const = default;
 };
@@ -32,7 +32,8 @@ struct CsvChoice {
 int attach(pid_t pid, const CaptureOptions& options);
 int record(const std::vector<std::string>& command, const CaptureOptions& options);
 int summary(const Source& source, std::size_t topRows, bool asJson);
-int report(const Source& source, const std::string& output);
+/// `earlierRun` is a file to compare with, or empty.
+int report(const Source& source, const std::string& output, const std::string& earlierRun);
 /// The table and its grouping are for a CSV file.
 int convert(const Source& source, const std::string& output, const CsvChoice& csv);
 int diagnose(const Source& source, std::optional<std::int64_t> capacity, bool asJson);

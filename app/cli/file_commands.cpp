@@ -37,13 +37,39 @@ std::vector<std::string> writeTable(const Recording& recording, const CsvChoice&
                                     const std::string& output) {
     const TableKind kind = csv.table.value_or(leadingTable(recording));
     const Scope scope{recording.range, deviceNamed(recording, csv.device)};
-    const Table table = makeTable(recording, kind, csv.byCall ? Grouping::ByCall : Grouping::ByName, scope);
+    const Table table = makeTable(recording, kind,
+                                  csv.byCall    ? Grouping::ByCall
+                                  : csv.byShape ? Grouping::ByShape
+                                                : Grouping::ByName,
+                                  scope);
     saveCsv(table, output);
     if (table.rows.empty()) return {"The table is empty. " + table.whyEmpty};
     if (kind == TableKind::Sites && !scope.device && recording.memory.size() > 1)
         return {"The table is that of " + deviceLabel(mainDevice(recording).value_or(kCpu)) +
                 ". --device chooses another."};
     return {};
+}
+
+bool isFolder(const Source& source) {
+    std::error_code ignored;
+    return source.paths.size() == 1 && std::filesystem::is_directory(source.paths[0], ignored);
+}
+
+Error emptyFolder(const Folder& folder) {
+    return Error(folder.path() +
+                 " holds no recordings, snapshots or traces. Name one, or the folder that it is in.");
+}
+
+int reportFolder(const Source& source, const std::string& output) {
+    if (output.ends_with(".png"))
+        throw Error("A folder's report is a page. End its name in .html, or name one file.");
+    Folder folder(source.paths[0]);
+    folder.refresh(source.options, ProgressLine(folder.path()).progress());
+    for (const std::string& problem : folder.problems()) say("note: " + problem);
+    if (folder.iterations().empty()) throw emptyFolder(folder);
+    writeFile(output, folderHtml(folder));
+    say("wrote " + output);
+    return kDone;
 }
 
 /// One bad file does not stop the rest, and files of other kinds are passed over.
@@ -69,9 +95,7 @@ int summariseFolder(const Source& source, std::size_t topRows, bool asJson) {
             for (const std::string& warning : file.warnings) say("note: " + warning);
         }
     }
-    if (isEmpty)
-        throw Error(folder.path() +
-                    " holds no recordings, snapshots or traces. Name one, or the folder that it is in.");
+    if (isEmpty) throw emptyFolder(folder);
     std::cout << (asJson ? folderJson(folder) : ranksText(folder, topRows));
     return status;
 }
@@ -83,25 +107,25 @@ RecordingPtr open(const Source& source) {
 }
 
 int summary(const Source& source, std::size_t topRows, bool asJson) {
-    std::error_code ignored;
-    if (source.paths.size() == 1 && std::filesystem::is_directory(source.paths[0], ignored))
-        return summariseFolder(source, topRows, asJson);
+    if (isFolder(source)) return summariseFolder(source, topRows, asJson);
     const RecordingPtr recording = open(source);
     std::cout << (asJson ? summaryJson(*recording) : summaryText(*recording, topRows)) << std::flush;
     if (!asJson) sayWarnings(*recording);
     return kDone;
 }
 
-int report(const Source& source, const std::string& output) {
+int report(const Source& source, const std::string& output, const std::string& earlierRun) {
     refuseToOverwrite(source, output);
+    refuseToOverwrite({{earlierRun}}, output);
+    if (isFolder(source) && earlierRun.empty()) return reportFolder(source, output);
     if (output.ends_with(".png")) {
         setenv("QT_QPA_PLATFORM", "offscreen", 1);
-        std::vector<std::string> arguments{"--export-png", output, "--"};
+        std::vector<std::string> arguments{"--export-png", output, "--compare", earlierRun, "--"};
         arguments.insert(arguments.end(), source.paths.begin(), source.paths.end());
         runWindowProgram(arguments);
     }
     const RecordingPtr recording = open(source);
-    writeFile(output, htmlReport(*recording));
+    writeFile(output, htmlReport(*recording, earlierRun.empty() ? nullptr : open({{earlierRun}}).get()));
     sayWarnings(*recording);
     say("wrote " + output);
     return kDone;

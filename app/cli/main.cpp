@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "app/cli/commands.h"
+#include "core/analysis/flops/peak_rates.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
 #include "core/store/alloc_conf.h"
@@ -31,9 +32,7 @@ struct Arguments {
     bool json = false;
 
     CaptureOptions captureOptions() const {
-        if (level == "full")
-            say("note: this version records no shapes, so --level full is the same as operators.");
-        CaptureOptions options{output, level == "memory" ? CaptureLevel::Memory : CaptureLevel::Operators};
+        CaptureOptions options{output, captureLevelNamed(level)};
         if (seconds > 0) options.duration = static_cast<Duration>(seconds * kSecond);
         if (steps > 0) options.steps = steps;
         return options;
@@ -57,7 +56,7 @@ CLI::Option* addCaptureOptions(CLI::App& command, Arguments& arguments) {
         ->needs(output);
     command
         .add_option("--level", arguments.level,
-                    "memory only, or also operators, modules, stacks and kernels (the default)")
+                    "memory only; also operators, modules, stacks and kernels (the default); or also shapes")
         ->check(CLI::IsMember({"memory", "operators", "full"}));
     return output;
 }
@@ -83,6 +82,17 @@ void addKeepMetadata(CLI::App& command, Arguments& arguments) {
                      "Include a trace's unknown metadata, which can hold secrets");
 }
 
+void addPeakRates(CLI::App& command) {
+    const auto use = [](const std::string& path) {
+        setenv(kPeakRatesVariable, path.c_str(), 1);
+        peakRatesOf({}); // So that a bad file is refused now.
+    };
+    command
+        .add_option_function<std::string>("--peak-rates", use,
+                                          "A JSON file of GPUs' peak TFLOP/s, for HFU and MFU")
+        ->type_name("FILE");
+}
+
 CLI::App& addConvertCommand(CLI::App& app, Arguments& arguments) {
     static const std::map<std::string, TableKind> tables{
         {"operators", TableKind::Operators}, {"kernels", TableKind::Kernels}, {"modules", TableKind::Modules},
@@ -101,11 +111,16 @@ CLI::App& addConvertCommand(CLI::App& app, Arguments& arguments) {
         ->check(CLI::IsMember(tables));
     command.add_flag("--by-call", arguments.csv.byCall,
                      "For CSV: a row for each call of an operator or kernel");
+    command
+        .add_flag("--by-shape", arguments.csv.byShape,
+                  "For CSV: a row for each operator's inputs, or kernel's grid and block")
+        ->excludes("--by-call");
     command.add_option("--device", arguments.csv.device, "For CSV: whose memory counts, as in cuda:1 or cpu");
     addKeepMetadata(command, arguments);
     command.callback([&arguments] {
         if (arguments.csv != CsvChoice() && !arguments.output.ends_with(".csv"))
-            throw CLI::ValidationError("--table, --by-call and --device are for an output that ends in .csv");
+            throw CLI::ValidationError(
+                "--table, --by-call, --by-shape and --device are for an output that ends in .csv");
     });
     return command;
 }
@@ -158,8 +173,8 @@ CLI::App& addDiffCommand(CLI::App& app, Arguments& arguments) {
     return command;
 }
 
-int openInWindow(const std::vector<std::string>& paths) {
-    std::vector<std::string> arguments{"--"};
+int openInWindow(const std::vector<std::string>& paths, const std::string& earlierRun) {
+    std::vector<std::string> arguments{"--compare", earlierRun, "--"};
     for (const std::string& path : paths) {
         if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
             say(path + " is neither a command nor a file. `vramscope --help` lists the commands.");
@@ -203,7 +218,7 @@ int run(int argc, char** argv) {
     CLI::App& diffCommand = addDiffCommand(app, arguments);
 
     CLI::App& reportCommand = *app.add_subcommand("report", "Write an HTML or PNG report; needs no display");
-    addFiles(reportCommand, arguments, kFileHelp)->required();
+    addFiles(reportCommand, arguments, kFileHelp + std::string("; or a folder"))->required();
     reportCommand.add_option("-o,--output", arguments.output, "OUT.html or OUT.png")
         ->required()
         ->check(checkReportName);
@@ -213,6 +228,13 @@ int run(int argc, char** argv) {
     CLI::App& doctorCommand =
         *app.add_subcommand("doctor", "Say what capture can do on this machine or in a job");
     doctorCommand.add_option("pid", arguments.pid, "The job's process id")->check(positive());
+
+    for (CLI::App* command : {&app, &reportCommand})
+        command
+            ->add_option("--compare", arguments.before,
+                         "An earlier run: overlay its curve, and list what changed")
+            ->type_name("FILE");
+    for (CLI::App* command : {&app, &attachCommand, &summaryCommand, &reportCommand}) addPeakRates(*command);
 
     try {
         app.parse(argc, argv);
@@ -230,10 +252,10 @@ int run(int argc, char** argv) {
         return whatIf(arguments.source, arguments.settings, arguments.capacity, arguments.json);
     if (diffCommand)
         return diff(arguments.before, arguments.after, arguments.failAbove, arguments.top, arguments.json);
-    if (reportCommand) return report(arguments.source, arguments.output);
+    if (reportCommand) return report(arguments.source, arguments.output, arguments.before);
     if (convertCommand) return convert(arguments.source, arguments.output, arguments.csv);
     if (doctorCommand) return doctor(arguments.pid != 0 ? std::optional(arguments.pid) : std::nullopt);
-    return openInWindow(arguments.source.paths);
+    return openInWindow(arguments.source.paths, arguments.before);
 }
 
 } // namespace

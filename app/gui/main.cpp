@@ -14,7 +14,7 @@ namespace {
 
 using namespace vramscope;
 
-int exportPng(const QStringList& files, const std::string& output) {
+int exportPng(const QStringList& files, const QString& earlierRun, const std::string& output) {
     try {
         std::vector<std::string> paths;
         for (const QString& file : files) paths.push_back(file.toStdString());
@@ -24,6 +24,7 @@ int exportPng(const QStringList& files, const std::string& output) {
         page.resize(1600, 1000);
         page.show();
         view.reset(openRecording(paths, {}, progress), false);
+        if (!earlierRun.isEmpty()) view.compareWith(openRecording(earlierRun.toStdString()));
         writeFile(output, page.toPng().toStdString());
         std::cerr << "vramscope: wrote " << printable(output) << '\n';
         return 0;
@@ -47,19 +48,22 @@ int main(int argc, char** argv) {
     parser.addHelpOption();
     parser.addPositionalArgument("file", "A file to open, or a snapshot and a trace of one run.");
     parser.addOptions({{"attach", "Attach to this process.", "pid"},
-                       {"level", "memory or operators.", "level"},
+                       {"level", "memory, operators or full.", "level"},
+                       {"compare", "Compare with this earlier run.", "file"},
                        {"export-png", "Draw the file to this image and exit.", "path"}});
     parser.process(application);
     const QStringList files = parser.positionalArguments();
-    if (parser.isSet("export-png")) return exportPng(files, parser.value("export-png").toStdString());
+    const QString earlierRun = parser.value("compare");
+    if (parser.isSet("export-png"))
+        return exportPng(files, earlierRun, parser.value("export-png").toStdString());
 
     ui::MainWindow window;
     window.show();
     QTimer::singleShot(0, &window, [&] {
-        const CaptureLevel level =
-            parser.value("level") == "memory" ? CaptureLevel::Memory : CaptureLevel::Operators;
+        const CaptureLevel level = captureLevelNamed(parser.value("level").toStdString());
         if (parser.isSet("attach")) window.commands().attach(parser.value("attach").toInt(), level);
         window.commands().open(files);
+        if (!earlierRun.isEmpty() && window.document().isOpen()) window.commands().compareWith({earlierRun});
     });
     return QApplication::exec();
 }

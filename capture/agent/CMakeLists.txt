@@ -12,6 +12,7 @@ add_library(vramscope_agent MODULE
     heap_scan.cpp
     library.cpp
     operator_hooks.cpp
+    operator_inputs.cpp
     python_api.cpp
     python_frames.cpp
     python_worker.cpp

@@ -87,18 +87,19 @@ private:
         Command start;
         int ring = -1;
         pollfd reply{socket, POLLIN, 0};
-        const bool accepted =
-            protocol::peerIsUsOrRoot(socket) &&
-            protocol::sendMessage(socket, protocol::Hello{.busy = capture_.has_value()}) && !capture_ &&
-            poll(&reply, 1, kHandshakeMilliseconds) == 1 && protocol::receiveMessage(socket, start, &ring) &&
-            start.verb == Command::Start && openChannel(ring, start.ringWords, start.withOperators != 0);
+        const bool accepted = protocol::peerIsUsOrRoot(socket) &&
+                              protocol::sendMessage(socket, protocol::Hello{.busy = capture_.has_value()}) &&
+                              !capture_ && poll(&reply, 1, kHandshakeMilliseconds) == 1 &&
+                              protocol::receiveMessage(socket, start, &ring) &&
+                              start.verb == Command::Start &&
+                              openChannel(ring, start.ringWords, start.level != protocol::Level::Memory);
         if (ring >= 0) close(ring);
         if (!accepted) {
             close(socket);
             return;
         }
         viewer_.adopt(socket);
-        capture_.emplace(start.withOperators != 0, fromStart);
+        capture_.emplace(start.level, fromStart);
     }
 
     void obeyViewer() {

@@ -27,11 +27,12 @@ void startStacks(bool wanted) {
 
 } // namespace
 
-Capture::Capture(bool withOperators, bool fromStart) : withOperators_(withOperators), fromStart_(fromStart) {
+Capture::Capture(protocol::Level level, bool fromStart)
+    : level_(level), withOperators_(level != protocol::Level::Memory), fromStart_(fromStart) {
     if (const std::string version = python_frames::version(); !version.empty()) {
         emit(protocol::Fact{protocol::Fact::PythonVersion}, version);
     }
-    emit(Notice{Notice::Kernels}, withOperators ? "No kernels: the job has not used a CUDA device." : "");
+    emit(Notice{Notice::Kernels}, withOperators_ ? "No kernels: the job has not used a CUDA device." : "");
     if (!fromStart) emit(Signal{Signal::AttachedLate});
     lookAtLibraries();
     announceReady();
@@ -73,7 +74,7 @@ void Capture::lookAtLibraries() {
     }
     if (cuda_driver::deviceCount() > 0) startGpu();
     announceReady();
-    operator_hooks::install(*torchCpu, withOperators_);
+    operator_hooks::install(*torchCpu, level_);
 }
 
 void Capture::startGpu() {

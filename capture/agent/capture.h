@@ -4,12 +4,14 @@
 #include <chrono>
 #include <cstdint>
 
+#include "capture/protocol/control.h"
+
 namespace vramscope::agent {
 
 class Capture {
 public:
     /// The channel must be open. `fromStart` says that the job cannot have made a tensor yet.
-    Capture(bool withOperators, bool fromStart);
+    Capture(protocol::Level level, bool fromStart);
 
     /// To be called every few milliseconds.
     void poll();
@@ -26,6 +28,7 @@ private:
     void lookAtLibraries();
     void announceReady();
 
+    protocol::Level level_;
     bool withOperators_;
     bool fromStart_;
     bool ready_ = false;

@@ -9,6 +9,12 @@ namespace vramscope::agent::cuda_driver {
 namespace {
 
 constexpr std::string_view kDriver = "libcuda.so";
+constexpr std::array kMultiprocessorLimits{CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+                                           CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+                                           CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR,
+                                           CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR,
+                                           CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
+                                           CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK};
 
 } // namespace
 
@@ -44,6 +50,8 @@ void sendDevices() {
         !driver->bind(getUuid, "cuDeviceGetUuid_v2") || !driver->bind(getCapacity, "cuDeviceTotalMem_v2")) {
         return;
     }
+    decltype(&cuDeviceGetAttribute) getAttribute = nullptr;
+    driver->bind(getAttribute, "cuDeviceGetAttribute");
     for (int index = 0, count = deviceCount(); index < count; ++index) {
         CUdevice device = 0;
         std::array<char, 256> name{};
@@ -56,6 +64,8 @@ void sendDevices() {
         }
         protocol::Device record{index, static_cast<std::int64_t>(capacity)};
         std::memcpy(record.uuid.data(), uuid.bytes, record.uuid.size());
+        for (std::size_t i = 0; i < kMultiprocessorLimits.size() && getAttribute != nullptr; ++i)
+            getAttribute(&record.multiprocessors[i], kMultiprocessorLimits[i], device);
         emit(record, name.data());
     }
 }

@@ -9,6 +9,7 @@
 
 #include "capture/agent/emitter.h"
 #include "capture/agent/fork_guard.h"
+#include "capture/agent/operator_inputs.h"
 
 namespace vramscope::agent::operator_hooks {
 namespace {
@@ -16,7 +17,6 @@ namespace {
 using protocol::Notice;
 using protocol::Scope;
 
-struct RecordFunction;
 struct ObserverContext {};
 
 /// at::RecordFunctionCallback.
@@ -40,6 +40,7 @@ struct Torch {
 } torch;
 
 // Distances from RecordFunction's sequence number. Only the string before it varies between builds.
+constexpr std::size_t kToInputs = 8;
 constexpr std::size_t kToForwardThread = 104;
 constexpr std::size_t kToAsyncFlag = 120;
 
@@ -88,12 +89,22 @@ T afterSequence(const RecordFunction* call, std::size_t distance) {
     return value;
 }
 
-template <Scope kScope>
+template <Scope kScope, bool kWithInputs>
 std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
     withLog([call](ThreadLog& log) {
         const std::string_view name = torch.nameOf(call);
+        std::uint32_t inputs = 0;
+        if constexpr (kWithInputs) {
+            using operator_inputs::Values;
+            const std::string text =
+                operator_inputs::describe(call, protocol::keepsValues(name) && torch.sequenceOffset != 0
+                                                    ? afterSequence<Values>(call, kToInputs)
+                                                    : Values());
+            if (!text.empty()) inputs = log.intern(text);
+        }
         protocol::CallBegin begin{.cookie = reinterpret_cast<std::uintptr_t>(call), .sequence = -1};
         begin.scope = kScope;
+        begin.inputs = inputs;
         begin.name = log.intern(name);
         begin.stack = log.currentStack();
         if constexpr (kScope == Scope::Range) {
@@ -119,9 +130,10 @@ void onEnd(const RecordFunction* call, ObserverContext*) {
     emit(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
 }
 
-template <Scope kScope>
+template <Scope kScope, bool kWithInputs = false>
 void add(std::initializer_list<TorchScope> scopes) {
-    Callback callback{onStart<kScope>, onEnd<kScope>};
+    Callback callback{
+        .start = onStart<kScope, kWithInputs>, .end = onEnd<kScope>, .needsInputs = kWithInputs};
     for (const TorchScope scope : scopes) callback.scopes[scope] = true;
     const std::lock_guard lock(forkGuard());
     handles[static_cast<std::size_t>(kScope)] = torch.addCallback(callback);
@@ -138,9 +150,19 @@ bool bindOnce(const Library& library) {
     return bound;
 }
 
+bool bindInputs(const Library& library) {
+    static const operator_inputs::Support support = operator_inputs::bind(library);
+    if (!support.shapes) {
+        emit(Notice{Notice::Inputs}, "No shapes: this PyTorch does not export the function that gives them.");
+    } else if (!support.typesAndValues) {
+        emit(Notice{Notice::Inputs}, "Shapes have no types: this PyTorch was built with the old C++ ABI.");
+    }
+    return support.shapes;
+}
+
 } // namespace
 
-void install(const Library& torchCpu, bool withOperators) {
+void install(const Library& torchCpu, protocol::Level level) {
     if (!bindOnce(torchCpu)) {
         emit(Notice{Notice::Operators},
              "No operators or steps: this PyTorch has no RecordFunction callbacks.");
@@ -148,13 +170,17 @@ void install(const Library& torchCpu, bool withOperators) {
     }
     remove(); // A forked child inherits its parent's callbacks.
     add<Scope::Range>({kUser});
-    if (!withOperators) return;
+    if (level == protocol::Level::Memory) return;
     if (torch.sequenceOffset == 0) {
         emit(Notice{Notice::Backward},
              "Backward work is not charged to modules: this PyTorch's RecordFunction layout is unknown.");
     }
     add<Scope::BackwardNode>({kBackward});
-    add<Scope::Operator>({kFunction, kScript, kCustomClass});
+    if (level == protocol::Level::Full && bindInputs(torchCpu)) {
+        add<Scope::Operator, true>({kFunction, kScript, kCustomClass});
+    } else {
+        add<Scope::Operator>({kFunction, kScript, kCustomClass});
+    }
     emit(protocol::Signal{protocol::Signal::OperatorsOn});
 }
 

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "capture/agent/library.h"
+#include "capture/protocol/control.h"
 
 namespace vramscope::agent::operator_hooks {
 
-/// Without `withOperators` only ranges are recorded, which is enough to find the steps.
-void install(const Library& torchCpu, bool withOperators);
+/// At the level of memory only ranges are recorded, which is enough to find the steps.
+void install(const Library& torchCpu, protocol::Level level);
 void remove();
 
 } // namespace vramscope::agent::operator_hooks

@@ -45,7 +45,7 @@ AgentLink::AgentLink(UniqueFd socket, CaptureLevel level)
             "it holds the agent of another version of vramscope. Use that version, or restart the job.");
     }
     if (hello.busy != 0) throw Error(start + "another vramscope is attached to it. Detach that one first.");
-    const protocol::Command command{protocol::Command::Start, level == CaptureLevel::Operators, kRingWords};
+    const protocol::Command command{protocol::Command::Start, level, kRingWords};
     if (!protocol::sendMessage(socket_.get(), command, memfd_.get())) throw Error(start + "it has ended.");
 }
 

@@ -8,7 +8,14 @@
 
 namespace vramscope {
 
-enum class CaptureLevel { Memory, Operators };
+using CaptureLevel = protocol::Level;
+
+/// "memory", "operators" or "full".
+inline CaptureLevel captureLevelNamed(std::string_view name) {
+    return name == "memory" ? CaptureLevel::Memory
+           : name == "full" ? CaptureLevel::Full
+                            : CaptureLevel::Operators;
+}
 
 /// The host's end of a capture: the control socket and the ring. Closing it detaches the agent.
 class AgentLink {

@@ -1,5 +1,7 @@
 #include "capture/host/agent_symbols.h"
 
+#include "core/store/inputs.h"
+
 namespace vramscope {
 
 void AgentSymbols::define(const protocol::String& record, std::string_view text) {
@@ -29,6 +31,21 @@ void AgentSymbols::forget(const protocol::ModuleGone& record) {
 StringId AgentSymbols::string(std::uint32_t id) const {
     const auto found = strings_.find(id);
     return found != strings_.end() ? found->second : StringId();
+}
+
+StringId AgentSymbols::inputs(std::uint32_t id) {
+    if (id == 0) return {};
+    const auto [entry, isNew] = inputs_.try_emplace(id);
+    if (!isNew) return entry->second;
+    InputsWriter writer;
+    for (const OperatorInput& input : parseInputs(symbols_.text(string(id)))) {
+        if (input.type.empty()) {
+            writer.addValue(input.text);
+        } else {
+            writer.addTensor(input.type, input.numbers);
+        }
+    }
+    return entry->second = writer.text().empty() ? StringId() : symbols_.string(writer.text());
 }
 
 StackId AgentSymbols::stack(std::uint32_t id) const {

@@ -21,6 +21,8 @@ public:
 
     StringId string(std::uint32_t id) const;
     StackId stack(std::uint32_t id) const;
+    /// For a string that describes an operator's arguments.
+    StringId inputs(std::uint32_t id);
     /// Outermost first.
     const std::vector<ModuleId>& modules(std::uint32_t callId);
 
@@ -42,7 +44,7 @@ private:
     ModuleId moduleOf(const protocol::ModuleCall& record);
 
     Symbols& symbols_;
-    std::unordered_map<std::uint32_t, StringId> strings_;
+    std::unordered_map<std::uint32_t, StringId> strings_, inputs_;
     std::unordered_map<std::uint32_t, StackId> stacks_;
     std::unordered_map<std::uint32_t, Call> calls_;
     std::unordered_map<std::uint64_t, Instance> instances_;

@@ -143,7 +143,7 @@ void RecordDecoder::handle(const protocol::Fact& fact, std::string_view text) {
 
 void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text) {
     constexpr std::array<const char*, protocol::Notice::Count> kTopics{
-        notice::kOperators, "backward", "stacks", "cpu_memory", "cuda_memory", notice::kKernels};
+        notice::kOperators, "backward", "stacks", "cpu_memory", "cuda_memory", notice::kKernels, "inputs"};
     require(notice.topic < kTopics.size());
     builder_.setNotice(kTopics[notice.topic], std::string(text));
 }
@@ -155,6 +155,8 @@ void RecordDecoder::handle(const protocol::Device& device, std::string_view text
     info.name = text;
     info.uuid = formatUuid(device.uuid);
     info.capacity = device.capacity;
+    const auto& limits = device.multiprocessors;
+    multiprocessors_[device.index] = {limits[0], limits[1], limits[2], limits[3], limits[4], limits[5]};
 }
 
 void RecordDecoder::handle(const protocol::Signal& signal) {
@@ -202,7 +204,8 @@ void RecordDecoder::handle(const protocol::CallBegin& call) {
                           .sequence = call.sequence,
                           .owner = call.owner,
                           .modules = symbols_.modules(call.moduleCall),
-                          .startsOutermostModule = call.startsOutermostModule != 0};
+                          .startsOutermostModule = call.startsOutermostModule != 0,
+                          .inputs = symbols_.inputs(call.inputs)};
     if (call.scope == protocol::Scope::Range) return builder_.calls().beginRange(start);
     builder_.calls().beginOperator(start, call.scope == protocol::Scope::BackwardNode);
 }
@@ -301,17 +304,18 @@ void RecordDecoder::handle(const protocol::GpuWork& work) {
     require(work.type < protocol::GpuWork::Count && work.start <= work.end && end <= now_ + kSecond);
     require(work.device <= INT16_MAX && work.bytes >= 0 && work.bytes <= Store::kMaxBytes);
     if (end == 0) return; // From before the recording.
-    builder_.gpu().addWork({.start = sinceOrigin(work.start),
-                            .end = end,
-                            .bytes = work.bytes,
-                            .name = demangled(symbols_.string(work.name)),
-                            .grid = work.grid,
-                            .block = work.block,
-                            .graph = work.graph,
-                            .registers = work.registers,
-                            .sharedMemory = work.sharedMemory,
-                            .kind = static_cast<GpuWorkKind>(work.type)},
-                           static_cast<int>(work.device), work.stream, work.correlation);
+    GpuWork row{.start = sinceOrigin(work.start),
+                .end = end,
+                .bytes = work.bytes,
+                .name = demangled(symbols_.string(work.name)),
+                .grid = work.grid,
+                .block = work.block,
+                .graph = work.graph,
+                .registers = work.registers,
+                .sharedMemory = work.sharedMemory,
+                .kind = static_cast<GpuWorkKind>(work.type)};
+    row.occupancy = occupancyOf(row, multiprocessors_[work.device]);
+    builder_.gpu().addWork(row, static_cast<int>(work.device), work.stream, work.correlation);
 }
 
 void RecordDecoder::finish(const protocol::Gap& unreported) {

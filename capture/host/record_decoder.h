@@ -4,6 +4,7 @@
 
 #include "capture/host/agent_symbols.h"
 #include "capture/protocol/ring.h"
+#include "core/ingest/occupancy.h"
 #include "core/ingest/recording_builder.h"
 
 namespace vramscope {
@@ -51,6 +52,7 @@ private:
     Timestamp previousTime_ = 0;
     ThreadId thread_ = 0;
     std::map<StringId, StringId> kernelNames_;
+    std::map<std::int64_t, Multiprocessors> multiprocessors_; // By device.
     std::int64_t rejected_ = 0;
     bool needsBaselines_ = false;
     bool jobHasOptimizer_ = false;

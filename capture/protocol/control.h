@@ -26,10 +26,12 @@ struct Hello {
     std::uint32_t busy = 0; // Another viewer is attached.
 };
 
+enum class Level : std::uint32_t { Memory, Operators, Full };
+
 struct Command {
     enum Verb : std::uint32_t { Start, NameModules, SendBaselines, Stop };
     Verb verb = Start;
-    std::uint32_t withOperators = 0;
+    Level level = Level::Memory;
     std::uint64_t ringWords = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <ctime>
+#include <string_view>
 
 namespace vramscope::protocol {
 
@@ -81,7 +82,16 @@ struct Fact { // text: the value
 /// Why a feature is off or inexact. Empty text withdraws the topic's notice.
 struct Notice {
     static constexpr Kind kKind = Kind::Notice;
-    enum Topic : std::uint32_t { Operators, Backward, Stacks, CpuMemory, CudaMemory, Kernels, Count } topic;
+    enum Topic : std::uint32_t {
+        Operators,
+        Backward,
+        Stacks,
+        CpuMemory,
+        CudaMemory,
+        Kernels,
+        Inputs,
+        Count
+    } topic;
 };
 
 struct Signal {
@@ -113,10 +123,17 @@ struct CallBegin {
     std::int64_t sequence; // Autograd's sequence number, or -1.
     std::uint64_t owner;   // The autograd thread of `sequence`; for an optimizer's range, the optimizer.
     std::uint32_t name, stack, moduleCall;
+    std::uint32_t inputs; // A string: for each argument "c10::Half[4,8,]", a value or nothing, and then ", ".
     Scope scope;
     std::uint8_t startsOutermostModule;
-    std::uint16_t unused;
+    std::array<std::uint8_t, 6> unused;
 };
+
+/// Whether an operator's numbers are sent with its shapes. The lists of these operators never hold tensors.
+inline bool keepsValues(std::string_view op) {
+    return op.starts_with("aten::") && (op.starts_with("aten::convolution") || op == "aten::_convolution" ||
+                                        op.find("_attention") != std::string_view::npos);
+}
 
 struct CallEnd {
     static constexpr Kind kKind = Kind::CallEnd;
@@ -169,6 +186,9 @@ struct Device { // text: the product name
     static constexpr Kind kKind = Kind::Device;
     std::int64_t index, capacity;
     std::array<std::uint8_t, 16> uuid;
+    /// Their number, and the threads, blocks, registers, shared memory and reserved shared memory of one. 0
+    /// if unknown.
+    std::array<std::int32_t, 6> multiprocessors;
 };
 
 /// A CUDA call that starts GPU work, written by the calling thread.
@@ -187,7 +207,7 @@ struct GpuWork {
 };
 
 static_assert(sizeof(StackNode) == 20 && sizeof(ModuleCall) == 24 && sizeof(ModuleName) == 16);
-static_assert(sizeof(CallBegin) == 40 && sizeof(CallEnd) == 16 && sizeof(Memory) == 72);
-static_assert(sizeof(Gap) == 16 && sizeof(Device) == 32 && sizeof(Launch) == 8 && sizeof(GpuWork) == 80);
+static_assert(sizeof(CallBegin) == 48 && sizeof(CallEnd) == 16 && sizeof(Memory) == 72);
+static_assert(sizeof(Gap) == 16 && sizeof(Device) == 56 && sizeof(Launch) == 8 && sizeof(GpuWork) == 80);
 
 } // namespace vramscope::protocol

@@ -1,5 +1,6 @@
 #include "core/analysis/details.h"
 
+#include "core/analysis/flops/formulas.h"
 #include "core/analysis/gpu_activity.h"
 #include "core/analysis/labels.h"
 #include "core/analysis/memory/categories.h"
@@ -68,6 +69,9 @@ Description describeSlice(const Recording& recording, SliceId id) {
         sliceLabel(recording, id), contextAt(recording, slice.start), {}, recording.rangeOf(id), slice.stack};
     if (recording.metadata.hasTime)
         description.facts.push_back({"CPU time", formatDuration(description.range.duration())});
+    if (slice.inputs) description.facts.push_back({"Inputs", std::string(recording.text(slice.inputs))});
+    if (const auto flops = flopsOf(recording.text(slice.name), recording.text(slice.inputs)))
+        description.facts.push_back({"Work", formatFlops(flops->count)});
     if (slice.isModule()) description.facts.push_back({"Class", std::string(recording.text(slice.name))});
     if (slice.parent)
         description.facts.push_back({"Inside", sliceLabel(recording, slice.parent), slice.parent});
@@ -83,9 +87,12 @@ Description describeGpuWork(const Recording& recording, GpuWorkId id) {
         {{"GPU time", formatDuration(work.end - work.start)}, {"On", trackLabel(recording, work.track)}},
         {work.start, work.end},
         work.stack};
+    if (description.title != recording.text(work.name)) description.fullTitle = recording.text(work.name);
     if (work.grid[0] != 0) {
         description.facts.push_back({"Grid", triple(work.grid)});
         description.facts.push_back({"Block", triple(work.block)});
+        if (work.occupancy != kUnknown)
+            description.facts.push_back({"Occupancy", "≈ " + std::to_string(work.occupancy) + " %"});
     } else if (work.kind != GpuWorkKind::Kernel && work.bytes != kUnknown) {
         description.facts.push_back({"Size", formatBytes(work.bytes)});
     }
@@ -207,6 +214,25 @@ std::vector<Fact> describeLinks(const Recording& recording, const Links& links) 
     return facts;
 }
 
+void addArrows(Links& links, const Recording& recording, SliceId id) {
+    constexpr std::size_t kMost = 24; // More would hide what they point at.
+    if (links.gpuWork.size() <= kMost) {
+        for (const GpuWorkId work : links.gpuWork) {
+            for (const Arrow& arrow : arrowsTo(recording, work)) links.arrows.push_back(arrow);
+        }
+    }
+    if (!recording.slices[id].isOperator()) return;
+    if (const SliceId forward = chargedSlice(recording, id).forward) {
+        links.arrows.push_back({forward, id, recording.rangeOf(forward).end});
+        return;
+    }
+    const std::vector<SliceId> nodes = backwardOf(recording, id);
+    for (std::size_t i = 0; i < std::min(kMost, nodes.size()); ++i) {
+        links.arrows.push_back({id, nodes[i], recording.rangeOf(id).end});
+        if (i < 4) links.facts.push_back({"Backward", sliceLabel(recording, nodes[i]), nodes[i]});
+    }
+}
+
 Links linksOfSlice(const Recording& recording, SliceId slice) {
     Links links;
     const TimeRange range = recording.rangeOf(slice);
@@ -226,6 +252,7 @@ Links linksOfSlice(const Recording& recording, SliceId slice) {
         }
     }
     links.facts = describeLinks(recording, links);
+    addArrows(links, recording, slice);
     return links;
 }
 
@@ -258,7 +285,8 @@ Description describe(const Recording& recording, const Selection& selection) {
 Links linksOf(const Recording& recording, const Selection& selection, const std::string& sourceFolder) {
     Links links;
     if (const auto* slice = std::get_if<SliceId>(&selection)) links = linksOfSlice(recording, *slice);
-    if (const auto* work = std::get_if<GpuWorkId>(&selection)) links.op = recording.gpuWork[*work].op;
+    if (const auto* work = std::get_if<GpuWorkId>(&selection))
+        links = {.op = recording.gpuWork[*work].op, .arrows = arrowsTo(recording, *work)};
     if (const auto* ref = std::get_if<MemoryEventRef>(&selection))
         links = linksOfMemoryEvent(recording, *ref);
     constexpr std::size_t kMostLines = 24;

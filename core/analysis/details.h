@@ -1,6 +1,7 @@
 // Explains one event, and finds the events that belong with it.
 #pragma once
 
+#include "core/analysis/arrows.h"
 #include "core/analysis/selection.h"
 #include "core/store/recording.h"
 
@@ -17,7 +18,8 @@ struct Description {
     std::vector<Fact> facts;
     TimeRange range;
     StackId stack;
-    StackId forwardStack; // For backward work: where its forward operator was called.
+    StackId forwardStack;  // For backward work: where its forward operator was called.
+    std::string fullTitle; // If the title is shortened.
 };
 
 /// Quick enough for a tooltip.
@@ -27,6 +29,7 @@ struct Links {
     SliceId op; // The operator that launched or allocated the selected event.
     std::vector<GpuWorkId> gpuWork;
     std::vector<MemoryEventRef> allocations;
+    std::vector<Arrow> arrows;
     std::vector<Fact> facts;                    // A line for each of the first few, and their totals.
     std::map<StackId, std::string> sourceLines; // Of the job's own frames, where the file is at hand.
 };

@@ -1,7 +1,5 @@
 #include "core/analysis/gpu_activity.h"
 
-#include <unordered_map>
-
 namespace vramscope {
 namespace {
 
@@ -37,19 +35,35 @@ void forEachGpuWorkLaunchedIn(const Recording& recording, TimeRange range, const
     });
 }
 
-std::vector<KernelTotals> kernelTotals(const Recording& recording, TimeRange range) {
-    std::unordered_map<std::uint32_t, KernelTotals> byName;
+std::vector<KernelTotals> kernelTotals(const Recording& recording, TimeRange range, bool byGridAndBlockToo) {
+    using Triple = std::array<std::int32_t, 3>;
+    struct Calls {
+        KernelTotals totals;
+        std::vector<Duration> durations;
+        double occupied = 0, weight = 0;
+    };
+    std::map<std::tuple<StringId, Triple, Triple>, Calls> byKey;
     forEachGpuWorkRunningIn(recording, range, [&](GpuWorkId id, const GpuWork& work) {
-        KernelTotals& totals =
-            byName.try_emplace(work.name.raw(), KernelTotals{work.name, work.kind, 0, 0, id}).first->second;
-        const GpuWork& longest = recording.gpuWork[totals.longest];
-        ++totals.calls;
-        totals.total += work.end - work.start;
-        if (work.end - work.start > longest.end - longest.start) totals.longest = id;
+        Calls& calls = byKey[{work.name, byGridAndBlockToo ? work.grid : Triple(),
+                              byGridAndBlockToo ? work.block : Triple()}];
+        KernelTotals& totals = calls.totals;
+        if (totals.calls++ == 0) totals = {work.name, work.kind, 1, 0, id};
+        const Duration duration = calls.durations.emplace_back(work.end - work.start);
+        totals.total += duration;
+        if (const GpuWork& longest = recording.gpuWork[totals.longest];
+            duration > longest.end - longest.start)
+            totals.longest = id;
+        if (work.occupancy == kUnknown) return;
+        const auto weight = static_cast<double>(std::max<Duration>(1, duration));
+        calls.occupied += work.occupancy * weight;
+        calls.weight += weight;
     });
     std::vector<KernelTotals> rows;
-    rows.reserve(byName.size());
-    for (const auto& [name, totals] : byName) rows.push_back(totals);
+    rows.reserve(byKey.size());
+    for (auto& [key, calls] : byKey) {
+        rows.emplace_back(calls.totals).spread = spreadOf(calls.durations);
+        if (calls.weight > 0) rows.back().occupancy = calls.occupied / calls.weight;
+    }
     std::sort(rows.begin(), rows.end(), [&](const KernelTotals& a, const KernelTotals& b) {
         return std::pair(-a.total, recording.text(a.name)) < std::pair(-b.total, recording.text(b.name));
     });

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "core/analysis/spread.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -18,10 +19,13 @@ struct KernelTotals {
     std::int64_t calls = 0;
     Duration total = 0;
     GpuWorkId longest;
+    Spread spread;
+    std::optional<double> occupancy; // In per cent, weighted by time.
 };
 
 /// By name, the most time first. Work that overlaps the range counts whole.
-std::vector<KernelTotals> kernelTotals(const Recording& recording, TimeRange range);
+std::vector<KernelTotals> kernelTotals(const Recording& recording, TimeRange range,
+                                       bool byGridAndBlockToo = false);
 
 /// By device: the time in `range` in which any kernel, copy or memset ran.
 std::map<int, Duration> gpuBusyTime(const Recording& recording, TimeRange range);

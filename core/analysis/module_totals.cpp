@@ -1,5 +1,7 @@
 #include "core/analysis/module_totals.h"
 
+#include "core/analysis/gpu_activity.h"
+
 namespace vramscope {
 
 std::vector<ModuleTotals> moduleTotals(const Recording& recording, const Scope& scope) {
@@ -25,33 +27,46 @@ std::vector<ModuleTotals> moduleTotals(const Recording& recording, const Scope& 
 
     const TimeRange span = spanOfSlices(recording, TrackKind::Modules, scope.range);
     const std::size_t first = recording.slicesBefore(span.start);
-    std::vector<std::int64_t> allocated(recording.slicesBefore(span.end + 1) - first);
-    const auto charge = [&](SliceId call, std::int64_t bytes) {
-        if (call && call.index() - first < allocated.size()) allocated[call.index() - first] += bytes;
+    std::vector<ModuleCost> costs(recording.slicesBefore(span.end + 1) - first);
+    const auto charge = [&](SliceId call, const ModuleCost& cost) {
+        if (!call || call.index() - first >= costs.size()) return;
+        costs[call.index() - first].allocated += cost.allocated;
+        costs[call.index() - first].device += cost.device;
     };
     forEachAllocation(recording, {span, scope.device}, [&](const DeviceMemory& memory, MemoryEventId id) {
-        charge(recording.slices[memory.events[id].op].moduleCall, memory.events[id].size);
+        charge(recording.slices[memory.events[id].op].moduleCall, {.allocated = memory.events[id].size});
     });
-    // Backwards, so that each call has its children's bytes before it hands them to its parent.
-    for (std::size_t i = allocated.size(); i-- > 0;) {
+    forEachGpuWorkLaunchedIn(recording, span, [&](GpuWorkId, const GpuWork& work) {
+        if (work.op) charge(recording.slices[work.op].moduleCall, {.device = work.end - work.start});
+    });
+    // Backwards, so that each call has its children's costs before it hands them to its parent.
+    for (std::size_t i = costs.size(); i-- > 0;) {
         const SliceId call(first + i);
         const Slice& slice = recording.slices[call];
         if (!slice.isModule()) continue;
-        charge(slice.parent, allocated[i]);
+        charge(slice.parent, costs[i]);
         if (!counts(call)) continue;
         ModuleTotals& row = rows[rowOf(call)];
         const bool isForward = slice.kind == SliceKind::ModuleForward;
-        (isForward ? row.forward : row.backward) += recording.rangeOf(call).duration();
+        ModuleCost& cost = isForward ? row.forward : row.backward;
+        cost = {cost.cpu + recording.rangeOf(call).duration(), cost.device + costs[i].device,
+                cost.allocated + costs[i].allocated};
         row.calls += isForward ? 1 : 0;
-        row.allocated += allocated[i];
         row.firstCall = call;
     }
 
+    std::vector<std::optional<std::size_t>> places(rows.size());
     std::erase_if(rows, [](const ModuleTotals& row) { return !row.firstCall; });
     std::stable_sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) {
-        return a.allocated != b.allocated ? a.allocated > b.allocated
-                                          : a.allocated == 0 && a.forward > b.forward;
+        return a.allocated() != b.allocated() ? a.allocated() > b.allocated()
+                                              : a.allocated() == 0 && a.forward.cpu > b.forward.cpu;
     });
+    for (std::size_t i = 0; i < rows.size(); ++i) places[rowOf(rows[i].firstCall)] = i;
+    for (ModuleTotals& row : rows) {
+        const SliceId outer = recording.slices[row.firstCall].parent;
+        const auto place = outer ? places[rowOf(outer)] : std::nullopt;
+        if (place && rows[*place].firstCall < row.firstCall) row.parent = place;
+    }
     return rows;
 }
 

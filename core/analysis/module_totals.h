@@ -4,14 +4,20 @@
 
 namespace vramscope {
 
-/// Every figure includes the modules that this one called. Times are on the CPU.
+struct ModuleCost {
+    Duration cpu = 0, device = 0;
+    std::int64_t allocated = 0;
+};
+
+/// Every figure includes the modules that this one called.
 struct ModuleTotals {
     Module module;
     std::int64_t calls = 0;
-    Duration forward = 0;
-    Duration backward = 0;
-    std::int64_t allocated = 0; // In forward and backward.
+    ModuleCost forward, backward;
     SliceId firstCall;
+    std::optional<std::size_t> parent; // The row of the module that called it first.
+
+    std::int64_t allocated() const { return forward.allocated + backward.allocated; }
 };
 
 /// The most allocated bytes first. Modules with the same model, path and class share a row.

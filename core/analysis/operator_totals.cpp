@@ -65,11 +65,16 @@ void forEachOperatorCost(const Recording& recording, const Scope& scope,
     for (std::size_t i = first; i < first + costs.size(); ++i) {
         const Duration duration = recording.rangeOf(SliceId(i)).duration();
         costs[i - first].selfCpu += duration;
+        costs[i - first].totalCpu = duration;
         costOf(recording.slices[i].parent).selfCpu -= duration;
     }
     forEachGpuWorkLaunchedIn(recording, span, [&](GpuWorkId, const GpuWork& work) {
         costOf(work.op).selfDevice += work.end - work.start;
     });
+    for (std::size_t i = costs.size(); i-- > 0;) {
+        costs[i].totalDevice += costs[i].selfDevice;
+        costOf(recording.slices[first + i].parent).totalDevice += costs[i].totalDevice;
+    }
     forEachAllocation(recording, {span, scope.device}, [&](const DeviceMemory& memory, MemoryEventId id) {
         const MemoryEvent& event = memory.events[id];
         costOf(event.op).allocated += event.size;
@@ -86,23 +91,38 @@ void forEachOperatorCost(const Recording& recording, const Scope& scope,
 }
 
 OperatorCost knownPartOf(OperatorCost cost, const Metadata& metadata) {
-    if (!metadata.hasTime) cost.selfCpu = kUnknown;
-    if (!metadata.hasKernels) cost.selfDevice = kUnknown;
+    if (!metadata.hasTime) cost.selfCpu = cost.totalCpu = kUnknown;
+    if (!metadata.hasKernels) cost.selfDevice = cost.totalDevice = kUnknown;
     if (!metadata.hasMemory) cost.allocated = kUnknown;
     if (!metadata.hasMemory || !metadata.hasLifetimes) cost.kept = kUnknown;
     return cost;
 }
 
-std::vector<OperatorTotals> operatorTotals(const Recording& recording, const Scope& scope) {
+std::vector<OperatorTotals> operatorTotals(const Recording& recording, const Scope& scope, bool byInputsToo) {
+    struct Calls {
+        std::pair<std::int64_t, Duration> highest;
+        std::vector<Duration> cpu, device;
+    };
+    const auto keyOf = [byInputsToo](const Slice& slice) {
+        return std::pair<std::uint64_t, std::uint32_t>(slice.name.raw(),
+                                                       byInputsToo ? slice.inputs.raw() : 0);
+    };
+    const auto isRepeated = [&](const Slice& slice) {
+        SliceId outer = slice.parent;
+        for (int depth = slice.lane; depth > 0 && outer; --depth, outer = recording.slices[outer].parent) {
+            if (keyOf(recording.slices[outer]) == keyOf(slice)) return true;
+        }
+        return false;
+    };
     std::vector<OperatorTotals> rows;
-    std::vector<std::pair<std::int64_t, Duration>> highest;
-    HashMap<std::uint64_t, std::size_t> rowOfName;
+    std::vector<Calls> calls;
+    HashMap<std::pair<std::uint64_t, std::uint32_t>, std::size_t> rowOfKey;
     forEachOperatorCost(recording, scope, [&](SliceId id, const OperatorCost& cost) {
-        const StringId name = recording.slices[id].name;
-        const std::size_t index = rowOfName.try_emplace(name.raw(), rows.size()).first->second;
+        const Slice& slice = recording.slices[id];
+        const std::size_t index = rowOfKey.try_emplace(keyOf(slice), rows.size()).first->second;
         if (index == rows.size()) {
-            rows.push_back({name, 0, {}, id});
-            highest.emplace_back();
+            rows.push_back({slice.name, 0, {}, id, byInputsToo ? slice.inputs : StringId()});
+            calls.emplace_back();
         }
         OperatorTotals& row = rows[index];
         ++row.calls;
@@ -110,14 +130,22 @@ std::vector<OperatorTotals> operatorTotals(const Recording& recording, const Sco
         row.cost.selfDevice += cost.selfDevice;
         row.cost.allocated += cost.allocated;
         row.cost.kept += cost.kept;
-        if (const std::pair weight(cost.allocated, cost.selfDevice + cost.selfCpu); weight > highest[index]) {
-            highest[index] = weight;
+        if (const std::pair weight(cost.allocated, cost.selfDevice + cost.selfCpu);
+            weight > calls[index].highest) {
+            calls[index].highest = weight;
             row.costliest = id;
         }
+        if (isRepeated(slice)) return;
+        row.cost.totalCpu += calls[index].cpu.emplace_back(cost.totalCpu);
+        row.cost.totalDevice += calls[index].device.emplace_back(cost.totalDevice);
     });
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+        rows[i].cpu = spreadOf(calls[i].cpu);
+        rows[i].device = spreadOf(calls[i].device);
+    }
     const auto key = [&recording](const OperatorTotals& row) {
         return std::tuple(-row.cost.allocated, -row.cost.selfDevice, -row.cost.selfCpu,
-                          recording.text(row.name));
+                          recording.text(row.name), recording.text(row.inputs));
     };
     std::sort(rows.begin(), rows.end(), [&key](const auto& a, const auto& b) { return key(a) < key(b); });
     return rows;

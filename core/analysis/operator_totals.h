@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/analysis/memory/group_by.h"
+#include "core/analysis/spread.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -14,6 +15,8 @@ struct OperatorCost {
     Duration selfDevice = 0;
     std::int64_t allocated = 0; // Frees do not cancel it.
     std::int64_t kept = 0;      // The part still alive when its outermost operator returned.
+    // These two do include them.
+    Duration totalCpu = 0, totalDevice = 0;
 };
 
 struct OperatorTotals {
@@ -21,6 +24,10 @@ struct OperatorTotals {
     std::int64_t calls = 0;
     OperatorCost cost;
     SliceId costliest; // The call that allocated most, or else took longest.
+    StringId inputs;
+    /// Of its calls' total times. Here and in the totals, a call inside another of the same row does not
+    /// count again.
+    Spread cpu, device;
 };
 
 struct Scope {
@@ -38,7 +45,8 @@ void forEachOperatorCost(const Recording& recording, const Scope& scope,
 OperatorCost knownPartOf(OperatorCost cost, const Metadata& metadata);
 
 /// By name, the most allocated bytes first.
-std::vector<OperatorTotals> operatorTotals(const Recording& recording, const Scope& scope);
+std::vector<OperatorTotals> operatorTotals(const Recording& recording, const Scope& scope,
+                                           bool byInputsToo = false);
 
 /// Visits the allocations that an operator made in the scope.
 void forEachAllocation(const Recording& recording, const Scope& scope,

@@ -20,8 +20,11 @@ MemoryEventId highestEventIn(const DeviceMemory& memory, TimeRange range);
 class LaneView {
 public:
     LaneView(const Recording& recording, TrackId track, std::size_t lane)
+        : LaneView(recording, track, recording.lanes[track.index()][lane]) {}
+    /// Of some of one lane's items.
+    LaneView(const Recording& recording, TrackId track, const Lane& items)
         : recording_(recording),
-          items_(recording.lanes[track.index()][lane]),
+          items_(items),
           isStream_(recording.tracks[track].kind == TrackKind::Stream) {}
 
     std::size_t size() const { return items_.size(); }

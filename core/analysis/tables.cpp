@@ -1,13 +1,10 @@
 #include "core/analysis/tables.h"
 
 #include <cmath>
-#include <unordered_map>
 
-#include "core/analysis/gpu_activity.h"
-#include "core/analysis/labels.h"
+#include "core/analysis/call_tables.h"
 #include "core/analysis/memory/holders.h"
 #include "core/analysis/memory/moments.h"
-#include "core/analysis/module_totals.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/sites.h"
 #include "core/analysis/time/time_tables.h"
@@ -15,119 +12,6 @@
 
 namespace vramscope {
 namespace {
-
-/// Gives each distinct name one entry in the table.
-class NameIndex {
-public:
-    NameIndex(const Recording& recording, Table& table, bool shorten)
-        : recording_(recording), table_(table), shorten_(shorten) {}
-
-    std::uint32_t of(StringId name) {
-        const auto [entry, isNew] = indexes_.try_emplace(name.raw(), table_.names.size());
-        if (isNew) {
-            const std::string full(recording_.text(name));
-            table_.names.push_back({shorten_ ? shortKernelName(full) : full, full});
-        }
-        return entry->second;
-    }
-
-private:
-    const Recording& recording_;
-    Table& table_;
-    bool shorten_;
-    std::unordered_map<std::uint32_t, std::uint32_t> indexes_;
-};
-
-Table::Heading firstHeading(Grouping grouping) {
-    if (grouping == Grouping::ByName) return {"Calls", Unit::Count, "How often it ran.", false};
-    return {"Start", Unit::Moment, "When it started, from the start of the recording.", false};
-}
-
-Table operatorTable(const Recording& recording, Grouping grouping, const Scope& scope) {
-    Table table{"Operator",
-                {firstHeading(grouping),
-                 {"Allocated", Unit::Bytes, "All that it allocated itself. Frees do not cancel it."},
-                 {"Kept", Unit::Bytes, "The part still alive when its outermost operator returned."},
-                 {"GPU self", Unit::Time, "The kernels, copies and memsets that it launched itself."},
-                 {"CPU self", Unit::Time, "Its time on the CPU, less that of the operators it called."}},
-                1};
-    if (!recording.metadata.hasMemory) table.rankedBy = recording.gpuWork.empty() ? 4 : 3;
-    const bool countsCalls = grouping == Grouping::ByCall && !recording.metadata.hasTime;
-    if (countsCalls)
-        table.headings[0] = {"Index", Unit::Count, "Its place in the order of operators.", false};
-    NameIndex names(recording, table, false);
-    const auto addRow = [&](StringId name, std::int64_t first, const OperatorCost& cost, SliceId example) {
-        const OperatorCost known = knownPartOf(cost, recording.metadata);
-        table.rows.push_back(
-            {names.of(name), {first, known.allocated, known.kept, known.selfDevice, known.selfCpu}, example});
-    };
-    if (grouping == Grouping::ByName) {
-        for (const OperatorTotals& row : operatorTotals(recording, scope))
-            addRow(row.name, row.calls, row.cost, row.costliest);
-    } else {
-        forEachOperatorCost(recording, scope, [&](SliceId id, const OperatorCost& cost) {
-            addRow(recording.slices[id].name, recording.slices[id].start / (countsCalls ? kTick : 1), cost,
-                   id);
-        });
-    }
-    table.whyEmpty = recording.operators.empty() ? recording.noticeOn(notice::kOperators) : "";
-    if (table.whyEmpty.empty())
-        table.whyEmpty =
-            recording.metadata.isImported() && recording.operators.empty()
-                ? "This file has no operators. A torch.profiler trace with CPU activity has them."
-                : "No operators ran in this range.";
-    return table;
-}
-
-Table kernelTable(const Recording& recording, Grouping grouping, const Scope& scope) {
-    Table table{"Kernel", {firstHeading(grouping), {"GPU time", Unit::Time, "Its time on the GPU."}}, 1};
-    NameIndex names(recording, table, true);
-    if (grouping == Grouping::ByName) {
-        table.headings.push_back({"Mean", Unit::Time, "The mean time of a call."});
-        table.headings.push_back({"Longest", Unit::Time, "The time of its longest call."});
-        for (const KernelTotals& row : kernelTotals(recording, scope.range)) {
-            const GpuWork& longest = recording.gpuWork[row.longest];
-            table.rows.push_back({names.of(row.name),
-                                  {row.calls, row.total, row.total / row.calls, longest.end - longest.start},
-                                  row.longest});
-        }
-    } else {
-        table.headings.push_back({"Stream", Unit::Count, "The stream that it ran on.", false});
-        forEachGpuWorkRunningIn(recording, scope.range, [&](GpuWorkId id, const GpuWork& work) {
-            table.rows.push_back({names.of(work.name),
-                                  {work.start, work.end - work.start, recording.tracks[work.track].number},
-                                  id});
-        });
-    }
-    table.whyEmpty = recording.gpuWork.empty() ? whyNoKernels(recording) : "No kernels ran in this range.";
-    return table;
-}
-
-Table moduleTable(const Recording& recording, const Scope& scope) {
-    Table table{
-        "Module",
-        {firstHeading(Grouping::ByName),
-         {"Allocated", Unit::Bytes, "All that it and its submodules allocated, in forward and backward."},
-         {"Forward", Unit::Time, "CPU time from its first operator to its last."},
-         {"Backward", Unit::Time, "CPU time in the backward work of its operators."}},
-        1};
-    for (const ModuleTotals& row : moduleTotals(recording, scope)) {
-        std::string label = moduleLabel(recording, row.module.id);
-        if (!label.starts_with(recording.text(row.module.className)))
-            label.append(" (").append(recording.text(row.module.className)) += ")";
-        table.rows.push_back(
-            {static_cast<std::uint32_t>(table.names.size()),
-             {row.calls, recording.metadata.hasMemory ? row.allocated : kUnknown, row.forward, row.backward},
-             row.firstCall});
-        table.names.push_back({label, label});
-    }
-    table.whyEmpty = recording.operators.empty() ? recording.noticeOn(notice::kOperators) : "";
-    if (recording.metadata.isImported() && recording.modules.empty())
-        table.whyEmpty = "This file names no modules. A torch.profiler trace with with_stack=True does.";
-    if (table.whyEmpty.empty()) table.whyEmpty = "No modules were called in this range.";
-    if (!recording.metadata.hasMemory) table.rankedBy = 2;
-    return table;
-}
 
 /// In full, it has the file's folder too.
 Table::Name nameOf(const Recording& recording, const Site& site) {
@@ -179,37 +63,13 @@ Table siteTable(const Recording& recording, const Scope& scope) {
     return table;
 }
 
-void arrange(Table& table, const TableOrder& order) {
-    if (!order.filter.empty() && !table.rows.empty()) {
-        const std::string filter = lowerCase(order.filter);
-        std::vector<bool> matches;
-        for (const Table::Name& name : table.names) {
-            matches.push_back(lowerCase(name.full + '\n' + name.shown).find(filter) != std::string::npos);
-        }
-        std::erase_if(table.rows, [&matches](const Table::Row& row) { return !matches[row.name]; });
-        table.whyEmpty = "No name in this range matches the filter.";
-    }
-    const int column =
-        std::min(order.sortBy.value_or(table.rankedBy), static_cast<int>(table.headings.size()) - 1);
-    const auto isLess = [&](const Table::Row& a, const Table::Row& b) {
-        return column == TableOrder::kByName ? table.names[a.name].shown < table.names[b.name].shown
-                                             : a.values[column] < b.values[column];
-    };
-    std::stable_sort(table.rows.begin(), table.rows.end(), [&](const Table::Row& a, const Table::Row& b) {
-        return (order.sortBy ? order.descending : !table.ranksAscending) ? isLess(b, a) : isLess(a, b);
-    });
-    table.matchingRows = table.rows.size();
-    table.rows.resize(std::min(order.limit, table.rows.size()));
-    table.rows.shrink_to_fit();
-}
-
 } // namespace
 
 Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, const Scope& scope,
                 const TableOrder& order) {
     Table table = kind == TableKind::Operators ? operatorTable(recording, grouping, scope)
                   : kind == TableKind::Kernels ? kernelTable(recording, grouping, scope)
-                  : kind == TableKind::Modules ? moduleTable(recording, scope)
+                  : kind == TableKind::Modules ? moduleTable(recording, grouping, scope)
                   : kind == TableKind::Sites   ? siteTable(recording, scope)
                   : kind == TableKind::Steps   ? stepTable(recording, scope)
                   : kind == TableKind::Idle    ? idleTable(recording, grouping, scope)
@@ -228,6 +88,19 @@ std::int64_t shareValue(std::int64_t part, std::int64_t whole) {
                      : kUnknown;
 }
 
+bool Table::knows(std::size_t column) const {
+    const std::int64_t unknown = headings[column].unit >= Unit::BytesChange ? kUnknownChange : kUnknown;
+    return rows.empty() || std::any_of(rows.begin(), rows.end(),
+                                       [=](const Row& row) { return row.values[column] != unknown; });
+}
+
+std::int64_t tripleValue(const std::array<std::int32_t, 3>& sizes) {
+    const auto fits = [](std::int32_t size) { return size >= 0 && size <= UINT16_MAX; };
+    return sizes[0] > 0 && fits(sizes[1]) && fits(sizes[2])
+               ? std::int64_t{sizes[0]} << 32 | std::int64_t{sizes[1]} << 16 | sizes[2]
+               : kUnknown;
+}
+
 std::string formatValue(std::int64_t value, Unit unit) {
     if (unit >= Unit::BytesChange) {
         if (value == kUnknownChange) return "–";
@@ -238,6 +111,11 @@ std::string formatValue(std::int64_t value, Unit unit) {
     if (value == kUnknown) return "–";
     if (unit == Unit::Share)
         return std::to_string((value + 5) / 100) + "." + std::to_string((value + 5) / 10 % 10) + " %";
+    if (unit == Unit::Triple) {
+        const std::int64_t y = value >> 16 & UINT16_MAX, z = value & UINT16_MAX;
+        return std::to_string(value >> 32) + (y > 1 || z > 1 ? "×" + std::to_string(y) : "") +
+               (z > 1 ? "×" + std::to_string(z) : "");
+    }
     if (unit == Unit::Moment) return formatMoment(value);
     return unit == Unit::Count   ? formatCount(value)
            : unit == Unit::Bytes ? formatBytes(value)

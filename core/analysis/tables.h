@@ -1,15 +1,18 @@
 // The ranked tables, in one shape for the window and all reports.
 #pragma once
 
+#include <set>
+
 #include "core/analysis/operator_totals.h"
 #include "core/analysis/selection.h"
 
 namespace vramscope {
 
 enum class TableKind { Operators, Kernels, Modules, Sites, Steps, Idle, Alive };
-enum class Grouping { ByName, ByCall };
+/// A kernel's shape is its grid and block. Only modules make a tree.
+enum class Grouping { ByName, ByCall, ByShape, AsTree };
 /// A share is in hundredths of a per cent. A change has a sign, and is kUnknownChange in place of kUnknown.
-enum class Unit { Count, Bytes, Time, Moment, Share, BytesChange, TimeChange };
+enum class Unit { Count, Bytes, Time, Moment, Share, Triple, BytesChange, TimeChange };
 
 inline constexpr std::int64_t kUnknownChange = INT64_MIN;
 
@@ -19,15 +22,19 @@ struct Table {
         Unit unit;
         std::string explanation;
         bool hasBars = true;
+        bool isMinor = false; // Left out where there is little room.
     };
     struct Name {
         std::string shown, full;
     };
+    enum class Branch : std::uint8_t { Leaf, Open, Closed };
     struct Row {
         std::uint32_t name; // In `names`.
-        std::array<std::int64_t, 10> values;
+        std::array<std::int64_t, 13> values;
         Selection example;
         std::optional<TimeRange> range; // Where the row stands for a time.
+        int depth = 0;                  // In a tree.
+        Branch branch = Branch::Leaf;
     };
 
     std::string nameTitle;
@@ -38,6 +45,11 @@ struct Table {
     std::vector<Row> rows;
     std::size_t matchingRows = 0; // Before any limit.
     std::string whyEmpty;
+    std::string note;                                // To be shown with it.
+    std::vector<std::optional<std::size_t>> parents; // For a tree: by name, the name above it.
+
+    /// False if no row has a value there.
+    bool knows(std::size_t column) const;
 };
 
 struct TableOrder {
@@ -46,8 +58,12 @@ struct TableOrder {
     std::string filter; // A part of the name, in any case.
     std::optional<int> sortBy;
     bool descending = true;
-    std::size_t limit = SIZE_MAX;
+    std::size_t limit = SIZE_MAX; // A tree has none.
+    std::set<std::string>
+        toggled; // A tree's top two levels are open, apart from these, which are the other way.
 };
+
+void arrange(Table& table, const TableOrder& order);
 
 Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, const Scope& scope,
                 const TableOrder& order = {});
@@ -57,6 +73,9 @@ TableKind leadingTable(const Recording& recording);
 
 /// For Unit::Share. Unknown if the whole is 0.
 std::int64_t shareValue(std::int64_t part, std::int64_t whole);
+
+/// For Unit::Triple: a grid or a block.
+std::int64_t tripleValue(const std::array<std::int32_t, 3>& sizes);
 
 /// A dash for kUnknown.
 std::string formatValue(std::int64_t value, Unit unit);

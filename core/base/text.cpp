@@ -10,8 +10,8 @@ namespace {
 
 /// Three significant digits in the largest unit that fits. Not printf, whose decimal point follows the
 /// locale.
-std::string scaled(std::int64_t amount, double step, std::span<const char* const> units) {
-    double value = std::abs(static_cast<double>(amount));
+std::string scaled(double amount, double step, std::span<const char* const> units) {
+    double value = std::abs(amount);
     std::size_t unit = 0;
     for (; value >= step - 0.5 && unit + 1 < units.size(); ++unit) value /= step;
     const std::size_t decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
@@ -29,7 +29,7 @@ void eraseAll(std::string& text, std::string_view part) {
 
 std::string formatBytes(std::int64_t bytes) {
     constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
-    return scaled(bytes, 1024, kUnits);
+    return scaled(static_cast<double>(bytes), 1024, kUnits);
 }
 
 std::optional<std::int64_t> parseBytes(std::string_view text) {
@@ -55,7 +55,12 @@ std::string formatAddress(std::uint64_t address) {
 
 std::string formatDuration(Duration duration) {
     constexpr std::array kUnits{"ns", "µs", "ms", "s"};
-    return scaled(duration, 1000, kUnits);
+    return scaled(static_cast<double>(duration), 1000, kUnits);
+}
+
+std::string formatFlops(double flops) {
+    constexpr std::array kUnits{"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP"};
+    return scaled(flops, 1000, kUnits);
 }
 
 std::string formatMoment(Timestamp time) {

@@ -25,6 +25,8 @@ std::optional<std::int64_t> parseBytes(std::string_view text);
 std::string formatAddress(std::uint64_t address);
 /// "412 ms"
 std::string formatDuration(Duration duration);
+/// "1.20 TFLOP"
+std::string formatFlops(double flops);
 /// "14.733935 s": fine enough to tell one call from the next.
 std::string formatMoment(Timestamp time);
 /// "1,350"

@@ -73,6 +73,7 @@ void CallTracker::beginOperator(const CallStart& call, bool isBackwardNode) {
                 .track = thread.track,
                 .parent = thread.open.empty() ? SliceId() : thread.open.back().slice,
                 .stack = call.stack,
+                .inputs = call.inputs,
                 .lane = static_cast<std::uint16_t>(std::min(thread.open.size(), Store::kMaxLanes - 1)),
                 .kind = isBackwardNode ? SliceKind::BackwardNode : SliceKind::Operator};
     if (thread.backwardDepth == 0) lastForwardTrack_ = thread.track;

@@ -28,6 +28,7 @@ struct CallStart {
     std::uint64_t owner = 0; // The autograd thread of `sequence`; for an optimizer's range, the optimizer.
     std::span<const ModuleId> modules; // Being called, outermost first.
     bool startsOutermostModule = false;
+    StringId inputs;
 };
 
 /// Times must not decrease. An end without a begin is ignored, since a capture starts inside operators.

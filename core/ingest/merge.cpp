@@ -73,6 +73,7 @@ void copySlices(Store& store, std::vector<Part>& parts) {
         Slice slice = first->source.slices[id];
         slice.start += first->shift;
         slice.name = first->moved(slice.name);
+        slice.inputs = first->moved(slice.inputs);
         slice.track = Part::moved(slice.track, first->tracks);
         slice.module = Part::moved(slice.module, first->modules);
         slice.stack = Part::moved(slice.stack, first->stacks);

@@ -18,6 +18,7 @@ public:
     explicit Symbols(Store& store) : store_(store) {}
 
     StringId string(std::string_view text);
+    std::string_view text(StringId id) const { return store_.current().text(id); }
     StackId stack(const StackNode& node);
     ModuleId addModule(StringId className);
     void nameModule(ModuleId module, StringId path, StringId rootClassName);

@@ -30,7 +30,7 @@ void saveCsv(const Table& table, const std::string& path) {
     output << columnName(table.nameTitle);
     for (const Table::Heading& heading : table.headings)
         output << ","
-               << columnName(heading.title, heading.unit == Unit::Count   ? ""
+               << columnName(heading.title, heading.unit == Unit::Count || heading.unit == Unit::Triple ? ""
                                             : heading.unit == Unit::Share ? "_basis_points"
                                             : heading.unit == Unit::Bytes ? "_bytes"
                                                                           : "_ns");
@@ -38,7 +38,10 @@ void saveCsv(const Table& table, const std::string& path) {
     for (const Table::Row& row : table.rows) {
         output << textCell(table.names[row.name].full);
         for (std::size_t i = 0; i < table.headings.size(); ++i)
-            output << "," << (row.values[i] == kUnknown ? "" : std::to_string(row.values[i]));
+            output << ","
+                   << (row.values[i] == kUnknown                ? ""
+                       : table.headings[i].unit == Unit::Triple ? formatValue(row.values[i], Unit::Triple)
+                                                                : std::to_string(row.values[i]));
         output << "\n";
     }
     output.finish();

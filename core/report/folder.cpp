@@ -81,6 +81,15 @@ bool Folder::refresh(const OpenOptions& options, Progress& progress, const Descr
     return hasChanged;
 }
 
+std::vector<std::string> Folder::problems() const {
+    std::vector<std::string> problems;
+    for (const File& file : files_) {
+        if (!file.problem.empty() && !file.isForeign) problems.push_back(file.problem);
+        if (file.isCutShort) problems.push_back(file.path + " is cut short, or still being written.");
+    }
+    return problems;
+}
+
 std::vector<Iteration> Folder::iterations() const {
     std::map<std::string_view, const File*> readable;
     for (const File& file : files_) {

@@ -34,6 +34,8 @@ public:
     const std::string& path() const { return path_; }
     /// In order of their paths.
     const std::vector<File>& files() const { return files_; }
+    /// A sentence for each file that could not be read, or only in part.
+    std::vector<std::string> problems() const;
     /// The earliest first.
     std::vector<Iteration> iterations() const;
 

@@ -11,8 +11,9 @@
 #include "core/analysis/tables.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
+#include "core/report/html_comparison.h"
 #include "core/report/html_findings.h"
-#include "resources/report_page.h"
+#include "core/report/html_page.h"
 
 namespace vramscope {
 namespace {
@@ -20,6 +21,7 @@ namespace {
 constexpr std::size_t kMaxCurveGroups = 15'000;
 constexpr std::size_t kMaxTimelineItems = 240'000;
 constexpr std::size_t kMaxIntervals = 60'000;
+constexpr std::size_t kMaxShapes = 1000;
 
 /// Of each group of events, those with the extremes and the last. So every point is real, and the peak is
 /// one.
@@ -213,9 +215,15 @@ private:
                 sectionOf(makeTable(recording_, kind, Grouping::ByName, {recording_.range},
                                     {.limit = kind == TableKind::Steps ? kMaxIntervals / 10 : SIZE_MAX}),
                           kind == TableKind::Idle ? "Why the GPU was idle" : "");
-            if (!section["rows"].empty() || !recording_.metadata.isImported())
+            if (!section["rows"].empty() ||
+                (kind == TableKind::Steps && !section["note"].get<std::string>().empty()) ||
+                !recording_.metadata.isImported())
                 list.push_back(std::move(section));
         }
+        const Table shapes = makeTable(recording_, TableKind::Operators, Grouping::ByShape,
+                                       {recording_.range}, {.limit = kMaxShapes});
+        if (shapes.note.empty() && !shapes.rows.empty())
+            list.push_back(sectionOf(shapes, "Operators by shape"));
         for (const GroupBy holders : {GroupBy::Category, GroupBy::Module}) {
             const Table alive =
                 makeTable(recording_, TableKind::Alive, Grouping::ByName, {.holders = holders});
@@ -231,31 +239,6 @@ private:
         return list;
     }
 
-    static Json sectionOf(const Table& table, const std::string& heading = {}) {
-        Json headings = Json::array();
-        for (const Table::Heading& heading : table.headings) {
-            headings.push_back(
-                {{"title", heading.title}, {"explanation", heading.explanation}, {"bars", heading.hasBars}});
-        }
-        Json rows = Json::array();
-        for (const Table::Row& row : table.rows) {
-            Json cells = Json::array();
-            for (std::size_t i = 0; i < table.headings.size(); ++i) {
-                cells.push_back({row.values[i], formatValue(row.values[i], table.headings[i].unit)});
-            }
-            rows.push_back({{"name", table.names[row.name].shown},
-                            {"full", table.names[row.name].full},
-                            {"cells", cells}});
-        }
-        return {{"title", table.nameTitle},
-                {"heading", heading.empty() ? table.nameTitle + "s" : heading},
-                {"headings", headings},
-                {"rankedBy", table.rankedBy},
-                {"ascending", table.ranksAscending},
-                {"rows", rows},
-                {"whyEmpty", table.whyEmpty}};
-    }
-
     const Recording& recording_;
     std::vector<std::string> warnings_;
     std::optional<Advice> advice_; // For the main device.
@@ -265,20 +248,10 @@ private:
 
 } // namespace
 
-std::string htmlReport(const Recording& recording) {
-    constexpr std::string_view kPlaceholder = "{{data}}";
-    const std::string_view page = reportPage();
-    const std::size_t at = page.find(kPlaceholder);
-    std::string html(page.substr(0, at));
-    // With no "<" in it, nothing in the data can end its <script> element.
-    for (const char letter : dumpJson(ReportData(recording).gather())) {
-        if (letter == '<') {
-            html += "\\u003c";
-        } else {
-            html += letter;
-        }
-    }
-    return html.append(page.substr(at + kPlaceholder.size()));
+std::string htmlReport(const Recording& recording, const Recording* earlierRun) {
+    Json data = ReportData(recording).gather();
+    if (earlierRun != nullptr) addComparison(data, recording, *earlierRun);
+    return pageWith(data);
 }
 
 } // namespace vramscope

@@ -5,6 +5,6 @@
 namespace vramscope {
 
 /// One self-contained page. A long recording is thinned to keep it small, and the page says so.
-std::string htmlReport(const Recording& recording);
+std::string htmlReport(const Recording& recording, const Recording* earlierRun = nullptr);
 
 } // namespace vramscope

@@ -1,3 +1,4 @@
+#include "core/analysis/flops/utilisation.h"
 #include "core/analysis/gpu_activity.h"
 #include "core/analysis/module_totals.h"
 #include "core/analysis/overview.h"
@@ -39,30 +40,75 @@ Json memoryOf(const Recording& recording) {
     return devices;
 }
 
-Json operatorsOf(const Recording& recording) {
+Json jsonOf(const Spread& spread, bool isKnown = true) {
+    return isKnown && spread.mean != kUnknown
+               ? Json{{"mean_ns", spread.mean}, {"median_ns", spread.median}, {"max_ns", spread.longest}}
+               : Json();
+}
+
+Json operatorsOf(const Recording& recording, bool byInputsToo) {
     Json rows = Json::array();
-    for (const OperatorTotals& row : operatorTotals(recording, {recording.range})) {
+    bool hasInputs = false;
+    for (std::size_t i = 0; i < recording.operators.size() && byInputsToo && !hasInputs; ++i)
+        hasInputs = static_cast<bool>(recording.slices[recording.operators[i]].inputs);
+    if (byInputsToo && !hasInputs) return rows;
+    for (const OperatorTotals& row : operatorTotals(recording, {recording.range}, byInputsToo)) {
         const OperatorCost cost = knownPartOf(row.cost, recording.metadata);
         rows.push_back({{"name", recording.text(row.name)},
                         {"calls", row.calls},
                         {"self_device_ns", ifKnown(cost.selfDevice)},
                         {"self_cpu_ns", ifKnown(cost.selfCpu)},
                         {"allocated_bytes", ifKnown(cost.allocated)},
-                        {"kept_bytes", ifKnown(cost.kept)}});
+                        {"kept_bytes", ifKnown(cost.kept)},
+                        {"total_device_ns", ifKnown(cost.totalDevice)},
+                        {"total_cpu_ns", ifKnown(cost.totalCpu)},
+                        {"device", jsonOf(row.device, recording.metadata.hasKernels)},
+                        {"cpu", jsonOf(row.cpu, recording.metadata.hasTime)}});
+        if (byInputsToo) rows.back()["inputs"] = textOrNull(recording, row.inputs);
     }
     return rows;
 }
 
+Json kernelOf(const Recording& recording, const KernelTotals& row) {
+    Json json{{"name", recording.text(row.name)}, {"calls", row.calls}, {"total_ns", row.total}};
+    json.update(jsonOf(row.spread));
+    if (row.kind != GpuWorkKind::Kernel) return json;
+    const GpuWork& longest = recording.gpuWork[row.longest];
+    json["grid"] = longest.grid[0] > 0 ? Json(longest.grid) : Json();
+    json["block"] = longest.block[0] > 0 ? Json(longest.block) : Json();
+    json["occupancy"] = row.occupancy ? Json(std::round(*row.occupancy * 100) / 10'000) : Json();
+    return json;
+}
+
+Json utilisationJson(const Recording& recording) {
+    const Utilisation use = utilisationOf(recording, recording.range);
+    const auto tera = [](std::optional<double> value) { return value ? Json(*value / 1e12) : Json(); };
+    return {{"steps", use.steps},
+            {"tflop_per_step", tera(use.flops)},
+            {"unmasked_tflop_per_step", tera(use.unmaskedFlops)},
+            {"tflops", tera(use.flopsPerSecond)},
+            {"hfu", orNull(use.hfu)},
+            {"mfu", orNull(use.mfu)},
+            {"is_lower_bound", use.isLowerBound},
+            {"notes", use.notes}};
+}
+
 Json modulesOf(const Recording& recording) {
+    const Metadata& metadata = recording.metadata;
     Json rows = Json::array();
     for (const ModuleTotals& row : moduleTotals(recording, {recording.range})) {
         rows.push_back({{"name", textOrNull(recording, row.module.path)},
                         {"class", textOrNull(recording, row.module.className)},
                         {"root_class", textOrNull(recording, row.module.rootClassName)},
                         {"calls", row.calls},
-                        {"forward_ns", row.forward},
-                        {"backward_ns", row.backward},
-                        {"allocated_bytes", ifKnown(row.allocated, recording.metadata.hasMemory)}});
+                        {"forward_ns", row.forward.cpu},
+                        {"backward_ns", row.backward.cpu},
+                        {"allocated_bytes", ifKnown(row.allocated(), metadata.hasMemory)},
+                        {"forward_device_ns", ifKnown(row.forward.device, metadata.hasKernels)},
+                        {"backward_device_ns", ifKnown(row.backward.device, metadata.hasKernels)},
+                        {"forward_bytes", ifKnown(row.forward.allocated, metadata.hasMemory)},
+                        {"backward_bytes", ifKnown(row.backward.allocated, metadata.hasMemory)},
+                        {"parent", orNull(row.parent)}});
     }
     return rows;
 }
@@ -145,8 +191,7 @@ Json summaryOf(const Recording& recording) {
     Duration kernelTime = 0;
     for (const KernelTotals& row : kernelTotals(recording, recording.range)) {
         const bool isKernel = row.kind == GpuWorkKind::Kernel;
-        (isKernel ? kernels : copies)
-            .push_back({{"name", recording.text(row.name)}, {"calls", row.calls}, {"total_ns", row.total}});
+        (isKernel ? kernels : copies).push_back(kernelOf(recording, row));
         kernelCalls += isKernel ? row.calls : 0;
         kernelTime += isKernel ? row.total : 0;
     }
@@ -173,9 +218,11 @@ Json summaryOf(const Recording& recording) {
         {"memory", memoryOf(recording)},
         {"gpus", gpusOf(recording)},
         {"step_times", stepsOf(recording)},
+        {"utilisation", utilisationJson(recording)},
         {"kernels", kernels},
         {"copies", copies},
-        {"operators", operatorsOf(recording)},
+        {"operators", operatorsOf(recording, false)},
+        {"operator_shapes", operatorsOf(recording, true)},
         {"modules", modulesOf(recording)},
         {"sites", sitesOf(recording)},
         {"markers", markersOf(recording)},

@@ -1,3 +1,4 @@
+#include "core/analysis/flops/utilisation.h"
 #include "core/analysis/labels.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/steps.h"
@@ -53,6 +54,8 @@ std::string summaryText(const Recording& recording, std::size_t topRows) {
     if (const auto median = medianStepTime(recording)) text += " (median " + formatDuration(*median) + ")";
     text += ", " + formatCount(static_cast<std::int64_t>(recording.eventCount()), "event") + "\n" +
             memorySection(recording) + gpuSection(recording);
+    if (recording.metadata.hasTime && !recording.operators.empty())
+        text += "\n" + printable(utilisationOf(recording, recording.range).describe()) + "\n";
     for (const TableKind kind :
          {recording.operators.empty() ? TableKind::Sites : TableKind::Operators, TableKind::Kernels}) {
         text +=

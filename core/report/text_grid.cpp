@@ -44,11 +44,16 @@ std::string tableText(const Table& table) {
         grid[0][0] +=
             " (top " + std::to_string(table.rows.size()) + " of " + std::to_string(table.matchingRows) + ")";
     }
-    for (const Table::Heading& heading : table.headings) grid[0].push_back(heading.title);
+    std::vector<std::size_t> columns;
+    for (std::size_t i = 0; i < table.headings.size(); ++i) {
+        if (table.headings[i].isMinor || !table.knows(i)) continue;
+        columns.push_back(i);
+        grid[0].push_back(table.headings[i].title);
+    }
     for (const Table::Row& row : table.rows) {
         std::vector<std::string>& cells =
             grid.emplace_back(1, shortened(printable(table.names[row.name].shown)));
-        for (std::size_t i = 0; i < table.headings.size(); ++i)
+        for (const std::size_t i : columns)
             cells.push_back(formatValue(row.values[i], table.headings[i].unit));
     }
     return layOut(grid);

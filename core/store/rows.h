@@ -71,6 +71,7 @@ struct Slice {
     ModuleId module;    // For a module slice.
     SliceId forward;    // For backward work: the operator whose gradient it computes.
     StackId stack;
+    StringId inputs;        // For an operator, as inputs.h describes.
     std::uint16_t lane = 0; // Slices in one lane of a track do not overlap.
     SliceKind kind = SliceKind::Operator;
 
@@ -94,6 +95,7 @@ struct GpuWork {
     std::uint32_t registers = 0, sharedMemory = 0;
     std::uint16_t lane = 0;
     GpuWorkKind kind = GpuWorkKind::Kernel;
+    std::int8_t occupancy = kUnknown; // An estimate, in per cent.
 };
 
 /// A device's totals, in block bytes apart from `requested`. Any may be kUnknown.

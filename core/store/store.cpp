@@ -61,8 +61,9 @@ TrackId Store::add(const Track& track) {
 SliceId Store::add(const Slice& slice) {
     Recording& r = recording_;
     require(slice.kind < SliceKind::Count && isNoneOrIn(slice.name, r.strings) &&
-                isNoneOrIn(slice.stack, r.stacks) && isNoneOrIn(slice.parent, r.slices) &&
-                isNoneOrIn(slice.moduleCall, r.slices) && isNoneOrIn(slice.forward, r.slices),
+                isNoneOrIn(slice.inputs, r.strings) && isNoneOrIn(slice.stack, r.stacks) &&
+                isNoneOrIn(slice.parent, r.slices) && isNoneOrIn(slice.moduleCall, r.slices) &&
+                isNoneOrIn(slice.forward, r.slices),
             "a slice refers to a missing row");
     require(slice.isModule() ? slice.module && slice.module.index() < r.modules.size() : !slice.module,
             "a slice refers to a missing module");
@@ -89,7 +90,8 @@ GpuWorkId Store::add(const GpuWork& work) {
     require(work.kind < GpuWorkKind::Count && isNoneOrIn(work.name, r.strings) &&
                 isNoneOrIn(work.op, r.slices) && isNoneOrIn(work.stack, r.stacks),
             "GPU work refers to a missing row");
-    require(isByteCount(work.bytes) && work.launched >= kUnknown && work.launched <= kMaxTime,
+    require(isByteCount(work.bytes) && work.occupancy >= kUnknown && work.launched >= kUnknown &&
+                work.launched <= kMaxTime,
             "GPU work is malformed");
     extendTo({work.start, work.end});
     addToLane(work.track, true, work.lane, r.gpuWork.size());

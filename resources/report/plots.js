@@ -96,25 +96,28 @@ class MemoryPlot extends Plot {
     const columns = this.sample();
     const highest = Math.max(1024, ...columns.flatMap((column) => column.filter((_, i) => this.shown.has(SERIES[i])).map((range) => range[1])));
     const capacity = this.device.capacity ?? 0;
-    this.ceiling = Math.max(highest, this.device.prediction?.peak ?? 0, capacity <= highest * 4 ? capacity : 0) * 1.15;
+    this.ceiling = Math.max(highest, this.device.prediction?.peak ?? 0, this.device.earlier?.peak ?? 0,
+                            capacity <= highest * 4 ? capacity : 0) * 1.15;
     this.drawByteAxis(pen);
     this.clipToAxis(pen, MemoryPlot.HEIGHT);
     this.drawPhases(pen);
     for (const series of [1, 0, 2].filter((i) => this.shown.has(SERIES[i]))) this.drawSeries(pen, columns, series);
-    if (this.device.prediction) this.drawPrediction(pen, this.device.prediction);
+    const overlay = this.device.earlier ?? this.device.prediction;
+    if (overlay) this.drawOverlay(pen, overlay);
     this.drawMarkers(pen, capacity);
     pen.fillStyle = cssColor("allocated");
     if (this.place !== undefined) pen.fillRect(this.xOf(this.place) - 1, MemoryPlot.TOP, 2, this.yOf(0) - MemoryPlot.TOP);
   }
 
-  drawPrediction(pen, { label, peak, points }) {
+  drawOverlay(pen, { label, peak, points }) {
     const right = GUTTER + this.width;
     const xOf = (point) => Math.max(0, Math.min(right, point ? this.xOf(point[0]) : right));
     pen.fillStyle = cssColor("prediction");
     points.forEach((point, i) => {
       const next = points[i + 1], y = this.yOf(point[1]);
+      if (point[1] < 0) return;
       pen.fillRect(xOf(point), y - 1, xOf(next) - xOf(point), 2);
-      if (next && xOf(next) < right) pen.fillRect(xOf(next) - 1, y, 2, this.yOf(next[1]) - y);
+      if (next?.[1] >= 0 && xOf(next) < right) pen.fillRect(xOf(next) - 1, y, 2, this.yOf(next[1]) - y);
     });
     pen.fillText(label, right - pen.measureText(label).width - 8, this.yOf(peak) - 9);
   }

@@ -40,7 +40,7 @@ private slots:
     void aModuleGetsItsForwardAndItsBackward() {
         const std::vector<ModuleTotals> rows = moduleTotals(*recording_, {recording_->range});
         QCOMPARE(rows.size(), 1U);
-        QCOMPARE(std::tuple(rows[0].calls, rows[0].forward, rows[0].backward, rows[0].allocated),
+        QCOMPARE(std::tuple(rows[0].calls, rows[0].forward.cpu, rows[0].backward.cpu, rows[0].allocated()),
                  std::tuple(3L, 900L, 600L, 3L * (4096 + 512)));
     }
 

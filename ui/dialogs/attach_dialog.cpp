@@ -1,7 +1,7 @@
 #include "ui/dialogs/attach_dialog.h"
 
 #include <QBoxLayout>
-#include <QCheckBox>
+#include <QComboBox>
 #include <QDialogButtonBox>
 #include <QHeaderView>
 #include <QLineEdit>
@@ -28,7 +28,7 @@ AttachDialog::AttachDialog(QWidget* parent)
     : QDialog(parent),
       filter_(new QLineEdit),
       list_(new QTreeWidget),
-      memoryOnly_(new QCheckBox(tr("Record memory only, which costs the job least"))),
+      level_(new QComboBox),
       buttons_(new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel)) {
     setWindowTitle(tr("Attach to process"));
     resize(940, 480);
@@ -46,7 +46,11 @@ AttachDialog::AttachDialog(QWidget* parent)
     attach->setEnabled(false);
 
     auto* bottom = new QHBoxLayout;
-    bottom->addWidget(memoryOnly_);
+    level_->addItems({tr("Record memory only, which costs the job least"),
+                      tr("Record memory, operators and kernels"),
+                      tr("Record shapes too, for FLOPs and MFU")});
+    level_->setCurrentIndex(static_cast<int>(CaptureLevel::Operators));
+    bottom->addWidget(level_);
     bottom->addWidget(buttons_);
     auto* layout = new QVBoxLayout(this);
     layout->addWidget(filter_);
@@ -69,7 +73,7 @@ pid_t AttachDialog::pid() const {
 }
 
 CaptureLevel AttachDialog::level() const {
-    return memoryOnly_->isChecked() ? CaptureLevel::Memory : CaptureLevel::Operators;
+    return static_cast<CaptureLevel>(level_->currentIndex());
 }
 
 void AttachDialog::reload() {

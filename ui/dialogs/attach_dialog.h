@@ -7,7 +7,7 @@
 #include "capture/host/processes.h"
 #include "ui/state/latest_job.h"
 
-class QCheckBox;
+class QComboBox;
 class QDialogButtonBox;
 class QLineEdit;
 class QTreeWidget;
@@ -32,7 +32,7 @@ private:
 
     QLineEdit* filter_;
     QTreeWidget* list_;
-    QCheckBox* memoryOnly_;
+    QComboBox* level_;
     QDialogButtonBox* buttons_;
     QTimer refresh_;
     LatestJob job_{this};

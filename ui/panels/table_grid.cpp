@@ -1,5 +1,8 @@
 #include "ui/panels/table_grid.h"
 
+#include <QApplication>
+#include <QClipboard>
+#include <QKeyEvent>
 #include <QPainter>
 #include <QStyledItemDelegate>
 
@@ -8,42 +11,115 @@
 namespace vramscope::ui {
 namespace {
 
-class BarDelegate : public QStyledItemDelegate {
+constexpr int kIndent = 14;
+
+class CellDelegate : public QStyledItemDelegate {
 public:
-    using QStyledItemDelegate::QStyledItemDelegate;
+    CellDelegate(const TableModel& model, QObject* parent) : QStyledItemDelegate(parent), model_(model) {}
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option,
                const QModelIndex& index) const override {
+        if (index.column() == 0 && !model_.table().parents.empty())
+            return paintBranch(painter, option, index);
         QRectF bar = option.rect.adjusted(8, 3, 0, -3);
         bar.setWidth(bar.width() * std::max(0.0, index.data(TableModel::ShareRole).toDouble()));
         painter->fillRect(bar, withAlpha(Theme(option.palette).accent, 70));
         QStyledItemDelegate::paint(painter, option, index);
     }
+
+private:
+    void paintBranch(QPainter* painter, QStyleOptionViewItem option, const QModelIndex& index) const {
+        const Table::Row& row = model_.table().rows[index.row()];
+        const bool isSelected = option.state.testFlag(QStyle::State_Selected);
+        if (isSelected) painter->fillRect(option.rect, option.palette.highlight());
+        option.rect.setLeft(option.rect.left() + (row.depth + 1) * kIndent);
+        painter->setPen(isSelected ? option.palette.highlightedText().color() : Theme(option.palette).muted);
+        if (row.branch != Table::Branch::Leaf)
+            painter->drawText(
+                QRect(option.rect.left() - kIndent, option.rect.top(), kIndent, option.rect.height()),
+                Qt::AlignCenter, row.branch == Table::Branch::Open ? "▾" : "▸");
+        option.textElideMode = Qt::ElideLeft; // The start of a path is that of the row above.
+        QStyledItemDelegate::paint(painter, option, index);
+    }
+
+    const TableModel& model_;
 };
 
 } // namespace
 
-TableGrid::TableGrid(TableModel& model) {
+TableGrid::TableGrid(TableModel& model) : model_(model) {
     setModel(&model);
-    setItemDelegate(new BarDelegate(this));
+    setItemDelegate(new CellDelegate(model, this));
     setShowGrid(false);
     setWordWrap(false);
     setFrameShape(QFrame::NoFrame);
     setSelectionBehavior(QAbstractItemView::SelectRows);
     setSelectionMode(QAbstractItemView::SingleSelection);
+    setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
     verticalHeader()->hide();
     verticalHeader()->setMinimumSectionSize(1);
     verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 6);
-    QHeaderView* header = horizontalHeader();
-    header->setDefaultSectionSize(fontMetrics().horizontalAdvance("Allocated") * 2);
-    header->setHighlightSections(false);
+    horizontalHeader()->setHighlightSections(false);
 }
 
 void TableGrid::fitColumns() {
-    constexpr int kFewColumns = 6;
-    const int wide = fontMetrics().horizontalAdvance("Allocated") * 2;
-    horizontalHeader()->setDefaultSectionSize(model()->columnCount() <= kFewColumns ? wide : wide * 3 / 4);
-    horizontalHeader()->setSectionResizeMode(0, QHeaderView::Stretch);
+    constexpr std::size_t kMeasuredNames = 200;
+    const Table& table = model_.table();
+    const QFontMetrics metrics = fontMetrics();
+    std::vector<int> widths;
+    int numbers = 0;
+    int shown = 0;
+    for (std::size_t i = 0; i < table.headings.size(); ++i) {
+        const Table::Heading& heading = table.headings[i];
+        const char* sample = heading.unit == Unit::Moment   ? "00.000000 s"
+                             : heading.unit == Unit::Triple ? "00000×000"
+                             : heading.unit == Unit::Count  ? "000,000"
+                                                            : "+000 MiB";
+        const int width = std::max(metrics.horizontalAdvance(sample) + 10,
+                                   metrics.horizontalAdvance(QString::fromStdString(heading.title)) + 22);
+        numbers += widths.emplace_back(table.knows(i) ? width : 0);
+        shown += table.knows(i) ? 1 : 0;
+    }
+    int longestName = 0;
+    for (std::size_t i = 0; i < std::min(kMeasuredNames, table.rows.size()); ++i)
+        longestName = std::max(longestName, metrics.horizontalAdvance(QString::fromStdString(
+                                                table.names[table.rows[i].name].shown.substr(0, 120))) +
+                                                (table.rows[i].depth + 2) * kIndent);
+    // Where there is too little room, the last columns scroll. Where there is too much, bars get some.
+    const int room = viewport()->width() - numbers;
+    const int extra = std::clamp((room - longestName) / std::max(1, shown), 0, metrics.height() * 3);
+    setColumnWidth(0, std::max(room - extra * shown, std::min(longestName, viewport()->width() * 2 / 5)));
+    for (int i = 0; i < std::ssize(widths); ++i) {
+        setColumnHidden(i + 1, widths[i] == 0);
+        setColumnWidth(i + 1, widths[i] + extra);
+    }
+}
+
+bool TableGrid::isOnBranch(QPoint point) const {
+    const QModelIndex index = indexAt(point);
+    if (index.column() != 0) return false;
+    const Table::Row& row = model_.table().rows[index.row()];
+    return row.branch != Table::Branch::Leaf &&
+           point.x() - visualRect(index).left() < (row.depth + 1) * kIndent + 2;
+}
+
+void TableGrid::resizeEvent(QResizeEvent* event) {
+    QTableView::resizeEvent(event);
+    if (event->size().width() != event->oldSize().width()) fitColumns();
+}
+
+void TableGrid::keyPressEvent(QKeyEvent* event) {
+    if (!event->matches(QKeySequence::Copy)) return QTableView::keyPressEvent(event);
+    const Table& table = model_.table();
+    std::string text;
+    for (const QModelIndex& index : selectionModel()->selectedRows()) {
+        const Table::Row& row = table.rows[index.row()];
+        text += table.names[row.name].full;
+        for (std::size_t i = 0; i < table.headings.size(); ++i)
+            text.append("\t") += formatValue(row.values[i], table.headings[i].unit);
+        text += '\n';
+    }
+    QApplication::clipboard()->setText(QString::fromStdString(text));
 }
 
 } // namespace vramscope::ui

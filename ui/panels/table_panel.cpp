@@ -2,6 +2,7 @@
 
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QKeyEvent>
 #include <QLabel>
 #include <QLineEdit>
 #include <QScopedValueRollback>
@@ -29,12 +30,13 @@ TablePanel::TablePanel(ViewState& view)
     : view_(view),
       controls_(new QWidget),
       filter_(new QLineEdit),
-      grouping_(choice("grouping", {tr("By name"), tr("By call")})),
+      grouping_(choice("grouping", {})),
       limit_(choice("limit", {tr("Top %1").arg(kTopRows), tr("All")})),
       scope_(choice("scope", {tr("Visible range"), tr("Everything")})),
       holders_(choice("holders", {tr("By site"), tr("By module"), tr("By category"), tr("By stream")})),
       grid_(new TableGrid(model_)),
-      message_(new QLabel) {
+      message_(new QLabel),
+      note_(new QLabel) {
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 0, 0, 0);
     layout->setSpacing(2);
@@ -76,19 +78,42 @@ void TablePanel::buildControls() {
 void TablePanel::setKind(TableKind kind) {
     kind_ = kind;
     order_ = {};
-    grouping_->setVisible(kind < TableKind::Modules || kind == TableKind::Idle);
-    grouping_->setItemText(0, kind == TableKind::Idle ? tr("By cause") : tr("By name"));
-    grouping_->setItemText(1, kind == TableKind::Idle ? tr("By gap") : tr("By call"));
+    using Choices = std::vector<std::pair<QString, Grouping>>;
+    const Choices choices =
+        kind == TableKind::Idle
+            ? Choices{{tr("By cause"), Grouping::ByName}, {tr("By gap"), Grouping::ByCall}}
+        : kind == TableKind::Modules ? Choices{{tr("Tree"), Grouping::AsTree}, {tr("List"), Grouping::ByName}}
+        : kind < TableKind::Modules
+            ? Choices{{tr("By name"), Grouping::ByName},
+                      {tr("By call"), Grouping::ByCall},
+                      {kind == TableKind::Kernels ? tr("By grid") : tr("By shape"), Grouping::ByShape}}
+            : Choices();
+    const QSignalBlocker blocker(grouping_);
+    grouping_->clear();
+    for (const auto& [text, grouping] : choices) grouping_->addItem(text, static_cast<int>(grouping));
+    grouping_->setVisible(!choices.empty());
     holders_->setVisible(kind == TableKind::Alive);
     scope_->setVisible(kind != TableKind::Alive);
     recompute();
+}
+
+Grouping TablePanel::grouping() const {
+    return static_cast<Grouping>(grouping_->currentData().toInt());
 }
 
 void TablePanel::buildGrid() {
     grid_->setObjectName("table");
     QHeaderView* header = grid_->horizontalHeader();
     header->setSortIndicatorShown(true);
+    note_->setObjectName("tableNote");
+    note_->setTextFormat(Qt::PlainText);
+    note_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    note_->setWordWrap(true);
+    note_->setMargin(3);
+    layout()->addWidget(note_);
     layout()->addWidget(grid_);
+    grid_->installEventFilter(this);
+    grid_->viewport()->installEventFilter(this);
 
     message_->setObjectName("whyEmpty");
     message_->setTextFormat(Qt::PlainText);
@@ -130,14 +155,39 @@ void TablePanel::activate(const QModelIndex& index) {
     const Table::Row row = model_.table().rows[index.row()];
     chosen_ = {model_.table().names[row.name].full, row.example};
     view_.reveal(row.example);
+    if (kind_ <= TableKind::Modules && grouping() != Grouping::ByCall) view_.highlightRow(grouping());
     chosenRange_ = row.range;
+    if (row.range && kind_ == TableKind::Steps && view_.visible().overlap(*row.range) == 0)
+        view_.showAround(*row.range);
+}
+
+void TablePanel::toggleBranch(const QModelIndex& index) {
+    const std::string& name = model_.table().names[model_.table().rows[index.row()].name].full;
+    if (order_.toggled.erase(name) == 0) order_.toggled.insert(name);
+    recompute();
+}
+
+bool TablePanel::eventFilter(QObject* watched, QEvent* event) {
+    const bool isPress =
+        event->type() == QEvent::MouseButtonPress || event->type() == QEvent::MouseButtonDblClick;
+    if (isPress && watched == grid_->viewport() &&
+        grid_->isOnBranch(static_cast<QMouseEvent*>(event)->pos())) {
+        toggleBranch(grid_->indexAt(static_cast<QMouseEvent*>(event)->pos()));
+        return true;
+    }
+    if (event->type() != QEvent::KeyPress || !grid_->currentIndex().isValid()) return false;
+    const int key = static_cast<QKeyEvent*>(event)->key();
+    const Table::Branch branch = model_.table().rows[grid_->currentIndex().row()].branch;
+    const bool toggles = (key == Qt::Key_Left && branch == Table::Branch::Open) ||
+                         (key == Qt::Key_Right && branch == Table::Branch::Closed);
+    if (toggles) toggleBranch(grid_->currentIndex());
+    return toggles;
 }
 
 // The row that was chosen stays highlighted as it moves, and as its costliest call changes.
 void TablePanel::highlightSelection() {
     const Table& table = model_.table();
-    const bool followsName =
-        (grouping_->currentIndex() == 0 || grouping_->isHidden()) && chosen_.second == view_.selection();
+    const bool followsName = grouping() != Grouping::ByCall && chosen_.second == view_.selection();
     const auto found = std::find_if(table.rows.begin(), table.rows.end(), [&](const Table::Row& row) {
         return (row.example.index() != 0 && row.example == view_.selection()) ||
                (followsName && table.names[row.name].full == chosen_.first);
@@ -161,17 +211,22 @@ std::function<Table()> TablePanel::tableMaker(std::size_t limit) const {
     order.filter = filter_->text().toStdString();
     order.limit = limit;
     return [recording = view_.snapshot(), kind = kind_,
-            grouping = static_cast<Grouping>(grouping_->currentIndex()), scope,
-            order] { return makeTable(*recording, kind, grouping, scope, order); };
+            grouping = limit == SIZE_MAX && grouping() == Grouping::AsTree ? Grouping::ByName : grouping(),
+            scope, order] { return makeTable(*recording, kind, grouping, scope, order); };
 }
 
 void TablePanel::recompute() {
     scope_->setItemText(0, view_.marked() ? tr("Marked range") : tr("Visible range"));
-    job_.submit(tableMaker(limit_->currentIndex() == 0 ? kTopRows : SIZE_MAX),
+    const bool isTree = grouping() == Grouping::AsTree;
+    limit_->setVisible(!isTree && kind_ != TableKind::Steps);
+    job_.submit(tableMaker(isTree || (limit_->currentIndex() == 0 && kind_ != TableKind::Steps) ? kTopRows
+                                                                                                : SIZE_MAX),
                 [this](Table table) { showTable(std::move(table)); });
 }
 
 void TablePanel::showTable(Table table) {
+    note_->setText(qt(table.note));
+    note_->setVisible(!table.note.empty());
     message_->setText(qt(table.whyEmpty));
     message_->setVisible(table.rows.empty());
     limit_->setItemText(1, tr("All %1").arg(qt(formatCount(static_cast<std::int64_t>(table.matchingRows)))));

@@ -23,8 +23,12 @@ public:
     QWidget* controls() const { return controls_; }
     void setKind(TableKind kind);
     void focusFilter();
-    /// Makes the table that the controls ask for now. For any thread.
+    /// Makes the table that the controls ask for now. With no limit, a tree is a list of all its rows. For
+    /// any thread.
     std::function<Table()> tableMaker(std::size_t limit) const;
+
+protected:
+    bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     void buildControls();
@@ -35,6 +39,8 @@ private:
     void sortBy(int section);
     bool isDescending() const;
     void activate(const QModelIndex& index);
+    void toggleBranch(const QModelIndex& index);
+    Grouping grouping() const;
     void highlightSelection();
 
     ViewState& view_;
@@ -45,6 +51,7 @@ private:
     QComboBox *grouping_, *limit_, *scope_, *holders_;
     TableGrid* grid_;
     QLabel* message_;
+    QLabel* note_;
     TableOrder order_;
     std::pair<std::string, Selection> chosen_; // The name and event of the row last chosen.
     std::optional<TimeRange> chosenRange_;

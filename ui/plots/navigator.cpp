@@ -126,7 +126,13 @@ QString toolTipFor(const Description& description) {
         html += "<tr><td><nobr>" + escaped(fact.label) + "&nbsp;&nbsp;</nobr></td><td><nobr>" +
                 clipped(fact.value) + "</nobr></td></tr>";
     }
-    return html + "</table>";
+    html += "</table>";
+    // Broken by hand, since a name has few spaces.
+    constexpr qsizetype kLine = 100, kMostLines = 12;
+    const QString name = qt(description.fullTitle);
+    for (qsizetype at = 0; at < std::min(name.size(), kLine * kMostLines); at += kLine)
+        html += "<br><nobr><small>" + name.mid(at, kLine).toHtmlEscaped() + "</small></nobr>";
+    return name.size() > kLine * kMostLines ? html + "…" : html;
 }
 
 } // namespace vramscope::ui

@@ -9,9 +9,6 @@ class QScrollBar;
 
 namespace vramscope::ui {
 
-class Scale;
-struct Theme;
-
 /// Steps, GPU streams, and each thread's ranges, modules and operators, over the shared axis.
 class Timeline : public QWidget, public Inspectable {
     Q_OBJECT
@@ -23,32 +20,32 @@ public:
     QString explanationAt(QPoint point) const override;
     /// Where a slice or GPU work is drawn. Empty for anything else.
     QRectF rectOf(const Selection& item) const;
+    const TimelineLayout& trackLayout() const { return layout_; }
+    /// Those that are not pinned.
+    void collapseAll(bool collapsed);
 
 protected:
     void paintEvent(QPaintEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
     void changeEvent(QEvent* event) override;
     void wheelEvent(QWheelEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
     bool eventFilter(QObject* watched, QEvent* event) override;
 
 private:
     void relayOut();
     void invalidate();
     void showSelection();
-    /// The widget's y of the layout's top.
-    int originY() const;
-
-    void drawTracks(QPainter& painter, const Scale& scale, const Theme& theme) const;
-    void drawLane(QPainter& painter, const std::vector<Timestamp>& edges, TrackId track, std::size_t index,
-                  int top) const;
-    void drawSteps(QPainter& painter, const Scale& scale, const Theme& theme) const;
-    void drawSelection(QPainter& painter, const Theme& theme) const;
+    const TimelineLayout::Row* headerAt(QPoint point) const;
+    void toggle(TrackId track, bool TrackChoice::*choice);
 
     ViewState& view_;
     QScrollBar* scrollBar_;
-    std::set<TrackId> expanded_;
+    std::map<TrackId, TrackChoice> choices_;
     TimelineLayout layout_;
-    QPixmap tracks_; // Kept, so that moving the cursor is cheap.
+    TrackId hovered_; // Whose header the pointer is on.
+    Selection shown_; // The selection that was last brought into view.
+    QPixmap tracks_;  // Kept, so that moving the cursor is cheap.
 };
 
 } // namespace vramscope::ui

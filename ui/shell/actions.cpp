@@ -5,6 +5,7 @@
 #include <QMessageBox>
 
 #include "ui/panels/answer_tabs.h"
+#include "ui/plots/timeline.h"
 #include "ui/shell/commands.h"
 #include "ui/shell/recent_files.h"
 #include "ui/shell/recording_page.h"
@@ -56,6 +57,9 @@ void fillViewMenu(QMenu* menu, ViewState& view, RecordingPage& page) {
         if (device && view.memory()->peakEvent)
             view.reveal(MemoryEventRef{*device, view.memory()->peakEvent});
     });
+    add(menu, "measure", QObject::tr("&Measure the selection"), Qt::Key_M, [&view] {
+        if (view.selection().index() != 0) view.mark(describe(view.recording(), view.selection()).range);
+    });
     add(menu, "clear", QObject::tr("&Clear the selection"), Qt::Key_Escape, [&view] {
         view.mark(std::nullopt);
         view.select({});
@@ -67,6 +71,11 @@ void fillViewMenu(QMenu* menu, ViewState& view, RecordingPage& page) {
     add(menu, "blocks", QObject::tr("Switch the &blocks on or off"), Qt::Key_B, [&view] {
         view.setBlockColoring(view.blockColoring() ? std::nullopt : std::optional(GroupBy::Site));
     });
+    add(menu, "collapseAll", QObject::tr("Collapse all trac&ks"), Qt::Key_BracketLeft,
+        [&page] { page.timeline().collapseAll(true); });
+    add(menu, "expandAll", QObject::tr("E&xpand all tracks"), Qt::Key_BracketRight,
+        [&page] { page.timeline().collapseAll(false); });
+    menu->addSeparator();
     const QStringList tabs = AnswerTabs::titles();
     for (int tab = 0; tab < AnswerTabs::Changes; ++tab)
         add(menu, "tab", tabs[tab], QKeySequence(tab < 9 ? Qt::Key_1 + tab : 0),

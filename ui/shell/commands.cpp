@@ -9,6 +9,7 @@
 #include "core/formats/open.h"
 #include "core/ingest/merge.h"
 #include "core/report/csv.h"
+#include "core/report/folder_report.h"
 #include "core/report/html.h"
 #include "ui/dialogs/attach_dialog.h"
 #include "ui/dialogs/launch_dialog.h"
@@ -253,8 +254,9 @@ void Commands::exportPng() {
 
 void Commands::exportHtml() {
     const QString path = chooseOutput(tr("Export a report"), "html");
-    write(path, [recording = view_.snapshot()](const std::string& target) {
-        writeFile(target, htmlReport(*recording));
+    write(path, [recording = view_.snapshot(), earlierRun = view_.earlierRun(),
+                 folder = document_.isOpen() ? nullptr : ranks_.folder()](const std::string& target) {
+        writeFile(target, folder ? folderHtml(*folder) : htmlReport(*recording, earlierRun.get()));
     });
 }
 

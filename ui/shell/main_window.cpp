@@ -72,9 +72,10 @@ MainWindow::~MainWindow() {
 
 void MainWindow::refresh() {
     const bool isOpen = document_.isOpen();
-    const Folder* folder = ranks_->folder();
+    const Folder* folder = ranks_->folder().get();
     pages_->setCurrentIndex(isOpen ? 1 : folder != nullptr ? 2 : 0);
     actions_.close->setEnabled(isOpen || folder != nullptr);
+    actions_.exports.first()->setEnabled(isOpen || folder != nullptr); // The HTML report.
     actions_.backToRanks->setVisible(isOpen && folder != nullptr);
     actions_.endComparison->setVisible(view_.earlierRun() != nullptr);
     toolbar_->setVisible(isOpen);

@@ -32,7 +32,8 @@ RanksPage::RanksPage()
       verdict_(plainLabel("rankVerdict")),
       problems_(plainLabel("folderProblems")),
       rankGrid_(new TableGrid(ranks_)),
-      operatorGrid_(new TableGrid(operators_)) {
+      operatorGrid_(new TableGrid(operators_)),
+      kernelGrid_(new TableGrid(kernels_)) {
     iteration_->setObjectName("iteration");
     iteration_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     rankGrid_->setObjectName("ranks");
@@ -46,7 +47,11 @@ RanksPage::RanksPage()
     row->addWidget(open_);
     auto* tables = new QSplitter(Qt::Vertical);
     tables->addWidget(rankGrid_);
-    tables->addWidget(operatorGrid_);
+    auto* costs = new QSplitter;
+    costs->addWidget(operatorGrid_);
+    costs->addWidget(kernelGrid_);
+    costs->setSizes({5500, 4500});
+    tables->addWidget(costs);
     tables->setSizes({4000, 6000});
     auto* layout = new QVBoxLayout(this);
     layout->addLayout(row);
@@ -56,11 +61,14 @@ RanksPage::RanksPage()
 
     connect(iteration_, &QComboBox::activated, this, &RanksPage::showIteration);
     connect(open_, &QPushButton::clicked, this, &RanksPage::openChosenRanks);
-    connect(rankGrid_, &QTableView::doubleClicked, this, &RanksPage::openChosenRanks);
+    connect(rankGrid_, &QTableView::activated, this, &RanksPage::openChosenRanks);
     connect(rankGrid_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this] {
         const qsizetype count = rankGrid_->selectionModel()->selectedRows().size();
         open_->setText(count > 1 ? tr("Open %1 ranks together").arg(count) : tr("Open rank"));
     });
+    for (TableGrid* grid : {rankGrid_, operatorGrid_, kernelGrid_})
+        connect(grid->horizontalHeader(), &QHeaderView::sectionClicked, this,
+                [this, grid](int section) { sortBy(grid, section); });
     watch_.setSingleShot(true);
     connect(&watch_, &QTimer::timeout, this, &RanksPage::lookAgain);
 }
@@ -111,12 +119,7 @@ void RanksPage::showIterations() {
     const int index = iteration_->findText(chosen);
     iteration_->setCurrentIndex(index >= 0 ? index : iteration_->count() - 1);
     iteration_->setVisible(!iterations_.empty());
-    std::vector<std::string> problems;
-    for (const Folder::File& file : folder_->files()) {
-        if (!file.problem.empty() && !file.isForeign) problems.push_back(file.problem);
-        if (file.isCutShort)
-            problems.push_back(file.path + " is cut short, and is read again when it changes.");
-    }
+    const std::vector<std::string> problems = folder_->problems();
     problems_->setText(
         problems.empty()
             ? QString()
@@ -129,32 +132,61 @@ void RanksPage::showIterations() {
 }
 
 void RanksPage::showIteration() {
-    const Iteration none;
-    const Iteration& iteration =
-        iteration_->currentIndex() >= 0 ? iterations_[iteration_->currentIndex()] : none;
+    const Iteration& iteration = this->iteration();
     title_->setText(tr("%1 in %2, which is being watched")
                         .arg(qt(formatCount(std::ssize(iteration.ranks), "rank")), qt(folder_->path())));
     const std::string verdict = joined(iteration.verdict(), " ");
     verdict_->setText(iteration.ranks.empty() ? tr("There are no recordings, snapshots or traces here yet.")
                                               : qt(verdict));
     verdict_->setVisible(!verdict_->text().isEmpty());
-    ranks_.setTable(rankTable(iteration));
-    operators_.setTable(operatorsAcrossRanks(iteration));
-    rankGrid_->fitColumns();
-    operatorGrid_->fitColumns();
-    operatorGrid_->setVisible(!operators_.table().rows.empty());
+    showTables();
     open_->setEnabled(!iteration.ranks.empty());
     if (iteration.ranks.empty() || rankGrid_->selectionModel()->hasSelection()) return;
     const RankSummary* first =
         iteration.straggler() != nullptr ? iteration.straggler() : iteration.worstInMemory();
-    rankGrid_->selectRow(first != nullptr ? static_cast<int>(first - iteration.ranks.data()) : 0);
+    const auto& rows = ranks_.table().rows;
+    const auto row = std::find_if(rows.begin(), rows.end(), [&](const Table::Row& each) {
+        return &iteration.ranks[each.name] == first;
+    });
+    rankGrid_->selectRow(row != rows.end() ? static_cast<int>(row - rows.begin()) : 0);
+}
+
+const Iteration& RanksPage::iteration() const {
+    static const Iteration none;
+    return iteration_->currentIndex() >= 0 ? iterations_[iteration_->currentIndex()] : none;
+}
+
+void RanksPage::showTables() {
+    const auto show = [this](TableGrid* grid, TableModel& model, Table table) {
+        const auto order = orders_.find(grid);
+        if (order != orders_.end()) arrange(table, order->second);
+        grid->horizontalHeader()->setSortIndicatorShown(order != orders_.end());
+        grid->setVisible(!table.rows.empty());
+        model.setTable(std::move(table));
+        grid->fitColumns();
+    };
+    show(rankGrid_, ranks_, rankTable(iteration()));
+    show(operatorGrid_, operators_, operatorsAcrossRanks(iteration()));
+    show(kernelGrid_, kernels_, kernelsAcrossRanks(iteration()));
+}
+
+void RanksPage::sortBy(TableGrid* grid, int section) {
+    TableOrder& order = orders_[grid];
+    order = {.sortBy = section - 1,
+             .descending = order.sortBy == section - 1 ? !order.descending : section != 0};
+    grid->horizontalHeader()->setSortIndicator(section,
+                                               order.descending ? Qt::DescendingOrder : Qt::AscendingOrder);
+    if (grid == rankGrid_ && section == 0)
+        orders_.erase(grid); // By number, where names would put 10 before 2.
+    grid->clearSelection();
+    showIteration();
 }
 
 void RanksPage::openChosenRanks() {
     std::vector<RankSummary> chosen;
     for (int row = 0; row < ranks_.rowCount({}); ++row) {
         if (rankGrid_->selectionModel()->isRowSelected(row))
-            chosen.push_back(iterations_[iteration_->currentIndex()].ranks[row]);
+            chosen.push_back(iteration().ranks[ranks_.table().rows[row].name]);
     }
     if (!chosen.empty()) emit ranksChosen(chosen);
 }

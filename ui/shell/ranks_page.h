@@ -23,7 +23,7 @@ public:
 
     /// Null closes it.
     void setFolder(std::shared_ptr<const Folder> folder);
-    const Folder* folder() const { return folder_.get(); }
+    const std::shared_ptr<const Folder>& folder() const { return folder_; }
 
 signals:
     void folderChanged();
@@ -33,15 +33,19 @@ private:
     void lookAgain();
     void showIterations();
     void showIteration();
+    void showTables();
+    void sortBy(TableGrid* grid, int section);
+    const Iteration& iteration() const;
     void openChosenRanks();
 
     std::shared_ptr<const Folder> folder_;
     std::vector<Iteration> iterations_;
-    TableModel ranks_, operators_;
+    TableModel ranks_, operators_, kernels_;
     QComboBox* iteration_;
     QPushButton* open_;
     QLabel *title_, *verdict_, *problems_;
-    TableGrid *rankGrid_, *operatorGrid_;
+    TableGrid *rankGrid_, *operatorGrid_, *kernelGrid_;
+    std::map<TableGrid*, TableOrder> orders_; // Of those that the user has sorted.
     QTimer watch_;
     std::shared_ptr<Progress> looking_;
     LatestJob job_{this};

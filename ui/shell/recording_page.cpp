@@ -36,7 +36,7 @@ RecordingPage::RecordingPage(ViewState& view) : view_(view) {
     layout->addWidget(headlines);
     auto* strip = new StepStrip(view);
     auto* memory = new MemoryPlot(view);
-    auto* timeline = new Timeline(view);
+    auto* timeline = timeline_ = new Timeline(view);
     auto* rows = new QSplitter(Qt::Vertical);
     rows->setChildrenCollapsible(false);
     rows->setHandleWidth(3);

@@ -8,6 +8,7 @@
 namespace vramscope::ui {
 
 class AnswerTabs;
+class Timeline;
 
 /// All the views of a recording.
 class RecordingPage : public QWidget {
@@ -17,6 +18,7 @@ public:
     explicit RecordingPage(ViewState& view);
 
     AnswerTabs& tabs() const { return *tabs_; }
+    Timeline& timeline() const { return *timeline_; }
     void focusFilter();
     /// Makes the table on show with all its rows. For any thread.
     std::function<Table()> wholeTable() const;
@@ -26,6 +28,7 @@ public:
 private:
     const ViewState& view_;
     AnswerTabs* tabs_ = nullptr;
+    Timeline* timeline_ = nullptr;
 };
 
 } // namespace vramscope::ui

@@ -20,6 +20,8 @@ ViewState::ViewState() : recording_(std::make_shared<const Recording>()) {}
 
 void ViewState::reset(RecordingPtr recording, bool isLive) {
     linkJob_.cancel();
+    highlightJob_.cancel();
+    highlight_.clear();
     recording_ = recording ? std::move(recording) : std::make_shared<const Recording>();
     live_ = following_ = isLive;
     chosenSpan_.reset();
@@ -133,6 +135,12 @@ void ViewState::fit() {
     TimeRange selected = describe(*recording_, selection_).range;
     for (const GpuWorkId work : links_.gpuWork)
         selected.end = std::max(selected.end, recording_->gpuWork[work].end);
+    // A kernel is shown with its launch, unless it ran so long after that it would shrink to nothing.
+    for (const Arrow& arrow : links_.arrows) {
+        if (std::holds_alternative<GpuWorkId>(selection_) &&
+            selected.start - arrow.leaves < 20 * selected.duration())
+            selected.start = std::min(selected.start, arrow.leaves);
+    }
     show(marked_ ? padded(*marked_) : selection_.index() != 0 ? padded(selected) : recording_->range);
 }
 
@@ -212,6 +220,8 @@ void ViewState::select(const Selection& selection) {
     selection_ = selection;
     links_ = {};
     linkJob_.cancel();
+    highlightJob_.cancel();
+    setHighlight({});
     if (selection.index() != 0) setFollowing(false);
     emit selectionChanged();
     linkJob_.submit([recording = recording_, selection,
@@ -220,6 +230,18 @@ void ViewState::select(const Selection& selection) {
                         links_ = std::move(links);
                         emit selectionChanged();
                     });
+}
+
+void ViewState::setHighlight(Highlight highlight) {
+    if (highlight.empty() && highlight_.empty()) return;
+    highlight_ = std::move(highlight);
+    emit highlightChanged();
+}
+
+void ViewState::highlightRow(Grouping grouping) {
+    highlightJob_.submit([recording = recording_, example = selection_,
+                          grouping] { return eventsOfRow(*recording, example, grouping); },
+                         [this](Highlight highlight) { setHighlight(std::move(highlight)); });
 }
 
 void ViewState::reveal(const Selection& selection) {

@@ -4,6 +4,7 @@
 
 #include "core/analysis/axis.h"
 #include "core/analysis/details.h"
+#include "core/analysis/highlight.h"
 #include "core/analysis/memory/group_by.h"
 #include "ui/state/latest_job.h"
 
@@ -90,6 +91,10 @@ public:
     void select(const Selection& selection);
     /// Also brings it into view.
     void reveal(const Selection& selection);
+    /// The events of a table's row, which stand out until something else is selected. Null for none.
+    const Highlight* highlight() const { return highlight_.empty() ? nullptr : &highlight_; }
+    /// Of the row whose example is selected.
+    void highlightRow(Grouping grouping);
 
 signals:
     void replaced();
@@ -103,10 +108,12 @@ signals:
     void comparisonChanged();
     void shownAll();
     void selectionChanged();
+    void highlightChanged();
 
 private:
     void moveTo(TimeRange range);
     void showValues(double first, double last);
+    void setHighlight(Highlight highlight);
     void followNewest();
 
     RecordingPtr recording_, earlierRun_;
@@ -126,7 +133,8 @@ private:
     std::optional<TimeRange> marked_;
     Selection selection_;
     Links links_;
-    LatestJob linkJob_{this};
+    Highlight highlight_;
+    LatestJob linkJob_{this}, highlightJob_{this};
 };
 
 } // namespace vramscope::ui

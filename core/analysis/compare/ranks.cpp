@@ -1,5 +1,6 @@
 #include "core/analysis/compare/ranks.h"
 
+#include "core/analysis/gpu_activity.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/steps.h"
 #include "core/analysis/time/cpu_waits.h"
@@ -26,6 +27,49 @@ std::string nameOf(const RankSummary& rank) {
     return rank.worker.empty() ? "Rank " + std::to_string(rank.rank) : rank.worker;
 }
 
+Table costsAcrossRanks(const Iteration& iteration, const char* title,
+                       decltype(&RankSummary::operators) costs) {
+    Table table{
+        title,
+        {{"GPU mean", Unit::Time, "Its own GPU time in one step: the mean over the ranks."},
+         {"GPU max", Unit::Time, "The same on the rank where it is highest."},
+         {"CPU mean", Unit::Time, "Its own CPU time in one step: the mean over the ranks."},
+         {"CPU max", Unit::Time, "The same on the rank where it is highest."},
+         {"Bytes mean", Unit::Bytes, "What it allocates in one step: the mean over the ranks."},
+         {"Bytes max", Unit::Bytes, "The same on the rank where it is highest."},
+         {"Slowest rank", Unit::Count, "Where its GPU time, or else its CPU time, is highest.", false}}};
+    std::map<std::string_view, std::size_t> rows;
+    std::int64_t ranks = 0;
+    for (const RankSummary& rank : iteration.ranks) {
+        ranks += (rank.*costs).empty() ? 0 : 1;
+        for (const auto& [name, cost] : (rank.*costs)) {
+            const auto [entry, isNew] = rows.try_emplace(name, table.rows.size());
+            if (isNew) {
+                table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
+                                      {0, kUnknown, 0, kUnknown, 0, kUnknown}});
+                table.names.push_back({name, name});
+            }
+            auto& values = table.rows[entry->second].values;
+            const std::array figures{cost[1], cost[0], cost[2]};
+            if (figures[0] > 0 ? figures[0] > values[1] : values[1] <= 0 && figures[1] > values[3])
+                values[6] = rank.rank;
+            for (std::size_t i = 0; i < figures.size(); ++i) {
+                values[2 * i] += std::max<std::int64_t>(0, figures[i]);
+                values[2 * i + 1] = std::max(values[2 * i + 1], figures[i]);
+            }
+        }
+    }
+    for (Table::Row& row : table.rows) {
+        for (const std::size_t mean : {0, 2, 4})
+            row.values[mean] = row.values[mean + 1] == kUnknown ? kUnknown : row.values[mean] / ranks;
+    }
+    std::stable_sort(table.rows.begin(), table.rows.end(), [](const Table::Row& a, const Table::Row& b) {
+        return std::tie(a.values[1], a.values[3]) > std::tie(b.values[1], b.values[3]);
+    });
+    table.matchingRows = table.rows.size();
+    return table;
+}
+
 } // namespace
 
 void RankSummary::add(const RankSummary& other, bool otherHasBetterMemory) {
@@ -40,6 +84,7 @@ void RankSummary::add(const RankSummary& other, bool otherHasBetterMemory) {
                                 &RankSummary::communication, &RankSummary::dataWait})
         this->*figure = other.*figure;
     operators = other.operators;
+    kernels = other.kernels;
 }
 
 RankSummary summariseRank(const Recording& recording) {
@@ -62,11 +107,12 @@ RankSummary summariseRank(const Recording& recording) {
         summary.dataWait = waits.within(CpuWaits::Data, range) / count;
         summary.communication = waits.within(CpuWaits::Collective, range) / count;
     }
+    TimeRange gpuRange = range;
     if (const auto gpu = gpuFor(recording, device)) {
         const GpuTime time(recording, *gpu);
         const std::vector<TimeRange> windows = time.stepWindows();
-        const TimeSplit split =
-            time.splitOf(windows.empty() ? time.span() : TimeRange{windows[first].start, windows.back().end});
+        gpuRange = windows.empty() ? time.span() : TimeRange{windows[first].start + 1, windows.back().end};
+        const TimeSplit split = time.splitOf(gpuRange);
         summary.compute = split.compute / count;
         summary.communication = std::max(summary.communication, split.allCommunication() / count);
     }
@@ -75,6 +121,13 @@ RankSummary summariseRank(const Recording& recording) {
         const auto perStep = [count](std::int64_t total) { return total < 0 ? kUnknown : total / count; };
         summary.operators[std::string(recording.text(row.name))] = {
             perStep(cost.selfCpu), perStep(cost.selfDevice), perStep(cost.allocated)};
+    }
+    for (const KernelTotals& row : kernelTotals(recording, gpuRange)) {
+        const auto entry = summary.kernels
+                               .try_emplace(shortKernelName(recording.text(row.name)),
+                                            std::array<std::int64_t, 3>{kUnknown, 0, kUnknown})
+                               .first;
+        entry->second[1] += row.total / count;
     }
     return summary;
 }
@@ -155,46 +208,11 @@ Table rankTable(const Iteration& iteration) {
 }
 
 Table operatorsAcrossRanks(const Iteration& iteration) {
-    Table table{
-        "Operator",
-        {{"GPU mean", Unit::Time, "Its own GPU time in one step: the mean over the ranks."},
-         {"GPU max", Unit::Time, "The same on the rank where it is highest."},
-         {"CPU mean", Unit::Time, "Its own CPU time in one step: the mean over the ranks."},
-         {"CPU max", Unit::Time, "The same on the rank where it is highest."},
-         {"Bytes mean", Unit::Bytes, "What it allocates in one step: the mean over the ranks."},
-         {"Bytes max", Unit::Bytes, "The same on the rank where it is highest."},
-         {"Slowest rank", Unit::Count, "Where its GPU time, or else its CPU time, is highest.", false}}};
-    table.whyEmpty = "These files have no operators.";
-    std::map<std::string_view, std::size_t> rows;
-    std::int64_t ranks = 0;
-    for (const RankSummary& rank : iteration.ranks) {
-        ranks += rank.operators.empty() ? 0 : 1;
-        for (const auto& [name, cost] : rank.operators) {
-            const auto [entry, isNew] = rows.try_emplace(name, table.rows.size());
-            if (isNew) {
-                table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
-                                      {0, kUnknown, 0, kUnknown, 0, kUnknown}});
-                table.names.push_back({name, name});
-            }
-            auto& values = table.rows[entry->second].values;
-            const std::array figures{cost[1], cost[0], cost[2]};
-            if (figures[0] > 0 ? figures[0] > values[1] : values[1] <= 0 && figures[1] > values[3])
-                values[6] = rank.rank;
-            for (std::size_t i = 0; i < figures.size(); ++i) {
-                values[2 * i] += std::max<std::int64_t>(0, figures[i]);
-                values[2 * i + 1] = std::max(values[2 * i + 1], figures[i]);
-            }
-        }
-    }
-    for (Table::Row& row : table.rows) {
-        for (const std::size_t mean : {0, 2, 4})
-            row.values[mean] = row.values[mean + 1] == kUnknown ? kUnknown : row.values[mean] / ranks;
-    }
-    std::stable_sort(table.rows.begin(), table.rows.end(), [](const Table::Row& a, const Table::Row& b) {
-        return std::tie(a.values[1], a.values[3]) > std::tie(b.values[1], b.values[3]);
-    });
-    table.matchingRows = table.rows.size();
-    return table;
+    return costsAcrossRanks(iteration, "Operator", &RankSummary::operators);
+}
+
+Table kernelsAcrossRanks(const Iteration& iteration) {
+    return costsAcrossRanks(iteration, "Kernel", &RankSummary::kernels);
 }
 
 } // namespace vramscope

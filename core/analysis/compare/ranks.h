@@ -14,8 +14,8 @@ struct RankSummary {
     Duration stepTime = kUnknown;
     // For one step, or for the whole recording if it has none.
     Duration period = kUnknown, compute = kUnknown, communication = kUnknown, dataWait = kUnknown;
-    /// Each operator's own CPU and GPU time, and its allocated bytes, likewise.
-    std::map<std::string, std::array<std::int64_t, 3>> operators;
+    /// By name: its own CPU and GPU time, and its allocated bytes, likewise.
+    std::map<std::string, std::array<std::int64_t, 3>> operators, kernels;
 
     /// "rank 3"
     std::string name() const { return worker.empty() ? "rank " + std::to_string(rank) : worker; }
@@ -39,9 +39,10 @@ struct Iteration {
     std::vector<std::string> verdict() const;
 };
 
-/// A row for each rank, in order.
+/// A row's `name` is also its rank's place in `ranks`.
 Table rankTable(const Iteration& iteration);
 /// Means and maxima over the ranks.
 Table operatorsAcrossRanks(const Iteration& iteration);
+Table kernelsAcrossRanks(const Iteration& iteration);
 
 } // namespace vramscope

@@ -1,5 +1,6 @@
 #include "core/analysis/time/time_tables.h"
 
+#include "core/analysis/flops/utilisation.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/time/step_times.h"
 #include "core/base/hash_map.h"
@@ -16,6 +17,7 @@ Table stepTable(const Recording& recording, const Scope& scope) {
                          ? "This recording has no timed steps. With torch.profiler, call its step()."
                          : "No step ran in this range.";
     if (!recording.metadata.hasTime) return table;
+    if (!recording.operators.empty()) table.note = utilisationOf(recording, scope.range).describe();
     std::optional<GpuTime> gpu;
     if (const auto device = gpuFor(recording, scope.device)) {
         gpu.emplace(recording, *device);

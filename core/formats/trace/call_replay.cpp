@@ -236,7 +236,8 @@ private:
              .sequence = std::max<std::int64_t>(-1, call.number),
              .owner = isNode ? forwardThreads_.of(call.forwardThread) : call.thread,
              .modules = std::span(thread.modules).first(std::min(thread.modules.size(), Store::kMaxLanes)),
-             .startsOutermostModule = std::exchange(thread.startsOutermostModule, false)},
+             .startsOutermostModule = std::exchange(thread.startsOutermostModule, false),
+             .inputs = call.inputs},
             isNode);
         const SliceId slice = recording_.operators.back();
         ends_.push({end, cookie_, thread.id, false});

@@ -1,9 +1,12 @@
 #include "core/formats/trace/event_decoder.h"
 
+#include <deque>
+
 #include "core/base/hash_map.h"
 #include "core/formats/json/scalars.h"
 #include "core/formats/json/values.h"
 #include "core/formats/limits.h"
+#include "core/formats/trace/input_arguments.h"
 #include "core/store/store.h"
 
 namespace vramscope::trace {
@@ -168,6 +171,7 @@ private:
         trace_.tally = {};
         batch_.strings.clear();
         strings_.clear();
+        madeStrings_.clear();
         threads_.clear();
         needsDigits_ = false;
     }
@@ -299,6 +303,7 @@ private:
 
     void readArguments(const Event& event, Call& call) {
         const bool isLaunch = call.kind == CallKind::Launch;
+        InputArguments inputs;
         event.forEachArgument([&](std::string_view key, Element value) {
             if (isExternalId(key)) {
                 call.externalId = externalIdOf(value);
@@ -309,8 +314,13 @@ private:
                     std::clamp<std::int64_t>(integerOf(value).value_or(0), 0, UINT16_MAX));
             } else if (key == "Call stack") {
                 call.callStack = stringOf(textOf(value));
+            } else {
+                inputs.offer(key, value);
             }
         });
+        const std::string_view text = inputs_.read(event.name, inputs);
+        if (!text.empty())
+            call.inputs = stringOf(strings_.contains(text) ? text : madeStrings_.emplace_back(text));
     }
 
     void addWork(const Event& event, TimeRange range, Role role) {
@@ -350,10 +360,15 @@ private:
                 row.registers = count(value);
             } else if (key == "shared memory") {
                 row.sharedMemory = count(value);
+            } else if (key == "est. achieved occupancy %") {
+                row.occupancy = static_cast<std::int8_t>(
+                    std::clamp<std::int64_t>(integerOf(value).value_or(kUnknown), kUnknown, 100));
             } else if (key == "graph id") {
                 row.graph = count(value);
             }
         });
+        // The profiler writes 0 for any kernel that has asked for more shared memory than this.
+        if (row.occupancy == 0 && row.sharedMemory > 48 * 1024) row.occupancy = kUnknown;
         work.device = static_cast<std::int16_t>(device >= 0 && device < Store::kMaxDevices ? device : 0);
         trace_.work.append(work);
     }
@@ -390,6 +405,8 @@ private:
     Batch batch_;
     Trace& trace_ = batch_.trace;
     HashMap<std::string_view, StringId> strings_; // The keys point into the parser.
+    std::deque<std::string> madeStrings_;         // Or into these.
+    InputsReader inputs_;
     HashMap<std::pair<std::uint64_t, std::uint64_t>, std::uint32_t> threads_;
     bool needsDigits_ = false;
 };

@@ -58,6 +58,7 @@ public:
         for (Call& call : part.runs.front()) {
             call.name = strings_[call.name.raw()];
             call.callStack = strings_[call.callStack.raw()];
+            call.inputs = strings_[call.inputs.raw()];
             call.thread = threads_[call.thread];
             if (call.kind == CallKind::Memory) call.number += static_cast<std::int64_t>(trace_.memory.size());
         }

@@ -5,6 +5,7 @@
 
 #include "core/base/json.h"
 #include "core/formats/bytes/output.h"
+#include "core/formats/trace/input_arguments.h"
 #include "core/ingest/step_detector.h"
 
 namespace vramscope::trace {
@@ -79,6 +80,12 @@ private:
         std::string& name = names_[id.raw()];
         if (name.empty()) name = jsonText(recording_.text(id));
         return name;
+    }
+
+    const std::string& inputsOf(StringId id) {
+        const auto [entry, isNew] = inputs_.try_emplace(id);
+        if (isNew) entry->second = inputArgumentsJson(recording_.text(id));
+        return entry->second;
     }
 
     template <class Number>
@@ -183,7 +190,8 @@ private:
         const StringId path = slice.isModule() ? recording_.modules[slice.module.index()].path : StringId();
         beginSpan(kCategories[static_cast<std::size_t>(slice.kind)],
                   nameOf(recording_.text(path).empty() ? slice.name : path), place, range);
-        if (slice.isOperator()) out_ << R"(,"args":{"External id":)" << std::to_string(id.raw()) << "}";
+        if (slice.isOperator())
+            out_ << R"(,"args":{"External id":)" << std::to_string(id.raw()) << inputsOf(slice.inputs) << "}";
         out_ << "}";
         if (slice.kind == SliceKind::BackwardNode && slice.forward &&
             !recording_.text(slice.name).ends_with("AccumulateGrad"))
@@ -211,6 +219,7 @@ private:
             out_ << R"(,"grid":)" << dumpJson(work.grid) << R"(,"block":)" << dumpJson(work.block);
             field("registers per thread", work.registers);
             field("shared memory", work.sharedMemory);
+            if (work.occupancy != kUnknown) field("est. achieved occupancy %", int{work.occupancy});
         } else if (work.bytes != kUnknown) {
             field("bytes", work.bytes);
         }
@@ -258,6 +267,7 @@ private:
     Progress& progress_;
     std::int64_t pid_;
     std::vector<std::string> names_; // As JSON, by StringId::raw().
+    std::map<StringId, std::string> inputs_;
     bool isFirst_ = true;
     std::map<std::pair<std::int64_t, bool>, std::vector<Row>> threadRows_; // Modules have rows of their own.
     std::map<TrackId, std::vector<Row>> streamRows_;

@@ -35,6 +35,7 @@ struct Call {
     std::int64_t number = kNoId;
     StringId name;      // None for a launch that only a flow shows.
     StringId callStack; // Of an operator, in files from 2021.
+    StringId inputs;
     std::uint32_t thread = 0;
     std::uint16_t forwardThread = 0; // For backward work: the profiler's own number for its forward thread.
     CallKind kind = CallKind::Operator;

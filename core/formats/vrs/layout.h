@@ -90,7 +90,7 @@ void columns(Track& row, auto&& visit) {
 void columns(StoredSlice& row, auto&& visit) {
     Slice& slice = row.slice;
     visit(slice.start, row.duration, slice.kind, slice.name, slice.track, slice.lane, slice.parent,
-          slice.moduleCall, slice.module, slice.forward, slice.stack);
+          slice.moduleCall, slice.module, slice.forward, slice.stack, slice.inputs);
 }
 void columns(SliceEnd& row, auto&& visit) {
     visit(row.slice, row.end);
@@ -98,7 +98,7 @@ void columns(SliceEnd& row, auto&& visit) {
 void columns(GpuWork& row, auto&& visit) {
     visit(row.start, row.end, row.launched, row.kind, row.name, row.track, row.lane, row.op, row.stack,
           row.bytes, row.grid[0], row.grid[1], row.grid[2], row.block[0], row.block[1], row.block[2],
-          row.graph, row.registers, row.sharedMemory);
+          row.graph, row.registers, row.sharedMemory, row.occupancy);
 }
 void columns(MemoryEvent& row, auto&& visit) {
     visit(row.time, row.action, row.address, row.size, row.requested, row.stream, row.stack, row.op,

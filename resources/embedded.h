@@ -6,5 +6,6 @@ namespace vramscope {
 
 /// resources/report as one page, with {{data}} where its JSON goes.
 std::string_view reportPage();
+std::string_view peakRatesJson();
 
 } // namespace vramscope

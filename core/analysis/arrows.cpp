@@ -1,0 +1,47 @@
+#include "core/analysis/arrows.h"
+
+namespace vramscope {
+namespace {
+
+SliceId launchOf(const Recording& recording, const GpuWork& work) {
+    const auto threadOf = [&recording](const Slice& slice) { return recording.tracks[slice.track].number; };
+    for (std::size_t i = recording.slicesBefore(work.launched);
+         i < recording.slices.size() && recording.slices[i].start == work.launched; ++i) {
+        const Slice& slice = recording.slices[i];
+        if (slice.kind == SliceKind::RuntimeCall &&
+            (!work.op || threadOf(slice) == threadOf(recording.slices[work.op])))
+            return SliceId(i);
+    }
+    return {};
+}
+
+} // namespace
+
+std::vector<Arrow> arrowsTo(const Recording& recording, GpuWorkId id) {
+    const GpuWork& work = recording.gpuWork[id];
+    const SliceId launch = launchOf(recording, work);
+    std::vector<Arrow> arrows;
+    if (work.op) arrows.push_back({work.op, launch ? Selection(launch) : Selection(id), work.launched});
+    if (launch) arrows.push_back({launch, id, work.launched});
+    return arrows;
+}
+
+std::vector<SliceId> backwardOf(const Recording& recording, SliceId op) {
+    constexpr std::size_t kFurthest = 4'000'000; // Far more operators than any step has.
+    const Slice& outer = recording.slices[op];
+    const TimeRange range = recording.rangeOf(op);
+    std::vector<SliceId> nodes;
+    const std::size_t first = recording.operatorsBefore(range.end);
+    for (std::size_t i = first; i < std::min(recording.operators.size(), first + kFurthest); ++i) {
+        const Slice& node = recording.slices[recording.operators[i]];
+        if (node.kind != SliceKind::BackwardNode || !node.forward || node.forward < op) continue;
+        const Slice& forward = recording.slices[node.forward];
+        const bool isInside =
+            node.forward == op || (forward.track == outer.track && forward.start < range.end);
+        if (isInside && !recording.text(node.name).ends_with("AccumulateGrad"))
+            nodes.push_back(recording.operators[i]);
+    }
+    return nodes;
+}
+
+} // namespace vramscope

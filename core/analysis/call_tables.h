@@ -1,0 +1,12 @@
+// The tables of operators, kernels and modules, in no particular order.
+#pragma once
+
+#include "core/analysis/tables.h"
+
+namespace vramscope {
+
+Table operatorTable(const Recording& recording, Grouping grouping, const Scope& scope);
+Table kernelTable(const Recording& recording, Grouping grouping, const Scope& scope);
+Table moduleTable(const Recording& recording, Grouping grouping, const Scope& scope);
+
+} // namespace vramscope

@@ -1,0 +1,24 @@
+// What each kind of GPU can do at best. resources/peak_rates.json is compiled in, and a user's file goes
+// before it.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "core/analysis/flops/formulas.h"
+
+namespace vramscope {
+
+/// Names the user's file. `--peak-rates` sets it, so that it reaches the window's program too.
+inline constexpr const char* kPeakRatesVariable = "VRAMSCOPE_PEAK_RATES";
+
+inline constexpr std::array kPrecisionNames{"fp64", "fp32", "fp16", "fp8", "int8", "an unknown type"};
+
+/// In FLOP/s by Precision, and 0 where unknown.
+using PeakRates = std::array<double, static_cast<std::size_t>(Precision::Count)>;
+
+/// Of the entries whose words are all in the GPU's name, the one with most. Throws Error for a bad file of
+/// the user's.
+PeakRates peakRatesOf(std::string_view gpuName);
+
+} // namespace vramscope

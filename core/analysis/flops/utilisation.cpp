@@ -1,0 +1,218 @@
+#include "core/analysis/flops/utilisation.h"
+
+#include <set>
+
+#include "core/analysis/flops/peak_rates.h"
+#include "core/analysis/gpu_activity.h"
+#include "core/analysis/steps.h"
+#include "core/analysis/tables.h"
+#include "core/base/error.h"
+#include "core/base/hash_map.h"
+#include "core/base/text.h"
+
+namespace vramscope {
+namespace {
+
+bool looksLikeArithmetic(std::string_view kernel) {
+    constexpr std::array kMarks{"gemm",       "nvjet",  "cijk_",    "xmma",      "flash_fwd",
+                                "flash_bwd",  "fmha",   "attn",     "attention", "matmul",
+                                "triton_tem", "scudnn", "convolve", "wgrad",     "dgrad"};
+    const std::string name = lowerCase(kernel);
+    // These are named after their neighbours, or after their library.
+    const bool isMisnamed = name.starts_with("triton_p") || name.starts_with("triton_red") ||
+                            (contains(name, "fbgemm") && !contains(name, "cutlass"));
+    return !isMisnamed && std::any_of(kMarks.begin(), kMarks.end(),
+                                      [&name](const char* mark) { return contains(name, mark); });
+}
+
+class Counter {
+public:
+    Counter(const Recording& recording, TimeRange range) : recording_(recording), range_(range) {
+        std::optional<TimeRange> whole;
+        for (std::size_t i = 0; i < recording.steps().size(); ++i) {
+            const TimeRange step = recording.steps()[i].range;
+            const bool counts =
+                isWholeStep(recording, i) && range.contains(step.start) && range.contains(step.end);
+            if (!counts && whole) break; // Events may be missing from here on.
+            if (!counts) continue;
+            whole = step.united(whole.value_or(step));
+            ++result_.steps;
+        }
+        range_ = whole.value_or(range);
+    }
+
+    Utilisation run() {
+        findCalls();
+        std::int64_t counted = 0;
+        for (const auto& [id, call] : calls_) {
+            if (call.isReplaced || !call.flops) continue;
+            ++counted;
+            (call.isBackward ? backward_ : forward_)[static_cast<std::size_t>(call.flops->precision)] +=
+                call.flops->count;
+            total_ += call.flops->count;
+            unmasked_ += call.flops->unmasked;
+        }
+        const std::int64_t unclear = std::count_if(calls_.begin(), calls_.end(), [](const auto& entry) {
+            return !entry.second.isReplaced && !entry.second.flops;
+        });
+        if (!hasInputs_)
+            return unknown(
+                "FLOPs need shapes. Record with --level full, or give torch.profiler record_shapes=True.");
+        examineKernels();
+        if (unclear > 0)
+            result_.notes.push_back(formatCount(unclear, "call") +
+                                    " of a product, convolution or attention cannot be counted from the "
+                                    "arguments that were recorded.");
+        if (counted == 0 && result_.notes.empty())
+            return unknown("No matrix product, convolution or attention ran.");
+        if (counted <= unclear) return unknown("FLOPs are unknown. " + result_.notes.back());
+        result_.isLowerBound = !result_.notes.empty();
+        const auto steps = static_cast<double>(std::max<std::int64_t>(1, result_.steps));
+        result_.flops = total_ / steps;
+        result_.unmaskedFlops = unmasked_ / steps;
+        const double seconds = static_cast<double>(gpuSpan_.value_or(range_).duration()) / kSecond;
+        if (seconds > 0) {
+            result_.flopsPerSecond = total_ / seconds;
+            compareWithPeak(seconds * static_cast<double>(std::max<std::size_t>(1, gpus_.size())));
+        }
+        return std::move(result_);
+    }
+
+private:
+    struct Call {
+        std::optional<Flops> flops;
+        bool isBackward = false;
+        bool isReplaced = false;
+    };
+
+    Utilisation unknown(std::string why) {
+        result_.notes = {std::move(why)};
+        return std::move(result_);
+    }
+
+    SliceId countedAround(SliceId id) const {
+        while (id && !calls_.contains(id)) id = recording_.slices[id].parent;
+        return id;
+    }
+
+    /// The outermost call with a formula counts. But under autocast, or for a sharded tensor, an operator
+    /// calls itself with the types and shapes that really run.
+    void findCalls() {
+        std::vector<std::int8_t> hasFormula(recording_.strings.size() + 1);
+        HashMap<std::pair<std::uint64_t, std::uint32_t>, std::optional<Flops>> known;
+        const std::size_t last = recording_.operatorsBefore(range_.end + 1);
+        for (std::size_t i = recording_.operatorsBefore(range_.start); i < last; ++i) {
+            const SliceId id = recording_.operators[i];
+            const Slice& slice = recording_.slices[id];
+            hasInputs_ = hasInputs_ || slice.inputs;
+            std::int8_t& has = hasFormula[slice.name.raw()];
+            if (has == 0) has = hasFlopFormula(recording_.text(slice.name)) ? 1 : -1;
+            if (has < 0) continue;
+            if (const SliceId outer = countedAround(slice.parent)) {
+                if (recording_.slices[outer].name == slice.name) calls_[outer].isReplaced = true;
+                if (!calls_[outer].isReplaced) continue;
+            }
+            const auto [entry, isNew] = known.try_emplace({slice.name.raw(), slice.inputs.raw()});
+            if (isNew) entry.value() = flopsOf(recording_.text(slice.name), recording_.text(slice.inputs));
+            Call& call = calls_[id] = {entry->second};
+            for (SliceId outer = id; outer; outer = recording_.slices[outer].parent)
+                call.isBackward = call.isBackward || recording_.slices[outer].kind == SliceKind::BackwardNode;
+        }
+    }
+
+    void examineKernels() {
+        HashMap<std::uint64_t, bool> isArithmetic;
+        std::int64_t missed = 0;
+        StringId example;
+        forEachGpuWorkLaunchedIn(recording_, range_, [&](GpuWorkId, const GpuWork& work) {
+            gpuSpan_ =
+                TimeRange{work.start, work.end}.united(gpuSpan_.value_or(TimeRange{work.start, work.end}));
+            if (countedAround(work.op)) {
+                gpus_.insert(recording_.tracks[work.track].device);
+                return;
+            }
+            const auto [entry, isNew] = isArithmetic.try_emplace(work.name.raw());
+            if (isNew) entry.value() = looksLikeArithmetic(recording_.text(work.name));
+            if (entry->second && missed++ == 0) example = work.name;
+        });
+        if (missed > 0)
+            result_.notes.push_back("Not counted: " + formatCount(missed, "kernel") + " such as " +
+                                    shortKernelName(recording_.text(example)).substr(0, 40) +
+                                    ", from a CUDA graph or an operator with no formula.");
+    }
+
+    /// ROCm numbers a GPU one way for its kernels and another for its name. A machine's GPUs are nearly
+    /// always alike.
+    std::string gpuName() const {
+        std::set<std::string> names;
+        for (const auto& [device, info] : recording_.metadata.devices) {
+            if (gpus_.contains(device) && !info.name.empty()) return info.name;
+            if (!info.name.empty()) names.insert(info.name);
+        }
+        return names.size() == 1 ? *names.begin() : "";
+    }
+
+    void compareWithPeak(double gpuSeconds) {
+        const std::string name = gpuSpan_ ? gpuName() : "cpu";
+        PeakRates peaks{};
+        try {
+            peaks = peakRatesOf(name);
+        } catch (const Error& error) {
+            result_.notes.emplace_back(error.what());
+            return;
+        }
+        double hardware = 0;
+        double model = 0;
+        for (std::size_t i = 0; i < peaks.size(); ++i) {
+            const double all = forward_[i] + backward_[i];
+            if (peaks[i] > 0) {
+                hardware += all / peaks[i];
+                model += std::min(3 * forward_[i], all) / peaks[i];
+            } else if (all > total_ / 1000) {
+                result_.notes.push_back("The peak rate of " +
+                                        (!gpuSpan_      ? "the CPU"
+                                         : name.empty() ? "this unnamed GPU"
+                                                        : name) +
+                                        " in " + kPrecisionNames[i] + " is unknown. --peak-rates gives it.");
+                return;
+            }
+        }
+        result_.hfu = hardware / gpuSeconds;
+        // A range that holds only backward work says nothing about the model.
+        if (model > 0) result_.mfu = model / gpuSeconds;
+    }
+
+    const Recording& recording_;
+    TimeRange range_;
+    Utilisation result_;
+    std::map<SliceId, Call> calls_;
+    bool hasInputs_ = false;
+    PeakRates forward_{}, backward_{};
+    double total_ = 0, unmasked_ = 0;
+    std::optional<TimeRange> gpuSpan_;
+    std::set<int> gpus_;
+};
+
+} // namespace
+
+std::string Utilisation::describe() const {
+    if (!flops) return joined(notes, " ");
+    const std::string bound = isLowerBound ? "≥ " : "";
+    const auto share = [&bound](std::optional<double> value) {
+        if (!value) return std::string("unknown");
+        return *value < 0.0005 && bound.empty()
+                   ? "< 0.1 %"
+                   : bound + formatValue(std::llround(std::min(*value, 1e9) * 10'000), Unit::Share);
+    };
+    std::string text = bound + formatFlops(*flops) + (steps > 0 ? " a step" : " in all");
+    if (flopsPerSecond) text += " · " + bound + formatFlops(*flopsPerSecond) + "/s";
+    text += " · HFU " + share(hfu) + " · MFU " + share(mfu);
+    return notes.empty() ? text : text + ". " + joined(notes, " ");
+}
+
+Utilisation utilisationOf(const Recording& recording, TimeRange range) {
+    if (recording.metadata.isOfSeveralRanks()) return {.notes = {"Open one rank to see its utilisation."}};
+    return Counter(recording, range).run();
+}
+
+} // namespace vramscope

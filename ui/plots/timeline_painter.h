@@ -1,0 +1,63 @@
+#pragma once
+
+#include <QPainter>
+
+#include "ui/plots/scale.h"
+#include "ui/plots/theme.h"
+#include "ui/plots/timeline_layout.h"
+
+namespace vramscope {
+class LaneView;
+}
+
+namespace vramscope::ui {
+
+struct TrackPlace {
+    TrackId track;
+    std::size_t lane = 0;
+    TimeRange range;
+};
+
+/// Of a slice or GPU work. No track for anything else.
+TrackPlace placeOf(const Recording& recording, const Selection& item);
+/// Where it is drawn. Empty if it is not.
+QRectF rectOf(const TrackPlace& place, const TimelineLayout& layout, const Scale& scale);
+/// Whether a line below the tracks says why there are no kernels.
+bool explainsMissingKernels(const Recording& recording);
+
+class TimelinePainter {
+public:
+    TimelinePainter(QPainter& painter, const QWidget& widget, const ViewState& view,
+                    const TimelineLayout& layout);
+
+    /// All that stays the same while the pointer moves.
+    void drawTracks();
+    /// The cursor, the selection with its arrows, and the length of the marked range.
+    void drawOverlays(TrackId hovered);
+
+private:
+    using Row = TimelineLayout::Row;
+
+    void drawText(const QRectF& box, const QString& text, const QColor& color);
+    void clipTo(const Row& row);
+    void drawHeader(const Row& row);
+    void drawLanes(const Row& row);
+    void drawLane(const LaneView& lane, const Row& row, std::size_t index, bool isDimmed);
+    void drawSteps();
+    void drawPin(const Row& row);
+    void drawSelection();
+    void drawArrow(const Arrow& arrow);
+    void drawMeasure(TimeRange range);
+    QRectF visibleRectOf(const Selection& item) const;
+
+    QPainter& painter_;
+    const ViewState& view_;
+    const Recording& recording_;
+    const TimelineLayout& layout_;
+    QRect area_;
+    Scale scale_;
+    Theme theme_;
+    std::vector<Timestamp> edges_;
+};
+
+} // namespace vramscope::ui
