@@ -88,7 +88,9 @@ def test_a_leak_comes_with_its_line_and_the_steps_that_are_left(planted):
     assert findings(snapshot, "leak")[0]["steps_until_full"] is None
 
 
-@pytest.mark.parametrize("scenario", ["warm_up", "queue", "cache_by_shape", "epochs", "unfreezing", "curriculum"])
+@pytest.mark.parametrize(
+    "scenario", ["warm_up", "queue", "cache_by_shape", "epochs", "unfreezing", "curriculum"]
+)
 def test_what_only_looks_like_a_leak_raises_no_alarm(planted, scenario):
     for path in planted(f"healthy_{scenario}")[:2]:
         assert findings(path, "leak") == []

@@ -32,6 +32,8 @@ public:
             blameData(add(FindingKind::DataWait, "Slow data loader",
                           "The job waits for data for " + costOf(waited) + ".", waited, call,
                           recording_.rangeOf(call)));
+            if (Finding& finding = findings_.back(); finding.site.frame)
+                finding.details.push_back("It waits at " + finding.site.label + ".");
         }
         findSlowSteps();
         std::stable_sort(findings_.begin(), findings_.end(), [](const Finding& a, const Finding& b) {

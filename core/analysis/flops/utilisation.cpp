@@ -43,22 +43,21 @@ public:
 
     Utilisation run() {
         findCalls();
+        if (!hasInputs_)
+            return unknown(
+                "FLOPs need shapes. Record with --level full, or give torch.profiler record_shapes=True.");
+        examineKernels();
         std::int64_t counted = 0;
+        std::int64_t unclear = 0;
         for (const auto& [id, call] : calls_) {
-            if (call.isReplaced || !call.flops) continue;
-            ++counted;
+            if (call.isReplaced || (gpus_.empty() ? wasAbandoned(id) : !call.usedGpu)) continue;
+            ++(call.flops ? counted : unclear);
+            if (!call.flops) continue;
             (call.isBackward ? backward_ : forward_)[static_cast<std::size_t>(call.flops->precision)] +=
                 call.flops->count;
             total_ += call.flops->count;
             unmasked_ += call.flops->unmasked;
         }
-        const std::int64_t unclear = std::count_if(calls_.begin(), calls_.end(), [](const auto& entry) {
-            return !entry.second.isReplaced && !entry.second.flops;
-        });
-        if (!hasInputs_)
-            return unknown(
-                "FLOPs need shapes. Record with --level full, or give torch.profiler record_shapes=True.");
-        examineKernels();
         if (unclear > 0)
             result_.notes.push_back(formatCount(unclear, "call") +
                                     " of a product, convolution or attention cannot be counted from the "
@@ -83,6 +82,7 @@ private:
         std::optional<Flops> flops;
         bool isBackward = false;
         bool isReplaced = false;
+        bool usedGpu = false;
     };
 
     Utilisation unknown(std::string why) {
@@ -120,6 +120,20 @@ private:
         }
     }
 
+    /// Checkpointing throws out of its last operator as soon as that has saved its inputs, each with a
+    /// detach.
+    bool wasAbandoned(SliceId id) const {
+        const Timestamp end = recording_.rangeOf(id).end;
+        bool hasSaved = false;
+        for (std::size_t i = id.index() + 1;
+             i < recording_.slices.size() && recording_.slices[i].start <= end; ++i) {
+            if (recording_.slices[i].parent != id) continue;
+            if (!recording_.text(recording_.slices[i].name).ends_with("detach")) return false;
+            hasSaved = true;
+        }
+        return hasSaved;
+    }
+
     void examineKernels() {
         HashMap<std::uint64_t, bool> isArithmetic;
         std::int64_t missed = 0;
@@ -127,7 +141,8 @@ private:
         forEachGpuWorkLaunchedIn(recording_, range_, [&](GpuWorkId, const GpuWork& work) {
             gpuSpan_ =
                 TimeRange{work.start, work.end}.united(gpuSpan_.value_or(TimeRange{work.start, work.end}));
-            if (countedAround(work.op)) {
+            if (const SliceId call = countedAround(work.op)) {
+                calls_[call].usedGpu = true;
                 gpus_.insert(recording_.tracks[work.track].device);
                 return;
             }
