@@ -14,7 +14,7 @@ target_compile_definitions(vramscope_test_support PUBLIC
     VRAMSCOPE_CACHE="${VRAMSCOPE_CACHE}" VRAMSCOPE_SOURCE="${PROJECT_SOURCE_DIR}")
 
 foreach(source core/analysis_test.cpp core/damage_test.cpp core/ingest_test.cpp core/json_repair_test.cpp
-        core/memory_test.cpp core/store_test.cpp core/vrs_test.cpp capture/ring_test.cpp)
+        core/memory_test.cpp core/store_test.cpp core/time_test.cpp core/vrs_test.cpp capture/ring_test.cpp)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     set_target_properties(${name} PROPERTIES AUTOMOC ON)
@@ -24,7 +24,7 @@ endforeach()
 
 vramscope_layer(window_driver SOURCES ui/window_driver.cpp USES vramscope_test_support vramscope_ui)
 set(xvfb xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24")
-foreach(name files_test memory_views_test window_test)
+foreach(name files_test memory_views_test time_views_test window_test)
     add_executable(${name} ui/${name}.cpp)
     set_target_properties(${name} PROPERTIES AUTOMOC ON)
     target_link_libraries(${name} PRIVATE vramscope_window_driver)

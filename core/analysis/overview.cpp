@@ -2,6 +2,7 @@
 
 #include "core/analysis/gpu_activity.h"
 #include "core/analysis/steps.h"
+#include "core/analysis/time/step_times.h"
 #include "core/base/text.h"
 
 namespace vramscope {
@@ -118,6 +119,9 @@ std::vector<Headline> headlinesOf(const Recording& recording, std::optional<int>
     if (hasMemory) addPeaks(headlines, recording, *device);
     if (const auto step = medianStepTime(recording, recentOnly ? kRecentSteps : SIZE_MAX)) {
         headlines.push_back({"Step", formatDuration(*step), "The median time of a whole step."});
+        if (const Duration pace = recentOnly ? 0 : stepPace(recording).value_or(0); pace > *step + *step / 5)
+            headlines.push_back({"Step on the GPU", formatDuration(pace),
+                                 "The CPU ran ahead here. In the long run, this is the job's pace."});
     }
     addGpuBusy(headlines, recording, device, recentOnly);
     if (hasMemory) {

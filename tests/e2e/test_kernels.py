@@ -30,6 +30,10 @@ def test_work_is_tied_to_the_operator_that_launched_it(standin, out):
         assert all(row["graph"] for row in work(part))
     rows = {row["name"]: row for row in recording.summary["operators"]}
     assert rows["aten::sin"]["self_device_ns"] == 20_000
+    [kernel] = [row for row in recording.summary["kernels"] if "sin_kernel" in row["name"]]
+    assert kernel["occupancy"] == round(
+        min(1, kernel["grid"][0] * 128 / (4 * 2048)), 2
+    )  # Four multiprocessors.
 
     # Backward runs on autograd's own thread.
     gradients = [row for row in training.gpu if "sigmoid_backward" in row["name"]]

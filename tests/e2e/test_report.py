@@ -35,8 +35,8 @@ def browser():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    def open_report(recording):
-        vramscope("report", recording, "-o", tmp_path / "report.html")
+    def open_report(recording, *options):
+        vramscope("report", recording, *options, "-o", tmp_path / "report.html")
         browser.get((tmp_path / "report.html").as_uri())
         return browser
 
@@ -111,6 +111,24 @@ def test_findings_lead_to_their_place_and_a_replay_is_drawn(show, planted):
     whole = page.find_element(By.ID, "range").text
     first.find_element(By.TAG_NAME, "button").click()
     assert page.find_element(By.ID, "range").text != whole
+
+
+def test_a_comparison_lists_the_changes_and_draws_the_earlier_curve(show):
+    page = show(FIXTURE, "--compare", ROOT / "tests/fixtures/v1.1-joined.vrs")
+    assert "Peak allocated" in page.find_element(By.ID, "changes").text
+    assert "aten::addmm" in column(page, "changes-by-operator", 1)
+    assert page.execute_script("return data.devices[0].earlier.peak") > 0
+    assert pixels_of(page, "memory", "b8268a") > 10
+
+
+def test_a_folder_has_its_ranks_in_order(show, tmp_path):
+    (tmp_path / "run/iteration_4").mkdir(parents=True)
+    for rank in (10, 2):
+        shutil.copy(FIXTURE, tmp_path / f"run/iteration_4/rank{rank}.vrs")
+    page = show(tmp_path / "run")
+    assert [name.split(" · ")[0] for name in column(page, "ranks-of-iteration-4", 1)] == ["rank 2", "rank 10"]
+    assert len(column(page, "kernels-across-these-ranks", 1)) > 3
+    assert not page.find_element(By.ID, "memory").is_displayed()
 
 
 def test_a_png_needs_no_display(tmp_path):

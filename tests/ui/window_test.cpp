@@ -195,7 +195,8 @@ private slots:
         WindowDriver user;
         const QAbstractItemModelTester tester(user.find<QTableView>("table").model());
         openSample(user);
-        QTRY_COMPARE(user.tableRows().value(0), "aten::addmm|100|450 KiB|400 KiB|25.0 µs|10.0 µs");
+        QTRY_COMPARE(user.tableRows().value(0).section('|', 0, 8),
+                     "aten::addmm|100|450 KiB|400 KiB|25.0 µs|10.0 µs|25.0 µs|10.0 µs|250 ns");
         user.window.view().show({0, 10 * testing::kSampleStep});
         QTRY_VERIFY(user.tableRows().value(0).startsWith("aten::addmm|10|"));
 
@@ -210,7 +211,7 @@ private slots:
         QTRY_COMPARE(user.tableRows().size(), 10);
         user.find<QLineEdit>("filter").clear();
         user.find<QTabBar>().setCurrentIndex(1);
-        QTRY_COMPARE(user.tableRows().value(0), "gemm|350 ns|250 ns|7");
+        QTRY_COMPARE(user.tableRows().value(0).section('|', 0, 3), "gemm|350 ns|250 ns|7");
         QTest::mouseClick(user.find<QTableView>("table").viewport(), Qt::LeftButton, {}, {30, 8});
         QVERIFY(user.window.view().selection() == Selection(GpuWorkId(0)));
         QTest::keyClick(&user.find<QTableView>("table"), Qt::Key_Down);

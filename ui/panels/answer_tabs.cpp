@@ -71,6 +71,7 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
     tabs_->setTabVisible(Changes, false);
     connect(&view, &ViewState::comparisonChanged, this, [this] {
         tabs_->setTabVisible(Changes, view_.earlierRun() != nullptr);
+        tabs_->updateGeometry();
         if (view_.earlierRun()) open(Changes);
     });
     connect(&diagnosis, &DiagnosisState::changed, this, [this, &diagnosis] {

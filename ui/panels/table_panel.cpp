@@ -89,8 +89,10 @@ void TablePanel::setKind(TableKind kind) {
                       {kind == TableKind::Kernels ? tr("By grid") : tr("By shape"), Grouping::ByShape}}
             : Choices();
     const QSignalBlocker blocker(grouping_);
+    const QVariant chosen = grouping_->currentIndex() > 0 ? grouping_->currentData() : QVariant();
     grouping_->clear();
     for (const auto& [text, grouping] : choices) grouping_->addItem(text, static_cast<int>(grouping));
+    grouping_->setCurrentIndex(std::max(0, grouping_->findData(chosen)));
     grouping_->setVisible(!choices.empty());
     holders_->setVisible(kind == TableKind::Alive);
     scope_->setVisible(kind != TableKind::Alive);

@@ -146,8 +146,8 @@ void drawEarlierRun(const MemoryCanvas& canvas, const std::vector<TotalsExtent>&
         const double top = canvas.yOf(column.high.allocated);
         // Where it swings within a column, only its top is solid, so that it does not hide this run.
         canvas.painter.fillRect(QRectF(right - width, top, width, canvas.yOf(column.low.allocated) - top),
-                                withAlpha(canvas.theme.prediction, 90));
-        canvas.painter.fillRect(QRectF(right - width, top - 1, width, 2), canvas.theme.prediction);
+                                withAlpha(canvas.theme.prediction, 150));
+        canvas.painter.fillRect(QRectF(right - width, top - 1, 2, 2), canvas.theme.prediction);
         highest = std::max(highest, column.high.allocated);
     }
     if (highest == kUnknown) return;

@@ -55,7 +55,7 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
     }
     addWidget(state_);
     addWidget(title_);
-    addWidget(device_);
+    devicePlace_ = addWidget(device_);
     addWidget(axis_);
     auto* search = new SearchBox(view);
     addWidget(search);
@@ -117,8 +117,7 @@ void MainToolbar::refreshDevices() {
     }
     while (device_->count() > index) device_->removeItem(index);
     device_->setCurrentIndex(device_->findData(view_.device().value_or(kCpu)));
-    if (index == 0) device_->setPlaceholderText(tr("no memory"));
-    device_->setEnabled(index > 0);
+    devicePlace_->setVisible(index > 0);
 }
 
 } // namespace vramscope::ui

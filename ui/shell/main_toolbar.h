@@ -29,6 +29,7 @@ private:
     QLabel* title_;
     QComboBox* device_;
     QComboBox* axis_;
+    QAction* devicePlace_ = nullptr;
 };
 
 } // namespace vramscope::ui

@@ -7,6 +7,7 @@
 #include "core/analysis/module_totals.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/steps.h"
+#include "core/analysis/time/step_times.h"
 #include "core/base/text.h"
 #include "core/store/memory_state.h"
 
@@ -22,7 +23,7 @@ public:
         const std::size_t first =
             steps.size() > 2 || (steps.size() == 2 && !isWholeStep(recording, 0)) ? 1 : 0;
         profile_ = {.device = scope_.device,
-                    .stepTime = medianStepTime(recording).value_or(kUnknown),
+                    .stepTime = stepPace(recording).value_or(kUnknown),
                     .steps = static_cast<std::int64_t>(steps.size() - first)};
         if (!steps.empty()) scope_.range = {steps[first].range.start + 1, steps.back().range.end};
         const Metadata& metadata = recording.metadata;

@@ -5,6 +5,7 @@
 #include "core/analysis/steps.h"
 #include "core/analysis/time/cpu_waits.h"
 #include "core/analysis/time/gpu_time.h"
+#include "core/analysis/time/step_times.h"
 #include "core/base/text.h"
 
 namespace vramscope {
@@ -88,7 +89,7 @@ void RankSummary::add(const RankSummary& other, bool otherHasBetterMemory) {
 }
 
 RankSummary summariseRank(const Recording& recording) {
-    RankSummary summary{.stepTime = medianStepTime(recording).value_or(kUnknown)};
+    RankSummary summary{.stepTime = stepPace(recording).value_or(kUnknown)};
     const auto device = mainDevice(recording);
     if (device) {
         const DeviceMemory& memory = recording.memory.at(*device);
@@ -188,7 +189,7 @@ Table rankTable(const Iteration& iteration) {
                 {{"Peak", Unit::Bytes, "The most that tensors held."},
                  {"Reserved", Unit::Bytes, "The most that PyTorch had taken from the device."},
                  {"OOMs", Unit::Count, "How often memory ran out.", false},
-                 {"Step", Unit::Time, "The median time of a whole step."},
+                 {"Step", Unit::Time, "The median time of a whole step, on the GPU if that is longer."},
                  {"Compute", Unit::Time, "The GPU's time in compute kernels, for one step."},
                  {"Collectives", Unit::Time,
                   "The time in collectives, for one step. It includes waiting for other ranks."},

@@ -1,5 +1,6 @@
 #include "core/analysis/time/step_times.h"
 
+#include "core/analysis/spread.h"
 #include "core/analysis/steps.h"
 
 namespace vramscope {
@@ -16,6 +17,18 @@ std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu
                          step.range.duration() > limit});
     }
     return times;
+}
+
+std::optional<Duration> stepPace(const Recording& recording) {
+    const auto onCpu = medianStepTime(recording);
+    const auto device = gpuFor(recording, std::nullopt);
+    if (!onCpu || !device) return onCpu;
+    const std::vector<TimeRange> windows = GpuTime(recording, *device).stepWindows();
+    std::vector<Duration> durations;
+    for (std::size_t i = 0; i < windows.size(); ++i) {
+        if (isWholeStep(recording, i)) durations.push_back(windows[i].duration());
+    }
+    return std::max(*onCpu, spreadOf(durations).median);
 }
 
 std::optional<Duration> slowStepLimit(const Recording& recording) {

@@ -16,6 +16,10 @@ struct StepTime {
 /// One for each step. `gpu` may be null.
 std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu, const CpuWaits& waits);
 
+/// The median whole step, on the GPU if that is longer than on the CPU: in a short recording, the CPU can run
+/// ahead throughout.
+std::optional<Duration> stepPace(const Recording& recording);
+
 /// A step that takes longer is slow: by half, and far beyond the usual spread. Nothing with fewer than five
 /// steps.
 std::optional<Duration> slowStepLimit(const Recording& recording);

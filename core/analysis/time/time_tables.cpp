@@ -10,7 +10,7 @@ namespace vramscope {
 Table stepTable(const Recording& recording, const Scope& scope) {
     Table table{"Step",
                 {{"Start", Unit::Moment, "When it started, from the start of the recording.", false},
-                 {"Time", Unit::Time, "From the end of the step before."},
+                 {"Time", Unit::Time, "On the CPU, from the end of the step before."},
                  {"Data", Unit::Time, "The CPU's time in a DataLoader."}}};
     table.ranksAscending = true;
     table.whyEmpty = recording.steps().empty() || !recording.metadata.hasTime
@@ -23,7 +23,9 @@ Table stepTable(const Recording& recording, const Scope& scope) {
         gpu.emplace(recording, *device);
         table.headings.insert(
             table.headings.end(),
-            {{"Compute", Unit::Time, "The GPU's time in kernels other than communication."},
+            {{"On GPU", Unit::Time,
+              "From when the GPU had done the earlier steps' work until it had done this one's."},
+             {"Compute", Unit::Time, "The GPU's time in kernels other than communication."},
              {"Comm", Unit::Time, "Its time in communication, with no compute running."},
              {"Copies", Unit::Time, "Its time in copies and memsets, with no kernel running."},
              {"Idle", Unit::Time, "Its time with nothing running."},
@@ -42,7 +44,7 @@ Table stepTable(const Recording& recording, const Scope& scope) {
              {step.range.start, step.range.duration(),
               recording.metadata.hasOperators && !recording.metadata.isOfSeveralRanks() ? step.dataWait
                                                                                         : kUnknown,
-              split.compute, split.communication, split.copies, split.idle,
+              split.total(), split.compute, split.communication, split.copies, split.idle,
               shareValue(split.hidden, split.allCommunication())},
              {},
              step.range});

@@ -1,0 +1,158 @@
+// GPU time, idle gaps and utilisation, on traces small enough to work out by hand. Times are in microseconds.
+#include <QtTest/qtest.h>
+
+#include "core/analysis/flops/peak_rates.h"
+#include "core/analysis/flops/utilisation.h"
+#include "core/analysis/steps.h"
+#include "core/analysis/time/step_times.h"
+#include "core/formats/open.h"
+#include "core/ingest/merge.h"
+#include "core/ingest/occupancy.h"
+
+using namespace vramscope;
+
+namespace {
+
+class Trace {
+public:
+    void add(const QString& category, const QString& name, int start, int duration,
+             const QString& arguments = {}, int thread = 1) {
+        events_ << QString("{'ph':'X','cat':'%1','name':'%2','pid':1,'tid':%3,'ts':%4,'dur':%5,'args':{%6}}")
+                       .arg(category, name)
+                       .arg(thread)
+                       .arg(1000 + start)
+                       .arg(duration)
+                       .arg(arguments);
+    }
+
+    void launch(const QString& name, int launched, int start, int duration, int stream = 7,
+                const char* category = "kernel") {
+        const QString correlation = QString("'correlation':%1").arg(events_.size());
+        add("cuda_runtime", "cudaLaunchKernel", launched, 1, correlation);
+        add(category, name, start, duration, correlation + ",'device':0", stream);
+    }
+
+    RecordingPtr open(const QString& gpu = "NVIDIA A100-SXM4-80GB") const {
+        QString text =
+            "{'deviceProperties':[{'id':0,'name':'" + gpu + "'}],'traceEvents':[" + events_.join(',') + "]}";
+        return readRecording(text.replace('\'', '"').toStdString(), "trace.json");
+    }
+
+private:
+    QStringList events_;
+};
+
+QString shapes(const char* type, int size) {
+    return QString("'Input Dims':[[%2,%2],[%2,%2]],'Input type':['%1','%1']").arg(type).arg(size);
+}
+
+} // namespace
+
+class TimeTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void overlappingWorkCountsOnceAndComputeHidesCommunication() {
+        Trace trace;
+        trace.launch("gemm", 0, 10, 100);
+        trace.launch("ncclDevKernel_AllReduce", 1, 80, 120, 8);
+        trace.launch("Memcpy HtoD", 2, 190, 30, 9, "gpu_memcpy");
+        trace.launch("gemm", 3, 300, 10);
+        const RecordingPtr recording = trace.open();
+        const GpuTime time(*recording, 0);
+        const TimeSplit split = time.splitOf(time.span());
+        QCOMPARE(std::tuple(split.compute, split.communication, split.copies, split.idle, split.hidden),
+                 std::tuple(110'000L, 90'000L, 20'000L, 80'000L, 30'000L));
+    }
+
+    void eachGapIsPutDownToWhatTheCpuDid() {
+        Trace trace;
+        trace.launch("a", 0, 5, 95);
+        trace.add("user_annotation", "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", 50, 900);
+        trace.launch("b", 1000, 1005, 500);
+        trace.add("cpu_op", "aten::item", 1010, 500);
+        trace.launch("c", 1540, 1545, 5);
+        trace.launch("d", 1570, 1575, 5);
+        trace.launch("e", 1572, 1590, 5);
+        trace.launch("f", 5000, 5005, 5);
+        const RecordingPtr recording = trace.open();
+        std::vector<IdleCause> causes;
+        for (const IdleGap& gap : idleGapsOf(*recording, 0, CpuWaits(*recording)))
+            causes.push_back(gap.cause);
+        QCOMPARE(causes, std::vector({IdleCause::Data, IdleCause::Synchronisation, IdleCause::Launches,
+                                      IdleCause::Queued, IdleCause::OtherCode}));
+    }
+
+    void aCpuThatRunsAheadDoesNotSetThePace() {
+        Trace trace;
+        for (int step = 0; step < 3; ++step) {
+            trace.add("user_annotation", QString("ProfilerStep#%1").arg(step), step * 10, 10);
+            trace.launch("gemm", step * 10 + 1, 2 + step * 500, 500);
+        }
+        QCOMPARE(medianStepTime(*trace.open()), 10'000);
+        QCOMPARE(stepPace(*trace.open()), 500'000);
+    }
+
+    void utilisationWeighsEachTypeByItsPeakAndLeavesOutRecomputation() {
+        Trace trace;
+        trace.add("cpu_op", "aten::mm", 0, 5, shapes("c10::BFloat16", 1000));
+        trace.launch("gemm", 1, 10, 10);
+        trace.add("cpu_op", "aten::mm", 10, 5, shapes("float", 1000));
+        trace.launch("gemm", 11, 20, 10);
+        trace.add("cpu_op", "MmBackward0", 20, 50);
+        for (int i = 0; i < 3; ++i) {
+            trace.add("cpu_op", "aten::mm", 21 + i * 10, 5, shapes("c10::Half", 1000));
+            trace.launch("gemm", 22 + i * 10, 80 + i * 10, 10);
+        }
+        RecordingPtr recording = trace.open();
+        const Utilisation use = utilisationOf(*recording, recording->range);
+        QCOMPARE(*use.flopsPerSecond, 5 * 2e9 / 100e-6);
+        QCOMPARE(*use.hfu, (4 * 2e9 / 312e12 + 2e9 / 156e12) / 100e-6);
+        QCOMPARE(*use.mfu, (3 * 2e9 / 312e12 + 2e9 / 156e12) / 100e-6);
+        QVERIFY(!use.isLowerBound);
+
+        trace.launch("flash_fwd_kernel", 75, 110, 10);
+        recording = trace.open("NVIDIA A1000");
+        const Utilisation unknown = utilisationOf(*recording, recording->range);
+        QVERIFY(unknown.isLowerBound && unknown.flops == use.flops && !unknown.hfu && !unknown.mfu);
+    }
+
+    void aGpuIsKnownByWholeWords() {
+        const auto half = [](const char* name) {
+            return peakRatesOf(name)[static_cast<std::size_t>(Precision::Fp16)] / 1e12;
+        };
+        QCOMPARE(half("NVIDIA H100 80GB HBM3"), 989.0);
+        QCOMPARE(half("NVIDIA H100 PCIe"), 756.0);
+        QCOMPARE(half("NVIDIA A10"), 125.0);
+        QCOMPARE(half("NVIDIA A10G") + half("NVIDIA T400") + half("NVIDIA A100-SXM4-40GB MIG 1g.5gb"), 0.0);
+    }
+
+    void occupancyIsLimitedByTheGridTheRegistersOrSharedMemory() {
+        const Multiprocessors gpu{100, 2048, 32, 65536, 167936, 1024};
+        const auto occupancy = [&](int blocks, std::uint32_t registers, std::uint32_t shared) {
+            return int{occupancyOf({.grid = {blocks, 1, 1},
+                                    .block = {256, 1, 1},
+                                    .registers = registers,
+                                    .sharedMemory = shared},
+                                   gpu)};
+        };
+        QCOMPARE(std::tuple(occupancy(9000, 32, 0), occupancy(400, 32, 0), occupancy(9000, 128, 0),
+                            occupancy(9000, 32, 50'000)),
+                 std::tuple(100, 50, 25, 38));
+        QCOMPARE(int{occupancyOf({}, gpu)}, -1);
+    }
+
+    void mergedRanksKeepTheirLinksAndShareTheirNames() {
+        Trace trace;
+        trace.add("cpu_op", "aten::mm", 0, 5, shapes("float", 4));
+        trace.launch("gemm", 1, 10, 10);
+        const RecordingPtr merged = mergeRanks({{"rank 0", trace.open()}, {"rank 1", trace.open()}});
+        const GpuWork &first = merged->gpuWork[0], &second = merged->gpuWork[1];
+        QVERIFY(first.name == second.name && first.track != second.track && first.op != second.op);
+        QCOMPARE(merged->text(merged->slices[second.op].inputs), "f32[4,4], f32[4,4]");
+        QCOMPARE(merged->text(merged->tracks[merged->slices[second.op].track].name), "rank 1 main");
+    }
+};
+
+QTEST_APPLESS_MAIN(TimeTest)
+#include "time_test.moc"
