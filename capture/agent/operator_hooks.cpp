@@ -95,11 +95,8 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
         const std::string_view name = torch.nameOf(call);
         std::uint32_t inputs = 0;
         if constexpr (kWithInputs) {
-            using operator_inputs::Values;
-            const std::string text =
-                operator_inputs::describe(call, protocol::keepsValues(name) && torch.sequenceOffset != 0
-                                                    ? afterSequence<Values>(call, kToInputs)
-                                                    : Values());
+            const std::string text = operator_inputs::describe(
+                call, afterSequence<operator_inputs::Values>(call, kToInputs), protocol::keepsValues(name));
             if (!text.empty()) inputs = log.intern(text);
         }
         protocol::CallBegin begin{.cookie = reinterpret_cast<std::uintptr_t>(call), .sequence = -1};
@@ -152,12 +149,14 @@ bool bindOnce(const Library& library) {
 
 bool bindInputs(const Library& library) {
     static const operator_inputs::Support support = operator_inputs::bind(library);
-    if (!support.shapes) {
-        emit(Notice{Notice::Inputs}, "No shapes: this PyTorch does not export the function that gives them.");
+    const bool hasShapes = support.shapes && torch.sequenceOffset != 0;
+    if (!hasShapes) {
+        emit(Notice{Notice::Inputs},
+             "No shapes: this PyTorch keeps them in a way that vramscope does not know.");
     } else if (!support.typesAndValues) {
         emit(Notice{Notice::Inputs}, "Shapes have no types: this PyTorch was built with the old C++ ABI.");
     }
-    return support.shapes;
+    return hasShapes;
 }
 
 } // namespace

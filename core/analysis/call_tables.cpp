@@ -74,7 +74,8 @@ Table operatorTable(const Recording& recording, Grouping grouping, const Scope& 
     NameIndex names(recording, table, false);
     const auto addRow = [&](std::uint32_t name, std::int64_t first, const OperatorCost& cost,
                             SliceId example) {
-        const OperatorCost known = knownPartOf(cost, metadata);
+        OperatorCost known = knownPartOf(cost, metadata);
+        if (recording.gpuWork.empty()) known.selfDevice = known.totalDevice = kUnknown;
         table.rows.push_back({name,
                               {first, known.allocated, known.kept, known.selfDevice, known.selfCpu,
                                known.totalDevice, known.totalCpu},
@@ -92,7 +93,7 @@ Table operatorTable(const Recording& recording, Grouping grouping, const Scope& 
     bool hasInputs = false;
     for (const OperatorTotals& row : operatorTotals(recording, scope, grouping == Grouping::ByShape)) {
         addRow(names.of(row.name, row.inputs), row.calls, row.cost, row.costliest);
-        const Spread gpu = metadata.hasKernels ? row.device : Spread(),
+        const Spread gpu = !recording.gpuWork.empty() ? row.device : Spread(),
                      cpu = metadata.hasTime ? row.cpu : Spread();
         const std::array spreads{gpu.mean, gpu.median, gpu.longest, cpu.mean, cpu.median, cpu.longest};
         std::copy(spreads.begin(), spreads.end(), table.rows.back().values.end() - spreads.size());

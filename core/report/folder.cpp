@@ -34,7 +34,9 @@ void read(Folder::File& file, const OpenOptions& options, Progress& progress,
         throw;
     } catch (const Error& error) {
         file.problem = error.what();
-        file.isForeign = dynamic_cast<const ForeignFile*>(&error) != nullptr && !file.path.ends_with(".vrs");
+        file.isForeign = dynamic_cast<const ForeignFile*>(&error) != nullptr &&
+                         !file.path.ends_with(".vrs") &&
+                         (file.size > 0 || !parseRankFileName(fs::path(file.path).filename()).rank);
     }
 }
 

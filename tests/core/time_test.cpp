@@ -75,12 +75,14 @@ private slots:
         trace.launch("d", 1570, 1575, 5);
         trace.launch("e", 1572, 1590, 5);
         trace.launch("f", 5000, 5005, 5);
+        trace.add("cpu_op", "aten::conv2d", 5020, 9000);
+        trace.launch("g", 5030, 14000, 5);
         const RecordingPtr recording = trace.open();
         std::vector<IdleCause> causes;
         for (const IdleGap& gap : idleGapsOf(*recording, 0, CpuWaits(*recording)))
             causes.push_back(gap.cause);
         QCOMPARE(causes, std::vector({IdleCause::Data, IdleCause::Synchronisation, IdleCause::Launches,
-                                      IdleCause::Queued, IdleCause::OtherCode}));
+                                      IdleCause::Queued, IdleCause::OtherCode, IdleCause::Operator}));
     }
 
     void aCpuThatRunsAheadDoesNotSetThePace() {

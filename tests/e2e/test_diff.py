@@ -14,7 +14,7 @@ class Block(torch.nn.Module):
         self.layer = torch.nn.Linear(256, 256)
 
     def forward(self, x):
-        hidden = torch.relu(x)
+        hidden = torch.relu(x){added}
         wide = hidden.repeat(1, {copies})
         return self.layer(hidden) + torch.sin(wide).mean()
 
@@ -32,9 +32,9 @@ MIB = 1 << 20
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     paths = []
-    for padding, copies in (("", 2), ("\n" * 7, 10)):
+    for padding, copies, added in (("", 2, ""), ("\n" * 6, 10, "\n        torch.cat([hidden, hidden])")):
         folder = tmp_path_factory.mktemp("run")
-        (folder / "train.py").write_text(SCRIPT.format(padding=padding, copies=copies))
+        (folder / "train.py").write_text(SCRIPT.format(padding=padding, copies=copies, added=added))
         vramscope("record", "-o", folder / "run.vrs", "--", JOB_PYTHON, folder / "train.py")
         paths.append(folder / "run.vrs")
     return paths
@@ -59,10 +59,10 @@ def test_a_site_keeps_its_identity_when_its_line_moves(runs):
 
     assert sites["train.py:18"]["former_name"].startswith("train.py:11")
     assert growth(sites["train.py:18"]) == 4 * MIB
-    assert growth(sites["train.py:17"]) == 0
-    assert all(
-        site["before"]["allocated_bytes"] > 0 for site in sites.values() if site["after"]["allocated_bytes"]
-    )
+    assert growth(sites["train.py:16"]) == 0
+    assert [name for name, site in sites.items() if growth(site) == site["after"]["allocated_bytes"] > 0] == [
+        "train.py:17"
+    ]
     [sine] = [row for row in diff["operators"] if row["name"] == "aten::sin"]
     assert growth(sine) == 4 * MIB
 

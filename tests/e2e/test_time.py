@@ -98,6 +98,23 @@ def test_tensors_without_a_plain_shape_do_no_harm(job, out):
     assert any(row["inputs"] == "f32[3,3], f32[3,5]" for row in recording.summary["operator_shapes"])
 
 
+def test_symbolic_sizes_stay_symbolic(job, out):
+    _, results = capture(job, out, "dynamic_shapes", options=FULL)
+    assert results == [1, 6]
+
+
+def test_a_product_under_vmap_counts_for_the_whole_batch(job, out):
+    recording, _ = capture(job, out, "mapped_product", options=FULL)
+    assert recording.summary["utilisation"]["tflop_per_step"] * 1e12 == pytest.approx(5 * 2 * 8 * 16 * 32)
+
+
+def test_the_gate_names_a_loader_that_got_slower(job, out, tmp_path):
+    capture(job, tmp_path / "before.vrs", "load_and_train", 0)
+    capture(job, out, "load_and_train", 0.05)
+    error = vramscope("diff", tmp_path / "before.vrs", out, "--fail-above", 50, status=3).stderr
+    assert "What grew most: waiting for data" in error
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [("[]", "not a JSON object"), ('{"A": {"fp12": 1}}', "fp12"), ('{"A": {"fp16": 0}}', "positive")],

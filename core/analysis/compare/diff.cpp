@@ -26,8 +26,10 @@ std::vector<std::pair<const ProfileItem*, const ProfileItem*>> align(Items befor
                          [](const auto* a, const auto* b) { return a->line < b->line; });
     const auto scoreOf = [&](std::size_t i, std::size_t j) {
         const ProfileItem &a = *before[i], &b = *after[j];
-        return 1 + likeness(a.allocations, b.allocations) + likeness(a.cost.allocated, b.cost.allocated) +
-               (a.line == b.line ? 0.1 : 0);
+        const double sameOperators = likeness(static_cast<std::int64_t>((a.operators & b.operators).count()),
+                                              static_cast<std::int64_t>((a.operators | b.operators).count()));
+        return 1 + 3 * sameOperators + likeness(a.allocations, b.allocations) +
+               likeness(a.cost.allocated, b.cost.allocated) + (a.line == b.line ? 0.1 : 0);
     };
     std::vector best(before.size() + 1, std::vector<double>(after.size() + 1));
     for (std::size_t i = before.size(); i-- > 0;) {
@@ -86,10 +88,11 @@ std::vector<Change> changesOf(const std::vector<ProfileItem>& before, const std:
     return changes;
 }
 
-/// "train.py:12 forward (+4.00 MiB)", for the item of that subject which grew most. Empty if none grew.
-std::string largestGrowth(const Diff& diff, Subject subject, Unit unit) {
+/// "train.py:12 forward (+4.00 MiB)", for the item of that subject which grew most. Empty if none grew by
+/// `least`.
+std::string largestGrowth(const Diff& diff, Subject subject, Unit unit, std::int64_t least) {
     const Change* largest = nullptr;
-    std::int64_t most = 0;
+    std::int64_t most = least;
     for (const Change& change : diff.changes[static_cast<std::size_t>(subject)]) {
         const std::int64_t growth =
             unit == Unit::Bytes
@@ -100,6 +103,13 @@ std::string largestGrowth(const Diff& diff, Subject subject, Unit unit) {
         largest = &change;
     }
     return largest != nullptr ? largest->name + " (+" + formatValue(most, unit) + ")" : "";
+}
+
+bool shareAFamily(const std::vector<ProfileItem>& before, const std::vector<ProfileItem>& after) {
+    std::set<std::string_view> families;
+    for (const ProfileItem& item : before) families.insert(item.family);
+    return std::any_of(after.begin(), after.end(),
+                       [&](const ProfileItem& item) { return families.contains(item.family); });
 }
 
 } // namespace
@@ -123,6 +133,20 @@ Diff diffOf(const Profile& before, const Profile& after) {
                 {"step_ns", "Step time", Unit::Time, before.stepTime, after.stepTime}}}};
     for (std::size_t i = 0; i < diff.changes.size(); ++i)
         diff.changes[i] = changesOf(before.items[i], after.items[i]);
+    constexpr auto kModules = static_cast<std::size_t>(Subject::Modules);
+    if (!diff.changes[kModules].empty() && !shareAFamily(before.items[kModules], after.items[kModules])) {
+        diff.changes[kModules].clear();
+        diff.notes.emplace_back(
+            "Modules are not compared, since the runs name them differently. A trace numbers "
+            "them by class.");
+    }
+    if (before.dataWait != kUnknown && after.dataWait != kUnknown) {
+        diff.dataWaitGrowth = after.dataWait - before.dataWait;
+        diff.outsideOperatorsGrowth = after.outsideOperators - before.outsideOperators;
+    }
+    if (before.omitsEarlierMemory != after.omitsEarlierMemory)
+        diff.notes.emplace_back(
+            "A trace leaves out the CPU tensors that were made before the profiler started.");
     if (before.device && after.device && (before.device == kCpu) != (after.device == kCpu))
         diff.notes.emplace_back("One run's memory is on the CPU and the other's on a GPU.");
     if (before.steps == 0 || after.steps == 0) {
@@ -139,11 +163,24 @@ std::vector<std::string> regressionsIn(const Diff& diff, double percent) {
     std::vector<std::string> sentences;
     for (const Measure& measure : {diff.measures[Diff::PeakAllocated], diff.measures[Diff::StepTime]}) {
         if (!(measure.growth() > percent)) continue;
+        const std::int64_t growth = measure.after - measure.before;
         std::vector<std::string> culprits;
         for (std::size_t subject = 0; subject < kNouns.size(); ++subject) {
-            if (const std::string name = largestGrowth(diff, static_cast<Subject>(subject), measure.unit);
+            // Some time always grows by chance.
+            const std::int64_t least = measure.unit == Unit::Time ? growth / 20 : 0;
+            if (const std::string name =
+                    largestGrowth(diff, static_cast<Subject>(subject), measure.unit, least);
                 !name.empty())
                 culprits.push_back(kNouns[subject] + (" " + name));
+        }
+        // A CPU that waits for slower kernels is outside operators too.
+        const bool isOnGpu = !culprits.empty() && culprits.back().starts_with(kNouns.back());
+        if (measure.unit == Unit::Time && diff.dataWaitGrowth > growth / 3) {
+            culprits.insert(culprits.begin(),
+                            "waiting for data (+" + formatDuration(diff.dataWaitGrowth) + ")");
+        } else if (measure.unit == Unit::Time && !isOnGpu && diff.outsideOperatorsGrowth > growth / 3) {
+            culprits.insert(culprits.begin(),
+                            "code outside operators (+" + formatDuration(diff.outsideOperatorsGrowth) + ")");
         }
         sentences.push_back(measure.describe() + "." +
                             (culprits.empty() ? "" : " What grew most: " + joined(culprits, ", ") + "."));

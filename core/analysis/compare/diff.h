@@ -34,6 +34,7 @@ struct Diff {
     enum { PeakAllocated, PeakReserved, StepTime };
 
     std::array<Measure, 3> measures;
+    Duration dataWaitGrowth = 0, outsideOperatorsGrowth = 0;                           // For one step.
     std::array<std::vector<Change>, static_cast<std::size_t>(Subject::Count)> changes; // The largest first.
     std::vector<std::string> notes;
 };

@@ -27,6 +27,7 @@ public:
                     .steps = static_cast<std::int64_t>(steps.size() - first)};
         if (!steps.empty()) scope_.range = {steps[first].range.start + 1, steps.back().range.end};
         const Metadata& metadata = recording.metadata;
+        profile_.omitsEarlierMemory = metadata.sourceFormat == "trace" && scope_.device == kCpu;
         none_ = {scope_.device && metadata.hasLifetimes ? 0 : kUnknown, scope_.device ? 0 : kUnknown,
                  recording.gpuWork.empty() ? kUnknown : 0,
                  metadata.hasTime && !recording.operators.empty() ? 0 : kUnknown};
@@ -34,14 +35,24 @@ public:
 
     Profile run() {
         if (scope_.device) addMemory(recording_.memory.at(*scope_.device));
-        forEachOperatorCost(recording_, scope_, [this](SliceId id, const OperatorCost& cost) {
+        std::vector<TimeRange> inOperators;
+        forEachOperatorCost(recording_, scope_, [&](SliceId id, const OperatorCost& cost) {
             const Slice& slice = recording_.slices[id];
+            if (!slice.parent) inOperators.push_back(recording_.rangeOf(id));
+            const std::size_t nameHash = std::hash<std::string_view>()(recording_.text(slice.name));
             const auto charge = [&](ProfileItem& item) {
+                item.operators.set(nameHash % item.operators.size());
                 item.cost.gpu += item.cost.gpu != kUnknown ? cost.selfDevice : 0;
                 item.cost.cpu += item.cost.cpu != kUnknown ? std::max<Duration>(0, cost.selfCpu) : 0;
             };
             forEachItemOf({.time = slice.start, .stack = slice.stack, .op = id}, charge);
         });
+        if (none_.cpu != kUnknown && profile_.steps > 0) {
+            const TimeRange range = scope_.range;
+            profile_.dataWait = CpuWaits(recording_).within(CpuWaits::Data, range) / profile_.steps;
+            profile_.outsideOperators =
+                (range.duration() - Intervals(std::move(inOperators)).within(range)) / profile_.steps;
+        }
         for (const KernelTotals& row : kernelTotals(recording_, scope_.range)) {
             const std::string name = shortKernelName(recording_.text(row.name));
             ProfileItem& item = named(Subject::Kernels, name);

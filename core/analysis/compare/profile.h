@@ -1,6 +1,7 @@
 // A recording reduced to what two runs can be compared by.
 #pragma once
 
+#include <bitset>
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -17,6 +18,7 @@ struct ProfileItem {
     int line = 0;
     Cost cost;
     std::int64_t allocations = 0; // For one step.
+    std::bitset<256> operators;   // A bit for the name of each that it ran.
 };
 
 enum class Subject : std::uint8_t { Sites, Modules, Operators, Kernels, Count };
@@ -25,6 +27,8 @@ struct Profile {
     std::optional<int> device; // The main one, whose memory this is.
     std::int64_t peakAllocated = kUnknown, peakReserved = kUnknown;
     Duration stepTime = kUnknown;
+    Duration dataWait = kUnknown, outsideOperators = kUnknown; // For one step.
+    bool omitsEarlierMemory = false;
     std::int64_t steps = 0; // That the costs are the mean of. With none, they are the recording's totals.
     std::array<std::vector<ProfileItem>, static_cast<std::size_t>(Subject::Count)> items;
 };

@@ -28,17 +28,25 @@ std::string nameOf(const RankSummary& rank) {
     return rank.worker.empty() ? "Rank " + std::to_string(rank.rank) : rank.worker;
 }
 
+/// By more than a hundredth, or by running out.
+bool standsOutInMemory(const RankSummary& rank, const std::vector<RankSummary>& ranks) {
+    const std::int64_t usual = medianOf(ranks, &RankSummary::peakAllocated);
+    return rank.ooms > 0 || rank.peakAllocated > usual + usual / 100;
+}
+
 Table costsAcrossRanks(const Iteration& iteration, const char* title,
                        decltype(&RankSummary::operators) costs) {
-    Table table{
-        title,
-        {{"GPU mean", Unit::Time, "Its own GPU time in one step: the mean over the ranks."},
-         {"GPU max", Unit::Time, "The same on the rank where it is highest."},
-         {"CPU mean", Unit::Time, "Its own CPU time in one step: the mean over the ranks."},
-         {"CPU max", Unit::Time, "The same on the rank where it is highest."},
-         {"Bytes mean", Unit::Bytes, "What it allocates in one step: the mean over the ranks."},
-         {"Bytes max", Unit::Bytes, "The same on the rank where it is highest."},
-         {"Slowest rank", Unit::Count, "Where its GPU time, or else its CPU time, is highest.", false}}};
+    Table table{title,
+                {{"GPU mean", Unit::Time, "Its own GPU time in one step: the mean over the ranks."},
+                 {"GPU max", Unit::Time, "The same on the rank where it is highest."},
+                 {"CPU mean", Unit::Time, "Its own CPU time in one step: the mean over the ranks."},
+                 {"CPU max", Unit::Time, "The same on the rank where it is highest."},
+                 {"Bytes mean", Unit::Bytes, "What it allocates in one step: the mean over the ranks."},
+                 {"Bytes max", Unit::Bytes, "The same on the rank where it is highest."},
+                 {"Max on rank", Unit::Count,
+                  "Where its GPU time, or else its CPU time, is highest. A collective is longest where it "
+                  "waits most.",
+                  false}}};
     std::map<std::string_view, std::size_t> rows;
     std::int64_t ranks = 0;
     for (const RankSummary& rank : iteration.ranks) {
@@ -102,20 +110,33 @@ RankSummary summariseRank(const Recording& recording) {
     const TimeRange range =
         steps.empty() ? recording.range : TimeRange{steps[first].range.start, steps.back().range.end};
     const auto count = std::max<std::int64_t>(1, static_cast<std::int64_t>(steps.size() - first));
-    if (recording.metadata.hasTime) summary.period = range.duration() / count;
+    // Medians over the steps, so that one stall does not make a straggler.
+    const auto usual = [](const std::vector<TimeRange>& ranges, const auto& measure) {
+        std::vector<Duration> values(ranges.size());
+        std::transform(ranges.begin(), ranges.end(), values.begin(), measure);
+        return spreadOf(values).median;
+    };
+    std::vector<TimeRange> ranges;
+    for (std::size_t i = first; i < steps.size(); ++i) ranges.push_back(steps[i].range);
+    if (ranges.empty()) ranges.push_back(range);
+    if (recording.metadata.hasTime) summary.period = usual(ranges, std::mem_fn(&TimeRange::duration));
     if (!recording.operators.empty() && recording.metadata.hasTime) {
         const CpuWaits waits(recording);
-        summary.dataWait = waits.within(CpuWaits::Data, range) / count;
-        summary.communication = waits.within(CpuWaits::Collective, range) / count;
+        summary.dataWait = usual(ranges, [&](TimeRange step) { return waits.within(CpuWaits::Data, step); });
+        summary.communication =
+            usual(ranges, [&](TimeRange step) { return waits.within(CpuWaits::Collective, step); });
     }
     TimeRange gpuRange = range;
     if (const auto gpu = gpuFor(recording, device)) {
         const GpuTime time(recording, *gpu);
-        const std::vector<TimeRange> windows = time.stepWindows();
-        gpuRange = windows.empty() ? time.span() : TimeRange{windows[first].start + 1, windows.back().end};
-        const TimeSplit split = time.splitOf(gpuRange);
-        summary.compute = split.compute / count;
-        summary.communication = std::max(summary.communication, split.allCommunication() / count);
+        ranges = time.stepWindows();
+        ranges.erase(ranges.begin(), ranges.begin() + static_cast<std::ptrdiff_t>(first));
+        gpuRange = ranges.empty() ? time.span() : TimeRange{ranges[0].start + 1, ranges.back().end};
+        if (ranges.empty()) ranges.push_back(gpuRange);
+        summary.compute = usual(ranges, [&](TimeRange step) { return time.splitOf(step).compute; });
+        summary.communication =
+            std::max(summary.communication,
+                     usual(ranges, [&](TimeRange step) { return time.splitOf(step).allCommunication(); }));
     }
     for (const OperatorTotals& row : operatorTotals(recording, {range, device})) {
         const OperatorCost cost = knownPartOf(row.cost, recording.metadata);
@@ -154,7 +175,11 @@ const RankSummary* Iteration::straggler() const {
 
 std::vector<std::string> Iteration::verdict() const {
     std::vector<std::string> sentences;
-    if (const RankSummary* worst = worstInMemory()) {
+    const RankSummary* worst = worstInMemory();
+    if (worst != nullptr && ranks.size() > 1 && !standsOutInMemory(*worst, ranks)) {
+        sentences.push_back("No rank's peak stands out: the highest is " + formatBytes(worst->peakAllocated) +
+                            ".");
+    } else if (worst != nullptr) {
         sentences.push_back(
             nameOf(*worst) +
             (worst->ooms > 0 ? " ran out of memory, with a peak of " : " has the highest peak: ") +
@@ -201,7 +226,8 @@ Table rankTable(const Iteration& iteration) {
                               {rank.peakAllocated, rank.peakReserved, rank.ooms, rank.stepTime, rank.compute,
                                rank.communication, rank.dataWait}});
         table.names.push_back(
-            {rank.name() + (&rank == late ? " · straggler" : "") + (&rank == worst ? " · most memory" : ""),
+            {rank.name() + (&rank == late ? " · straggler" : "") +
+                 (&rank == worst && standsOutInMemory(rank, iteration.ranks) ? " · most memory" : ""),
              joined(rank.paths, "\n")});
     }
     table.matchingRows = table.rows.size();

@@ -12,9 +12,9 @@ struct RankSummary {
     std::vector<std::string> paths; // One file, or a snapshot and a trace.
     std::int64_t peakAllocated = kUnknown, peakReserved = kUnknown, ooms = kUnknown;
     Duration stepTime = kUnknown;
-    // For one step, or for the whole recording if it has none.
+    // For the median step, or for the whole recording if it has none.
     Duration period = kUnknown, compute = kUnknown, communication = kUnknown, dataWait = kUnknown;
-    /// By name: its own CPU and GPU time, and its allocated bytes, likewise.
+    /// By name: its own CPU and GPU time, and its allocated bytes, for the mean step.
     std::map<std::string, std::array<std::int64_t, 3>> operators, kernels;
 
     /// "rank 3"

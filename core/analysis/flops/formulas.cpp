@@ -11,7 +11,14 @@ namespace {
 
 using Inputs = std::span<const OperatorInput>;
 
-enum class Kind : std::uint8_t { Product, Convolution, ConvolutionBackward, Attention, AttentionBackward };
+enum class Kind : std::uint8_t {
+    Uncountable,
+    Product,
+    Convolution,
+    ConvolutionBackward,
+    Attention,
+    AttentionBackward
+};
 
 struct Formula {
     std::string_view op;
@@ -48,6 +55,12 @@ constexpr auto kFormulas = std::to_array<Formula>({
     {"aten::_efficient_attention_forward", Kind::Attention, 0, 9, true},
     {"aten::_flash_attention_backward", Kind::AttentionBackward, 1, 11, true},
     {"aten::_efficient_attention_backward", Kind::AttentionBackward, 1, 14, true},
+    {"aten::mkldnn_rnn_layer", Kind::Uncountable},
+    {"aten::mkldnn_rnn_layer_backward", Kind::Uncountable},
+    {"aten::_cudnn_rnn", Kind::Uncountable},
+    {"aten::_cudnn_rnn_backward", Kind::Uncountable},
+    {"aten::miopen_rnn", Kind::Uncountable},
+    {"aten::miopen_rnn_backward", Kind::Uncountable},
 });
 
 const Formula* formulaOf(std::string_view op) {
@@ -149,7 +162,8 @@ bool hasFlopFormula(std::string_view op) {
 std::optional<Flops> flopsOf(std::string_view op, std::string_view text) {
     const Formula* formula = formulaOf(op);
     const std::vector<OperatorInput> inputs = parseInputs(formula != nullptr ? text : "");
-    if (formula == nullptr || inputs.size() < formula->first + 2) return std::nullopt;
+    if (formula == nullptr || formula->kind == Kind::Uncountable || inputs.size() < formula->first + 2)
+        return std::nullopt;
     const OperatorInput &left = inputs[formula->first], &right = inputs[formula->first + 1];
     if (left.type.empty() || right.type.empty() || left.numbers.size() < 2 || right.numbers.size() < 2)
         return std::nullopt;

@@ -29,7 +29,10 @@ class Counter {
 public:
     Counter(const Recording& recording, TimeRange range) : recording_(recording), range_(range) {
         std::optional<TimeRange> whole;
-        for (std::size_t i = 0; i < recording.steps().size(); ++i) {
+        // A job's first step compiles and tunes.
+        const Column<Step>& steps = recording.steps();
+        for (std::size_t i = steps.size() > 2 && range.contains(steps[2].range.end) ? 1 : 0; i < steps.size();
+             ++i) {
             const TimeRange step = recording.steps()[i].range;
             const bool counts =
                 isWholeStep(recording, i) && range.contains(step.start) && range.contains(step.end);
@@ -60,7 +63,7 @@ public:
         }
         if (unclear > 0)
             result_.notes.push_back(formatCount(unclear, "call") +
-                                    " of a product, convolution or attention cannot be counted from the "
+                                    " of a product, convolution, attention or RNN cannot be counted from the "
                                     "arguments that were recorded.");
         if (counted == 0 && result_.notes.empty())
             return unknown("No matrix product, convolution or attention ran.");
@@ -96,7 +99,7 @@ private:
     }
 
     /// The outermost call with a formula counts. But under autocast, or for a sharded tensor, an operator
-    /// calls itself with the types and shapes that really run.
+    /// calls itself with the types and shapes that really run. Under vmap, mm calls bmm.
     void findCalls() {
         std::vector<std::int8_t> hasFormula(recording_.strings.size() + 1);
         HashMap<std::pair<std::uint64_t, std::uint32_t>, std::optional<Flops>> known;
@@ -109,7 +112,10 @@ private:
             if (has == 0) has = hasFlopFormula(recording_.text(slice.name)) ? 1 : -1;
             if (has < 0) continue;
             if (const SliceId outer = countedAround(slice.parent)) {
-                if (recording_.slices[outer].name == slice.name) calls_[outer].isReplaced = true;
+                const StringId outerName = recording_.slices[outer].name;
+                if (outerName == slice.name ||
+                    (recording_.text(outerName) == "aten::mm" && recording_.text(slice.name) == "aten::bmm"))
+                    calls_[outer].isReplaced = true;
                 if (!calls_[outer].isReplaced) continue;
             }
             const auto [entry, isNew] = known.try_emplace({slice.name.raw(), slice.inputs.raw()});

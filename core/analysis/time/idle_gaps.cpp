@@ -9,6 +9,7 @@ namespace {
 
 /// Python and the dispatcher take about this long from one launch to the next.
 constexpr Duration kLaunchTime = 150 * kMicrosecond;
+constexpr Duration kLongOperator = 1000 * kMicrosecond;
 
 class GapExplainer {
 public:
@@ -20,8 +21,14 @@ public:
             return IdleGap{range, cause, activity, next};
         };
         if (work.launched == kUnknown) return because(IdleCause::Unknown);
-        if (work.launched <= range.start) return because(IdleCause::Queued);
-        const TimeRange late{range.start, std::min(range.end, work.launched)};
+        const TimeRange late{range.start, std::clamp(work.launched, range.start, range.end)};
+        if (late.duration() == 0) return because(IdleCause::Queued);
+        // The launching call itself can take long, to load a kernel or to stage a copy.
+        if (const TimeRange rest{late.end, range.end};
+            rest.duration() > std::max(late.duration(), kLongOperator)) {
+            const bool isInCall = work.op && 2 * rest.overlap(recording_.rangeOf(work.op)) > rest.duration();
+            return isInCall ? because(IdleCause::Operator, work.op) : because(IdleCause::Queued);
+        }
         for (const auto& [kind, cause] : {std::pair(CpuWaits::Data, IdleCause::Data),
                                           std::pair(CpuWaits::Allocation, IdleCause::Allocation)}) {
             if (2 * waits_.within(kind, late) > late.duration())
@@ -34,7 +41,8 @@ public:
                               : because(IdleCause::Launches, work.op);
 
         const auto [longest, covered] = operatorsIn(late);
-        if (longest && 2 * late.overlap(recording_.rangeOf(longest)) > late.duration() && longest != sync)
+        if (longest && longest != sync &&
+            late.overlap(recording_.rangeOf(longest)) > std::max(late.duration() / 2, kLongOperator))
             return because(IdleCause::Operator, longest);
         if (wasWaiting) return because(IdleCause::Synchronisation, sync);
         return because(2 * covered > late.duration() ? IdleCause::Launches : IdleCause::OtherCode, work.op);

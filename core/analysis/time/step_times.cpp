@@ -20,19 +20,22 @@ std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu
 }
 
 std::optional<Duration> stepPace(const Recording& recording) {
-    const auto onCpu = medianStepTime(recording);
+    if (!medianStepTime(recording)) return std::nullopt;
     const auto device = gpuFor(recording, std::nullopt);
-    if (!onCpu || !device) return onCpu;
-    const std::vector<TimeRange> windows = GpuTime(recording, *device).stepWindows();
-    std::vector<Duration> durations;
-    for (std::size_t i = 0; i < windows.size(); ++i) {
-        if (isWholeStep(recording, i)) durations.push_back(windows[i].duration());
+    const std::vector<TimeRange> windows =
+        device ? GpuTime(recording, *device).stepWindows() : std::vector<TimeRange>();
+    std::vector<Duration> onCpu;
+    std::vector<Duration> onGpu;
+    for (std::size_t i = 0; i < recording.steps().size(); ++i) {
+        if (!isWholeStep(recording, i)) continue;
+        onCpu.push_back(recording.steps()[i].range.duration());
+        if (device) onGpu.push_back(windows[i].duration());
     }
-    return std::max(*onCpu, spreadOf(durations).median);
+    return std::max(spreadOf(onCpu).median, spreadOf(onGpu).median);
 }
 
 std::optional<Duration> slowStepLimit(const Recording& recording) {
-    constexpr std::size_t kFewestSteps = 5;
+    constexpr std::size_t kFewestSteps = 4;
     constexpr std::size_t kLatestSteps = 1000;
     constexpr int kSpreads = 6;
     const Column<Step>& steps = recording.steps();

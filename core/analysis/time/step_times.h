@@ -20,7 +20,7 @@ std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu
 /// ahead throughout.
 std::optional<Duration> stepPace(const Recording& recording);
 
-/// A step that takes longer is slow: by half, and far beyond the usual spread. Nothing with fewer than five
+/// A step that takes longer is slow: by half, and far beyond the usual spread. Nothing with fewer than four
 /// steps.
 std::optional<Duration> slowStepLimit(const Recording& recording);
 

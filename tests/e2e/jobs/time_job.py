@@ -107,6 +107,27 @@ def odd_tensors():
     ]
 
 
+def dynamic_shapes():
+    """How many graphs four sizes compile to, and whether an exported size stays free."""
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
+
+    torch._dynamo.reset()
+    model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 2))
+    compiled = torch.compile(model, backend=backend, dynamic=True)
+    for rows in (3, 5, 7, 9):
+        compiled(torch.ones(rows, 4)).sum().backward()
+    exported = torch.export.export(model, (torch.ones(3, 4),), dynamic_shapes=[{0: torch.export.Dim("rows")}])
+    return [len(graphs), len(exported.module()(torch.ones(6, 4)))]
+
+
+def mapped_product():
+    torch.vmap(torch.mm)(torch.ones(5, 8, 16), torch.ones(5, 16, 32))
+
+
 class Samples(Dataset):
     def __init__(self, delay):
         self.delay = delay
