@@ -1,4 +1,4 @@
-"""Data-parallel training under torchrun, in which one rank dawdles and one holds more. It writes Cosmos's layout."""
+"""Data-parallel training in which one rank dawdles and one holds more. It writes Cosmos's layout."""
 
 import os
 import sys

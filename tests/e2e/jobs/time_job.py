@@ -3,7 +3,7 @@
 import time
 
 import torch
-import torch.nn.functional as F  # noqa: N812
+import torch.nn.functional as F
 from serving import serve
 from torch import nn
 from torch.utils.checkpoint import checkpoint
