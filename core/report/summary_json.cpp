@@ -62,8 +62,8 @@ Json operatorsOf(const Recording& recording, bool byInputsToo) {
                         {"kept_bytes", ifKnown(cost.kept)},
                         {"total_device_ns", ifKnown(cost.totalDevice)},
                         {"total_cpu_ns", ifKnown(cost.totalCpu)},
-                        {"device", jsonOf(row.device, recording.metadata.hasKernels)},
-                        {"cpu", jsonOf(row.cpu, recording.metadata.hasTime)}});
+                        {"device_time", jsonOf(row.device, recording.metadata.hasKernels)},
+                        {"cpu_time", jsonOf(row.cpu, recording.metadata.hasTime)}});
         if (byInputsToo) rows.back()["inputs"] = textOrNull(recording, row.inputs);
     }
     return rows;

@@ -43,7 +43,7 @@ def test_the_straggler_and_the_worst_rank_are_named(run):
     even, uneven = iterations_in(run)
     assert (even["iteration"], even["straggler"], even["worst_rank"]) == (6, None, HEAVY)
     assert (uneven["iteration"], uneven["straggler"], uneven["worst_rank"]) == (12, SLOW, HEAVY)
-    assert all(rank["step_ns"] > 280e6 for rank in uneven["ranks"])
+    assert all(rank["step_ns"] > 680e6 for rank in uneven["ranks"])
     assert f"Rank {SLOW} is the straggler" in vramscope("summary", run).stdout
 
     [product] = [row for row in uneven["operators"] if row["name"] == "aten::addmm"]

@@ -146,7 +146,7 @@ def test_totals_include_what_an_operator_calls(job, out):
     [row] = [row for row in recording.summary["operators"] if row["name"] == "aten::conv2d"]
     times = sorted(call["end"] - call["start"] for call in recording.named("aten::conv2d"))
     assert row["total_cpu_ns"] == sum(times) > row["self_cpu_ns"]
-    assert row["cpu"] == {"mean_ns": sum(times) // 9, "median_ns": times[4], "max_ns": times[8]}
+    assert row["cpu_time"] == {"mean_ns": sum(times) // 9, "median_ns": times[4], "max_ns": times[8]}
     modules = recording.summary["modules"]
     [layer] = [module for module in modules if module["class"] == "ConvTranspose2d"]
     assert modules[layer["parent"]]["class"] == "Sequential"

@@ -1,6 +1,8 @@
 #include "core/analysis/allocator/what_if.h"
 
 #include <cstdio>
+
+#include <charconv>
 #include "core/analysis/labels.h"
 #include "core/analysis/memory/moments.h"
 #include "core/analysis/overview.h"
@@ -22,9 +24,11 @@ struct Slot {
 std::array<TieBreak, 3> tieBreaksOf(const Metadata& metadata) {
     int major = 0;
     int minor = 0;
-    if (const auto version = metadata.versions.find("torch"); version != metadata.versions.end())
-        std::sscanf(version->second.c_str(), "%4d.%4d", &major,
-                    &minor); // NOLINT(bugprone-unchecked-string-to-number-conversion)
+    if (const auto version = metadata.versions.find("torch"); version != metadata.versions.end()) {
+        const char* end = version->second.data() + version->second.size();
+        const char* dot = std::from_chars(version->second.data(), end, major).ptr;
+        if (dot != end) std::from_chars(dot + 1, end, minor);
+    }
     if (metadata.eventsNamePools || std::pair(major, minor) >= std::pair(2, 13))
         return {TieBreak::OldestSegment, TieBreak::NewestSegment, TieBreak::RecordedAddress};
     return {TieBreak::NewestSegment, TieBreak::RecordedAddress, TieBreak::OldestSegment};

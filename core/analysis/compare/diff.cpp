@@ -120,7 +120,7 @@ std::optional<double> Measure::growth() const {
 }
 
 std::string Measure::describe() const {
-    const std::string text = label + (": " + formatValue(before, unit)) + " → " + formatValue(after, unit);
+    std::string text = label + (": " + formatValue(before, unit)) + " → " + formatValue(after, unit);
     if (!growth()) return text;
     const std::int64_t tenths = std::llround(std::abs(*growth()) * 10);
     return text + (after < before ? " (-" : " (+") + std::to_string(tenths / 10) + "." +

@@ -24,7 +24,7 @@ def write(profiler):
 schedule = torch.profiler.schedule(wait=0, warmup=2, active=4)
 with torch.profiler.profile(schedule=schedule, on_trace_ready=write, profile_memory=True) as profiler:
     for step in range(12):
-        time.sleep(0.3 if rank == slow_rank and step >= 6 else 0.1)
+        time.sleep(0.7 if rank == slow_rank and step >= 6 else 0.5)
         model(torch.ones(4096 if rank == heavy_rank else 64, 64)).sum().backward()
         optimizer.step()
         profiler.step()
