@@ -31,7 +31,7 @@ void drawCapacity(const MemoryCanvas& canvas, std::int64_t capacity) {
     const QString label = "device " + qt(formatBytes(capacity));
     const double y = canvas.yOf(capacity);
     if (y < canvas.area.top()) {
-        return drawLabel(canvas, "↑ " + label, canvas.area.right(),
+        return drawLabel(canvas, "↑ " + label, canvas.area.center().x(),
                          canvas.area.top() + 2 * lineHeight(canvas), canvas.theme.muted);
     }
     canvas.painter.setPen(QPen(canvas.theme.alarm, 1, Qt::DashLine));
