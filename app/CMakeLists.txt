@@ -1,5 +1,11 @@
 add_executable(vramscope
-    cli/capture_commands.cpp
+    cli/capture/commands.cpp
+    cli/capture/destination.cpp
+    cli/capture/files.cpp
+    cli/capture/request.cpp
+    cli/capture/signals.cpp
+    cli/capture/whole.cpp
+    cli/capture/windows.cpp
     cli/console.cpp
     cli/diff_command.cpp
     cli/doctor_command.cpp
@@ -8,7 +14,7 @@ add_executable(vramscope
     cli/memory_commands.cpp
     cli/progress_line.cpp
     cli/window_commands.cpp)
-target_link_libraries(vramscope PRIVATE vramscope_host vramscope_report CLI11::CLI11)
+target_link_libraries(vramscope PRIVATE vramscope_host vramscope_report CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(vramscope PRIVATE VRAMSCOPE_VERSION="${PROJECT_VERSION}")
 
 if(VRAMSCOPE_GUI)

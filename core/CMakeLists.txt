@@ -87,6 +87,7 @@ vramscope_layer(analysis
         analysis/allocator/workload.cpp
         analysis/arrows.cpp
         analysis/axis.cpp
+        analysis/call_log.cpp
         analysis/call_tables.cpp
         analysis/compare/alignment.cpp
         analysis/compare/diff.cpp
@@ -133,6 +134,7 @@ vramscope_layer(analysis
 
 vramscope_layer(report
     SOURCES
+        report/calls_json.cpp
         report/csv.cpp
         report/diagnosis_json.cpp
         report/diagnosis_text.cpp

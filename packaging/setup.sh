@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian 12 or Ubuntu 24.04. Safe to run again, and may be sourced.
 #   setup.sh           the compiler, Qt, NVIDIA's headers and PyTorch
-#   setup.sh --tests   also the linters, Xvfb and Chromium
+#   setup.sh --tests   also the linters, Xvfb, Chromium, sshd and an S3 server
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -16,6 +16,8 @@ install_packages() {
     ((${#missing[@]})) || return 0
     echo "Installing ${missing[*]}" >&2
     ((EUID == 0)) || as_root=(sudo)
+    # The tests start their own sshd, on loopback. The package would start one for the whole network.
+    [[ " ${missing[*]} " != *" openssh-server "* ]] || "${as_root[@]}" install -D -m 644 /dev/null /etc/ssh/sshd_not_to_be_run
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
@@ -35,7 +37,7 @@ packages=(g++ cmake ninja-build ccache python3-venv python3-dev zlib1g-dev nlohm
     libsimdjson-dev robin-map-dev
     qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core)
 if [[ ${1:-} == --tests ]]; then
-    packages+=(git clang-format shellcheck xvfb xauth xdotool)
+    packages+=(git clang-format shellcheck xvfb xauth xdotool openssh-client openssh-server)
     if grep -qx 'ID=ubuntu' /etc/os-release; then
         packages+=(clang-tidy chromium-browser chromium-chromedriver)
     else

@@ -7,5 +7,6 @@ namespace vramscope {
 /// resources/report as one page, with {{data}} where its JSON goes.
 std::string_view reportPage();
 std::string_view peakRatesJson();
+std::string_view s3ClientScript();
 
 } // namespace vramscope

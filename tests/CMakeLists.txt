@@ -39,7 +39,8 @@ function(add_end_to_end name)
         ENVIRONMENT "VRAMSCOPE_BUILD=${PROJECT_BINARY_DIR};VRAMSCOPE_CACHE=${VRAMSCOPE_CACHE}" LABELS e2e)
 endfunction()
 
-foreach(name commands cuda_memory diff harmless kernels operators permissions ranks report steps time)
+foreach(name commands cuda_memory diff elsewhere harmless kernels launchers operators package permissions ranks report
+        steps time windows)
     add_end_to_end(e2e_${name} tests/e2e/test_${name}.py -m "not gpu")
 endforeach()
 # One run, since these share the files that PyTorch writes.

@@ -29,13 +29,20 @@ struct CsvChoice {
     bool operator==(const CsvChoice&) const = default;
 };
 
-int attach(pid_t pid, const CaptureOptions& options);
-int record(const std::vector<std::string>& command, const CaptureOptions& options);
+struct CaptureRequest;
+
+/// `host` is empty for this machine.
+int attach(const std::string& host, pid_t pid, const CaptureRequest& request);
+int record(const std::vector<std::string>& command, const CaptureRequest& request);
+/// The far end of an attach through ssh.
+int stream(pid_t pid, CaptureOptions options);
+int processes();
+int calls(const Source& source, const std::string& device);
 int summary(const Source& source, std::size_t topRows, bool asJson);
 /// `earlierRun` is a file to compare with, or empty.
-int report(const Source& source, const std::string& output, const std::string& earlierRun);
+int report(const Source& source, const std::string& target, const std::string& earlierRun);
 /// The table and its grouping are for a CSV file.
-int convert(const Source& source, const std::string& output, const CsvChoice& csv);
+int convert(const Source& source, const std::string& target, const CsvChoice& csv);
 int diagnose(const Source& source, std::optional<std::int64_t> capacity, bool asJson);
 /// With neither settings nor a capacity, it tries the usual settings.
 int whatIf(const Source& source, const std::optional<AllocatorSettings>& settings,
@@ -54,5 +61,6 @@ RecordingPtr open(const Source& source);
 /// To standard error. The text may come from a job, so control characters are replaced.
 void say(const std::string& text);
 void sayWarnings(const Recording& recording);
+void sayNothingWasRecorded(const CaptureRequest& request);
 
 } // namespace vramscope::cli

@@ -1,11 +1,14 @@
 #include <filesystem>
 #include <iostream>
 
+#include "app/cli/capture/destination.h"
 #include "app/cli/commands.h"
 #include "app/cli/progress_line.h"
+#include "capture/host/s3.h"
 #include "core/analysis/overview.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
+#include "core/report/calls_json.h"
 #include "core/report/csv.h"
 #include "core/report/folder_report.h"
 #include "core/report/html.h"
@@ -60,7 +63,7 @@ Error emptyFolder(const Folder& folder) {
                  " holds no recordings, snapshots or traces. Name one, or the folder that it is in.");
 }
 
-int reportFolder(const Source& source, const std::string& output) {
+void reportFolder(const Source& source, const std::string& output) {
     if (output.ends_with(".png"))
         throw Error("A folder's report is a page. End its name in .html, or name one file.");
     Folder folder(source.paths[0]);
@@ -68,8 +71,11 @@ int reportFolder(const Source& source, const std::string& output) {
     for (const std::string& problem : folder.problems()) say("note: " + problem);
     if (folder.iterations().empty()) throw emptyFolder(folder);
     writeFile(output, folderHtml(folder));
-    say("wrote " + output);
-    return kDone;
+}
+
+int deliver(Destination& destination) {
+    destination.deliver(destination.localPath());
+    return destination.finish() ? kDone : kFailed;
 }
 
 /// One bad file does not stop the rest, and files of other kinds are passed over.
@@ -103,10 +109,18 @@ int summariseFolder(const Source& source, std::size_t topRows, bool asJson) {
 } // namespace
 
 RecordingPtr open(const Source& source) {
-    return openRecording(source.paths, source.options, ProgressLine(source.paths.back()).progress());
+    const std::vector<std::string> paths = s3::localCopies(source.paths);
+    return openRecording(paths, source.options, ProgressLine(source.paths.back()).progress());
 }
 
-int summary(const Source& source, std::size_t topRows, bool asJson) {
+int calls(const Source& source, const std::string& device) {
+    const RecordingPtr recording = open(source);
+    std::cout << callsJson(*recording, deviceNamed(*recording, device));
+    return kDone;
+}
+
+int summary(const Source& named, std::size_t topRows, bool asJson) {
+    const Source source{s3::localCopies(named.paths), named.options};
     if (isFolder(source)) return summariseFolder(source, topRows, asJson);
     const RecordingPtr recording = open(source);
     std::cout << (asJson ? summaryJson(*recording) : summaryText(*recording, topRows)) << std::flush;
@@ -114,26 +128,34 @@ int summary(const Source& source, std::size_t topRows, bool asJson) {
     return kDone;
 }
 
-int report(const Source& source, const std::string& output, const std::string& earlierRun) {
-    refuseToOverwrite(source, output);
-    refuseToOverwrite({{earlierRun}}, output);
-    if (isFolder(source) && earlierRun.empty()) return reportFolder(source, output);
-    if (output.ends_with(".png")) {
+int report(const Source& named, const std::string& target, const std::string& earlierRun) {
+    refuseToOverwrite(named, target);
+    refuseToOverwrite({{earlierRun}}, target);
+    if (target.ends_with(".png") && !isFolder(named)) {
+        if (s3::isUrl(target))
+            throw Error("A picture cannot be written to S3. Write it here, or end its name in .html.");
         setenv("QT_QPA_PLATFORM", "offscreen", 1);
-        std::vector<std::string> arguments{"--export-png", output, "--compare", earlierRun, "--"};
-        arguments.insert(arguments.end(), source.paths.begin(), source.paths.end());
+        std::vector<std::string> arguments{"--export-png", target, "--compare", earlierRun, "--"};
+        arguments.insert(arguments.end(), named.paths.begin(), named.paths.end());
         runWindowProgram(arguments);
     }
-    const RecordingPtr recording = open(source);
-    writeFile(output, htmlReport(*recording, earlierRun.empty() ? nullptr : open({{earlierRun}}).get()));
-    sayWarnings(*recording);
-    say("wrote " + output);
-    return kDone;
+    Destination destination(target);
+    const Source source{s3::localCopies(named.paths), named.options};
+    if (isFolder(source) && earlierRun.empty()) {
+        reportFolder(source, destination.localPath());
+    } else {
+        const RecordingPtr recording = open(source);
+        writeFile(destination.localPath(),
+                  htmlReport(*recording, earlierRun.empty() ? nullptr : open({{earlierRun}}).get()));
+        sayWarnings(*recording);
+    }
+    return deliver(destination);
 }
 
-int convert(const Source& source, const std::string& output, const CsvChoice& csv) {
-    refuseToOverwrite(source, output);
-
+int convert(const Source& source, const std::string& target, const CsvChoice& csv) {
+    refuseToOverwrite(source, target);
+    Destination destination(target);
+    const std::string& output = destination.localPath();
     const RecordingPtr recording = open(source);
     std::vector<std::string> notes;
     if (const auto format = saveFormatOf(output)) {
@@ -143,8 +165,7 @@ int convert(const Source& source, const std::string& output, const CsvChoice& cs
     }
     sayWarnings(*recording);
     for (const std::string& note : notes) say("note: " + note);
-    say("wrote " + output);
-    return kDone;
+    return deliver(destination);
 }
 
 } // namespace vramscope::cli

@@ -4,7 +4,10 @@
 #include <CLI/Formatter.hpp>
 #include <filesystem>
 
+#include "app/cli/capture/request.h"
 #include "app/cli/commands.h"
+#include "capture/host/remote.h"
+#include "capture/host/s3.h"
 #include "core/analysis/flops/peak_rates.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
@@ -23,20 +26,12 @@ struct Arguments {
     std::optional<double> failAbove;
     std::optional<AllocatorSettings> settings;
     std::optional<std::int64_t> capacity;
-    std::string level = "operators";
+    CaptureRequest request;
+    std::string target;
     std::vector<std::string> command;
     pid_t pid = 0;
-    double seconds = 0;
-    std::size_t steps = 0;
     std::size_t top = 20;
     bool json = false;
-
-    CaptureOptions captureOptions() const {
-        CaptureOptions options{output, captureLevelNamed(level)};
-        if (seconds > 0) options.duration = static_cast<Duration>(seconds * kSecond);
-        if (steps > 0) options.steps = steps;
-        return options;
-    }
 };
 
 const CLI::Range& positive() {
@@ -44,21 +39,8 @@ const CLI::Range& positive() {
     return range;
 }
 
-/// Returns the option for the output file.
-CLI::Option* addCaptureOptions(CLI::App& command, Arguments& arguments) {
-    CLI::Option* output =
-        command.add_option("-o,--output", arguments.output, "Write the recording to this .vrs file");
-    command.add_option("--duration", arguments.seconds, "Detach after this many seconds")
-        ->check(CLI::Range(0.001, 1e8, ""))
-        ->needs(output);
-    command.add_option("--steps", arguments.steps, "Record exactly this many whole steps")
-        ->check(positive())
-        ->needs(output);
-    command
-        .add_option("--level", arguments.level,
-                    "memory only; also operators, modules, stacks and kernels (the default); or also shapes")
-        ->check(CLI::IsMember({"memory", "operators", "full"}));
-    return output;
+std::string checkTarget(const std::string& text) {
+    return parseTarget(text) ? "" : "\"" + text + "\" is neither a process id nor HOST:PID";
 }
 
 std::string checkReportName(const std::string& name) {
@@ -173,10 +155,20 @@ CLI::App& addDiffCommand(CLI::App& app, Arguments& arguments) {
     return command;
 }
 
+CLI::App& addStreamCommand(CLI::App& app, Arguments& arguments) {
+    CLI::App& command = *app.add_subcommand("stream", "What `attach HOST:PID` runs there")->group("");
+    CaptureOptions& options = arguments.request.capture;
+    command.add_option("pid", arguments.pid)->required()->check(positive());
+    command.add_option("--steps", options.steps)->check(positive());
+    command.add_option_function<std::string>(
+        "--level", [&options](const std::string& name) { options.level = captureLevelNamed(name); });
+    return command;
+}
+
 int openInWindow(const std::vector<std::string>& paths, const std::string& earlierRun) {
     std::vector<std::string> arguments{"--compare", earlierRun, "--"};
     for (const std::string& path : paths) {
-        if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+        if (std::error_code ignored; !s3::isUrl(path) && !std::filesystem::exists(path, ignored)) {
             say(path + " is neither a command nor a file. `vramscope --help` lists the commands.");
             return path.find_first_of("./") == std::string::npos ? kWrongUsage : kFailed;
         }
@@ -195,12 +187,15 @@ int run(int argc, char** argv) {
 
     CLI::App& attachCommand =
         *app.add_subcommand("attach", "Attach to a running job: in the window, or with -o to a file");
-    attachCommand.add_option("pid", arguments.pid, "The job's process id")->required()->check(positive());
-    addCaptureOptions(attachCommand, arguments);
+    addCaptureOptions(attachCommand, arguments.request);
+    attachCommand
+        .add_option("pid", arguments.target, "The process id of the job or its launcher, or HOST:PID for ssh")
+        ->required()
+        ->check(checkTarget);
 
     CLI::App& recordCommand =
         *app.add_subcommand("record", "Launch a job under capture, and exit with its status");
-    addCaptureOptions(recordCommand, arguments)->required();
+    addCaptureOptions(recordCommand, arguments.request)->required();
     recordCommand.add_option("command", arguments.command, "The job's command, after --")->required();
     recordCommand.positionals_at_end();
 
@@ -229,6 +224,14 @@ int run(int argc, char** argv) {
         *app.add_subcommand("doctor", "Say what capture can do on this machine or in a job");
     doctorCommand.add_option("pid", arguments.pid, "The job's process id")->check(positive());
 
+    CLI::App& callsCommand = *app.add_subcommand(
+        "calls", "Print each outermost operator and named range with its memory, as JSON");
+    addFiles(callsCommand, arguments, kFileHelp)->required();
+    callsCommand.add_option("--device", arguments.csv.device, "Whose memory counts, as in cuda:1 or cpu");
+    const CLI::App& processesCommand =
+        *app.add_subcommand("processes", "Print a line of JSON for each process");
+    const CLI::App& streamCommand = addStreamCommand(app, arguments);
+
     for (CLI::App* command : {&app, &reportCommand})
         command
             ->add_option("--compare", arguments.before,
@@ -242,10 +245,15 @@ int run(int argc, char** argv) {
         return app.exit(error) == 0 ? kDone : kWrongUsage;
     }
 
-    if (attachCommand && arguments.output.empty())
-        openWindow({"--attach", std::to_string(arguments.pid), "--level", arguments.level});
-    if (attachCommand) return attach(arguments.pid, arguments.captureOptions());
-    if (recordCommand) return record(arguments.command, arguments.captureOptions());
+    const CaptureRequest& request = arguments.request;
+    if (attachCommand && request.capture.outputPath.empty())
+        openWindow({"--attach=" + arguments.target, "--level", nameOf(request.capture.level)});
+    if (const auto target = parseTarget(arguments.target))
+        return attach(target->first, target->second, request);
+    if (recordCommand) return record(arguments.command, request);
+    if (streamCommand) return stream(arguments.pid, request.capture);
+    if (processesCommand) return processes();
+    if (callsCommand) return calls(arguments.source, arguments.csv.device);
     if (summaryCommand) return summary(arguments.source, arguments.top, arguments.json);
     if (diagnoseCommand) return diagnose(arguments.source, arguments.capacity, arguments.json);
     if (whatIfCommand)

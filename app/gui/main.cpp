@@ -5,6 +5,8 @@
 #include <csignal>
 #include <iostream>
 
+#include "capture/host/remote.h"
+#include "capture/host/s3.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
 #include "ui/shell/main_window.h"
@@ -23,8 +25,9 @@ int exportPng(const QStringList& files, const QString& earlierRun, const std::st
         ui::RecordingPage page(view);
         page.resize(1600, 1000);
         page.show();
-        view.reset(openRecording(paths, {}, progress), false);
-        if (!earlierRun.isEmpty()) view.compareWith(openRecording(earlierRun.toStdString()));
+        view.reset(openRecording(s3::localCopies(paths), {}, progress), false);
+        if (!earlierRun.isEmpty())
+            view.compareWith(openRecording(s3::localCopies({earlierRun.toStdString()})[0]));
         writeFile(output, page.toPng().toStdString());
         std::cerr << "vramscope: wrote " << printable(output) << '\n';
         return 0;
@@ -47,7 +50,7 @@ int main(int argc, char** argv) {
     QCommandLineParser parser;
     parser.addHelpOption();
     parser.addPositionalArgument("file", "A file to open, or a snapshot and a trace of one run.");
-    parser.addOptions({{"attach", "Attach to this process.", "pid"},
+    parser.addOptions({{"attach", "Attach to this process.", "[host:]pid"},
                        {"level", "memory, operators or full.", "level"},
                        {"compare", "Compare with this earlier run.", "file"},
                        {"export-png", "Draw the file to this image and exit.", "path"}});
@@ -61,7 +64,8 @@ int main(int argc, char** argv) {
     window.show();
     QTimer::singleShot(0, &window, [&] {
         const CaptureLevel level = captureLevelNamed(parser.value("level").toStdString());
-        if (parser.isSet("attach")) window.commands().attach(parser.value("attach").toInt(), level);
+        if (const auto target = parseTarget(parser.value("attach").toStdString()))
+            window.commands().attach(target->second, level, target->first);
         window.commands().open(files);
         if (!earlierRun.isEmpty() && window.document().isOpen()) window.commands().compareWith({earlierRun});
     });

@@ -16,6 +16,7 @@ add_library(vramscope_agent MODULE
     python_api.cpp
     python_frames.cpp
     python_worker.cpp
+    step_clock.cpp
     thread_log.cpp)
 set_target_properties(vramscope_agent PROPERTIES
     OUTPUT_NAME vramscope-agent LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -14,7 +14,9 @@
 #include "capture/agent/fork_guard.h"
 #include "capture/agent/library.h"
 #include "capture/agent/own_socket.h"
+#include "capture/agent/python_api.h"
 #include "capture/agent/python_worker.h"
+#include "capture/agent/step_clock.h"
 #include "capture/protocol/control.h"
 
 namespace vramscope::agent {
@@ -26,6 +28,8 @@ using protocol::Command;
 constexpr int kPollMilliseconds = 10;
 constexpr int kIdleMilliseconds = 1000;
 constexpr int kHandshakeMilliseconds = 2000;
+
+void switchSources(protocol::Sources sources);
 
 class Agent {
 public:
@@ -58,6 +62,17 @@ public:
         if (!launcher_.empty()) callLauncher();
         if (capture_) capture_->startGpu();
         watchForExit();
+    }
+
+    /// Runs on the job's thread that has ended a step.
+    void switchTo(protocol::Sources sources) {
+        const std::unique_lock lock(mutex_, 2s);
+        if (lock && capture_) capture_->switchTo(sources);
+    }
+
+    bool isRecording() {
+        const std::unique_lock lock(mutex_, 5s);
+        return lock && capture_;
     }
 
     void onExit() {
@@ -99,7 +114,11 @@ private:
             return;
         }
         viewer_.adopt(socket);
-        capture_.emplace(start.level, fromStart);
+        const protocol::Plan& plan = start.plan;
+        capture_.emplace(start.level,
+                         plan.hasWindows ? plan.sourcesFor(plan.firstStep) : protocol::Sources::All,
+                         fromStart);
+        step_clock::start(plan, switchSources);
     }
 
     void obeyViewer() {
@@ -107,11 +126,15 @@ private:
         if (!protocol::receiveMessage(viewer_.get(), command)) command.verb = Command::Stop;
         if (command.verb == Command::NameModules) capture_->nameModules();
         if (command.verb == Command::SendBaselines) capture_->sendBaselines();
+        if (command.verb == Command::Identify) python_worker::request(python_worker::kVersions);
+        if (command.verb == Command::RecordSteps) step_clock::recordOnDemand(command.plan.onDemand);
+        if (command.verb == Command::StopKernels) capture_->stopKernels();
         if (command.verb == Command::Stop) detach();
     }
 
     void detach() {
         if (!capture_) return;
+        step_clock::stop();
         capture_->finish(exiting_);
         capture_.reset();
         closeChannel();
@@ -136,14 +159,24 @@ std::atomic<Agent*> running = nullptr;
 void Agent::watchForExit() {
     if (!capture_ || capture_->sourcesStarted() <= sourcesWatched_) return;
     sourcesWatched_ = capture_->sourcesStarted();
-    std::atexit([] {
-        if (Agent* agent = running) agent->onExit();
-    });
+    on_exit(
+        [](int status, void*) {
+            if (status == 0) emit(protocol::Signal{protocol::Signal::ExitsWell});
+            if (Agent* agent = running) agent->onExit();
+        },
+        nullptr);
+}
+
+void switchSources(protocol::Sources sources) {
+    std::optional<python::WithoutGil> released; // The worker needs it, to describe the job's state.
+    if (python::holdsGil()) released.emplace();
+    if (Agent* agent = running) agent->switchTo(sources);
 }
 
 void onForkInChild() {
     forkGuard().unlock();
     abandonChannel();
+    step_clock::stop();
     python_worker::abandon();
     cupti_hooks::abandon();
     if (Agent* agent = running.exchange(nullptr)) agent->closeSockets();
@@ -178,10 +211,38 @@ void start(const char* launcher) {
 
 extern "C" {
 
-/// Called by the injector's thread.
+/// Called by the injector's thread, or by the Python package.
 void vramscope_agent_start() { // NOLINT(readability-identifier-naming)
     vramscope::agent::start(nullptr);
 }
+
+// The rest of what the Python package calls. With no viewer, they do nothing.
+// NOLINTBEGIN(readability-identifier-naming)
+
+/// Waits for a capture that is starting.
+int vramscope_is_recording() {
+    vramscope::agent::Agent* agent = vramscope::agent::running;
+    return agent != nullptr && agent->isRecording() ? 1 : 0;
+}
+
+void vramscope_step() {
+    vramscope::agent::withoutThrowing(vramscope::agent::step_clock::onGivenStep);
+}
+
+void vramscope_record_steps(std::int64_t count) {
+    vramscope::agent::step_clock::recordOnDemand({0, count});
+}
+
+void vramscope_mark(const char* name) {
+    using namespace vramscope;
+    agent::withEventLog([name](agent::ThreadLog& log) { log.write(protocol::Marker{}, name); });
+}
+
+void vramscope_fail() {
+    vramscope::agent::emit(vramscope::protocol::Signal{vramscope::protocol::Signal::JobFailed});
+}
+
+// NOLINTEND(readability-identifier-naming)
 
 /// Called by the CUDA driver when CUDA_INJECTION64_PATH names this library. Python jobs have started already.
 int InitializeInjection() { // NOLINT(readability-identifier-naming)

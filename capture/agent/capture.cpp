@@ -16,9 +16,11 @@ namespace {
 using namespace std::chrono_literals;
 using protocol::Notice;
 using protocol::Signal;
+using protocol::Sources;
 
 constexpr auto kHeartbeatPeriod = 100ms;
 constexpr auto kLongestWaitForGil = 700ms;
+constexpr auto kLongestWaitAtStep = 2000ms;
 
 void startStacks(bool wanted) {
     const std::string problem = python_frames::enable();
@@ -27,8 +29,12 @@ void startStacks(bool wanted) {
 
 } // namespace
 
-Capture::Capture(protocol::Level level, bool fromStart)
-    : level_(level), withOperators_(level != protocol::Level::Memory), fromStart_(fromStart) {
+Capture::Capture(protocol::Level level, Sources sources, bool fromStart)
+    : level_(level),
+      sources_(sources),
+      withOperators_(level != protocol::Level::Memory),
+      fromStart_(fromStart) {
+    isPaused = sources == Sources::None;
     if (const std::string version = python_frames::version(); !version.empty()) {
         emit(protocol::Fact{protocol::Fact::PythonVersion}, version);
     }
@@ -67,18 +73,45 @@ void Capture::lookAtLibraries() {
     if (fromStart_) {
         emit(Signal{Signal::TorchStartsHere});
         python_worker::request(python_worker::kVersions);
+    } else if (isPaused) {
+        python_worker::request(python_worker::kVersions);
     } else {
-        sendBaselines();
-        nameModules();
-        python_worker::finish(kLongestWaitForGil);
+        describeState(kLongestWaitForGil);
     }
     if (cuda_driver::deviceCount() > 0) startGpu();
     announceReady();
-    operator_hooks::install(*torchCpu, level_);
+    torchCpu_ = torchCpu;
+    operator_hooks::install(*torchCpu);
+    if (!isPaused) operator_hooks::setLevel(*torchCpu, level_);
+}
+
+void Capture::describeState(std::chrono::milliseconds limit) const {
+    python_worker::request(baselineTasks() | nameTasks());
+    python_worker::finish(limit);
+}
+
+void Capture::switchTo(Sources sources) {
+    const bool wasPaused = std::exchange(sources_, sources) == Sources::None;
+    if (!torchCpu_) return;
+    if (sources == Sources::None) {
+        isPaused = true;
+        return operator_hooks::setLevel(*torchCpu_, protocol::Level::Memory);
+    }
+    if (wasPaused) {
+        emit(Signal{Signal::Resumed});
+        isPaused = false;
+        describeState(kLongestWaitAtStep);
+        operator_hooks::setLevel(*torchCpu_, level_);
+    }
+    if (cuda_driver::deviceCount() > 0) startGpu();
+}
+
+void Capture::stopKernels() {
+    if (sources_ != Sources::All && std::exchange(gpuStarted_, false)) cupti_hooks::stop();
 }
 
 void Capture::startGpu() {
-    if (std::exchange(gpuStarted_, true)) return;
+    if (sources_ != Sources::All || std::exchange(gpuStarted_, true)) return;
     if (withOperators_ || !torchStarted_) cupti_hooks::start(withOperators_);
     cupti_hooks::recordDriverMemory(!torchStarted_);
 }
@@ -97,13 +130,20 @@ void Capture::poll() {
     }
 }
 
+unsigned Capture::nameTasks() const {
+    return python_worker::kVersions | (withOperators_ ? python_worker::kModuleNames : 0U);
+}
+
+unsigned Capture::baselineTasks() const {
+    return python_worker::kCudaBaseline | (cpuMemoryWorks_ ? python_worker::kCpuBaseline : 0U);
+}
+
 void Capture::nameModules() const {
-    python_worker::request(python_worker::kVersions | (withOperators_ ? python_worker::kModuleNames : 0U));
+    python_worker::request(nameTasks());
 }
 
 void Capture::sendBaselines() const {
-    python_worker::request(python_worker::kCudaBaseline |
-                           (cpuMemoryWorks_ ? python_worker::kCpuBaseline : 0U));
+    if (!isPaused) python_worker::request(baselineTasks());
 }
 
 void Capture::finish(bool jobIsExiting) const {

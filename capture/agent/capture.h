@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 
+#include "capture/agent/library.h"
 #include "capture/protocol/control.h"
 
 namespace vramscope::agent {
@@ -11,7 +12,7 @@ namespace vramscope::agent {
 class Capture {
 public:
     /// The channel must be open. `fromStart` says that the job cannot have made a tensor yet.
-    Capture(protocol::Level level, bool fromStart);
+    Capture(protocol::Level level, protocol::Sources sources, bool fromStart);
 
     /// To be called every few milliseconds.
     void poll();
@@ -19,6 +20,10 @@ public:
     int sourcesStarted() const { return int{torchStarted_} + int{gpuStarted_}; }
     /// For when the driver itself says that it is starting, and so may not be asked.
     void startGpu();
+    /// At the edge of a step. Waits a moment for the state that a window starts from.
+    void switchTo(protocol::Sources sources);
+    /// Unless this step needs them. They stay on after a window, because the GPU runs behind.
+    void stopKernels();
     void nameModules() const;
     void sendBaselines() const;
     /// `jobIsExiting` leaves Python and PyTorch alone, since they may be half gone.
@@ -27,8 +32,13 @@ public:
 private:
     void lookAtLibraries();
     void announceReady();
+    void describeState(std::chrono::milliseconds limit) const;
+    unsigned nameTasks() const;
+    unsigned baselineTasks() const;
 
     protocol::Level level_;
+    protocol::Sources sources_;
+    std::optional<Library> torchCpu_;
     bool withOperators_;
     bool fromStart_;
     bool ready_ = false;

@@ -14,7 +14,7 @@ void* (*realAlloc)(std::size_t) = nullptr;
 void (*realFree)(void*) = nullptr;
 
 void record(Memory::Action action, void* address, std::size_t size) {
-    withLog([&](ThreadLog& log) {
+    withEventLog([&](ThreadLog& log) {
         const auto bytes = static_cast<std::int64_t>(size);
         log.write(Memory{.address = reinterpret_cast<std::uintptr_t>(address),
                          .size = bytes,

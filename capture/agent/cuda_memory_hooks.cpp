@@ -62,7 +62,7 @@ thread_local bool isAnnounced = false;
 thread_local std::int16_t nextSnapshotDevice = -1;
 
 void record(Memory event) {
-    withLog([&event](ThreadLog& log) {
+    withEventLog([&event](ThreadLog& log) {
         event.stack = log.currentStack();
         log.write(event);
     });
@@ -116,7 +116,7 @@ void report(Memory event, std::size_t allocated, std::size_t reserved) {
     event.reserved = static_cast<std::int64_t>(reserved);
     isAnnounced = false;
     record(event);
-    if (!trackerAttached && allocator.object != nullptr) requests.sendBaseline();
+    if (!trackerAttached && allocator.object != nullptr && !isPaused) requests.sendBaseline();
 }
 
 void onReportUsage(void* block, std::int64_t change, std::size_t allocated, std::size_t reserved,

@@ -46,7 +46,9 @@ void onCall(void*, CUpti_CallbackDomain domain, CUpti_CallbackId, const void* da
     thread_local std::uint32_t last = 0; // A runtime call and the driver call inside it share an id.
     if (call.callbackSite != CUPTI_API_ENTER || call.correlationId == last) return;
     last = call.correlationId;
-    withLog([&call](ThreadLog& log) { log.write(protocol::Launch{call.correlationId, log.currentStack()}); });
+    withEventLog([&call](ThreadLog& log) {
+        log.write(protocol::Launch{call.correlationId, log.currentStack()});
+    });
 }
 
 void onBufferWanted(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRecords) {

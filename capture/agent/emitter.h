@@ -14,6 +14,9 @@ void closeChannel();
 /// For a forked child, which must not write to its parent's ring.
 void abandonChannel();
 
+/// Between windows, hooks send no events. Definitions and notices still go out.
+inline std::atomic<bool> isPaused = false;
+
 namespace detail {
 
 /// Keeps the channel open while it lives.
@@ -45,9 +48,25 @@ void withLog(const Write& write) {
     }
 }
 
+/// The same for an event, which is left out between windows.
+template <class Write>
+void withEventLog(const Write& write) {
+    if (!isPaused.load(std::memory_order_relaxed)) withLog(write);
+}
+
 template <class Payload>
 void emit(const Payload& payload, std::string_view text = {}) {
     withLog([&](ThreadLog& log) { log.write(payload, text); });
+}
+
+/// For other work on the job's threads.
+template <class Work>
+void withoutThrowing(const Work& work) {
+    try {
+        work();
+    } catch (const std::exception&) {
+        detail::ChannelUse().countLost();
+    }
 }
 
 } // namespace vramscope::agent

@@ -5,11 +5,13 @@
 #include <cstring>
 #include <functional>
 #include <memory>
+#include <utility>
 #include <variant>
 
 #include "capture/agent/emitter.h"
 #include "capture/agent/fork_guard.h"
 #include "capture/agent/operator_inputs.h"
+#include "capture/agent/step_clock.h"
 
 namespace vramscope::agent::operator_hooks {
 namespace {
@@ -45,6 +47,12 @@ constexpr std::size_t kToForwardThread = 104;
 constexpr std::size_t kToAsyncFlag = 120;
 
 std::array<std::uint64_t, 3> handles{};
+
+constexpr std::string_view kOptimizerStep = "Optimizer.step#";
+/// The outermost, since one optimizer may wrap another.
+thread_local const RecordFunction* optimizerCall = nullptr;
+thread_local std::uint64_t optimizer = 0;
+std::atomic<bool> installed = false;
 
 /// Finds the sequence number by planting one in a RecordFunction of our own, and checks the fields after it.
 std::size_t findSequenceOffset(const Library& library) {
@@ -89,9 +97,20 @@ T afterSequence(const RecordFunction* call, std::size_t distance) {
     return value;
 }
 
+void noteRangeBegin(const RecordFunction* call) {
+    if (optimizerCall != nullptr || !step_clock::countsOptimizers()) return;
+    const std::string_view name = torch.nameOf(call);
+    if (!name.starts_with(kOptimizerStep)) return;
+    optimizerCall = call;
+    withLog([](ThreadLog& log) { optimizer = log.currentOptimizer(); });
+    if (optimizer == 0) optimizer = std::hash<std::string_view>()(name);
+    withoutThrowing([] { step_clock::onOptimizerBegin(optimizer); });
+}
+
 template <Scope kScope, bool kWithInputs>
 std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
-    withLog([call](ThreadLog& log) {
+    if constexpr (kScope == Scope::Range) noteRangeBegin(call);
+    withEventLog([call](ThreadLog& log) {
         const std::string_view name = torch.nameOf(call);
         std::uint32_t inputs = 0;
         if constexpr (kWithInputs) {
@@ -105,7 +124,7 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
         begin.name = log.intern(name);
         begin.stack = log.currentStack();
         if constexpr (kScope == Scope::Range) {
-            if (name.starts_with("Optimizer.step#")) begin.owner = log.currentOptimizer();
+            if (name.starts_with(kOptimizerStep)) begin.owner = log.currentOptimizer();
         } else {
             const ThreadLog::Modules modules = log.currentModules();
             begin.moduleCall = modules.call;
@@ -124,7 +143,12 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
 
 template <Scope kScope>
 void onEnd(const RecordFunction* call, ObserverContext*) {
-    emit(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
+    withEventLog([call](ThreadLog& log) {
+        log.write(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
+    });
+    if (kScope != Scope::Range || call != optimizerCall) return;
+    optimizerCall = nullptr;
+    withoutThrowing([] { step_clock::onOptimizerEnd(optimizer); });
 }
 
 template <Scope kScope, bool kWithInputs = false>
@@ -134,6 +158,15 @@ void add(std::initializer_list<TorchScope> scopes) {
     for (const TorchScope scope : scopes) callback.scopes[scope] = true;
     const std::lock_guard lock(forkGuard());
     handles[static_cast<std::size_t>(kScope)] = torch.addCallback(callback);
+}
+
+void removeCallbacks(std::initializer_list<Scope> scopes) {
+    const std::lock_guard lock(forkGuard());
+    for (const Scope scope : scopes) {
+        if (const std::uint64_t handle = std::exchange(handles[static_cast<std::size_t>(scope)], 0);
+            handle != 0)
+            torch.removeCallback(handle);
+    }
 }
 
 bool bindOnce(const Library& library) {
@@ -161,7 +194,7 @@ bool bindInputs(const Library& library) {
 
 } // namespace
 
-void install(const Library& torchCpu, protocol::Level level) {
+void install(const Library& torchCpu) {
     if (!bindOnce(torchCpu)) {
         emit(Notice{Notice::Operators},
              "No operators or steps: this PyTorch has no RecordFunction callbacks.");
@@ -169,7 +202,12 @@ void install(const Library& torchCpu, protocol::Level level) {
     }
     remove(); // A forked child inherits its parent's callbacks.
     add<Scope::Range>({kUser});
-    if (level == protocol::Level::Memory) return;
+    installed = true;
+}
+
+void setLevel(const Library& torchCpu, protocol::Level level) {
+    removeCallbacks({Scope::Operator, Scope::BackwardNode});
+    if (!installed || level == protocol::Level::Memory) return;
     if (torch.sequenceOffset == 0) {
         emit(Notice{Notice::Backward},
              "Backward work is not charged to modules: this PyTorch's RecordFunction layout is unknown.");
@@ -184,11 +222,8 @@ void install(const Library& torchCpu, protocol::Level level) {
 }
 
 void remove() {
-    const std::lock_guard lock(forkGuard());
-    for (std::uint64_t& handle : handles) {
-        if (handle != 0) torch.removeCallback(handle);
-        handle = 0;
-    }
+    installed = false;
+    removeCallbacks({Scope::Operator, Scope::BackwardNode, Scope::Range});
 }
 
 } // namespace vramscope::agent::operator_hooks

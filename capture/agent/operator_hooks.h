@@ -6,8 +6,10 @@
 
 namespace vramscope::agent::operator_hooks {
 
-/// At the level of memory only ranges are recorded, which is enough to find the steps.
-void install(const Library& torchCpu, protocol::Level level);
+/// Only for ranges, which cost the other operators nothing.
+void install(const Library& torchCpu);
+/// Adds or removes the rest. A hook may call it.
+void setLevel(const Library& torchCpu, protocol::Level level);
 void remove();
 
 } // namespace vramscope::agent::operator_hooks

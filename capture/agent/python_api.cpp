@@ -17,6 +17,7 @@ struct MethodDef {
 #define VRAMSCOPE_PYTHON_FUNCTIONS(X)                          \
     X(int, Py_IsInitialized, ())                               \
     X(int, PyGILState_Ensure, ())                              \
+    X(int, PyGILState_Check, ())                               \
     X(void, PyGILState_Release, (int))                         \
     X(void*, PyEval_SaveThread, ())                            \
     X(void, PyEval_RestoreThread, (void*))                     \
@@ -81,6 +82,10 @@ bool isAvailable() {
     // Free-threaded builds lay objects out differently, and have no GIL to keep them still.
     static const bool usable = globalSymbol("_Py_DecRefShared") == nullptr && bindAll();
     return usable && api.Py_IsInitialized() != 0;
+}
+
+bool holdsGil() {
+    return isAvailable() && api.PyGILState_Check() != 0;
 }
 
 Gil::Gil() : state_(api.PyGILState_Ensure()) {}

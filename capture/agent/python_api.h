@@ -12,6 +12,7 @@ namespace vramscope::agent::python {
 
 /// Whether there is a running interpreter with the API we need. Needs no GIL.
 bool isAvailable();
+bool holdsGil();
 
 class Gil {
 public:

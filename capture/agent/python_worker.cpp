@@ -20,12 +20,21 @@ std::atomic<unsigned> requested = 0;
 std::atomic<bool> busy = false;
 std::atomic<bool> interpreterIsExiting = false;
 
+void sendRank() {
+    const Object distributed = Object::imported("torch.distributed");
+    if (!distributed.attribute("is_initialized").call().isTrue()) return;
+    const auto rank = distributed.attribute("get_rank").call().integer();
+    const auto worldSize = distributed.attribute("get_world_size").call().integer();
+    if (rank && worldSize) emit(protocol::Rank{*rank, *worldSize});
+}
+
 void perform(unsigned tasks) {
     Object::import("gc"); // Importing can give up the GIL, which must not happen during the pause.
     const python::CollectorPause pause;
     if ((tasks & kVersions) != 0) {
         const std::string version = Object::imported("torch.version").attribute("__version__").text();
         if (!version.empty()) emit(protocol::Fact{protocol::Fact::TorchVersion}, version);
+        sendRank();
     }
     if ((tasks & kCudaBaseline) != 0) cuda_baseline::sendBlocks();
     if ((tasks & (kCudaBaseline | kRetryCounts)) != 0) cuda_baseline::sendRetryCounts();
@@ -34,6 +43,7 @@ void perform(unsigned tasks) {
 
 /// Runs from Python's atexit. A thread that asks for the GIL after this would be killed or crash.
 void onInterpreterExit(std::uintptr_t) {
+    emit(protocol::Signal{protocol::Signal::InterpreterExits});
     interpreterIsExiting = true;
     {
         const python::WithoutGil released;

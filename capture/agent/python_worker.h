@@ -7,7 +7,7 @@
 namespace vramscope::agent::python_worker {
 
 enum Task : unsigned {
-    kVersions = 1U << 0,
+    kVersions = 1U << 0, // And the rank.
     kCpuBaseline = 1U << 1,
     kCudaBaseline = 1U << 2,
     kRetryCounts = 1U << 3,

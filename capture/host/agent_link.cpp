@@ -28,7 +28,7 @@ std::shared_ptr<void> mapRing(int memfd, std::size_t bytes) {
 
 } // namespace
 
-AgentLink::AgentLink(UniqueFd socket, CaptureLevel level)
+AgentLink::AgentLink(UniqueFd socket, CaptureLevel level, const protocol::Plan& plan)
     : socket_(std::move(socket)),
       pid_(protocol::peerOf(socket_.get()).pid),
       memfd_(memfd_create("vramscope-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING)),
@@ -45,12 +45,12 @@ AgentLink::AgentLink(UniqueFd socket, CaptureLevel level)
             "it holds the agent of another version of vramscope. Use that version, or restart the job.");
     }
     if (hello.busy != 0) throw Error(start + "another vramscope is attached to it. Detach that one first.");
-    const protocol::Command command{protocol::Command::Start, level, kRingWords};
+    const protocol::Command command{protocol::Command::Start, level, kRingWords, plan};
     if (!protocol::sendMessage(socket_.get(), command, memfd_.get())) throw Error(start + "it has ended.");
 }
 
-void AgentLink::send(protocol::Command::Verb verb) const {
-    protocol::sendMessage(socket_.get(), protocol::Command{verb});
+void AgentLink::send(const protocol::Command& command) const {
+    protocol::sendMessage(socket_.get(), command);
 }
 
 bool AgentLink::waitForHangUp(int milliseconds) const {

@@ -17,15 +17,19 @@ inline CaptureLevel captureLevelNamed(std::string_view name) {
                             : CaptureLevel::Operators;
 }
 
+inline const char* nameOf(CaptureLevel level) {
+    return level == CaptureLevel::Memory ? "memory" : level == CaptureLevel::Full ? "full" : "operators";
+}
+
 /// The host's end of a capture: the control socket and the ring. Closing it detaches the agent.
 class AgentLink {
 public:
     /// Shakes hands and starts the capture. Throws Error.
-    AgentLink(UniqueFd socket, CaptureLevel level);
+    AgentLink(UniqueFd socket, CaptureLevel level, const protocol::Plan& plan);
 
     pid_t pid() const { return pid_; }
     protocol::RingReader& ring() { return ring_; }
-    void send(protocol::Command::Verb verb) const;
+    void send(const protocol::Command& command) const;
     /// Waits a moment for the agent to hang up, which it does after Stop and when the job ends.
     bool waitForHangUp(int milliseconds) const;
 

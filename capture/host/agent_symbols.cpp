@@ -5,12 +5,12 @@
 namespace vramscope {
 
 void AgentSymbols::define(const protocol::String& record, std::string_view text) {
-    strings_[record.id] = symbols_.string(text);
+    strings_[record.id] = symbols_->string(text);
 }
 
 void AgentSymbols::define(const protocol::StackNode& record) {
     stacks_[record.id] =
-        symbols_.stack({stack(record.parent), string(record.file), string(record.function), record.line});
+        symbols_->stack({stack(record.parent), string(record.file), string(record.function), record.line});
 }
 
 void AgentSymbols::define(const protocol::ModuleCall& record) {
@@ -19,9 +19,9 @@ void AgentSymbols::define(const protocol::ModuleCall& record) {
 
 void AgentSymbols::define(const protocol::ModuleName& record, std::string_view path) {
     Instance& instance = instanceAt(record.address, string(record.className));
-    instance.path = symbols_.string(path);
+    instance.path = symbols_->string(path);
     instance.rootClassName = string(record.rootClassName);
-    if (instance.id) symbols_.nameModule(instance.id, instance.path, instance.rootClassName);
+    if (instance.id) symbols_->nameModule(instance.id, instance.path, instance.rootClassName);
 }
 
 void AgentSymbols::forget(const protocol::ModuleGone& record) {
@@ -38,14 +38,14 @@ StringId AgentSymbols::inputs(std::uint32_t id) {
     const auto [entry, isNew] = inputs_.try_emplace(id);
     if (!isNew) return entry->second;
     InputsWriter writer;
-    for (const OperatorInput& input : parseInputs(symbols_.text(string(id)))) {
+    for (const OperatorInput& input : parseInputs(symbols_->text(string(id)))) {
         if (input.type.empty()) {
             writer.addValue(input.text);
         } else {
             writer.addTensor(input.type, input.numbers);
         }
     }
-    return entry->second = writer.text().empty() ? StringId() : symbols_.string(writer.text());
+    return entry->second = writer.text().empty() ? StringId() : symbols_->string(writer.text());
 }
 
 StackId AgentSymbols::stack(std::uint32_t id) const {
@@ -65,8 +65,8 @@ AgentSymbols::Instance& AgentSymbols::instanceAt(std::uint64_t address, StringId
 ModuleId AgentSymbols::moduleOf(const protocol::ModuleCall& record) {
     Instance& instance = instanceAt(record.address, string(record.className));
     if (!instance.id) {
-        instance.id = symbols_.addModule(instance.className);
-        symbols_.nameModule(instance.id, instance.path, instance.rootClassName);
+        instance.id = symbols_->addModule(instance.className);
+        symbols_->nameModule(instance.id, instance.path, instance.rootClassName);
         needsNames_ |= !instance.path;
     }
     return instance.id;

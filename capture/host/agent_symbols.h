@@ -11,7 +11,9 @@ namespace vramscope {
 /// Translates the agent's ids for strings, stacks and modules into the recording's. An unknown id means none.
 class AgentSymbols {
 public:
-    explicit AgentSymbols(Symbols& symbols) : symbols_(symbols) {}
+    explicit AgentSymbols(Symbols& symbols) : symbols_(&symbols) {}
+    /// Goes on from one that has seen no calls, with a copy of its symbols.
+    AgentSymbols(Symbols& symbols, const AgentSymbols& other) : AgentSymbols(other) { symbols_ = &symbols; }
 
     void define(const protocol::String& record, std::string_view text);
     void define(const protocol::StackNode& record);
@@ -43,7 +45,7 @@ private:
     Instance& instanceAt(std::uint64_t address, StringId className);
     ModuleId moduleOf(const protocol::ModuleCall& record);
 
-    Symbols& symbols_;
+    Symbols* symbols_;
     std::unordered_map<std::uint32_t, StringId> strings_, inputs_;
     std::unordered_map<std::uint32_t, StackId> stacks_;
     std::unordered_map<std::uint32_t, Call> calls_;

@@ -1,5 +1,6 @@
 #include "capture/host/child_process.h"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -38,10 +39,18 @@ ChildProcess::ChildProcess(const Command& command) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     if (!command.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
-    if (command.errorFd >= 0) posix_spawn_file_actions_adddup2(&actions, command.errorFd, STDERR_FILENO);
-    const int error = posix_spawnp(&pid_, words[0].c_str(), &actions, nullptr, argumentPointers(words).data(),
-                                   argumentPointers(environment).data());
+    for (const auto& [fd, target] : {std::pair(command.inputFd, STDIN_FILENO),
+                                     {command.outputFd, STDOUT_FILENO},
+                                     {command.errorFd, STDERR_FILENO}}) {
+        if (fd >= 0) posix_spawn_file_actions_adddup2(&actions, fd, target);
+    }
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, command.hasOwnGroup ? POSIX_SPAWN_SETPGROUP : 0);
+    const int error = posix_spawnp(&pid_, words[0].c_str(), &actions, &attributes,
+                                   argumentPointers(words).data(), argumentPointers(environment).data());
     posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
     if (error != 0) {
         throw Error("Cannot start " + words[0] + ": " + describeErrno(error) +
                     ". Check the command, and that it is on PATH.");
@@ -59,12 +68,19 @@ std::optional<int> ChildProcess::reap(bool block) {
     return status_;
 }
 
-std::pair<int, std::string> runForErrors(const std::vector<std::string>& words) {
+Outcome runToEnd(const std::vector<std::string>& words, bool hasOwnGroup) {
+    const UniqueFd input(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    const UniqueFd output(memfd_create("output", MFD_CLOEXEC));
     const UniqueFd errors(memfd_create("errors", MFD_CLOEXEC));
-    const int status = ChildProcess({.words = words, .errorFd = errors.get()}).wait();
-    std::string text = readFile("/proc/self/fd/" + std::to_string(errors.get())).value_or("");
-    while (text.ends_with('\n')) text.pop_back();
-    return {status, text};
+    const int status =
+        ChildProcess({words, {}, {}, input.get(), output.get(), errors.get(), hasOwnGroup}).wait();
+    return {status, textOf(output), textOf(errors)};
+}
+
+std::string textOf(const UniqueFd& memfd) {
+    std::string text = readFile("/proc/self/fd/" + std::to_string(memfd.get())).value_or("");
+    while (text.ends_with('\n') || text.ends_with('\r')) text.pop_back();
+    return text;
 }
 
 } // namespace vramscope

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/file.h"
 
 namespace vramscope {
 
@@ -15,7 +16,8 @@ struct Command {
     std::vector<std::string> words;
     std::string folder;                             // Ours if empty.
     std::map<std::string, std::string> environment; // Added to ours.
-    int errorFd = -1;                               // Ours if negative.
+    int inputFd = -1, outputFd = -1, errorFd = -1;  // Ours if negative.
+    bool hasOwnGroup = false;                       // Keeps Ctrl-C from it.
 };
 
 /// Never ends the child: a job outlives its viewer.
@@ -39,7 +41,15 @@ private:
 /// The null-terminated array that exec takes.
 std::vector<char*> argumentPointers(std::vector<std::string>& texts);
 
-/// Runs a command to its end. Returns its exit status and what it wrote to standard error.
-std::pair<int, std::string> runForErrors(const std::vector<std::string>& words);
+struct Outcome {
+    int status;
+    std::string output, errors;
+};
+
+/// With no input. Throws Error.
+Outcome runToEnd(const std::vector<std::string>& words, bool hasOwnGroup = false);
+
+/// What has been written to a file in memory, without the last line's end.
+std::string textOf(const UniqueFd& memfd);
 
 } // namespace vramscope

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "capture/host/nvml.h"
-#include "capture/protocol/records.h"
+#include "core/store/metadata.h"
 
 namespace vramscope {
 
@@ -11,9 +11,9 @@ DeviceMonitor::DeviceMonitor() : task_(std::chrono::milliseconds(200), [this] { 
 
 void DeviceMonitor::sample() {
     std::unique_lock lock(mutex_);
-    const std::map<int, std::string> uuids = uuids_;
+    const std::map<std::int64_t, std::string> watched = watched_;
     lock.unlock();
-    for (const auto& [device, uuid] : uuids) {
+    for (const auto& [device, uuid] : watched) {
         const Nvml& nvml = Nvml::instance();
         const auto found = nvml.device(uuid);
         const std::int64_t time = protocol::now();
@@ -21,25 +21,45 @@ void DeviceMonitor::sample() {
         if (found) {
             samples_.push_back({device, time, found->total, found->used});
         } else {
-            problem_ = nvml.problem().empty() ? "NVML does not know the UUID of " + deviceLabel(device)
-                                              : nvml.problem();
+            problem_ = nvml.problem().empty()
+                           ? "NVML does not know the UUID of " + deviceLabel(static_cast<int>(device))
+                           : nvml.problem();
         }
         lock.unlock();
     }
 }
 
-void DeviceMonitor::update(RecordingBuilder& builder, std::int64_t origin) {
-    const Recording& recording = builder.store().current();
+void DeviceMonitor::observe(const protocol::Record& record) {
+    if (const auto memory = record.as<protocol::Memory>()) {
+        if (memory->device != kCpu && memory->address != 0) used_.insert(memory->device);
+    } else if (const auto device = record.as<protocol::Device>()) {
+        uuids_[static_cast<std::int16_t>(device->index)] = formatUuid(device->uuid);
+    }
+}
+
+void DeviceMonitor::takeSamples(const std::function<void(const protocol::Record&)>& sink) {
     const std::lock_guard lock(mutex_);
-    for (const auto& [device, info] : recording.metadata.devices) {
-        if (!info.uuid.empty() && recording.memory.contains(device)) uuids_[device] = info.uuid;
+    for (const auto& [device, uuid] : uuids_) {
+        if (used_.contains(device)) watched_[device] = uuid;
     }
-    for (const Sample& sample : std::exchange(samples_, {})) {
-        builder.metadata().devices[sample.device].capacity = sample.total;
-        builder.store().add(sample.device,
-                            DeviceUsage{std::max<Timestamp>(0, sample.time - origin), sample.used});
+    // With time 0, a record does not move the clock past those that are still in the ring.
+    for (const protocol::Usage& sample : std::exchange(samples_, {}))
+        sink({protocol::Kind::Usage, 0, 0, protocol::bytesOf(sample)});
+    if (problem_.empty()) return;
+    const protocol::Notice notice{protocol::Notice::Nvml};
+    sink({protocol::Kind::Notice, 0, 0,
+          std::string(protocol::bytesOf(notice)) +
+              "Memory outside PyTorch is unknown: " + std::exchange(problem_, {}) + "."});
+}
+
+std::string formatUuid(const std::array<std::uint8_t, 16>& bytes) {
+    constexpr std::string_view kDigits = "0123456789abcdef";
+    std::string text;
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+        if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+        text += {kDigits[bytes[i] >> 4], kDigits[bytes[i] & 15]};
     }
-    if (!problem_.empty()) builder.setNotice("nvml", "Memory outside PyTorch is unknown: " + problem_ + ".");
+    return text;
 }
 
 } // namespace vramscope

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "capture/host/periodic_task.h"
-#include "core/ingest/recording_builder.h"
+#include "capture/protocol/ring.h"
 
 namespace vramscope {
 
@@ -13,22 +14,25 @@ class DeviceMonitor {
 public:
     DeviceMonitor();
 
-    /// Adds the samples taken since the last call. `origin` is the recording's start on the agent's clock.
-    void update(RecordingBuilder& builder, std::int64_t origin);
+    /// Learns the devices from the agent's records.
+    void observe(const protocol::Record& record);
+    /// Gives the samples since the last call, as records.
+    void takeSamples(const std::function<void(const protocol::Record&)>& sink);
 
 private:
-    struct Sample {
-        int device;
-        std::int64_t time, total, used;
-    };
-
     void sample();
 
-    std::mutex mutex_;
-    std::map<int, std::string> uuids_;
-    std::vector<Sample> samples_;
+    std::map<std::int64_t, std::string> uuids_;
+    std::set<std::int64_t> used_;
+
+    std::mutex mutex_; // For the next three.
+    std::map<std::int64_t, std::string> watched_;
+    std::vector<protocol::Usage> samples_;
     std::string problem_;
     PeriodicTask task_; // Last, so that it stops first.
 };
+
+/// As NVML spells it, without "GPU-".
+std::string formatUuid(const std::array<std::uint8_t, 16>& bytes);
 
 } // namespace vramscope

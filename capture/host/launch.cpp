@@ -3,24 +3,14 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <random>
 
 #include "capture/host/installation.h"
+#include "capture/host/ranks.h"
 #include "capture/protocol/control.h"
-#include "core/analysis/overview.h"
 
 namespace vramscope {
-
-namespace {
-
-bool hasDoneWork(const Recording& recording) {
-    constexpr std::int64_t kMoreThanAnImport = 64 << 10;
-    const auto device = mainDevice(recording);
-    return !recording.modules.empty() || !recording.gpuWork.empty() ||
-           (device && (*device != kCpu || recording.memory.at(kCpu).peak.allocated > kMoreThanAnImport));
-}
-
-} // namespace
 
 Launch::Launch(Command command) : job_(prepare(std::move(command))) {}
 
@@ -43,43 +33,18 @@ Command Launch::prepare(Command command) {
     return command;
 }
 
-UniqueFd Launch::takeCaller() {
+UniqueFd Launch::takeCaller(int waitMilliseconds) {
+    pollfd caller{listener_.get(), POLLIN, 0};
+    poll(&caller, 1, waitMilliseconds);
     UniqueFd socket(protocol::acceptFrom(listener_.get()));
     if (!socket || !protocol::peerIsUsOrRoot(socket.get())) return {};
-    others_.push_back(protocol::peerOf(socket.get()).pid);
+    const auto process = inspectProcess(protocol::peerOf(socket.get()).pid);
+    if (!process || !process->localRank) return socket;
+    if (std::any_of(ranks_.begin(), ranks_.end(),
+                    [&](const ProcessInfo& rank) { return inheritsRank(*process, rank); }))
+        return {};
+    ranks_.push_back(*process);
     return socket;
-}
-
-void Launch::refuseCallers() {
-    while (takeCaller()) {
-    }
-}
-
-std::unique_ptr<Receiver> Launch::chooseProcess(CaptureLevel level, const std::stop_token& stop) {
-    constexpr std::size_t kMostCandidates = 16;
-    std::vector<std::unique_ptr<Receiver>> candidates;
-    const auto choose = [&](std::size_t index) {
-        std::erase(others_, candidates[index]->pid());
-        return std::move(candidates[index]);
-    };
-    for (bool isOver = false; !isOver;) {
-        isOver = stop.stop_requested() || job_.poll();
-        pollfd caller{listener_.get(), POLLIN, 0};
-        poll(&caller, 1, 5);
-        try {
-            UniqueFd socket = takeCaller();
-            if (socket && candidates.size() < kMostCandidates)
-                candidates.push_back(std::make_unique<Receiver>(std::move(socket), level));
-        } catch (const Error&) { // It ended while it was calling.
-        }
-        for (std::size_t i = 0; i < candidates.size(); ++i) {
-            const bool hasEnded = !candidates[i]->pump(0);
-            if (hasEnded) candidates[i]->finish();
-            if (hasDoneWork(candidates[i]->builder().store().current())) return choose(i);
-            if (hasEnded && i > 0) candidates.erase(candidates.begin() + static_cast<std::ptrdiff_t>(i--));
-        }
-    }
-    return candidates.empty() ? nullptr : choose(0);
 }
 
 } // namespace vramscope

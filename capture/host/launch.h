@@ -1,9 +1,8 @@
 #pragma once
 
-#include <stop_token>
-
 #include "capture/host/child_process.h"
-#include "capture/host/receiver.h"
+#include "capture/host/processes.h"
+#include "core/base/file.h"
 
 namespace vramscope {
 
@@ -15,23 +14,18 @@ public:
 
     ChildProcess& job() { return job_; }
 
-    /// Records every process that calls until one does real work, and returns that one. Launchers and helpers
-    /// import PyTorch too. If the job ends or `stop` is requested first, it is the first caller, or null if
-    /// none called.
-    std::unique_ptr<Receiver> chooseProcess(CaptureLevel level, const std::stop_token& stop);
-    /// Turns away those that have called since.
-    void refuseCallers();
+    /// The socket of a process that has called, or none. The helpers of torchrun's ranks are turned away.
+    UniqueFd takeCaller(int waitMilliseconds);
     void stopListening() { listener_ = UniqueFd(); }
-    /// The processes that called and are not recorded.
-    const std::vector<pid_t>& others() const { return others_; }
+    /// The ranks that have called, as torchrun numbers them.
+    const std::vector<ProcessInfo>& ranks() const { return ranks_; }
 
 private:
     Command prepare(Command command);
-    UniqueFd takeCaller();
 
     UniqueFd listener_;
     UniqueFd agentFile_;
-    std::vector<pid_t> others_;
+    std::vector<ProcessInfo> ranks_;
     ChildProcess job_; // Last, because it starts from the others.
 };
 

@@ -46,14 +46,22 @@ std::string userName(uid_t uid) {
 }
 
 /// The environment may hold secrets, so this is all that we take from it.
-std::optional<std::int64_t> rankOf(const std::string& folder) {
+void readRank(ProcessInfo& process, const std::string& folder) {
     const std::vector<std::string> environment = splitAtNul(readFile(folder + "/environ").value_or(""));
-    for (const std::string_view key : {"RANK=", "OMPI_COMM_WORLD_RANK=", "PMI_RANK=", "SLURM_PROCID="}) {
+    const auto number = [&environment](std::string_view key) -> std::optional<std::int64_t> {
         for (const std::string_view entry : environment) {
             if (entry.starts_with(key)) return leadingNumber(entry.substr(key.size()));
         }
+        return std::nullopt;
+    };
+    process.localRank = number("LOCAL_RANK=");
+    for (const auto& [rank, worldSize] : {std::pair("RANK=", "WORLD_SIZE="),
+                                          {"OMPI_COMM_WORLD_RANK=", "OMPI_COMM_WORLD_SIZE="},
+                                          {"PMI_RANK=", "PMI_SIZE="},
+                                          {"SLURM_PROCID=", "SLURM_NTASKS="}}) {
+        if (process.rank || !(process.rank = number(rank))) continue;
+        process.worldSize = number(worldSize);
     }
-    return std::nullopt;
 }
 
 std::string mappedPath(std::string_view maps, std::string_view fileName) {
@@ -92,6 +100,7 @@ std::optional<ProcessInfo> inspectProcess(pid_t pid) {
     process.innerPid =
         static_cast<pid_t>(leadingNumber(pids.substr(pids.rfind('\t') + 1)).value_or(process.pid));
     process.tracer = static_cast<pid_t>(number("TracerPid"));
+    process.parent = static_cast<pid_t>(number("PPid"));
     process.uid = static_cast<uid_t>(number("Uid"));
     process.user = userName(process.uid);
     process.residentBytes = number("VmRSS") * 1024;
@@ -99,19 +108,32 @@ std::optional<ProcessInfo> inspectProcess(pid_t pid) {
 
     const std::string folder = "/proc/" + std::to_string(process.pid);
     process.command = shellCommand(splitAtNul(readFile(folder + "/cmdline").value_or("")));
-    process.rank = rankOf(folder);
+    readRank(process, folder);
     readLibraries(process, folder);
     return process;
+}
+
+pid_t parentOf(pid_t pid) {
+    const std::string status = readFile("/proc/" + std::to_string(pid) + "/status").value_or("");
+    return static_cast<pid_t>(leadingNumber(statusField(status, "PPid")).value_or(0));
+}
+
+std::vector<pid_t> listPids() {
+    std::vector<pid_t> pids;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry("/proc", error); entry != end(entry);
+         entry.increment(error)) {
+        if (const auto pid = leadingNumber(entry->path().filename().string()))
+            pids.push_back(static_cast<pid_t>(*pid));
+    }
+    return pids;
 }
 
 std::vector<ProcessInfo> listProcesses() {
     const std::map<pid_t, std::int64_t> gpuBytes = Nvml::instance().bytesByProcess();
     std::vector<ProcessInfo> processes;
-    std::error_code error;
-    for (std::filesystem::directory_iterator entry("/proc", error); entry != end(entry);
-         entry.increment(error)) {
-        const auto pid = static_cast<pid_t>(leadingNumber(entry->path().filename().string()).value_or(0));
-        auto process = pid != 0 && pid != getpid() ? inspectProcess(pid) : std::nullopt;
+    for (const pid_t pid : listPids()) {
+        auto process = pid != getpid() ? inspectProcess(pid) : std::nullopt;
         if (!process || process->command.empty()) continue;
         if (const auto found = gpuBytes.find(pid); found != gpuBytes.end()) {
             process->gpuBytes = found->second;

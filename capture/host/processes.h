@@ -13,12 +13,14 @@ struct ProcessInfo {
     pid_t pid = 0;
     pid_t innerPid = 0; // As it sees itself, in a container.
     pid_t tracer = 0;
+    pid_t parent = 0;
     uid_t uid = 0;
     std::string user;
     std::string command;
     std::int64_t residentBytes = 0;
     std::optional<std::int64_t> gpuBytes;
-    std::optional<std::int64_t> rank;
+    std::optional<std::int64_t> rank, worldSize;
+    std::optional<std::int64_t> localRank; // Set by torchrun and the like, and not by Slurm or MPI.
     bool isSuspended = false;
 
     // From its memory map, which only its owner and root can read. Paths are empty if not loaded.
@@ -36,5 +38,14 @@ std::optional<ProcessInfo> inspectProcess(pid_t pid);
 
 /// All but kernel threads and ourselves: PyTorch and CUDA first, then Python, each by memory.
 std::vector<ProcessInfo> listProcesses();
+
+std::vector<pid_t> listPids();
+/// 0 if it has none, or has gone.
+pid_t parentOf(pid_t pid);
+
+/// One line of JSON, for `vramscope processes`. Its keys are a public interface.
+std::string processLine(const ProcessInfo& process);
+/// Passes over lines of other kinds.
+std::vector<ProcessInfo> parseProcessLines(const std::string& text);
 
 } // namespace vramscope

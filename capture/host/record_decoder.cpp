@@ -3,7 +3,9 @@
 #include <utility>
 
 #include <cxxabi.h>
+#include <chrono>
 
+#include "capture/host/device_monitor.h"
 #include "core/base/text.h"
 #include "core/store/alloc_conf.h"
 
@@ -23,16 +25,6 @@ std::optional<MemoryAction> changeOf(Memory::Action action) {
     return action < kChanges.size() ? std::optional(kChanges[action]) : std::nullopt;
 }
 
-std::string formatUuid(const std::array<std::uint8_t, 16>& bytes) {
-    constexpr std::string_view kDigits = "0123456789abcdef";
-    std::string text;
-    for (std::size_t i = 0; i < bytes.size(); ++i) {
-        if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-        text += {kDigits[bytes[i] >> 4], kDigits[bytes[i] & 15]};
-    }
-    return text;
-}
-
 std::uint16_t poolNumber(Metadata& metadata, PoolId id) {
     if (id == PoolId()) return 0;
     std::vector<PoolId>& pools = metadata.pools;
@@ -41,11 +33,25 @@ std::uint16_t poolNumber(Metadata& metadata, PoolId id) {
     return static_cast<std::uint16_t>(found - pools.begin() + 1);
 }
 
+bool definesOrDescribes(Kind kind) {
+    return (kind >= Kind::String && kind <= Kind::Notice) || kind == Kind::Device || kind == Kind::Rank;
+}
+
 void require(bool condition) {
     if (!condition) throw InvalidRow("a malformed record");
 }
 
 } // namespace
+
+RecordDecoder::RecordDecoder(const RecordDecoder& other, RecordingBuilder& builder)
+    : builder_(builder),
+      symbols_(builder.symbols(), other.symbols_),
+      multiprocessors_(other.multiprocessors_),
+      isAtJobStart_(other.isAtJobStart_),
+      attachedLate_(other.attachedLate_),
+      cpuIsUncertain_(other.cpuIsUncertain_) {
+    builder.copyFrom(other.builder_);
+}
 
 template <class Payload>
 void RecordDecoder::unpack(const protocol::Record& record) {
@@ -103,6 +109,14 @@ void RecordDecoder::decode(const protocol::Record& record) {
             return unpack<protocol::Launch>(record);
         case Kind::GpuWork:
             return unpack<protocol::GpuWork>(record);
+        case Kind::StepEdge:
+            return unpack<protocol::StepEdge>(record);
+        case Kind::Marker:
+            return unpack<protocol::Marker>(record);
+        case Kind::Rank:
+            return unpack<protocol::Rank>(record);
+        case Kind::Usage:
+            return unpack<protocol::Usage>(record);
         default:
             return require(false);
         }
@@ -110,6 +124,50 @@ void RecordDecoder::decode(const protocol::Record& record) {
         builder_.setNotice("rejected", "Skipped " + formatCount(++rejected_, "record") +
                                            " from the job with an impossible time or size.");
     }
+}
+
+void RecordDecoder::skim(const protocol::Record& record) {
+    const auto signal = record.as<protocol::Signal>();
+    if (record.kind == Kind::CallBegin) isAtJobStart_ = false;
+    if (record.kind == Kind::Gap) {
+        builder_.doubtMemory();
+        cpuIsUncertain_ = true;
+    } else if (signal ? signal->what != protocol::Signal::Ready
+                      : definesOrDescribes(record.kind) || record.kind == Kind::Memory) {
+        decode(record);
+    }
+}
+
+void RecordDecoder::startAt(std::int64_t agentTime, bool withStep) {
+    agentTime_ = std::clamp<std::int64_t>(agentTime, 0, Store::kMaxTime);
+    start();
+    StepDetector& steps = builder_.calls().steps();
+    steps.leaveToCaller(StepKind::Optimizer);
+    if (withStep) steps.markStepStart();
+}
+
+void RecordDecoder::decodeLate(const protocol::Record& record) {
+    end_ = end_.value_or(now_);
+    const auto memory = record.as<Memory>();
+    // After a step's end, the count would be that of later steps.
+    const bool followsOom = memory && memory->action == Memory::RetryCount && [&] {
+        const auto& devices = builder_.store().current().memory;
+        const auto found = devices.find(memory->device);
+        return found != devices.end() && !found->second.events.empty() &&
+               found->second.events.back().action == MemoryAction::OutOfMemory;
+    }();
+    if (followsOom || record.kind == Kind::GpuWork ||
+        (definesOrDescribes(record.kind) && record.kind != Kind::Notice))
+        decode(record);
+}
+
+void RecordDecoder::start() {
+    if (origin_) return;
+    origin_ = agentTime_;
+    const std::chrono::nanoseconds unixTime = std::chrono::system_clock::now().time_since_epoch();
+    builder_.metadata().startUnixNs = unixTime.count() - (protocol::now() - agentTime_);
+    builder_.start();
+    if (isAtJobStart_) builder_.calls().steps().markJobStart();
 }
 
 Timestamp RecordDecoder::sinceOrigin(std::int64_t agentTime) const {
@@ -143,7 +201,8 @@ void RecordDecoder::handle(const protocol::Fact& fact, std::string_view text) {
 
 void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text) {
     constexpr std::array<const char*, protocol::Notice::Count> kTopics{
-        notice::kOperators, "backward", "stacks", "cpu_memory", "cuda_memory", notice::kKernels, "inputs"};
+        notice::kOperators, "backward",       "stacks", "cpu_memory",
+        "cuda_memory",      notice::kKernels, "inputs", "nvml"};
     require(notice.topic < kTopics.size());
     builder_.setNotice(kTopics[notice.topic], std::string(text));
 }
@@ -162,9 +221,7 @@ void RecordDecoder::handle(const protocol::Device& device, std::string_view text
 void RecordDecoder::handle(const protocol::Signal& signal) {
     switch (signal.what) {
     case protocol::Signal::Ready:
-        if (origin_) return;
-        origin_ = agentTime_;
-        return builder_.start();
+        return start();
     case protocol::Signal::Heartbeat:
         return builder_.advanceTo(now_);
     case protocol::Signal::OperatorsOn:
@@ -175,7 +232,9 @@ void RecordDecoder::handle(const protocol::Signal& signal) {
         return;
     case protocol::Signal::TorchStartsHere:
         cpuIsUncertain_ = false;
-        return builder_.calls().markJobStart();
+        isAtJobStart_ = true;
+        if (origin_) builder_.calls().steps().markJobStart();
+        return;
     case protocol::Signal::CudaStartsHere:
         return builder_.startCudaEmpty();
     case protocol::Signal::HasOptimizer:
@@ -183,6 +242,14 @@ void RecordDecoder::handle(const protocol::Signal& signal) {
         return;
     case protocol::Signal::AttachedLate:
         attachedLate_ = cpuIsUncertain_ = true;
+        return;
+    case protocol::Signal::Resumed:
+        cpuIsUncertain_ = true;
+        isAtJobStart_ = false;
+        return builder_.forgetMemory();
+    case protocol::Signal::InterpreterExits:
+    case protocol::Signal::ExitsWell:
+    case protocol::Signal::JobFailed:
         return;
     }
     require(false);
@@ -192,7 +259,7 @@ void RecordDecoder::handle(const protocol::Gap& gap) {
     // The gap cannot have begun before something that we did receive.
     const Timestamp start = std::clamp(sinceOrigin(gap.since), previousTime_, now_);
     builder_.addGap({{start, now_}, static_cast<std::int64_t>(gap.count)});
-    needsBaselines_ = cpuIsUncertain_ = true;
+    cpuIsUncertain_ = true;
 }
 
 void RecordDecoder::handle(const protocol::CallBegin& call) {
@@ -244,7 +311,7 @@ void RecordDecoder::handle(const Memory& memory) {
     if (const auto change = changeOf(memory.action)) return ledger.apply(as(*change));
     switch (memory.action) {
     case Memory::RetryCount:
-        return ledger.setRetryCount(now_, memory.size);
+        return ledger.setRetryCount(end_.value_or(now_), memory.size);
     case Memory::BaselinePoint:
         return ledger.markBaselinePoint(now_);
     case Memory::BaselineSegment:
@@ -318,12 +385,36 @@ void RecordDecoder::handle(const protocol::GpuWork& work) {
     builder_.gpu().addWork(row, static_cast<int>(work.device), work.stream, work.correlation);
 }
 
-void RecordDecoder::finish(const protocol::Gap& unreported) {
-    if (unreported.count != 0) {
-        decode(
-            {Kind::Gap, 0, protocol::now(), {reinterpret_cast<const char*>(&unreported), sizeof unreported}});
-    }
-    builder_.store().extendTo(now_);
+void RecordDecoder::handle(const protocol::StepEdge& edge) {
+    if (edge.side != protocol::StepEdge::End) return;
+    const StepKind kind = edge.isGiven != 0 ? StepKind::Profiler : StepKind::Optimizer;
+    if (edge.isGiven != 0) builder_.metadata().stepKind = kind;
+    builder_.calls().steps().leaveToCaller(kind);
+    builder_.calls().steps().onCallersStep(now_);
+}
+
+void RecordDecoder::handle(const protocol::Marker&, std::string_view text) {
+    builder_.store().add(Marker{now_, builder_.symbols().string(validUtf8(text))});
+}
+
+void RecordDecoder::handle(const protocol::Rank& rank) {
+    require(rank.rank >= 0 && rank.rank < rank.worldSize);
+    builder_.metadata().rank = rank.rank;
+    builder_.metadata().worldSize = rank.worldSize;
+}
+
+void RecordDecoder::handle(const protocol::Usage& usage) {
+    require(usage.device >= 0 && usage.device <= INT16_MAX && usage.total >= 0 &&
+            usage.total <= Store::kMaxBytes);
+    const auto device = static_cast<int>(usage.device);
+    if (!builder_.store().current().memory.contains(device)) return;
+    builder_.metadata().devices[device].capacity = usage.total;
+    // It was taken a moment before the records around it, or after them.
+    builder_.store().add(device, DeviceUsage{std::min(now_, sinceOrigin(usage.time)), usage.used});
+}
+
+void RecordDecoder::finish() {
+    builder_.store().extendTo(end_.value_or(now_));
     builder_.finish();
 }
 

@@ -14,15 +14,24 @@ class RecordDecoder {
 public:
     explicit RecordDecoder(RecordingBuilder& builder) : builder_(builder), symbols_(builder.symbols()) {}
 
-    void decode(const protocol::Record& record);
-    /// No more records will come. `unreported` is what the ring lost after the last.
-    void finish(const protocol::Gap& unreported);
+    /// Goes on from one that has only skimmed. `builder` must be empty.
+    RecordDecoder(const RecordDecoder& other, RecordingBuilder& builder);
 
-    /// The recording's start on the agent's clock, once the agent has sent the state at attach.
-    std::optional<std::int64_t> origin() const { return origin_; }
+    void decode(const protocol::Record& record);
+    /// No more records will come.
+    void finish();
+
+    // A recording of only some of the records is made of these, in this order, and decode() after the start.
+    /// Takes only what lasts: definitions, facts and the state of memory.
+    void skim(const protocol::Record& record);
+    void startAt(std::int64_t agentTime, bool withStep);
+    /// Takes only what arrives late: names, kernels and counters.
+    void decodeLate(const protocol::Record& record);
+
+    /// Whether the agent has sent the state at attach.
+    bool hasStarted() const { return origin_.has_value(); }
     bool jobHasOptimizer() const { return jobHasOptimizer_; }
     bool takeNeedForNames() { return symbols_.takeNeedForNames(); }
-    bool takeNeedForBaselines() { return std::exchange(needsBaselines_, false); }
 
 private:
     template <class Payload>
@@ -39,7 +48,12 @@ private:
     void handle(const protocol::Memory& memory);
     void handle(const protocol::Launch& launch);
     void handle(const protocol::GpuWork& work);
+    void handle(const protocol::StepEdge& edge);
+    void handle(const protocol::Marker& marker, std::string_view text);
+    void handle(const protocol::Rank& rank);
+    void handle(const protocol::Usage& usage);
 
+    void start();
     void advanceClock(std::int64_t agentTime);
     Timestamp sinceOrigin(std::int64_t agentTime) const;
     StringId demangled(StringId name);
@@ -54,7 +68,8 @@ private:
     std::map<StringId, StringId> kernelNames_;
     std::map<std::int64_t, Multiprocessors> multiprocessors_; // By device.
     std::int64_t rejected_ = 0;
-    bool needsBaselines_ = false;
+    std::optional<Timestamp> end_;
+    bool isAtJobStart_ = false;
     bool jobHasOptimizer_ = false;
     bool attachedLate_ = false;
     bool cpuIsUncertain_ = false; // And we have yet to say so.

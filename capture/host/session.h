@@ -12,13 +12,15 @@ namespace vramscope {
 
 class Launch;
 class LiveFile;
-class Receiver;
+class LiveSource;
+class ProcessChooser;
 
 struct CaptureOptions {
     std::string outputPath;
     CaptureLevel level = CaptureLevel::Operators;
     std::optional<Duration> duration;
     std::optional<std::size_t> steps;
+    bool isStream = false; // Someone is reading the file, so it is written often and never replaced.
 };
 
 /// One capture, running on threads of its own. Every function may be called from any thread.
@@ -26,11 +28,15 @@ class CaptureSession {
 public:
     enum class State { Waiting, Live, Detached, JobEnded };
 
-    /// Both throw Error, and leave a file at the output path as it was.
+    /// All throw Error, and leave a file at the output path as it was.
     /// `elevate` goes before the injector's command, as in {"pkexec"}.
     static std::unique_ptr<CaptureSession> attach(pid_t pid, const CaptureOptions& options,
                                                   const std::vector<std::string>& elevate = {});
+    /// Records one of the command's processes.
     static std::unique_ptr<CaptureSession> launch(const Command& command, const CaptureOptions& options);
+    /// Goes on with a capture that has begun.
+    static std::unique_ptr<CaptureSession> adopt(std::unique_ptr<LiveSource> source,
+                                                 const CaptureOptions& options);
     /// Detaches. A launched job runs on.
     ~CaptureSession();
 
@@ -51,6 +57,7 @@ public:
 private:
     explicit CaptureSession(const CaptureOptions& options);
 
+    void start();
     void run(const std::stop_token& stop);
     State receive(const std::stop_token& stop);
 
@@ -61,7 +68,8 @@ private:
     CaptureOptions options_;
     std::unique_ptr<LiveFile> file_;
     std::unique_ptr<Launch> launch_;
-    std::unique_ptr<Receiver> receiver_;
+    std::unique_ptr<ProcessChooser> chooser_;
+    std::unique_ptr<LiveSource> source_;
 
     std::atomic<State> state_ = State::Waiting;
 

@@ -29,10 +29,19 @@ struct Hello {
 enum class Level : std::uint32_t { Memory, Operators, Full };
 
 struct Command {
-    enum Verb : std::uint32_t { Start, NameModules, SendBaselines, Stop };
+    enum Verb : std::uint32_t {
+        Start,
+        NameModules,
+        SendBaselines,
+        Stop,
+        Identify,    // Send a Rank.
+        RecordSteps, // Those of `plan.onDemand`.
+        StopKernels, // Every window's kernels have arrived.
+    };
     Verb verb = Start;
     Level level = Level::Memory;
     std::uint64_t ringWords = 0;
+    Plan plan;
 };
 
 /// Where the agent of a process listens. `process` is "self" or a pid; `innerPid` is the pid it sees itself.
@@ -75,7 +84,7 @@ inline int connectTo(const std::string& name) {
 
 inline int listenOn(const std::string& name) {
     const int fd = detail::openSocket(name, ::bind);
-    if (fd >= 0) listen(fd, 16);
+    if (fd >= 0) listen(fd, 128);
     return fd;
 }
 

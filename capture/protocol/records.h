@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <ctime>
 #include <string_view>
+#include "capture/protocol/plan.h"
 
 namespace vramscope::protocol {
 
@@ -36,7 +37,16 @@ enum class Kind : std::uint16_t {
     Device,
     Launch,
     GpuWork,
+    StepEdge,
+    Marker,
+    Rank,
+    Usage,
 };
+
+template <class Payload>
+std::string_view bytesOf(const Payload& payload) {
+    return {reinterpret_cast<const char*>(&payload), sizeof payload};
+}
 
 // Strings, stack nodes and module calls are defined once per thread and then named by id. 0 means none.
 
@@ -90,6 +100,7 @@ struct Notice {
         CudaMemory,
         Kernels,
         Inputs,
+        Nvml,
         Count
     } topic;
 };
@@ -105,6 +116,10 @@ struct Signal {
         HasOptimizer,    // The job has made an optimizer, so its steps are worth waiting for.
         TorchStartsHere, // Hooks were in place before the first tensor.
         CudaStartsHere,  // The CUDA allocator is tracked from its creation.
+        Resumed,         // Events were left out until now. Baselines follow.
+        InterpreterExits,
+        ExitsWell, // With status 0.
+        JobFailed, // Says the Python package, on an exception.
     } what;
 };
 
@@ -204,6 +219,35 @@ struct GpuWork {
     std::uint32_t name, correlation, device, stream, graph, registers, sharedMemory;
     std::array<std::int32_t, 3> grid, block;
     Type type;
+};
+
+/// Between a step's end and the next one's beginning, the agent switches its sources.
+struct StepEdge {
+    static constexpr Kind kKind = Kind::StepEdge;
+    std::int64_t done;
+    Steps onDemand;
+    enum Side : std::uint8_t { End, Begin } side;
+    Sources sources;            // Of the next step.
+    std::uint8_t isGiven;       // By vramscope.step().
+    std::uint8_t isProvisional; // An end with the same number may replace it.
+    std::uint32_t unused;
+};
+
+struct Marker { // text: its name
+    static constexpr Kind kKind = Kind::Marker;
+    std::uint32_t unused;
+};
+
+/// As torch.distributed gives them.
+struct Rank {
+    static constexpr Kind kKind = Kind::Rank;
+    std::int64_t rank, worldSize;
+};
+
+/// A sample from NVML, which the host puts among the agent's records.
+struct Usage {
+    static constexpr Kind kKind = Kind::Usage;
+    std::int64_t device, time, total, used;
 };
 
 static_assert(sizeof(StackNode) == 20 && sizeof(ModuleCall) == 24 && sizeof(ModuleName) == 16);

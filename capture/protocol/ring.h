@@ -125,6 +125,15 @@ struct Record {
     std::uint32_t thread;
     std::int64_t time;
     std::string_view body;
+
+    /// Nothing if it is of another kind, or too short.
+    template <class Payload>
+    std::optional<Payload> as() const {
+        if (kind != Payload::kKind || body.size() < sizeof(Payload)) return std::nullopt;
+        Payload payload{};
+        std::memcpy(&payload, body.data(), sizeof payload);
+        return payload;
+    }
 };
 
 /// Trusts nothing in the shared memory: every access is masked into the ring.

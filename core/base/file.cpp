@@ -20,6 +20,10 @@ UniqueFd::~UniqueFd() {
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     struct stat existing {};
     const bool exists = stat(path_.c_str(), &existing) == 0;
+    if (path_ == kStandardOutput && exists && S_ISSOCK(existing.st_mode)) { // Which cannot be opened again.
+        fd_ = UniqueFd(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
+        return;
+    }
     if (exists && !S_ISREG(existing.st_mode)) {
         // Renaming over /dev/stdout would replace it. For a folder, this reports the error.
         fd_ = UniqueFd(open(path_.c_str(), O_WRONLY | O_CLOEXEC));

@@ -25,6 +25,8 @@ private:
     int fd_ = -1;
 };
 
+inline constexpr const char* kStandardOutput = "/dev/stdout";
+
 /// Writes under a temporary name, so that a file already at `path` survives until publish().
 class OutputFile {
 public:

@@ -45,7 +45,7 @@ public:
     /// The innermost operator that the thread is in.
     SliceId currentOperator(ThreadId thread) const;
 
-    void markJobStart() { steps_.markJobStart(); }
+    StepDetector& steps() { return steps_; }
     void markGap(Timestamp start);
     /// Closes module slices, phases and steps if the job has gone quiet.
     void advanceTo(Timestamp now);

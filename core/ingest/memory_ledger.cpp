@@ -22,7 +22,7 @@ MemoryEventId MemoryLedger::write(MemoryEvent event) {
     const std::int64_t allocated = isReported ? reportedAllocated_ : liveBytes_;
     event.totals = {allocated, allocated + pendingBytes_, reserved_, requestedBytes_};
     if (isReported && !knowsAllBlocks_) event.totals.active = event.totals.requested = kUnknown;
-    return store_.add(device_, event);
+    return store_->add(device_, event);
 }
 
 MemoryEventId MemoryLedger::write(Timestamp time, std::uint64_t address, const Block& block,
@@ -56,7 +56,8 @@ void MemoryLedger::addBlock(const MemoryEvent& event) {
     const std::int64_t requested = event.requested != kUnknown ? event.requested : event.size;
     liveBytes_ += event.size;
     requestedBytes_ += requested;
-    live_[event.address] = {event.size, requested, event.stream, write(event)};
+    live_[event.address] = {event.size, requested, event.stream, write(event),
+                            started_ ? StackId() : event.stack};
 }
 
 void MemoryLedger::free(MemoryEvent event) {
@@ -118,7 +119,7 @@ void MemoryLedger::apply(const MemoryEvent& change) {
 void MemoryLedger::setRetryCount(Timestamp time, std::int64_t total) {
     const std::int64_t before = std::exchange(retryCount_, total).value_or(total);
     const std::int64_t retries = total >= before ? total - before : total;
-    store_.metadata().devices[device_].countsRetries = true;
+    store_->metadata().devices[device_].countsRetries = true;
     if (retries > 0) apply({.time = time, .size = retries, .action = MemoryAction::Retry});
 }
 
@@ -172,7 +173,7 @@ void MemoryLedger::endBaseline(Timestamp time, bool isExact) {
 void MemoryLedger::writeBaseline(Timestamp time) {
     // A device that the job can see but does not use stays out of the recording.
     if (live_.empty() && pending_.empty() && segments_.pieces().empty() &&
-        !store_.current().memory.contains(device_))
+        !store_->current().memory.contains(device_))
         return;
     write({.time = time, .action = MemoryAction::Baseline});
     for (const auto& [address, segment] : segments_.pieces()) {

@@ -17,7 +17,9 @@ namespace vramscope {
 
 class MemoryLedger {
 public:
-    MemoryLedger(Store& store, int device) : store_(store), device_(device) {}
+    MemoryLedger(Store& store, int device) : store_(&store), device_(device) {}
+    /// Goes on from one that has not started, in another store.
+    MemoryLedger(Store& store, const MemoryLedger& other) : MemoryLedger(other) { store_ = &store; }
 
     /// Until this is called, changes are only counted. It writes the state that they led to, as a baseline.
     void start();
@@ -51,7 +53,7 @@ private:
         std::int64_t requested;
         std::uint64_t stream;
         MemoryEventId origin;
-        StackId stack; // Only of a block from a baseline.
+        StackId stack; // Only of a block that has no row yet.
         bool isDoubtful = false;
         MemoryCategory category = MemoryCategory::Unknown;
     };
@@ -65,7 +67,7 @@ private:
     void free(MemoryEvent event);
     void completeFree(MemoryEvent event);
 
-    Store& store_;
+    Store* store_;
     int device_;
     Blocks live_;
     Blocks pending_;

@@ -9,6 +9,13 @@ MemoryLedger& RecordingBuilder::memory(int device) {
     return entry->second;
 }
 
+void RecordingBuilder::copyFrom(const RecordingBuilder& other) {
+    metadata() = other.store_.current().metadata;
+    symbols_.copyFrom(other.symbols_);
+    for (const auto& [device, ledger] : other.ledgers_) ledgers_.try_emplace(device, store_, ledger);
+    cudaStartedEmpty_ = other.cudaStartedEmpty_;
+}
+
 void RecordingBuilder::start() {
     started_ = true;
     for (auto& [device, ledger] : ledgers_) ledger.start();
@@ -19,19 +26,20 @@ void RecordingBuilder::startCudaEmpty() {
     std::erase_if(ledgers_, [](const auto& entry) { return entry.first != kCpu; });
 }
 
-void RecordingBuilder::setNotice(const std::string& topic, std::string text) {
-    if (text.empty()) {
-        metadata().notices.erase(topic);
-    } else {
-        metadata().notices[topic] = std::move(text);
-    }
-}
-
 void RecordingBuilder::addGap(const Gap& gap) {
     store_.add(gap);
     calls_.markGap(gap.range.start);
+    doubtMemory();
+}
+
+void RecordingBuilder::doubtMemory() {
     for (auto& [device, ledger] : ledgers_) ledger.markGap();
     cudaStartedEmpty_ = false;
+}
+
+void RecordingBuilder::forgetMemory() {
+    if (!started_) ledgers_.clear();
+    doubtMemory();
 }
 
 void RecordingBuilder::advanceTo(Timestamp now) {

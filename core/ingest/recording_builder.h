@@ -18,13 +18,20 @@ public:
     GpuLinker& gpu() { return gpu_; }
     MemoryLedger& memory(int device);
 
+    /// For an empty builder: goes on from one that has not started.
+    void copyFrom(const RecordingBuilder& other);
     /// Time 0. Memory events before it only shape the state that the recording starts from.
     void start();
     /// Every CUDA device is known to be empty now.
     void startCudaEmpty();
-    /// Sets the notice on a topic. Empty text withdraws it.
-    void setNotice(const std::string& topic, std::string text);
+    void setNotice(const std::string& topic, std::string text) {
+        metadata().setNotice(topic, std::move(text));
+    }
     void addGap(const Gap& gap);
+    /// Memory events were lost. Before the start, that is all that a gap means.
+    void doubtMemory();
+    /// Before the start: nothing that is known of memory holds any longer.
+    void forgetMemory();
     /// All events up to `now` have been given, apart from GPU work.
     void advanceTo(Timestamp now);
     void finish();

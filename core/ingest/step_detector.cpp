@@ -49,7 +49,7 @@ void StepDetector::onProfilerStep(TimeRange range) {
     const Column<Step>& steps = stepsOf(store_, StepKind::Profiler);
     // A trace's rounded times can make two steps overlap.
     if (!steps.empty()) range.start = std::max(range.start, steps.back().range.end);
-    if (range.start <= range.end) add(Step{range, StepKind::Profiler});
+    if (range.start <= range.end && callersKind_ != StepKind::Profiler) add(Step{range, StepKind::Profiler});
 }
 
 void StepDetector::onIdle() {
@@ -70,19 +70,19 @@ void StepDetector::add(Step step) {
 
 void StepDetector::endStep(StepKind kind, Timestamp end) {
     const Column<Step>& steps = stepsOf(store_, kind);
-    Step step{{0, end}, kind, sawJobStart_ || !steps.empty()};
+    Step step{{0, end}, kind, sawJobStart_ || firstStepStart_ || !steps.empty()};
     if (!steps.empty()) {
         step.range.start = steps.back().range.end;
     } else {
         // Building the model is not part of the first step.
         const Timestamp start = sawJobStart_ && firstModuleCall_ ? *firstModuleCall_ : firstWork_.value_or(0);
-        step.range.start = std::min(start, end);
+        step.range.start = std::min(firstStepStart_.value_or(start), end);
     }
     add(step);
 }
 
 void StepDetector::endOptimizerStep() {
-    if (optimizers_.empty()) return;
+    if (optimizers_.empty() || callersKind_ == StepKind::Optimizer) return;
     endStep(StepKind::Optimizer, lastOptimizerEnd_);
     closingOptimizer_ = lastOptimizer_;
     optimizers_.clear();

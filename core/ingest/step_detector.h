@@ -23,6 +23,11 @@ public:
 
     /// The capture began before the job's first step.
     void markJobStart() { sawJobStart_ = true; }
+    /// The capture began with a step.
+    void markStepStart() { firstStepStart_ = 0; }
+    /// From now on, someone else says where steps of that kind end.
+    void leaveToCaller(StepKind kind) { callersKind_ = kind; }
+    void onCallersStep(Timestamp end) { endStep(callersKind_, end); }
 
     void onForwardWork(Timestamp time, bool inModule);
     void onOutermostModule(Timestamp time);
@@ -45,6 +50,8 @@ private:
 
     Store& store_;
     bool sawJobStart_ = false;
+    std::optional<Timestamp> firstStepStart_;
+    StepKind callersKind_ = StepKind::Count;
     std::optional<Timestamp> lastGap_;
     std::optional<Timestamp> firstWork_;
     std::optional<Timestamp> firstModuleCall_;

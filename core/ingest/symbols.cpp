@@ -2,6 +2,12 @@
 
 namespace vramscope {
 
+void Symbols::copyFrom(const Symbols& other) {
+    for (const std::string& text : other.store_.current().strings) string(text);
+    for (const StackNode& node : other.store_.current().stacks) stack(node);
+    threadNames_ = other.threadNames_;
+}
+
 StringId Symbols::string(std::string_view text) {
     if (const auto known = strings_.find(text); known != strings_.end()) return known->second;
     const StringId id = store_.add(std::string(text));

@@ -17,6 +17,9 @@ class Symbols {
 public:
     explicit Symbols(Store& store) : store_(store) {}
 
+    /// For an empty store: takes over the strings, stacks and threads' names, with the same ids.
+    void copyFrom(const Symbols& other);
+
     StringId string(std::string_view text);
     std::string_view text(StringId id) const { return store_.current().text(id); }
     StackId stack(const StackNode& node);

@@ -40,8 +40,14 @@ void read(Folder::File& file, const OpenOptions& options, Progress& progress,
     }
 }
 
-/// While gzip works, its input and its output lie side by side. The one that is whole counts.
+/// A recording counts, and not the exports beside it. While gzip works, its input and its output lie side by
+/// side, and the one that is whole counts.
 bool isSpareTwin(const Folder::File& file, const std::map<std::string_view, const Folder::File*>& readable) {
+    for (const std::string_view suffix : {"_trace.json.gz", "_memory_snapshot.pickle", ".json.gz"}) {
+        if (file.path.ends_with(suffix) &&
+            readable.contains(file.path.substr(0, file.path.size() - suffix.size()) + ".vrs"))
+            return true;
+    }
     const bool isPacked = file.path.ends_with(".gz");
     const auto twin = readable.find(isPacked ? file.path.substr(0, file.path.size() - 3) : file.path + ".gz");
     return twin != readable.end() &&

@@ -34,6 +34,7 @@ inline constexpr const char* kKernels = "kernels";
 inline constexpr const char* kOperators = "operators";
 inline constexpr const char* kCpuEstimate = "cpu_estimate";
 inline constexpr const char* kRanks = "ranks";
+inline constexpr const char* kConnection = "connection";
 } // namespace notice
 
 /// The facts about a recording that are not rows, and that may change while it is live.
@@ -66,6 +67,14 @@ struct Metadata {
     /// A trace's unknown keys, each with its JSON. They can hold secrets, so this is empty unless asked for.
     std::map<std::string, std::string> userMetadata;
 
+    /// Empty text withdraws it.
+    void setNotice(const std::string& topic, std::string text) {
+        if (text.empty()) {
+            notices.erase(topic);
+        } else {
+            notices[topic] = std::move(text);
+        }
+    }
     bool isImported() const { return sourceFormat != kNativeFormat; }
     bool isOfSeveralRanks() const { return notices.contains(notice::kRanks); }
     bool operator==(const Metadata&) const = default;

@@ -202,7 +202,7 @@ class MemoryPlot extends Plot {
     if (capacity === 0) return;
     const fits = capacity <= this.ceiling;
     if (fits) for (let x = GUTTER; x < right; x += 8) pen.fillRect(x, this.yOf(capacity), 4, 1);
-    label((fits ? "device " : "↑ device ") + formatBytes(capacity), right, fits ? this.yOf(capacity) + 10 : MemoryPlot.TOP + 26);
+    label((fits ? "device " : "↑ device ") + formatBytes(capacity), fits ? right : right / 2, fits ? this.yOf(capacity) + 10 : MemoryPlot.TOP + 26);
   }
 
   explain(x) {

@@ -101,9 +101,9 @@ private slots:
                                                                               : 0);
             }
             decoder.decode(
-                {static_cast<Kind>(random() % 18), static_cast<std::uint32_t>(random() % 3), time, body});
+                {static_cast<Kind>(random() % 22), static_cast<std::uint32_t>(random() % 3), time, body});
         }
-        decoder.finish({});
+        decoder.finish();
         const Recording& recording = builder.store().current();
         QVERIFY(recording.eventCount() > 1000);
         QVERIFY(summaryJson(recording).find("with an impossible time or size") != std::string::npos);

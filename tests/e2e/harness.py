@@ -1,11 +1,16 @@
 """Runs real jobs and the real vramscope, and reads what they made."""
 
+import ctypes
+import errno
 import json
 import os
 import select
 import signal
+import socket
+import struct
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -15,6 +20,7 @@ VRAMSCOPE = BUILD / "bin/vramscope"
 JOB_PYTHON = os.environ.get("VRAMSCOPE_JOB_PYTHON", sys.executable)
 JOBS = Path(__file__).parent / "jobs"
 PATIENCE = 240
+GLOO = {"GLOO_SOCKET_IFNAME": "lo"}
 
 
 def vramscope(*arguments, status=0, env=None, **options):
@@ -30,8 +36,56 @@ def vramscope(*arguments, status=0, env=None, **options):
     return done
 
 
-def summary_of(path):
-    return json.loads(vramscope("summary", path, "--json").stdout)
+def summary_of(path, env=None):
+    return json.loads(vramscope("summary", path, "--json", env=env).stdout)
+
+
+def names_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+
+
+def steps_in(folder):
+    """For each recording, the numbers that jobs/window_job.py gave its steps."""
+    ranges = {
+        name: json.loads(vramscope("calls", folder / name).stdout)["ranges"]
+        for name in names_in(folder)
+        if name.endswith(".vrs")
+    }
+    return {
+        name: [int(row["name"][5:]) for row in rows if row["name"].startswith("step ")]
+        for name, rows in ranges.items()
+    }
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def torchrun(ranks, port=None):
+    address = ["--master-addr=127.0.0.1", f"--master-port={port or free_port()}"]
+    return [JOB_PYTHON, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", *address]
+
+
+def deny_ptrace():
+    sys_ptrace, fail_with, allow = 101, 0x50000, 0x7FFF0000
+    program = [
+        (0x20, 0, 0, 0),
+        (0x15, 0, 1, sys_ptrace),
+        (0x06, 0, 0, fail_with | errno.EPERM),
+        (0x06, 0, 0, allow),
+    ]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in program))
+    libc = ctypes.CDLL(None)
+    assert libc.prctl(38, 1, 0, 0, 0) == 0  # PR_SET_NO_NEW_PRIVS
+    assert libc.prctl(22, 2, struct.pack("HP", len(program), ctypes.addressof(code))) == 0  # PR_SET_SECCOMP
 
 
 def job_command(script, *arguments):
@@ -84,10 +138,10 @@ class Job(Child):
 class Recorder(Child):
     """`vramscope attach`, once it says that it is recording."""
 
-    def __init__(self, job, path, *options, env=None):
-        super().__init__(
-            [VRAMSCOPE, "attach", str(job.pid), "-o", path, *map(str, options)], env, stderr=subprocess.PIPE
-        )
+    def __init__(self, job, path, *options, env=None, host=None, **process_options):
+        target = f"{host}:{job.pid}" if host else str(job.pid)
+        command = [VRAMSCOPE, "attach", target, "-o", path, *map(str, options)]
+        super().__init__(command, env, stderr=subprocess.PIPE, **process_options)
         self.path = path
         line = read_line(self.process.stderr)
         assert "recording" in line, line
@@ -96,6 +150,10 @@ class Recorder(Child):
         status = self.process.wait(PATIENCE)
         assert status == 0, self.process.stderr.read()
         return Recording(self.path)
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        assert self.process.wait(PATIENCE) == 0, self.process.stderr.read()
 
     def detach(self):
         self.process.send_signal(signal.SIGINT)

@@ -4,18 +4,16 @@ Yama cannot be switched on from a test. A seccomp filter gives the viewer the sa
 """
 
 import ctypes
-import errno
 import os
 import shlex
 import shutil
-import struct
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PATIENCE, Child, Job, summary_of, vramscope
+from harness import BUILD, PATIENCE, Child, Job, deny_ptrace, summary_of, vramscope
 
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
@@ -33,17 +31,7 @@ def become_ordinary_user():
 
 def forbid_ptrace():
     become_ordinary_user()
-    sys_ptrace, fail_with, allow = 101, 0x50000, 0x7FFF0000
-    program = [
-        (0x20, 0, 0, 0),
-        (0x15, 0, 1, sys_ptrace),
-        (0x06, 0, 0, fail_with | errno.EPERM),
-        (0x06, 0, 0, allow),
-    ]
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in program))
-    libc = ctypes.CDLL(None)
-    assert libc.prctl(38, 1, 0, 0, 0) == 0  # PR_SET_NO_NEW_PRIVS
-    assert libc.prctl(22, 2, struct.pack("HP", len(program), ctypes.addressof(code))) == 0  # PR_SET_SECCOMP
+    deny_ptrace()
 
 
 @pytest.fixture

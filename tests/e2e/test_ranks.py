@@ -4,11 +4,10 @@ import gzip
 import json
 import os
 import shutil
-import socket
 import subprocess
 
 import pytest
-from harness import JOB_PYTHON, JOBS, PATIENCE, vramscope
+from harness import GLOO, JOBS, PATIENCE, torchrun, vramscope
 
 SLOW, HEAVY = 1, 2
 
@@ -16,19 +15,9 @@ SLOW, HEAVY = 1, 2
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ranks")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    launcher = [
-        JOB_PYTHON,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=3",
-        "--master-addr=127.0.0.1",
-        f"--master-port={port}",
-    ]
     subprocess.run(
-        [*launcher, JOBS / "rank_job.py", folder, str(SLOW), str(HEAVY)],
-        env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
+        [*torchrun(3), JOBS / "rank_job.py", folder, str(SLOW), str(HEAVY)],
+        env=os.environ | GLOO,
         check=True,
         timeout=PATIENCE,
     )

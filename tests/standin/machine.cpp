@@ -35,11 +35,16 @@ std::int64_t usedBytes(int device) {
 bool reserve(int device, std::int64_t bytes) {
     if (usedBytes(device) + bytes > kCapacity) return false;
     counterOf(device) += bytes;
+    counterOf(kDevices + device) = getpid();
     return true;
 }
 
 void release(int device, std::int64_t bytes) {
     counterOf(device) -= bytes;
+}
+
+int lastUserOf(int device) {
+    return static_cast<int>(counterOf(kDevices + device));
 }
 
 int& currentDevice() {

@@ -27,6 +27,8 @@ constexpr std::array<std::uint8_t, 16> uuidOf(int device) {
 std::int64_t usedBytes(int device);
 bool reserve(int device, std::int64_t bytes);
 void release(int device, std::int64_t bytes);
+/// The process that last reserved anything there, or 0.
+int lastUserOf(int device);
 
 int& currentDevice();
 bool isInitialised();

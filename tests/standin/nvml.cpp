@@ -2,6 +2,7 @@
 #include <nvml.h>
 
 #include <cstring>
+#include <utility>
 
 #include "tests/standin/machine.h"
 
@@ -49,7 +50,13 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* me
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t, unsigned* count, nvmlProcessInfo_t*) {
-    *count = 0;
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
+                                                     nvmlProcessInfo_t* processes) {
+    const int index = *reinterpret_cast<int*>(device);
+    const unsigned room = std::exchange(*count, lastUserOf(index) != 0 ? 1 : 0);
+    if (room < *count) return NVML_ERROR_INSUFFICIENT_SIZE;
+    if (*count > 0)
+        *processes = {static_cast<unsigned>(lastUserOf(index)),
+                      static_cast<unsigned long long>(usedBytes(index))};
     return NVML_SUCCESS;
 }

@@ -154,6 +154,11 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
     return create(event);
 }
 
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t, cudaEvent_t) {
+    *milliseconds = 0.25F;
+    return cudaSuccess;
+}
+
 cudaError_t cudaEventQuery(cudaEvent_t) {
     return eventsAreHeld ? cudaErrorNotReady : cudaSuccess;
 }

@@ -20,7 +20,7 @@ RecordingPtr sampleRecording(int steps, const std::function<void(const Recording
         {.address = 1 << 20, .size = 1024, .requested = 1000, .action = MemoryAction::ExistingBlock});
     memory.endBaseline(0, true);
     builder.start();
-    calls.markJobStart();
+    calls.steps().markJobStart();
     calls.beginRange({.cookie = 9, .name = symbols.string("epoch")});
 
     std::int64_t allocated = 1024;

@@ -4,11 +4,14 @@
 #include <QComboBox>
 #include <QDialogButtonBox>
 #include <QHeaderView>
+#include <QKeyEvent>
+#include <QLabel>
 #include <QLineEdit>
 #include <QPushButton>
 #include <QScrollBar>
 #include <QTreeWidget>
 
+#include "capture/host/remote.h"
 #include "core/base/text.h"
 #include "ui/state/qt_text.h"
 
@@ -26,6 +29,8 @@ QString kindOf(const ProcessInfo& process) {
 
 AttachDialog::AttachDialog(QWidget* parent)
     : QDialog(parent),
+      host_(new QLineEdit),
+      status_(new QLabel),
       filter_(new QLineEdit),
       list_(new QTreeWidget),
       level_(new QComboBox),
@@ -34,6 +39,13 @@ AttachDialog::AttachDialog(QWidget* parent)
     resize(940, 480);
     filter_->setPlaceholderText(tr("Filter by pid, user or command"));
     filter_->setClearButtonEnabled(true);
+    host_->setObjectName("host");
+    host_->setPlaceholderText(tr("This machine, or user@host for ssh"));
+    host_->setFixedWidth(280);
+    status_->setTextFormat(Qt::PlainText);
+    status_->setWordWrap(true);
+    status_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    status_->hide();
     list_->setHeaderLabels(
         {tr("Pid"), tr("User"), tr("Uses"), tr("Rank"), tr("GPU memory"), tr("Host memory"), tr("Command")});
     list_->setRootIsDecorated(false);
@@ -53,10 +65,16 @@ AttachDialog::AttachDialog(QWidget* parent)
     bottom->addWidget(level_);
     bottom->addWidget(buttons_);
     auto* layout = new QVBoxLayout(this);
-    layout->addWidget(filter_);
+    auto* top = new QHBoxLayout;
+    top->addWidget(filter_, 1);
+    top->addWidget(new QLabel(tr("Host")));
+    top->addWidget(host_);
+    layout->addLayout(top);
+    layout->addWidget(status_);
     layout->addWidget(list_);
     layout->addLayout(bottom);
 
+    connect(host_, &QLineEdit::editingFinished, this, &AttachDialog::changeHost);
     connect(filter_, &QLineEdit::textChanged, this, &AttachDialog::applyFilter);
     connect(list_, &QTreeWidget::currentItemChanged, this,
             [this, attach] { attach->setEnabled(pid() != 0); });
@@ -76,9 +94,38 @@ CaptureLevel AttachDialog::level() const {
     return static_cast<CaptureLevel>(level_->currentIndex());
 }
 
+void AttachDialog::keyPressEvent(QKeyEvent* event) {
+    // There, Enter lists the host's processes.
+    if (!host_->hasFocus() || event->key() == Qt::Key_Escape) QDialog::keyPressEvent(event);
+}
+
+void AttachDialog::changeHost() {
+    const std::string host = host_->text().trimmed().toStdString();
+    // A remote list is not kept fresh, since each takes a login. Enter asks again.
+    if (host == listedHost_ && !host_->hasFocus()) return;
+    listedHost_ = host;
+    list_->clear();
+    status_->setText(tr("Connecting to %1…").arg(qt(host)));
+    status_->setVisible(!host.empty());
+    host.empty() ? refresh_.start() : refresh_.stop();
+    reload();
+}
+
 void AttachDialog::reload() {
-    job_.submit(listProcesses,
-                [this](const std::vector<ProcessInfo>& processes) { showProcesses(processes); });
+    using Answer = std::pair<std::vector<ProcessInfo>, std::string>;
+    const auto list = [host = listedHost_] {
+        try {
+            return Answer(host.empty() ? listProcesses() : listProcessesOn({host}), "");
+        } catch (const Error& error) {
+            return Answer({}, error.what());
+        }
+    };
+    job_.submit(list, [this, host = listedHost_](const Answer& answer) {
+        if (host != listedHost_) return;
+        status_->setText(qt(answer.second));
+        status_->setVisible(!answer.second.empty());
+        showProcesses(answer.first);
+    });
 }
 
 void AttachDialog::showProcesses(const std::vector<ProcessInfo>& processes) {

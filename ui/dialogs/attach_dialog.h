@@ -9,6 +9,7 @@
 
 class QComboBox;
 class QDialogButtonBox;
+class QLabel;
 class QLineEdit;
 class QTreeWidget;
 
@@ -24,12 +25,21 @@ public:
     /// 0 if none is chosen.
     pid_t pid() const;
     CaptureLevel level() const;
+    /// Whose processes are listed. Empty for this machine.
+    const std::string& host() const { return listedHost_; }
+
+protected:
+    void keyPressEvent(QKeyEvent* event) override;
 
 private:
+    void changeHost();
     void reload();
     void showProcesses(const std::vector<ProcessInfo>& processes);
     void applyFilter();
 
+    std::string listedHost_;
+    QLineEdit* host_;
+    QLabel* status_;
     QLineEdit* filter_;
     QTreeWidget* list_;
     QComboBox* level_;

@@ -101,6 +101,7 @@ Actions::Actions(QMainWindow& window, Commands& commands, ViewState& view, Recor
     open = add(file, "open", tr("&Open…"), QKeySequence::Open, [&commands] { commands.chooseAndOpen(); });
     openFolder = add(file, "openFolder", tr("Open &folder…"), {"Ctrl+K"},
                      [&commands] { commands.chooseAndOpenFolder(); });
+    add(file, "openS3", tr("Open from S&3…"), {}, [&commands] { commands.chooseAndOpenS3(); });
     addRecentFiles(file, commands);
     join = add(file, "join", tr("&Add snapshot or trace…"), {"Ctrl+Shift+O"},
                [&commands] { commands.chooseAndJoin(); });

@@ -1,10 +1,14 @@
 #include "ui/shell/commands.h"
 
 #include <QFileDialog>
+#include <QInputDialog>
 #include <QRegularExpression>
 #include <QStandardPaths>
 
 #include "capture/host/attach.h"
+#include "capture/host/ranks.h"
+#include "capture/host/remote.h"
+#include "capture/host/s3.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
 #include "core/ingest/merge.h"
@@ -56,11 +60,12 @@ bool Commands::attempt(const QString& label, const std::function<void()>& work, 
 
 void Commands::chooseAndAttach() {
     AttachDialog dialog(window_);
-    if (dialog.exec() == QDialog::Accepted) attach(dialog.pid(), dialog.level());
+    if (dialog.exec() == QDialog::Accepted) attach(dialog.pid(), dialog.level(), dialog.host());
 }
 
-void Commands::attach(pid_t pid, CaptureLevel level) {
+void Commands::attach(pid_t pid, CaptureLevel level, const std::string& host) {
     if (!mayLetGo()) return;
+    if (host.empty()) pid = firstRankOr(pid);
     // A job takes one viewer at a time, and that may be us.
     if (view_.recording().metadata.pid == pid) finishCapture();
     const QString scratch = Document::newScratchPath();
@@ -69,7 +74,11 @@ void Commands::attach(pid_t pid, CaptureLevel level) {
     std::optional<InjectionNotPermitted> refusal;
     attempt(tr("Attaching…"), [&] {
         try {
-            session = CaptureSession::attach(pid, options);
+            session =
+                host.empty()
+                    ? CaptureSession::attach(pid, options)
+                    : CaptureSession::adopt(
+                          std::make_unique<RemoteReceiver>(Remote{host}, pid, level, std::nullopt), options);
         } catch (const InjectionNotPermitted& error) {
             refusal = error;
         }
@@ -136,13 +145,41 @@ RecordingPtr Commands::read(const QStringList& paths) {
     return recording;
 }
 
-void Commands::open(const QStringList& paths) {
-    if (paths.isEmpty() || !mayLetGo()) return;
-    if (paths.size() == 1 && QFileInfo(paths[0]).isDir()) return openFolder(paths[0]);
-    RecordingPtr recording = read(paths);
-    if (!recording) return;
-    for (const QString& path : paths) recent_files::add(path);
-    QSettings().setValue("folder", QFileInfo(paths.last()).absolutePath());
+QStringList Commands::localCopies(const QStringList& paths) {
+    QStringList copies;
+    for (const QString& path : paths) {
+        const auto download = [&] { copies << qt(s3::localCopies({path.toStdString()})[0]); };
+        if (!s3::isUrl(path.toStdString())) {
+            copies << path;
+        } else if (!attempt(tr("Downloading…"), download)) {
+            return {};
+        }
+    }
+    return copies;
+}
+
+void Commands::chooseAndOpenS3() {
+    const QString url = QInputDialog::getText(window_, tr("Open from S3"),
+                                              tr("A file or a folder of ranks, as s3://BUCKET/KEY:"),
+                                              QLineEdit::Normal, QSettings().value("s3", "s3://").toString());
+    if (url.isEmpty()) return;
+    QSettings().setValue("s3", url);
+    open({url.trimmed()});
+}
+
+void Commands::open(const QStringList& named) {
+    if (named.isEmpty() || !mayLetGo()) return;
+    const QStringList paths = localCopies(named);
+    if (paths.isEmpty()) return;
+    const bool isFolder = paths.size() == 1 && QFileInfo(paths[0]).isDir();
+    RecordingPtr recording = isFolder ? nullptr : read(paths);
+    if (isFolder ? !openFolder(paths[0]) : !recording) return;
+    if (paths == named) { // A download is gone by the next time.
+        for (const QString& path : paths) recent_files::add(path);
+        const QFileInfo last(paths.last());
+        QSettings().setValue("folder", isFolder ? last.absoluteFilePath() : last.absolutePath());
+    }
+    if (isFolder) return;
     ranks_.setFolder(nullptr);
     document_.showFile(std::move(recording), paths);
 }
@@ -153,17 +190,16 @@ void Commands::chooseAndOpenFolder() {
     if (!path.isEmpty()) open({path});
 }
 
-void Commands::openFolder(const QString& path) {
+bool Commands::openFolder(const QString& path) {
     auto folder = std::make_shared<Folder>(path.toStdString());
     Progress progress;
     if (!attempt(
             QDir(path).dirName(), [&] { folder->refresh({}, progress); }, &progress))
-        return;
-    recent_files::add(path);
-    QSettings().setValue("folder", QFileInfo(path).absoluteFilePath());
+        return false;
     finishCapture();
     ranks_.setFolder(std::move(folder));
     document_.close();
+    return true;
 }
 
 void Commands::openRanks(const std::vector<RankSummary>& ranks) {
@@ -188,7 +224,8 @@ void Commands::chooseAndCompare() {
     compareWith(chooseInputs(tr("Choose the earlier run")));
 }
 
-void Commands::compareWith(const QStringList& paths) {
+void Commands::compareWith(const QStringList& named) {
+    const QStringList paths = localCopies(named);
     if (RecordingPtr earlier = paths.isEmpty() ? nullptr : read(paths)) view_.compareWith(std::move(earlier));
 }
 

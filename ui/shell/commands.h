@@ -21,12 +21,14 @@ public:
     Commands(QWidget* window, Document& document, ViewState& view, RecordingPage& page, RanksPage& ranks);
 
     void chooseAndAttach();
-    void attach(pid_t pid, CaptureLevel level);
+    /// Of a launcher, the first rank. `host` is empty for this machine.
+    void attach(pid_t pid, CaptureLevel level, const std::string& host = {});
     void chooseAndLaunch();
     void detach();
 
     void chooseAndOpen();
     void chooseAndOpenFolder();
+    void chooseAndOpenS3();
     /// A file, a folder, or a snapshot and a trace of one run.
     void open(const QStringList& paths);
     /// Opens the file on show again, together with another.
@@ -55,7 +57,9 @@ private:
     bool writeAs(SaveFormat format, const QString& path, const RecordingPtr& recording);
     /// Null if it failed or was cancelled.
     RecordingPtr read(const QStringList& paths);
-    void openFolder(const QString& path);
+    bool openFolder(const QString& path);
+    /// Empty if it failed.
+    QStringList localCopies(const QStringList& paths);
     QStringList chooseInputs(const QString& title);
     /// Does nothing for an empty path, which is a cancelled dialog.
     bool write(const QString& path, const std::function<void(const std::string&)>& writer,

@@ -113,6 +113,7 @@ void Document::poll() {
 
 void Document::reportEnd() {
     QString message = qt(session_->failure());
+    if (shown_ && message.isEmpty()) message = qt(shown_->noticeOn(notice::kConnection));
     if (!shown_) {
         const auto status = session_->job() != nullptr ? session_->job()->poll() : std::nullopt;
         if (message.isEmpty() && status) {

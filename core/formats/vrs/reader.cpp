@@ -1,5 +1,6 @@
 #include "core/formats/vrs/reader.h"
 
+#include <cstring>
 #include "core/base/text.h"
 #include "core/formats/unreadable.h"
 #include "core/formats/vrs/codec.h"
@@ -106,6 +107,26 @@ private:
     std::string_view plain_;
 };
 
+void checkSizes(const ChunkHeader& header) {
+    if (std::max(header.storedBytes, header.plainBytes) > kMaxChunkBytes || header.rows > kMaxChunkRows)
+        throw InvalidRow("a chunk has an impossible size");
+}
+
+/// Returns whether it was the last.
+bool loadChunk(const ChunkHeader& header, std::string_view stored, Store& store) {
+    if (checksumOf(header, stored) != header.checksum) throw InvalidRow("a checksum does not match");
+    if (header.type != ChunkType::End) ChunkLoader(store, header, inflate(stored, header.plainBytes)).load();
+    return header.type == ChunkType::End;
+}
+
+void checkVersion(const FileHeader& header) {
+    if (header.major != kMajorVersion || (header.requiredFeatures & ~kRowsOfVersion11) != 0) {
+        throw Unreadable(
+            "uses version " + std::to_string(header.major) + "." + std::to_string(header.minor) +
+            " of the .vrs format or features that this vramscope lacks. Open it with a newer vramscope.");
+    }
+}
+
 /// Returns what was wrong with the file, or nothing if it was whole.
 std::string readChunks(Input& input, Store& store) {
     std::size_t offset = sizeof(FileHeader);
@@ -113,15 +134,10 @@ std::string readChunks(Input& input, Store& store) {
         ChunkHeader header{};
         std::string stored;
         for (; readExactly(input, &header, sizeof header); offset += sizeof header + stored.size()) {
-            if (std::max(header.storedBytes, header.plainBytes) > kMaxChunkBytes ||
-                header.rows > kMaxChunkRows) {
-                throw InvalidRow("a chunk has an impossible size");
-            }
+            checkSizes(header);
             stored.resize(header.storedBytes);
             if (!readExactly(input, stored.data(), stored.size())) break;
-            if (checksumOf(header, stored) != header.checksum) throw InvalidRow("a checksum does not match");
-            if (header.type == ChunkType::End) return {};
-            ChunkLoader(store, header, inflate(stored, header.plainBytes)).load();
+            if (loadChunk(header, stored, store)) return {};
         }
     } catch (const InvalidRow& problem) {
         return "is damaged at byte " + std::to_string(offset) + " (" + problem.what() + ")";
@@ -131,15 +147,43 @@ std::string readChunks(Input& input, Store& store) {
 
 } // namespace
 
+void StreamReader::feed(std::string_view bytes) {
+    if (isComplete_ || !problem_.empty()) return;
+    std::string_view rest = waiting_.append(bytes);
+    try {
+        for (std::size_t used = 0; !isComplete_ && (used = take(rest)) > 0;) rest.remove_prefix(used);
+    } catch (const InvalidRow& damage) {
+        problem_ = std::string("is damaged (") + damage.what() + ")";
+    } catch (const Unreadable& refusal) {
+        problem_ = refusal.what();
+    }
+    waiting_.erase(0, waiting_.size() - rest.size());
+}
+
+std::size_t StreamReader::take(std::string_view bytes) {
+    if (!hasHeader_) {
+        FileHeader header;
+        if (bytes.size() < sizeof header) return 0;
+        std::memcpy(&header, bytes.data(), sizeof header);
+        if (header.magic != kMagic) return 1;
+        checkVersion(header);
+        hasHeader_ = true;
+        return sizeof header;
+    }
+    ChunkHeader header{};
+    if (bytes.size() < sizeof header) return 0;
+    std::memcpy(&header, bytes.data(), sizeof header);
+    checkSizes(header);
+    if (bytes.size() < sizeof header + header.storedBytes) return 0;
+    isComplete_ = loadChunk(header, bytes.substr(sizeof header, header.storedBytes), store_);
+    return sizeof header + header.storedBytes;
+}
+
 void read(Input& input, Store& store) {
     FileHeader header;
     if (!readExactly(input, &header, sizeof header) || header.magic != kMagic)
         throw Unreadable("is cut short inside its header. Copy it again, or record it again.");
-    if (header.major != kMajorVersion || (header.requiredFeatures & ~kRowsOfVersion11) != 0) {
-        throw Unreadable(
-            "uses version " + std::to_string(header.major) + "." + std::to_string(header.minor) +
-            " of the .vrs format or features that this vramscope lacks. Open it with a newer vramscope.");
-    }
+    checkVersion(header);
     const std::string problem = readChunks(input, store);
     if (problem.empty()) return;
     const Recording& recording = store.current();

@@ -1,0 +1,116 @@
+#include "app/cli/capture/files.h"
+
+#include <filesystem>
+
+#include "app/cli/commands.h"
+#include "core/base/text.h"
+#include "core/formats/save.h"
+#include "core/formats/vrs/writer.h"
+#include "core/report/csv.h"
+#include "core/report/html.h"
+
+namespace vramscope::cli {
+namespace {
+
+void writeExtra(Extra extra, const Recording& recording, const std::string& path) {
+    Progress progress;
+    if (extra == Extra::Html) return writeFile(path, htmlReport(recording));
+    if (extra == Extra::Kernels)
+        return saveCsv(makeTable(recording, TableKind::Kernels, Grouping::ByCall, {recording.range}), path);
+    saveAs(extra == Extra::Trace ? SaveFormat::ChromeTrace : SaveFormat::Snapshot, recording, path, progress);
+}
+
+std::string folderOf(const Window& window) {
+    return "iteration_" + std::to_string(window.stepsDone) + (window.failure > 0 ? "_exit" : "");
+}
+
+} // namespace
+
+void requireFolder(const std::string& folder) {
+    std::error_code error;
+    std::filesystem::create_directories(folder, error);
+    // Permissions do not tell of a read-only or full disk.
+    std::string probe = folder + "/.vramscope-XXXXXX";
+    if (!error && !UniqueFd(mkstemp(probe.data()))) error.assign(errno, std::generic_category());
+    if (error)
+        throw Error("Cannot write to the folder " + folder + ": " + describeErrno(error.value()) +
+                    ". Choose one that you can write to.");
+    unlink(probe.c_str());
+}
+
+std::string remarkOn(const Recording& recording) {
+    return ": " + formatDuration(recording.range.duration()) + ", " +
+           formatCount(std::ssize(recording.steps()), "step") + ", " +
+           formatCount(static_cast<std::int64_t>(recording.eventCount()), "event");
+}
+
+bool writeExtras(const Recording& recording, std::string path, const std::set<Extra>& extras,
+                 Destination& destination) {
+    constexpr std::array kSuffixes{"_trace.json.gz", "_memory_snapshot.pickle", "_report.html",
+                                   "_kernels.csv"};
+    if (path.ends_with(".vrs")) path.erase(path.rfind('.'));
+    bool wroteAll = true;
+    for (const Extra extra : extras) {
+        const std::string target = path + kSuffixes[static_cast<std::size_t>(extra)];
+        try {
+            writeExtra(extra, recording, target);
+            destination.deliver(target);
+        } catch (const std::exception& error) {
+            say("did not write " + target + ": " + error.what());
+            wroteAll = false;
+        }
+    }
+    return wroteAll;
+}
+
+WindowWriter::WindowWriter(Destination& destination, std::set<Extra> extras)
+    : destination_(destination),
+      extras_(std::move(extras)),
+      queue_(std::clamp(std::thread::hardware_concurrency() / 4, 1U, 4U)) {}
+
+void WindowWriter::add(Window window) {
+    constexpr std::size_t kMostWaitingBytes = std::size_t{1} << 30;
+    ++count_;
+    if (waitingBytes_ > kMostWaitingBytes && window.failure == 0) {
+        anyFailed_ = true;
+        return say("left out " + folderOf(window) + " of rank " + std::to_string(window.rank) +
+                   ", because windows come faster than they can be written. Raise --every.");
+    }
+    const std::size_t bytes = window.excerpt.bytes();
+    waitingBytes_ += bytes;
+    queue_.add([this, bytes, window = std::move(window)]() mutable {
+        try {
+            write(window);
+        } catch (const std::exception& error) {
+            anyFailed_ = true;
+            say(std::string(error.what()) + " The job runs on.");
+        }
+        waitingBytes_ -= bytes;
+    });
+}
+
+void WindowWriter::write(Window& window) {
+    const RecordingPtr recording = window.excerpt.build();
+    const std::string folder = std::filesystem::path(destination_.localPath()) / folderOf(window);
+    requireFolder(folder);
+    const std::string path = folder + "/rank" + std::to_string(window.rank) +
+                             (window.failure > 1 ? "_" + std::to_string(window.failure) : "") + ".vrs";
+    vrs::save(*recording, path);
+    destination_.deliver(path, remarkOn(*recording));
+    if (recording->droppedEvents > 0)
+        say("note: it lacks " + formatCount(recording->droppedEvents, "dropped event") + ".");
+
+    std::set<Extra> extras = extras_;
+    std::erase_if(extras, [&window](Extra extra) {
+        const unsigned purpose = extra == Extra::Snapshot ? Window::kMemory : Window::kKernels;
+        return extra != Extra::Html && (window.purposes & purpose) == 0;
+    });
+    if (!writeExtras(*recording, path, extras, destination_)) anyFailed_ = true;
+}
+
+bool WindowWriter::finish() {
+    queue_.finish();
+    return !anyFailed_;
+}
+
+} // namespace vramscope::cli

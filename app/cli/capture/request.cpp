@@ -1,0 +1,147 @@
+#include "app/cli/capture/request.h"
+
+#include <CLI/App.hpp>
+#include <csignal>
+
+namespace vramscope::cli {
+namespace {
+
+constexpr const char* kWindows = "Windows, written to OUT/iteration_N/rankR.vrs";
+constexpr std::int64_t kMostSteps = std::int64_t{1} << 40;
+
+CLI::Option* addCount(CLI::App& command, const char* name, std::int64_t& value, std::int64_t least,
+                      const char* help) {
+    return command.add_option(name, value, help)
+        ->check(CLI::Range(least, kMostSteps, "").description(""))
+        ->type_name("N")
+        ->group(kWindows);
+}
+
+void checkCycle(const protocol::Cycle& cycle, const std::string& prefix) {
+    if (cycle.every > 0 && cycle.active > cycle.every)
+        throw CLI::ValidationError(prefix + "active " + std::to_string(cycle.active) +
+                                   " is more steps than the period of " + std::to_string(cycle.every) +
+                                   " holds. Lower it, or raise " + prefix + "every.");
+}
+
+void complete(const CLI::App& command, CaptureRequest& request) {
+    const auto has = [&command](const char* name) { return command.count(name) > 0; };
+    protocol::Plan& plan = request.windows.plan;
+    if (has("--memory-every") || has("--memory-active") || has("--memory-skip")) {
+        plan.memory = {has("--memory-every") ? plan.memory.every : plan.main.every,
+                       has("--memory-active") ? plan.memory.active : plan.main.active,
+                       has("--memory-skip") ? plan.memory.skip : plan.main.skip, plan.main.repeat};
+        if (plan.memory.every == 0)
+            throw CLI::ValidationError("Windows for memory need --every or --memory-every.");
+    }
+    checkCycle(plan.main, "--");
+    checkCycle(plan.memory, "--memory-");
+    const bool isPeriodic = plan.main.every > 0 || plan.memory.every > 0;
+    const bool isOnDemand = has("--trigger-file") || has("--trigger-signal");
+    plan.neverPauses = has("--keep-events") || has("--keep-steps");
+    plan.hasWindows = isPeriodic || isOnDemand || plan.neverPauses;
+    for (const auto& [name, isUsable] : {std::pair("--skip", isPeriodic),
+                                         {"--repeat", isPeriodic},
+                                         {"--active", plan.hasWindows},
+                                         {"--first-step", plan.hasWindows},
+                                         {"--explicit-steps", plan.hasWindows},
+                                         {"--rank", plan.hasWindows}}) {
+        if (has(name) && !isUsable) throw CLI::ValidationError(std::string(name) + " needs --every.");
+    }
+    if (plan.hasWindows && request.capture.steps)
+        throw CLI::ValidationError("--steps is for one recording. With windows, use --active and --repeat.");
+}
+
+void addWindowOptions(CLI::App& command, CaptureRequest& request) {
+    protocol::Plan& plan = request.windows.plan;
+    addCount(command, "--every", plan.main.every, 1, "Record the last steps of every N");
+    addCount(command, "--active", plan.main.active, 1, "Steps in a window (1)");
+    addCount(command, "--skip", plan.main.skip, 0, "Steps before the first period (0)");
+    addCount(command, "--repeat", plan.main.repeat, 0, "Windows to record; 0 for ever (0)");
+    addCount(command, "--first-step", plan.firstStep, 0, "Steps that a resumed job has already done (0)");
+    addCount(command, "--memory-every", plan.memory.every, 1,
+             "These three give memory its own windows, without kernels");
+    addCount(command, "--memory-active", plan.memory.active, 1, "As --active, unless given");
+    addCount(command, "--memory-skip", plan.memory.skip, 0, "As --skip, unless given");
+    addCount(command, "--keep-events", request.windows.keptEvents, 1,
+             "Keep the last N events, and write them on an OOM, a crash or a kill");
+    addCount(command, "--keep-steps", request.windows.keptSteps, 1, "The same for the last N steps");
+    command
+        .add_option("--trigger-file", request.triggerFile,
+                    "Start a window when this file is touched (OUT/trigger)")
+        ->type_name("FILE")
+        ->group(kWindows);
+    command
+        .add_option_function<std::string>(
+            "--trigger-signal",
+            [&request](const std::string& name) {
+                request.triggerSignal = name.ends_with('1') ? SIGUSR1 : SIGUSR2;
+            },
+            "Start a window when vramscope gets this signal")
+        ->check(CLI::IsMember({"USR1", "USR2", "SIGUSR1", "SIGUSR2"}).description("USR1|USR2"))
+        ->group(kWindows);
+    command
+        .add_flag("--explicit-steps", plan.stepsAreGiven,
+                  "Count calls of vramscope.step(), not optimizer steps")
+        ->group(kWindows);
+    command.add_option("--rank", request.windows.rank, "The job's rank, if it does not say")
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->type_name("N")
+        ->group(kWindows);
+}
+
+} // namespace
+
+CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
+    static const std::map<std::string, Extra> extras{{"trace", Extra::Trace},
+                                                     {"snapshot", Extra::Snapshot},
+                                                     {"html", Extra::Html},
+                                                     {"kernels", Extra::Kernels}};
+    const CLI::Range positive(1, std::numeric_limits<int>::max(), "");
+    CaptureOptions& capture = request.capture;
+    CLI::Option* level =
+        command
+            .add_option_function<std::string>(
+                "--level", [&capture](const std::string& name) { capture.level = captureLevelNamed(name); },
+                "memory only; also operators, modules, stacks and kernels (the default); or also shapes")
+            ->check(CLI::IsMember({"memory", "operators", "full"}));
+    CLI::Option* output =
+        command.add_option("-o,--output", capture.outputPath,
+                           "A .vrs file; or a folder, for ranks or windows; here or at s3://");
+    command
+        .add_option_function<double>(
+            "--duration",
+            [&capture](double seconds) { capture.duration = static_cast<Duration>(seconds * kSecond); },
+            "Detach after this many seconds")
+        ->check(CLI::Range(0.001, 1e8, ""));
+    command.add_option("--steps", capture.steps, "Record exactly this many whole steps")->check(positive);
+    const auto chooseRanks = [&request](const std::string& text) {
+        try {
+            request.ranks = RankChoice(text);
+        } catch (const Error& error) {
+            throw CLI::ValidationError("--ranks", error.what());
+        }
+    };
+    command.add_option_function<std::string>("--ranks", chooseRanks, "Record only these ranks, as in 0,2-3");
+    command
+        .add_option("--world-size", request.worldSize, "How many ranks there are, if the job starts its own")
+        ->check(positive);
+    const auto chooseExtras = [&request](const std::vector<std::string>& names) {
+        for (const std::string& name : names) request.extras.insert(extras.at(name));
+    };
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--also", chooseExtras, "Write these beside each recording, as in trace,snapshot")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember(extras));
+    command.add_flag("--json", request.printsJson, "Print a line of JSON on starting, and for each file");
+    addWindowOptions(command, request);
+    for (CLI::Option* option : command.get_options()) {
+        if (option != level && option != output && option != command.get_help_ptr()) option->needs(output);
+    }
+    command.callback([&command, &request] { complete(command, request); });
+    return output;
+}
+
+} // namespace vramscope::cli

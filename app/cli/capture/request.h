@@ -1,0 +1,36 @@
+// What `attach` and `record` were asked for.
+#pragma once
+
+#include <set>
+
+#include "capture/host/ranks.h"
+#include "capture/host/session.h"
+#include "capture/host/windows/window_recorder.h"
+
+namespace CLI {
+class App;
+class Option;
+} // namespace CLI
+
+namespace vramscope::cli {
+
+/// What can be written beside a recording.
+enum class Extra { Trace, Snapshot, Html, Kernels };
+
+struct CaptureRequest {
+    CaptureOptions capture;
+    WindowOptions windows;
+    RankChoice ranks;
+    std::optional<std::int64_t> worldSize;
+    std::string triggerFile;
+    int triggerSignal = 0;
+    std::set<Extra> extras;
+    bool printsJson = false;
+
+    bool hasWindows() const { return windows.plan.hasWindows; }
+};
+
+/// Returns the option for the output. The request is complete once the command line has been parsed.
+CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request);
+
+} // namespace vramscope::cli

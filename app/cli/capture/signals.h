@@ -1,0 +1,19 @@
+// The signals that a recorder gets.
+#pragma once
+
+#include <sys/types.h>
+
+namespace vramscope::cli::signals {
+
+/// A failed write becomes an error, and not our end. `trigger` may be 0.
+void handleForAttach(int trigger);
+/// To be called before the job is started, so that it gets its signals as it would without us.
+void handleForLaunch(int trigger);
+void forwardTo(pid_t job);
+
+/// The latest signal that asks us to stop, or 0.
+int interruption();
+/// True once after the trigger signal.
+bool takeTrigger();
+
+} // namespace vramscope::cli::signals

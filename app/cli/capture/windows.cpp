@@ -1,0 +1,70 @@
+#include <csignal>
+
+#include "app/cli/capture/files.h"
+#include "app/cli/capture/modes.h"
+#include "app/cli/capture/signals.h"
+#include "app/cli/commands.h"
+#include "capture/host/windows/windowed_job.h"
+#include "core/base/text.h"
+
+namespace vramscope::cli {
+namespace {
+
+std::string triggerFileOf(const CaptureRequest& request, const Destination& destination) {
+    if (!request.triggerFile.empty() || destination.isRemote()) return request.triggerFile;
+    return std::filesystem::path(destination.localPath()) / "trigger";
+}
+
+void sayWhyNoWindow(const WindowedJob& job, const CaptureRequest& request) {
+    const protocol::Plan& plan = request.windows.plan;
+    if (!job.stepsDone()) return sayNothingWasRecorded(request);
+    if (plan.neverPauses && plan.main.every == 0) return say("nothing failed, so nothing was written.");
+    say("no window was complete after " + formatCount(*job.stepsDone() - plan.firstStep, "step") + "." +
+        (*job.stepsDone() > plan.firstStep || plan.stepsAreGiven
+             ? ""
+             : " Windows count the steps of torch.optim optimizers. A job without one can call "
+               "vramscope.step(), "
+               "with --explicit-steps."));
+}
+
+} // namespace
+
+bool recordWindows(Launch* launch, const std::vector<ProcessInfo>& processes, const CaptureRequest& request,
+                   Destination& destination) {
+    WindowWriter writer(destination, request.extras);
+    WindowedJob job(request.capture.level, request.windows, request.ranks,
+                    triggerFileOf(request, destination),
+                    [&writer](Window window) { writer.add(std::move(window)); });
+    job.attach(processes);
+    RankCheck rankCheck;
+    std::optional<std::int64_t> start;
+    const auto isOver = [&] {
+        if (start && request.capture.duration && protocol::now() - *start >= *request.capture.duration)
+            return true;
+        if (launch != nullptr) return launch->job().poll() && job.isEmpty();
+        return job.isEmpty() || signals::interruption() != 0;
+    };
+    while (!isOver()) {
+        if (launch == nullptr) {
+            usleep(5000);
+        } else if (UniqueFd socket = launch->takeCaller(5)) {
+            job.follow(std::move(socket));
+        }
+        if (launch != nullptr) rankCheck.look(*launch, request.ranks);
+        if (signals::takeTrigger()) job.trigger();
+        job.pump();
+        if (start || !job.isReady()) continue;
+        start = protocol::now();
+        if (request.printsJson) printEvent("recording");
+        say("recording windows to " + request.capture.outputPath +
+            (launch == nullptr ? " (Ctrl-C detaches)" : ""));
+    }
+    if (launch != nullptr) launch->stopListening();
+    // A scheduler ends us together with the job.
+    job.finish(launch == nullptr && signals::interruption() == SIGTERM);
+    if (writer.count() == 0) sayWhyNoWindow(job, request);
+    const bool wroteAll = writer.finish();
+    return destination.finish() && wroteAll;
+}
+
+} // namespace vramscope::cli

@@ -1,0 +1,23 @@
+// Counts the job's steps and switches the sources at their edges, on the thread that ended the step.
+#pragma once
+
+#include "capture/protocol/plan.h"
+
+namespace vramscope::agent::step_clock {
+
+/// Begins the plan's first step. `switchTo` is called whenever the next step needs other sources.
+void start(const protocol::Plan& plan, void (*switchTo)(protocol::Sources));
+/// Takes no lock, so a forked child may call it.
+void stop();
+
+bool countsOptimizers();
+/// For a thread's outermost Optimizer.step().
+void onOptimizerBegin(std::uint64_t optimizer);
+void onOptimizerEnd(std::uint64_t optimizer);
+/// For vramscope.step().
+void onGivenStep();
+
+/// Adds a window, unless the last such is still to end. One that is too late starts with the next step.
+void recordOnDemand(protocol::Steps steps);
+
+} // namespace vramscope::agent::step_clock

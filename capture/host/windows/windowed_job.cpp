@@ -1,0 +1,95 @@
+#include "capture/host/windows/windowed_job.h"
+
+#include "capture/host/attach.h"
+
+namespace vramscope {
+
+WindowedJob::WindowedJob(CaptureLevel level, const WindowOptions& options, RankChoice ranks,
+                         const std::string& triggerFile, Sink sink)
+    : level_(level),
+      options_(options),
+      ranks_(std::move(ranks)),
+      triggerFile_(triggerFile),
+      sink_(std::move(sink)) {}
+
+void WindowedJob::attach(const std::vector<ProcessInfo>& processes) {
+    // Loading an agent takes time.
+    for (const ProcessInfo& process : processes) connectToAgent(process);
+    // Ranks that start counting at one moment give a step the same number.
+    if (processes.size() > 1) options_.plan.countFrom = protocol::now() + kSecond;
+    for (const ProcessInfo& process : processes)
+        recorders_.emplace_back(connectToAgent(process), level_, options_);
+}
+
+bool WindowedJob::isHelper(pid_t pid, bool (WindowRecorder::*isParent)() const) const {
+    return std::any_of(recorders_.begin(), recorders_.end(), [&](const WindowRecorder& other) {
+        return (other.*isParent)() && descendsFrom(pid, other.process().pid);
+    });
+}
+
+void WindowedJob::follow(UniqueFd socket) {
+    const auto process = inspectProcess(protocol::peerOf(socket.get()).pid);
+    if (!process || isHelper(process->pid, &WindowRecorder::hasStepped) ||
+        (process->localRank && process->rank && !ranks_.contains(*process->rank)))
+        return;
+    try {
+        recorders_.emplace_back(std::move(socket), level_, options_);
+    } catch (const Error&) { // It ended while it was calling.
+    }
+}
+
+void WindowedJob::deliver(WindowRecorder& recorder) {
+    stepsDone_ = std::max(stepsDone_.value_or(0), recorder.stepsDone());
+    for (Window& window : recorder.takeWindows()) {
+        // A data loader's worker may call modules, and is often killed.
+        const bool isRank =
+            recorder.hasStepped() || recorder.process().localRank ||
+            (recorder.hasWorked() &&
+             std::none_of(recorders_.begin(), recorders_.end(), [&](const WindowRecorder& other) {
+                 return other.hasWorked() && other.process().pid == recorder.process().parent;
+             }));
+        if (isRank && ranks_.contains(window.rank)) sink_(std::move(window));
+    }
+}
+
+void WindowedJob::pump() {
+    for (auto recorder = recorders_.begin(); recorder != recorders_.end();) {
+        const bool hasEnded = !recorder->pump();
+        const bool isUnwanted = recorder->stepsDone() > options_.plan.firstStep + 1 && recorder->rank() &&
+                                !ranks_.contains(*recorder->rank());
+        if (hasEnded || isUnwanted) recorder->finish(hasEnded);
+        deliver(*recorder);
+        recorder = hasEnded || isUnwanted ? recorders_.erase(recorder) : std::next(recorder);
+    }
+    if (triggerFile_.hasFired()) isTriggered_ = isTriggeredByFile_ = true;
+    if (isTriggered_ && !recorders_.empty()) startWindowOnDemand();
+}
+
+void WindowedJob::startWindowOnDemand() {
+    std::int64_t first = 0; // The next, for a job of one process.
+    for (const WindowRecorder& recorder : recorders_) {
+        if (!recorder.hasOtherRanks()) continue;
+        // Every machine must have heard of it by then.
+        const std::int64_t inASecond = recorder.stepTime() > 0 ? kSecond / recorder.stepTime() : 0;
+        first = std::max(first, recorder.stepsDone() + inASecond + 2);
+    }
+    if (std::exchange(isTriggeredByFile_, false) && first > 0) first = triggerFile_.agreeOn(first);
+    for (const WindowRecorder& recorder : recorders_)
+        recorder.recordOnDemand({first, first + options_.plan.main.active});
+    isTriggered_ = false;
+}
+
+void WindowedJob::finish(bool hasFailed) {
+    for (WindowRecorder& recorder : recorders_) {
+        recorder.finish(hasFailed);
+        deliver(recorder);
+    }
+    recorders_.clear();
+}
+
+bool WindowedJob::isReady() const {
+    return !isEmpty() && protocol::now() >= options_.plan.countFrom &&
+           std::all_of(recorders_.begin(), recorders_.end(), std::mem_fn(&WindowRecorder::isReady));
+}
+
+} // namespace vramscope

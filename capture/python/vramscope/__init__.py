@@ -1,0 +1,31 @@
+"""Records a PyTorch job from inside it, and reads recordings. Importing this does not import PyTorch."""
+
+from ._control import allow_attach, is_active, mark, named_range, start, step, stop, stop_in_background
+from ._graph import GraphProfile, profile_graph
+from ._load import Recording, load
+from ._native import Error, OptionError
+from ._profile import profile
+from ._table import Table
+from ._tracker import MemoryTracker
+from ._wandb import log_to_wandb
+
+__all__ = [
+    "Error",
+    "GraphProfile",
+    "MemoryTracker",
+    "OptionError",
+    "Recording",
+    "Table",
+    "allow_attach",
+    "is_active",
+    "load",
+    "log_to_wandb",
+    "mark",
+    "named_range",
+    "profile",
+    "profile_graph",
+    "start",
+    "step",
+    "stop",
+    "stop_in_background",
+]

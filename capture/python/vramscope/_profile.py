@@ -1,0 +1,159 @@
+import os
+import signal
+from collections.abc import Iterable
+from types import FrameType, TracebackType
+from typing import Any, Literal
+
+from . import _native
+from ._native import OptionError, StrPath
+from ._recorder import Recorder, rank_and_world_size
+from ._wandb import log_to_wandb, require_wandb
+
+Level = Literal["memory", "operators", "full"]
+Extra = Literal["trace", "snapshot", "html", "kernels"]
+
+
+def _ranks_in(ranks: str | Iterable[int]) -> list[range]:
+    if not isinstance(ranks, str):
+        return [range(rank, rank + 1) for rank in ranks]
+    ends = [[end.strip() for end in part.split("-", 1)] for part in ranks.split(",")]
+    if not all(end.isdigit() for pair in ends for end in pair) or any(int(p[0]) > int(p[-1]) for p in ends):
+        raise OptionError(f'ranks="{ranks}" is not a list of ranks, such as "0,2-3".')
+    return [range(int(pair[0]), int(pair[-1]) + 1) for pair in ends]
+
+
+class profile:
+    """Records the steps inside a `with` block to `folder`, which may be at s3://.
+
+    With no schedule, the whole block goes to `folder/rankR.vrs`. Otherwise each window goes to
+    `folder/iteration_N/rankR.vrs`, where N steps are done at its end. The options are those of
+    `vramscope record`.
+
+    Impossible options raise on entering the block. After that, faults are only logged, and the job's own
+    exceptions pass through.
+    """
+
+    def __init__(
+        self,
+        folder: StrPath,
+        *,
+        every: int | None = None,
+        active: int | None = None,
+        skip: int | None = None,
+        repeat: int | None = None,
+        first_step: int | None = None,
+        memory_every: int | None = None,
+        memory_active: int | None = None,
+        memory_skip: int | None = None,
+        keep_events: int | None = None,
+        keep_steps: int | None = None,
+        on_demand: bool = False,
+        trigger_file: StrPath | None = None,
+        trigger_signal: int | None = None,
+        ranks: str | Iterable[int] | None = None,
+        level: Level = "operators",
+        also: Iterable[Extra] = (),
+        count_optimizer_steps: bool = False,
+        wandb: bool = False,
+        enabled: bool = True,
+    ) -> None:
+        self.paths: list[str] = []
+        """The files that are finished. All of them, after the block."""
+        self._folder = _native.location(folder)
+        self._has_windows = on_demand or any(
+            option is not None
+            for option in (every, memory_every, keep_events, keep_steps, trigger_file, trigger_signal)
+        )
+        self._options: dict[str, object] = {
+            "every": every,
+            "active": active,
+            "skip": skip,
+            "repeat": repeat,
+            "first-step": first_step,
+            "memory-every": memory_every,
+            "memory-active": memory_active,
+            "memory-skip": memory_skip,
+            "keep-events": keep_events,
+            "keep-steps": keep_steps,
+            "trigger-file": trigger_file and _native.location(trigger_file),
+            "level": level,
+            "also": (also if isinstance(also, str) else ",".join(also)) or None,
+        }
+        self._active = active or 1
+        self._ranks = None if ranks is None else _ranks_in(ranks)
+        self._trigger_signal = trigger_signal
+        self._counts_calls = not count_optimizer_steps
+        self._logs_to_wandb = wandb
+        self._is_enabled = enabled
+        self._recorder: Recorder | None = None
+        self._earlier_handler: Any = None
+
+    def _is_chosen(self, rank: int, world_size: int) -> bool:
+        for ranks in self._ranks or []:
+            if ranks[0] < 0 or ranks[-1] >= world_size:
+                wrong = ranks[0] if ranks[0] < 0 else ranks[-1]
+                raise OptionError(f"There is no rank {wrong}: the job has {world_size}, numbered from 0.")
+        return self._ranks is None or any(rank in ranks for ranks in self._ranks)
+
+    def _arguments(self, rank: int) -> list[str]:
+        arguments = [f"--{name}={value}" for name, value in self._options.items() if value is not None]
+        if not self._has_windows:
+            return [*arguments, "-o", self._folder.rstrip("/") + "/"]
+        arguments += ["-o", self._folder, f"--rank={rank}", "--trigger-signal=USR1"]
+        return [*arguments, "--explicit-steps"] if self._counts_calls else arguments
+
+    def __enter__(self) -> "profile":
+        if not self._is_enabled:
+            return self
+        rank, world_size = rank_and_world_size()
+        is_chosen = self._is_chosen(rank, world_size)
+        logs = self._logs_to_wandb and rank == 0
+        if logs:
+            require_wandb()
+        # On every rank, since the signal would otherwise end those that do not record.
+        if self._trigger_signal is not None:
+            self._earlier_handler = signal.signal(self._trigger_signal, self._on_signal)
+        try:
+            if is_chosen:
+                self._recorder = Recorder(self._arguments(rank), _log_recording if logs else None)
+                self.paths = self._recorder.paths
+        except BaseException:
+            self._restore_handler()
+            raise
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        recorder, self._recorder = self._recorder, None
+        is_orderly = isinstance(error, GeneratorExit) or (isinstance(error, SystemExit) and not error.code)
+        if recorder is not None:
+            recorder.finish(has_failed=error is not None and not is_orderly)
+        if self._is_enabled:
+            self._restore_handler()
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        if self._recorder is not None:
+            self._recorder.send_signal(signal.SIGUSR1)
+
+    def _restore_handler(self) -> None:
+        if self._trigger_signal is not None:
+            signal.signal(self._trigger_signal, self._earlier_handler or signal.SIG_DFL)
+
+    def step(self) -> None:
+        """Ends a step. Before a window, it waits for the state that the window starts from."""
+        if self._recorder is not None and self._counts_calls and (agent := _native.loaded_agent()):
+            agent.vramscope_step()
+
+    def trigger(self) -> None:
+        """Records the `active` steps after this one, on this rank."""
+        if self._recorder is not None and (agent := _native.loaded_agent()):
+            agent.vramscope_record_steps(self._active)
+
+
+def _log_recording(path: str) -> None:
+    try:
+        if os.path.splitext(path)[1] == ".vrs":
+            log_to_wandb(path)
+    except Exception as error:
+        _native.log.warning("vramscope: did not log %s to Weights & Biases: %s", path, error)

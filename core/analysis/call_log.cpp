@@ -1,0 +1,53 @@
+#include "core/analysis/call_log.h"
+
+namespace vramscope {
+namespace {
+
+LoggedCall logOf(const Recording& recording, SliceId slice, std::optional<int> device) {
+    LoggedCall call{slice};
+    const auto found = device ? recording.memory.find(*device) : recording.memory.end();
+    if (found == recording.memory.end()) return call;
+    const DeviceMemory& memory = found->second;
+    const TimeRange range = recording.rangeOf(slice);
+    const std::size_t first = memory.eventsBefore(std::max<Timestamp>(1, range.start)); // After the baseline.
+    // A device comes into a live recording with its first block.
+    const std::int64_t nothing = recording.metadata.isImported() ? kUnknown : 0;
+    call.before = call.after = first > 0
+                                   ? memory.events[first - 1].totals
+                                   : MemoryTotals{nothing, nothing, *device == kCpu ? kUnknown : nothing};
+    call.peak = call.before.allocated;
+    for (std::size_t i = first; i < memory.events.size() && memory.events[i].time <= range.end; ++i) {
+        const MemoryEvent& event = memory.events[i];
+        call.allocated += event.action == MemoryAction::Alloc ? event.size : 0;
+        call.peak = std::max(call.peak, event.totals.allocated);
+        call.after = event.totals;
+    }
+    return call;
+}
+
+} // namespace
+
+std::vector<LoggedCall> operatorLog(const Recording& recording, std::optional<int> device) {
+    std::vector<bool> isCovered(recording.slices.size()); // It is logged, or inside one that is.
+    std::vector<LoggedCall> calls;
+    for (const SliceId id : recording.operators) {
+        const Slice& slice = recording.slices[id];
+        const bool isInside = slice.parent && isCovered[slice.parent.index()];
+        const std::string_view name = recording.text(slice.name);
+        const bool isAutograd = slice.kind == SliceKind::BackwardNode || name.starts_with("autograd::engine");
+        isCovered[id.index()] = isInside || !isAutograd;
+        if (!isInside && !isAutograd) calls.push_back(logOf(recording, id, device));
+    }
+    return calls;
+}
+
+std::vector<LoggedCall> rangeLog(const Recording& recording, std::optional<int> device) {
+    std::vector<LoggedCall> calls;
+    for (std::size_t i = 0; i < recording.slices.size(); ++i) {
+        if (recording.slices[i].kind == SliceKind::Range)
+            calls.push_back(logOf(recording, SliceId(i), device));
+    }
+    return calls;
+}
+
+} // namespace vramscope

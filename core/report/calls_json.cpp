@@ -1,0 +1,61 @@
+#include "core/report/calls_json.h"
+
+#include "core/analysis/call_log.h"
+#include "core/analysis/labels.h"
+#include "core/analysis/overview.h"
+#include "core/analysis/steps.h"
+#include "core/base/text.h"
+#include "core/report/json_values.h"
+
+namespace vramscope {
+namespace {
+
+Json totalsOf(const MemoryTotals& totals) {
+    return {{"allocated", ifKnown(totals.allocated)},
+            {"active", ifKnown(totals.active)},
+            {"reserved", ifKnown(totals.reserved)}};
+}
+
+Json rowsOf(const Recording& recording, const std::vector<LoggedCall>& calls) {
+    Json rows = Json::array();
+    for (const LoggedCall& call : calls) {
+        const Slice& slice = recording.slices[call.slice];
+        const auto phase = phaseAt(recording, slice.start);
+        rows.push_back(
+            {{"name", recording.text(slice.name)},
+             {"module", slice.moduleCall
+                            ? Json(moduleLabel(recording, recording.slices[slice.moduleCall].module))
+                            : Json()},
+             {"phase", phase ? Json(lowerCase(phaseLabel(*phase))) : Json()},
+             {"start_ns", slice.start},
+             {"duration_ns", ifKnown(recording.rangeOf(call.slice).duration(), recording.metadata.hasTime)},
+             {"allocated_bytes", ifKnown(call.allocated, recording.metadata.hasMemory)},
+             {"peak_allocated", ifKnown(call.peak)},
+             {"before", totalsOf(call.before)},
+             {"after", totalsOf(call.after)}});
+    }
+    return rows;
+}
+
+} // namespace
+
+std::string callsJson(const Recording& recording, std::optional<int> device) {
+    if (!device) device = mainDevice(recording);
+    Json markers = Json::array();
+    for (const Marker& marker : recording.markers)
+        markers.push_back({{"name", recording.text(marker.name)}, {"time_ns", marker.time}});
+    const auto memory = device ? recording.memory.find(*device) : recording.memory.end();
+    return dumpJson({{"device", device ? Json(deviceLabel(*device)) : Json()},
+                     {"alloc_retries",
+                      memory != recording.memory.end() && recording.deviceInfo(*device).countsRetries
+                          ? Json(memory->second.retries)
+                          : Json()},
+                     {"dropped_events", recording.droppedEvents},
+                     {"operators", rowsOf(recording, operatorLog(recording, device))},
+                     {"ranges", rowsOf(recording, rangeLog(recording, device))},
+                     {"markers", markers},
+                     {"warnings", warningsOf(recording)}}) +
+           "\n";
+}
+
+} // namespace vramscope
