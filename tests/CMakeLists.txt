@@ -24,7 +24,7 @@ endforeach()
 
 vramscope_layer(window_driver SOURCES ui/window_driver.cpp USES vramscope_test_support vramscope_ui)
 set(xvfb xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24")
-foreach(name files_test memory_views_test time_views_test window_test)
+foreach(name files_test memory_views_test remote_test time_views_test window_test)
     add_executable(${name} ui/${name}.cpp)
     set_target_properties(${name} PROPERTIES AUTOMOC ON)
     target_link_libraries(${name} PRIVATE vramscope_window_driver)

@@ -26,6 +26,7 @@ using namespace std::chrono_literals;
 using protocol::Command;
 
 constexpr int kPollMilliseconds = 10;
+constexpr int kPausedMilliseconds = 100;
 constexpr int kIdleMilliseconds = 1000;
 constexpr int kHandshakeMilliseconds = 2000;
 
@@ -42,9 +43,9 @@ public:
     }
 
     void serve() {
-        for (bool mustPoll = true;;) {
+        for (int wait = kPollMilliseconds;;) {
             std::array<pollfd, 2> sockets{{{listener_.get(), POLLIN, 0}, {viewer_.get(), POLLIN, 0}}};
-            poll(sockets.data(), sockets.size(), mustPoll ? kPollMilliseconds : kIdleMilliseconds);
+            poll(sockets.data(), sockets.size(), wait);
             const std::lock_guard lock(mutex_);
             if (exiting_) return;
             if (capture_ && (sockets[1].revents != 0 || viewer_.get() < 0)) obeyViewer();
@@ -52,7 +53,9 @@ public:
             if (!launcher_.empty() && jobIsWorthWatching()) callLauncher();
             if (capture_) capture_->poll();
             watchForExit();
-            mustPoll = capture_ || !launcher_.empty();
+            wait = capture_ && capture_->isBetweenWindows() ? kPausedMilliseconds
+                   : capture_ || !launcher_.empty()         ? kPollMilliseconds
+                                                            : kIdleMilliseconds;
         }
     }
 

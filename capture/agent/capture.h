@@ -18,6 +18,7 @@ public:
     void poll();
     /// Whether the job has loaded anything that needs an orderly end when it exits.
     int sourcesStarted() const { return int{torchStarted_} + int{gpuStarted_}; }
+    bool isBetweenWindows() const { return torchStarted_ && sources_ == protocol::Sources::None; }
     /// For when the driver itself says that it is starting, and so may not be asked.
     void startGpu();
     /// At the edge of a step. Waits a moment for the state that a window starts from.

@@ -1,59 +1,74 @@
 #!/usr/bin/env python3
-"""How fast a small job runs between windows, against the same process with no recorder, in turns."""
+"""How fast a small job runs between windows, against a twin with no vramscope, in turns by the step."""
 
 import argparse
-import random
+import multiprocessing
+import os
 import statistics
 import tempfile
 import time
 
 import torch
-import vramscope
+import torch._dynamo  # Optimizers import it, which would otherwise happen in every round.
 from torch import nn
 
+import vramscope
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=150)
-    parser.add_argument("--steps", type=int, default=60)
-    arguments = parser.parse_args()
+
+def job(pipe, folder):
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Both on one core, and the recorder too.
     torch.set_num_threads(1)
     model = nn.Sequential(*(nn.TransformerEncoderLayer(32, 4, 64, batch_first=True) for _ in range(2)))
     optimizer = torch.optim.AdamW(model.parameters())
 
-    def train(steps):
-        times = []
-        for _ in range(steps):
-            start = time.perf_counter()
-            model(torch.randn(4, 16, 32)).square().mean().backward()
-            optimizer.step()
-            optimizer.zero_grad()
-            times.append(time.perf_counter() - start)
-        return statistics.fmean(times)
+    def step():
+        start = time.perf_counter()
+        model(torch.randn(4, 16, 32)).square().mean().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        return time.perf_counter() - start
 
-    def alone():
-        train(20)
-        return train(arguments.steps)
+    # One window first, so that whatever it leaves behind counts.
+    options = {"every": 2, "repeat": 1, "count_optimizer_steps": True, "enabled": folder is not None}
+    with vramscope.profile(folder or "", **options) as profiler:
+        step()
+        while folder and not profiler.paths:
+            step()
+        while pipe.recv():
+            pipe.send(step())
 
-    def between_windows(folder):
-        # One window first, so that whatever it leaves behind counts.
-        with vramscope.profile(folder, every=2, repeat=1, count_optimizer_steps=True) as profiler:
-            while not profiler.paths:
-                train(1)
-            return alone()
 
-    train(200)
-    ratios = []
+def one_round(folder, steps, order):
+    """The seconds of a step alone, and between windows."""
+    pipes, jobs = [], []
+    for target in (None, folder)[::order]:
+        ours, theirs = multiprocessing.Pipe()
+        jobs.append(multiprocessing.get_context("fork").Process(target=job, args=(theirs, target)))
+        jobs[-1].start()
+        pipes.append(ours)
+
+    def step(pipe):
+        pipe.send(True)
+        return pipe.recv()
+
+    pairs = [[step(pipe) for pipe in pipes] for _ in range(50 + steps)][50:]
+    for pipe, process in zip(pipes, jobs, strict=True):
+        pipe.send(False)
+        process.join()
+    return [statistics.fmean(times) for times in zip(*pairs, strict=True)][::order]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--steps", type=int, default=300)
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for _ in range(arguments.rounds):
-            if random.random() < 0.5:
-                own, ours = alone(), between_windows(folder)
-            else:
-                ours, own = between_windows(folder), alone()
-            ratios.append(ours / own)
-    medians = sorted(statistics.median(random.choices(ratios, k=len(ratios))) for _ in range(1000))
-    print(f"a step of {own * 1e3:.1f} ms takes {statistics.median(ratios):.4f}x as long between windows")
-    print(f"95% interval of that median: {medians[25]:.4f} to {medians[975]:.4f}")
+        rounds = [one_round(folder, arguments.steps, (-1) ** turn) for turn in range(arguments.rounds)]
+    ratios = [ours / own for own, ours in rounds]
+    error = 2 * statistics.stdev(ratios) / len(ratios) ** 0.5
+    print(f"a step takes {statistics.fmean(own for own, _ in rounds) * 1e3:.1f} ms alone")
+        print(f"between windows: {statistics.fmean(ratios):.4f}x that, +- {error:.4f} (two standard errors)")
 
 
 if __name__ == "__main__":

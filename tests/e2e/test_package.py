@@ -205,7 +205,7 @@ def test_ranks_profile_a_graph_together_without_deadlock(tmp_path):
     assert rows["dawdle"]["wall_time"] >= 20
     assert (rows["sin_1"]["alloc_mem"], rows["sin_1"]["cached"]) == (1256 * 4, False)
     assert set(first["seen"]) == {2}
-    assert (first["error"], second["error"]) == ("_SharedError", "KeyError")
+    assert (first["error"], second["error"]) == ("_SharedError", "ValueError")
     assert list(steps_in(tmp_path / "windows")) == ["iteration_2/rank1.vrs", "iteration_4/rank1.vrs"]
 
 

@@ -46,8 +46,8 @@ bool recordWindows(Launch* launch, const std::vector<ProcessInfo>& processes, co
     };
     while (!isOver()) {
         if (launch == nullptr) {
-            usleep(5000);
-        } else if (UniqueFd socket = launch->takeCaller(5)) {
+            usleep(static_cast<useconds_t>(job.pauseMilliseconds()) * 1000);
+        } else if (UniqueFd socket = launch->takeCaller(job.pauseMilliseconds())) {
             job.follow(std::move(socket));
         }
         if (launch != nullptr) rankCheck.look(*launch, request.ranks);

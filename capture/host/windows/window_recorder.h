@@ -41,6 +41,7 @@ public:
     std::optional<std::int64_t> rank() const { return rank_; }
     bool hasOtherRanks() const { return worldSize_ > 1; }
     bool isReady() const { return isReady_; }
+    bool isBetweenWindows() const { return isReady_ && beginnings_.empty(); }
     bool hasStepped() const { return done_ > options_.plan.firstStep; }
     /// Whether it has done more than a launcher does.
     bool hasWorked() const { return hasStepped() || hasUsedModuleOrGpu_; }

@@ -65,6 +65,13 @@ void WindowedJob::pump() {
     if (isTriggered_ && !recorders_.empty()) startWindowOnDemand();
 }
 
+int WindowedJob::pauseMilliseconds() const {
+    return isReady() && std::all_of(recorders_.begin(), recorders_.end(),
+                                    std::mem_fn(&WindowRecorder::isBetweenWindows))
+               ? 50
+               : 5;
+}
+
 void WindowedJob::startWindowOnDemand() {
     std::int64_t first = 0; // The next, for a job of one process.
     for (const WindowRecorder& recorder : recorders_) {

@@ -19,6 +19,8 @@ public:
     void follow(UniqueFd socket);
 
     void pump();
+    /// How long to sleep after it.
+    int pauseMilliseconds() const;
     /// Asks every rank for the same few steps, as soon as they can all give them.
     void trigger() { isTriggered_ = true; }
     /// With `hasFailed`, flight recorders give what they hold.

@@ -184,7 +184,7 @@ def profile_on_the_gpu():
 def dawdle(x):
     time.sleep(0.04 * distributed.get_rank())
     if os.environ.get("FAILING_RANK") == str(distributed.get_rank()):
-        raise KeyError("one rank's own")
+        raise ValueError("one rank's own")
     return x
 
 
