@@ -10,9 +10,8 @@ import time
 
 import torch
 import torch._dynamo  # Optimizers import it, which would otherwise happen in every round.
-from torch import nn
-
 import vramscope
+from torch import nn
 
 
 def job(pipe, folder):
@@ -68,7 +67,7 @@ def main():
     ratios = [ours / own for own, ours in rounds]
     error = 2 * statistics.stdev(ratios) / len(ratios) ** 0.5
     print(f"a step takes {statistics.fmean(own for own, _ in rounds) * 1e3:.1f} ms alone")
-        print(f"between windows: {statistics.fmean(ratios):.4f}x that, +- {error:.4f} (two standard errors)")
+    print(f"between windows: {statistics.fmean(ratios):.4f}x that, +- {error:.4f} (two standard errors)")
 
 
 if __name__ == "__main__":
