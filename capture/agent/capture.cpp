@@ -81,8 +81,7 @@ void Capture::lookAtLibraries() {
     if (cuda_driver::deviceCount() > 0) startGpu();
     announceReady();
     torchCpu_ = torchCpu;
-    operator_hooks::install(*torchCpu);
-    if (!isPaused) operator_hooks::setLevel(*torchCpu, level_);
+    isPaused ? operator_hooks::countStepsOnly(*torchCpu) : operator_hooks::install(*torchCpu, level_);
 }
 
 void Capture::describeState(std::chrono::milliseconds limit) const {
@@ -95,13 +94,13 @@ void Capture::switchTo(Sources sources) {
     if (!torchCpu_) return;
     if (sources == Sources::None) {
         isPaused = true;
-        return operator_hooks::setLevel(*torchCpu_, protocol::Level::Memory);
+        return operator_hooks::countStepsOnly(*torchCpu_);
     }
     if (wasPaused) {
         emit(Signal{Signal::Resumed});
         isPaused = false;
         describeState(kLongestWaitAtStep);
-        operator_hooks::setLevel(*torchCpu_, level_);
+        operator_hooks::install(*torchCpu_, level_);
     }
     if (cuda_driver::deviceCount() > 0) startGpu();
 }

@@ -14,7 +14,7 @@ void* (*realAlloc)(std::size_t) = nullptr;
 void (*realFree)(void*) = nullptr;
 
 void record(Memory::Action action, void* address, std::size_t size) {
-    withEventLog([&](ThreadLog& log) {
+    withLog([&](ThreadLog& log) {
         const auto bytes = static_cast<std::int64_t>(size);
         log.write(Memory{.address = reinterpret_cast<std::uintptr_t>(address),
                          .size = bytes,
@@ -25,6 +25,7 @@ void record(Memory::Action action, void* address, std::size_t size) {
 }
 
 void* onAlloc(std::size_t size) {
+    if (isPaused.load(std::memory_order_relaxed)) return realAlloc(size);
     // Records on the way out, so that an out-of-memory exception passes through untouched.
     struct Outcome {
         ~Outcome() {
@@ -39,7 +40,7 @@ void* onAlloc(std::size_t size) {
 
 void onFree(void* address) {
     // First, or another thread could record an allocation at this address ahead of us.
-    if (address != nullptr) record(Memory::Free, address, 0);
+    if (address != nullptr && !isPaused.load(std::memory_order_relaxed)) record(Memory::Free, address, 0);
     realFree(address);
 }
 

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <functional>
 #include <memory>
-#include <utility>
 #include <variant>
 
 #include "capture/agent/emitter.h"
@@ -35,6 +34,8 @@ enum TorchScope : std::uint8_t { kFunction = 0, kBackward = 1, kScript = 2, kCus
 
 struct Torch {
     std::uint64_t (*addCallback)(Callback);
+    std::uint64_t (*addThreadCallback)(Callback);
+    void (*construct)(void*, TorchScope);
     void (*removeCallback)(std::uint64_t);
     const char* (*nameOf)(const RecordFunction*);
     std::uint64_t (*currentThread)();
@@ -52,7 +53,9 @@ constexpr std::string_view kOptimizerStep = "Optimizer.step#";
 /// The outermost, since one optimizer may wrap another.
 thread_local const RecordFunction* optimizerCall = nullptr;
 thread_local std::uint64_t optimizer = 0;
-std::atomic<bool> installed = false;
+std::atomic<bool> lendsCallback = false;
+
+constexpr const char* kConstructor = "_ZN2at14RecordFunctionC1ENS_11RecordScopeE";
 
 /// Finds the sequence number by planting one in a RecordFunction of our own, and checks the fields after it.
 std::size_t findSequenceOffset(const Library& library) {
@@ -63,8 +66,7 @@ std::size_t findSequenceOffset(const Library& library) {
     void (*beforeWithText)(void*, const char*, std::int64_t) = nullptr;
     void (*beforeWithVariant)(void*, Descriptor, std::int64_t) = nullptr;
     const bool found =
-        library.bind(construct, "_ZN2at14RecordFunctionC1ENS_11RecordScopeE") &&
-        library.bind(destroy, "_ZN2at14RecordFunctionD1Ev") &&
+        library.bind(construct, kConstructor) && library.bind(destroy, "_ZN2at14RecordFunctionD1Ev") &&
         library.bind(setAsync, "_ZN2at14RecordFunction9_setAsyncEv") &&
         (library.bind(beforeWithText, "_ZN2at14RecordFunction6beforeEPKcl") ||
          library.bind(beforeWithVariant,
@@ -152,21 +154,28 @@ void onEnd(const RecordFunction* call, ObserverContext*) {
 }
 
 template <Scope kScope, bool kWithInputs = false>
-void add(std::initializer_list<TorchScope> scopes) {
+Callback callbackFor(std::initializer_list<TorchScope> scopes) {
     Callback callback{
         .start = onStart<kScope, kWithInputs>, .end = onEnd<kScope>, .needsInputs = kWithInputs};
     for (const TorchScope scope : scopes) callback.scopes[scope] = true;
-    const std::lock_guard lock(forkGuard());
-    handles[static_cast<std::size_t>(kScope)] = torch.addCallback(callback);
+    return callback;
 }
 
-void removeCallbacks(std::initializer_list<Scope> scopes) {
+template <Scope kScope, bool kWithInputs = false>
+void add(std::initializer_list<TorchScope> scopes) {
     const std::lock_guard lock(forkGuard());
-    for (const Scope scope : scopes) {
-        if (const std::uint64_t handle = std::exchange(handles[static_cast<std::size_t>(scope)], 0);
-            handle != 0)
-            torch.removeCallback(handle);
-    }
+    handles[static_cast<std::size_t>(kScope)] = torch.addCallback(callbackFor<kScope, kWithInputs>(scopes));
+}
+
+/// Autograd copies the list of callbacks for every node, so even one for ranges alone costs a small model 1%.
+/// A range keeps the callbacks that it was made with, so ours need be there only for that moment.
+void onConstruct(void* call, TorchScope scope) {
+    if (scope != kUser || !lendsCallback || !step_clock::countsOptimizers())
+        return torch.construct(call, scope);
+    std::uint64_t handle = 0;
+    withoutThrowing([&handle] { handle = torch.addThreadCallback(callbackFor<Scope::Range>({kUser})); });
+    torch.construct(call, scope);
+    if (handle != 0) torch.removeCallback(handle);
 }
 
 bool bindOnce(const Library& library) {
@@ -194,7 +203,7 @@ bool bindInputs(const Library& library) {
 
 } // namespace
 
-void install(const Library& torchCpu) {
+void install(const Library& torchCpu, protocol::Level level) {
     if (!bindOnce(torchCpu)) {
         emit(Notice{Notice::Operators},
              "No operators or steps: this PyTorch has no RecordFunction callbacks.");
@@ -202,12 +211,7 @@ void install(const Library& torchCpu) {
     }
     remove(); // A forked child inherits its parent's callbacks.
     add<Scope::Range>({kUser});
-    installed = true;
-}
-
-void setLevel(const Library& torchCpu, protocol::Level level) {
-    removeCallbacks({Scope::Operator, Scope::BackwardNode});
-    if (!installed || level == protocol::Level::Memory) return;
+    if (level == protocol::Level::Memory) return;
     if (torch.sequenceOffset == 0) {
         emit(Notice{Notice::Backward},
              "Backward work is not charged to modules: this PyTorch's RecordFunction layout is unknown.");
@@ -221,9 +225,24 @@ void setLevel(const Library& torchCpu, protocol::Level level) {
     emit(protocol::Signal{protocol::Signal::OperatorsOn});
 }
 
+void countStepsOnly(const Library& torchCpu) {
+    static const bool canLend =
+        bindOnce(torchCpu) && torchCpu.bind(torch.construct, kConstructor) &&
+        torchCpu.bind(torch.addThreadCallback,
+                      "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE") &&
+        torchCpu.redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
+    if (!canLend) return install(torchCpu, protocol::Level::Memory);
+    remove();
+    lendsCallback = true;
+}
+
 void remove() {
-    installed = false;
-    removeCallbacks({Scope::Operator, Scope::BackwardNode, Scope::Range});
+    lendsCallback = false;
+    const std::lock_guard lock(forkGuard());
+    for (std::uint64_t& handle : handles) {
+        if (handle != 0) torch.removeCallback(handle);
+        handle = 0;
+    }
 }
 
 } // namespace vramscope::agent::operator_hooks

@@ -6,10 +6,10 @@
 
 namespace vramscope::agent::operator_hooks {
 
-/// Only for ranges, which cost the other operators nothing.
-void install(const Library& torchCpu);
-/// Adds or removes the rest. A hook may call it.
-void setLevel(const Library& torchCpu, protocol::Level level);
+// A hook may call these.
+void install(const Library& torchCpu, protocol::Level level);
+/// For the time between windows.
+void countStepsOnly(const Library& torchCpu);
 void remove();
 
 } // namespace vramscope::agent::operator_hooks

@@ -4,6 +4,7 @@
 import argparse
 import multiprocessing
 import os
+import random
 import statistics
 import tempfile
 import time
@@ -16,6 +17,10 @@ from torch import nn
 
 def job(pipe, folder):
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Both on one core, and the recorder too.
+    # The heap's layout alone moves a step by a per cent or two, so each twin gets a new one in each round.
+    chance = random.SystemRandom()
+    padding = [torch.empty(int(2 ** chance.uniform(0, 14))) for _ in range(2000)]
+    padding[:] = chance.sample(padding, 1000)
     torch.set_num_threads(1)
     model = nn.Sequential(*(nn.TransformerEncoderLayer(32, 4, 64, batch_first=True) for _ in range(2)))
     optimizer = torch.optim.AdamW(model.parameters())
@@ -30,9 +35,10 @@ def job(pipe, folder):
     # One window first, so that whatever it leaves behind counts.
     options = {"every": 2, "repeat": 1, "count_optimizer_steps": True, "enabled": folder is not None}
     with vramscope.profile(folder or "", **options) as profiler:
-        step()
-        while folder and not profiler.paths:
+        for _ in range(3):
             step()
+        while folder and not profiler.paths:
+            time.sleep(0.05)
         while pipe.recv():
             pipe.send(step())
 
