@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "capture/host/record_decoder.h"
+#include "capture/host/windows/history.h"
 #include "core/report/summary.h"
 
 using namespace vramscope;
@@ -92,6 +92,7 @@ private slots:
         std::mt19937 random(3);
         RecordingBuilder builder;
         RecordDecoder decoder(builder);
+        History history;
         for (std::int64_t time = 0; time < 100'000; ++time) {
             std::string body(random() % 2 == 0 ? 80 : random() % 80, '\0');
             for (std::size_t i = 0; i < body.size(); ++i) {
@@ -100,9 +101,14 @@ private slots:
                                             : i % 4 == 0 && random() % 2 == 0 ? random() % 9
                                                                               : 0);
             }
-            decoder.decode(
-                {static_cast<Kind>(random() % 22), static_cast<std::uint32_t>(random() % 3), time, body});
+            const Record record{static_cast<Kind>(random() % 22), static_cast<std::uint32_t>(random() % 3),
+                                time, body};
+            decoder.decode(record);
+            history.push(record);
         }
+        const RecordNumber first = history.startOfLast(500);
+        history.forgetBefore(first);
+        QVERIFY(history.excerpt({first, history.end() - 100}).build()->eventCount() > 100);
         decoder.finish();
         const Recording& recording = builder.store().current();
         QVERIFY(recording.eventCount() > 1000);

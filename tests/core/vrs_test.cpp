@@ -4,6 +4,7 @@
 #include <random>
 
 #include "core/formats/open.h"
+#include "core/formats/vrs/reader.h"
 #include "core/formats/vrs/writer.h"
 #include "core/report/html.h"
 #include "core/report/summary.h"
@@ -39,6 +40,24 @@ private slots:
         writer.close();
         output.publish();
         file_ = readFile(output.path()).value_or("");
+    }
+
+    void aStreamGivesTheSameHoweverItIsCut() {
+        const std::string stream = "Welcome to node7\n" + file_;
+        for (const std::size_t piece : {1, 7, 4096}) {
+            Store store;
+            vrs::StreamReader reader(store);
+            for (std::size_t at = 0; at < stream.size(); at += piece) {
+                QVERIFY(!reader.isComplete());
+                reader.feed(std::string_view(stream).substr(at, piece));
+            }
+            QVERIFY(reader.isComplete());
+            QCOMPARE(summaryJson(store.current()), summaryJson(*recording_));
+        }
+        Store store;
+        vrs::StreamReader reader(store);
+        reader.feed(file_.substr(0, file_.size() / 2) + "noise" + file_.substr(file_.size() / 2));
+        QVERIFY(reader.problem().starts_with("is damaged") && store.current().eventCount() > 0);
     }
 
     void aFileHoldsAllOfItsRecording() {

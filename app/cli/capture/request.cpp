@@ -26,6 +26,11 @@ void checkCycle(const protocol::Cycle& cycle, const std::string& prefix) {
 
 void complete(const CLI::App& command, CaptureRequest& request) {
     const auto has = [&command](const char* name) { return command.count(name) > 0; };
+    for (const CLI::Option* option : command.get_options()) {
+        const std::string name = option->get_name();
+        const bool isForWindow = option->get_positional() || name == "--level" || name == "--peak-rates";
+        if (!option->empty() && !isForWindow && !has("--output")) throw CLI::RequiresError(name, "--output");
+    }
     protocol::Plan& plan = request.windows.plan;
     if (has("--memory-every") || has("--memory-active") || has("--memory-skip")) {
         plan.memory = {has("--memory-every") ? plan.memory.every : plan.main.every,
@@ -97,14 +102,13 @@ CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
                                                      {"snapshot", Extra::Snapshot},
                                                      {"html", Extra::Html},
                                                      {"kernels", Extra::Kernels}};
-    const CLI::Range positive(1, std::numeric_limits<int>::max(), "");
+    const CLI::Validator positive = CLI::Range(1, std::numeric_limits<int>::max(), "").description("");
     CaptureOptions& capture = request.capture;
-    CLI::Option* level =
-        command
-            .add_option_function<std::string>(
-                "--level", [&capture](const std::string& name) { capture.level = captureLevelNamed(name); },
-                "memory only; also operators, modules, stacks and kernels (the default); or also shapes")
-            ->check(CLI::IsMember({"memory", "operators", "full"}));
+    command
+        .add_option_function<std::string>(
+            "--level", [&capture](const std::string& name) { capture.level = captureLevelNamed(name); },
+            "memory only; also operators, modules, stacks and kernels (the default); or also shapes")
+        ->check(CLI::IsMember({"memory", "operators", "full"}));
     CLI::Option* output =
         command.add_option("-o,--output", capture.outputPath,
                            "A .vrs file; or a folder, for ranks or windows; here or at s3://");
@@ -113,7 +117,8 @@ CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
             "--duration",
             [&capture](double seconds) { capture.duration = static_cast<Duration>(seconds * kSecond); },
             "Detach after this many seconds")
-        ->check(CLI::Range(0.001, 1e8, ""));
+        ->check(CLI::Range(0.001, 1e8, "").description(""))
+        ->type_name("SECONDS");
     command.add_option("--steps", capture.steps, "Record exactly this many whole steps")->check(positive);
     const auto chooseRanks = [&request](const std::string& text) {
         try {
@@ -137,9 +142,6 @@ CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
         ->check(CLI::IsMember(extras));
     command.add_flag("--json", request.printsJson, "Print a line of JSON on starting, and for each file");
     addWindowOptions(command, request);
-    for (CLI::Option* option : command.get_options()) {
-        if (option != level && option != output && option != command.get_help_ptr()) option->needs(output);
-    }
     command.callback([&command, &request] { complete(command, request); });
     return output;
 }

@@ -120,7 +120,8 @@ public:
         if (!log_) throw Unreadable("is a DeepSpeed memory table with no rows.");
         if (!ambiguous_.empty() && !isGrouped_) throw Unreadable(ambiguous_);
         std::string text =
-            "DeepSpeed's figures include memory held outside PyTorch, and are the highest among its ranks.";
+            "Figures are the highest among the ranks, on a device that the file does not name. DeepSpeed's "
+            "include memory outside PyTorch; those of profile_graph do not.";
         if (rounded_ > 0)
             text += " A spreadsheet has rounded " + formatCount(rounded_, "value") +
                     ", as in 1.23E+09, so the figures are approximate.";
