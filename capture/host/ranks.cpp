@@ -116,9 +116,11 @@ std::optional<std::int64_t> worldSizeOf(const std::vector<std::string>& command)
         return nodes && each ? std::optional(std::min<std::int64_t>(*nodes, INT32_MAX) * *each)
                              : std::nullopt;
     }
-    const bool isScript = command.size() > 1 &&
+    const auto script = std::find_if(command.begin() + 1, command.end(),
+                                     [](const std::string& word) { return !word.starts_with('-'); });
+    const bool isScript = script != command.end() &&
                           command[0].substr(command[0].rfind('/') + 1).starts_with("python") &&
-                          command[1].ends_with(".py");
+                          script->ends_with(".py");
     const auto self = inspectProcess(getpid());
     if (!isScript || !self) return std::nullopt;
     return self->rank || self->worldSize ? self->worldSize : 1;

@@ -28,15 +28,22 @@ LoggedCall logOf(const Recording& recording, SliceId slice, std::optional<int> d
 } // namespace
 
 std::vector<LoggedCall> operatorLog(const Recording& recording, std::optional<int> device) {
+    std::vector<bool> hasChildren(recording.slices.size());
+    for (const SliceId id : recording.operators) {
+        if (const SliceId parent = recording.slices[id].parent) hasChildren[parent.index()] = true;
+    }
     std::vector<bool> isCovered(recording.slices.size()); // It is logged, or inside one that is.
     std::vector<LoggedCall> calls;
     for (const SliceId id : recording.operators) {
         const Slice& slice = recording.slices[id];
         const bool isInside = slice.parent && isCovered[slice.parent.index()];
         const std::string_view name = recording.text(slice.name);
-        const bool isAutograd = slice.kind == SliceKind::BackwardNode || name.starts_with("autograd::engine");
-        isCovered[id.index()] = isInside || !isAutograd;
-        if (!isInside && !isAutograd) calls.push_back(logOf(recording, id, device));
+        // Such as a custom Function, checkpointing, or a compiled region.
+        const bool holdsOthers = slice.kind == SliceKind::BackwardNode ||
+                                 name.starts_with("autograd::engine") ||
+                                 (hasChildren[id.index()] && name.find("::") == std::string_view::npos);
+        isCovered[id.index()] = isInside || !holdsOthers;
+        if (!isInside && !holdsOthers) calls.push_back(logOf(recording, id, device));
     }
     return calls;
 }

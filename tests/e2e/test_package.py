@@ -118,6 +118,7 @@ def test_start_and_stop_give_finished_files_and_overwrite_none(job, tmp_path):
     assert (
         recording.summary["steps"] == len(recording.named("request")) == len(recording.named("aten::mm")) == 3
     )
+    assert all(row["end"] - row["start"] > 10e6 for row in recording.named("request"))
     assert [marker["name"] for marker in recording.summary["markers"]] == ["größe <b>"] * 3
     assert summary_of(first["paths"]["trace"])["operator_calls"] == recording.summary["operator_calls"]
 
@@ -183,6 +184,21 @@ def test_a_graph_is_measured_and_left_as_it_was(job, tmp_path):
     assert len(job.call("profile_mutating", str(path), True)["rows"]) > 5
 
 
+def test_a_graph_from_torch_compile_leaves_no_mode_behind(job):
+    assert job.call("profile_in_a_backend") == {"sizes": [8 * 8 * 2, 8 * 8 * 4], "dtype": "torch.float32"}
+
+
+def test_a_cast_weight_counts_and_a_renormed_one_is_put_back(job):
+    assert job.call("profile_under_autocast") >= 512 * 512 * 2
+
+
+def test_the_memory_tracker_answers_midway_and_looks_inside_functions(job):
+    midway, names, markers = job.call("track_checkpointed")
+    assert "0.forward.linear_0" in midway
+    assert [name for name in names if "linear" in name] == ["0.forward.linear_0", "0.forward.linear_1"]
+    assert len(markers) == 4
+
+
 def test_the_tracker_and_a_graph_on_the_gpu(standin, tmp_path):
     with Job(job_command("api_job.py"), standin()[0] | PACKAGE) as job:
         result = job.call("profile_on_the_gpu")
@@ -205,7 +221,7 @@ def test_ranks_profile_a_graph_together_without_deadlock(tmp_path):
     assert rows["dawdle"]["wall_time"] >= 20
     assert (rows["sin_1"]["alloc_mem"], rows["sin_1"]["cached"]) == (1256 * 4, False)
     assert set(first["seen"]) == {2}
-    assert (first["error"], second["error"]) == ("_SharedError", "ValueError")
+    assert (first["error"], second["error"]) == ("Error", "ValueError")
     assert list(steps_in(tmp_path / "windows")) == ["iteration_2/rank1.vrs", "iteration_4/rank1.vrs"]
 
 

@@ -2,15 +2,19 @@
 
 import gzip
 import json
+import os
 import pickle
 import resource
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 from harness import (
     PATIENCE,
+    VRAMSCOPE,
+    Child,
     Job,
     Recorder,
     Recording,
@@ -178,6 +182,43 @@ def test_an_oom_is_written_and_explained_from_the_last_events(standin, tmp_path)
     assert summary["memory"]["cuda:0"]["final_allocated"] > 19 * (100 << 20)
     oom, *_ = json.loads(vramscope("diagnose", folder / name, "--json").stdout)["findings"]
     assert (oom["kind"], oom["cause"]) == ("oom", "leak")
+
+
+def test_a_later_oom_in_the_same_step_gets_a_file_of_its_own(job, tmp_path):
+    with Recorder(job, tmp_path, "--keep-steps", 2) as recorder:
+        job.call("run_out")
+        wait_until(lambda: steps_in(tmp_path))
+        job.call("run_out")
+        recorder.stop()
+    ooms = {name: summary_of(tmp_path / name)["memory"]["cpu"]["ooms"] for name in names_in(tmp_path)}
+    assert ooms == {"iteration_0_exit/rank0.vrs": 1, "iteration_0_exit/rank0_2.vrs": 2}
+
+
+def test_record_ends_with_the_job_and_not_with_its_helper(tmp_path):
+    command = job_command("window_job.py", "leave_a_helper_and_fail")
+    with Child(
+        [VRAMSCOPE, "record", "-o", tmp_path, "--keep-steps", "2", "--", *command], stdin=subprocess.PIPE
+    ) as child:
+        assert child.process.wait(PATIENCE) == 7
+    assert names_in(tmp_path) == ["iteration_0_exit/rank0.vrs"]
+
+
+def test_a_signal_reaches_the_job_once_whether_it_was_sent_to_the_recorder_or_the_group(tmp_path):
+    command = [
+        VRAMSCOPE,
+        "record",
+        "-o",
+        tmp_path,
+        "--every",
+        "9",
+        "--",
+        *job_command("window_job.py", "count_signals"),
+    ]
+    with Job(command, start_new_session=True) as recorder:
+        for send in (os.killpg, os.kill) * 2:
+            send(recorder.pid, signal.SIGUSR2)
+            time.sleep(0.7)
+        assert (recorder.finish(), recorder.answer()) == (0, 4)
 
 
 def test_the_flight_recorder_keeps_so_many_events_in_bounded_memory(cpu_job, tmp_path):

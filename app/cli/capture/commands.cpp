@@ -1,5 +1,6 @@
 #include <poll.h>
 
+#include <filesystem>
 #include <iostream>
 
 #include "app/cli/capture/files.h"
@@ -13,6 +14,16 @@ namespace {
 
 void requireOutput(const CaptureRequest& request, const Destination& destination) {
     request.hasWindows() ? requireFolder(destination.localPath()) : requireWholeOutput(destination);
+    const std::string folder = std::filesystem::path(request.triggerFile).parent_path();
+    if (!folder.empty() && access(folder.c_str(), X_OK) != 0)
+        throw Error("Cannot watch " + request.triggerFile + ": " + describeErrno(errno) +
+                    ". Create its folder.");
+}
+
+/// The files are safe on this machine by now, so a signal may end the wait.
+bool waitForUploads(Destination& destination) {
+    if (destination.isRemote()) signals::restoreDefaults();
+    return destination.finish();
 }
 
 /// Throws Error if none is chosen.
@@ -52,7 +63,10 @@ int attach(const std::string& host, pid_t pid, const CaptureRequest& request) {
             "Windows and ranks are recorded on the job's own machine. Run this command there, through ssh.");
     Destination destination(request.capture.outputPath, request.printsJson);
     requireOutput(request, destination);
-    if (!host.empty()) return attachWhole(Remote{host, true}, pid, request, destination) ? kDone : kFailed;
+    const auto statusOf = [&destination](bool isWhole) {
+        return waitForUploads(destination) && isWhole ? kDone : kFailed;
+    };
+    if (!host.empty()) return statusOf(attachWhole(Remote{host, true}, pid, request, destination));
 
     // A job that has started us means itself.
     const std::vector<ProcessInfo> ranks =
@@ -61,7 +75,7 @@ int attach(const std::string& host, pid_t pid, const CaptureRequest& request) {
         chosenOf(ranks.empty() ? std::vector{requireAttachable(pid)} : ranks, request);
     const bool isWhole = request.hasWindows() ? recordWindows(nullptr, processes, request, destination)
                                               : attachWhole(processes, !ranks.empty(), request, destination);
-    return isWhole ? kDone : kFailed;
+    return statusOf(isWhole);
 }
 
 int record(const std::vector<std::string>& command, const CaptureRequest& request) {
@@ -80,7 +94,9 @@ int record(const std::vector<std::string>& command, const CaptureRequest& reques
         say(std::string(error.what()) + " The job runs on.");
         launch.stopListening();
     }
-    return launch.job().wait();
+    const int status = launch.job().wait();
+    waitForUploads(destination);
+    return status;
 }
 
 int stream(pid_t pid, CaptureOptions options) {

@@ -21,7 +21,7 @@ void writeExtra(Extra extra, const Recording& recording, const std::string& path
 }
 
 std::string folderOf(const Window& window) {
-    return "iteration_" + std::to_string(window.stepsDone) + (window.failure > 0 ? "_exit" : "");
+    return "iteration_" + std::to_string(window.stepsDone) + (window.isFailure ? "_exit" : "");
 }
 
 } // namespace
@@ -71,16 +71,18 @@ WindowWriter::WindowWriter(Destination& destination, std::set<Extra> extras)
 void WindowWriter::add(Window window) {
     constexpr std::size_t kMostWaitingBytes = std::size_t{1} << 30;
     ++count_;
-    if (waitingBytes_ > kMostWaitingBytes && window.failure == 0) {
+    if (waitingBytes_ > kMostWaitingBytes && !window.isFailure) {
         anyFailed_ = true;
         return say("left out " + folderOf(window) + " of rank " + std::to_string(window.rank) +
                    ", because windows come faster than they can be written. Raise --every.");
     }
     const std::size_t bytes = window.excerpt.bytes();
     waitingBytes_ += bytes;
-    queue_.add([this, bytes, window = std::move(window)]() mutable {
+    // For a second failure in one step, or a rank that torchrun has started again.
+    const int number = ++timesWritten_[{window.stepsDone, window.rank, window.isFailure}];
+    queue_.add([this, bytes, number, window = std::move(window)]() mutable {
         try {
-            write(window);
+            write(window, number);
         } catch (const std::exception& error) {
             anyFailed_ = true;
             say(std::string(error.what()) + " The job runs on.");
@@ -89,12 +91,12 @@ void WindowWriter::add(Window window) {
     });
 }
 
-void WindowWriter::write(Window& window) {
+void WindowWriter::write(Window& window, int number) {
     const RecordingPtr recording = window.excerpt.build();
     const std::string folder = std::filesystem::path(destination_.localPath()) / folderOf(window);
     requireFolder(folder);
     const std::string path = folder + "/rank" + std::to_string(window.rank) +
-                             (window.failure > 1 ? "_" + std::to_string(window.failure) : "") + ".vrs";
+                             (number > 1 ? "_" + std::to_string(number) : "") + ".vrs";
     vrs::save(*recording, path);
     destination_.deliver(path, remarkOn(*recording));
     if (recording->droppedEvents > 0)

@@ -27,11 +27,12 @@ public:
     std::size_t count() const { return count_; }
 
 private:
-    void write(Window& window);
+    void write(Window& window, int number);
 
     Destination& destination_;
     std::set<Extra> extras_;
     std::size_t count_ = 0;
+    std::map<std::tuple<std::int64_t, std::int64_t, bool>, int> timesWritten_;
     std::atomic<std::size_t> waitingBytes_ = 0;
     std::atomic<bool> anyFailed_ = false;
     WorkQueue queue_;

@@ -1,6 +1,7 @@
 #include "app/cli/capture/request.h"
 
 #include <CLI/App.hpp>
+#include <cmath>
 #include <csignal>
 
 namespace vramscope::cli {
@@ -115,7 +116,10 @@ CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
     command
         .add_option_function<double>(
             "--duration",
-            [&capture](double seconds) { capture.duration = static_cast<Duration>(seconds * kSecond); },
+            [&capture](double seconds) {
+                if (std::isnan(seconds)) throw CLI::ValidationError("--duration needs a number of seconds.");
+                capture.duration = static_cast<Duration>(seconds * kSecond);
+            },
             "Detach after this many seconds")
         ->check(CLI::Range(0.001, 1e8, "").description(""))
         ->type_name("SECONDS");

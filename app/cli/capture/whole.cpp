@@ -68,7 +68,7 @@ public:
         if (sessions_.empty()) sayNothingWasRecorded(request_);
         bool areWhole = !sessions_.empty();
         for (const auto& [session, path] : sessions_) areWhole = conclude(*session, path) && areWhole;
-        return destination_.finish() && areWhole;
+        return areWhole;
     }
 
     bool wait() {
@@ -169,11 +169,17 @@ bool followWhole(Launch& launch, const CaptureRequest& request, Destination& des
     RankCheck rankCheck;
     for (bool isOver = false; !isOver;) {
         const bool hasEnded = launch.job().poll().has_value();
+        if (hasEnded) signals::forwardTo(0);
         std::unique_ptr<Receiver> receiver = chooser.next(hasEnded);
         rankCheck.look(launch, request.ranks);
         isOver = sessions.poll() && hasEnded && !receiver;
         if (!receiver) continue;
         const Metadata& metadata = receiver->store().metadata();
+        const std::string& output = request.capture.outputPath;
+        if (metadata.worldSize > 1 && metadata.pid == launch.job().pid() && !namesFolder(output) &&
+            !contains(output, std::to_string(metadata.rank.value_or(0))))
+            say("note: if the other ranks' recorders are also given " + output +
+                ", they will replace it. Give them a folder, ending in /.");
         try {
             sessions.add(metadata.rank, metadata.worldSize > 1 && metadata.pid != launch.job().pid(),
                          [&](const CaptureOptions& options) {

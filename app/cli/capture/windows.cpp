@@ -10,6 +10,11 @@
 namespace vramscope::cli {
 namespace {
 
+constexpr const char* kWhatCounts =
+    " Windows count the steps of torch.optim optimizers, but not compiled ones, nor those in a process made "
+    "by fork."
+    " Other jobs can call vramscope.step(), with --explicit-steps.";
+
 std::string triggerFileOf(const CaptureRequest& request, const Destination& destination) {
     if (!request.triggerFile.empty() || destination.isRemote()) return request.triggerFile;
     return std::filesystem::path(destination.localPath()) / "trigger";
@@ -20,11 +25,7 @@ void sayWhyNoWindow(const WindowedJob& job, const CaptureRequest& request) {
     if (!job.stepsDone()) return sayNothingWasRecorded(request);
     if (plan.neverPauses && plan.main.every == 0) return say("nothing failed, so nothing was written.");
     say("no window was complete after " + formatCount(*job.stepsDone() - plan.firstStep, "step") + "." +
-        (*job.stepsDone() > plan.firstStep || plan.stepsAreGiven
-             ? ""
-             : " Windows count the steps of torch.optim optimizers. A job without one can call "
-               "vramscope.step(), "
-               "with --explicit-steps."));
+        (*job.stepsDone() > plan.firstStep || plan.stepsAreGiven ? "" : kWhatCounts));
 }
 
 } // namespace
@@ -38,10 +39,14 @@ bool recordWindows(Launch* launch, const std::vector<ProcessInfo>& processes, co
     job.attach(processes);
     RankCheck rankCheck;
     std::optional<std::int64_t> start;
+    bool hasWarned = false;
     const auto isOver = [&] {
         if (start && request.capture.duration && protocol::now() - *start >= *request.capture.duration)
             return true;
-        if (launch != nullptr) return launch->job().poll() && job.isEmpty();
+        if (launch != nullptr && !launch->job().poll()) return false;
+        if (launch != nullptr) signals::forwardTo(0);
+        // A job can leave its training running in the background, or only some helper.
+        if (launch != nullptr && !job.isTraining()) return true;
         return job.isEmpty() || signals::interruption() != 0;
     };
     while (!isOver()) {
@@ -53,6 +58,10 @@ bool recordWindows(Launch* launch, const std::vector<ProcessInfo>& processes, co
         if (launch != nullptr) rankCheck.look(*launch, request.ranks);
         if (signals::takeTrigger()) job.trigger();
         job.pump();
+        const protocol::Plan& plan = request.windows.plan;
+        if (start && protocol::now() - *start > 120 * kSecond && job.stepsDone() == plan.firstStep &&
+            !plan.stepsAreGiven && !std::exchange(hasWarned, true))
+            say(std::string("no step has been counted yet.") + kWhatCounts);
         if (start || !job.isReady()) continue;
         start = protocol::now();
         if (request.printsJson) printEvent("recording");
@@ -60,11 +69,11 @@ bool recordWindows(Launch* launch, const std::vector<ProcessInfo>& processes, co
             (launch == nullptr ? " (Ctrl-C detaches)" : ""));
     }
     if (launch != nullptr) launch->stopListening();
+    job.pump(); // For those that have just ended.
     // A scheduler ends us together with the job.
-    job.finish(launch == nullptr && signals::interruption() == SIGTERM);
+    job.finish(signals::interruption() == SIGTERM && (launch == nullptr || launch->job().poll()));
     if (writer.count() == 0) sayWhyNoWindow(job, request);
-    const bool wroteAll = writer.finish();
-    return destination.finish() && wroteAll;
+    return writer.finish();
 }
 
 } // namespace vramscope::cli

@@ -30,7 +30,7 @@ void WindowRecorder::observe(const protocol::Record& record) {
     if (const auto memory = record.as<protocol::Memory>()) {
         const bool isOom = memory->action == protocol::Memory::OutOfMemory;
         hasUsedModuleOrGpu_ |= isOom || (memory->device != kCpu && memory->address != 0);
-        if (isOom && failures_.ooms < kMostOomFiles) addFailure(false);
+        if (isOom) onOom();
     } else if (const auto launch = record.as<protocol::Launch>()) {
         lastLaunch_ = launch->correlation;
     } else if (const auto work = record.as<protocol::GpuWork>()) {
@@ -61,7 +61,7 @@ void WindowRecorder::onSignal(Signal::What what) {
     hasExitedWell_ |= what == Signal::ExitsWell;
     // What follows is only the freeing of every tensor.
     if (options_.plan.neverPauses && (what == Signal::InterpreterExits || what == Signal::JobFailed))
-        addFailure(what == Signal::InterpreterExits);
+        onEnd(what == Signal::InterpreterExits);
 }
 
 std::pair<std::int64_t, unsigned> WindowRecorder::windowsAround(std::int64_t step, bool ending) const {
@@ -91,6 +91,7 @@ void WindowRecorder::onStepEnd(const StepEdge& edge) {
 
     stepTime_ = hasStepped() ? now_ - lastEndTime_ : 0;
     done_ = edge.done;
+    lastFailure_.reset();
     lastEnd_ = end - 1;
     lastEndTime_ = now_;
     const auto [firstStep, purposes] = windowsAround(done_ - 1, true);
@@ -125,14 +126,29 @@ Stretch WindowRecorder::latestStretch() const {
     return {step->second, end, step->first > options_.plan.firstStep || options_.plan.stepsAreGiven};
 }
 
+void WindowRecorder::onOom() {
+    if (!pending_.empty() && pending_.back().window.isFailure && pending_.back().window.stepsDone == done_) {
+        pending_.back().stretch.end = history_.end();
+        pending_.back().lastLaunch = lastLaunch_;
+    } else if (oomFiles_ < kMostOomFiles) {
+        ++oomFiles_;
+        addFailure(false);
+    } else {
+        lastFailure_.reset();
+    }
+}
+
+void WindowRecorder::onEnd(bool dependsOnExitStatus) {
+    // An OOM and the exit that it leads to are one failure.
+    if (!lastFailure_ || now_ - *lastFailure_ > 3 * kSecond) addFailure(dependsOnExitStatus);
+    hasEnded_ = true;
+}
+
 void WindowRecorder::addFailure(bool dependsOnExitStatus) {
     const Stretch stretch = latestStretch();
-    // An OOM and the exit that it leads to are one failure.
-    if (stretch.first >= stretch.end || (failures_.stepsDone == done_ && stretch.first < failures_.end))
-        return;
-    failures_ = {done_, stretch.end, failures_.stepsDone == done_ ? failures_.inStep + 1 : 1,
-                 failures_.ooms + 1};
-    pending_.push_back({{.stepsDone = done_, .failure = failures_.inStep},
+    if (stretch.first >= stretch.end) return;
+    lastFailure_ = now_;
+    pending_.push_back({{.stepsDone = done_, .isFailure = true},
                         stretch,
                         now_,
                         lastLaunch_,
@@ -170,8 +186,8 @@ void WindowRecorder::finish(bool hasFailed) {
     const auto isConditional = [](const Pending& pending) { return pending.waitsFor == Pending::ExitStatus; };
     if (!hasFailed || hasExitedWell_) {
         pending_.remove_if(isConditional);
-    } else if (options_.plan.neverPauses && std::none_of(pending_.begin(), pending_.end(), isConditional)) {
-        addFailure(false);
+    } else if (options_.plan.neverPauses && !hasEnded_) {
+        onEnd(false);
     }
     release(true);
 }

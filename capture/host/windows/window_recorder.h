@@ -20,7 +20,7 @@ struct Window {
     std::int64_t rank = 0;
     std::int64_t stepsDone = 0;
     unsigned purposes = kKernels | kMemory;
-    int failure = 0; // For an OOM, a crash or a kill: from 1 for each number of steps done.
+    bool isFailure = false; // An OOM, a crash or a kill.
     History::Excerpt excerpt;
 };
 
@@ -45,7 +45,6 @@ public:
     bool hasStepped() const { return done_ > options_.plan.firstStep; }
     /// Whether it has done more than a launcher does.
     bool hasWorked() const { return hasStepped() || hasUsedModuleOrGpu_; }
-    bool hasExitedWell() const { return hasExitedWell_; }
     std::int64_t stepsDone() const { return done_; }
     /// Of the latest step, or 0.
     Duration stepTime() const { return stepTime_; }
@@ -68,6 +67,8 @@ private:
     std::pair<std::int64_t, unsigned> windowsAround(std::int64_t step, bool ending) const;
     /// What the flight recorder holds, or else the open window.
     Stretch latestStretch() const;
+    void onOom();
+    void onEnd(bool dependsOnExitStatus);
     void addFailure(bool dependsOnExitStatus);
     void release(bool isOver);
 
@@ -76,7 +77,7 @@ private:
     AgentFeed feed_;
     std::optional<std::int64_t> rank_, worldSize_;
     std::int64_t now_ = 0;
-    bool isReady_ = false, hasUsedModuleOrGpu_ = false, hasExitedWell_ = false;
+    bool isReady_ = false, hasUsedModuleOrGpu_ = false, hasEnded_ = false, hasExitedWell_ = false;
     std::set<std::uint64_t> namedModules_;
 
     std::int64_t done_;
@@ -88,11 +89,8 @@ private:
 
     std::list<Pending> pending_;
     std::vector<Window> finished_;
-    struct {
-        std::int64_t stepsDone = -1;
-        RecordNumber end = 0;
-        int inStep = 0, ooms = 0;
-    } failures_;
+    int oomFiles_ = 0;
+    std::optional<std::int64_t> lastFailure_; // Its time, if it is written.
 };
 
 } // namespace vramscope

@@ -21,15 +21,24 @@ void WindowedJob::attach(const std::vector<ProcessInfo>& processes) {
         recorders_.emplace_back(connectToAgent(process), level_, options_);
 }
 
-bool WindowedJob::isHelper(pid_t pid, bool (WindowRecorder::*isParent)() const) const {
-    return std::any_of(recorders_.begin(), recorders_.end(), [&](const WindowRecorder& other) {
-        return (other.*isParent)() && descendsFrom(pid, other.process().pid);
-    });
+bool WindowedJob::isRank(const WindowRecorder& recorder) const {
+    const ProcessInfo& process = recorder.process();
+    if (recorder.hasStepped() || process.localRank) return true;
+    // A data loader's worker may call modules, and is often killed. A launcher fails when its ranks do.
+    return !workers_.contains(process.parent) && (recorder.hasWorked() || !parents_.contains(process.pid));
+}
+
+bool WindowedJob::isTraining() const {
+    return std::any_of(recorders_.begin(), recorders_.end(), std::mem_fn(&WindowRecorder::hasStepped));
 }
 
 void WindowedJob::follow(UniqueFd socket) {
     const auto process = inspectProcess(protocol::peerOf(socket.get()).pid);
-    if (!process || isHelper(process->pid, &WindowRecorder::hasStepped) ||
+    const auto isItsTrainer = [&process](const WindowRecorder& other) {
+        return other.hasStepped() && descendsFrom(process->pid, other.process().pid);
+    };
+    if (process) parents_.insert(process->parent);
+    if (!process || std::any_of(recorders_.begin(), recorders_.end(), isItsTrainer) ||
         (process->localRank && process->rank && !ranks_.contains(*process->rank)))
         return;
     try {
@@ -40,15 +49,9 @@ void WindowedJob::follow(UniqueFd socket) {
 
 void WindowedJob::deliver(WindowRecorder& recorder) {
     stepsDone_ = std::max(stepsDone_.value_or(0), recorder.stepsDone());
+    if (recorder.hasWorked()) workers_.insert(recorder.process().pid);
     for (Window& window : recorder.takeWindows()) {
-        // A data loader's worker may call modules, and is often killed.
-        const bool isRank =
-            recorder.hasStepped() || recorder.process().localRank ||
-            (recorder.hasWorked() &&
-             std::none_of(recorders_.begin(), recorders_.end(), [&](const WindowRecorder& other) {
-                 return other.hasWorked() && other.process().pid == recorder.process().parent;
-             }));
-        if (isRank && ranks_.contains(window.rank)) sink_(std::move(window));
+        if (isRank(recorder) && ranks_.contains(window.rank)) sink_(std::move(window));
     }
 }
 

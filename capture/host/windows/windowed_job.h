@@ -27,13 +27,14 @@ public:
     void finish(bool hasFailed);
 
     bool isEmpty() const { return recorders_.empty(); }
+    bool isTraining() const;
     /// Whether every step that ends from now on will count.
     bool isReady() const;
     /// The most that any rank has done, or nothing if no process was followed.
     std::optional<std::int64_t> stepsDone() const { return stepsDone_; }
 
 private:
-    bool isHelper(pid_t pid, bool (WindowRecorder::*isParent)() const) const;
+    bool isRank(const WindowRecorder& recorder) const;
     void deliver(WindowRecorder& recorder);
     void startWindowOnDemand();
 
@@ -43,6 +44,7 @@ private:
     TriggerFile triggerFile_;
     Sink sink_;
     std::list<WindowRecorder> recorders_;
+    std::set<pid_t> parents_, workers_; // Of a followed process; and those that have done work.
     std::optional<std::int64_t> stepsDone_;
     bool isTriggered_ = false, isTriggeredByFile_ = false;
 };

@@ -1,6 +1,7 @@
 """Records a PyTorch job from inside it, and reads recordings. Importing this does not import PyTorch."""
 
-from ._control import allow_attach, is_active, mark, named_range, start, step, stop, stop_in_background
+from ._annotations import allow_attach, mark, named_range, step
+from ._control import is_active, start, stop, stop_in_background
 from ._graph import GraphProfile, profile_graph
 from ._load import Recording, load
 from ._native import Error, OptionError

@@ -1,4 +1,4 @@
-"""Recording on request, as a server does, and annotations that any capture picks up."""
+"""Recording on request, as a server does."""
 
 import atexit
 import contextlib
@@ -6,9 +6,9 @@ import itertools
 import os
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import Future
-from typing import Literal
+from typing import Literal, get_args
 
 from . import _native
 from ._native import Error, OptionError, StrPath, log
@@ -27,24 +27,33 @@ _lock = threading.RLock()
 _stems: set[str] = set()  # Of this process's files, which may not exist yet.
 
 
+def _reserve(template: str) -> tuple[str, str]:
+    """A stem that no file and no other process has, and the new, empty file to record to."""
+    is_remote = template.startswith("s3://")
+    if not is_remote:
+        os.makedirs(os.path.dirname(template), exist_ok=True)
+    for run in itertools.count(1):
+        stem = f"{template}{f'_{run}' if run > 1 else ''}_rank{rank_and_world_size()[0]}"
+        if stem in _stems or any(os.path.exists(stem + end) for end in _SUFFIXES.values()):
+            continue
+        scratch = os.path.join(tempfile.gettempdir(), os.path.basename(stem)) if is_remote else stem
+        with contextlib.suppress(FileExistsError), open(scratch := scratch + ".vrs.part", "x"):
+            break
+    return stem, scratch
+
+
 class _Capture:
     def __init__(self, template: str, formats: list[Format], level: Level) -> None:
-        rank, _ = rank_and_world_size()
-        stems = (f"{template}{f'_{run}' if run > 1 else ''}_rank{rank}" for run in itertools.count(1))
-        stem = next(
-            stem
-            for stem in stems
-            if stem not in _stems and not any(os.path.exists(stem + end) for end in _SUFFIXES.values())
-        )
+        try:
+            stem, self._scratch = _reserve(template)
+        except OSError as error:
+            raise Error(f"Cannot write to {template}: {error.strerror}.") from error
         self.paths: dict[str, str] = {name: stem + _SUFFIXES[name] for name in formats}
         try:
-            is_remote = stem.startswith("s3://")
-            folder = tempfile.gettempdir() if is_remote else os.path.dirname(stem)
-            os.makedirs(folder, exist_ok=True)
-        except OSError as error:
-            raise Error(f"Cannot make the folder of {template}: {error.strerror}.") from error
-        self._scratch = os.path.join(folder, f"{os.path.basename(stem)}.{os.getpid()}.part")
-        self.recorder = Recorder(["-o", self._scratch, "--level", level])
+            self.recorder = Recorder(["-o", self._scratch, "--level", level])
+        except BaseException:
+            os.remove(self._scratch)
+            raise
         _stems.add(stem)
 
     def export(self) -> dict[str, str]:
@@ -77,6 +86,8 @@ def start(
     formats = list(formats)
     if not formats or not set(formats) <= set(_SUFFIXES):
         raise OptionError(f"formats must be some of {', '.join(_SUFFIXES)}.")
+    if level not in get_args(Level):
+        raise OptionError(f"level must be one of {', '.join(get_args(Level))}.")
     with _lock:
         stop_in_background()
         _capture = _Capture(_native.location(path_template), formats, level)
@@ -121,33 +132,3 @@ def is_active() -> bool:
     """Whether a capture from `start()` is running."""
     capture = _capture
     return capture is not None and capture.recorder.is_running()
-
-
-def step() -> None:
-    """Ends a step. A recording that has these takes its steps from them."""
-    if agent := _native.loaded_agent():
-        agent.vramscope_step()
-
-
-def mark(name: str) -> None:
-    """Names this moment, on the memory plot."""
-    if agent := _native.loaded_agent():
-        agent.vramscope_mark(name.encode(errors="replace"))
-
-
-@contextlib.contextmanager
-def named_range(name: str) -> Iterator[None]:
-    """Names a stretch of the timeline. Also a decorator."""
-    import torch
-
-    with torch.profiler.record_function(name):
-        yield
-
-
-def allow_attach() -> int:
-    """Lets `vramscope attach` reach this process without ptrace, and returns its id.
-
-    Only the same user and root can connect. Until one does, it costs one sleeping thread.
-    """
-    _native.load_agent()
-    return os.getpid()

@@ -1,11 +1,10 @@
-import os
 import signal
 from collections.abc import Iterable
 from types import FrameType, TracebackType
 from typing import Any, Literal
 
 from . import _native
-from ._native import OptionError, StrPath
+from ._native import OptionError, StrPath, log
 from ._recorder import Recorder, rank_and_world_size
 from ._wandb import log_to_wandb, require_wandb
 
@@ -13,9 +12,12 @@ Level = Literal["memory", "operators", "full"]
 Extra = Literal["trace", "snapshot", "html", "kernels"]
 
 
-def _ranks_in(ranks: str | Iterable[int]) -> list[range]:
+_folders: set[str] = set()  # That this process has recorded to.
+
+
+def _ranks_in(ranks: int | str | Iterable[int]) -> list[range]:
     if not isinstance(ranks, str):
-        return [range(rank, rank + 1) for rank in ranks]
+        ranks = str(ranks) if isinstance(ranks, int) else ",".join(map(str, ranks))
     ends = [[end.strip() for end in part.split("-", 1)] for part in ranks.split(",")]
     if not all(end.isdigit() for pair in ends for end in pair) or any(int(p[0]) > int(p[-1]) for p in ends):
         raise OptionError(f'ranks="{ranks}" is not a list of ranks, such as "0,2-3".')
@@ -50,7 +52,7 @@ class profile:
         on_demand: bool = False,
         trigger_file: StrPath | None = None,
         trigger_signal: int | None = None,
-        ranks: str | Iterable[int] | None = None,
+        ranks: int | str | Iterable[int] | None = None,
         level: Level = "operators",
         also: Iterable[Extra] = (),
         count_optimizer_steps: bool = False,
@@ -90,9 +92,8 @@ class profile:
 
     def _is_chosen(self, rank: int, world_size: int) -> bool:
         for ranks in self._ranks or []:
-            if ranks[0] < 0 or ranks[-1] >= world_size:
-                wrong = ranks[0] if ranks[0] < 0 else ranks[-1]
-                raise OptionError(f"There is no rank {wrong}: the job has {world_size}, numbered from 0.")
+            if ranks[-1] >= world_size:
+                raise OptionError(f"There is no rank {ranks[-1]}: the job has {world_size}, numbered from 0.")
         return self._ranks is None or any(rank in ranks for ranks in self._ranks)
 
     def _arguments(self, rank: int) -> list[str]:
@@ -117,6 +118,13 @@ class profile:
             if is_chosen:
                 self._recorder = Recorder(self._arguments(rank), _log_recording if logs else None)
                 self.paths = self._recorder.paths
+                if self._folder in _folders and not self._options["first-step"]:
+                    log.warning(
+                        "vramscope: this block will replace the files that an earlier one wrote to %s. Give "
+                        "first_step, or another folder.",
+                        self._folder,
+                    )
+                _folders.add(self._folder)
         except BaseException:
             self._restore_handler()
             raise
@@ -147,13 +155,15 @@ class profile:
 
     def trigger(self) -> None:
         """Records the `active` steps after this one, on this rank."""
-        if self._recorder is not None and (agent := _native.loaded_agent()):
+        if not self._has_windows:
+            log.warning("vramscope: the whole block is being recorded. For trigger(), give on_demand=True.")
+        elif self._recorder is not None and (agent := _native.loaded_agent()):
             agent.vramscope_record_steps(self._active)
 
 
 def _log_recording(path: str) -> None:
     try:
-        if os.path.splitext(path)[1] == ".vrs":
-            log_to_wandb(path)
+        if path.endswith(".vrs") and not log_to_wandb(path):
+            log.warning("vramscope: did not log %s to Weights & Biases: no run is active.", path)
     except Exception as error:
-        _native.log.warning("vramscope: did not log %s to Weights & Biases: %s", path, error)
+        log.warning("vramscope: did not log %s to Weights & Biases: %s", path, error)

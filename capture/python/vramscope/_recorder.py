@@ -122,7 +122,9 @@ class Recorder:
             self._agent.vramscope_fail()
         elif cuda.is_initialized():  # For the last kernels. After a failure it might never return.
             with contextlib.suppress(RuntimeError):
-                cuda.synchronize()
+                # A server may call us on a thread whose current device is another rank's.
+                for device in filter(cuda.memory_reserved, range(cuda.device_count())):
+                    cuda.synchronize(device)
         self.send_signal(signal.SIGINT)
         try:
             if self._process.wait(_FINISH_SECONDS) < 0:

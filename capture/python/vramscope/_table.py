@@ -2,21 +2,22 @@ import html
 from collections.abc import Iterable
 from typing import Any
 
-_SHOWN_ROWS = 20
-
 
 class Table(list[dict[str, Any]]):
     """Rows as dicts. A notebook shows the first of them, and `pandas.DataFrame(table)` takes them all."""
+
+    _shown_rows: int | None = 20
 
     def __init__(self, rows: Iterable[dict[str, Any]] = ()) -> None:
         super().__init__(rows)
 
     def _cells(self) -> list[list[str]]:
         columns = [key for key, value in self[0].items() if not isinstance(value, dict | list)]
-        return [columns, *([_text_of(row.get(key)) for key in columns] for row in self[:_SHOWN_ROWS])]
+        return [columns, *([_text_of(row.get(key)) for key in columns] for row in self[: self._shown_rows])]
 
     def _rest(self) -> str:
-        return f"and {len(self) - _SHOWN_ROWS:,} more rows" if len(self) > _SHOWN_ROWS else ""
+        hidden = len(self) - len(self[: self._shown_rows])
+        return f"and {hidden:,} more rows" if hidden else ""
 
     def __str__(self) -> str:
         if not self:
@@ -31,7 +32,7 @@ class Table(list[dict[str, Any]]):
             return "<p>no rows</p>"
         rows = (
             "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row)
-            for tag, row in zip(["th", *["td"] * _SHOWN_ROWS], self._cells(), strict=False)
+            for tag, row in zip(["th", *["td"] * len(self)], self._cells(), strict=False)
         )
         return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + f"</table><p>{self._rest()}</p>"
 

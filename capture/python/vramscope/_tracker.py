@@ -7,7 +7,7 @@ import pickle
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
-from ._control import mark
+from ._annotations import mark
 from ._native import Error, StrPath
 from ._recorder import Measurement
 
@@ -28,6 +28,14 @@ class _DataUnpickler(pickle.Unpickler):
         if (module, name) not in allowed:
             raise pickle.UnpicklingError(f"it names {module}.{name}")
         return allowed[module, name]
+
+
+def _mark_start(*_: object) -> None:
+    mark("fw_start")
+
+
+def _mark_boundary(*_: object) -> None:
+    mark("fw_bw_boundary")
 
 
 class MemoryTracker:
@@ -64,22 +72,30 @@ class MemoryTracker:
         self._measurement = Measurement("operators")
         if not isinstance(root_module, torch.jit.ScriptModule):  # Which takes no hooks.
             self._hooks = [
-                root_module.register_forward_pre_hook(lambda *_: mark("fw_start")),
-                root_module.register_forward_hook(lambda *_: mark("fw_bw_boundary")),
+                root_module.register_forward_pre_hook(_mark_start),
+                root_module.register_forward_hook(_mark_boundary),
             ]
 
     def stop(self) -> None:
-        measurement, self._measurement = self._measurement, None
-        if measurement is None:
+        if self._measurement is None:
             raise Error("This MemoryTracker is not monitoring. Call start_monitor() first.")
         while self._hooks:
             self._hooks.pop().remove()
+        self._collect(goes_on=False)
+
+    def _collect(self, goes_on: bool = True) -> None:
+        """Adds the samples so far."""
+        measurement, self._measurement = self._measurement, None
+        if measurement is None:
+            return
         log = measurement.finish(self._device)
+        if goes_on:
+            self._measurement = Measurement("operators")
         if log["dropped_events"]:
             raise Error(f"{log['dropped_events']:,} events came too fast to record. Monitor fewer steps.")
-        self._num_alloc_retries = log["alloc_retries"] or 0
-        counts: Counter[str] = Counter()
-        for index, call in enumerate(log["operators"]):
+        self._num_alloc_retries += log["alloc_retries"] or 0
+        first, counts = len(self._calls), Counter(call[0] for call in self._calls)
+        for index, call in enumerate(log["operators"], first):
             operator = call["name"].removeprefix("aten::")
             name = ".".join(filter(None, [call["module"], call["phase"], f"{operator}_{counts[operator]}"]))
             counts[operator] += 1
@@ -92,15 +108,14 @@ class MemoryTracker:
                 (operator, call["module"] or "(none)", call["allocated_bytes"], call["peak_allocated"] or 0)
             )
         starts = [call["start_ns"] for call in log["operators"]]
-        counts.clear()
         for marker in log["markers"]:
-            name = marker["name"]
-            counts[name] += 1
-            numbered = name if counts[name] == 1 else f"{name}_{counts[name]}"
-            self._markers[numbered] = bisect.bisect(starts, marker["time_ns"])
+            names = (marker["name"] + (f"_{count}" if count > 1 else "") for count in itertools.count(1))
+            name = next(name for name in names if name not in self._markers)
+            self._markers[name] = first + bisect.bisect(starts, marker["time_ns"])
 
     def summary(self, top: int = 20) -> None:
         """Prints the calls, operators and modules that allocated most. Frees do not cancel that."""
+        self._collect()
         samples = list(self.memories_allocated.values())
         calls: defaultdict[str, float] = defaultdict(float)
         operators, modules = calls.copy(), calls.copy()
@@ -128,6 +143,7 @@ class MemoryTracker:
     def show_traces(self, path: StrPath = "") -> None:
         """Makes four matplotlib figures: all three curves, and each alone. `path` is loaded first."""
         pyplot = importlib.import_module("matplotlib.pyplot")
+        self._collect()
         if path:
             self.load(path)
         curves = {
@@ -150,6 +166,7 @@ class MemoryTracker:
 
     def save_stats(self, path: StrPath) -> None:
         """PyTorch's class and vramscope both open the file."""
+        self._collect()
         stats = {
             "memories_allocated": self.memories_allocated,
             "memories_active": self.memories_active,

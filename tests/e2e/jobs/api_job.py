@@ -1,5 +1,6 @@
 """Uses the Python package. Each function checks what only the job can see, and returns the rest."""
 
+import asyncio
 import contextlib
 import io
 import json
@@ -15,6 +16,7 @@ import window_job
 from serving import serve
 from torch import distributed, fx, nn
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils.checkpoint import checkpoint
 
 MIB = 1 << 20
 
@@ -51,13 +53,18 @@ def happen(event, profiler):
         os.kill(profiler._recorder._process.pid, signal.SIGKILL)
 
 
+@vramscope.named_range("request")
+async def request():
+    await asyncio.sleep(0.01)
+    torch.ones(8, 8).mm(torch.ones(8, 8))
+
+
 def serve_requests(template, in_background=False):
     states = [vramscope.is_active(), vramscope.stop()]
     promised = vramscope.start(template, formats=["trace", "vrs", "snapshot", "html"])
     for _ in range(3):
         vramscope.mark("größe <b>")
-        with vramscope.named_range("request"):
-            torch.ones(8, 8).mm(torch.ones(8, 8))
+        asyncio.run(request())
         vramscope.step()
     states.append(vramscope.is_active())
     paths = vramscope.stop_in_background().result() if in_background else vramscope.stop()
@@ -172,6 +179,56 @@ def profile_mutating(path, as_operators):
     return {"rows": table, "calls": calls, "seen": seen, "outside": table.outside_torch}
 
 
+def profile_in_a_backend():
+    tables = []
+
+    def backend(graph, inputs):
+        tables.append(vramscope.profile_graph(graph, *inputs, warmup=1, iterations=1))
+        return graph.forward
+
+    def function(x):
+        vramscope.mark("left out")
+        with torch.autocast("cpu", torch.bfloat16):
+            half = x.relu_() @ x.t()
+        return half, x.view(x.shape[0], -1) @ x.t()
+
+    x = torch.ones(8, 16, requires_grad=True) * -1
+    torch.compile(function, backend=backend, dynamic=True, fullgraph=True)(x)
+    return {
+        "sizes": [
+            row["tensor_size"] for row in tables[0] if "matmul" in row["node"] or row["node"] == "half"
+        ],
+        "dtype": str((x @ x.t()).dtype),
+    }
+
+
+def profile_under_autocast():
+    graph = fx.symbolic_trace(
+        nn.Sequential(nn.Embedding(4, 512, max_norm=1), nn.Linear(512, 512, bias=False))
+    )
+    weight = graph.get_parameter("0.weight")
+    before, version = weight.clone(), weight._version
+    with torch.autocast("cpu", torch.bfloat16):
+        table = vramscope.profile_graph(graph, torch.tensor([1]), warmup=1, iterations=1)
+    assert torch.equal(weight, before)
+    assert weight._version == version
+    return table[2]["alloc_mem"]
+
+
+def track_checkpointed():
+    class Net(nn.Sequential):
+        def forward(self, x):
+            return checkpoint(self[0], x, use_reentrant=True)
+
+    net, tracker = Net(nn.Linear(4, 4)), vramscope.MemoryTracker()
+    tracker.start_monitor(net)
+    net(torch.ones(4, requires_grad=True))
+    midway = printed(tracker.summary)
+    net(torch.ones(4, requires_grad=True))
+    tracker.stop()
+    return midway, [name for name, _ in tracker.memories_allocated.values()], list(tracker._markers)
+
+
 def profile_on_the_gpu():
     x = torch.ones(MIB, device="cuda")
     torch.empty(50 * MIB, device="cuda")  # Stays in the cache.
@@ -213,7 +270,8 @@ def profile_across_ranks(folder):
     result["functional"] = vramscope.profile_graph(functional, arguments[1])
     os.environ["FAILING_RANK"] = "1"
     try:
-        vramscope.profile_graph(*arguments)
+        hooks = dict.fromkeys(["gather", "release"], lambda *_: distributed.all_reduce(torch.ones(99)))
+        vramscope.profile_graph(*arguments, **hooks)
     except Exception as error:
         result["error"] = type(error).__name__
     result["profiled"] = profiled(f"{folder}/windows", 4, {"every": 2, "ranks": "1"})

@@ -3,10 +3,12 @@
 With arguments, it calls the function that they name, and then ends.
 """
 
+import contextlib
 import ctypes
 import json
 import os
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -66,6 +68,26 @@ def train_and_end(steps, how):
         ctypes.string_at(0)
     if how == "kill":
         os.kill(os.getpid(), signal.SIGKILL)
+
+
+def run_out():
+    with contextlib.suppress(RuntimeError):
+        torch.empty(1 << 46, dtype=torch.uint8)
+
+
+def count_signals():
+    """Prints the number of SIGUSR2 that it gets, until its input ends."""
+    signal.signal(signal.SIGUSR2, lambda *_: state.update(signals=state.get("signals", 0) + 1))
+    print("{}", flush=True)
+    sys.stdin.read()
+    print(state["signals"], flush=True)
+
+
+def leave_a_helper_and_fail():
+    helper = [sys.executable, "-c", "import sys, torch; print(flush=True); sys.stdin.read()"]
+    subprocess.Popen(helper, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout.readline()
+    nn.ReLU()(torch.ones(1))
+    sys.exit(7)
 
 
 def leak_on_the_gpu():

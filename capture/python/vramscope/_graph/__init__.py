@@ -1,6 +1,7 @@
 """Profiles an FX graph node by node."""
 
 import csv
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,7 @@ class GraphProfile(Table):
 
     outside_torch: int | None = None
     """This process's GPU memory beyond PyTorch's cache, if NVML tells. No row includes it."""
+    _shown_rows = None
 
     def dump(self, path: StrPath) -> None:
         """Writes DeepSpeed's CSV, which `vramscope` opens."""
@@ -63,6 +65,8 @@ def profile_graph(
 
     if warmup < 0 or iterations < 1:
         raise OptionError("warmup must be at least 0, and iterations at least 1.")
+    if csv_path is not None and not os.access(os.path.dirname(os.path.abspath(csv_path)), os.W_OK):
+        raise OptionError(f"Cannot write {csv_path}: its folder is missing or read-only.")
     rows, outside_torch = measure(
         graph_module, inputs, warmup, iterations, Hooks(gather, release, runs_once), group, across_ranks
     )

@@ -10,12 +10,14 @@ from typing import Any
 
 import torch
 from torch import fx
+from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.profiler import record_function
 from torch.utils._pytree import tree_flatten, tree_map
 
 from .. import _native
 from .._native import Error
 from .._recorder import Measurement
+from . import modes
 from .ranks import Ranks
 from .tensors import Backups, are_same, stand_in, tensors_in, version_of, with_copies
 
@@ -35,11 +37,22 @@ class Hooks:
 class _Timing:
     device_time: float = 0
     wall_time: float = 0
-    written: tuple[int, ...] = ()  # Places among its tensors.
 
 
 def _name_of(node: fx.Node) -> str:
     return f"{getattr(node.target, '__module__', '')}.{node.target}"
+
+
+def _only_reads(node: fx.Node) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload) and not node.target._schema.is_mutable
+
+
+def _written_state_of(module: torch.nn.Module) -> list[torch.Tensor]:
+    is_known = all(
+        type(part).__module__.startswith("torch.nn.") and getattr(part, "max_norm", None) is None
+        for part in module.modules()
+    )
+    return [*module.buffers(), *([] if is_known else module.parameters())]
 
 
 def _describe(value: Any) -> Hashable:
@@ -84,26 +97,43 @@ class _Profiler(fx.Interpreter):
 
     def _run_call(self, node: fx.Node, index: int) -> tuple[Any, _Timing, bool]:
         arguments: Arguments = self.fetch_args_kwargs_from_env(node)
+        # The hooks may be collectives, so the ranks must know before each whether one of them has failed.
         if self._hooks.gather is not None:
+            self._ranks.all_say()
             self._hooks.gather(node, *arguments)
         try:
-            key = self._key_of(node, arguments)
-            runs_once = "wait_tensor" in _name_of(node) or bool(
-                self._hooks.runs_once and self._hooks.runs_once(node)
-            )
-            is_cached = self._ranks.all_say(key in self._cache) and not runs_once
-            if node.op == "call_module":
-                self.backups.save(self.fetch_attr(str(node.target)).buffers())
-            if not is_cached and not runs_once:
-                self._cache[key] = self._repeat(node, arguments)
-            timing = _Timing() if runs_once else self._cache[key]
-            self.backups.save(tensors_in(arguments)[place] for place in timing.written)
-            with record_function(f"{_PREFIX}run.{index}"):
-                result, device_time, wall_time = self._timed(node, arguments)
-            return result, _Timing(device_time, wall_time) if runs_once else timing, is_cached
+            with self._ranks.failing_together():
+                outcome = self._measure(node, index, arguments)
+                self._ranks.all_say()
+                return outcome
         finally:
             if self._hooks.release is not None:
                 self._hooks.release(node, *arguments)
+
+    def _measure(self, node: fx.Node, index: int, arguments: Arguments) -> tuple[Any, _Timing, bool]:
+        def run() -> tuple[Any, _Timing]:
+            with record_function(f"{_PREFIX}run.{index}"):
+                result, device_time, wall_time = self._timed(node, arguments)
+            return result, _Timing(device_time, wall_time)
+
+        tensors = tensors_in(arguments)
+        if node.op == "call_module":
+            self.backups.save(_written_state_of(self.fetch_attr(str(node.target))))
+        if "wait_tensor" in _name_of(node) or (self._hooks.runs_once and self._hooks.runs_once(node)):
+            self.backups.save([] if _only_reads(node) else tensors)
+            return *run(), False
+        if not tensors:
+            result, timing = run()
+            # With no tensor in or out, it is there to change a mode, which must happen once.
+            return (
+                (result, *self._timing_of(node, arguments, []))
+                if tensors_in(result)
+                else (result, timing, False)
+            )
+        written = self._written_by(node, arguments)
+        timing, is_cached = self._timing_of(node, arguments, written)
+        self.backups.save(written)
+        return run()[0], timing, is_cached
 
     def _key_of(self, node: fx.Node, arguments: Arguments) -> Hashable:
         leaves, structure = tree_flatten(arguments)
@@ -112,7 +142,7 @@ class _Profiler(fx.Interpreter):
             module = self.fetch_attr(str(node.target))
             if type(module).__module__.startswith("torch.nn."):  # Whose text gives all their settings.
                 operator = repr(module), module.training, *map(_describe, module.parameters())
-        return node.op, operator, str(structure), *map(_describe, leaves)
+        return node.op, operator, modes.current(), str(structure), *map(_describe, leaves)
 
     def _timed(self, node: fx.Node, arguments: Arguments) -> tuple[Any, float, float]:
         call = getattr(self, node.op)
@@ -133,7 +163,8 @@ class _Profiler(fx.Interpreter):
     def _rehearse(self, node: fx.Node, arguments: Arguments) -> tuple[float, float]:
         """Its result is gone before the next run."""
         if "_c10d_functional" not in _name_of(node):
-            return self._timed(node, arguments)[1:]
+            with modes.without_cast_cache():
+                return self._timed(node, arguments)[1:]
         # These only start the collective, and leave the waiting to another node.
         self._ranks.all_say()
         began = time.perf_counter()
@@ -143,34 +174,39 @@ class _Profiler(fx.Interpreter):
             torch.cuda.synchronize(self.gpus[0])
         return (wall_time := (time.perf_counter() - began) * 1e3), wall_time
 
-    def _written_by(self, node: fx.Node, arguments: Arguments) -> tuple[int, ...]:
+    def _written_by(self, node: fx.Node, arguments: Arguments) -> list[torch.Tensor]:
         tensors, name = tensors_in(arguments), _name_of(node)
         # These write without a sign of it.
         if "batch_norm" in name or "instance_norm" in name:
-            return tuple(place for place, tensor in enumerate(tensors) if tensor.dim() == 1)
+            return [tensor for tensor in tensors if tensor.dim() == 1]
         if "c10d" in name and "functional" not in name:
-            return tuple(range(len(tensors)))
-        if isinstance(node.target, torch._ops.OpOverload) and not node.target._schema.is_mutable:
-            return ()
+            return tensors
+        if _only_reads(node):
+            return []
         trial = with_copies(arguments, tensors)
         copies = tensors_in(trial)
         versions = [version_of(copy) for copy in copies]
         self._rehearse(node, trial)
-        return tuple(
-            place
-            for place, copy in enumerate(copies)
-            if version_of(copy) != versions[place] or not are_same(tensors[place], copy)
-        )
+        return [
+            tensor
+            for tensor, copy, version in zip(tensors, copies, versions, strict=True)
+            if version_of(copy) != version or not are_same(tensor, copy)
+        ]
 
-    def _repeat(self, node: fx.Node, arguments: Arguments) -> _Timing:
-        timing = _Timing(written=self._written_by(node, arguments))
-        written = [tensors_in(arguments)[place] for place in timing.written]
+    def _timing_of(
+        self, node: fx.Node, arguments: Arguments, written: list[torch.Tensor]
+    ) -> tuple[_Timing, bool]:
+        """And whether it was cached."""
+        key = self._key_of(node, arguments)
+        if self._ranks.all_say(key in self._cache):
+            return self._cache[key], True
+        timing = self._cache[key] = _Timing()
         for repeat in range(-self._warmup, self._iterations):
             device_time, wall_time = self._rehearse(node, with_copies(arguments, written))
             if repeat >= 0:
                 timing.device_time += device_time / self._iterations
                 timing.wall_time += wall_time / self._iterations
-        return timing
+        return timing, False
 
 
 def _add_memory(rows: list[dict[str, Any]], log: dict[str, Any]) -> None:
@@ -195,6 +231,7 @@ def _bytes_outside_torch() -> int | None:
     return None
 
 
+@unset_fake_temporarily()  # Compilers call their backends under a fake mode.
 def measure(
     module: fx.GraphModule,
     inputs: tuple[Any, ...],
@@ -208,16 +245,19 @@ def measure(
     ranks = Ranks(group, across_ranks)
     ranks.require_same(" ".join(node.name for node in module.graph.nodes))
     with ranks.failing_together():
+        inputs = tree_map(stand_in, inputs)
         profiler = _Profiler(module, inputs, (warmup, iterations), hooks, ranks)
         gc.collect()  # Or old tensors could be freed in the middle of a node.
         measurement = Measurement("memory")
-        with measurement.abandoned_on_error(), torch.random.fork_rng(profiler.gpus):
-            try:
-                output = profiler.run(*tree_map(stand_in, inputs))
-                with record_function(f"{_PREFIX}node.{len(profiler.rows)}"):
-                    del output
-            finally:
-                profiler.backups.restore()
+        with (
+            measurement.abandoned_on_error(),
+            torch.random.fork_rng(profiler.gpus),
+            modes.preserved(),
+            profiler.backups,
+        ):
+            output = profiler.run(*inputs)
+            with record_function(f"{_PREFIX}node.{len(profiler.rows)}"):
+                del output
         rows = profiler.rows
         _add_memory(rows, measurement.finish(str(profiler.gpus[0]) if profiler.gpus else None))
         outside_torch = _bytes_outside_torch() if profiler.gpus else None

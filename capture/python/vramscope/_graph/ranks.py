@@ -10,13 +10,10 @@ from torch import distributed
 from .._native import Error
 
 
-class _SharedError(Error):
-    """Every rank raises it at the same point."""
-
-
 class Ranks:
     def __init__(self, group: "distributed.ProcessGroup | None", is_wanted: bool) -> None:
         self._group = group
+        self._all_know_of_failure = False
         self._is_alone = not (is_wanted and distributed.is_available() and distributed.is_initialized())
 
     def _reduce(self, values: Sequence[float], dtype: torch.dtype, how: str) -> torch.Tensor:
@@ -40,7 +37,8 @@ class Ranks:
             return answer
         any_differs, any_failed = self.maxima([not answer, False])
         if any_failed:
-            raise _SharedError("Profiling the graph failed on another rank.")
+            self._all_know_of_failure = True
+            raise Error("Profiling the graph failed on another rank.")
         return not any_differs
 
     def require_same(self, text: str) -> None:
@@ -54,8 +52,9 @@ class Ranks:
         """The block must end with all_say()."""
         try:
             yield
-        except Exception as error:
-            if not isinstance(error, _SharedError):
+        except Exception:
+            if not self._all_know_of_failure:
+                self._all_know_of_failure = True
                 with contextlib.suppress(RuntimeError):
                     self.maxima([False, True])
             raise

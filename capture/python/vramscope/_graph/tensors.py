@@ -1,12 +1,16 @@
 """Lets a node run many times without a trace of it in the caller's tensors."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable
 from typing import Any
 
 import torch
+from torch._subclasses import FakeTensor
 from torch.fx.node import map_aggregate
 from torch.utils._pytree import tree_leaves
+
+from .._native import OptionError
 
 
 def tensors_in(value: Any) -> list[torch.Tensor]:
@@ -47,27 +51,47 @@ def are_same(tensor: torch.Tensor, copy: torch.Tensor) -> bool:
     return _is_plain(tensor) and tensor.stride() == copy.stride() and torch.equal(tensor, copy)
 
 
+class _Alias(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, leaf: torch.Tensor) -> torch.Tensor:
+        return leaf.data
+
+
 def stand_in(value: Any) -> Any:
     """Shares an input's memory, but not its shape or its place in autograd."""
-    return value.data.requires_grad_(value.requires_grad) if type(value) is torch.Tensor else value
+    if isinstance(value, torch.SymInt | torch.SymFloat):  # As torch.compile gives its backends.
+        return value.node.hint
+    if isinstance(value, FakeTensor) or (isinstance(value, torch.Tensor) and value.is_meta):
+        raise OptionError("profile_graph needs real tensors, and was given fake or meta ones.")
+    if type(value) is not torch.Tensor:
+        return value
+    leaf = value.data.requires_grad_(value.requires_grad)
+    return leaf if value.is_leaf else _Alias.apply(leaf)
 
 
-class Backups:
-    """Of the caller's tensors, made just before a node writes to one."""
+def _restore(storage: torch.UntypedStorage, copy: torch.Tensor) -> None:
+    if storage.nbytes() == len(copy):  # Otherwise it has been released, as sharded parameters are.
+        _bytes_of(storage).copy_(copy)
+
+
+class Backups(contextlib.ExitStack):
+    """Puts back what is the caller's. A tensor's content is saved just before a node writes to it."""
 
     def __init__(self, module: torch.nn.Module, inputs: Any) -> None:
+        super().__init__()
         tensors = itertools.chain(tensors_in(inputs), module.parameters(), module.buffers())
         self._unsaved = {tensor.untyped_storage().data_ptr() for tensor in tensors if _is_plain(tensor)}
-        self._saved: list[tuple[torch.UntypedStorage, torch.Tensor]] = []
+        for generator in (leaf for leaf in tree_leaves(inputs) if isinstance(leaf, torch.Generator)):
+            self.callback(generator.set_state, generator.get_state())
 
     def save(self, tensors: Iterable[torch.Tensor]) -> None:
-        for storage in (tensor.untyped_storage() for tensor in tensors if _is_plain(tensor)):
-            if storage.data_ptr() in self._unsaved and storage.nbytes() > 0:
-                self._unsaved.remove(storage.data_ptr())
-                # Outside PyTorch's allocator, so that it does not count.
-                copy = torch.frombuffer(bytearray(storage.nbytes()), dtype=torch.uint8)
-                self._saved.append((storage, copy.copy_(_bytes_of(storage))))
-
-    def restore(self) -> None:
-        for storage, copy in self._saved:
-            _bytes_of(storage)[: len(copy)].copy_(copy)
+        for tensor in filter(_is_plain, tensors):
+            storage = tensor.untyped_storage()
+            if storage.data_ptr() not in self._unsaved or storage.nbytes() == 0:
+                continue
+            self._unsaved.remove(storage.data_ptr())
+            # Outside PyTorch's allocator, so that it does not count.
+            copy = torch.frombuffer(bytearray(storage.nbytes()), dtype=torch.uint8)
+            self.callback(_restore, storage, copy.copy_(_bytes_of(storage)))
+            if not tensor.is_inference():  # Or a backward pass that is still to come would refuse it.
+                self.enter_context(torch.autograd.grad_mode._unsafe_preserve_version_counter(tensor))
