@@ -37,7 +37,8 @@ packages=(g++ cmake ninja-build ccache python3-venv python3-dev zlib1g-dev nlohm
     libsimdjson-dev robin-map-dev
     qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core)
 if [[ ${1:-} == --tests ]]; then
-    packages+=(git clang-format shellcheck xvfb xauth xdotool openssh-client openssh-server)
+    packages+=(git clang-format shellcheck xvfb xauth xdotool openssh-client openssh-server
+        libjemalloc2 libtcmalloc-minimal4)
     if grep -qx 'ID=ubuntu' /etc/os-release; then
         packages+=(clang-tidy chromium-browser chromium-chromedriver)
     else
@@ -49,7 +50,11 @@ install_packages "${packages[@]}"
 "$venv/bin/python" -m pip --version >/dev/null 2>&1 || /usr/bin/python3 -m venv --clear "$venv"
 install_wheels "$VRAMSCOPE_CACHE/nvidia/installed.txt" "$root/packaging/requirements-nvidia.txt" \
     --no-deps --upgrade --target "$VRAMSCOPE_CACHE/nvidia"
-install_wheels "$venv/installed-torch.txt" "$root/packaging/requirements-torch.txt"
-if [[ ${1:-} == --tests ]]; then
-    install_wheels "$venv/installed-tests.txt" "$root/tests/requirements.txt"
-fi
+
+install_python_packages() {
+    install_wheels "$venv/installed-torch.txt" "$root/packaging/requirements-torch.txt"
+    [[ $1 != --tests ]] || install_wheels "$venv/installed-tests.txt" "$root/tests/requirements.txt"
+}
+
+# The build does not need them, so a caller may install them beside it.
+[[ ${2:-} == --python-later ]] || install_python_packages "${1:-}"

@@ -23,24 +23,32 @@ foreach(source core/analysis_test.cpp core/damage_test.cpp core/ingest_test.cpp 
 endforeach()
 
 vramscope_layer(window_driver SOURCES ui/window_driver.cpp USES vramscope_test_support vramscope_ui)
-set(xvfb xvfb-run --auto-servernum "--server-args=-screen 0 1600x1000x24")
+
+# Tests run side by side, so each starts its search for a free display at a number of its own.
+function(add_test_with_display name)
+    get_property(earlier DIRECTORY PROPERTY TESTS)
+    list(LENGTH earlier count)
+    math(EXPR display "100 + 5 * ${count}")
+    add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+        COMMAND xvfb-run --server-num=${display} --auto-servernum "--server-args=-screen 0 1600x1000x24" ${ARGN})
+endfunction()
+
 foreach(name files_test memory_views_test remote_test time_views_test window_test)
     add_executable(${name} ui/${name}.cpp)
     set_target_properties(${name} PROPERTIES AUTOMOC ON)
     target_link_libraries(${name} PRIVATE vramscope_window_driver)
-    add_test(NAME ${name} COMMAND ${xvfb} $<TARGET_FILE:${name}>)
+    add_test_with_display(${name} $<TARGET_FILE:${name}>)
 endforeach()
 
 # The end-to-end tests run real PyTorch in child processes.
 function(add_end_to_end name)
-    add_test(NAME ${name} COMMAND ${xvfb} ${VRAMSCOPE_CACHE}/venv/bin/python -m pytest ${ARGN}
-        WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    add_test_with_display(${name} ${VRAMSCOPE_CACHE}/venv/bin/python -m pytest ${ARGN})
     set_tests_properties(${name} PROPERTIES
         ENVIRONMENT "VRAMSCOPE_BUILD=${PROJECT_BINARY_DIR};VRAMSCOPE_CACHE=${VRAMSCOPE_CACHE}" LABELS e2e)
 endfunction()
 
 foreach(name commands cuda_memory diff elsewhere harmless kernels launchers operators package permissions ranks report
-        steps time windows)
+        steps survival time windows)
     add_end_to_end(e2e_${name} tests/e2e/test_${name}.py -m "not gpu")
 endforeach()
 # One run, since these share the files that PyTorch writes.
@@ -50,3 +58,6 @@ add_end_to_end(e2e_files ${file_tests})
 add_end_to_end(e2e_memory tests/e2e/test_findings.py tests/e2e/test_what_if.py)
 add_end_to_end(gpu -m gpu)
 set_tests_properties(gpu PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "there is no GPU on this machine")
+
+# These plant delays, count on a recorder that keeps up, or fill the cores by themselves.
+set_tests_properties(e2e_diff e2e_launchers e2e_ranks e2e_survival e2e_time window_test PROPERTIES RUN_SERIAL ON)

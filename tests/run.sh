@@ -3,9 +3,12 @@
 set -euo pipefail
 
 # shellcheck source=packaging/setup.sh
-source "$(dirname "$0")/../packaging/setup.sh" --tests
+source "$(dirname "$0")/../packaging/setup.sh" --tests --python-later
+install_python_packages --tests &
+installing=$!
 cd "$root"
 cmake --preset release
 cmake --build --preset release
+wait "$installing"
 (($#)) || tests/lint.sh
 ctest --preset release "$@"

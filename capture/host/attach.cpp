@@ -40,7 +40,8 @@ void inject(const ProcessInfo& process, const std::vector<std::string>& elevate)
     std::vector<std::string> command{installation::injectorProgram(), std::to_string(process.pid),
                                      installation::agentLibrary()};
     command.insert(command.begin(), elevate.begin(), elevate.end());
-    const auto [status, output, errors] = runToEnd(command);
+    // A SIGKILL for our group must not catch it with the job stopped. pkexec may need the terminal.
+    const auto [status, output, errors] = runToEnd(command, elevate.empty());
     if (status == injector::kLoaded) return;
     if (status == injector::kNotPermitted && elevate.empty()) explainRefusal(process, errors, command);
     throw Error(cannotAttach(process.pid) +

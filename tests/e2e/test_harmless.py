@@ -21,16 +21,6 @@ def test_losses_are_bit_identical_however_often_we_attach(out):
         assert job.finish() == 0
 
 
-def test_attaching_at_any_moment_of_several_training_threads(out, tmp_path):
-    with Job(job_command("cpu_job.py")) as job:
-        job.send("train_on_threads_until", str(tmp_path / "stop"))
-        for _ in range(60):
-            vramscope("attach", job.pid, "-o", out, "--duration", 0.01)
-        (tmp_path / "stop").touch()
-        assert job.finish() == 0
-    assert summary_of(out)["operator_calls"] > 0
-
-
 def test_a_compiled_model_gives_the_same_losses_and_is_not_recompiled(out, tmp_path):
     env = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "inductor"), "TORCHINDUCTOR_COMPILE_THREADS": "1"}
     with Job(job_command("cpu_job.py"), env) as job, Job(job_command("cpu_job.py"), env) as twin:

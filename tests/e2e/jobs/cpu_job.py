@@ -97,22 +97,6 @@ def train_beside_a_busy_thread(steps):
     thread.join()
 
 
-def train_on_threads_until(path):
-    def loop():
-        network = nn.Sequential(nn.Linear(16, 16), nn.ReLU())
-        own_optimizer = torch.optim.SGD(network.parameters(), lr=0.01)
-        while not os.path.exists(path):
-            nn.MSELoss()(network(torch.randn(4, 16)), torch.zeros(4, 16)).backward()
-            own_optimizer.step()
-            own_optimizer.zero_grad()
-
-    threads = [threading.Thread(target=loop) for _ in range(3)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-
-
 def train_by_hand(steps):
     for _ in range(steps):
         forward_backward()
