@@ -142,7 +142,7 @@ def test_the_memory_tracker_has_none_of_the_old_faults(job, tmp_path):
         "1.forward.layer_norm_0",
     )
     assert result["hooks"] == 0
-    assert "0.forward." in result["theirs"]
+    assert result["theirs"] == result["samples"]
     assert summary_of(path)["operator_calls"] == len(names)
     legends = job.call("legends", str(path))
     assert len(legends) == 4

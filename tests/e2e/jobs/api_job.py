@@ -106,7 +106,7 @@ def track(path, device="cpu"):
         "empty": empty,
         "summary": printed(tracker.summary),
         "loaded": printed(loaded.summary),
-        "theirs": printed(theirs.summary),
+        "theirs": list(theirs.memories_allocated.values()),
         "samples": list(tracker.memories_allocated.values()),
         "last_reserved": list(tracker.memories_reserved.values())[-1][1] * MIB,
         "reserved": torch.cuda.memory_reserved() if device != "cpu" else None,
