@@ -238,7 +238,8 @@ def test_the_report_and_headlines_reach_an_offline_wandb_run(job, tmp_path):
 def test_allow_attach_needs_no_ptrace(out):
     with Job(job_command("api_job.py"), PACKAGE) as job:
         assert job.call("allow_attach") == job.pid
-        with Recorder(job, out, preexec_fn=deny_ptrace) as recorder:
+        env = {"ASAN_OPTIONS": "detect_leaks=0"}  # That check needs ptrace.
+        with Recorder(job, out, env=env, preexec_fn=deny_ptrace) as recorder:
             job.call("reference", 2)
             assert recorder.detach().summary["steps"] == 2
 

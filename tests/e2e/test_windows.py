@@ -225,7 +225,8 @@ def test_the_flight_recorder_keeps_so_many_events_in_bounded_memory(cpu_job, tmp
     def resident():
         return int(Path(f"/proc/{recorder.pid}/status").read_text().split("RssAnon:")[1].split()[0]) << 10
 
-    with Recorder(cpu_job, tmp_path, "--keep-events", 3000) as recorder:
+    reuses_memory = {"ASAN_OPTIONS": "quarantine_size_mb=0"}
+    with Recorder(cpu_job, tmp_path, "--keep-events", 3000, env=reuses_memory) as recorder:
         cpu_job.call("hold", 123_456)
         cpu_job.call("flood", 50_000)
         before = resident()
