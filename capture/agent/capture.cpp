@@ -70,10 +70,8 @@ void Capture::lookAtLibraries() {
     cupti_hooks::recordDriverMemory(false);
     startStacks(withOperators_);
     cpuMemoryWorks_ = cpu_memory_hooks::install(*c10);
-    if (fromStart_) {
-        emit(Signal{Signal::TorchStartsHere});
-        python_worker::request(python_worker::kVersions);
-    } else if (isPaused) {
+    if (fromStart_) emit(Signal{Signal::TorchStartsHere});
+    if (fromStart_ || isPaused) {
         python_worker::request(python_worker::kVersions);
     } else {
         describeState(kLongestWaitForGil);

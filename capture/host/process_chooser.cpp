@@ -39,8 +39,8 @@ ProcessChooser::Verdict ProcessChooser::judge(Candidate& candidate, bool hasEnde
         return hasEnded && !isFallback ? Verdict::Drop : Verdict::Wait;
     }
     const Clock::time_point now = Clock::now();
-    const Clock::duration worked =
-        now - (candidate.workingSince = candidate.workingSince.value_or(now)).value();
+    if (!candidate.workingSince) candidate.workingSince = now;
+    const Clock::duration worked = now - *candidate.workingSince;
     if (!isNamed && process.pid != launch_.job().pid() && !hasEnded) {
         // torch.multiprocessing.spawn tells only torch.distributed which rank a process is.
         if (now >= candidate.nextQuestion) {

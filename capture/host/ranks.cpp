@@ -123,7 +123,7 @@ std::optional<std::int64_t> worldSizeOf(const std::vector<std::string>& command)
                           script->ends_with(".py");
     const auto self = inspectProcess(getpid());
     if (!isScript || !self) return std::nullopt;
-    return self->rank || self->worldSize ? self->worldSize : 1;
+    return self->rank ? self->worldSize : 1;
 }
 
 } // namespace vramscope

@@ -55,9 +55,9 @@ RecordDecoder::RecordDecoder(const RecordDecoder& other, RecordingBuilder& build
 
 template <class Payload>
 void RecordDecoder::unpack(const protocol::Record& record) {
-    Payload payload{};
-    require(record.body.size() >= sizeof payload);
-    std::memcpy(&payload, record.body.data(), sizeof payload);
+    const std::optional<Payload> whole = record.as<Payload>();
+    require(whole.has_value());
+    const Payload& payload = *whole;
     [[maybe_unused]] const std::string_view text = record.body.substr(sizeof payload);
     if constexpr (std::is_same_v<Payload, protocol::ModuleGone>) {
         symbols_.forget(payload);

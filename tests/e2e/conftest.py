@@ -2,7 +2,6 @@ import functools
 import itertools
 import json
 import os
-import signal
 import subprocess
 import time
 from pathlib import Path
@@ -18,12 +17,21 @@ def out(tmp_path):
     return tmp_path / "out.vrs"
 
 
-@pytest.fixture(scope="module")
-def cpu_job():
+def shared_job(script):
     """Shared, since importing PyTorch is slow. Each test's attach after the first is thus a reattach."""
-    with Job(job_command("cpu_job.py")) as job:
+    with Job(job_command(script)) as job:
         yield job
         assert job.finish() == 0
+
+
+@pytest.fixture(scope="module")
+def cpu_job():
+    yield from shared_job("cpu_job.py")
+
+
+@pytest.fixture(scope="module")
+def window_job():
+    yield from shared_job("window_job.py")
 
 
 @functools.cache
@@ -104,8 +112,7 @@ def planted(memory_job, tmp_path):
         with Recorder(memory_job, live, env=memory_job.viewer_env) as recorder:
             answer = memory_job.call(*words)
             time.sleep(0.5)  # For the allocator's counters, and NVML.
-            recorder.process.send_signal(signal.SIGINT)
-            assert recorder.process.wait(PATIENCE) == 0
+            recorder.stop()
         memory_job.call("dump", str(live.with_suffix(".pickle")))
         return live, live.with_suffix(".pickle"), answer
 

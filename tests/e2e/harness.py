@@ -156,8 +156,8 @@ class Recorder(Child):
         assert self.process.wait(PATIENCE) == 0, self.process.stderr.read()
 
     def detach(self):
-        self.process.send_signal(signal.SIGINT)
-        return self.wait()
+        self.stop()
+        return Recording(self.path)
 
 
 def capture(job, path, *words, options=(), env=None):

@@ -12,7 +12,6 @@ import pytest
 from harness import (
     PATIENCE,
     Child,
-    Job,
     Recorder,
     Recording,
     free_port,
@@ -26,37 +25,30 @@ from ssh_server import is_listening, ssh_server
 
 
 @pytest.fixture(scope="module")
-def job():
-    with Job(job_command("window_job.py")) as child:
-        yield child
-        assert child.finish() == 0
-
-
-@pytest.fixture(scope="module")
 def ssh(tmp_path_factory):
     with ssh_server(tmp_path_factory.mktemp("ssh")) as environment:
         yield environment
 
 
-def test_a_capture_through_ssh_equals_a_local_one(job, ssh, out, tmp_path):
+def test_a_capture_through_ssh_equals_a_local_one(window_job, ssh, out, tmp_path):
     recordings = []
     for host, path in ((None, out), ("node", tmp_path / "remote.vrs")):
-        with Recorder(job, path, "--level", "full", host=host, env=ssh) as recorder:
-            job.call("train", 3)
+        with Recorder(window_job, path, "--level", "full", host=host, env=ssh) as recorder:
+            window_job.call("train", 3)
             recordings.append(recorder.detach())
     local, remote = recordings
     assert remote.operator_counts() == local.operator_counts()
     assert remote.summary["warnings"] == local.summary["warnings"]
-    assert (remote.summary["pid"], remote.summary["steps"]) == (job.pid, 3)
+    assert (remote.summary["pid"], remote.summary["steps"]) == (window_job.pid, 3)
     assert remote.summary["operator_shapes"]
-    with Recorder(job, out, "--steps", 2, host="node", env=ssh) as recorder:
-        job.call("train", 5)
+    with Recorder(window_job, out, "--steps", 2, host="node", env=ssh) as recorder:
+        window_job.call("train", 5)
         assert recorder.wait().summary["steps"] == 2
 
 
-def test_a_lost_connection_detaches_and_keeps_what_arrived(job, ssh, out, tmp_path):
-    with Recorder(job, out, host="node", env=ssh) as recorder:
-        job.call("train", 3)
+def test_a_lost_connection_detaches_and_keeps_what_arrived(window_job, ssh, out, tmp_path):
+    with Recorder(window_job, out, host="node", env=ssh) as recorder:
+        window_job.call("train", 3)
         time.sleep(1.5)
         [client] = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
         os.kill(int(client), signal.SIGKILL)
@@ -66,17 +58,17 @@ def test_a_lost_connection_detaches_and_keeps_what_arrived(job, ssh, out, tmp_pa
     assert recording.warns("The connection to node was lost")
     assert not recording.warns("unfinished")
     time.sleep(1)
-    vramscope("attach", job.pid, "-o", tmp_path / "again.vrs", "--duration", 0.1)
+    vramscope("attach", window_job.pid, "-o", tmp_path / "again.vrs", "--duration", 0.1)
 
 
-def test_what_goes_wrong_on_the_other_machine_is_told(job, ssh, out):
+def test_what_goes_wrong_on_the_other_machine_is_told(window_job, ssh, out):
     def error(target, **changes):
         return vramscope("attach", target, "-o", out, status=1, env=ssh | changes).stderr
 
     assert "On node: Cannot attach to process 4194300: there is no such process" in error("node:4194300")
-    assert "VRAMSCOPE_REMOTE" in error(f"node:{job.pid}", VRAMSCOPE_REMOTE="no-such-program")
+    assert "VRAMSCOPE_REMOTE" in error(f"node:{window_job.pid}", VRAMSCOPE_REMOTE="no-such-program")
     closed = f"{ssh['VRAMSCOPE_SSH']} -p {free_port()}"
-    assert "Connection refused" in error(f"node:{job.pid}", VRAMSCOPE_SSH=closed)
+    assert "Connection refused" in error(f"node:{window_job.pid}", VRAMSCOPE_SSH=closed)
     assert not out.exists()
 
 
@@ -120,12 +112,12 @@ def s3(tmp_path_factory):
 
 
 @pytest.mark.parametrize("tool", ["aws", "boto3"])
-def test_windows_go_to_s3_and_open_from_it(job, s3, tmp_path, monkeypatch, tool):
+def test_windows_go_to_s3_and_open_from_it(window_job, s3, tmp_path, monkeypatch, tool):
     client, env = s3[0], s3[1][tool]
     monkeypatch.chdir(tmp_path)
     url = f"s3://runs/{tool} run"
-    with Recorder(job, url, "--every", 2, "--also", "trace", env=env) as recorder:
-        job.call("train", 4)
+    with Recorder(window_job, url, "--every", 2, "--also", "trace", env=env) as recorder:
+        window_job.call("train", 4)
         recorder.stop()
     keys = [entry["Key"] for entry in client.list_objects_v2(Bucket="runs", Prefix=tool)["Contents"]]
     assert keys == [

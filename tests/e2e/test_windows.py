@@ -28,13 +28,6 @@ from harness import (
 )
 
 
-@pytest.fixture(scope="module")
-def job():
-    with Job(job_command("window_job.py")) as child:
-        yield child
-        assert child.finish() == 0
-
-
 def windows_of(job, folder, options, *calls):
     job.call("build")
     with Recorder(job, folder, *options) as recorder:
@@ -57,23 +50,23 @@ def windows_of(job, folder, options, *calls):
         ("--every 2 --active 2 --skip 6 --memory-skip 4 --repeat 1", {6: [4, 5], 8: [6, 7]}),
     ],
 )
-def test_each_window_holds_exactly_its_steps(job, tmp_path, options, expected):
-    found = windows_of(job, tmp_path, options.split(), ("train", 13))
+def test_each_window_holds_exactly_its_steps(window_job, tmp_path, options, expected):
+    found = windows_of(window_job, tmp_path, options.split(), ("train", 13))
     assert found == {f"iteration_{done}/rank0.vrs": steps for done, steps in expected.items()}
     for name, steps in found.items():
         assert summary_of(tmp_path / name)["steps"] == len(steps)
 
 
-def test_a_window_equals_the_same_steps_of_a_whole_capture(job, tmp_path):
-    job.call("build")
-    losses = job.call("train", 6)
-    job.call("build")
-    with Recorder(job, tmp_path / "windows", "--every", 6, "--active", 2) as recorder:
-        assert job.call("train", 6) == losses
+def test_a_window_equals_the_same_steps_of_a_whole_capture(window_job, tmp_path):
+    window_job.call("build")
+    losses = window_job.call("train", 6)
+    window_job.call("build")
+    with Recorder(window_job, tmp_path / "windows", "--every", 6, "--active", 2) as recorder:
+        assert window_job.call("train", 6) == losses
         recorder.stop()
     window = Recording(tmp_path / "windows/iteration_6/rank0.vrs")
-    with Recorder(job, tmp_path / "whole.vrs") as recorder:
-        job.call("train", 2)
+    with Recorder(window_job, tmp_path / "whole.vrs") as recorder:
+        window_job.call("train", 2)
         whole = recorder.detach()
     assert window.operator_counts() == whole.operator_counts()
     assert [row["name"] for row in window.summary["modules"]] == [
@@ -86,15 +79,17 @@ def test_a_window_equals_the_same_steps_of_a_whole_capture(job, tmp_path):
     assert all(step["whole"] for step in window.summary["step_times"])
 
 
-def test_several_optimizers_make_one_step_and_a_new_one_is_followed(job, tmp_path):
-    found = windows_of(job, tmp_path / "gan", ["--every", 1, "--repeat", 3], ("train_gan", 5))
+def test_several_optimizers_make_one_step_and_a_new_one_is_followed(window_job, tmp_path):
+    found = windows_of(window_job, tmp_path / "gan", ["--every", 1, "--repeat", 3], ("train_gan", 5))
     assert found == {f"iteration_{step + 1}/rank0.vrs": [step] for step in range(3)}
     assert all(len(Recording(tmp_path / "gan" / name).named("second")) == 1 for name in found)
     calls = ("train", 3), ("replace_optimizer",), ("train", 7)
-    assert windows_of(job, tmp_path / "new", ["--every", 10], *calls) == {"iteration_10/rank0.vrs": [9]}
+    assert windows_of(window_job, tmp_path / "new", ["--every", 10], *calls) == {
+        "iteration_10/rank0.vrs": [9]
+    }
 
 
-def test_other_formats_lie_beside_a_window_and_count_as_one_rank(job, tmp_path):
+def test_other_formats_lie_beside_a_window_and_count_as_one_rank(window_job, tmp_path):
     options = [
         "--every",
         2,
@@ -107,7 +102,7 @@ def test_other_formats_lie_beside_a_window_and_count_as_one_rank(job, tmp_path):
         "--also",
         "trace,snapshot,html,kernels",
     ]
-    windows_of(job, tmp_path, options, ("train", 5))
+    windows_of(window_job, tmp_path, options, ("train", 5))
     assert names_in(tmp_path) == [
         *(f"iteration_2/rank0{end}" for end in (".vrs", "_memory_snapshot.pickle", "_report.html")),
         *(f"iteration_4/rank0{end}" for end in (".vrs", "_kernels.csv", "_report.html", "_trace.json.gz")),
@@ -118,17 +113,17 @@ def test_other_formats_lie_beside_a_window_and_count_as_one_rank(job, tmp_path):
     assert [len(iteration["ranks"]) for iteration in summary_of(tmp_path)["iterations"]] == [1, 1]
 
 
-def test_a_file_and_a_signal_each_start_a_window(job, tmp_path):
-    job.call("build")
-    with Recorder(job, tmp_path, "--trigger-signal", "USR1", "--active", 2) as recorder:
+def test_a_file_and_a_signal_each_start_a_window(window_job, tmp_path):
+    window_job.call("build")
+    with Recorder(window_job, tmp_path, "--trigger-signal", "USR1", "--active", 2) as recorder:
         for trigger in (
             (tmp_path / "trigger").touch,
             lambda: recorder.process.send_signal(signal.SIGUSR1),
         ) * 2:
-            job.call("train", 2)
+            window_job.call("train", 2)
             trigger()
             time.sleep(0.6)
-            job.call("train", 3)
+            window_job.call("train", 3)
         recorder.stop()
     assert steps_in(tmp_path) == {f"iteration_{end}/rank0.vrs": [end - 2, end - 1] for end in (5, 10, 15, 20)}
 
@@ -184,11 +179,11 @@ def test_an_oom_is_written_and_explained_from_the_last_events(standin, tmp_path)
     assert (oom["kind"], oom["cause"]) == ("oom", "leak")
 
 
-def test_a_later_oom_in_the_same_step_gets_a_file_of_its_own(job, tmp_path):
-    with Recorder(job, tmp_path, "--keep-steps", 2) as recorder:
-        job.call("run_out")
+def test_a_later_oom_in_the_same_step_gets_a_file_of_its_own(window_job, tmp_path):
+    with Recorder(window_job, tmp_path, "--keep-steps", 2) as recorder:
+        window_job.call("run_out")
         wait_until(lambda: steps_in(tmp_path))
-        job.call("run_out")
+        window_job.call("run_out")
         recorder.stop()
     ooms = {name: summary_of(tmp_path / name)["memory"]["cpu"]["ooms"] for name in names_in(tmp_path)}
     assert ooms == {"iteration_0_exit/rank0.vrs": 1, "iteration_0_exit/rank0_2.vrs": 2}
@@ -267,25 +262,25 @@ def test_impossible_options_fail_before_the_job_starts(tmp_path, options, status
     assert done.stdout == ""
 
 
-def test_a_failed_write_leaves_no_part_and_stops_nothing(job, tmp_path):
-    job.call("build")
-    with Recorder(job, tmp_path, "--every", 2) as recorder:
+def test_a_failed_write_leaves_no_part_and_stops_nothing(window_job, tmp_path):
+    window_job.call("build")
+    with Recorder(window_job, tmp_path, "--every", 2) as recorder:
         limits = resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (500, resource.RLIM_INFINITY))
-        job.call("train", 3)
+        window_job.call("train", 3)
         assert "The job runs on" in read_line(recorder.process.stderr)
         resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, limits)
-        job.call("train", 1)
+        window_job.call("train", 1)
         recorder.process.send_signal(signal.SIGINT)
         assert recorder.process.wait(PATIENCE) == 1
     assert names_in(tmp_path) == ["iteration_4/rank0.vrs"]
 
 
-def test_a_job_goes_on_while_its_recorder_is_stopped_or_gone(job, tmp_path):
-    job.call("build")
-    with Recorder(job, tmp_path, "--every", 3) as recorder:
+def test_a_job_goes_on_while_its_recorder_is_stopped_or_gone(window_job, tmp_path):
+    window_job.call("build")
+    with Recorder(window_job, tmp_path, "--every", 3) as recorder:
         recorder.process.send_signal(signal.SIGSTOP)
-        job.call("train", 7)
+        window_job.call("train", 7)
         recorder.process.send_signal(signal.SIGCONT)
         wait_until(lambda: len(steps_in(tmp_path)) == 2)
     assert steps_in(tmp_path) == {"iteration_3/rank0.vrs": [2], "iteration_6/rank0.vrs": [5]}
-    assert len(job.call("train", 7)) == 7
+    assert len(window_job.call("train", 7)) == 7

@@ -70,7 +70,6 @@ WindowWriter::WindowWriter(Destination& destination, std::set<Extra> extras)
 
 void WindowWriter::add(Window window) {
     constexpr std::size_t kMostWaitingBytes = std::size_t{1} << 30;
-    ++count_;
     if (waitingBytes_ > kMostWaitingBytes && !window.isFailure) {
         anyFailed_ = true;
         return say("left out " + folderOf(window) + " of rank " + std::to_string(window.rank) +

@@ -24,14 +24,13 @@ public:
     void add(Window window);
     /// Waits for them. False if one is missing.
     bool finish();
-    std::size_t count() const { return count_; }
+    bool hasTakenAny() const { return !timesWritten_.empty(); }
 
 private:
     void write(Window& window, int number);
 
     Destination& destination_;
     std::set<Extra> extras_;
-    std::size_t count_ = 0;
     std::map<std::tuple<std::int64_t, std::int64_t, bool>, int> timesWritten_;
     std::atomic<std::size_t> waitingBytes_ = 0;
     std::atomic<bool> anyFailed_ = false;

@@ -72,7 +72,7 @@ bool recordWindows(Launch* launch, const std::vector<ProcessInfo>& processes, co
     job.pump(); // For those that have just ended.
     // A scheduler ends us together with the job.
     job.finish(signals::interruption() == SIGTERM && (launch == nullptr || launch->job().poll()));
-    if (writer.count() == 0) sayWhyNoWindow(job, request);
+    if (!writer.hasTakenAny()) sayWhyNoWindow(job, request);
     return writer.finish();
 }
 

@@ -78,13 +78,17 @@ std::pair<std::int64_t, unsigned> WindowRecorder::windowsAround(std::int64_t ste
     return found;
 }
 
+void WindowRecorder::extend(Pending& pending) const {
+    pending.stretch.end = history_.end();
+    pending.lastLaunch = lastLaunch_;
+}
+
 void WindowRecorder::onStepEnd(const StepEdge& edge) {
     const RecordNumber end = history_.end();
     if (!hasStepped()) feed_.send({protocol::Command::Identify});
     for (Pending& pending : pending_) {
         if (pending.waitsFor != Pending::NextStep) continue;
-        if (edge.done == done_) pending.stretch.end = end;
-        if (edge.done == done_) pending.lastLaunch = lastLaunch_;
+        if (edge.done == done_) extend(pending);
         if (edge.isProvisional == 0) pending.waitsFor = Pending::Nothing;
     }
     if (edge.done == done_) return history_.withdraw(std::exchange(lastEnd_, end - 1));
@@ -128,8 +132,7 @@ Stretch WindowRecorder::latestStretch() const {
 
 void WindowRecorder::onOom() {
     if (!pending_.empty() && pending_.back().window.isFailure && pending_.back().window.stepsDone == done_) {
-        pending_.back().stretch.end = history_.end();
-        pending_.back().lastLaunch = lastLaunch_;
+        extend(pending_.back());
     } else if (oomFiles_ < kMostOomFiles) {
         ++oomFiles_;
         addFailure(false);

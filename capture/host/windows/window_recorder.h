@@ -60,6 +60,8 @@ private:
 
     void observe(const protocol::Record& record);
     void onSignal(protocol::Signal::What what);
+    /// To take in all that has come so far.
+    void extend(Pending& pending) const;
     void onStepEnd(const protocol::StepEdge& edge);
     void onStepBegin(const protocol::StepEdge& edge);
     /// The first step of the windows that contain `step`, and their purposes. `ending` takes only those that

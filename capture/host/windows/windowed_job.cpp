@@ -13,10 +13,11 @@ WindowedJob::WindowedJob(CaptureLevel level, const WindowOptions& options, RankC
       sink_(std::move(sink)) {}
 
 void WindowedJob::attach(const std::vector<ProcessInfo>& processes) {
-    // Loading an agent takes time.
-    for (const ProcessInfo& process : processes) connectToAgent(process);
-    // Ranks that start counting at one moment give a step the same number.
-    if (processes.size() > 1) options_.plan.countFrom = protocol::now() + kSecond;
+    // Ranks that start counting at one moment give a step the same number. Loading their agents takes time.
+    if (processes.size() > 1) {
+        for (const ProcessInfo& process : processes) connectToAgent(process);
+        options_.plan.countFrom = protocol::now() + kSecond;
+    }
     for (const ProcessInfo& process : processes)
         recorders_.emplace_back(connectToAgent(process), level_, options_);
 }

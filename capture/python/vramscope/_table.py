@@ -1,5 +1,4 @@
 import html
-from collections.abc import Iterable
 from typing import Any
 
 
@@ -7,9 +6,6 @@ class Table(list[dict[str, Any]]):
     """Rows as dicts. A notebook shows the first of them, and `pandas.DataFrame(table)` takes them all."""
 
     _shown_rows: int | None = 20
-
-    def __init__(self, rows: Iterable[dict[str, Any]] = ()) -> None:
-        super().__init__(rows)
 
     def _cells(self) -> list[list[str]]:
         columns = [key for key, value in self[0].items() if not isinstance(value, dict | list)]

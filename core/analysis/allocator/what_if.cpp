@@ -1,7 +1,5 @@
 #include "core/analysis/allocator/what_if.h"
 
-#include <cstdio>
-
 #include <charconv>
 #include "core/analysis/labels.h"
 #include "core/analysis/memory/moments.h"
