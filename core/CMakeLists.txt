@@ -9,11 +9,15 @@ vramscope_layer(store
     SOURCES
         store/alloc_conf.cpp
         store/allocator_settings.cpp
+        store/block_ends.cpp
+        store/budget.cpp
         store/inputs.cpp
+        store/lane_view.cpp
         store/memory_state.cpp
         store/pyramid.cpp
         store/recording.cpp
         store/segment_set.cpp
+        store/shelf.cpp
         store/store.cpp
     USES vramscope_base)
 
@@ -27,6 +31,7 @@ vramscope_layer(ingest
         ingest/module_slices.cpp
         ingest/occupancy.cpp
         ingest/phase_detector.cpp
+        ingest/preview.cpp
         ingest/recording_builder.cpp
         ingest/stack_phases.cpp
         ingest/step_detector.cpp
@@ -72,9 +77,12 @@ vramscope_layer(formats
         formats/trace/python_stacks.cpp
         formats/trace/reader.cpp
         formats/trace/times.cpp
+        formats/vrs/chunk_loader.cpp
         formats/vrs/codec.cpp
+        formats/vrs/file_archive.cpp
         formats/vrs/metadata_json.cpp
         formats/vrs/reader.cpp
+        formats/vrs/salvage.cpp
         formats/vrs/writer.cpp
     USES vramscope_ingest
     PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json simdjson::simdjson Threads::Threads)
@@ -117,7 +125,6 @@ vramscope_layer(analysis
         analysis/module_totals.cpp
         analysis/operator_totals.cpp
         analysis/overview.cpp
-        analysis/samplers.cpp
         analysis/search.cpp
         analysis/sites.cpp
         analysis/source_lines.cpp

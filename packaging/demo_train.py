@@ -53,11 +53,14 @@ def allow_attaching() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, help="stop after this many")
+    parser.add_argument("--tiny", action="store_true", help="a step of a few milliseconds")
     arguments = parser.parse_args()
     allow_attaching()
 
     device = "cuda" if torch.cuda.is_available() else "cpu"
     width, batch, length = (512, 32, 256) if device == "cuda" else (128, 8, 128)
+    if arguments.tiny:
+        width, batch, length = 32, 2, 16
     if device == "cpu":
         torch.set_num_threads(1)  # Leaves a core for the viewer.
     model = LanguageModel(width, depth=4).to(device)

@@ -9,12 +9,16 @@ target_link_libraries(vrs_dump PRIVATE vramscope_formats vramscope_analysis nloh
 add_executable(live_set_benchmark benchmark/live_set.cpp)
 target_link_libraries(live_set_benchmark PRIVATE vramscope_formats vramscope_analysis)
 
+add_executable(scale_benchmark benchmark/replay.cpp benchmark/scale.cpp)
+target_link_libraries(scale_benchmark PRIVATE vramscope_ui)
+
 vramscope_layer(test_support SOURCES support/sample_recording.cpp USES vramscope_host vramscope_exercise Qt6::Test)
 target_compile_definitions(vramscope_test_support PUBLIC
     VRAMSCOPE_CACHE="${VRAMSCOPE_CACHE}" VRAMSCOPE_SOURCE="${PROJECT_SOURCE_DIR}")
 
 foreach(source core/analysis_test.cpp core/damage_test.cpp core/ingest_test.cpp core/json_repair_test.cpp
-        core/memory_test.cpp core/store_test.cpp core/time_test.cpp core/vrs_test.cpp capture/ring_test.cpp)
+        core/memory_test.cpp core/paging_test.cpp core/store_test.cpp core/time_test.cpp core/vrs_test.cpp
+        capture/ring_test.cpp)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     set_target_properties(${name} PROPERTIES AUTOMOC ON)

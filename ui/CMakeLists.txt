@@ -32,6 +32,7 @@ vramscope_layer(ui
         shell/commands.cpp
         shell/main_toolbar.cpp
         shell/main_window.cpp
+        shell/preview_page.cpp
         shell/ranks_page.cpp
         shell/recording_page.cpp
         shell/search_box.cpp

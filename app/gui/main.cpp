@@ -9,12 +9,31 @@
 #include "capture/host/s3.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
+#include "core/store/archive.h"
 #include "ui/shell/main_window.h"
 #include "ui/shell/recording_page.h"
 
 namespace {
 
 using namespace vramscope;
+
+/// Reading a long recording back from its file can fail in any view.
+class Application : public QApplication {
+public:
+    using QApplication::QApplication;
+
+    bool notify(QObject* receiver, QEvent* event) override {
+        try {
+            return QApplication::notify(receiver, event);
+        } catch (const RowsLost& loss) {
+            if (document == nullptr) throw;
+            document->abandon(loss.what());
+            return true;
+        }
+    }
+
+    ui::Document* document = nullptr;
+};
 
 int exportPng(const QStringList& files, const QString& earlierRun, const std::string& output) {
     try {
@@ -42,7 +61,7 @@ int exportPng(const QStringList& files, const QString& earlierRun, const std::st
 int main(int argc, char** argv) {
     // Qt's own warnings, such as those of its offscreen platform, mean nothing to a user.
     QLoggingCategory::setFilterRules("default.warning=false");
-    QApplication application(argc, argv);
+    Application application(argc, argv);
     QApplication::setOrganizationName("vramscope");
     QApplication::setApplicationName("vramscope");
     std::signal(SIGXFSZ, [](int) {}); // A file size limit should fail the write, not end us.
@@ -61,6 +80,7 @@ int main(int argc, char** argv) {
         return exportPng(files, earlierRun, parser.value("export-png").toStdString());
 
     ui::MainWindow window;
+    application.document = &window.document();
     window.show();
     QTimer::singleShot(0, &window, [&] {
         const CaptureLevel level = captureLevelNamed(parser.value("level").toStdString());

@@ -4,6 +4,12 @@
 
 namespace vramscope {
 
+LiveFile::LiveFile(const std::string& path)
+    : file_(path),
+      archive_(file_.reader() ? std::make_shared<vrs::FileArchive>(file_.reader(), path)
+                              : vrs::FileArchive::withOwnCopy()),
+      writer_(file_, nullptr, archive_.get()) {}
+
 void LiveFile::append(const Recording& recording) {
     write(recording, false);
 }
@@ -16,8 +22,7 @@ void LiveFile::write(const Recording& recording, bool isLast) {
     if (!problem().empty()) return;
     std::string problem;
     try {
-        writer_.append(recording);
-        if (isLast) writer_.close();
+        isLast ? writer_.finish(recording) : writer_.append(recording);
         file_.publish();
     } catch (const Error& error) {
         problem = error.what();

@@ -11,7 +11,10 @@ namespace vramscope {
 class LiveFile {
 public:
     /// Throws Error if `path` cannot be written. A file that is there stays until the first append().
-    explicit LiveFile(const std::string& path) : file_(path), writer_(file_) {}
+    explicit LiveFile(const std::string& path);
+
+    /// For reading old events back.
+    std::shared_ptr<const Archive> archive() const { return archive_; }
 
     void append(const Recording& recording);
     void close(const Recording& recording);
@@ -24,6 +27,7 @@ private:
     void write(const Recording& recording, bool isLast);
 
     OutputFile file_;
+    std::shared_ptr<vrs::FileArchive> archive_;
     vrs::Writer writer_;
     mutable std::mutex mutex_; // For what follows, which other threads ask for.
     std::size_t bytes_ = 0;

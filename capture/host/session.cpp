@@ -6,6 +6,7 @@
 #include "core/analysis/steps.h"
 #include "core/base/text.h"
 #include "core/ingest/crop.h"
+#include "core/store/budget.h"
 
 namespace vramscope {
 namespace {
@@ -72,6 +73,7 @@ CaptureSession::State CaptureSession::receive(const std::stop_token& stop) {
         isOver = stop.stop_requested() || launch_->job().poll();
         source_ = chooser_->next(isOver);
     }
+    if (source_) source_->store().pageFrom(file_->archive(), budget::keptOfCapture());
     const PeriodicTask writer(options_.isStream ? kStreamPeriod : kFilePeriod, [this] {
         if (const RecordingPtr latest = recording()) file_->append(*latest);
     });
@@ -81,8 +83,9 @@ CaptureSession::State CaptureSession::receive(const std::stop_token& stop) {
         if (chooser_) chooser_->refuseCallers();
         if (!source_->hasStarted() || std::chrono::steady_clock::now() < nextPublication) continue;
         nextPublication = std::chrono::steady_clock::now() + kPublishPeriod;
+        const bool isFull = noticeIfFull();
         publish();
-        if (reachedLimit()) break;
+        if (isFull || reachedLimit()) break;
     }
     return State::Detached;
 }
@@ -90,6 +93,20 @@ CaptureSession::State CaptureSession::receive(const std::stop_token& stop) {
 bool CaptureSession::reachedLimit() const {
     return (options_.duration && source_->store().current().range.duration() >= *options_.duration) ||
            (options_.steps && source_->holdsSteps(*options_.steps));
+}
+
+bool CaptureSession::noticeIfFull() {
+    constexpr std::size_t kRoomForTheRest = 100'000'000;
+    const Recording& recording = source_->store().current();
+    const char* cause = recording.eventCount() > Store::kMaxRows - kRoomForTheRest
+                            ? "a recording can hold no more events"
+                        : recording.isOversize() && !file_->problem().empty()
+                            ? "its file could not be written, and memory could hold no more"
+                            : nullptr;
+    if (cause != nullptr)
+        source_->store().metadata().setNotice(
+            "full", std::string("The capture ended because ") + cause + ". The job ran on.");
+    return cause != nullptr;
 }
 
 void CaptureSession::publish() {

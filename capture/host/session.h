@@ -62,6 +62,7 @@ private:
     State receive(const std::stop_token& stop);
 
     bool reachedLimit() const;
+    bool noticeIfFull();
     void publish();
     void complete();
 

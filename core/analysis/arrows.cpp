@@ -27,19 +27,18 @@ std::vector<Arrow> arrowsTo(const Recording& recording, GpuWorkId id) {
 }
 
 std::vector<SliceId> backwardOf(const Recording& recording, SliceId op) {
-    constexpr std::size_t kFurthest = 4'000'000; // Far more operators than any step has.
+    constexpr std::size_t kFurthest = 4'000'000; // Far more slices than any step has.
     const Slice& outer = recording.slices[op];
     const TimeRange range = recording.rangeOf(op);
     std::vector<SliceId> nodes;
-    const std::size_t first = recording.operatorsBefore(range.end);
-    for (std::size_t i = first; i < std::min(recording.operators.size(), first + kFurthest); ++i) {
-        const Slice& node = recording.slices[recording.operators[i]];
+    const std::size_t first = recording.slicesBefore(range.end);
+    for (std::size_t i = first; i < std::min(recording.slices.size(), first + kFurthest); ++i) {
+        const Slice& node = recording.slices[i];
         if (node.kind != SliceKind::BackwardNode || !node.forward || node.forward < op) continue;
         const Slice& forward = recording.slices[node.forward];
         const bool isInside =
             node.forward == op || (forward.track == outer.track && forward.start < range.end);
-        if (isInside && !recording.text(node.name).ends_with("AccumulateGrad"))
-            nodes.push_back(recording.operators[i]);
+        if (isInside && !recording.text(node.name).ends_with("AccumulateGrad")) nodes.emplace_back(i);
     }
     return nodes;
 }

@@ -4,9 +4,16 @@
 
 namespace vramscope {
 
+bool canCountOnAxis(const Recording& recording) {
+    // Every pixel would read a page from the file.
+    return recording.metadata.hasTime && !recording.slices.isPaged() &&
+           std::none_of(recording.memory.begin(), recording.memory.end(),
+                        [](const auto& device) { return device.second.events.isPaged(); });
+}
+
 Axis::Axis(const Recording& recording, AxisMode mode, const DeviceMemory* device) : recording_(&recording) {
-    if (mode != AxisMode::Index || !recording.metadata.hasTime) return;
-    count_ = recording.operators.size();
+    if (mode != AxisMode::Index || !canCountOnAxis(recording)) return;
+    count_ = recording.operatorCount();
     if (count_ > 0 || device == nullptr) return;
     memory_ = device;
     first_ = device->eventsBefore(recording.range.start + 1);
@@ -19,15 +26,16 @@ TimeRange Axis::stretch(std::int64_t index) const {
         const auto at = static_cast<std::size_t>(i);
         if (at >= count_) return recording_->range.end;
         return memory_ != nullptr ? memory_->events[first_ + at].time
-                                  : recording_->slices[recording_->operators[at]].start;
+                                  : recording_->slices[recording_->operatorAt(at)].start;
     };
     return {startOf(index), startOf(index + 1)};
 }
 
 double Axis::valueAt(Timestamp time) const {
     if (count_ == 0) return static_cast<double>(time) / unit();
-    const std::size_t begun = memory_ != nullptr ? memory_->eventsBefore(time + 1, first_) - first_
-                                                 : recording_->operatorsBefore(time + 1);
+    const std::size_t begun =
+        memory_ != nullptr ? memory_->eventsBefore(std::max(time, recording_->range.start) + 1) - first_
+                           : recording_->operatorsBefore(time + 1);
     const std::int64_t index = static_cast<std::int64_t>(begun) - 1;
     const TimeRange range = stretch(index);
     const double part = static_cast<double>(time - range.start) /
@@ -53,7 +61,7 @@ AxisMode suitableAxis(const Recording& recording, const DeviceMemory* device) {
     std::int64_t busy = 0;
     for (std::size_t i = 0; i < device->events.size(); ++busy) {
         if (i > 0 && device->events[i].time - device->events[i - 1].time > whole / 2) return AxisMode::Index;
-        i = device->eventsBefore(device->events[i].time + whole / kStretches + 1, i);
+        i = device->eventsBefore(device->events[i].time + whole / kStretches + 1);
     }
     return busy < kStretches / 5 ? AxisMode::Index : AxisMode::Time;
 }

@@ -30,4 +30,7 @@ private:
 /// By index where there are no times, or where most of the time is silence.
 AxisMode suitableAxis(const Recording& recording, const DeviceMemory* device);
 
+/// Whether AxisMode::Index makes a difference.
+bool canCountOnAxis(const Recording& recording);
+
 } // namespace vramscope

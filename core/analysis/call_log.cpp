@@ -29,13 +29,15 @@ LoggedCall logOf(const Recording& recording, SliceId slice, std::optional<int> d
 
 std::vector<LoggedCall> operatorLog(const Recording& recording, std::optional<int> device) {
     std::vector<bool> hasChildren(recording.slices.size());
-    for (const SliceId id : recording.operators) {
-        if (const SliceId parent = recording.slices[id].parent) hasChildren[parent.index()] = true;
+    for (const Slice& slice : recording.slices) {
+        if (slice.isOperator() && slice.parent) hasChildren[slice.parent.index()] = true;
     }
     std::vector<bool> isCovered(recording.slices.size()); // It is logged, or inside one that is.
     std::vector<LoggedCall> calls;
-    for (const SliceId id : recording.operators) {
+    for (std::size_t i = 0; i < recording.slices.size(); ++i) {
+        const SliceId id(i);
         const Slice& slice = recording.slices[id];
+        if (!slice.isOperator()) continue;
         const bool isInside = slice.parent && isCovered[slice.parent.index()];
         const std::string_view name = recording.text(slice.name);
         // Such as a custom Function, checkpointing, or a compiled region.

@@ -46,7 +46,7 @@ void addSpreadHeadings(Table& table, const std::string& where) {
 }
 
 std::string whyNoOperators(const Recording& recording) {
-    if (!recording.operators.empty()) return "No operators ran in this range.";
+    if (recording.operatorCount() > 0) return "No operators ran in this range.";
     if (std::string notice = recording.noticeOn(notice::kOperators); !notice.empty()) return notice;
     return recording.metadata.isImported()
                ? "This file has no operators. A torch.profiler trace with CPU activity has them."
@@ -167,7 +167,7 @@ Table moduleTable(const Recording& recording, Grouping grouping, const Scope& sc
         table.names.push_back({label, label});
         if (grouping == Grouping::AsTree) table.parents.push_back(row.parent);
     }
-    table.whyEmpty = recording.operators.empty() ? recording.noticeOn(notice::kOperators) : "";
+    table.whyEmpty = recording.operatorCount() == 0 ? recording.noticeOn(notice::kOperators) : "";
     if (metadata.isImported() && recording.modules.empty())
         table.whyEmpty = "This file names no modules. A torch.profiler trace with with_stack=True does.";
     if (table.whyEmpty.empty()) table.whyEmpty = "No modules were called in this range.";

@@ -8,6 +8,7 @@
 #include "core/analysis/source_lines.h"
 #include "core/analysis/steps.h"
 #include "core/base/text.h"
+#include "core/store/lane_view.h"
 
 namespace vramscope {
 namespace {
@@ -24,15 +25,15 @@ std::string triple(const std::array<std::int32_t, 3>& sizes) {
 }
 
 /// Autograd's wrapper starts before its node is known, so the node inside it speaks for it.
-const Slice& chargedSlice(const Recording& recording, SliceId op) {
+Slice chargedSlice(const Recording& recording, SliceId op) {
     const Slice& slice = recording.slices[op];
     if (slice.kind != SliceKind::Operator || slice.forward) return slice;
     const std::vector<Lane>& lanes = recording.lanes[slice.track.index()];
     if (std::size_t{slice.lane} + 1 >= lanes.size()) return slice;
-    const Lane& below = lanes[slice.lane + 1];
-    const std::size_t next = below.partitionPoint([op](std::uint32_t item) { return item < op.index(); });
+    const LaneView below(recording, slice.track, slice.lane + 1);
+    const std::size_t next = below.firstAfter(op.index());
     if (next == below.size()) return slice;
-    const Slice& child = recording.slices[below[next]];
+    const Slice& child = recording.slices[below.rowAt(next)];
     return child.parent == op && child.kind == SliceKind::BackwardNode ? child : slice;
 }
 

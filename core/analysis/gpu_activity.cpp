@@ -1,5 +1,7 @@
 #include "core/analysis/gpu_activity.h"
 
+#include "core/store/lane_view.h"
+
 namespace vramscope {
 namespace {
 
@@ -8,10 +10,12 @@ template <class Visit>
 void sweepStreams(const Recording& recording, Timestamp from, const Visit& visit) {
     for (std::size_t track = 0; track < recording.tracks.size(); ++track) {
         if (recording.tracks[track].kind != TrackKind::Stream) continue;
-        for (const Lane& lane : recording.lanes[track]) {
-            std::size_t i =
-                lane.partitionPoint([&](std::uint32_t item) { return recording.gpuWork[item].end < from; });
-            while (i < lane.size() && visit(GpuWorkId(lane[i]), recording.gpuWork[lane[i]])) ++i;
+        for (std::size_t index = 0; index < recording.lanes[track].size(); ++index) {
+            const LaneView lane(recording, TrackId(track), index);
+            for (std::size_t i = lane.firstReaching(from); i < lane.size(); ++i) {
+                const GpuWorkId id(lane.rowAt(i));
+                if (!visit(id, recording.gpuWork[id])) break;
+            }
         }
     }
 }
@@ -40,6 +44,7 @@ std::vector<KernelTotals> kernelTotals(const Recording& recording, TimeRange ran
     struct Calls {
         KernelTotals totals;
         std::vector<Duration> durations;
+        Duration longest = 0;
         double occupied = 0, weight = 0;
     };
     std::map<std::tuple<StringId, Triple, Triple>, Calls> byKey;
@@ -50,9 +55,8 @@ std::vector<KernelTotals> kernelTotals(const Recording& recording, TimeRange ran
         if (totals.calls++ == 0) totals = {work.name, work.kind, 1, 0, id};
         const Duration duration = calls.durations.emplace_back(work.end - work.start);
         totals.total += duration;
-        if (const GpuWork& longest = recording.gpuWork[totals.longest];
-            duration > longest.end - longest.start)
-            totals.longest = id;
+        if (duration > calls.longest) totals.longest = id;
+        calls.longest = std::max(calls.longest, duration);
         if (work.occupancy == kUnknown) return;
         const auto weight = static_cast<double>(std::max<Duration>(1, duration));
         calls.occupied += work.occupancy * weight;

@@ -1,57 +1,56 @@
 #include "core/analysis/highlight.h"
 
-#include "core/analysis/samplers.h"
+#include "core/analysis/gpu_activity.h"
 
 namespace vramscope {
 namespace {
 
-/// By slice: whether it is like the example, or inside one that is.
-std::vector<bool> slicesLike(const Recording& recording, const Slice& example, bool byShape,
-                             std::vector<bool>& alike) {
+/// Adds the slices from `first` to `last` that are like the example. Returns for each whether it is one of
+/// them or inside one.
+std::vector<bool> addSlicesLike(Highlight& highlight, const Recording& recording, const Slice& example,
+                                bool byShape, std::size_t first, std::size_t last) {
     const auto keyOf = [&recording](const Slice& slice) {
         const Module& module = recording.modules[slice.module.index()];
         return std::tuple(module.rootClassName, module.path, module.className);
     };
-    std::vector<bool> inside(recording.slices.size());
-    alike.resize(inside.size());
-    for (std::size_t i = 0; i < inside.size(); ++i) {
+    std::vector<bool> inside(last - first);
+    const auto isInside = [&](SliceId id) { return id && id.index() >= first && inside[id.index() - first]; };
+    for (std::size_t i = first; i < last; ++i) {
         const Slice& slice = recording.slices[i];
-        alike[i] = example.isModule() ? slice.isModule() && keyOf(slice) == keyOf(example)
-                                      : slice.isOperator() && slice.name == example.name &&
-                                            (!byShape || slice.inputs == example.inputs);
-        inside[i] = alike[i] || (slice.parent && inside[slice.parent.index()]) ||
-                    (slice.moduleCall && inside[slice.moduleCall.index()]);
+        const bool isAlike = example.isModule() ? slice.isModule() && keyOf(slice) == keyOf(example)
+                                                : slice.isOperator() && slice.name == example.name &&
+                                                      (!byShape || slice.inputs == example.inputs);
+        if (isAlike)
+            highlight[{slice.track, slice.lane}].push_back({recording.rangeOf(SliceId(i)), Label(slice)});
+        inside[i - first] = isAlike || isInside(slice.parent) || isInside(slice.moduleCall);
     }
     return inside;
 }
 
 } // namespace
 
-Highlight eventsOfRow(const Recording& recording, const Selection& example, Grouping grouping) {
-    const auto* slice = std::get_if<SliceId>(&example);
-    const auto* kernel = std::get_if<GpuWorkId>(&example);
-    if (slice == nullptr && kernel == nullptr) return {};
+Highlight eventsOfRow(const Recording& recording, const Selection& example, Grouping grouping,
+                      TimeRange range) {
     const bool byShape = grouping == Grouping::ByShape;
-    std::vector<bool> alike;
-    const std::vector<bool> inside = slice != nullptr
-                                         ? slicesLike(recording, recording.slices[*slice], byShape, alike)
-                                         : std::vector<bool>();
-    const auto isWorkAlike = [&](const GpuWork& work) {
-        if (kernel == nullptr) return work.op && inside[work.op.index()];
-        const GpuWork& wanted = recording.gpuWork[*kernel];
-        return work.name == wanted.name &&
-               (!byShape || (work.grid == wanted.grid && work.block == wanted.block));
-    };
     Highlight highlight;
-    for (std::size_t track = 0; track < recording.tracks.size(); ++track) {
-        const bool isStream = recording.tracks[track].kind == TrackKind::Stream;
-        for (std::size_t lane = 0; lane < recording.lanes[track].size() && (isStream || slice != nullptr);
-             ++lane) {
-            for (const std::uint32_t item : recording.lanes[track][lane]) {
-                if (isStream ? isWorkAlike(recording.gpuWork[item]) : alike[item])
-                    highlight[{TrackId(track), lane}].append(item);
-            }
-        }
+    const auto addWork = [&](const auto& isAlike) {
+        forEachGpuWorkRunningIn(recording, range, [&](GpuWorkId, const GpuWork& work) {
+            if (isAlike(work))
+                highlight[{work.track, work.lane}].push_back({{work.start, work.end}, Label(work)});
+        });
+    };
+    if (const auto* slice = std::get_if<SliceId>(&example)) {
+        const std::size_t first = recording.slicesBefore(range.start);
+        const std::vector<bool> inside = addSlicesLike(highlight, recording, recording.slices[*slice],
+                                                       byShape, first, recording.slicesBefore(range.end + 1));
+        addWork([&](const GpuWork& work) {
+            return work.op && work.op.index() - first < inside.size() && inside[work.op.index() - first];
+        });
+    } else if (const auto* kernel = std::get_if<GpuWorkId>(&example)) {
+        addWork([byShape, wanted = recording.gpuWork[*kernel]](const GpuWork& work) {
+            return work.name == wanted.name &&
+                   (!byShape || (work.grid == wanted.grid && work.block == wanted.block));
+        });
     }
     return highlight;
 }

@@ -15,6 +15,12 @@ std::string sliceLabel(const Recording& recording, SliceId slice) {
     return row.isModule() ? moduleLabel(recording, row.module) : std::string(recording.text(row.name));
 }
 
+std::string barLabel(const Recording& recording, Label label, bool isKernel) {
+    if (label.module()) return moduleLabel(recording, label.module());
+    return isKernel ? shortKernelName(recording.text(label.name()))
+                    : std::string(recording.text(label.name()));
+}
+
 std::string trackLabel(const Recording& recording, TrackId track) {
     const Track& row = recording.tracks[track];
     constexpr std::array kKinds{"Ranges", "Modules", "Operators", "Stream", "Runtime", "Python"};

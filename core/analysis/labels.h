@@ -8,6 +8,7 @@ namespace vramscope {
 /// Its path, or its class if it is a root or has no known path.
 std::string moduleLabel(const Recording& recording, ModuleId module);
 std::string sliceLabel(const Recording& recording, SliceId slice);
+std::string barLabel(const Recording& recording, Label label, bool isKernel);
 std::string trackLabel(const Recording& recording, TrackId track);
 const char* phaseLabel(PhaseKind kind);
 const char* categoryLabel(MemoryCategory category);

@@ -1,8 +1,8 @@
 #include "core/analysis/operator_totals.h"
 
 #include "core/analysis/gpu_activity.h"
-#include "core/analysis/samplers.h"
 #include "core/base/hash_map.h"
+#include "core/store/lane_view.h"
 
 namespace vramscope {
 namespace {
@@ -30,9 +30,9 @@ TimeRange spanOfSlices(const Recording& recording, TrackKind kind, TimeRange ran
             const LaneView lane(recording, TrackId(track), index);
             for (const Timestamp edge : {range.start, range.end}) {
                 const std::size_t position = lane.firstReaching(edge);
-                if (position == lane.size() || !lane.rangeOf(position).contains(edge)) continue;
-                span = {std::min(span.start, lane.rangeOf(position).start),
-                        std::max(span.end, lane.rangeOf(position).end)};
+                if (position == lane.size() || !lane[position].range.contains(edge)) continue;
+                span = {std::min(span.start, lane[position].range.start),
+                        std::max(span.end, lane[position].range.end)};
             }
         }
     }
@@ -53,7 +53,7 @@ void forEachAllocation(const Recording& recording, const Scope& scope,
 
 void forEachOperatorCost(const Recording& recording, const Scope& scope,
                          const std::function<void(SliceId, const OperatorCost&)>& visit) {
-    if (recording.operators.empty()) return;
+    if (recording.operatorCount() == 0) return;
     const TimeRange span = spanOfSlices(recording, TrackKind::Operators, scope.range);
     const std::size_t first = recording.slicesBefore(span.start);
     std::vector<OperatorCost> costs(recording.slicesBefore(span.end + 1) - first);

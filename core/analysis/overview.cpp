@@ -38,7 +38,7 @@ void addGpuBusy(std::vector<Headline>& headlines, const Recording& recording, st
                 bool recentOnly) {
     if (recording.gpuWork.empty()) return;
     TimeRange range = recording.range;
-    if (recentOnly) { // The newest GPU work has not arrived yet.
+    if (recentOnly || recording.isOversize()) { // The newest GPU work has not arrived yet.
         range.end = recording.gpuWork.back().end;
         range.start = std::max(range.start, range.end - kRecentTime);
     }
@@ -53,7 +53,8 @@ void addGpuBusy(std::vector<Headline>& headlines, const Recording& recording, st
     headlines.push_back(
         {isGpuChosen ? "GPU busy" : deviceLabel(gpu) + " busy",
          std::to_string(static_cast<int>(share * 100)) + " %",
-         "The share of the time in which a kernel, copy or memset ran on " + deviceLabel(gpu) + "."});
+         "The share of the time in which a kernel, copy or memset ran on " + deviceLabel(gpu) +
+             (range == recording.range ? "." : ", in the last " + formatDuration(range.duration()) + ".")});
 }
 
 } // namespace
@@ -88,6 +89,26 @@ std::optional<std::int64_t> typicalBytesOutsideTorch(const DeviceMemory& memory)
     return samples[samples.size() / 2];
 }
 
+TimeRange latestPartOf(const Recording& recording, TimeRange range, std::size_t most) {
+    if (recording.eventCount() <= most) return range;
+    // To the nearest page, which needs no row.
+    const auto countBefore = [&recording](Timestamp time) {
+        std::size_t count = recording.sliceIndex.pagesBefore(time) * kPageRows;
+        for (const auto& [device, memory] : recording.memory)
+            count += memory.pyramid.pagesBefore(time) * kPageRows;
+        for (std::size_t track = 0; track < recording.tracks.size(); ++track) {
+            if (recording.tracks[track].kind != TrackKind::Stream) continue;
+            for (const Lane& lane : recording.lanes[track]) count += lane.roughCountBefore(time);
+        }
+        return count;
+    };
+    const std::size_t atEnd = countBefore(range.end);
+    range.start += static_cast<Duration>(firstIndexWhereNot(0, range.duration(), [&](std::size_t skipped) {
+        return countBefore(range.start + static_cast<Duration>(skipped)) + most < atEnd;
+    }));
+    return range;
+}
+
 std::vector<std::string> warningsOf(const Recording& recording) {
     std::vector<std::string> warnings;
     if (recording.droppedEvents > 0) {
@@ -119,7 +140,8 @@ std::vector<Headline> headlinesOf(const Recording& recording, std::optional<int>
     if (hasMemory) addPeaks(headlines, recording, *device);
     if (const auto step = medianStepTime(recording, recentOnly ? kRecentSteps : SIZE_MAX)) {
         headlines.push_back({"Step", formatDuration(*step), "The median time of a whole step."});
-        if (const Duration pace = recentOnly ? 0 : stepPace(recording).value_or(0); pace > *step + *step / 5)
+        if (const Duration pace = recentOnly || recording.isOversize() ? 0 : stepPace(recording).value_or(0);
+            pace > *step + *step / 5)
             headlines.push_back({"Step on the GPU", formatDuration(pace),
                                  "The CPU ran ahead here. In the long run, this is the job's pace."});
     }

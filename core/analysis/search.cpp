@@ -4,6 +4,7 @@
 
 #include "core/analysis/memory/site_finder.h"
 #include "core/base/text.h"
+#include "core/store/budget.h"
 
 namespace vramscope {
 namespace {
@@ -63,14 +64,15 @@ bool Search::matches(const MemoryEvent& block) {
 std::vector<std::pair<Timestamp, Selection>> Search::all(std::optional<int> device) {
     std::vector<std::pair<Timestamp, Selection>> found;
     if (text_.empty()) return found;
-    for (std::size_t i = 0; i < recording_.slices.size() && !address_; ++i) {
+    const auto hasRoom = [&found, most = budget::eventsAtOnce()] { return found.size() < most; };
+    for (std::size_t i = 0; i < recording_.slices.size() && !address_ && hasRoom(); ++i) {
         if (isNamed(SliceId(i))) found.emplace_back(recording_.slices[i].start, SliceId(i));
     }
-    for (std::size_t i = 0; i < recording_.gpuWork.size() && !address_ && line_ == 0; ++i) {
+    for (std::size_t i = 0; i < recording_.gpuWork.size() && !address_ && line_ == 0 && hasRoom(); ++i) {
         if (matches(recording_.gpuWork[i].name))
             found.emplace_back(recording_.gpuWork[i].start, GpuWorkId(i));
     }
-    for (std::size_t i = 0; device && i < recording_.memory.at(*device).events.size(); ++i) {
+    for (std::size_t i = 0; device && i < recording_.memory.at(*device).events.size() && hasRoom(); ++i) {
         const MemoryEvent& event = recording_.memory.at(*device).events[i];
         if (event.makesBlock() && matches(event))
             found.emplace_back(event.time, MemoryEventRef{*device, MemoryEventId(i)});

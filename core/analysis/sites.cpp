@@ -2,6 +2,7 @@
 
 #include "core/analysis/memory/holders.h"
 #include "core/analysis/memory/moments.h"
+#include "core/store/memory_state.h"
 
 namespace vramscope {
 namespace {
@@ -41,7 +42,11 @@ std::vector<SiteTotals> siteTotals(const Recording& recording, int device, TimeR
     const std::size_t peak = peakMomentIn(memory, range);
     const bool sumsChanges = hasCategoriesForSites(recording);
     SiteTable table(recording, memory);
-    for (std::size_t i = 0; i < last; ++i) {
+    // Of the earlier events, only those whose blocks are still there matter.
+    const std::size_t from = sumsChanges ? 0 : std::min(first, peak);
+    const std::vector<MemoryEventId> earlier = blocksAliveAt(memory, from);
+    for (std::size_t place = 0; place < earlier.size() + last - from; ++place) {
+        const std::size_t i = place < earlier.size() ? earlier[place].index() : from + place - earlier.size();
         const MemoryEvent& event = memory.events[i];
         const bool isRise = event.makesBlock() || event.action == MemoryAction::CategoryJoined;
         if (!isRise && !(sumsChanges && (event.endsBlock() || event.action == MemoryAction::CategoryLeft)))

@@ -79,7 +79,7 @@ Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, c
 }
 
 TableKind leadingTable(const Recording& recording) {
-    if (!recording.operators.empty() || !recording.metadata.isImported()) return TableKind::Operators;
+    if (recording.operatorCount() > 0 || !recording.metadata.isImported()) return TableKind::Operators;
     return recording.gpuWork.empty() ? TableKind::Sites : TableKind::Kernels;
 }
 

@@ -37,7 +37,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
         exists ? std::filesystem::canonical(path_, ignored) : std::filesystem::absolute(path_, ignored);
     const auto temporary = target.parent_path() / (".vramscope-" + std::to_string(getpid()) + "-" +
                                                    std::to_string(++serial) + ".part");
-    const int fd = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+    const int fd = open(temporary.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
                         exists ? existing.st_mode & 0777 : 0666);
     if (fd < 0) fail(errno);
     fd_ = UniqueFd(fd);
@@ -64,6 +64,10 @@ void OutputFile::write(std::string_view bytes) {
         bytes.remove_prefix(static_cast<std::size_t>(written));
         size_ += static_cast<std::size_t>(written);
     }
+}
+
+UniqueFd OutputFile::reader() const {
+    return UniqueFd(target_.empty() ? -1 : fcntl(fd_.get(), F_DUPFD_CLOEXEC, 0));
 }
 
 void OutputFile::publish() {

@@ -39,6 +39,8 @@ public:
     const std::string& path() const { return path_; }
     std::size_t size() const { return size_; }
     void write(std::string_view bytes);
+    /// For reading what is written. None for a device or pipe.
+    UniqueFd reader() const;
     /// Gives the file its name. Writing may go on afterwards.
     void publish();
 

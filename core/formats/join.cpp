@@ -4,6 +4,7 @@
 #include "core/formats/snapshot/import.h"
 #include "core/formats/trace/import.h"
 #include "core/formats/unreadable.h"
+#include "core/store/lane_view.h"
 
 namespace vramscope {
 namespace {
@@ -18,11 +19,12 @@ SliceId operatorAt(const Recording& recording, Timestamp time) {
     SliceId latest;
     for (std::size_t track = 0; track < recording.tracks.size(); ++track) {
         if (recording.tracks[track].kind != TrackKind::Operators) continue;
-        for (const Lane& lane : recording.lanes[track]) {
-            const std::size_t count =
-                lane.partitionPoint([&](std::uint32_t item) { return recording.slices[item].start <= time; });
-            if (count == 0 || recording.rangeOf(SliceId(lane[count - 1])).end < time) break;
-            latest = std::max(latest, SliceId(lane[count - 1]));
+        for (std::size_t index = 0; index < recording.lanes[track].size(); ++index) {
+            const LaneView lane(recording, TrackId(track), index);
+            std::size_t next = lane.firstReaching(time);
+            if (next == lane.size() || lane[next].range.start > time) break;
+            while (next < lane.size() && lane[next].range.start <= time) ++next;
+            latest = std::max(latest, SliceId(lane.rowAt(next - 1)));
         }
     }
     return latest;

@@ -48,6 +48,11 @@ class Opener {
 public:
     Opener(const OpenOptions& options, Progress& progress) : options_(options), progress_(progress) {}
 
+    Content readFile(const std::string& path) {
+        path_ = path;
+        return read(fileSource(path, progress_), path);
+    }
+
     Content read(std::unique_ptr<ByteSource> source, const std::string& name) {
         Unwrapped file = naming(name, [&] { return Unwrapped(std::move(source)); });
         return naming(name, [&] { return read(file); });
@@ -69,10 +74,10 @@ public:
                         " together. Only one snapshot and one trace of the same run can be joined.");
         };
         if (paths.size() != 2) refuse();
-        Content first = read(fileSource(paths[0], progress_), paths[0]);
+        Content first = readFile(paths[0]);
         if (first.index() == 0) refuse();
         mustWait_ = true;
-        Content second = read(fileSource(paths[1], progress_), paths[1]);
+        Content second = readFile(paths[1]);
         if (second.index() == 0 || second.index() == first.index()) refuse();
         if (first.index() > second.index()) std::swap(first, second);
         naming(names, [&] {
@@ -134,7 +139,7 @@ private:
         }
         if (mustWait_) return {};
         if (file.kind() == FileKind::Native) {
-            vrs::read(input, builder_.store());
+            vrs::read(input, builder_.store(), file.isPacked() ? "" : path_);
         } else if (file.kind() == FileKind::MemoryTimeline) {
             setFormat("memory_timeline");
             input.skip(1);
@@ -168,6 +173,7 @@ private:
     OpenOptions options_;
     Progress& progress_;
     RecordingBuilder builder_;
+    std::string path_;      // Of the file being read, if it is one.
     bool mustWait_ = false; // The builder already holds part of another file.
 };
 
@@ -177,7 +183,7 @@ RecordingPtr openRecording(const std::vector<std::string>& paths, const OpenOpti
                            Progress& progress) {
     Opener opener(options, progress);
     if (paths.size() != 1) return opener.join(paths);
-    return opener.finish(opener.read(fileSource(paths[0], progress), paths[0]), paths[0]);
+    return opener.finish(opener.readFile(paths[0]), paths[0]);
 }
 
 RecordingPtr openRecording(const std::string& path) {

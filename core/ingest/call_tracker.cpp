@@ -29,7 +29,7 @@ void CallTracker::linkToForward(Thread& thread, const CallStart& call) {
     if (call.sequence < 0) return;
     const ForwardOperator& forward = forwardSlot(call.owner, call.sequence);
     if (forward.sequence != call.sequence) return;
-    const Column<Slice>& slices = store_.current().slices;
+    const PagedColumn<Slice>& slices = store_.current().slices;
     thread.forward = forward.slice;
     for (SliceId id = slices[forward.slice].moduleCall; id; id = slices[id].parent) {
         thread.forwardChain.push_back({slices[id].module, id});

@@ -6,7 +6,6 @@
 #include "core/analysis/allocator/advice.h"
 #include "core/analysis/labels.h"
 #include "core/analysis/overview.h"
-#include "core/analysis/samplers.h"
 #include "core/analysis/sites.h"
 #include "core/analysis/tables.h"
 #include "core/base/json.h"
@@ -14,6 +13,7 @@
 #include "core/report/html_comparison.h"
 #include "core/report/html_findings.h"
 #include "core/report/html_page.h"
+#include "core/store/lane_view.h"
 
 namespace vramscope {
 namespace {
@@ -25,7 +25,7 @@ constexpr std::size_t kMaxShapes = 1000;
 
 /// Of each group of events, those with the extremes and the last. So every point is real, and the peak is
 /// one.
-Json curveOf(const Column<MemoryEvent>& events, std::size_t groupSize) {
+Json curveOf(const MemoryEvents& events, std::size_t groupSize) {
     Json points = Json::array();
     for (std::size_t first = 0; first < events.size(); first += groupSize) {
         const std::size_t last = std::min(first + groupSize, events.size()) - 1;
@@ -148,7 +148,7 @@ private:
         std::vector<Weight> weights;
         for (std::size_t index = 0; index < recording_.lanes[track.index()].size(); ++index) {
             const LaneView lane(recording_, track, index);
-            for (std::size_t i = 0; i < lane.size(); ++i) weights.push_back(weightOf(lane.rangeOf(i)));
+            for (std::size_t i = 0; i < lane.size(); ++i) weights.push_back(weightOf(lane[i].range));
         }
         if (weights.size() <= limit) return {};
         const auto cut = weights.begin() + static_cast<std::ptrdiff_t>(limit - 1);
@@ -157,10 +157,7 @@ private:
     }
 
     std::size_t nameOf(const LaneView& lane, std::size_t position) {
-        const Selection item = lane.at(position);
-        const auto* slice = std::get_if<SliceId>(&item);
-        const std::string name = slice != nullptr ? sliceLabel(recording_, *slice)
-                                                  : shortKernelName(recording_.text(lane.nameOf(position)));
+        const std::string name = barLabel(recording_, lane[position].label, lane.isStream());
         const auto [entry, isNew] = nameIndexes_.try_emplace(name, names_.size());
         if (isNew) names_.push_back(name);
         return entry->second;
@@ -180,7 +177,7 @@ private:
                 const LaneView lane(recording_, track, index);
                 Json items = Json::array();
                 for (std::size_t i = 0; i < lane.size(); ++i) {
-                    const TimeRange range = lane.rangeOf(i);
+                    const TimeRange range = lane[i].range;
                     if (weightOf(range) >= lightest)
                         items.push_back({range.start, range.duration(), nameOf(lane, i)});
                 }

@@ -49,8 +49,8 @@ Json jsonOf(const Spread& spread, bool isKnown = true) {
 Json operatorsOf(const Recording& recording, bool byInputsToo) {
     Json rows = Json::array();
     bool hasInputs = false;
-    for (std::size_t i = 0; i < recording.operators.size() && byInputsToo && !hasInputs; ++i)
-        hasInputs = static_cast<bool>(recording.slices[recording.operators[i]].inputs);
+    for (std::size_t i = 0; i < recording.slices.size() && byInputsToo && !hasInputs; ++i)
+        hasInputs = static_cast<bool>(recording.slices[i].inputs);
     if (byInputsToo && !hasInputs) return rows;
     for (const OperatorTotals& row : operatorTotals(recording, {recording.range}, byInputsToo)) {
         const OperatorCost cost = knownPartOf(row.cost, recording.metadata);
@@ -211,7 +211,7 @@ Json summaryOf(const Recording& recording) {
                           (metadata.hasOperators && metadata.hasTime) || !recording.steps().empty())},
         {"step_ns", orNull(medianStepTime(recording))},
         {"operator_calls",
-         ifKnown(static_cast<std::int64_t>(recording.operators.size()), metadata.hasOperators)},
+         ifKnown(static_cast<std::int64_t>(recording.operatorCount()), metadata.hasOperators)},
         {"kernel_calls", ifKnown(kernelCalls, metadata.hasKernels)},
         {"kernel_ns", ifKnown(kernelTime, metadata.hasKernels)},
         {"dropped_events", recording.droppedEvents},

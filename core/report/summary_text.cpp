@@ -54,10 +54,10 @@ std::string summaryText(const Recording& recording, std::size_t topRows) {
     if (const auto median = medianStepTime(recording)) text += " (median " + formatDuration(*median) + ")";
     text += ", " + formatCount(static_cast<std::int64_t>(recording.eventCount()), "event") + "\n" +
             memorySection(recording) + gpuSection(recording);
-    if (recording.metadata.hasTime && !recording.operators.empty())
+    if (recording.metadata.hasTime && recording.operatorCount() > 0)
         text += "\n" + printable(utilisationOf(recording, recording.range).describe()) + "\n";
     for (const TableKind kind :
-         {recording.operators.empty() ? TableKind::Sites : TableKind::Operators, TableKind::Kernels}) {
+         {recording.operatorCount() == 0 ? TableKind::Sites : TableKind::Operators, TableKind::Kernels}) {
         text +=
             tableText(makeTable(recording, kind, Grouping::ByName, {recording.range}, {.limit = topRows}));
     }

@@ -6,11 +6,7 @@
 namespace vramscope {
 
 std::vector<MemoryEventId> blocksAliveAt(const DeviceMemory& memory, std::size_t moment) {
-    std::vector<MemoryEventId> blocks;
-    for (std::size_t i = 0; i < moment; ++i) {
-        if (memory.endIndexOf(i) >= moment) blocks.emplace_back(i);
-    }
-    return blocks;
+    return memory.blockEnds.aliveAt(moment);
 }
 
 std::vector<MemoryEventId> blocksPendingAt(const DeviceMemory& memory, std::size_t moment) {

@@ -1,27 +1,17 @@
 #include "core/store/recording.h"
 
+#include "core/store/budget.h"
+
 namespace vramscope {
 
 MemoryEventId DeviceMemory::endOf(MemoryEventId origin) const {
-    const MemoryEventId end = blockEnds[origin.index()].get();
+    const MemoryEventId end = blockEnds.of(origin.index());
     return end != origin && end.index() < events.size() ? end : MemoryEventId();
-}
-
-std::size_t DeviceMemory::eventsBefore(Timestamp time, std::size_t atLeast) const {
-    return events.partitionPoint([time](const MemoryEvent& event) { return event.time < time; }, atLeast);
 }
 
 MemoryTotals DeviceMemory::totalsAt(Timestamp time) const {
     const std::size_t count = eventsBefore(time + 1);
     return count == 0 ? MemoryTotals() : events[count - 1].totals;
-}
-
-std::size_t Recording::slicesBefore(Timestamp time) const {
-    return slices.partitionPoint([time](const Slice& slice) { return slice.start < time; });
-}
-
-std::size_t Recording::operatorsBefore(Timestamp time) const {
-    return operators.partitionPoint([&](SliceId id) { return slices[id].start < time; });
 }
 
 const Column<Step>& Recording::steps() const {
@@ -36,6 +26,10 @@ std::size_t Recording::eventCount() const {
     std::size_t count = slices.size() + gpuWork.size();
     for (const auto& [device, history] : memory) count += history.events.size();
     return count;
+}
+
+bool Recording::isOversize() const {
+    return eventCount() > budget::eventsAtOnce();
 }
 
 DeviceInfo Recording::deviceInfo(int device) const {

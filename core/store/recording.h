@@ -5,17 +5,19 @@
 #include <optional>
 #include <string_view>
 
+#include "core/store/block_ends.h"
+#include "core/store/lane.h"
 #include "core/store/metadata.h"
-#include "core/store/pyramid.h"
+#include "core/store/slice_index.h"
 
 namespace vramscope {
 
 struct DeviceMemory {
-    Column<MemoryEvent> events;
+    MemoryEvents events;
     Column<DeviceUsage> usage;
 
     // Indexes, which the store derives.
-    Column<LateValue<MemoryEventId>> blockEnds;           // An event that makes no block is its own end.
+    BlockEnds blockEnds;
     Column<MemoryEventId> segmentChanges, pendingChanges; // Each includes the Baseline events.
     Column<MemoryEventId> ooms;
     Pyramid pyramid;
@@ -26,15 +28,16 @@ struct DeviceMemory {
     /// The event that freed the block made by `origin`, if any.
     MemoryEventId endOf(MemoryEventId origin) const;
     /// Its index, or more than any index if there is none. Quick enough to ask of every event.
-    std::size_t endIndexOf(std::size_t origin) const { return blockEnds[origin].get().index(); }
+    std::size_t endIndexOf(std::size_t origin) const { return blockEnds.of(origin).index(); }
     /// The number of events before `time`.
-    std::size_t eventsBefore(Timestamp time, std::size_t atLeast = 0) const;
+    std::size_t eventsBefore(Timestamp time) const { return pyramid.countBefore(events, time); }
     /// All unknown before the first event.
     MemoryTotals totalsAt(Timestamp time) const;
+    /// For drawing. All unknown outside the recording, which lasts until `end`.
+    std::vector<TotalsExtent> sample(Edges edges, Timestamp end) const {
+        return pyramid.sample(events, edges, end);
+    }
 };
-
-/// Each lane lists its slices, or for a stream its GPU work, by index and in order of time.
-using Lane = Column<std::uint32_t>;
 
 /// A read-only state of a recording. Copies are cheap, and stay valid while a capture goes on.
 struct Recording {
@@ -45,9 +48,8 @@ struct Recording {
     Column<StackNode> stacks;
     Column<Module> moduleUpdates;
     Column<Track> tracks;
-    Column<Slice> slices;
-    Column<LateValue<Timestamp>> sliceEnds; // kNever while running.
-    Column<GpuWork> gpuWork;
+    PagedColumn<Slice> slices;
+    PagedColumn<GpuWork> gpuWork;
     std::map<int, DeviceMemory> memory;
     Column<Step> stepCandidates;
     Column<Phase> phases;
@@ -57,7 +59,8 @@ struct Recording {
     // Indexes, which the store derives.
     std::vector<Module> modules;
     std::vector<std::vector<Lane>> lanes; // By track.
-    Column<SliceId> operators;
+    std::shared_ptr<Shelf> laneSketches = std::make_shared<Shelf>(Shelf::Kind::Sketches);
+    SliceIndex sliceIndex;
     std::array<Column<Step>, static_cast<std::size_t>(StepKind::Count)> stepsByKind;
     std::int64_t droppedEvents = 0;
 
@@ -67,14 +70,21 @@ struct Recording {
     }
     /// A slice that is still running ends with the recording.
     TimeRange rangeOf(SliceId slice) const {
-        return {slices[slice].start, std::min(sliceEnds[slice.index()].get(), range.end)};
+        const Slice& row = slices.inPlace(slice.index());
+        return {row.start, std::min(row.end.get(), range.end)};
     }
     /// The number of slices that start before `time`.
-    std::size_t slicesBefore(Timestamp time) const;
+    std::size_t slicesBefore(Timestamp time) const { return sliceIndex.countBefore(slices, time); }
+    std::size_t operatorCount() const { return sliceIndex.operatorCount(); }
+    SliceId operatorAt(std::size_t number) const { return sliceIndex.operatorAt(slices, number); }
     /// The number of operators that start before `time`.
-    std::size_t operatorsBefore(Timestamp time) const;
+    std::size_t operatorsBefore(Timestamp time) const {
+        return sliceIndex.operatorsAmong(slices, slicesBefore(time));
+    }
     const Column<Step>& steps() const;
     std::size_t eventCount() const;
+    /// Whether it has too many events for an analysis that holds something for each.
+    bool isOversize() const;
     DeviceInfo deviceInfo(int device) const;
     std::string noticeOn(const std::string& topic) const;
 };

@@ -6,6 +6,7 @@
 
 #include "core/base/id.h"
 #include "core/base/time.h"
+#include "core/store/late_value.h"
 
 namespace vramscope {
 
@@ -74,6 +75,7 @@ struct Slice {
     StringId inputs;        // For an operator, as inputs.h describes.
     std::uint16_t lane = 0; // Slices in one lane of a track do not overlap.
     SliceKind kind = SliceKind::Operator;
+    LateValue<Timestamp> end{kNever}; // Store::endSlice sets it, and Recording::rangeOf reads it.
 
     bool isOperator() const { return kind == SliceKind::Operator || kind == SliceKind::BackwardNode; }
     bool isModule() const { return kind == SliceKind::ModuleForward || kind == SliceKind::ModuleBackward; }

@@ -1,5 +1,7 @@
 #include "core/store/store.h"
 
+#include "core/store/lane_view.h"
+
 namespace vramscope {
 namespace {
 
@@ -7,8 +9,8 @@ void require(bool condition, const char* what) {
     if (!condition) throw InvalidRow(what);
 }
 
-template <class Row>
-bool isNoneOrIn(Id<Row> id, const Column<Row>& table) {
+template <class Row, class Table>
+bool isNoneOrIn(Id<Row> id, const Table& table) {
     return !id || id.index() < table.size();
 }
 
@@ -28,6 +30,28 @@ bool changesPending(MemoryAction action) {
 }
 
 } // namespace
+
+void Store::pageFrom(std::shared_ptr<const Archive> archive, std::size_t keptBytes) {
+    archive_ = std::move(archive);
+    bytesToKeep_ = keptBytes;
+}
+
+template <class Row>
+Id<Row> Store::append(PagedColumn<Row>& rows, const Row& row, PagedTable table, int device) {
+    if (rows.size() % kPageRows != 0) return rows.append(row);
+    require(rows.size() < kMaxRows, "there are too many events");
+    if (rows.isPaged()) {
+        rows.release([&](std::size_t page) { return archive_->holds(table, device, page); },
+                     [archive = archive_, device](std::size_t page, std::span<Row> target) {
+                         archive->read(device, page, target);
+                     });
+    } else if (archive_ && bytesToKeep_ < kPageRows * sizeof row) {
+        rows.startPaging();
+    } else if (archive_) {
+        bytesToKeep_ -= kPageRows * sizeof row;
+    }
+    return rows.append(row);
+}
 
 StringId Store::add(std::string text) {
     return recording_.strings.append(std::move(text));
@@ -72,17 +96,22 @@ SliceId Store::add(const Slice& slice) {
             "a slice is nested in one of another kind");
     require(r.slices.empty() || r.slices.back().start <= slice.start, "slices are out of order");
     extendTo(slice.start);
-    addToLane(slice.track, false, slice.lane, r.slices.size());
-    r.sliceEnds.append(LateValue(kNever));
-    const SliceId id = r.slices.append(slice);
-    if (slice.isOperator()) r.operators.append(id);
+    Lane& lane = laneOf(slice.track, false, slice.lane);
+    const SliceId id = append(r.slices, slice, PagedTable::Slices);
+    r.slices.inPlace(id.index()).end.set(kNever);
+    lane.append(id.index(), {slice.start, kNever}, Label(slice));
+    r.sliceIndex.update(r.slices, slice);
+    if (r.slices.size() % kPageRows == 0) LaneView::sketchLastPage(r, false);
     return id;
 }
 
 void Store::endSlice(SliceId slice, Timestamp end) {
     require(slice && isNoneOrIn(slice, recording_.slices), "the end of a missing slice");
-    extendTo({recording_.slices[slice].start, end});
-    recording_.sliceEnds[slice.index()].set(end);
+    const Slice& row = recording_.slices.inPlace(slice.index());
+    require(row.end.get() == kNever, "a slice ends twice");
+    extendTo({row.start, end});
+    row.end.set(end);
+    recording_.lanes[row.track.index()][row.lane].setEnd(slice.index(), end);
 }
 
 GpuWorkId Store::add(const GpuWork& work) {
@@ -94,8 +123,11 @@ GpuWorkId Store::add(const GpuWork& work) {
                 work.launched <= kMaxTime,
             "GPU work is malformed");
     extendTo({work.start, work.end});
-    addToLane(work.track, true, work.lane, r.gpuWork.size());
-    return r.gpuWork.append(work);
+    Lane& lane = laneOf(work.track, true, work.lane);
+    const GpuWorkId id = append(r.gpuWork, work, PagedTable::GpuWork);
+    lane.append(id.index(), {work.start, work.end}, Label(work));
+    if (r.gpuWork.size() % kPageRows == 0) LaneView::sketchLastPage(r, true);
+    return id;
 }
 
 MemoryEventId Store::add(int device, const MemoryEvent& event) {
@@ -113,12 +145,9 @@ MemoryEventId Store::add(int device, const MemoryEvent& event) {
             "memory events are out of order");
     extendTo(event.time);
 
-    memory.blockEnds.append(
-        LateValue(event.makesBlock() ? MemoryEventId() : MemoryEventId(memory.events.size())));
-    const MemoryEventId id = memory.events.append(event);
-    memory.pyramid.update(memory.events);
-    if (event.endsBlock() && event.origin && !memory.blockEnds[event.origin.index()].get())
-        memory.blockEnds[event.origin.index()].set(id);
+    const MemoryEventId id = append(memory.events, event, PagedTable::Memory, device);
+    memory.pyramid.update(memory.events, event);
+    memory.blockEnds.update(memory.events, event);
     if (changesSegments(event.action)) memory.segmentChanges.append(id);
     if (changesPending(event.action)) memory.pendingChanges.append(id);
     if (event.action == MemoryAction::OutOfMemory) memory.ooms.append(id);
@@ -177,25 +206,20 @@ void Store::extendTo(TimeRange range) {
 }
 
 std::uint16_t Store::freeLane(TrackId track, Timestamp start) const {
-    const Recording& r = recording_;
-    const std::vector<Lane>& lanes = r.lanes[track.index()];
-    const bool isStream = r.tracks[track].kind == TrackKind::Stream;
-    const auto isBusy = [&](const Lane& lane) {
-        return !lane.empty() &&
-               (isStream ? r.gpuWork[lane.back()].end : r.sliceEnds[lane.back()].get()) > start;
-    };
+    const std::vector<Lane>& lanes = recording_.lanes[track.index()];
+    const auto isBusy = [start](const Lane& lane) { return lane.end() > start; };
     const auto lane =
         static_cast<std::size_t>(std::find_if_not(lanes.begin(), lanes.end(), isBusy) - lanes.begin());
     return static_cast<std::uint16_t>(std::min(lane, kMaxLanes - 1));
 }
 
-void Store::addToLane(TrackId track, bool isStream, std::size_t lane, std::size_t index) {
+Lane& Store::laneOf(TrackId track, bool isStream, std::size_t lane) {
     require(track && isNoneOrIn(track, recording_.tracks) && lane < kMaxLanes &&
                 (recording_.tracks[track].kind == TrackKind::Stream) == isStream,
             "an event is on a missing track");
     std::vector<Lane>& lanes = recording_.lanes[track.index()];
     if (lane >= lanes.size()) lanes.resize(lane + 1);
-    lanes[lane].append(static_cast<std::uint32_t>(index));
+    return lanes[lane];
 }
 
 DeviceMemory& Store::memoryOf(int device) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/error.h"
+#include "core/store/archive.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -19,6 +20,8 @@ public:
     /// Far above any real value, and low enough that sums do not overflow.
     static constexpr std::int64_t kMaxBytes = std::int64_t{1} << 50;
     static constexpr Timestamp kMaxTime = std::int64_t{1} << 58;
+    /// Rows are numbered in 32 bits.
+    static constexpr std::size_t kMaxRows = 4'200'000'000;
 
     Store() = default;
     Store(const Store&) = delete;
@@ -28,6 +31,9 @@ public:
     const Recording& current() const { return recording_; }
     RecordingPtr snapshot() const { return std::make_shared<const Recording>(recording_); }
     Metadata& metadata() { return recording_.metadata; }
+
+    /// Once events have taken `keptBytes`, later ones may leave memory when `archive` holds them.
+    void pageFrom(std::shared_ptr<const Archive> archive, std::size_t keptBytes);
 
     StringId add(std::string text);
     StackId add(const StackNode& node);
@@ -48,11 +54,15 @@ public:
     std::uint16_t freeLane(TrackId track, Timestamp start) const;
 
 private:
-    void addToLane(TrackId track, bool isStream, std::size_t lane, std::size_t index);
+    template <class Row>
+    Id<Row> append(PagedColumn<Row>& rows, const Row& row, PagedTable table, int device = 0);
+    Lane& laneOf(TrackId track, bool isStream, std::size_t lane);
     void extendTo(TimeRange range);
     DeviceMemory& memoryOf(int device);
 
     Recording recording_;
+    std::shared_ptr<const Archive> archive_;
+    std::size_t bytesToKeep_ = 0;
 };
 
 } // namespace vramscope

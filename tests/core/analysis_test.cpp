@@ -69,13 +69,13 @@ private slots:
     }
 
     void anOperatorLinksToWhatHappenedInsideIt() {
-        const SliceId linear = recording_->operators[3];
+        const SliceId linear = recording_->operatorAt(3);
         const Links links = linksOf(*recording_, linear);
         QVERIFY(links.gpuWork == std::vector{GpuWorkId(1)});
         QCOMPARE(links.allocations.size(), 2U);
-        QVERIFY(linksOf(*recording_, links.gpuWork[0]).op == recording_->operators[4]);
+        QVERIFY(linksOf(*recording_, links.gpuWork[0]).op == recording_->operatorAt(4));
         QCOMPARE(describe(*recording_, linear).context, "forward · step 2 · at 1.10 µs");
-        QVERIFY(describe(*recording_, recording_->operators[5]).forwardStack);
+        QVERIFY(describe(*recording_, recording_->operatorAt(5)).forwardStack);
         QCOMPARE(medianStepTime(*recording_), testing::kSampleStep);
     }
 

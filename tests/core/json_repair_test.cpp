@@ -63,16 +63,16 @@ struct Reading {
     json::Repairs repairs;
 
     std::string_view nameAt(int index) const {
-        return recording->text(recording->slices[recording->operators[index]].name);
+        return recording->text(recording->slices[recording->operatorAt(index)].name);
     }
 
     /// Every event is there at its time, and so are the keys before and after the events.
     bool isWhole() const {
-        for (std::size_t i = 0; i < recording->operators.size(); ++i) {
+        for (std::size_t i = 0; i < recording->operatorCount(); ++i) {
             const auto start = static_cast<Timestamp>(i) * 10'000;
-            if (recording->rangeOf(recording->operators[i]) != TimeRange{start, start + 5000}) return false;
+            if (recording->rangeOf(recording->operatorAt(i)) != TimeRange{start, start + 5000}) return false;
         }
-        return recording->operators.size() == kEvents && recording->metadata.rank == 3 &&
+        return recording->operatorCount() == kEvents && recording->metadata.rank == 3 &&
                recording->metadata.startUnixNs == 1'700'000'000'001'000'250;
     }
 };
@@ -252,7 +252,7 @@ void JsonRepairTest::aTraceCutAnywhereKeepsEveryWholeEvent() {
         }
         for (const std::size_t pieceBytes : {std::size_t{64}, trace::kPieceBytes}) {
             const Reading reading = read(cut, pieceBytes);
-            QCOMPARE(reading.recording->operators.size(), whole);
+            QCOMPARE(reading.recording->operatorCount(), whole);
             QCOMPARE(reading.repairs.count(Repair::CutShort), 1);
         }
     }
@@ -269,7 +269,7 @@ void JsonRepairTest::repairsAreCountedInTheWarnings() {
 
 void JsonRepairTest::aLogBeforeTheTraceIsSkipped() {
     const RecordingPtr recording = readRecording("[W1225] Warning\n" + traceText(soundEvents()), "test");
-    QCOMPARE(recording->operators.size(), kEvents);
+    QCOMPARE(recording->operatorCount(), kEvents);
     QVERIFY(recording->noticeOn("file").find("stray text") != std::string::npos);
 }
 

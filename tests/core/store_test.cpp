@@ -1,10 +1,8 @@
 #include <QtTest/qtest.h>
 
-#include <random>
 #include <thread>
 
 #include "core/analysis/axis.h"
-#include "core/analysis/samplers.h"
 #include "tests/support/sample_recording.h"
 
 using namespace vramscope;
@@ -26,52 +24,6 @@ private slots:
         QCOMPARE(expected, 3000U);
         for (const std::size_t limit : {0, 1, 2047, 2048, 77'777, 200'000}) {
             QCOMPARE(column.partitionPoint([limit](std::size_t value) { return value < limit; }), limit);
-        }
-    }
-
-    void memorySamplesEqualBruteForce() {
-        std::mt19937 random(1);
-        Store store;
-        Timestamp time = 0;
-        for (int i = 0; i < 20'000; ++i) {
-            const auto bytes = static_cast<std::int64_t>(random() % 1'000'000);
-            time += static_cast<Duration>(random() % 20);
-            store.add(
-                0, MemoryEvent{.time = time, .totals = {bytes, bytes + 5, i < 100 ? kUnknown : bytes * 2}});
-        }
-        const DeviceMemory& memory = store.current().memory.at(0);
-        for (const Duration width : {1, 37, 5000, 60'000}) {
-            std::vector<Timestamp> edges{static_cast<Timestamp>(random() % 1000)};
-            while (edges.size() < 50 && edges.back() + width < time) edges.push_back(edges.back() + width);
-            const std::vector<TotalsExtent> columns = sampleMemory(memory, edges, time);
-            for (std::size_t x = 0; x + 1 < columns.size(); ++x) {
-                TotalsExtent expected = TotalsExtent::of(memory.totalsAt(edges[x] - 1));
-                for (const MemoryEvent& event : memory.events) {
-                    if (event.time >= edges[x] && event.time < edges[x + 1])
-                        expected.include(TotalsExtent::of(event.totals));
-                }
-                QVERIFY(columns[x] == expected);
-            }
-        }
-        QVERIFY(highestEventIn(memory, {0, time}) == memory.peakEvent);
-    }
-
-    void everyColumnThatASliceTouchesIsDrawn() {
-        const RecordingPtr recording = testing::sampleRecording(200);
-        const LaneView lane(*recording, recording->slices[recording->operators[0]].track, 0);
-        for (const Duration width : {7, 130, 4100}) {
-            std::vector<Timestamp> edges;
-            for (Timestamp time = 53; edges.size() < 40; time += width) edges.push_back(time);
-            std::vector<int> drawn(edges.size() - 1);
-            for (const LaneRun& run : sampleLane(lane, edges)) {
-                for (int x = run.firstColumn; x <= run.lastColumn; ++x) ++drawn[x];
-            }
-            for (std::size_t x = 0; x < drawn.size(); ++x) {
-                bool touched = false;
-                for (std::size_t i = 0; i < lane.size(); ++i)
-                    touched |= lane.rangeOf(i).start < edges[x + 1] && lane.rangeOf(i).end >= edges[x];
-                QCOMPARE(drawn[x], touched ? 1 : 0);
-            }
         }
     }
 

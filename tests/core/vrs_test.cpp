@@ -3,11 +3,13 @@
 #include <QTemporaryDir>
 #include <random>
 
+#include "core/base/text.h"
 #include "core/formats/open.h"
 #include "core/formats/vrs/reader.h"
 #include "core/formats/vrs/writer.h"
 #include "core/report/html.h"
 #include "core/report/summary.h"
+#include "core/store/memory_state.h"
 #include "tests/support/exercise.h"
 #include "tests/support/sample_recording.h"
 #include "tests/support/vrs_chunks.h"
@@ -36,8 +38,7 @@ private slots:
         OutputFile output(folder_.filePath("live.vrs").toStdString());
         vrs::Writer writer(output);
         recording_ = testing::sampleRecording(4, [&writer](const Recording& soFar) { writer.append(soFar); });
-        writer.append(*recording_);
-        writer.close();
+        writer.finish(*recording_);
         output.publish();
         file_ = readFile(output.path()).value_or("");
     }
@@ -84,12 +85,58 @@ private slots:
         QCOMPARE(events, recording_->eventCount());
     }
 
-    void noDamagedByteGoesUnnoticed() {
-        for (std::size_t at = sizeof(vrs::FileHeader); at < file_.size(); ++at) {
-            std::string damaged = file_;
-            damaged[at] ^= 0x10;
-            QVERIFY(!refusalOf(damaged).empty() || !readBytes(damaged)->noticeOn("file").empty());
+    void aDamagedByteCostsOnlyItsChunk() {
+        const auto countsOf = [](const Recording& r) {
+            std::size_t memory = 0; // Without the rows that stand for lost frees.
+            for (const auto& [device, history] : r.memory) {
+                for (const MemoryEvent& event : history.events)
+                    memory += event.action != MemoryAction::Vanished ? 1 : 0;
+            }
+            return std::map<vrs::ChunkType, std::size_t>{{vrs::ChunkType::Slices, r.slices.size()},
+                                                         {vrs::ChunkType::GpuWork, r.gpuWork.size()},
+                                                         {vrs::ChunkType::Memory, memory},
+                                                         {vrs::ChunkType::Steps, r.stepCandidates.size()},
+                                                         {vrs::ChunkType::Phases, r.phases.size()}};
+        };
+        vrs::ChunkHeader header{};
+        for (std::size_t start = sizeof(vrs::FileHeader); start < file_.size();
+             start += sizeof header + header.storedBytes) {
+            std::memcpy(&header, file_.data() + start, sizeof header);
+            auto expected = countsOf(*recording_);
+            if (expected.contains(header.type)) expected[header.type] -= header.rows;
+            for (std::size_t at = start; at < start + sizeof header + header.storedBytes; ++at) {
+                std::string damaged = file_;
+                damaged[at] ^= 0x10;
+                const RecordingPtr rest = readBytes(damaged);
+                const std::string notice = rest->noticeOn("file");
+                QVERIFY(countsOf(*rest) == expected);
+                QVERIFY2(contains(notice, "damaged at byte " + std::to_string(start)) ||
+                             header.type == vrs::ChunkType::End,
+                         notice.c_str());
+                QVERIFY(!notice.empty() && rest->metadata.pid == 7);
+                if (at != start + sizeof header) continue;
+                QVERIFY(testing::exercise(damaged));
+                QVERIFY2(!expected.contains(header.type) ||
+                             contains(notice, "Missing are " + std::to_string(header.rows)),
+                         notice.c_str());
+                if (header.type == vrs::ChunkType::Memory) QCOMPARE(rest->gaps.size(), 1U);
+            }
         }
+    }
+
+    void aLostFreeIsNoLeak() {
+        const RecordingPtr whole = testing::sampleRecording(3000);
+        const std::string path = folder_.filePath("long.vrs").toStdString();
+        vrs::save(*whole, path);
+        const std::string bytes =
+            rewritten(readFile(path).value_or(""), [](vrs::ChunkHeader& header, std::string& plain) {
+                if (header.type == vrs::ChunkType::Memory && header.firstRow == kPageRows) plain = "?";
+            });
+        const RecordingPtr rest = readBytes(bytes);
+        const DeviceMemory& memory = rest->memory.at(0);
+        QVERIFY(contains(rest->noticeOn("file"), "Missing are 4,096 memory events."));
+        QVERIFY(memory.events[kPageRows - 1].makesBlock());
+        QCOMPARE(blocksAliveAt(memory, memory.events.size()).size(), 1U);
     }
 
     void nonsenseBehindAGoodChecksumIsRefusedOrHarmless() {

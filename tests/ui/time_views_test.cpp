@@ -46,7 +46,7 @@ private slots:
         ui::ViewState& view = user.window.view();
         const Recording& recording = view.recording();
         auto& timeline = user.find<ui::Timeline>();
-        click(timeline, timeline.rectOf(recording.operators[0]).center().toPoint());
+        click(timeline, timeline.rectOf(recording.operatorAt(0)).center().toPoint());
         QTRY_COMPARE(view.links().arrows.size(), 3U);
         QStringList arrows;
         for (const Arrow& arrow : view.links().arrows)

@@ -32,7 +32,8 @@ namespace {
 constexpr int kPatience = 60'000;
 
 Selection firstOperator(const Recording& recording, std::string_view name) {
-    for (const SliceId id : recording.operators) {
+    for (std::size_t i = 0; i < recording.operatorCount(); ++i) {
+        const SliceId id = recording.operatorAt(i);
         if (recording.text(recording.slices[id].name) == name &&
             recording.slices[id].start > recording.steps()[0].range.end)
             return id;
@@ -233,7 +234,7 @@ private slots:
         user.find<QComboBox>("axis").setCurrentIndex(1);
         const Recording& recording = user.window.view().recording();
         const auto leftOf = [&](std::size_t index) {
-            return user.find<Timeline>().rectOf(recording.operators[index]).left();
+            return user.find<Timeline>().rectOf(recording.operatorAt(index)).left();
         };
         QVERIFY(std::abs((leftOf(4) - leftOf(3)) - (leftOf(5) - leftOf(4))) < 0.01);
 

@@ -207,14 +207,23 @@ void TablePanel::recomputeSoon() {
 
 std::function<Table()> TablePanel::tableMaker(std::size_t limit) const {
     const bool followsView = scope_->currentIndex() == 0;
-    const Scope scope{followsView ? view_.marked().value_or(view_.visible()) : view_.recording().range,
-                      view_.device(), view_.moment(), static_cast<GroupBy>(holders_->currentIndex())};
+    const TimeRange wanted = followsView ? view_.marked().value_or(view_.visible()) : view_.recording().range;
+    const Scope scope{view_.affordablePartOf(wanted, true), view_.device(), view_.moment(),
+                      static_cast<GroupBy>(holders_->currentIndex())};
+    const std::string note = scope.range == wanted || kind_ == TableKind::Alive
+                                 ? ""
+                                 : "The range has too many events, so this covers only its last " +
+                                       formatDuration(scope.range.duration()) + ". ";
     TableOrder order = order_;
     order.filter = filter_->text().toStdString();
     order.limit = limit;
     return [recording = view_.snapshot(), kind = kind_,
             grouping = limit == SIZE_MAX && grouping() == Grouping::AsTree ? Grouping::ByName : grouping(),
-            scope, order] { return makeTable(*recording, kind, grouping, scope, order); };
+            scope, order, note] {
+        Table table = makeTable(*recording, kind, grouping, scope, order);
+        table.note.insert(0, note);
+        return table;
+    };
 }
 
 void TablePanel::recompute() {

@@ -5,7 +5,6 @@
 #include "core/analysis/labels.h"
 #include "core/analysis/memory/moments.h"
 #include "core/analysis/overview.h"
-#include "core/analysis/samplers.h"
 #include "core/base/text.h"
 #include "ui/plots/axis_tickers.h"
 #include "ui/plots/block_layer.h"
@@ -210,7 +209,7 @@ void MemoryPlot::refresh() {
     const auto device = view_.device();
     const int columns = qRound(scale.width() * devicePixelRatioF());
     const std::vector<Timestamp> edges = scale.edges(columns);
-    curves_->setColumns(memory != nullptr ? sampleMemory(*memory, edges, view_.recording().range.end)
+    curves_->setColumns(memory != nullptr ? memory->sample(edges, view_.recording().range.end)
                                           : std::vector<TotalsExtent>());
     earlierRun_ = view_.earlierRun() ? sampleOtherRun(view_.recording(), edges, *view_.earlierRun())
                                      : std::vector<TotalsExtent>();

@@ -32,10 +32,11 @@ void drawSharedOverlays(QPainter& painter, const ViewState& view, const Scale& s
         const double left = scale.xOf(range.start);
         return QRectF(left, top, std::max(1.0, scale.xOf(range.end) - left), bottom - top);
     };
-    forEachVisible(view.recording().gaps, view.visible(), SIZE_MAX, [&](std::size_t, const Gap& gap) {
+    for (const Gap& gap : view.recording().gaps) {
+        if (gap.range.end < view.visible().start || gap.range.start > view.visible().end) continue;
         painter.fillRect(band(gap.range), withAlpha(theme.background, 170));
         painter.fillRect(band(gap.range), QBrush(theme.muted, Qt::BDiagPattern));
-    });
+    }
     if (const auto marked = view.marked()) painter.fillRect(band(*marked), withAlpha(theme.accent, 45));
     if (const auto pinned = view.pinned()) painter.fillRect(band({*pinned, *pinned}), theme.accent);
     if (const auto cursor = view.cursor())

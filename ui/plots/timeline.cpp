@@ -6,8 +6,8 @@
 #include <QToolTip>
 
 #include "core/analysis/labels.h"
-#include "core/analysis/samplers.h"
 #include "core/analysis/steps.h"
+#include "core/store/lane_view.h"
 #include "ui/plots/timeline_painter.h"
 #include "ui/state/qt_text.h"
 
@@ -74,8 +74,9 @@ Selection Timeline::itemAt(QPoint point) const {
     const Scale scale(view_, width());
     for (const double reach : {0.0, 3.0}) { // What is under the pointer wins over what is near it.
         const std::size_t position = lane.firstReaching(scale.timeAt(point.x() + 0.5 - reach));
-        if (position < lane.size() && lane.rangeOf(position).start <= scale.timeAt(point.x() + 0.5 + reach))
-            return lane.at(position);
+        if (position < lane.size() && lane[position].range.start <= scale.timeAt(point.x() + 0.5 + reach))
+            return lane.isStream() ? Selection(GpuWorkId(lane.rowAt(position)))
+                                   : Selection(SliceId(lane.rowAt(position)));
     }
     return {};
 }

@@ -5,8 +5,8 @@
 
 #include "core/analysis/labels.h"
 #include "core/analysis/overview.h"
-#include "core/analysis/samplers.h"
 #include "core/base/text.h"
+#include "core/store/lane_view.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -69,28 +69,37 @@ void TimelinePainter::clipTo(const Row& row) {
     painter_.setClipRect(area_.adjusted(0, row.isFrozen ? 0 : layout_.frozenBottom(), 0, 0));
 }
 
-void TimelinePainter::drawLane(const LaneView& lane, const Row& row, std::size_t index, bool isDimmed) {
-    const int top = row.topOf(index);
-    if (top + row.laneHeight < 0 || top > area_.bottom()) return;
-    for (const LaneRun& run : sampleLane(lane, edges_)) {
+void TimelinePainter::drawLane(const std::vector<LaneRun>& runs, const Row& row, std::size_t index,
+                               bool isDimmed) {
+    const bool isStream = recording_.tracks[row.track].kind == TrackKind::Stream;
+    const bool standsOut = view_.highlight() != nullptr && !isDimmed;
+    const auto colorOf = [&](Label label, int width) {
+        if (isDimmed) return withAlpha(theme_.muted, 50);
+        if (standsOut && width < kNarrowestLabel)
+            return theme_.accent; // A pale colour would not show in one pixel.
+        if (label.module() && index == 0) return QColor(kOutermostModule);
+        QColor& color = colors_[label.raw()];
+        if (!color.isValid()) color = Theme::forName(barLabel(recording_, label, false));
+        return color;
+    };
+    // One row of pixels, stretched. A rectangle for each run would take most of a frame.
+    QImage line(scale_.width(), 1, QImage::Format_ARGB32_Premultiplied);
+    line.fill(Qt::transparent);
+    const auto widthOf = [](const LaneRun& run) {
         const int width = run.lastColumn - run.firstColumn + 1;
-        const QRect box(Scale::kLeft + run.firstColumn, top, width > 3 ? width - 1 : width,
-                        row.laneHeight - 1);
-        const std::string_view name = recording_.text(lane.nameOf(run.position));
-        const Selection item = lane.at(run.position);
-        const auto* slice = std::get_if<SliceId>(&item);
-        const bool isModule = slice != nullptr && recording_.slices[*slice].isModule();
-        const QColor color = isModule && index == 0
-                                 ? QColor(kOutermostModule)
-                                 : Theme::forName(isModule ? sliceLabel(recording_, *slice) : name);
-        const bool standsOut = view_.highlight() != nullptr && !isDimmed;
-        // A pale colour would not show in one pixel.
-        painter_.fillRect(box, isDimmed                               ? withAlpha(theme_.muted, 50)
-                               : standsOut && width < kNarrowestLabel ? theme_.accent
-                                                                      : color);
-        if (width < kNarrowestLabel || row.choice.isCollapsed) continue;
-        QString label = qt(slice != nullptr ? sliceLabel(recording_, *slice) : shortKernelName(name));
-        drawText(box, label.remove("autograd::engine::evaluate_function: ").remove("aten::"),
+        return width > 3 ? width - 1 : width;
+    };
+    for (const LaneRun& run : runs) {
+        std::fill_n(reinterpret_cast<QRgb*>(line.bits()) + run.firstColumn, widthOf(run),
+                    qPremultiply(colorOf(run.label, widthOf(run)).rgba()));
+    }
+    painter_.drawImage(QRect(Scale::kLeft, row.topOf(index), scale_.width(), row.laneHeight - 1), line);
+    for (const LaneRun& run : runs) {
+        if (widthOf(run) < kNarrowestLabel || row.choice.isCollapsed) continue;
+        drawText(QRect(Scale::kLeft + run.firstColumn, row.topOf(index), widthOf(run), row.laneHeight - 1),
+                 qt(barLabel(recording_, run.label, isStream))
+                     .remove("autograd::engine::evaluate_function: ")
+                     .remove("aten::"),
                  isDimmed ? theme_.muted : QColor(kSliceText));
     }
 }
@@ -99,12 +108,19 @@ void TimelinePainter::drawLanes(const Row& row) {
     const Highlight* highlight = view_.highlight();
     const std::size_t depth = recording_.lanes[row.track.index()].size();
     const bool isStream = recording_.tracks[row.track].kind == TrackKind::Stream;
-    for (std::size_t lane = 0; lane < (isStream ? depth : row.lanes); ++lane)
-        drawLane(LaneView(recording_, row.track, lane), row, lane, highlight != nullptr);
+    const auto isInView = [&](std::size_t lane) {
+        return row.topOf(lane) + row.laneHeight >= 0 && row.topOf(lane) <= area_.bottom();
+    };
+    for (std::size_t lane = 0; lane < (isStream ? depth : row.lanes); ++lane) {
+        if (isInView(lane))
+            drawLane(LaneView(recording_, row.track, lane).sample(edges_), row, lane, highlight != nullptr);
+    }
     if (highlight == nullptr) return;
     for (auto lane = highlight->lower_bound({row.track, 0});
-         lane != highlight->end() && lane->first.first == row.track; ++lane)
-        drawLane(LaneView(recording_, row.track, lane->second), row, lane->first.second, false);
+         lane != highlight->end() && lane->first.first == row.track; ++lane) {
+        if (isInView(lane->first.second))
+            drawLane(sampleItems(lane->second, edges_), row, lane->first.second, false);
+    }
 }
 
 void TimelinePainter::drawHeader(const Row& row) {

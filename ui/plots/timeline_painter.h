@@ -2,12 +2,13 @@
 
 #include <QPainter>
 
+#include "core/base/hash_map.h"
 #include "ui/plots/scale.h"
 #include "ui/plots/theme.h"
 #include "ui/plots/timeline_layout.h"
 
 namespace vramscope {
-class LaneView;
+struct LaneRun;
 }
 
 namespace vramscope::ui {
@@ -42,7 +43,7 @@ private:
     void clipTo(const Row& row);
     void drawHeader(const Row& row);
     void drawLanes(const Row& row);
-    void drawLane(const LaneView& lane, const Row& row, std::size_t index, bool isDimmed);
+    void drawLane(const std::vector<LaneRun>& runs, const Row& row, std::size_t index, bool isDimmed);
     void drawSteps();
     void drawPin(const Row& row);
     void drawSelection();
@@ -58,6 +59,7 @@ private:
     Scale scale_;
     Theme theme_;
     std::vector<Timestamp> edges_;
+    HashMap<std::uint64_t, QColor> colors_; // By label.
 };
 
 } // namespace vramscope::ui

@@ -11,6 +11,7 @@
 #include "capture/host/s3.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
+#include "core/formats/vrs/reader.h"
 #include "core/ingest/merge.h"
 #include "core/report/csv.h"
 #include "core/report/folder_report.h"
@@ -19,6 +20,7 @@
 #include "ui/dialogs/launch_dialog.h"
 #include "ui/dialogs/progress_dialog.h"
 #include "ui/dialogs/prompts.h"
+#include "ui/shell/preview_page.h"
 #include "ui/shell/ranks_page.h"
 #include "ui/shell/recent_files.h"
 #include "ui/shell/recording_page.h"
@@ -134,9 +136,12 @@ void Commands::chooseAndJoin() {
     if (!others.isEmpty()) open(QStringList{document_.path()} + others);
 }
 
-RecordingPtr Commands::read(const QStringList& paths) {
+RecordingPtr Commands::read(const QStringList& paths, bool showsPreview) {
     std::vector<std::string> files;
     for (const QString& path : paths) files.push_back(path.toStdString());
+    std::optional<PreviewPage> page;
+    if (RecordingPtr preview = showsPreview ? vrs::readPreview(files[0]) : nullptr)
+        page.emplace(page_.parentWidget(), std::move(preview));
     RecordingPtr recording;
     Progress progress;
     attempt(
@@ -172,7 +177,7 @@ void Commands::open(const QStringList& named) {
     const QStringList paths = localCopies(named);
     if (paths.isEmpty()) return;
     const bool isFolder = paths.size() == 1 && QFileInfo(paths[0]).isDir();
-    RecordingPtr recording = isFolder ? nullptr : read(paths);
+    RecordingPtr recording = isFolder ? nullptr : read(paths, true);
     if (isFolder ? !openFolder(paths[0]) : !recording) return;
     if (paths == named) { // A download is gone by the next time.
         for (const QString& path : paths) recent_files::add(path);

@@ -56,7 +56,7 @@ private:
     bool attempt(const QString& label, const std::function<void()>& work, Progress* progress = nullptr);
     bool writeAs(SaveFormat format, const QString& path, const RecordingPtr& recording);
     /// Null if it failed or was cancelled.
-    RecordingPtr read(const QStringList& paths);
+    RecordingPtr read(const QStringList& paths, bool showsPreview = false);
     bool openFolder(const QString& path);
     /// Empty if it failed.
     QStringList localCopies(const QStringList& paths);

@@ -98,10 +98,10 @@ void MainToolbar::refresh() {
     title_->setText(fontMetrics().elidedText(qt(title), Qt::ElideMiddle, title_->width()));
     title_->setToolTip(plainToolTip(view_.recording().metadata.command));
     const Recording& recording = view_.recording();
-    const bool countsEvents = recording.operators.empty() && !recording.memory.empty();
+    const bool countsEvents = recording.operatorCount() == 0 && !recording.memory.empty();
     axis_->setItemText(1, countsEvents ? tr("x: event index") : tr("x: operator index"));
-    axis_->setCurrentIndex(static_cast<int>(view_.axisMode()));
-    axis_->setEnabled(recording.metadata.hasTime && (countsEvents || !recording.operators.empty()));
+    axis_->setCurrentIndex(view_.axis().isByIndex() ? 1 : 0);
+    axis_->setEnabled(canCountOnAxis(recording) && (countsEvents || recording.operatorCount() > 0));
     refreshDevices();
 }
 

@@ -81,6 +81,16 @@ void Document::close() {
     emit changed();
 }
 
+void Document::abandon(const QString& cause) {
+    if (std::exchange(isAbandoned_, true)) return;
+    QTimer::singleShot(0, this, [this, cause] {
+        scratchPath_.clear(); // What is left of it can still be recovered.
+        close();
+        isAbandoned_ = false;
+        emit failed(cause);
+    });
+}
+
 void Document::markSaved(const RecordingPtr& recording, const QString& path) {
     saved_ = recording;
     paths_ = {path};

@@ -25,6 +25,8 @@ public:
     void showCapture(std::unique_ptr<CaptureSession> session, const QString& scratchPath);
     /// Detaches, and deletes the scratch file.
     void close();
+    /// Closes it soon, and says why.
+    void abandon(const QString& cause);
     void markSaved(const RecordingPtr& recording, const QString& path);
 
     bool isOpen() const { return session_ || !paths_.isEmpty(); }
@@ -52,6 +54,7 @@ private:
     RecordingPtr shown_, saved_;
     QStringList paths_;
     QString scratchPath_;
+    bool isAbandoned_ = false;
     QTimer poll_;
 };
 

@@ -4,16 +4,19 @@
 #include <QObject>
 #include <functional>
 
+#include "core/base/progress.h"
+
 namespace vramscope::ui {
 
-/// Runs work off the GUI thread, one piece at a time. A running piece always finishes, or in a live capture
+/// Runs work off the GUI thread, one piece at a time. A running piece is left to finish, or in a live capture
 /// none ever would; of those waiting, only the newest is kept.
 class LatestJob : public QObject {
 public:
     using QObject::QObject;
     ~LatestJob() override;
 
-    /// `work` runs on a worker, and `deliver` gets its result on the GUI thread.
+    /// `work` runs on a worker, and `deliver` gets its result on the GUI thread. What it throws is thrown
+    /// there.
     template <class Work, class Deliver>
     void submit(Work work, Deliver deliver) {
         enqueue([work = std::move(work), deliver = std::move(deliver)] {
@@ -34,7 +37,7 @@ private:
 
     std::function<Delivery()> waiting_;
     QFuture<void> future_;
-    bool running_ = false;
+    std::shared_ptr<Progress> running_;
     bool cancelled_ = false;
 };
 

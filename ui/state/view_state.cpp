@@ -3,6 +3,7 @@
 #include "core/analysis/allocator/what_if.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/steps.h"
+#include "core/store/budget.h"
 
 namespace vramscope::ui {
 namespace {
@@ -238,10 +239,19 @@ void ViewState::setHighlight(Highlight highlight) {
     emit highlightChanged();
 }
 
+TimeRange ViewState::affordablePartOf(TimeRange range, bool isAskedOften) const {
+    constexpr std::size_t kMostWhileLive = 4'000'000; // More would keep a core from the job.
+    const std::size_t most = budget::eventsAtOnce();
+    return latestPartOf(*recording_, range, live_ && isAskedOften ? std::min(most, kMostWhileLive) : most);
+}
+
 void ViewState::highlightRow(Grouping grouping) {
-    highlightJob_.submit([recording = recording_, example = selection_,
-                          grouping] { return eventsOfRow(*recording, example, grouping); },
-                         [this](Highlight highlight) { setHighlight(std::move(highlight)); });
+    highlightJob_.submit(
+        [recording = recording_, example = selection_, grouping,
+         range = affordablePartOf(recording_->isOversize() ? visible_ : recording_->range, false)] {
+            return eventsOfRow(*recording, example, grouping, range);
+        },
+        [this](Highlight highlight) { setHighlight(std::move(highlight)); });
 }
 
 void ViewState::reveal(const Selection& selection) {

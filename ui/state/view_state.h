@@ -85,6 +85,9 @@ public:
     std::optional<TimeRange> marked() const { return marked_; }
     void mark(std::optional<TimeRange> range);
 
+    /// The end of `range`, if all of it has too many events for a table.
+    TimeRange affordablePartOf(TimeRange range, bool isAskedOften) const;
+
     const Selection& selection() const { return selection_; }
     /// Found a moment after the selection changes.
     const Links& links() const { return links_; }

@@ -160,7 +160,7 @@ private:
 
     const Recording& recording_;
     const DeviceMemory& memory_;
-    const Column<MemoryEvent>& events_;
+    const MemoryEvents& events_;
     Workload work_;
     SegmentSet segments_;
     HashMap<std::pair<std::uint64_t, std::uint16_t>, std::uint16_t> arenas_;

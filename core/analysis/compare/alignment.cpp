@@ -1,7 +1,6 @@
 #include "core/analysis/compare/alignment.h"
 
 #include "core/analysis/overview.h"
-#include "core/analysis/samplers.h"
 
 namespace vramscope {
 namespace {
@@ -41,7 +40,7 @@ std::vector<TotalsExtent> sampleOtherRun(const Recording& recording, std::span<c
         otherEdges.push_back(std::max(*time, otherEdges.empty() ? 0 : otherEdges.back()));
     }
     if (otherEdges.size() < 2) return {};
-    std::vector<TotalsExtent> columns = sampleMemory(other.memory.at(*device), otherEdges, other.range.end);
+    std::vector<TotalsExtent> columns = other.memory.at(*device).sample(otherEdges, other.range.end);
     columns.resize(edges.size() - 1);
     return columns;
 }

@@ -30,7 +30,7 @@ public:
         profile_.omitsEarlierMemory = metadata.sourceFormat == "trace" && scope_.device == kCpu;
         none_ = {scope_.device && metadata.hasLifetimes ? 0 : kUnknown, scope_.device ? 0 : kUnknown,
                  recording.gpuWork.empty() ? kUnknown : 0,
-                 metadata.hasTime && !recording.operators.empty() ? 0 : kUnknown};
+                 metadata.hasTime && recording.operatorCount() > 0 ? 0 : kUnknown};
     }
 
     Profile run() {

@@ -120,7 +120,7 @@ RankSummary summariseRank(const Recording& recording) {
     for (std::size_t i = first; i < steps.size(); ++i) ranges.push_back(steps[i].range);
     if (ranges.empty()) ranges.push_back(range);
     if (recording.metadata.hasTime) summary.period = usual(ranges, std::mem_fn(&TimeRange::duration));
-    if (!recording.operators.empty() && recording.metadata.hasTime) {
+    if (recording.operatorCount() > 0 && recording.metadata.hasTime) {
         const CpuWaits waits(recording);
         summary.dataWait = usual(ranges, [&](TimeRange step) { return waits.within(CpuWaits::Data, step); });
         summary.communication =

@@ -101,6 +101,8 @@ std::vector<std::string> limitsOf(const Recording& recording) {
     const auto device = mainDevice(recording);
     if (std::string why = whyNoBlocks(recording, device); !why.empty()) return {why};
     std::vector<std::string> limits;
+    if (recording.isOversize())
+        limits.push_back(std::string("Time was not examined, and no settings were tried. ") + kWhyOversize);
     if (std::string why = whyNoStacks(recording); !why.empty()) limits.push_back(why);
     const DeviceMemory& memory = recording.memory.at(*device);
     std::size_t rounds = 0;

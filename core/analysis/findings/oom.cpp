@@ -257,7 +257,7 @@ private:
 
     Examination& exam_;
     MemoryEventId oom_;
-    const MemoryEvent& event_;
+    const MemoryEvent event_;
     const std::vector<Leak>& leaks_;
     std::int64_t request_, allocated_, reserved_;
     SegmentMap map_;

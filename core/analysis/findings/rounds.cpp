@@ -5,9 +5,8 @@ namespace {
 
 std::vector<std::size_t> endsOf(const Column<Step>& steps, const DeviceMemory& memory, std::size_t moment) {
     std::vector<std::size_t> ends;
-    std::size_t end = 0;
     for (const Step& step : steps) {
-        end = memory.eventsBefore(step.range.end + 1, end);
+        const std::size_t end = memory.eventsBefore(step.range.end + 1);
         if (end > moment) break;
         ends.push_back(end);
     }
@@ -63,9 +62,9 @@ std::vector<Rounds> roundsUpTo(const Recording& recording, const DeviceMemory& m
     // one.
     Rounds calls;
     for (const Phase& phase : recording.phases) {
-        const std::size_t end =
-            memory.eventsBefore(phase.range.start, calls.ends.empty() ? 0 : calls.ends.back());
-        if (phase.kind == PhaseKind::Forward && end <= moment) calls.ends.push_back(end);
+        if (phase.kind != PhaseKind::Forward) continue;
+        if (const std::size_t end = memory.eventsBefore(phase.range.start); end <= moment)
+            calls.ends.push_back(end);
     }
     if (recording.steps().empty() || recording.steps()[0].kind == StepKind::ModuleCall) return {calls};
     Rounds steps{.ends = endsOf(recording.steps(), memory, moment), .areSteps = true};

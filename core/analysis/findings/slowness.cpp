@@ -179,9 +179,10 @@ private:
 
 std::vector<Finding> findSlowness(const Recording& recording) {
     const bool isTimed =
-        recording.metadata.hasTime && (!recording.operators.empty() || !recording.gpuWork.empty());
-    return isTimed && !recording.metadata.isOfSeveralRanks() ? SlownessFinder(recording).run()
-                                                             : std::vector<Finding>();
+        recording.metadata.hasTime && (recording.operatorCount() > 0 || !recording.gpuWork.empty());
+    return isTimed && !recording.metadata.isOfSeveralRanks() && !recording.isOversize()
+               ? SlownessFinder(recording).run()
+               : std::vector<Finding>();
 }
 
 } // namespace vramscope

@@ -103,10 +103,11 @@ private:
     void findCalls() {
         std::vector<std::int8_t> hasFormula(recording_.strings.size() + 1);
         HashMap<std::pair<std::uint64_t, std::uint32_t>, std::optional<Flops>> known;
-        const std::size_t last = recording_.operatorsBefore(range_.end + 1);
-        for (std::size_t i = recording_.operatorsBefore(range_.start); i < last; ++i) {
-            const SliceId id = recording_.operators[i];
+        const std::size_t last = recording_.slicesBefore(range_.end + 1);
+        for (std::size_t i = recording_.slicesBefore(range_.start); i < last; ++i) {
+            const SliceId id(i);
             const Slice& slice = recording_.slices[id];
+            if (!slice.isOperator()) continue;
             hasInputs_ = hasInputs_ || slice.inputs;
             std::int8_t& has = hasFormula[slice.name.raw()];
             if (has == 0) has = hasFlopFormula(recording_.text(slice.name)) ? 1 : -1;

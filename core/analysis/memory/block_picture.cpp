@@ -26,12 +26,19 @@ public:
     /// Moments must not decrease.
     std::vector<BlockPicture::Run> columnAt(std::size_t moment) {
         std::erase_if(alive_, [moment](const Alive& block) { return block.end < moment; });
-        for (; next_ < moment; ++next_) {
-            if (const std::size_t end = memory_.endIndexOf(next_);
-                end >= moment && (frame_.query.empty() || search_.matches(memory_.events[next_])))
+        const auto add = [&](std::size_t origin) {
+            if (const std::size_t end = memory_.endIndexOf(origin);
+                end >= moment && (frame_.query.empty() || search_.matches(memory_.events[origin])))
                 alive_.push_back(
-                    {end, static_cast<double>(memory_.events[next_].size), MemoryEventId(next_)});
+                    {end, static_cast<double>(memory_.events[origin].size), MemoryEventId(origin)});
+        };
+        if (constexpr std::size_t kLongJump = 1'000'000; moment - next_ > kLongJump) {
+            for (const MemoryEventId block : blocksAliveAt(memory_, moment)) {
+                if (block.index() >= next_) add(block.index());
+            }
+            next_ = moment;
         }
+        for (; next_ < moment; ++next_) add(next_);
         auto top = static_cast<double>(totalsAfter(memory_, moment).allocated);
         for (const Alive& block : alive_) top -= block.size;
         top = frame_.query.empty() ? std::max(0.0, top) : 0;

@@ -15,7 +15,7 @@ void sortByBytes(std::vector<Holder>& holders) {
 } // namespace
 
 std::string whyNoGroups(const Recording& recording, GroupBy grouping) {
-    if (grouping == GroupBy::Site) return recording.operators.empty() ? whyNoStacks(recording) : "";
+    if (grouping == GroupBy::Site) return recording.operatorCount() == 0 ? whyNoStacks(recording) : "";
     if (grouping == GroupBy::Module && recording.modules.empty())
         return "This recording names no modules. Attach vramscope to the job, or add a trace made with "
                "with_stack=True.";
@@ -54,7 +54,7 @@ std::uint32_t BlockGrouper::groupOf(MemoryEventId block) {
 }
 
 std::vector<Holder> holdersOf(BlockGrouper& grouper, std::span<const MemoryEventId> blocks) {
-    const Column<MemoryEvent>& events = grouper.memory().events;
+    const MemoryEvents& events = grouper.memory().events;
     std::vector<Holder> holders;
     for (const MemoryEventId block : blocks) {
         const std::uint32_t group = grouper.groupOf(block);

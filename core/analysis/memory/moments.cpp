@@ -1,7 +1,6 @@
 #include "core/analysis/memory/moments.h"
 
 #include "core/analysis/overview.h"
-#include "core/analysis/samplers.h"
 #include "core/store/memory_state.h"
 
 namespace vramscope {
@@ -17,6 +16,13 @@ std::size_t afterBaseline(const DeviceMemory& memory, std::size_t moment) {
 }
 
 } // namespace
+
+MemoryEventId highestEventIn(const DeviceMemory& memory, TimeRange range) {
+    const std::size_t first = memory.eventsBefore(range.start);
+    const std::size_t last = memory.eventsBefore(range.end + 1);
+    if (first >= last) return first > 0 ? MemoryEventId(first - 1) : MemoryEventId();
+    return memory.pyramid.highest(memory.events, first, last);
+}
 
 std::size_t peakMomentIn(const DeviceMemory& memory, TimeRange range) {
     return afterBaseline(memory, highestEventIn(memory, range).raw());

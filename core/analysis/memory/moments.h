@@ -23,4 +23,7 @@ std::string whyNoSegments(const Recording& recording, std::optional<int> device)
 /// The same for the stacks of allocations.
 std::string whyNoStacks(const Recording& recording);
 
+/// The event with the most allocated bytes in `range`, or else the last before it.
+MemoryEventId highestEventIn(const DeviceMemory& memory, TimeRange range);
+
 } // namespace vramscope

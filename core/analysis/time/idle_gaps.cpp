@@ -2,7 +2,7 @@
 
 #include "core/analysis/labels.h"
 #include "core/analysis/memory/site_finder.h"
-#include "core/analysis/samplers.h"
+#include "core/store/lane_view.h"
 
 namespace vramscope {
 namespace {
@@ -59,13 +59,13 @@ private:
                 continue;
             const LaneView lane(recording_, TrackId(track), 0);
             for (std::size_t i = lane.firstReaching(range.start);
-                 i < lane.size() && lane.rangeOf(i).start < range.end; ++i) {
-                const Duration overlap = range.overlap(lane.rangeOf(i));
+                 i < lane.size() && lane[i].range.start < range.end; ++i) {
+                const Duration overlap = range.overlap(lane[i].range);
                 covered += overlap;
                 // One that is far longer than the gap, such as a compiled region, does not explain it.
-                if (overlap <= most || lane.rangeOf(i).duration() > 4 * range.duration()) continue;
+                if (overlap <= most || lane[i].range.duration() > 4 * range.duration()) continue;
                 most = overlap;
-                longest = std::get<SliceId>(lane.at(i));
+                longest = SliceId(lane.rowAt(i));
             }
         }
         return {longest, covered};

@@ -17,9 +17,9 @@ Table stepTable(const Recording& recording, const Scope& scope) {
                          ? "This recording has no timed steps. With torch.profiler, call its step()."
                          : "No step ran in this range.";
     if (!recording.metadata.hasTime) return table;
-    if (!recording.operators.empty()) table.note = utilisationOf(recording, scope.range).describe();
+    if (recording.operatorCount() > 0) table.note = utilisationOf(recording, scope.range).describe();
     std::optional<GpuTime> gpu;
-    if (const auto device = gpuFor(recording, scope.device)) {
+    if (const auto device = gpuFor(recording, scope.device); device && !recording.isOversize()) {
         gpu.emplace(recording, *device);
         table.headings.insert(
             table.headings.end(),
@@ -64,7 +64,8 @@ Table idleTable(const Recording& recording, Grouping grouping, const Scope& scop
     const auto device = gpuFor(recording, scope.device);
     table.whyEmpty =
         device ? "The GPU was never idle between two kernels in this range." : whyNoKernels(recording);
-    if (!device) return table;
+    if (device && recording.isOversize()) table.whyEmpty = kWhyOversize;
+    if (!device || recording.isOversize()) return table;
     // Gaps with the same cause, call and stack have the same description.
     HashMap<std::pair<std::uint64_t, std::uint32_t>, std::uint32_t> nameOfKey;
     std::map<std::string, std::uint32_t> nameIndexes;

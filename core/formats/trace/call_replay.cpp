@@ -239,7 +239,7 @@ private:
              .startsOutermostModule = std::exchange(thread.startsOutermostModule, false),
              .inputs = call.inputs},
             isNode);
-        const SliceId slice = recording_.operators.back();
+        const SliceId slice(recording_.slices.size() - 1);
         ends_.push({end, cookie_, thread.id, false});
         thread.nested.push_back({end, slice, cookie_});
         dropEnded(thread, call.start);

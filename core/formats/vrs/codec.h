@@ -58,13 +58,18 @@ std::string encodeRows(std::span<Row> rows) {
 template <class Row>
 std::vector<Row> decodeRows(std::string_view bytes, std::size_t count) {
     std::vector<Row> rows(count);
+    if (count == 0) return rows;
     std::vector<Values> table;
+    columns(rows[0], [&](auto&... fields) {
+        while (table.size() < sizeof...(fields)) {
+            const std::array defaults{toValue(fields)...};
+            table.push_back(bytes.empty() ? Values(count, defaults[table.size()]) : takeColumn(bytes, count));
+        }
+    });
     for (std::size_t i = 0; i < count; ++i) {
         columns(rows[i], [&](auto&... fields) {
-            while (!bytes.empty() && table.size() < sizeof...(fields))
-                table.push_back(takeColumn(bytes, count));
             std::size_t column = 0;
-            ((column < table.size() ? fromValue(fields, table[column++][i]) : void()), ...);
+            (fromValue(fields, table[column++][i]), ...);
         });
     }
     return rows;

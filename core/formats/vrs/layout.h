@@ -13,7 +13,7 @@ static_assert(std::endian::native == std::endian::little);
 
 inline constexpr std::array<char, 8> kMagic{'\x89', 'V', 'R', 'S', '\r', '\n', '\x1A', '\n'};
 inline constexpr std::uint16_t kMajorVersion = 1;
-inline constexpr std::uint16_t kMinorVersion = 1;
+inline constexpr std::uint16_t kMinorVersion = 2;
 /// Feature bit: the file may hold kinds of row and facts that a reader of version 1.0 would get wrong.
 inline constexpr std::uint32_t kRowsOfVersion11 = 1;
 inline constexpr std::size_t kMaxChunkRows = 1 << 16;
@@ -46,6 +46,7 @@ enum class ChunkType : std::uint32_t {
     Gaps = fourLetters("GAPS"),
     Markers = fourLetters("MARK"),
     Clock = fourLetters("TIME"),
+    Preview = fourLetters("VIEW"),
     End = fourLetters("DONE"),
 };
 
@@ -54,7 +55,8 @@ struct ChunkHeader {
     std::uint32_t storedBytes;
     std::uint32_t plainBytes;
     std::uint32_t rows;
-    std::uint64_t firstRow; // Its number in the table.
+    std::uint64_t
+        firstRow; // Its number in the table. In the End chunk: where the Preview chunk starts, or 0.
     std::int32_t device;
     std::uint32_t checksum; // CRC-32 of the fields above and the stored bytes.
 };
@@ -64,6 +66,10 @@ static_assert(sizeof(FileHeader) == 16 && sizeof(ChunkHeader) == 32);
 struct StoredSlice {
     Slice slice;
     Duration duration = kUnknown;
+
+    Timestamp end() const {
+        return duration == kUnknown ? kNever : slice.start + std::min(duration, kNever / 4);
+    }
 };
 
 struct SliceEnd {

@@ -1,122 +1,31 @@
 #include "core/formats/vrs/reader.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <cstring>
+
 #include "core/base/text.h"
 #include "core/formats/unreadable.h"
 #include "core/formats/vrs/codec.h"
-#include "core/formats/vrs/metadata_json.h"
-#include "core/store/store.h"
+#include "core/store/budget.h"
 
 namespace vramscope::vrs {
 namespace {
 
-bool readExactly(Input& input, void* target, std::size_t size) {
-    return input.readFully(static_cast<char*>(target), size) == size;
+constexpr const char* kBadChecksum = "a checksum does not match";
+constexpr const char* kBadSize = "a chunk has an impossible size";
+
+template <class Header>
+Header headerAt(std::string_view bytes) {
+    Header header{};
+    std::memcpy(&header, bytes.data(), sizeof header);
+    return header;
 }
 
-class ChunkLoader {
-public:
-    ChunkLoader(Store& store, const ChunkHeader& header, std::string_view plain)
-        : store_(store), recording_(store.current()), header_(header), plain_(plain) {}
-
-    void load() {
-        switch (header_.type) {
-        case ChunkType::Metadata:
-            store_.metadata() = decodeMetadata(plain_);
-            return;
-        case ChunkType::Strings:
-            return loadStrings();
-        case ChunkType::Stacks:
-            return loadInto(recording_.stacks);
-        case ChunkType::Modules:
-            return loadInto(recording_.moduleUpdates);
-        case ChunkType::Tracks:
-            return loadInto(recording_.tracks);
-        case ChunkType::Slices:
-            return loadSlices();
-        case ChunkType::SliceEnds:
-            for (const SliceEnd& row : rows<SliceEnd>()) store_.endSlice(row.slice, row.end);
-            return;
-        case ChunkType::GpuWork:
-            return loadInto(recording_.gpuWork);
-        case ChunkType::Memory:
-            return loadIntoDevice(&DeviceMemory::events);
-        case ChunkType::Usage:
-            return loadIntoDevice(&DeviceMemory::usage);
-        case ChunkType::Steps:
-            return loadInto(recording_.stepCandidates);
-        case ChunkType::Phases:
-            return loadInto(recording_.phases);
-        case ChunkType::Gaps:
-            return loadInto(recording_.gaps);
-        case ChunkType::Markers:
-            return loadInto(recording_.markers);
-        case ChunkType::Clock:
-            for (const Clock& row : rows<Clock>()) store_.extendTo(row.time);
-            return;
-        default: // From a later minor version.
-            return;
-        }
-    }
-
-private:
-    template <class Row>
-    std::vector<Row> rows() const {
-        return decodeRows<Row>(plain_, header_.rows);
-    }
-
-    void expectAfter(std::size_t rowsSoFar) const {
-        if (header_.firstRow != rowsSoFar) throw InvalidRow("a chunk is missing or repeated");
-    }
-
-    template <class Row>
-    void loadInto(const Column<Row>& table) {
-        expectAfter(table.size());
-        for (const Row& row : rows<Row>()) store_.add(row);
-    }
-
-    template <class Row>
-    void loadIntoDevice(Column<Row> DeviceMemory::*table) {
-        const auto memory = recording_.memory.find(header_.device);
-        expectAfter(memory == recording_.memory.end() ? 0 : (memory->second.*table).size());
-        for (const Row& row : rows<Row>()) store_.add(header_.device, row);
-    }
-
-    void loadStrings() {
-        expectAfter(recording_.strings.size());
-        if (plain_.empty()) throw InvalidRow("a chunk of strings is empty");
-        for (const std::uint64_t length : takeColumn(plain_, header_.rows)) {
-            if (length > plain_.size()) throw InvalidRow("a string is cut short");
-            store_.add(std::string(plain_.substr(0, length)));
-            plain_.remove_prefix(length);
-        }
-    }
-
-    void loadSlices() {
-        expectAfter(recording_.slices.size());
-        for (const StoredSlice& row : rows<StoredSlice>()) {
-            const SliceId id = store_.add(row.slice);
-            if (row.duration != kUnknown)
-                store_.endSlice(id, row.slice.start + std::min(row.duration, Store::kMaxTime));
-        }
-    }
-
-    Store& store_;
-    const Recording& recording_;
-    const ChunkHeader& header_;
-    std::string_view plain_;
-};
-
-void checkSizes(const ChunkHeader& header) {
-    if (std::max(header.storedBytes, header.plainBytes) > kMaxChunkBytes || header.rows > kMaxChunkRows)
-        throw InvalidRow("a chunk has an impossible size");
-}
-
-/// Returns whether it was the last.
-bool loadChunk(const ChunkHeader& header, std::string_view stored, Store& store) {
-    if (checksumOf(header, stored) != header.checksum) throw InvalidRow("a checksum does not match");
-    if (header.type != ChunkType::End) ChunkLoader(store, header, inflate(stored, header.plainBytes)).load();
-    return header.type == ChunkType::End;
+bool hasPossibleSize(const ChunkHeader& header) {
+    return std::max(header.storedBytes, header.plainBytes) <= kMaxChunkBytes && header.rows <= kMaxChunkRows;
 }
 
 void checkVersion(const FileHeader& header) {
@@ -127,23 +36,94 @@ void checkVersion(const FileHeader& header) {
     }
 }
 
-/// Returns what was wrong with the file, or nothing if it was whole.
-std::string readChunks(Input& input, Store& store) {
-    std::size_t offset = sizeof(FileHeader);
-    try {
-        ChunkHeader header{};
-        std::string stored;
-        for (; readExactly(input, &header, sizeof header); offset += sizeof header + stored.size()) {
-            checkSizes(header);
-            stored.resize(header.storedBytes);
-            if (!readExactly(input, stored.data(), stored.size())) break;
-            if (loadChunk(header, stored, store)) return {};
-        }
-    } catch (const InvalidRow& problem) {
-        return "is damaged at byte " + std::to_string(offset) + " (" + problem.what() + ")";
-    }
-    return "is unfinished (it was cut short, its recorder was killed, or it is still being written)";
+/// With its size. Nothing for a pipe, which opening would wait for and reading would empty.
+std::pair<UniqueFd, std::uint64_t> openPlainFile(const std::string& path) {
+    struct stat facts {};
+    if (stat(path.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) return {};
+    return {UniqueFd(open(path.c_str(), O_RDONLY | O_CLOEXEC)), facts.st_size};
 }
+
+class FileReader {
+public:
+    FileReader(Input& input, Store& store, FileArchive* archive) : input_(input), loader_(store, archive) {}
+
+    /// Returns what was wrong with the file, or nothing if it was whole.
+    std::string run() {
+        bool isComplete = false;
+        while (!isComplete && input_.peek(sizeof(ChunkHeader)).size() >= sizeof(ChunkHeader)) {
+            const auto header = headerAt<ChunkHeader>(input_.peek(0));
+            const std::uint64_t offset = input_.position();
+            if (const auto stored = soundContent(header)) {
+                load(header, *stored, offset);
+                input_.skip(sizeof header + stored->size());
+                isComplete = header.type == ChunkType::End;
+                continue;
+            }
+            const bool isCut =
+                hasPossibleSize(header) && input_.peek(0).size() < sizeof header + header.storedBytes;
+            if (findNextChunk() || !isCut)
+                markDamage(header, offset, hasPossibleSize(header) ? kBadChecksum : kBadSize);
+        }
+        if (damagedPlaces_ == 0 && isComplete) return {};
+        if (damagedPlaces_ == 0)
+            return "is unfinished (it was cut short, its recorder was killed, or it is still being written)";
+        missing_ = loader_.salvage().finish();
+        return "is damaged at " + firstDamage_ +
+               (damagedPlaces_ > 1 ? " and in " + formatCount(damagedPlaces_ - 1, "more place") : "") +
+               (isComplete ? "" : ", and lacks its end");
+    }
+
+    /// Empty unless it is damaged.
+    const std::string& missing() const { return missing_; }
+
+private:
+    std::optional<std::string_view> soundContent(const ChunkHeader& header) {
+        if (!hasPossibleSize(header)) return std::nullopt;
+        const std::string_view stored =
+            input_.peek(sizeof header + header.storedBytes).substr(sizeof header, header.storedBytes);
+        return stored.size() == header.storedBytes && checksumOf(header, stored) == header.checksum
+                   ? std::optional(stored)
+                   : std::nullopt;
+    }
+
+    void load(const ChunkHeader& header, std::string_view stored, std::uint64_t offset) {
+        const bool wasSalvaging = damagedPlaces_ > 0;
+        try {
+            loader_.load(header, stored, offset + sizeof header);
+        } catch (const InvalidRow& problem) {
+            markDamage(header, offset, problem.what());
+            if (!wasSalvaging) load(header, stored, offset); // For the rows after the one at fault.
+        }
+    }
+
+    void markDamage(const ChunkHeader& claim, std::uint64_t offset, const std::string& cause) {
+        if (offset == lastDamage_) return;
+        lastDamage_ = offset;
+        if (damagedPlaces_++ == 0) firstDamage_ = "byte " + std::to_string(offset) + " (" + cause + ")";
+        loader_.salvage().markDamage(claim);
+    }
+
+    /// Skips to the next sound chunk, or else to the end.
+    bool findNextChunk() {
+        const auto isLetter = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
+        for (input_.skip(1); input_.peek(sizeof(ChunkHeader)).size() >= sizeof(ChunkHeader); input_.skip(1)) {
+            const std::string_view rest = input_.peek(0);
+            if (!std::all_of(rest.begin(), rest.begin() + 4, isLetter)) continue;
+            const auto header = headerAt<ChunkHeader>(rest);
+            // A file could be full of headers that each cost a long checksum.
+            if (!hasPossibleSize(header) || bytesTried_ > 4 * (kMaxChunkBytes + input_.position())) continue;
+            if (soundContent(header)) return true;
+            bytesTried_ += header.storedBytes;
+        }
+        return false;
+    }
+
+    Input& input_;
+    ChunkLoader loader_;
+    std::int64_t damagedPlaces_ = 0;
+    std::uint64_t lastDamage_ = 0, bytesTried_ = 0;
+    std::string firstDamage_, missing_;
+};
 
 } // namespace
 
@@ -162,36 +142,71 @@ void StreamReader::feed(std::string_view bytes) {
 
 std::size_t StreamReader::take(std::string_view bytes) {
     if (!hasHeader_) {
-        FileHeader header;
-        if (bytes.size() < sizeof header) return 0;
-        std::memcpy(&header, bytes.data(), sizeof header);
+        if (bytes.size() < sizeof(FileHeader)) return 0;
+        const auto header = headerAt<FileHeader>(bytes);
         if (header.magic != kMagic) return 1;
         checkVersion(header);
         hasHeader_ = true;
         return sizeof header;
     }
-    ChunkHeader header{};
-    if (bytes.size() < sizeof header) return 0;
-    std::memcpy(&header, bytes.data(), sizeof header);
-    checkSizes(header);
-    if (bytes.size() < sizeof header + header.storedBytes) return 0;
-    isComplete_ = loadChunk(header, bytes.substr(sizeof header, header.storedBytes), store_);
-    return sizeof header + header.storedBytes;
+    if (bytes.size() < sizeof(ChunkHeader)) return 0;
+    const auto header = headerAt<ChunkHeader>(bytes);
+    if (!hasPossibleSize(header)) throw InvalidRow(kBadSize);
+    const std::string_view stored = bytes.substr(sizeof header, header.storedBytes);
+    if (stored.size() < header.storedBytes) return 0;
+    if (checksumOf(header, stored) != header.checksum) throw InvalidRow(kBadChecksum);
+    loader_.load(header, stored);
+    isComplete_ = header.type == ChunkType::End;
+    return sizeof header + stored.size();
 }
 
-void read(Input& input, Store& store) {
-    FileHeader header;
-    if (!readExactly(input, &header, sizeof header) || header.magic != kMagic)
+void read(Input& input, Store& store, const std::string& path) {
+    const std::string_view start = input.peek(sizeof(FileHeader));
+    if (start.size() < sizeof(FileHeader) || headerAt<FileHeader>(start).magic != kMagic)
         throw Unreadable("is cut short inside its header. Copy it again, or record it again.");
-    checkVersion(header);
-    const std::string problem = readChunks(input, store);
+    checkVersion(headerAt<FileHeader>(start));
+    input.skip(sizeof(FileHeader));
+
+    std::shared_ptr<FileArchive> archive;
+    if (UniqueFd file = openPlainFile(path).first) {
+        archive = std::make_shared<FileArchive>(std::move(file), path);
+        store.pageFrom(archive, budget::keptOfFile());
+    }
+    FileReader reader(input, store, archive.get());
+    const std::string problem = reader.run();
     if (problem.empty()) return;
     const Recording& recording = store.current();
     if (recording.eventCount() == 0 && recording.range.end == 0)
-        throw Unreadable(problem + ", and holds no events before that. Copy it again, or record it again.");
-    store.metadata().notices["file"] = "The file " + problem + ". What could be read reaches " +
-                                       formatDuration(recording.range.end) +
-                                       " and may be incomplete near its end.";
+        throw Unreadable(problem +
+                         ", and holds no events that can be read. Copy it again, or record it again.");
+    store.metadata().notices["file"] =
+        "The file " + problem + ". " +
+        (reader.missing().empty() ? "What could be read reaches " + formatDuration(recording.range.end) +
+                                        " and may be incomplete near its end."
+                                  : "All that is intact was read. " + reader.missing());
+}
+
+RecordingPtr readPreview(const std::string& path) {
+    const auto [file, size] = openPlainFile(path);
+    const auto bytesAt = [&file = file](std::uint64_t offset, std::size_t count) {
+        std::string bytes(count, '\0');
+        if (pread(file.get(), bytes.data(), count, static_cast<off_t>(offset)) != std::ssize(bytes))
+            throw InvalidRow("cut short");
+        return bytes;
+    };
+    try {
+        const auto last = headerAt<ChunkHeader>(
+            bytesAt(size - sizeof(ChunkHeader) - deflate({}).size(), sizeof(ChunkHeader)));
+        if (last.type != ChunkType::End || last.firstRow == 0) return nullptr;
+        const auto header = headerAt<ChunkHeader>(bytesAt(last.firstRow, sizeof(ChunkHeader)));
+        if (header.type != ChunkType::Preview || !hasPossibleSize(header)) return nullptr;
+        Store store;
+        StreamReader reader(store);
+        reader.feed(inflate(bytesAt(last.firstRow + sizeof header, header.storedBytes), header.plainBytes));
+        return reader.isComplete() ? store.snapshot() : nullptr;
+    } catch (const InvalidRow&) {
+        return nullptr;
+    }
 }
 
 } // namespace vramscope::vrs

@@ -2,7 +2,7 @@
 
 #include "core/base/file.h"
 #include "core/base/progress.h"
-#include "core/formats/vrs/layout.h"
+#include "core/formats/vrs/file_archive.h"
 #include "core/store/recording.h"
 
 namespace vramscope::vrs {
@@ -11,25 +11,32 @@ namespace vramscope::vrs {
 /// Every function throws Error if the file cannot be written.
 class Writer {
 public:
-    explicit Writer(OutputFile& file, Progress* progress = nullptr);
+    using Sink = std::function<void(std::string_view bytes)>;
+
+    /// `archive` is told of every chunk.
+    explicit Writer(Sink sink, Progress* progress = nullptr, FileArchive* archive = nullptr);
+    explicit Writer(OutputFile& file, Progress* progress = nullptr, FileArchive* archive = nullptr)
+        : Writer([&file](std::string_view bytes) { file.write(bytes); }, progress, archive) {}
 
     /// Writes what `recording` has gained since the last call.
     void append(const Recording& recording);
-    /// Marks the file as complete.
-    void close();
+    /// The same, and marks the file as complete.
+    void finish(const Recording& recording);
 
 private:
     void writeChunk(ChunkType type, std::string_view plain, std::size_t rows = 0, std::size_t firstRow = 0,
                     int device = 0);
     template <class RowAt>
     void writeRows(ChunkType type, std::size_t first, std::size_t last, const RowAt& rowAt, int device = 0);
-    template <class Row>
-    void writeNewRows(ChunkType type, const Column<Row>& table, int device = 0);
+    template <class Table>
+    void writeNewRows(ChunkType type, const Table& table, int device = 0);
     void writeStrings(const Column<std::string>& strings);
     void writeSlices(const Recording& recording);
 
-    OutputFile& file_;
+    Sink sink_;
     Progress* progress_;
+    FileArchive* archive_;
+    std::uint64_t offset_ = sizeof(FileHeader);
     std::optional<Metadata> metadata_;
     std::map<std::pair<ChunkType, int>, std::size_t> rowsWritten_;
     std::vector<SliceId> running_;

@@ -1,0 +1,17 @@
+// How much memory recordings may take. VRAMSCOPE_MEMORY_MIB sets it.
+#pragma once
+
+#include <cstddef>
+
+namespace vramscope::budget {
+
+/// For the first events of a recording, which stay in memory. The rest are read back from its file.
+std::size_t keptOfCapture();
+std::size_t keptOfFile();
+/// For all the recordings of this process together.
+std::size_t pageCache();
+std::size_t sketchCache();
+/// The most events that an analysis may hold something for, each.
+std::size_t eventsAtOnce();
+
+} // namespace vramscope::budget

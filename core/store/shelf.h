@@ -1,0 +1,49 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <unordered_map>
+
+#include "core/base/progress.h"
+
+namespace vramscope {
+
+/// One table's place in a cache of things that can be made again. What was used longest ago goes first,
+/// whichever shelf it is on. For any thread.
+class Shelf {
+public:
+    /// Two caches, so that a scan through the rows does not push out what drawing needs.
+    enum class Kind { Pages, Sketches };
+
+    explicit Shelf(Kind kind);
+    Shelf(const Shelf&) = delete;
+    Shelf& operator=(const Shelf&) = delete;
+    ~Shelf();
+
+    /// Null if it is not there. Then it throws Cancelled if this thread's work is.
+    std::shared_ptr<const void> find(std::size_t key);
+    void put(std::size_t key, std::shared_ptr<const void> thing, std::size_t bytes);
+
+private:
+    struct Cache;
+    struct Entry {
+        Shelf* shelf;
+        std::size_t key, bytes;
+        std::shared_ptr<const void> thing;
+    };
+
+    Cache* cache_;
+    std::unordered_map<std::size_t, std::list<Entry>::iterator> entries_;
+};
+
+/// While it lives, cancelling `progress` stops this thread's next read from a recording's file. That ends
+/// any analysis of a long recording, which thus need not check.
+class CancellableReads {
+public:
+    explicit CancellableReads(Progress& progress);
+    CancellableReads(const CancellableReads&) = delete;
+    CancellableReads& operator=(const CancellableReads&) = delete;
+    ~CancellableReads();
+};
+
+} // namespace vramscope

@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+"""Runs the capture tests on other builds of PyTorch and Python, checks the agent's offsets against each
+one's headers, and prints the table for docs/testing.md. Needs a release build, and micromamba for any Python
+but this one. Each build takes about 6 GB in vramscope's cache folder."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("VRAMSCOPE_CACHE", Path.home() / ".cache/vramscope"))
+NEWEST = re.search("torch==(.*)", (ROOT / "packaging/requirements-torch.txt").read_text())[1]
+
+# PyTorch, Python (None for this one), and whether PyTorch is conda-forge's.
+BUILDS = {
+    "old": ("2.4.1", None, False),
+    "2.4": ("2.4.1", "3.10", False),
+    "2.6": ("2.6.0", "3.12", False),
+    "2.8": ("2.8.0", "3.13", False),
+    "newest": (NEWEST, "3.14", False),
+    "conda": ("2.14.1", "3.13", True),
+}
+CORE_TESTS = ["cuda_memory", "harmless", "kernels", "operators", "steps"]
+OTHER_TESTS = ["package", "self_test", "windows"]
+DESCRIBE = """
+import json, platform, sysconfig, torch
+print(json.dumps([torch.__version__.split("+")[0], platform.python_version(), torch.version.cuda or "None",
+                  torch.__path__[0], sysconfig.get_path("include"), torch._C._GLIBCXX_USE_CXX11_ABI]))
+"""
+
+
+def install(name):
+    """Returns the build's interpreter."""
+    torch, python, is_conda = BUILDS[name]
+    folder = CACHE / "versions" / name
+    interpreter, stamp = folder / "bin/python", folder / "installed.txt"
+    if stamp.exists() and stamp.read_text() == repr(BUILDS[name]):
+        return interpreter
+    print(f"Installing {name} into {folder}", file=sys.stderr)
+    if python is None:
+        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+    else:
+        packages = [f"python={python}", *([f"pytorch={torch}=cpu*", "numpy"] if is_conda else ["pip"])]
+        subprocess.run(["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *packages], check=True)
+    if not is_conda:
+        pip = [interpreter, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--root-user-action=ignore"]
+        subprocess.run([*pip, f"torch=={torch}", "numpy", "setuptools"], check=True)
+    stamp.write_text(repr(BUILDS[name]))
+    return interpreter
+
+
+def offsets_match(torch_folder, python_headers, has_new_abi, has_cuda):
+    headers = Path(torch_folder, "include")
+    cuda_headers = CACHE / "nvidia/nvidia/cu13/include"
+    torch_options = [f"-D_GLIBCXX_USE_CXX11_ABI={has_new_abi:d}", f"-DHAS_CUDA={has_cuda:d}"]
+    torch_options += ["-isystem", headers, "-isystem", headers.resolve(), "-isystem", cuda_headers]
+    probes = {"torch_offsets.cpp": torch_options, "python_offsets.cpp": ["-isystem", python_headers]}
+    compiler = ["g++", "-std=c++20", "-fsyntax-only", "-fno-access-control", "-w", "-I", ROOT]
+    return all(
+        subprocess.run([*compiler, *options, Path(__file__).with_name(probe)]).returncode == 0
+        for probe, options in probes.items()
+    )
+
+
+def run_tests(interpreter, names):
+    """Whether they passed, and pytest's counts."""
+    files = [ROOT / f"tests/e2e/test_{name}.py" for name in names]
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(
+            [CACHE / "venv/bin/python", "-m", "pytest", "-q", "-m", "not gpu", "--basetemp", folder, *files],
+            env={**os.environ, "VRAMSCOPE_JOB_PYTHON": str(interpreter)},
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+    print(done.stdout, file=sys.stderr)
+    return done.returncode == 0, ", ".join(re.findall(r"\d+ (?:failed|passed|skipped|errors?)", done.stdout[-200:]))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("builds", nargs="*", help=f"of {', '.join(BUILDS)}; all by default")
+    parser.add_argument("--only", choices=["install", "offsets", "core"], help="stop after this")
+    arguments = parser.parse_args()
+    rows, all_pass = [], True
+    for name in arguments.builds or BUILDS:
+        interpreter = install(name)
+        if arguments.only == "install":
+            continue
+        torch, python, cuda, *facts = json.loads(subprocess.check_output([interpreter, "-c", DESCRIBE]))
+        match = offsets_match(*facts, cuda != "None")
+        tests = CORE_TESTS if arguments.only == "core" else CORE_TESTS + OTHER_TESTS
+        passed, counts = (True, "Not run") if arguments.only == "offsets" else run_tests(interpreter, tests)
+        all_pass &= match and passed
+        source = "conda-forge" if BUILDS[name][2] else "PyPI"
+        rows.append(f"| {torch} | {source} | {python} | {cuda} | {'Match' if match else 'DIFFER'} | {counts} |")
+    if rows:
+        print("| PyTorch | From | Python | CUDA | Offsets | Capture tests |", "|---" * 6 + "|", *rows, sep="\n")
+    return 0 if all_pass else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
