@@ -157,3 +157,6 @@ vramscope_layer(report
         report/text_grid.cpp
     USES vramscope_analysis vramscope_formats
     PRIVATE vramscope_resources nlohmann_json::nlohmann_json)
+
+# Its loops over byte planes are vectorised only at this level.
+set_source_files_properties(formats/vrs/codec.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -6,41 +6,17 @@
 
 #include "capture/agent/emitter.h"
 #include "capture/elf/symbol_table.h"
+#include "capture/agent/torch_layout.h"
 
 namespace vramscope::agent::cuda_memory_hooks {
 namespace {
 
+using namespace torch_layout;
 using protocol::Memory;
 using protocol::Notice;
 
 constexpr const char* kReportUsage = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE";
 constexpr const char* kReportOom = "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE";
-
-/// c10::Device.
-struct TorchDevice {
-    std::int8_t type, index;
-};
-
-/// The leading fields of PyTorch's TraceEntry.
-struct TraceEntry {
-    enum Action : int {
-        Alloc,
-        FreeRequested,
-        FreeCompleted,
-        SegmentAlloc,
-        SegmentFree,
-        SegmentMap,
-        SegmentUnmap,
-        Snapshot,
-        OutOfMemory
-    } action;
-    std::int8_t device;
-    std::uint64_t address;
-    std::array<void*, 2> context;
-    std::uint64_t stream;
-    std::int64_t size;
-    std::array<std::uint64_t, 2> pool; // Only if entriesNamePools.
-};
 
 struct NativeAllocator {
     void* object;

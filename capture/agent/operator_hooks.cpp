@@ -11,26 +11,14 @@
 #include "capture/agent/fork_guard.h"
 #include "capture/agent/operator_inputs.h"
 #include "capture/agent/step_clock.h"
+#include "capture/agent/torch_layout.h"
 
 namespace vramscope::agent::operator_hooks {
 namespace {
 
+using namespace torch_layout;
 using protocol::Notice;
 using protocol::Scope;
-
-struct ObserverContext {};
-
-/// at::RecordFunctionCallback.
-struct Callback {
-    std::unique_ptr<ObserverContext> (*start)(const RecordFunction*);
-    void (*end)(const RecordFunction*, ObserverContext*);
-    double samplingProbability = 1.0;
-    std::array<bool, 10> scopes{};
-    bool needsInputs = false, needsOutputs = false, needsIds = false;
-};
-static_assert(sizeof(Callback) == 40);
-
-enum TorchScope : std::uint8_t { kFunction = 0, kBackward = 1, kScript = 2, kCustomClass = 4, kUser = 7 };
 
 struct Torch {
     std::uint64_t (*addCallback)(Callback);
@@ -41,11 +29,6 @@ struct Torch {
     std::uint64_t (*currentThread)();
     std::size_t sequenceOffset; // 0 if unknown.
 } torch;
-
-// Distances from RecordFunction's sequence number. Only the string before it varies between builds.
-constexpr std::size_t kToInputs = 8;
-constexpr std::size_t kToForwardThread = 104;
-constexpr std::size_t kToAsyncFlag = 120;
 
 std::array<std::uint64_t, 3> handles{};
 

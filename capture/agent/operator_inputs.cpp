@@ -7,7 +7,6 @@
 namespace vramscope::agent::operator_inputs {
 namespace {
 
-constexpr std::uint32_t kTensorTag = 1;
 constexpr std::size_t kMostInputs = 32;
 
 /// A std::vector<c10::IValue> that owns nothing.

@@ -5,30 +5,19 @@
 #include <string>
 
 #include "capture/agent/library.h"
+#include "capture/agent/torch_layout.h"
 
 namespace vramscope::agent {
 
-struct RecordFunction;
-
 namespace operator_inputs {
+
+using namespace torch_layout;
 
 struct Support {
     bool shapes = false, typesAndValues = false;
 };
 
 Support bind(const Library& torchCpu);
-
-/// A c10::IValue. That of a tensor starts with the at::Tensor, which is one pointer.
-struct Value {
-    const void* tensorImpl;
-    std::uint32_t tag;
-};
-
-/// RecordFunction's c10::ArrayRef of them.
-struct Values {
-    const Value* first = nullptr;
-    std::size_t count = 0;
-};
 
 /// As protocol::CallBegin::inputs says. Empty if a tensor has no plain shape, as a nested or a traced one.
 std::string describe(const RecordFunction* call, Values values, bool withValues);

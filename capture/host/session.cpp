@@ -73,7 +73,10 @@ CaptureSession::State CaptureSession::receive(const std::stop_token& stop) {
         isOver = stop.stop_requested() || launch_->job().poll();
         source_ = chooser_->next(isOver);
     }
-    if (source_) source_->store().pageFrom(file_->archive(), budget::keptOfCapture());
+    if (source_) {
+        source_->store().pageFrom(file_->archive(), budget::keptOfCapture());
+        source_->store().setLive(true);
+    }
     const PeriodicTask writer(options_.isStream ? kStreamPeriod : kFilePeriod, [this] {
         if (const RecordingPtr latest = recording()) file_->append(*latest);
     });
@@ -100,7 +103,7 @@ bool CaptureSession::noticeIfFull() {
     const Recording& recording = source_->store().current();
     const char* cause = recording.eventCount() > Store::kMaxRows - kRoomForTheRest
                             ? "a recording can hold no more events"
-                        : recording.isOversize() && !file_->problem().empty()
+                        : recording.eventCount() > budget::eventsAtOnce() && !file_->problem().empty()
                             ? "its file could not be written, and memory could hold no more"
                             : nullptr;
     if (cause != nullptr)
@@ -121,6 +124,7 @@ void CaptureSession::publish() {
 void CaptureSession::complete() {
     source_->finish();
     Store& store = source_->store();
+    store.setLive(false);
     const auto steps = options_.steps ? firstWholeSteps(store.current(), *options_.steps) : std::nullopt;
     if (options_.steps && !steps) {
         store.metadata().setNotice("steps",

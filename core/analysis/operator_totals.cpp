@@ -1,6 +1,7 @@
 #include "core/analysis/operator_totals.h"
 
 #include "core/analysis/gpu_activity.h"
+#include "core/base/cancellable_work.h"
 #include "core/base/hash_map.h"
 #include "core/store/lane_view.h"
 
@@ -45,6 +46,7 @@ void forEachAllocation(const Recording& recording, const Scope& scope,
         if (scope.device && *scope.device != device) continue;
         const std::size_t last = memory.eventsBefore(scope.range.end + 1);
         for (std::size_t i = memory.eventsBefore(scope.range.start); i < last; ++i) {
+            CancellableWork::check(i);
             if (memory.events[i].action == MemoryAction::Alloc && memory.events[i].op)
                 visit(memory, MemoryEventId(i));
         }
@@ -63,6 +65,7 @@ void forEachOperatorCost(const Recording& recording, const Scope& scope,
     };
 
     for (std::size_t i = first; i < first + costs.size(); ++i) {
+        CancellableWork::check(i);
         const Duration duration = recording.rangeOf(SliceId(i)).duration();
         costs[i - first].selfCpu += duration;
         costs[i - first].totalCpu = duration;
@@ -82,6 +85,7 @@ void forEachOperatorCost(const Recording& recording, const Scope& scope,
     });
 
     for (std::size_t i = first; i < first + costs.size(); ++i) {
+        CancellableWork::check(i);
         const TimeRange range = recording.rangeOf(SliceId(i));
         if (recording.slices[i].isOperator() && range.end >= scope.range.start &&
             range.start <= scope.range.end) {

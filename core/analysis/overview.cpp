@@ -38,7 +38,7 @@ void addGpuBusy(std::vector<Headline>& headlines, const Recording& recording, st
                 bool recentOnly) {
     if (recording.gpuWork.empty()) return;
     TimeRange range = recording.range;
-    if (recentOnly || recording.isOversize()) { // The newest GPU work has not arrived yet.
+    if (recentOnly || recording.hasTooMuchGpuWork()) { // The newest GPU work has not arrived yet.
         range.end = recording.gpuWork.back().end;
         range.start = std::max(range.start, range.end - kRecentTime);
     }
@@ -87,6 +87,12 @@ std::optional<std::int64_t> typicalBytesOutsideTorch(const DeviceMemory& memory)
     if (samples.empty()) return std::nullopt;
     std::sort(samples.begin(), samples.end());
     return samples[samples.size() / 2];
+}
+
+std::string whyTooLong(const Recording& recording) {
+    return recording.isLive ? "The capture is too long for that to be done beside the job. Detach first."
+                            : "The recording is too long for that to fit in memory. Record fewer steps, or "
+                              "raise VRAMSCOPE_MEMORY_MIB.";
 }
 
 TimeRange latestPartOf(const Recording& recording, TimeRange range, std::size_t most) {
@@ -140,7 +146,8 @@ std::vector<Headline> headlinesOf(const Recording& recording, std::optional<int>
     if (hasMemory) addPeaks(headlines, recording, *device);
     if (const auto step = medianStepTime(recording, recentOnly ? kRecentSteps : SIZE_MAX)) {
         headlines.push_back({"Step", formatDuration(*step), "The median time of a whole step."});
-        if (const Duration pace = recentOnly || recording.isOversize() ? 0 : stepPace(recording).value_or(0);
+        if (const Duration pace =
+                recentOnly || recording.hasTooMuchGpuWork() ? 0 : stepPace(recording).value_or(0);
             pace > *step + *step / 5)
             headlines.push_back({"Step on the GPU", formatDuration(pace),
                                  "The CPU ran ahead here. In the long run, this is the job's pace."});

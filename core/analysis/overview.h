@@ -37,9 +37,7 @@ std::string titleOf(const Recording& recording);
 /// The end of `range`, with about `most` events in it, or all of it.
 TimeRange latestPartOf(const Recording& recording, TimeRange range, std::size_t most);
 
-/// For what is left out of an oversize recording.
-inline constexpr const char* kWhyOversize =
-    "This recording is too long for that to fit in memory. Record fewer steps, or raise "
-    "VRAMSCOPE_MEMORY_MIB.";
+/// For an analysis that is left out because it has too many events.
+std::string whyTooLong(const Recording& recording);
 
 } // namespace vramscope

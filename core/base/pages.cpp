@@ -2,9 +2,36 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <mutex>
 #include <new>
+#include <vector>
 
 namespace vramscope {
+namespace {
+
+constexpr std::size_t kMostSpares = 32;
+std::mutex sparesMutex;
+auto& spares = *new std::vector<Pages>; // Never destroyed, since threads give pages back as they end.
+
+} // namespace
+
+RecycledPages::RecycledPages(std::size_t bytes) {
+    const std::lock_guard lock(sparesMutex);
+    const auto spare = std::find_if(spares.begin(), spares.end(), [bytes](const Pages& each) { return each.size() == bytes; });
+    if (spare == spares.end()) {
+        pages_.grow(bytes);
+        return;
+    }
+    pages_ = std::move(*spare);
+    spares.erase(spare);
+}
+
+RecycledPages::~RecycledPages() {
+    const std::lock_guard lock(sparesMutex);
+    if (spares.size() == kMostSpares) spares.erase(spares.begin());
+    spares.push_back(std::move(pages_));
+}
 
 Pages::~Pages() {
     if (data_ != nullptr) munmap(data_, size_);

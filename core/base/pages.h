@@ -36,6 +36,20 @@ private:
     std::size_t size_ = 0;
 };
 
+/// Bytes of any content, which are kept for the next of that size a little while longer than they are needed.
+class RecycledPages {
+public:
+    explicit RecycledPages(std::size_t bytes);
+    RecycledPages(const RecycledPages&) = delete;
+    RecycledPages& operator=(const RecycledPages&) = delete;
+    ~RecycledPages();
+
+    void* data() const { return pages_.data(); }
+
+private:
+    Pages pages_;
+};
+
 /// A vector of plain rows that never needs room for two copies of itself.
 template <class T>
 class BigArray {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace vramscope::budget {
@@ -44,10 +45,10 @@ std::size_t sketchCache() {
     return whole() / 4;
 }
 
-std::size_t eventsAtOnce() {
+std::size_t eventsAtOnce(bool isLive) {
     constexpr std::size_t kBytesEach = 64;
     constexpr std::size_t kFewest = 1'000'000;
-    return generous() / kBytesEach < kFewest ? kFewest : generous() / kBytesEach;
+    return std::max(kFewest, (isLive ? whole() / 4 : generous()) / kBytesEach);
 }
 
 } // namespace vramscope::budget

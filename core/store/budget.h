@@ -11,7 +11,7 @@ std::size_t keptOfFile();
 /// For all the recordings of this process together.
 std::size_t pageCache();
 std::size_t sketchCache();
-/// The most events that an analysis may hold something for, each.
-std::size_t eventsAtOnce();
+/// The most events that an analysis may hold something for, each. Fewer while a job runs beside it.
+std::size_t eventsAtOnce(bool isLive = false);
 
 } // namespace vramscope::budget

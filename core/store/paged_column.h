@@ -53,7 +53,7 @@ public:
             return Id<T>(size_++);
         }
         if (size_ % kRows == 0) {
-            auto page = std::make_shared<Page>(kRows);
+            auto page = std::make_shared<Page>();
             openPage_ = page->data();
             const std::lock_guard lock(tail_->mutex);
             tail_->held[size_ / kRows] = std::move(page);
@@ -81,7 +81,13 @@ public:
     }
 
 private:
-    using Page = std::vector<T>;
+    /// Straight from the system. The heap would keep a freed page for the thread that loaded it.
+    struct Page {
+        Page() { std::uninitialized_default_construct_n(data(), kRows); }
+        T* data() const { return static_cast<T*>(memory.data()); }
+
+        RecycledPages memory{kRows * sizeof(T)};
+    };
 
     struct Tail {
         explicit Tail(std::uint64_t serial) : serial(serial) {}
@@ -117,8 +123,8 @@ private:
         }
         if (const auto cached = tail_->shelf.find(number))
             return std::static_pointer_cast<const Page>(cached);
-        auto page = std::make_shared<Page>(kRows);
-        (*load)(number, *page);
+        auto page = std::make_shared<Page>();
+        (*load)(number, {page->data(), kRows});
         tail_->shelf.put(number, page, kRows * sizeof(T));
         return page;
     }

@@ -28,8 +28,8 @@ std::size_t Recording::eventCount() const {
     return count;
 }
 
-bool Recording::isOversize() const {
-    return eventCount() > budget::eventsAtOnce();
+bool Recording::areTooMany(std::size_t events) const {
+    return events > budget::eventsAtOnce(isLive);
 }
 
 DeviceInfo Recording::deviceInfo(int device) const {

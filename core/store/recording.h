@@ -43,6 +43,7 @@ struct DeviceMemory {
 struct Recording {
     Metadata metadata;
     TimeRange range;
+    bool isLive = false;
 
     Column<std::string> strings;
     Column<StackNode> stacks;
@@ -83,8 +84,9 @@ struct Recording {
     }
     const Column<Step>& steps() const;
     std::size_t eventCount() const;
-    /// Whether it has too many events for an analysis that holds something for each.
-    bool isOversize() const;
+    /// Whether `events` are too many for an analysis that holds something for each.
+    bool areTooMany(std::size_t events) const;
+    bool hasTooMuchGpuWork() const { return areTooMany(gpuWork.size()); }
     DeviceInfo deviceInfo(int device) const;
     std::string noticeOn(const std::string& topic) const;
 };

@@ -2,14 +2,10 @@
 
 #include <mutex>
 
+#include "core/base/cancellable_work.h"
 #include "core/store/budget.h"
 
 namespace vramscope {
-namespace {
-
-thread_local Progress* threadsWork = nullptr;
-
-} // namespace
 
 struct Shelf::Cache {
     std::size_t limit;
@@ -38,7 +34,7 @@ std::shared_ptr<const void> Shelf::find(std::size_t key) {
     const std::lock_guard lock(cache_->mutex);
     const auto found = entries_.find(key);
     if (found == entries_.end()) {
-        if (threadsWork != nullptr) threadsWork->advance(0);
+        CancellableWork::check();
         return nullptr;
     }
     cache_->entries.splice(cache_->entries.begin(), cache_->entries, found->second);
@@ -56,14 +52,6 @@ void Shelf::put(std::size_t key, std::shared_ptr<const void> thing, std::size_t 
         all.back().shelf->entries_.erase(all.back().key);
         dropped.splice(dropped.end(), all, std::prev(all.end()));
     }
-}
-
-CancellableReads::CancellableReads(Progress& progress) {
-    threadsWork = &progress;
-}
-
-CancellableReads::~CancellableReads() {
-    threadsWork = nullptr;
 }
 
 } // namespace vramscope

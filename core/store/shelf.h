@@ -4,8 +4,6 @@
 #include <memory>
 #include <unordered_map>
 
-#include "core/base/progress.h"
-
 namespace vramscope {
 
 /// One table's place in a cache of things that can be made again. What was used longest ago goes first,
@@ -34,16 +32,6 @@ private:
 
     Cache* cache_;
     std::unordered_map<std::size_t, std::list<Entry>::iterator> entries_;
-};
-
-/// While it lives, cancelling `progress` stops this thread's next read from a recording's file. That ends
-/// any analysis of a long recording, which thus need not check.
-class CancellableReads {
-public:
-    explicit CancellableReads(Progress& progress);
-    CancellableReads(const CancellableReads&) = delete;
-    CancellableReads& operator=(const CancellableReads&) = delete;
-    ~CancellableReads();
 };
 
 } // namespace vramscope

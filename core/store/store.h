@@ -31,6 +31,7 @@ public:
     const Recording& current() const { return recording_; }
     RecordingPtr snapshot() const { return std::make_shared<const Recording>(recording_); }
     Metadata& metadata() { return recording_.metadata; }
+    void setLive(bool isLive) { recording_.isLive = isLive; }
 
     /// Once events have taken `keptBytes`, later ones may leave memory when `archive` holds them.
     void pageFrom(std::shared_ptr<const Archive> archive, std::size_t keptBytes);

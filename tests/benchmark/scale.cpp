@@ -93,7 +93,7 @@ void capture(ui::MainWindow& window, pid_t job, const std::string& path, std::si
         std::cout << count / 1e6 << " million events, " << count / 1e6 / secondsOf(clock)
                   << " million a second, in " << residentMemory() << std::endl;
     }
-    timeFrames("live, following", 200, [](int) {});
+    timeFrames("live, following", 200, [&window](int) { emit window.view().grew(); });
     timeMoves("live", window.view());
     std::cout << "after that, in " << residentMemory() << std::endl;
     window.document().session()->requestDetach();

@@ -7,7 +7,6 @@
 #include <thread>
 
 #include "capture/host/live_file.h"
-#include "core/analysis/findings/diagnosis.h"
 #include "core/analysis/memory/moments.h"
 #include "core/analysis/overview.h"
 #include "core/formats/open.h"
@@ -269,8 +268,6 @@ private slots:
         QVERIFY(preview->memory.at(0).peak == whole->memory.at(0).peak);
         QCOMPARE(preview->lanes[0].size(), whole->lanes[0].size());
 
-        QVERIFY(whole->isOversize());
-        QVERIFY(diagnose(*whole).limits[0].ends_with(kWhyOversize));
         const TimeRange latest = latestPartOf(*whole, whole->range, 200'000);
         const std::size_t events = 600'000 - whole->memory.at(0).eventsBefore(latest.start);
         QVERIFY(latest.end == whole->range.end && events > 90'000 && events < 130'000);

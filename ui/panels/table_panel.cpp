@@ -45,7 +45,16 @@ TablePanel::TablePanel(ViewState& view)
 
     throttle_.setSingleShot(true);
     connect(&throttle_, &QTimer::timeout, this, &TablePanel::recompute);
-    connect(&view, &ViewState::viewChanged, this, &TablePanel::recomputeSoon);
+    connect(&view, &ViewState::viewChanged, this, [this] {
+        job_.cancelIfSlow();
+        recomputeSoon();
+    });
+    patience_.setSingleShot(true);
+    patience_.setInterval(700);
+    connect(&patience_, &QTimer::timeout, this, [this] { // The rows on show are of another range.
+        note_->setText(tr("Counting…"));
+        note_->show();
+    });
     connect(&view, &ViewState::grew, this, &TablePanel::recomputeSoon);
     connect(&view, &ViewState::momentChanged, this, [this] {
         if (kind_ == TableKind::Alive) recompute();
@@ -76,6 +85,7 @@ void TablePanel::buildControls() {
 }
 
 void TablePanel::setKind(TableKind kind) {
+    job_.cancelIfSlow();
     kind_ = kind;
     order_ = {};
     using Choices = std::vector<std::pair<QString, Grouping>>;
@@ -208,7 +218,7 @@ void TablePanel::recomputeSoon() {
 std::function<Table()> TablePanel::tableMaker(std::size_t limit) const {
     const bool followsView = scope_->currentIndex() == 0;
     const TimeRange wanted = followsView ? view_.marked().value_or(view_.visible()) : view_.recording().range;
-    const Scope scope{view_.affordablePartOf(wanted, true), view_.device(), view_.moment(),
+    const Scope scope{view_.affordablePartOf(wanted), view_.device(), view_.moment(),
                       static_cast<GroupBy>(holders_->currentIndex())};
     const std::string note = scope.range == wanted || kind_ == TableKind::Alive
                                  ? ""
@@ -230,12 +240,14 @@ void TablePanel::recompute() {
     scope_->setItemText(0, view_.marked() ? tr("Marked range") : tr("Visible range"));
     const bool isTree = grouping() == Grouping::AsTree;
     limit_->setVisible(!isTree && kind_ != TableKind::Steps);
+    if (!view_.isLive() && !patience_.isActive()) patience_.start();
     job_.submit(tableMaker(isTree || (limit_->currentIndex() == 0 && kind_ != TableKind::Steps) ? kTopRows
                                                                                                 : SIZE_MAX),
                 [this](Table table) { showTable(std::move(table)); });
 }
 
 void TablePanel::showTable(Table table) {
+    patience_.stop();
     note_->setText(qt(table.note));
     note_->setVisible(!table.note.empty());
     message_->setText(qt(table.whyEmpty));

@@ -110,17 +110,31 @@ void drawSelection(const MemoryCanvas& canvas, const DeviceMemory& memory) {
 void drawPhases(const MemoryCanvas& canvas) {
     const Recording& recording = canvas.view.recording();
     const QRect& area = canvas.area;
+    if (area.isEmpty()) return;
     const auto limit = static_cast<std::size_t>(area.width() / 3); // Any denser, and they are a grey wash.
     const bool hasMarkers =
         forEachVisible(recording.phases, canvas.view.visible(), limit / 6, [](std::size_t, const Phase&) {});
-    forEachVisible(recording.phases, canvas.view.visible(), limit, [&](std::size_t, const Phase& phase) {
+    const auto edgesOf = [&](const Phase& phase) {
+        const auto xOf = [&](Timestamp time) { return std::clamp<double>(canvas.scale.xOf(time), area.left(), area.right()); };
+        return std::pair(xOf(phase.range.start), xOf(phase.range.end));
+    };
+    // One row of pixels, stretched. Tall translucent rectangles would take most of a frame.
+    QImage line(area.width(), 1, QImage::Format_ARGB32_Premultiplied);
+    line.fill(Qt::transparent);
+    QRgb* const pixels = reinterpret_cast<QRgb*>(line.bits());
+    const bool fits = forEachVisible(recording.phases, canvas.view.visible(), limit, [&](std::size_t, const Phase& phase) {
+        const auto [left, right] = edgesOf(phase);
         const QColor color = canvas.theme.of(phase.kind);
-        const double start = canvas.scale.xOf(phase.range.start);
-        const double left = std::max<double>(area.left(), start);
-        const double width = std::min<double>(area.right(), canvas.scale.xOf(phase.range.end)) - left;
-        canvas.painter.fillRect(QRectF(left, area.top(), width, area.height()), withAlpha(color, 28));
-        if (hasMarkers) canvas.painter.fillRect(QRectF(start, area.top(), 1, area.height()), color);
+        std::fill(pixels + (qRound(left) - area.left()), pixels + (qRound(right) - area.left()), qPremultiply(withAlpha(color, 28).rgba()));
+        if (hasMarkers && canvas.view.visible().contains(phase.range.start)) pixels[qRound(left) - area.left()] = color.rgb();
+    });
+    if (!fits) return;
+    canvas.painter.drawImage(area, line);
 
+    forEachVisible(recording.phases, canvas.view.visible(), limit, [&](std::size_t, const Phase& phase) {
+        const auto [left, right] = edgesOf(phase);
+        const double width = right - left;
+        if (width < lineHeight(canvas)) return;
         QStringList labels{phaseLabel(phase.kind),
                            QStringList{"fwd", "bwd", "opt"}[static_cast<int>(phase.kind)]};
         if (const auto step = stepAt(recording, phase.range.end); step && phase.kind == PhaseKind::Forward) {
@@ -128,7 +142,7 @@ void drawPhases(const MemoryCanvas& canvas) {
         }
         for (const QString& label : labels) {
             if (canvas.painter.fontMetrics().horizontalAdvance(label) + 6 > width) continue;
-            canvas.painter.setPen(color);
+            canvas.painter.setPen(canvas.theme.of(phase.kind));
             canvas.painter.drawText(QPointF(left + 4, area.top() + lineHeight(canvas) - 2), label);
             break;
         }

@@ -187,6 +187,7 @@ void TimelinePainter::drawSteps() {
             const double right = std::min<double>(scale_.right(), scale_.xOf(step.range.end));
             const QRectF box(left, 2, std::max(1.0, right - left - 1), laneHeight - 1);
             painter_.fillRect(box, withAlpha(theme_.accent, index % 2 == 0 ? 60 : 35));
+            if (box.width() < 12) return;
             const QString number = QString::number(index + 1);
             for (const QString& label :
                  {tr("step %1 · %2").arg(number, qt(spanLabel(recording_, step.range.duration()))), number}) {

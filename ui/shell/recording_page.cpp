@@ -5,7 +5,6 @@
 #include <QCoreApplication>
 #include <QPainter>
 #include <QSplitter>
-#include <QThreadPool>
 
 #include "core/base/text.h"
 #include "ui/panels/answer_tabs.h"
@@ -68,7 +67,7 @@ std::function<Table()> RecordingPage::wholeTable() const {
 QByteArray RecordingPage::toPng() {
     // A running job, the one waiting behind it, and the layout and drawing that their results cause.
     for (int round = 0; round < 3; ++round) {
-        QThreadPool::globalInstance()->waitForDone();
+        LatestJob::waitForAll();
         QCoreApplication::processEvents(QEventLoop::ExcludeUserInputEvents);
     }
     // The toolbar names the job, but is not part of the page.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QElapsedTimer>
 #include <QFuture>
 #include <QObject>
 #include <functional>
@@ -26,8 +27,13 @@ public:
         });
     }
 
+    /// Until no piece of any job is running.
+    static void waitForAll();
+
     /// Nothing submitted so far will be delivered.
     void cancel();
+    /// For when the user has moved on. A quick piece is left, so that results keep coming during a drag.
+    void cancelIfSlow();
 
 private:
     using Delivery = std::function<void()>;
@@ -38,6 +44,7 @@ private:
     std::function<Delivery()> waiting_;
     QFuture<void> future_;
     std::shared_ptr<Progress> running_;
+    QElapsedTimer age_;
     bool cancelled_ = false;
 };
 

@@ -239,16 +239,15 @@ void ViewState::setHighlight(Highlight highlight) {
     emit highlightChanged();
 }
 
-TimeRange ViewState::affordablePartOf(TimeRange range, bool isAskedOften) const {
-    constexpr std::size_t kMostWhileLive = 4'000'000; // More would keep a core from the job.
-    const std::size_t most = budget::eventsAtOnce();
-    return latestPartOf(*recording_, range, live_ && isAskedOften ? std::min(most, kMostWhileLive) : most);
+TimeRange ViewState::affordablePartOf(TimeRange range) const {
+    return latestPartOf(*recording_, range, budget::eventsAtOnce(live_));
 }
 
 void ViewState::highlightRow(Grouping grouping) {
     highlightJob_.submit(
         [recording = recording_, example = selection_, grouping,
-         range = affordablePartOf(recording_->isOversize() ? visible_ : recording_->range, false)] {
+         range = affordablePartOf(recording_->areTooMany(recording_->eventCount()) ? visible_
+                                                                                   : recording_->range)] {
             return eventsOfRow(*recording, example, grouping, range);
         },
         [this](Highlight highlight) { setHighlight(std::move(highlight)); });

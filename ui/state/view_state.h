@@ -86,7 +86,7 @@ public:
     void mark(std::optional<TimeRange> range);
 
     /// The end of `range`, if all of it has too many events for a table.
-    TimeRange affordablePartOf(TimeRange range, bool isAskedOften) const;
+    TimeRange affordablePartOf(TimeRange range) const;
 
     const Selection& selection() const { return selection_; }
     /// Found a moment after the selection changes.

@@ -91,7 +91,7 @@ struct WhatIf::Run {
 std::string whyNoReplay(const Recording& recording, std::optional<int> device) {
     if (device == kCpu) return whyNoSegments(recording, device);
     if (std::string why = whyNoBlocks(recording, device); !why.empty()) return why;
-    if (recording.isOversize()) return kWhyOversize;
+    if (recording.areTooMany(recording.memory.at(*device).events.size())) return whyTooLong(recording);
     if (recording.memory.at(*device).peak.reserved == kUnknown) return whyNoSegments(recording, device);
     if (hasHistory(recording.memory.at(*device))) return {};
     return "There are no allocations to replay. Attach vramscope while the job works, or call "

@@ -101,8 +101,9 @@ std::vector<std::string> limitsOf(const Recording& recording) {
     const auto device = mainDevice(recording);
     if (std::string why = whyNoBlocks(recording, device); !why.empty()) return {why};
     std::vector<std::string> limits;
-    if (recording.isOversize())
-        limits.push_back(std::string("Time was not examined, and no settings were tried. ") + kWhyOversize);
+    if (recording.hasTooMuchGpuWork()) limits.push_back("Time was not examined. " + whyTooLong(recording));
+    if (recording.areTooMany(recording.memory.at(*device).events.size()))
+        limits.push_back("No allocator settings were tried. " + whyTooLong(recording));
     if (std::string why = whyNoStacks(recording); !why.empty()) limits.push_back(why);
     const DeviceMemory& memory = recording.memory.at(*device);
     std::size_t rounds = 0;

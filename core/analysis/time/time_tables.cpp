@@ -19,7 +19,7 @@ Table stepTable(const Recording& recording, const Scope& scope) {
     if (!recording.metadata.hasTime) return table;
     if (recording.operatorCount() > 0) table.note = utilisationOf(recording, scope.range).describe();
     std::optional<GpuTime> gpu;
-    if (const auto device = gpuFor(recording, scope.device); device && !recording.isOversize()) {
+    if (const auto device = gpuFor(recording, scope.device); device && !recording.hasTooMuchGpuWork()) {
         gpu.emplace(recording, *device);
         table.headings.insert(
             table.headings.end(),
@@ -64,8 +64,8 @@ Table idleTable(const Recording& recording, Grouping grouping, const Scope& scop
     const auto device = gpuFor(recording, scope.device);
     table.whyEmpty =
         device ? "The GPU was never idle between two kernels in this range." : whyNoKernels(recording);
-    if (device && recording.isOversize()) table.whyEmpty = kWhyOversize;
-    if (!device || recording.isOversize()) return table;
+    if (device && recording.hasTooMuchGpuWork()) table.whyEmpty = whyTooLong(recording);
+    if (!device || recording.hasTooMuchGpuWork()) return table;
     // Gaps with the same cause, call and stack have the same description.
     HashMap<std::pair<std::uint64_t, std::uint32_t>, std::uint32_t> nameOfKey;
     std::map<std::string, std::uint32_t> nameIndexes;

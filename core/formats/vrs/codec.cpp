@@ -37,8 +37,9 @@ Values takeColumn(std::string_view& bytes, std::size_t rows) {
     if (planes > 8 || bytes.size() < 1 + planes * rows) throw InvalidRow("a column is cut short");
     Values values(rows);
     const Bytef* next = bytesOf(bytes) + 1;
-    for (std::size_t plane = 0; plane < planes; ++plane) {
-        for (std::uint64_t& value : values) value |= std::uint64_t{*next++} << (8 * plane);
+    std::uint64_t* __restrict target = values.data();
+    for (std::size_t plane = 0; plane < planes; ++plane, next += rows) {
+        for (std::size_t i = 0; i < rows; ++i) target[i] |= std::uint64_t{next[i]} << (8 * plane);
     }
     bytes.remove_prefix(1 + planes * rows);
     std::uint64_t previous = 0;

@@ -1,0 +1,37 @@
+// Byte offsets in CPython's x86-64 release builds. tests/versions checks them against each version's headers,
+// and the agent against the interpreter that it finds.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace vramscope::agent::python_layout {
+
+inline constexpr int kAbsent = -1;
+
+struct Layout {
+    std::string_view version;
+    int threadFrame, frameIndirection;                  // PyThreadState
+    int previous, instruction, code, locals, owner;     // the frame
+    int filename, name, lineTable, firstLine, bytecode; // PyCodeObject
+    int asciiData, compactData;                         // str
+    bool dictsHaveVersions;
+};
+
+inline constexpr std::array kLayouts{
+    Layout{"3.10.", 24, kAbsent, 24, 96, 32, 352, kAbsent, 104, 112, 120, 40, kAbsent, 48, 72, true},
+    Layout{"3.11.", 56, 8, 48, 56, 32, 72, kAbsent, 112, 128, 136, 72, 184, 48, 72, true},
+    Layout{"3.12.", 56, 0, 8, 56, 0, 72, 70, 112, 128, 136, 68, 192, 40, 56, true},
+    Layout{"3.13.", 72, kAbsent, 8, 56, 0, 72, 70, 112, 128, 136, 68, 200, 40, 56, true},
+    Layout{"3.14.", 72, kAbsent, 8, 56, 0, 80, 74, 112, 128, 136, 68, 208, 40, 56, false},
+};
+
+// The same in all of them.
+inline constexpr int kObjectType = 8;
+inline constexpr int kTypeName = 24;
+inline constexpr int kLength = 16;
+inline constexpr int kStringState = 32;
+inline constexpr int kDictTag = 24;
+inline constexpr char kFirstInternalOwner = 3;
+
+} // namespace vramscope::agent::python_layout
