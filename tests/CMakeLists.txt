@@ -51,8 +51,8 @@ function(add_end_to_end name)
         ENVIRONMENT "VRAMSCOPE_BUILD=${PROJECT_BINARY_DIR};VRAMSCOPE_CACHE=${VRAMSCOPE_CACHE}" LABELS e2e)
 endfunction()
 
-foreach(name commands cuda_memory diff elsewhere harmless kernels launchers operators package permissions ranks report
-        steps survival time windows)
+foreach(name commands cuda_memory diff elsewhere harmless kernels launchers long_capture operators package
+        permissions ranks report self_test steps survival time windows)
     add_end_to_end(e2e_${name} tests/e2e/test_${name}.py -m "not gpu")
 endforeach()
 # One run, since these share the files that PyTorch writes.
@@ -60,6 +60,10 @@ set(file_tests bad_input convert logs snapshots traces)
 list(TRANSFORM file_tests REPLACE .+ "tests/e2e/test_\\0.py")
 add_end_to_end(e2e_files ${file_tests})
 add_end_to_end(e2e_memory tests/e2e/test_findings.py tests/e2e/test_what_if.py)
+add_test(NAME offsets COMMAND ${VRAMSCOPE_CACHE}/venv/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/versions/run.py this --only offsets)
+add_test(NAME old_pytorch COMMAND ${VRAMSCOPE_CACHE}/venv/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/versions/run.py old --only core)
+set_tests_properties(offsets old_pytorch PROPERTIES
+    ENVIRONMENT "VRAMSCOPE_BUILD=${PROJECT_BINARY_DIR};VRAMSCOPE_CACHE=${VRAMSCOPE_CACHE}" LABELS versions)
 add_end_to_end(gpu -m gpu)
 set_tests_properties(gpu PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "there is no GPU on this machine")
 

@@ -7,7 +7,7 @@ source "$(dirname "$0")/../packaging/setup.sh" --tests
 cd "$root"
 sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
-sources '*.cpp' '*.h' | xargs -0 clang-format --dry-run --Werror
+sources '*.cpp' '*.cc' '*.h' | xargs -0 clang-format --dry-run --Werror
 sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 "$venv/bin/ruff" check --quiet
 "$venv/bin/ruff" format --check --quiet

@@ -212,6 +212,7 @@ void start(const char* launcher) {
 } // namespace
 } // namespace vramscope::agent
 
+#pragma GCC visibility push(default)
 extern "C" {
 
 /// Called by the injector's thread, or by the Python package.
@@ -258,3 +259,4 @@ int InitializeInjection() { // NOLINT(readability-identifier-naming)
 }
 
 } // extern "C"
+#pragma GCC visibility pop

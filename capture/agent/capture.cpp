@@ -19,13 +19,8 @@ using protocol::Signal;
 using protocol::Sources;
 
 constexpr auto kHeartbeatPeriod = 100ms;
-constexpr auto kLongestWaitForGil = 700ms;
+constexpr auto kLongestWaitForGil = 1500ms;
 constexpr auto kLongestWaitAtStep = 2000ms;
-
-void startStacks(bool wanted) {
-    const std::string problem = python_frames::enable();
-    if (wanted && !problem.empty()) emit(Notice{Notice::Stacks}, "No stacks or modules: " + problem + ".");
-}
 
 } // namespace
 
@@ -58,9 +53,9 @@ void Capture::lookAtLibraries() {
     const auto c10 = torchCpu ? Library::find("libc10.so") : std::nullopt;
     if (!torchCpu || !c10) return;
 
-    python_worker::start();
+    const bool hasWorker = python_worker::start();
     if (const auto c10Cuda = Library::find("libc10_cuda.so")) {
-        cuda_memory_hooks::install(*c10, *c10Cuda,
+        cuda_memory_hooks::install(*c10, *c10Cuda, TorchVersion(*torchCpu),
                                    {[] { python_worker::request(python_worker::kCudaBaseline); },
                                     [] { python_worker::request(python_worker::kRetryCounts); }});
         cudaMemoryStarted_ = true;
@@ -68,13 +63,14 @@ void Capture::lookAtLibraries() {
     if (std::exchange(torchStarted_, true)) return;
 
     cupti_hooks::recordDriverMemory(false);
-    startStacks(withOperators_);
+    if (!hasWorker) python_worker::reportOnFrames(python_frames::whyUnsupported());
     cpuMemoryWorks_ = cpu_memory_hooks::install(*c10);
     if (fromStart_) emit(Signal{Signal::TorchStartsHere});
     if (fromStart_ || isPaused) {
-        python_worker::request(python_worker::kVersions);
+        python_worker::request(python_worker::kVersions | python_worker::kCheckFrames);
+        if (!fromStart_) python_worker::finish(kLongestWaitForGil);
     } else {
-        describeState(kLongestWaitForGil);
+        describeState(false);
     }
     if (cuda_driver::deviceCount() > 0) startGpu();
     announceReady();
@@ -82,9 +78,9 @@ void Capture::lookAtLibraries() {
     isPaused ? operator_hooks::countStepsOnly(*torchCpu) : operator_hooks::install(*torchCpu, level_);
 }
 
-void Capture::describeState(std::chrono::milliseconds limit) const {
-    python_worker::request(baselineTasks() | nameTasks());
-    python_worker::finish(limit);
+void Capture::describeState(bool jobWaits) const {
+    python_worker::request(baselineTasks() | nameTasks() | (jobWaits ? python_worker::kJobWaits : 0U));
+    python_worker::finish(jobWaits ? kLongestWaitAtStep : kLongestWaitForGil);
 }
 
 void Capture::switchTo(Sources sources) {
@@ -97,7 +93,7 @@ void Capture::switchTo(Sources sources) {
     if (wasPaused) {
         emit(Signal{Signal::Resumed});
         isPaused = false;
-        describeState(kLongestWaitAtStep);
+        describeState(true);
         operator_hooks::install(*torchCpu_, level_);
     }
     if (cuda_driver::deviceCount() > 0) startGpu();
@@ -114,6 +110,7 @@ void Capture::startGpu() {
 }
 
 void Capture::poll() {
+    prepareRing();
     lookAtLibraries();
     if (!devicesSent_ && cuda_driver::deviceCount() > 0) {
         devicesSent_ = true;
@@ -128,7 +125,8 @@ void Capture::poll() {
 }
 
 unsigned Capture::nameTasks() const {
-    return python_worker::kVersions | (withOperators_ ? python_worker::kModuleNames : 0U);
+    return python_worker::kVersions | python_worker::kCheckFrames |
+           (withOperators_ ? python_worker::kModuleNames : 0U);
 }
 
 unsigned Capture::baselineTasks() const {
@@ -146,7 +144,7 @@ void Capture::sendBaselines() const {
 void Capture::finish(bool jobIsExiting) const {
     if (!jobIsExiting) {
         operator_hooks::remove();
-        python_worker::finish(200ms);
+        python_worker::finish(700ms);
     } else if (!devicesSent_ && gpuStarted_) {
         cuda_driver::sendDevices();
     }

@@ -33,7 +33,7 @@ public:
 private:
     void lookAtLibraries();
     void announceReady();
-    void describeState(std::chrono::milliseconds limit) const;
+    void describeState(bool jobWaits) const;
     unsigned nameTasks() const;
     unsigned baselineTasks() const;
 

@@ -37,11 +37,8 @@ void sendSegment(const Object& segment) {
         .device = static_cast<std::int16_t>(number(segment, "device")),
         .action = segment.item("is_expandable").isTrue() ? Memory::BaselineMapping : Memory::BaselineSegment};
     for (const int i : {0, 1})
-        event.pool[i] = static_cast<std::uint32_t>(segment.item("segment_pool_id")
-                                                       .attribute("__getitem__")
-                                                       .callWith("(i)", i)
-                                                       .integer()
-                                                       .value_or(0));
+        event.pool[i] =
+            static_cast<std::uint32_t>(segment.item("segment_pool_id").at(i).integer().value_or(0));
     emit(event);
     const Object blocks = segment.item("blocks");
     for (std::size_t i = 0, count = blocks.listSize(); i < count; ++i) {

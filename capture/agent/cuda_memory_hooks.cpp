@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "capture/agent/emitter.h"
-#include "capture/elf/symbol_table.h"
 #include "capture/agent/torch_layout.h"
+#include "capture/elf/symbol_table.h"
 
 namespace vramscope::agent::cuda_memory_hooks {
 namespace {
@@ -158,11 +158,23 @@ void findNativeAllocator(const Library& c10Cuda) {
     c10Cuda.overwrite(init, reinterpret_cast<void*>(onInit));
 }
 
+/// The setting that bypasses the native caching allocator, or nothing.
+std::string whyNotCached() {
+    const auto valueOf = [](const char* name) {
+        return std::string_view(std::getenv(name) != nullptr ? std::getenv(name) : "");
+    };
+    for (const char* name : {"PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"}) {
+        if (allocator.object == nullptr && valueOf(name).find("cudaMallocAsync") != std::string_view::npos)
+            return "the cudaMallocAsync backend";
+    }
+    return valueOf("PYTORCH_NO_CUDA_MEMORY_CACHING") == "1" ? "PYTORCH_NO_CUDA_MEMORY_CACHING" : "";
+}
+
 } // namespace
 
-void install(const Library& c10, const Library& c10Cuda, Requests newRequests) {
+void install(const Library& c10, const Library& c10Cuda, const TorchVersion& version, Requests newRequests) {
     requests = newRequests;
-    if (allocator.object == nullptr) findNativeAllocator(c10Cuda);
+    if (allocator.object == nullptr && version.isChecked()) findNativeAllocator(c10Cuda);
     const bool reports = c10.bind(realReportUsage, kReportUsage) && c10.bind(realReportOom, kReportOom) &&
                          c10Cuda.redirect(kReportUsage, reinterpret_cast<void*>(onReportUsage)) &&
                          c10Cuda.redirect(kReportOom, reinterpret_cast<void*>(onReportOom));
@@ -170,10 +182,16 @@ void install(const Library& c10, const Library& c10Cuda, Requests newRequests) {
         allocator.object = nullptr;
         emit(Notice{Notice::CudaMemory},
              "No CUDA memory: this PyTorch's allocator reports nothing that can be hooked.");
+    } else if (const std::string cause = whyNotCached(); !cause.empty()) {
+        emit(Notice{Notice::CudaMemory},
+             "No CUDA memory: with " + cause + ", PyTorch does not report its allocations.");
+    } else if (!version.isChecked()) {
+        emit(Notice{Notice::CudaMemory},
+             "No CUDA segments, streams or active bytes: " + version.whyUnknown() + ".");
     } else if (allocator.object == nullptr) {
         emit(Notice{Notice::CudaMemory},
-             "CUDA memory is partial or missing: the job does not use PyTorch's native allocator (see "
-             "PYTORCH_CUDA_ALLOC_CONF), or libc10_cuda.so has no symbol table.");
+             "CUDA memory is partial or missing: the job does not use PyTorch's native allocator, or "
+             "libc10_cuda.so has no symbol table.");
     }
 }
 

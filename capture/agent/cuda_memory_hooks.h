@@ -4,6 +4,7 @@
 #pragma once
 
 #include "capture/agent/library.h"
+#include "capture/agent/torch_version.h"
 
 namespace vramscope::agent::cuda_memory_hooks {
 
@@ -14,7 +15,7 @@ struct Requests {
 };
 
 /// The hooks stay for good and only pass calls on while no viewer is attached.
-void install(const Library& c10, const Library& c10Cuda, Requests requests);
+void install(const Library& c10, const Library& c10Cuda, const TorchVersion& version, Requests requests);
 /// Only once CUDA is initialised. False if this allocator cannot be tracked.
 bool attachTracker();
 /// While set, a snapshot taken by the calling thread marks its place in the stream of records.

@@ -10,24 +10,35 @@
 namespace vramscope::agent {
 namespace {
 
-std::atomic<Channel*> openOne = nullptr;
-std::atomic<int> users = 0;
+using detail::openOne;
+using detail::ThreadSlot;
+
 void* ringMemory = nullptr;
 std::size_t ringBytes = 0;
+std::size_t preparedBytes = 0;
 
-// A plain pointer and a pthread key, because hooks can run after C++ thread-local destructors have.
-thread_local ThreadLog* threadLog = nullptr;
-pthread_key_t logOwner;
+std::atomic<ThreadSlot*> slots = nullptr; // Never freed, but taken again once their thread has ended.
+// A pthread key, because hooks can run after C++ thread-local destructors have.
+pthread_key_t slotOwner;
 
-void deleteLog(void* log) {
-    threadLog = nullptr;
-    delete static_cast<ThreadLog*>(log);
+void leaveSlot(void* pointer) {
+    auto* slot = static_cast<ThreadSlot*>(pointer);
+    detail::threadSlot = nullptr;
+    slot->log.reset();
+    slot->isTaken = false;
+}
+
+bool isInUse() {
+    for (const ThreadSlot* slot = slots; slot != nullptr; slot = slot->next) {
+        if (slot->uses != 0) return true;
+    }
+    return false;
 }
 
 } // namespace
 
 bool openChannel(int memfd, std::size_t ringWords, bool withStacks) {
-    static const bool hasKey = pthread_key_create(&logOwner, deleteLog) == 0;
+    static const bool hasKey = pthread_key_create(&slotOwner, leaveSlot) == 0;
     static std::uint64_t serial = 0;
     struct stat status {};
     ringBytes = protocol::Ring::bytesFor(ringWords);
@@ -35,52 +46,60 @@ bool openChannel(int memfd, std::size_t ringWords, bool withStacks) {
     if (static_cast<std::size_t>(status.st_size) < ringBytes) return false;
     ringMemory = mmap(nullptr, ringBytes, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
     if (ringMemory == MAP_FAILED) return false;
+    preparedBytes = 0;
+    ThreadClock::checkSystem();
     openOne = new Channel{protocol::RingWriter(ringMemory, ringWords), ++serial, withStacks};
     return true;
+}
+
+void prepareRing() {
+    constexpr int kPopulateForWriting =
+        23; // MADV_POPULATE_WRITE. Before Linux 5.14 the hooks fault the pages in.
+    constexpr std::size_t kLead = std::size_t{6} << 20;
+    constexpr std::size_t kPiece = std::size_t{128} << 10; // The job's own mmap waits for a piece.
+    const Channel* channel = openOne;
+    const std::size_t written = channel != nullptr ? channel->ring.bytesWritten() : 0;
+    for (; channel != nullptr && preparedBytes < std::min(ringBytes, written + std::min(written, kLead));
+         preparedBytes += kPiece)
+        madvise(static_cast<char*>(ringMemory) + preparedBytes, std::min(kPiece, ringBytes - preparedBytes),
+                kPopulateForWriting);
 }
 
 void closeChannel() {
     const Channel* channel = openOne.exchange(nullptr);
     if (channel == nullptr) return;
-    for (int tries = 0; users != 0; ++tries) {
-        if (tries == 1000) return; // A thread is stopped inside a hook. Leaking the ring is the safe way out.
+    // Hooks announce themselves without a fence, which would slow every one. So we wait before looking, for
+    // far longer than a store takes to reach another core.
+    int tries = 0;
+    do {
+        if (++tries == 1000)
+            return; // A thread is stopped inside a hook. Leaking the ring is the safe way out.
         usleep(1000);
-    }
+    } while (isInUse());
     munmap(ringMemory, ringBytes);
     delete channel;
 }
 
 void abandonChannel() {
     if (openOne.exchange(nullptr) != nullptr) munmap(ringMemory, ringBytes);
-    users = 0;
+    for (ThreadSlot* slot = slots; slot != nullptr; slot = slot->next) {
+        if (slot != detail::threadSlot) slot->uses = 0;
+    }
 }
 
 namespace detail {
 
-ChannelUse::ChannelUse() {
-    if (openOne.load(std::memory_order_relaxed) == nullptr) return;
-    ++users;
-    channel_ = openOne;
-    if (channel_ == nullptr) --users;
-}
-
-ChannelUse::~ChannelUse() {
-    if (channel_ != nullptr) users.fetch_sub(1, std::memory_order_release);
-}
-
-ThreadLog* ChannelUse::log() const {
-    if (channel_ == nullptr) return nullptr;
-    if (threadLog == nullptr || threadLog->channelSerial() != channel_->serial) {
-        auto* fresh = new ThreadLog(*channel_);
-        delete threadLog;
-        threadLog = fresh;
-        pthread_setspecific(logOwner, fresh);
+ThreadSlot* takeSlot() {
+    ThreadSlot* slot = slots;
+    while (slot != nullptr && slot->isTaken.exchange(true)) slot = slot->next;
+    if (slot == nullptr) {
+        slot = new (std::nothrow) ThreadSlot;
+        if (slot == nullptr) return nullptr;
+        for (slot->next = slots; !slots.compare_exchange_weak(slot->next, slot);) {
+        }
     }
-    return threadLog;
-}
-
-void ChannelUse::countLost() const {
-    if (channel_ != nullptr) channel_->ring.countLost(1, protocol::now());
+    pthread_setspecific(slotOwner, slot);
+    return threadSlot = slot;
 }
 
 } // namespace detail

@@ -141,7 +141,15 @@ void addStateOf(const Object& optimizer, const Object& tensorType, std::vector<O
 
 } // namespace
 
-void scan(bool forModuleNames, bool forCpuBaseline) {
+HeapWalk newWalk() {
+    std::vector classes{Object::imported("torch.nn").attribute("Module"),
+                        Object::imported("torch.optim").attribute("Optimizer"),
+                        Object::imported("torch").attribute("Tensor")};
+    std::erase_if(classes, [](const Object& type) { return !type; });
+    return HeapWalk(std::move(classes));
+}
+
+void scan(HeapWalk& walk, bool forModuleNames, bool forCpuBaseline) {
     if (!forModuleNames && !forCpuBaseline) return;
     const Object moduleType = Object::imported("torch.nn").attribute("Module");
     const Object optimizerType = Object::imported("torch.optim").attribute("Optimizer");
@@ -149,21 +157,17 @@ void scan(bool forModuleNames, bool forCpuBaseline) {
     const Object parameterType = Object::imported("torch.nn").attribute("Parameter");
     std::vector<Object> modules;
     std::vector<Object> tensors, parameters, optimizerState;
-    {
-        const Object all = Object::imported("gc").attribute("get_objects").call();
-        for (std::size_t i = 0, size = all.listSize(); i < size; ++i) {
-            Object object = all.listItem(i);
-            // Exact types only: a subclass could run the job's code through __torch_function__.
-            if (object.hasExactType(tensorType) || object.hasExactType(parameterType)) {
-                if (!forCpuBaseline || !ownsItsTensor(object)) continue;
-                if (object.hasExactType(parameterType)) parameters.push_back(object);
-                if (object.attribute("is_cpu").isTrue()) tensors.push_back(std::move(object));
-            } else if (object.isInstanceOf(moduleType)) {
-                modules.push_back(std::move(object));
-            } else if (object.isInstanceOf(optimizerType)) {
-                emit(protocol::Signal{protocol::Signal::HasOptimizer});
-                if (forCpuBaseline) addStateOf(object, tensorType, optimizerState);
-            }
+    for (Object& object : walk.instances()) {
+        // Exact types only: a subclass could run the job's code through __torch_function__.
+        if (object.hasExactType(tensorType) || object.hasExactType(parameterType)) {
+            if (!forCpuBaseline || !ownsItsTensor(object)) continue;
+            if (object.hasExactType(parameterType)) parameters.push_back(object);
+            if (object.attribute("is_cpu").isTrue()) tensors.push_back(std::move(object));
+        } else if (object.isInstanceOf(moduleType)) {
+            modules.push_back(std::move(object));
+        } else if (object.isInstanceOf(optimizerType)) {
+            emit(protocol::Signal{protocol::Signal::HasOptimizer});
+            if (forCpuBaseline) addStateOf(object, tensorType, optimizerState);
         }
     }
     if (forModuleNames) sendModuleNames(modules, moduleType);

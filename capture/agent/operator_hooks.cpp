@@ -12,6 +12,7 @@
 #include "capture/agent/operator_inputs.h"
 #include "capture/agent/step_clock.h"
 #include "capture/agent/torch_layout.h"
+#include "capture/agent/torch_version.h"
 
 namespace vramscope::agent::operator_hooks {
 namespace {
@@ -40,39 +41,66 @@ std::atomic<bool> lendsCallback = false;
 
 constexpr const char* kConstructor = "_ZN2at14RecordFunctionC1ENS_11RecordScopeE";
 
-/// Finds the sequence number by planting one in a RecordFunction of our own, and checks the fields after it.
-std::size_t findSequenceOffset(const Library& library) {
-    using Descriptor = std::variant<std::string_view, std::reference_wrapper<const int>>;
-    void (*construct)(void*, TorchScope) = nullptr;
-    void (*destroy)(void*) = nullptr;
-    void (*setAsync)(void*) = nullptr;
-    void (*beforeWithText)(void*, const char*, std::int64_t) = nullptr;
-    void (*beforeWithVariant)(void*, Descriptor, std::int64_t) = nullptr;
-    const bool found =
-        library.bind(construct, kConstructor) && library.bind(destroy, "_ZN2at14RecordFunctionD1Ev") &&
-        library.bind(setAsync, "_ZN2at14RecordFunction9_setAsyncEv") &&
-        (library.bind(beforeWithText, "_ZN2at14RecordFunction6beforeEPKcl") ||
-         library.bind(beforeWithVariant,
-                      "_ZN2at14RecordFunction6beforeESt7variantIJSt17basic_string_viewIcSt11char_traitsIcEE"
-                      "St17reference_wrapperIKN3c1014FunctionSchemaEEEEl"));
-    if (!found) return 0;
+/// A RecordFunction of our own, begun on this thread.
+class TestCall {
+public:
+    static constexpr std::int64_t kSequence = 0x5652'414D'5343'4F50;
+    static constexpr const char* kName = "vramscope";
 
-    constexpr std::int64_t kMarker = 0x5652'414D'5343'4F50;
-    std::array<std::int64_t, 512> object{};
-    construct(object.data(), kFunction);
-    if (beforeWithText != nullptr) {
-        beforeWithText(object.data(), "vramscope", kMarker);
-    } else {
-        beforeWithVariant(object.data(), "vramscope", kMarker);
+    static bool bind(const Library& library) {
+        return library.bind(torch.construct, kConstructor) &&
+               library.bind(destroy, "_ZN2at14RecordFunctionD1Ev") &&
+               library.bind(setAsync, "_ZN2at14RecordFunction9_setAsyncEv") &&
+               (library.bind(beforeWithText, "_ZN2at14RecordFunction6beforeEPKcl") ||
+                library.bind(
+                    beforeWithVariant,
+                    "_ZN2at14RecordFunction6beforeESt7variantIJSt17basic_string_viewIcSt11char_traitsIcEE"
+                    "St17reference_wrapperIKN3c1014FunctionSchemaEEEEl"));
     }
-    const auto index =
-        static_cast<std::size_t>(std::find(object.begin(), object.end(), kMarker) - object.begin());
-    const std::size_t flag = index + kToAsyncFlag / 8;
-    const bool wasClear = flag < object.size() && (object[flag] & 0xFF) == 0;
-    setAsync(object.data());
-    const bool matches = wasClear && (object[flag] & 0xFF) == 1;
-    destroy(object.data());
-    return matches ? index * 8 : 0;
+
+    explicit TestCall(TorchScope scope) {
+        torch.construct(words_.data(), scope);
+        beforeWithText != nullptr ? beforeWithText(words_.data(), kName, kSequence)
+                                  : beforeWithVariant(words_.data(), kName, kSequence);
+    }
+    TestCall(const TestCall&) = delete;
+    TestCall& operator=(const TestCall&) = delete;
+    ~TestCall() { destroy(words_.data()); }
+
+    /// Where the sequence number is, if the fields after it are as we think. Otherwise 0.
+    std::size_t findSequenceOffset() {
+        const auto index =
+            static_cast<std::size_t>(std::find(words_.begin(), words_.end(), kSequence) - words_.begin());
+        const std::size_t flag = index + kToAsyncFlag / 8;
+        if (flag >= words_.size() || (words_[flag] & 0xFF) != 0) return 0;
+        setAsync(words_.data());
+        return (words_[flag] & 0xFF) == 1 ? index * 8 : 0;
+    }
+
+private:
+    using Descriptor = std::variant<std::string_view, std::reference_wrapper<const int>>;
+
+    static inline void (*destroy)(void*) = nullptr;
+    static inline void (*setAsync)(void*) = nullptr;
+    static inline void (*beforeWithText)(void*, const char*, std::int64_t) = nullptr;
+    static inline void (*beforeWithVariant)(void*, Descriptor, std::int64_t) = nullptr;
+
+    std::array<std::int64_t, 512> words_{};
+};
+
+/// Whether a callback is called at the start and the end of its own scope's calls, and of no others.
+bool callbacksWork() {
+    static int starts = 0, ends = 0;
+    Callback callback{.start = [](const RecordFunction* call) -> std::unique_ptr<ObserverContext> {
+                          starts += std::string_view(torch.nameOf(call)) == TestCall::kName ? 1 : 0;
+                          return nullptr;
+                      },
+                      .end = [](const RecordFunction*, ObserverContext*) { ++ends; }};
+    callback.scopes[kBackward] = callback.scopes[kUser] = true;
+    const std::uint64_t handle = torch.addThreadCallback(callback);
+    for (const TorchScope scope : {kFunction, kBackward, kScript, kUser}) const TestCall call(scope);
+    torch.removeCallback(handle);
+    return starts == 2 && ends == 2;
 }
 
 template <class T>
@@ -107,13 +135,14 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
         begin.scope = kScope;
         begin.inputs = inputs;
         begin.name = log.intern(name);
-        begin.stack = log.currentStack();
         if constexpr (kScope == Scope::Range) {
+            begin.stack = log.currentStack();
             if (name.starts_with(kOptimizerStep)) begin.owner = log.currentOptimizer();
         } else {
-            const ThreadLog::Modules modules = log.currentModules();
-            begin.moduleCall = modules.call;
-            begin.startsOutermostModule = modules.startsOutermost;
+            const ThreadLog::Place place = log.enterOperator(call);
+            begin.stack = place.stack;
+            begin.moduleCall = place.moduleCall;
+            begin.startsOutermostModule = place.startsOutermostModule;
             if (torch.sequenceOffset != 0) begin.sequence = afterSequence<std::int64_t>(call, 0);
             if (begin.sequence >= 0) {
                 begin.owner = kScope == Scope::BackwardNode
@@ -128,8 +157,10 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
 
 template <Scope kScope>
 void onEnd(const RecordFunction* call, ObserverContext*) {
-    withEventLog([call](ThreadLog& log) {
-        log.write(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
+    withLog([call](ThreadLog& log) {
+        log.leaveOperator(call);
+        if (!isPaused.load(std::memory_order_relaxed))
+            log.write(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
     });
     if (kScope != Scope::Range || call != optimizerCall) return;
     optimizerCall = nullptr;
@@ -161,20 +192,29 @@ void onConstruct(void* call, TorchScope scope) {
     if (handle != 0) torch.removeCallback(handle);
 }
 
-bool bindOnce(const Library& library) {
-    static const bool bound = [&library] {
-        torch.sequenceOffset = findSequenceOffset(library);
-        return library.bind(torch.addCallback, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") &&
-               library.bind(torch.removeCallback, "_ZN2at14removeCallbackEm") &&
-               library.bind(torch.nameOf, "_ZNK2at14RecordFunction4nameEv") &&
-               library.bind(torch.currentThread, "_ZN2at14RecordFunction15currentThreadIdEv");
-    }();
-    return bound;
+/// Why PyTorch's callbacks cannot be used, or nothing.
+const std::string& testOnce(const Library& library) {
+    static const auto& problem = *new std::string([&library]() -> std::string {
+        if (const TorchVersion version(library); !version.mayBeTested()) return version.whyUnknown();
+        const bool isBound =
+            TestCall::bind(library) &&
+            library.bind(torch.addCallback, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") &&
+            library.bind(torch.addThreadCallback,
+                         "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE") &&
+            library.bind(torch.removeCallback, "_ZN2at14removeCallbackEm") &&
+            library.bind(torch.nameOf, "_ZNK2at14RecordFunction4nameEv") &&
+            library.bind(torch.currentThread, "_ZN2at14RecordFunction15currentThreadIdEv");
+        if (!isBound || !callbacksWork())
+            return "this PyTorch's RecordFunction callbacks do not work as expected";
+        torch.sequenceOffset = TestCall(kFunction).findSequenceOffset();
+        return {};
+    }());
+    return problem;
 }
 
 bool bindInputs(const Library& library) {
     static const operator_inputs::Support support = operator_inputs::bind(library);
-    const bool hasShapes = support.shapes && torch.sequenceOffset != 0;
+    const bool hasShapes = support.shapes && torch.sequenceOffset != 0 && TorchVersion(library).isChecked();
     if (!hasShapes) {
         emit(Notice{Notice::Inputs},
              "No shapes: this PyTorch keeps them in a way that vramscope does not know.");
@@ -187,9 +227,8 @@ bool bindInputs(const Library& library) {
 } // namespace
 
 void install(const Library& torchCpu, protocol::Level level) {
-    if (!bindOnce(torchCpu)) {
-        emit(Notice{Notice::Operators},
-             "No operators or steps: this PyTorch has no RecordFunction callbacks.");
+    if (const std::string& problem = testOnce(torchCpu); !problem.empty()) {
+        emit(Notice{Notice::Operators}, "No operators or steps: " + problem + ".");
         return;
     }
     remove(); // A forked child inherits its parent's callbacks.
@@ -210,10 +249,7 @@ void install(const Library& torchCpu, protocol::Level level) {
 
 void countStepsOnly(const Library& torchCpu) {
     static const bool canLend =
-        bindOnce(torchCpu) && torchCpu.bind(torch.construct, kConstructor) &&
-        torchCpu.bind(torch.addThreadCallback,
-                      "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE") &&
-        torchCpu.redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
+        testOnce(torchCpu).empty() && torchCpu.redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
     if (!canLend) return install(torchCpu, protocol::Level::Memory);
     remove();
     lendsCallback = true;

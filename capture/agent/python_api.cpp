@@ -1,5 +1,7 @@
 #include "capture/agent/python_api.h"
 
+#include <array>
+
 #include "capture/agent/library.h"
 #include "capture/agent/python_frames.h"
 
@@ -14,35 +16,37 @@ struct MethodDef {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarations.
-#define VRAMSCOPE_PYTHON_FUNCTIONS(X)                          \
-    X(int, Py_IsInitialized, ())                               \
-    X(int, PyGILState_Ensure, ())                              \
-    X(int, PyGILState_Check, ())                               \
-    X(void, PyGILState_Release, (int))                         \
-    X(void*, PyEval_SaveThread, ())                            \
-    X(void, PyEval_RestoreThread, (void*))                     \
-    X(int, PyGC_Enable, ())                                    \
-    X(int, PyGC_Disable, ())                                   \
-    X(void, Py_IncRef, (void*))                                \
-    X(void, Py_DecRef, (void*))                                \
-    X(void*, PyErr_Occurred, ())                               \
-    X(void, PyErr_Clear, ())                                   \
-    X(void*, Py_BuildValue, (const char*, ...))                \
-    X(int, PyArg_ParseTuple, (void*, const char*, ...))        \
-    X(void*, PyImport_ImportModule, (const char*))             \
-    X(void*, PyImport_GetModuleDict, ())                       \
-    X(void*, PyCFunction_NewEx, (MethodDef*, void*, void*))    \
-    X(void*, PyWeakref_NewRef, (void*, void*))                 \
-    X(void*, PyObject_GetAttrString, (void*, const char*))     \
-    X(void*, PyObject_GenericGetDict, (void*, void*))          \
-    X(void*, PyObject_CallFunction, (void*, const char*, ...)) \
-    X(int, PyObject_IsTrue, (void*))                           \
-    X(int, PyType_IsSubtype, (void*, void*))                   \
-    X(long, PyList_Size, (void*))                              \
-    X(void*, PyList_GetItem, (void*, long))                    \
-    X(void*, PyDict_GetItemString, (void*, const char*))       \
-    X(int, PyDict_Next, (void*, long*, void**, void**))        \
-    X(long long, PyLong_AsLongLong, (void*))                   \
+#define VRAMSCOPE_PYTHON_FUNCTIONS(X)                           \
+    X(int, Py_IsInitialized, ())                                \
+    X(int, PyGILState_Ensure, ())                               \
+    X(int, PyGILState_Check, ())                                \
+    X(void, PyGILState_Release, (int))                          \
+    X(void*, PyEval_SaveThread, ())                             \
+    X(void, PyEval_RestoreThread, (void*))                      \
+    X(int, PyGC_Enable, ())                                     \
+    X(int, PyGC_Disable, ())                                    \
+    X(void, Py_IncRef, (void*))                                 \
+    X(void, Py_DecRef, (void*))                                 \
+    X(void*, PyErr_Occurred, ())                                \
+    X(void, PyErr_Clear, ())                                    \
+    X(void*, Py_BuildValue, (const char*, ...))                 \
+    X(void*, Py_CompileString, (const char*, const char*, int)) \
+    X(void*, PyEval_EvalCode, (void*, void*, void*))            \
+    X(int, PyArg_ParseTuple, (void*, const char*, ...))         \
+    X(void*, PyImport_ImportModule, (const char*))              \
+    X(void*, PyImport_GetModuleDict, ())                        \
+    X(void*, PyCFunction_NewEx, (MethodDef*, void*, void*))     \
+    X(void*, PyWeakref_NewRef, (void*, void*))                  \
+    X(void*, PyObject_GetAttrString, (void*, const char*))      \
+    X(void*, PyObject_GenericGetDict, (void*, void*))           \
+    X(void*, PyObject_CallFunction, (void*, const char*, ...))  \
+    X(int, PyObject_IsTrue, (void*))                            \
+    X(int, PyType_IsSubtype, (void*, void*))                    \
+    X(long, PyList_Size, (void*))                               \
+    X(void*, PyList_GetItem, (void*, long))                     \
+    X(void*, PyDict_GetItemString, (void*, const char*))        \
+    X(int, PyDict_Next, (void*, long*, void**, void**))         \
+    X(long long, PyLong_AsLongLong, (void*))                    \
     X(const char*, PyUnicode_AsUTF8, (void*))
 
 struct Api {
@@ -140,6 +144,18 @@ Object Object::imported(const char* module) {
     return borrow(api.PyImport_GetModuleDict()).item(module);
 }
 
+Object Object::emptyList() {
+    return own(api.Py_BuildValue("[]"));
+}
+
+Object Object::evaluate(const char* source, const char* filename) {
+    constexpr int kExpression = 258; // Py_eval_input
+    const Object code = own(api.Py_CompileString(source, filename, kExpression));
+    const Object globals = own(api.Py_BuildValue("{}"));
+    return code && globals ? own(api.PyEval_EvalCode(code.pointer_, globals.pointer_, globals.pointer_))
+                           : Object();
+}
+
 Object Object::callback(void (*function)(std::uintptr_t), std::uintptr_t value) {
     constexpr int kTakesAnyArguments = 1; // METH_VARARGS
     static MethodDef definition{"vramscope_callback", runCallback, kTakesAnyArguments, nullptr};
@@ -171,6 +187,12 @@ Object Object::call(const Object& argument) const {
     return *this && argument ? own(api.PyObject_CallFunction(pointer_, "(O)", argument.pointer_)) : Object();
 }
 
+Object Object::call(const Object& first, const Object& second) const {
+    return *this && first && second
+               ? own(api.PyObject_CallFunction(pointer_, "(OO)", first.pointer_, second.pointer_))
+               : Object();
+}
+
 Object Object::callWith(const char* format, int first, int second, int third) const {
     return *this ? own(api.PyObject_CallFunction(pointer_, format, first, second, third)) : Object();
 }
@@ -182,6 +204,20 @@ std::size_t Object::listSize() const {
 
 Object Object::listItem(std::size_t index) const {
     return borrow(api.PyList_GetItem(pointer_, static_cast<long>(index)));
+}
+
+std::vector<Object> Object::itemsByType(const std::function<bool(const Object& type)>& isWanted) const {
+    constexpr long kAhead = 16;
+    std::array<std::pair<void*, bool>, 1024> known{};
+    std::vector<Object> items;
+    for (long i = 0, size = static_cast<long>(listSize()); i < size; ++i) {
+        if (i + kAhead < size) __builtin_prefetch(api.PyList_GetItem(pointer_, i + kAhead));
+        void* item = api.PyList_GetItem(pointer_, i);
+        auto& [type, wanted] = known[reinterpret_cast<std::uintptr_t>(typeOf(item)) / 16 % known.size()];
+        if (std::exchange(type, typeOf(item)) != typeOf(item)) wanted = isWanted(borrow(type));
+        if (wanted) items.push_back(borrow(item));
+    }
+    return items;
 }
 
 std::vector<std::pair<Object, Object>> Object::dictItems() const {
@@ -197,6 +233,10 @@ std::vector<std::pair<Object, Object>> Object::dictItems() const {
 
 bool Object::isInstanceOf(const Object& type) const {
     return *this && type && api.PyType_IsSubtype(typeOf(pointer_), type.pointer_) != 0;
+}
+
+bool Object::isSubclassOf(const Object& type) const {
+    return *this && type && api.PyType_IsSubtype(pointer_, type.pointer_) != 0;
 }
 
 bool Object::hasExactType(const Object& type) const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -60,6 +61,11 @@ public:
     static Object import(const char* module);
     /// A module that the job has imported. Never imports it.
     static Object imported(const char* module);
+    static Object emptyList();
+    /// There must be a live object there.
+    static Object atAddress(std::uintptr_t address) { return borrow(reinterpret_cast<void*>(address)); }
+    /// An expression, with no globals.
+    static Object evaluate(const char* source, const char* filename);
     /// A Python callable that ignores its arguments and calls `function(value)`.
     static Object callback(void (*function)(std::uintptr_t), std::uintptr_t value);
 
@@ -68,20 +74,25 @@ public:
 
     Object attribute(const char* name) const;
     Object item(const char* key) const;
+    Object at(int index) const { return attribute("__getitem__").callWith("(i)", index); }
     /// The instance's __dict__, bypassing any __getattribute__ of the job's.
     Object instanceDict() const;
     Object weakReference(const Object& onDeath) const;
     Object call() const;
     Object call(const Object& argument) const;
+    Object call(const Object& first, const Object& second) const;
     /// `format` is as for Py_BuildValue, with up to three int arguments.
     Object callWith(const char* format, int first = 0, int second = 0, int third = 0) const;
 
     std::size_t listSize() const;
     Object listItem(std::size_t index) const;
+    /// The items of a list for whose type `isWanted` holds. It is seldom asked twice for one type.
+    std::vector<Object> itemsByType(const std::function<bool(const Object& type)>& isWanted) const;
     std::vector<std::pair<Object, Object>> dictItems() const;
 
     bool isInstanceOf(const Object& type) const;
     bool hasExactType(const Object& type) const;
+    bool isSubclassOf(const Object& type) const;
     bool isTrue() const;
     std::optional<std::int64_t> integer() const;
     std::string text() const;

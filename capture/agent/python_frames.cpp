@@ -1,7 +1,11 @@
 #include "capture/agent/python_frames.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <cstring>
 
 #include "capture/agent/library.h"
@@ -65,6 +69,32 @@ std::string textOf(const char* string) {
     return text;
 }
 
+/// The kernel reads the signal set before it objects to the request.
+bool isReadable(const char* address, int offset = 0) {
+    const int before = errno;
+    const bool faults =
+        address == nullptr ||
+        (syscall(SYS_rt_sigprocmask, ~0, address + offset, nullptr, 8) != 0 && errno == EFAULT);
+    errno = before;
+    return !faults;
+}
+
+std::uintptr_t numberOf(const char* address) {
+    return reinterpret_cast<std::uintptr_t>(address);
+}
+
+Position positionOf(const char* frame, const char* code) {
+    const Layout& layout = *python.layout;
+    const auto instruction =
+        layout.bytecode == kAbsent
+            ? field<int>(frame, layout.instruction) * 2
+            : static_cast<int>(field<const char*>(frame, layout.instruction) - (code + layout.bytecode));
+    const std::uintptr_t fingerprint =
+        field<std::uintptr_t>(code, layout.filename) * 31 + field<std::uintptr_t>(code, layout.name) * 7 +
+        field<std::uintptr_t>(code, layout.lineTable) + field<std::uint32_t>(code, layout.firstLine);
+    return {code, fingerprint, instruction};
+}
+
 std::string_view fullVersion() {
     // Asked once, because older interpreters rewrite a shared buffer on every call.
     static const std::string& text = *new std::string([] {
@@ -81,8 +111,8 @@ std::string version() {
     return std::string(text.substr(0, text.find(' ')));
 }
 
-std::string enable() {
-    if (enabled || disabledForGood) return {};
+std::string whyUnsupported() {
+    if (enabled) return {};
     const std::string_view text = fullVersion();
     if (text.empty()) return "the job is not a Python program";
     if (text.find("free-threading") != std::string_view::npos) return "free-threaded Python is not supported";
@@ -93,11 +123,12 @@ std::string enable() {
         if (text.starts_with(layout.version)) python.layout = &layout;
     }
     if (python.layout == nullptr) return "Python " + version() + " is not supported (3.10 to 3.14 are)";
-    enabled = bindGlobal(python.threadState, "PyGILState_GetThisThreadState") &&
-              bindGlobal(python.lineOf, "PyCode_Addr2Line") &&
-              bindGlobal(python.tupleItem, "PyTuple_GetItem") && bindGlobal(python.codeType, "PyCode_Type") &&
-              bindGlobal(python.tupleType, "PyTuple_Type") && bindGlobal(python.dictType, "PyDict_Type");
-    return enabled ? "" : "this interpreter does not export Python's C API";
+    const bool isBound =
+        bindGlobal(python.threadState, "PyGILState_GetThisThreadState") &&
+        bindGlobal(python.lineOf, "PyCode_Addr2Line") && bindGlobal(python.tupleItem, "PyTuple_GetItem") &&
+        bindGlobal(python.codeType, "PyCode_Type") && bindGlobal(python.tupleType, "PyTuple_Type") &&
+        bindGlobal(python.dictType, "PyDict_Type");
+    return isBound ? "" : "this interpreter does not export Python's C API";
 }
 
 void disable() {
@@ -105,27 +136,53 @@ void disable() {
     enabled = false;
 }
 
-void read(std::vector<Frame>& frames) {
-    frames.clear();
+bool isEnabled() {
+    return enabled;
+}
+
+bool enableIfItSees(const Expectation& expected) {
+    const Layout& layout = *python.layout;
+    const auto follow = [](const char* object, int offset) {
+        return isReadable(object, offset) ? reference(object, offset) : nullptr;
+    };
+    const char* frame = follow(python.threadState(), layout.threadFrame);
+    if (layout.frameIndirection != kAbsent) frame = follow(frame, layout.frameIndirection);
+    const char* code = follow(frame, layout.code);
+    const char* caller = follow(frame, layout.previous);
+    if (numberOf(code) != expected.code || numberOf(follow(caller, layout.code)) != expected.callersCode ||
+        numberOf(follow(code, layout.filename)) != expected.filename ||
+        numberOf(follow(frame, layout.locals)) != expected.firstArgument ||
+        follow(follow(frame, layout.locals + 16), kObjectType) != python.dictType ||
+        follow(follow(code, layout.name), kObjectType) != follow(follow(code, layout.filename), kObjectType))
+        return false;
+    if (layout.owner != kAbsent && frame[layout.owner] >= kFirstInternalOwner) return false;
+    const Source source = sourceOf(positionOf(frame, code));
+    enabled = !disabledForGood && source.file == expected.source.file &&
+              source.function == expected.source.function && source.line == expected.source.line;
+    return enabled || disabledForGood;
+}
+
+Top top() {
     const char* thread = enabled.load(std::memory_order_acquire) ? python.threadState() : nullptr;
-    if (thread == nullptr) return;
+    if (thread == nullptr) return {};
     const Layout& layout = *python.layout;
     const char* frame = reference(thread, layout.threadFrame);
     if (frame != nullptr && layout.frameIndirection != kAbsent)
         frame = reference(frame, layout.frameIndirection);
+    if (frame == nullptr) return {};
+    return {frame, field<std::uintptr_t>(frame, layout.code),
+            field<std::uint32_t>(frame, layout.instruction)};
+}
 
-    for (; frame != nullptr && frames.size() < kMaxFrames; frame = reference(frame, layout.previous)) {
+void read(const char* top, std::vector<Frame>& frames) {
+    if (top == nullptr) return;
+    const Layout& layout = *python.layout;
+    for (const char* frame = top; frame != nullptr && frames.size() < kMaxFrames;
+         frame = reference(frame, layout.previous)) {
         if (layout.owner != kAbsent && frame[layout.owner] >= kFirstInternalOwner) continue;
         const char* code = reference(frame, layout.code);
         if (!hasType(code, python.codeType)) continue;
-        const auto instruction =
-            layout.bytecode == kAbsent
-                ? field<int>(frame, layout.instruction) * 2
-                : static_cast<int>(field<const char*>(frame, layout.instruction) - (code + layout.bytecode));
-        const std::uintptr_t fingerprint =
-            field<std::uintptr_t>(code, layout.filename) * 31 + field<std::uintptr_t>(code, layout.name) * 7 +
-            field<std::uintptr_t>(code, layout.lineTable) + field<std::uint32_t>(code, layout.firstLine);
-        frames.push_back({{code, fingerprint, instruction}, frame});
+        frames.push_back({positionOf(frame, code), frame});
     }
 }
 
@@ -162,7 +219,7 @@ std::uint64_t callIdentity(const Frame& frame) {
     return number;
 }
 
-std::string_view classNameOf(const void* object) {
+const char* classNameOf(const void* object) {
     return field<const char*>(reference(object, kObjectType), kTypeName);
 }
 

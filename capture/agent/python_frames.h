@@ -29,15 +29,34 @@ struct Source {
     int line;
 };
 
+/// The innermost frame, and how far it has got.
+struct Top {
+    const char* frame = nullptr;
+    std::uintptr_t code = 0, instruction = 0;
+
+    bool operator==(const Top&) const = default;
+};
+
+/// Addresses and facts of a function `f(self, *args, **kwargs)` that is running.
+struct Expectation {
+    std::uintptr_t code, callersCode, filename, firstArgument;
+    Source source;
+};
+
 /// The interpreter's version, such as "3.12.4", or nothing if the job is not Python.
 std::string version();
-/// Turns reading on. Returns why it cannot be, or nothing.
-std::string enable();
+/// Why its frames cannot be read, as far as its version tells, or nothing.
+std::string whyUnsupported();
+/// Turns reading on if the calling thread's frames are as expected. It follows no pointer unchecked.
+bool enableIfItSees(const Expectation& expected);
+bool isEnabled();
 /// Turns reading off for good, for when the interpreter is about to free its threads' frames.
 void disable();
 
-/// Fills `frames`, innermost first.
-void read(std::vector<Frame>& frames);
+/// No frame while reading is off.
+Top top();
+/// Adds to `frames`, innermost first.
+void read(const char* top, std::vector<Frame>& frames);
 Source sourceOf(const Position& position);
 
 /// The function's first parameter. Only for a frame that is executing a call, not one being torn down.
@@ -46,6 +65,6 @@ const void* firstArgument(const Frame& frame);
 const void* firstPackedArgument(const Frame& frame);
 /// For a function `f(self, *args, **kwargs)`: a number that differs from call to call.
 std::uint64_t callIdentity(const Frame& frame);
-std::string_view classNameOf(const void* object);
+const char* classNameOf(const void* object);
 
 } // namespace vramscope::agent::python_frames

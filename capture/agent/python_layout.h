@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <string_view>
 
 namespace vramscope::agent::python_layout {
@@ -33,5 +34,17 @@ inline constexpr int kLength = 16;
 inline constexpr int kStringState = 32;
 inline constexpr int kDictTag = 24;
 inline constexpr char kFirstInternalOwner = 3;
+
+/// An object that the cycle collector tracks, from the links in front of it on.
+struct CollectedObject {
+    std::uintptr_t next, previous;
+    std::intptr_t references;
+    std::uintptr_t type;
+};
+
+struct Generation {
+    std::uintptr_t next, previous;
+    int threshold, count;
+};
 
 } // namespace vramscope::agent::python_layout

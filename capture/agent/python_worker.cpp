@@ -8,6 +8,7 @@
 #include "capture/agent/emitter.h"
 #include "capture/agent/heap_scan.h"
 #include "capture/agent/python_api.h"
+#include "capture/agent/python_check.h"
 
 namespace vramscope::agent::python_worker {
 namespace {
@@ -28,8 +29,7 @@ void sendRank() {
     if (rank && worldSize) emit(protocol::Rank{*rank, *worldSize});
 }
 
-void perform(unsigned tasks) {
-    Object::import("gc"); // Importing can give up the GIL, which must not happen during the pause.
+void describe(unsigned tasks, HeapWalk& walk) {
     const python::CollectorPause pause;
     if ((tasks & kVersions) != 0) {
         const std::string version = Object::imported("torch.version").attribute("__version__").text();
@@ -38,7 +38,20 @@ void perform(unsigned tasks) {
     }
     if ((tasks & kCudaBaseline) != 0) cuda_baseline::sendBlocks();
     if ((tasks & (kCudaBaseline | kRetryCounts)) != 0) cuda_baseline::sendRetryCounts();
-    heap_scan::scan((tasks & kModuleNames) != 0, (tasks & kCpuBaseline) != 0);
+    heap_scan::scan(walk, (tasks & kModuleNames) != 0, (tasks & kCpuBaseline) != 0);
+}
+
+void perform(unsigned tasks) {
+    bool isAttached = false;
+    withLog([&isAttached](ThreadLog&) { isAttached = true; });
+    if (!isAttached) return;
+    withoutThrowing([tasks] {
+        Object::import("gc"); // Importing can give up the GIL, which must not happen during a pause.
+        if ((tasks & kCheckFrames) != 0) reportOnFrames(python_check::enableFrames());
+        HeapWalk walk = heap_scan::newWalk();
+        if ((tasks & (kModuleNames | kCpuBaseline)) != 0 && (tasks & kJobWaits) == 0) walk.lookAhead();
+        withLog([&](ThreadLog&) { describe(tasks, walk); }); // So that it all goes to one viewer.
+    });
 }
 
 /// Runs from Python's atexit. A thread that asks for the GIL after this would be killed or crash.
@@ -49,7 +62,7 @@ void onInterpreterExit(std::uintptr_t) {
         const python::WithoutGil released;
         for (int tries = 0; busy && tries < 2000; ++tries) usleep(1000);
     }
-    withLog([](ThreadLog&) { perform(requested.exchange(0) | kVersions); });
+    perform(requested.exchange(0) | kVersions | kJobWaits);
     python_frames::disable();
 }
 
@@ -60,7 +73,7 @@ void work() {
         Object::import("atexit").attribute("register").call(Object::callback(onInterpreterExit, 0));
         watchesExit = true;
     }
-    withLog([tasks = requested.exchange(0)](ThreadLog&) { perform(tasks); });
+    perform(requested.exchange(0));
 }
 
 void run() {
@@ -74,6 +87,11 @@ void run() {
 }
 
 } // namespace
+
+void reportOnFrames(const std::string& problem) {
+    if (!problem.empty())
+        emit(protocol::Notice{protocol::Notice::Stacks}, "No stacks or modules: " + problem + ".");
+}
 
 bool start() {
     if (running) return true;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
 namespace vramscope::agent::python_worker {
 
@@ -12,6 +13,8 @@ enum Task : unsigned {
     kCudaBaseline = 1U << 2,
     kRetryCounts = 1U << 3,
     kModuleNames = 1U << 4,
+    kCheckFrames = 1U << 5,
+    kJobWaits = 1U << 6, // So finishing soon matters more than leaving the GIL free.
 };
 
 /// Starts the thread unless it runs already. False if the job has no usable interpreter.
@@ -22,5 +25,8 @@ void request(unsigned tasks);
 void finish(std::chrono::milliseconds limit);
 /// For a forked child, which has no such thread.
 void abandon();
+
+/// Says why there are no stacks, if there is a `problem`.
+void reportOnFrames(const std::string& problem);
 
 } // namespace vramscope::agent::python_worker

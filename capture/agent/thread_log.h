@@ -2,12 +2,14 @@
 // the host merges equal values.
 #pragma once
 
+#include <tsl/robin_map.h>
+
 #include <atomic>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "capture/agent/python_frames.h"
+#include "capture/agent/thread_clock.h"
 #include "capture/protocol/ring.h"
 
 namespace vramscope::agent {
@@ -22,9 +24,9 @@ struct Channel {
 
 class ThreadLog {
 public:
-    struct Modules {
-        std::uint32_t call = 0;
-        bool startsOutermost = false;
+    struct Place {
+        std::uint32_t stack = 0, moduleCall = 0;
+        bool startsOutermostModule = false;
     };
 
     explicit ThreadLog(Channel& channel);
@@ -32,51 +34,52 @@ public:
 
     template <class Payload>
     bool write(const Payload& payload, std::string_view text = {}) {
-        return channel_.ring.write(thread_, protocol::now(), payload, text);
+        return channel_.ring.write(thread_, clock_.now(), payload, text);
     }
     void countLost(std::uint64_t count) { channel_.ring.countLost(count, protocol::now()); }
 
     std::uint32_t intern(std::string_view text);
     /// The Python stack of this thread now, or 0 if there is none or stacks are off.
     std::uint32_t currentStack();
-    /// The modules being called, as of the last currentStack().
-    Modules currentModules();
+    /// The stack and the modules being called.
+    Place enterOperator(const void* call);
+    void leaveOperator(const void* call) {
+        if (call == enclosing_.call) enclosing_.call = nullptr;
+    }
     /// The optimizer whose step is being called, or 0.
     std::uint64_t currentOptimizer();
 
 private:
-    struct StackKey {
-        std::uint32_t parent;
-        python_frames::Position position;
-        bool operator==(const StackKey&) const = default;
+    struct StackNode {
+        std::uint32_t id = 0;
+        bool callsModule = false;
     };
     struct StackEntry {
         python_frames::Position position;
-        std::uint32_t id;
-        bool callsModule;
+        StackNode node;
     };
-    struct ModuleKey {
-        std::uint32_t parent;
-        const void* module;
-        const char* className;
-        bool operator==(const ModuleKey&) const = default;
+    /// While an operator runs, the frames around it stand still. What it calls in C++ has the same place.
+    struct Enclosing {
+        const void* call = nullptr;
+        python_frames::Top top;
+        Place place;
     };
-    struct Hash {
-        using is_transparent = void;
-        std::size_t operator()(std::string_view text) const { return std::hash<std::string_view>{}(text); }
-        std::size_t operator()(const StackKey& key) const;
-        std::size_t operator()(const ModuleKey& key) const;
-    };
+    /// By a hash of 64 bits alone, since fetching the key to compare it would cost as much as the rest of a
+    /// hook.
+    template <class Value>
+    using Known = tsl::robin_map<std::uint64_t, Value>;
 
-    const StackEntry* stackEntry(const StackKey& key);
-    std::uint32_t moduleCall(const ModuleKey& key);
+    std::uint32_t readStack(const char* top);
+    StackNode stackNode(std::uint32_t parent, const python_frames::Position& position);
+    std::uint32_t moduleCall(std::uint32_t parent, const void* module);
 
     Channel& channel_;
     std::uint64_t serial_;
     std::uint32_t thread_;
-    std::unordered_map<std::string, std::uint32_t, Hash, std::equal_to<>> strings_;
-    std::unordered_map<StackKey, StackEntry, Hash> stacks_;
-    std::unordered_map<ModuleKey, std::uint32_t, Hash> moduleCalls_;
+    ThreadClock clock_;
+    Enclosing enclosing_;
+    Known<std::uint32_t> strings_, moduleCalls_;
+    Known<StackNode> stacks_;
     std::vector<python_frames::Frame> frames_; // Innermost first.
     std::vector<StackEntry> stack_;            // Outermost first; the next stack mostly shares its start.
     std::uint64_t outermostCall_ = 0;

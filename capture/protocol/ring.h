@@ -68,6 +68,8 @@ public:
         return false;
     }
 
+    std::uint64_t bytesWritten() const { return header_->head.load(std::memory_order_relaxed) * 8; }
+
     void countLost(std::uint64_t count, std::int64_t since) {
         if (header_->lost.fetch_add(count, std::memory_order_relaxed) == 0) {
             header_->lostSince.store(since, std::memory_order_relaxed);
@@ -75,7 +77,9 @@ public:
     }
 
 private:
-    bool closeGap(std::uint32_t thread, std::int64_t time) {
+    static constexpr std::size_t kPrefetchWords = 64;
+
+    [[gnu::noinline]] bool closeGap(std::uint32_t thread, std::int64_t time) {
         const std::uint64_t tail = header_->tail.load(std::memory_order_acquire);
         if (header_->head.load(std::memory_order_relaxed) - tail > capacity_ / 2) return false;
         const Gap gap{header_->lostSince.load(std::memory_order_relaxed), header_->lost.exchange(0)};
@@ -94,6 +98,9 @@ private:
             if (start + words > header_->tail.load(std::memory_order_acquire) + capacity_) return false;
         } while (!header_->head.compare_exchange_weak(start, start + words, std::memory_order_relaxed));
 
+        // The next compare-and-swap would wait for stores that miss the cache.
+        __builtin_prefetch(&at(start + kPrefetchWords), 0, 0);
+        if (words > 8) __builtin_prefetch(&at(start + kPrefetchWords + 8), 0, 0);
         at(start + 1) = static_cast<std::uint64_t>(time);
         const std::uint64_t body = (start + kPrefixWords) * 8;
         copyIn(body, &payload, sizeof payload);
@@ -143,6 +150,9 @@ public:
 
     std::optional<Record> read() {
         const std::uint64_t first = std::atomic_ref(at(position_)).load(std::memory_order_acquire);
+        // Seldom, since the writers read it for every record.
+        if (first == 0 || position_ - freed_ > capacity_ / 64)
+            header_->tail.store(freed_ = position_, std::memory_order_release);
         if (first == 0) return std::nullopt;
         RecordHeader header{};
         std::memcpy(&header, &first, sizeof header);
@@ -151,7 +161,6 @@ public:
         for (std::size_t i = kPrefixWords; i < words; ++i) body_[i - kPrefixWords] = at(position_ + i);
         for (std::size_t i = 0; i < words; ++i) at(position_ + i) = 0;
         position_ += words;
-        header_->tail.store(position_, std::memory_order_release);
         return Record{header.kind,
                       header.thread,
                       time,
@@ -162,7 +171,7 @@ public:
     Gap unreportedGap() const { return {header_->lostSince.load(), header_->lost.load()}; }
 
 private:
-    std::uint64_t position_ = 0;
+    std::uint64_t position_ = 0, freed_ = 0;
     std::vector<std::uint64_t> body_ = std::vector<std::uint64_t>(wordsFor(UINT16_MAX));
 };
 

@@ -73,13 +73,13 @@ def job(pipe, capture, width, core):
     padding = [torch.empty(int(2 ** chance.uniform(0, 14))) for _ in range(2000)]
     padding[:] = chance.sample(padding, 1000)
     torch.set_num_threads(1)
-    layers = (nn.TransformerEncoderLayer(width, 4, 2 * width, batch_first=True) for _ in range(2))
+    layers = (nn.TransformerEncoderLayer(width, 4, 2 * width, batch_first=True) for _ in range(4))
     model = nn.Sequential(*layers)
     optimizer = torch.optim.AdamW(model.parameters())
 
     def step():
         start = time.perf_counter()
-        model(torch.randn(4, max(16, width // 8), width)).square().mean().backward()
+        model(torch.randn(2, max(8, width // 6), width)).square().mean().backward()
         optimizer.step()
         optimizer.zero_grad()
         return time.perf_counter() - start
@@ -119,12 +119,16 @@ def main():
     parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)}; all by default")
     parser.add_argument("--rounds", type=int, default=16)
     arguments = parser.parse_args()
+    slowdowns = {}
     for name in arguments.cases or CASES:
         rounds = [one_round(*CASES[name], (-1) ** turn) for turn in range(arguments.rounds)]
         ratios = [captured / own for own, captured in rounds]
         error = 2 * statistics.stdev(ratios) / len(ratios) ** 0.5
         step = statistics.fmean(own for own, _ in rounds) * 1e3
         print(f"{name:16} {statistics.fmean(ratios):.3f}x +- {error:.3f} of {step:.1f} ms", flush=True)
+        slowdowns[name] = statistics.fmean(ratios) - 1
+    if {"default", "torch.profiler"} <= slowdowns.keys():
+        print(f"default / torch.profiler slowdown: {slowdowns['default'] / slowdowns['torch.profiler']:.2f}")
 
 
 if __name__ == "__main__":

@@ -123,6 +123,20 @@ def test_another_users_job_is_refused_by_name(installed):
 
 
 @needs_root
+def test_the_agent_hangs_up_on_another_user(out):
+    with Job(IDLE_PYTHON) as job:
+        vramscope("attach", job.pid, "-o", out, "--duration", 0.1)
+        name = f"vramscope-agent-{os.stat(f'/proc/{job.pid}/ns/pid').st_ino}-{job.pid}"
+        listen = (
+            "import socket, sys; agent = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET);"
+            "agent.connect(chr(0) + sys.argv[1]); print(len(agent.recv(64)))"
+        )
+        command = ["/usr/bin/python3", "-c", listen, name]
+        assert int(subprocess.check_output(command, preexec_fn=become_ordinary_user)) == 0
+        assert int(subprocess.check_output(command)) > 0
+
+
+@needs_root
 def test_a_job_in_a_container_that_cannot_see_our_files(out):
     if subprocess.run(["unshare", "--mount", "--pid", "--net", "--fork", "true"]).returncode:
         pytest.skip("this machine does not allow new namespaces")

@@ -57,6 +57,14 @@ def test_killing_the_viewer_in_the_middle_of_injection(out):
             assert job.finish() == 0
 
 
+def test_every_tensor_is_found_in_a_heap_that_changes_meanwhile(out):
+    with Job(job_command("survivor_job.py")) as job:
+        job.call("scatter", 1000)
+        for _ in range(CYCLES // 6):
+            vramscope("attach", job.pid, "-o", out, "--duration", 0.01)
+            assert summary_of(out)["memory"]["cpu"]["peak_allocated"] // 10_000 == 100
+
+
 @pytest.mark.parametrize("library", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
 def test_a_job_with_another_malloc(out, library):
     with training({"LD_PRELOAD": library}) as job:

@@ -18,6 +18,7 @@ NEWEST = re.search("torch==(.*)", (ROOT / "packaging/requirements-torch.txt").re
 
 # PyTorch, Python (None for this one), and whether PyTorch is conda-forge's.
 BUILDS = {
+    "this": (NEWEST, None, False),
     "old": ("2.4.1", None, False),
     "2.4": ("2.4.1", "3.10", False),
     "2.6": ("2.6.0", "3.12", False),
@@ -36,6 +37,8 @@ print(json.dumps([torch.__version__.split("+")[0], platform.python_version(), to
 
 def install(name):
     """Returns the build's interpreter."""
+    if name == "this":
+        return CACHE / "venv/bin/python"
     torch, python, is_conda = BUILDS[name]
     folder = CACHE / "versions" / name
     interpreter, stamp = folder / "bin/python", folder / "installed.txt"
@@ -58,8 +61,8 @@ def offsets_match(torch_folder, python_headers, has_new_abi, has_cuda):
     headers = Path(torch_folder, "include")
     cuda_headers = CACHE / "nvidia/nvidia/cu13/include"
     torch_options = [f"-D_GLIBCXX_USE_CXX11_ABI={has_new_abi:d}", f"-DHAS_CUDA={has_cuda:d}"]
-    torch_options += ["-isystem", headers, "-isystem", headers.resolve(), "-isystem", cuda_headers]
-    probes = {"torch_offsets.cpp": torch_options, "python_offsets.cpp": ["-isystem", python_headers]}
+    torch_options += ["-isystem", headers, "-idirafter", Path(python_headers).parent, "-isystem", cuda_headers]
+    probes = {"torch_offsets.cc": torch_options, "python_offsets.cc": ["-isystem", python_headers]}
     compiler = ["g++", "-std=c++20", "-fsyntax-only", "-fno-access-control", "-w", "-I", ROOT]
     return all(
         subprocess.run([*compiler, *options, Path(__file__).with_name(probe)]).returncode == 0

@@ -1,6 +1,8 @@
 """Trains on three threads, and checks the losses against an undisturbed run. It imports PyTorch late."""
 
+import gc
 import hashlib
+import itertools
 import os
 import sys
 import threading
@@ -56,6 +58,23 @@ def has_same_losses_undisturbed():
 
 def churn(count):
     return sum(len(bytes(600 + size % 9000)) for size in range(count))
+
+
+def scatter(count):
+    """Tensors of one kilobyte among old objects, which a thread goes on replacing."""
+    import torch
+
+    litter = []
+    for _ in range(count):
+        litter += [[] for _ in range(100)]
+        results[len(results)] = torch.empty(250)
+    gc.collect()
+
+    def replace():
+        for turn in itertools.count():
+            litter[turn * 7919 % len(litter)] = [[turn], torch.nn.Identity() if turn % 50 == 0 else {}]
+
+    threading.Thread(target=replace, daemon=True).start()
 
 
 def start_again():

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <x86intrin.h>
+
+#include <cstdint>
+
+namespace vramscope::agent {
+
+/// protocol::now() for one thread, at a third of the cost. It asks the system every 100 µs, and in between
+/// counts the processor's ticks, but only where the system's own clock does.
+class ThreadClock {
+public:
+    std::int64_t now() {
+        const std::uint64_t ticks = __rdtsc() - last_.ticks;
+        return ticks < horizon_ ? last_.time + static_cast<std::int64_t>(ticks * rate_ >> 32) : askSystem();
+    }
+
+    /// To be called once, before any thread's clock may count ticks.
+    static void checkSystem();
+
+private:
+    struct Reading {
+        std::uint64_t ticks = 0;
+        std::int64_t time = 0;
+    };
+
+    std::int64_t askSystem();
+
+    Reading last_, earlier_;
+    std::uint64_t rate_ = 0;    // Nanoseconds in 2^32 ticks.
+    std::uint64_t horizon_ = 0; // In ticks. 0 until two measurements of the rate agree.
+};
+
+} // namespace vramscope::agent

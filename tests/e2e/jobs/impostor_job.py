@@ -1,0 +1,51 @@
+"""A real job that can claim to be of another version, by rewriting the function that tells it."""
+
+import ctypes
+import mmap
+import struct
+import sys
+
+import torch
+from serving import serve
+
+kept = []
+
+
+def make_return(function, value):
+    address = ctypes.cast(function, ctypes.c_void_p).value
+    page = ctypes.c_void_p(address - address % mmap.PAGESIZE)
+    assert ctypes.CDLL(None).mprotect(page, 2 * mmap.PAGESIZE, 7) == 0
+    code = b"\x48\xb8" + struct.pack("Q", value) + b"\xc3"  # mov rax, value; ret
+    ctypes.memmove(address, code, len(code))
+
+
+def claim_python(version):
+    """None is a version that vramscope knows, but whose frames differ from this one's."""
+    version = version or ("3.13.0" if sys.version_info < (3, 13) else "3.10.0")
+    kept.append(ctypes.create_string_buffer(version.encode()))
+    make_return(ctypes.pythonapi.Py_GetVersion, ctypes.addressof(kept[-1]))
+
+
+def claim_torch(major, minor):
+    function = getattr(ctypes.CDLL("libtorch_cpu.so"), "aoti_torch_abi_version", None)
+    if function:
+        make_return(function, major << 56 | minor << 48)
+    return bool(function)
+
+
+def touch_gpu():
+    kept.append(torch.empty(1000, device="cuda"))
+
+
+def train(steps, device="cpu"):
+    model = torch.nn.LayerNorm(64, device=device)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    for _ in range(steps):
+        model(torch.ones(4, 64, device=device)).sum().backward()
+        optimizer.step()
+        if kept and isinstance(kept[-1], torch.Tensor):
+            touch_gpu()
+    return torch.cuda.max_memory_allocated() if device == "cuda" else None
+
+
+serve(globals())

@@ -1,0 +1,71 @@
+// Compiles only if the agent's offsets are those of the Python whose headers it is given.
+#define Py_BUILD_CORE 1
+#include <Python.h>
+#include <frameobject.h>
+#if PY_MINOR_VERSION >= 14
+#include <internal/pycore_interp_structs.h>
+#include <internal/pycore_interpframe_structs.h>
+#elif PY_MINOR_VERSION >= 11
+#include <internal/pycore_frame.h>
+#endif
+
+#include <internal/pycore_gc.h>
+
+#include <algorithm>
+#include <cstddef>
+
+#include "capture/agent/python_layout.h"
+
+using namespace vramscope::agent::python_layout;
+
+constexpr Layout kLayout = *std::find_if(kLayouts.begin(), kLayouts.end(), [](const Layout& layout) {
+    return std::string_view(PY_VERSION).starts_with(layout.version);
+});
+
+#if PY_MINOR_VERSION == 10
+static_assert(kLayout.threadFrame == offsetof(PyThreadState, frame) && kLayout.frameIndirection == kAbsent);
+static_assert(kLayout.previous == offsetof(PyFrameObject, f_back));
+static_assert(kLayout.instruction == offsetof(PyFrameObject, f_lasti) && kLayout.bytecode == kAbsent);
+static_assert(kLayout.code == offsetof(PyFrameObject, f_code));
+static_assert(kLayout.locals == offsetof(PyFrameObject, f_localsplus));
+static_assert(kLayout.name == offsetof(PyCodeObject, co_name));
+#else
+static_assert(kLayout.previous == offsetof(_PyInterpreterFrame, previous));
+static_assert(kLayout.locals == offsetof(_PyInterpreterFrame, localsplus));
+static_assert(kLayout.name == offsetof(PyCodeObject, co_qualname));
+static_assert(kLayout.bytecode == offsetof(PyCodeObject, co_code_adaptive));
+#endif
+
+#if PY_MINOR_VERSION == 11 || PY_MINOR_VERSION == 12
+static_assert(kLayout.threadFrame == offsetof(PyThreadState, cframe));
+static_assert(kLayout.frameIndirection == offsetof(_PyCFrame, current_frame));
+static_assert(kLayout.instruction == offsetof(_PyInterpreterFrame, prev_instr));
+static_assert(kLayout.code == offsetof(_PyInterpreterFrame, f_code));
+#elif PY_MINOR_VERSION >= 13
+static_assert(kLayout.threadFrame == offsetof(PyThreadState, current_frame) && kLayout.frameIndirection == kAbsent);
+static_assert(kLayout.instruction == offsetof(_PyInterpreterFrame, instr_ptr));
+static_assert(kLayout.code == offsetof(_PyInterpreterFrame, f_executable));
+#endif
+
+#if PY_MINOR_VERSION >= 12
+static_assert(kLayout.owner == offsetof(_PyInterpreterFrame, owner));
+static_assert(kFirstInternalOwner == FRAME_OWNED_BY_FRAME_OBJECT + 1);
+#else
+static_assert(kLayout.owner == kAbsent);
+#endif
+
+#if PY_MINOR_VERSION >= 14
+static_assert(kDictTag == offsetof(PyDictObject, _ma_watcher_tag) && !kLayout.dictsHaveVersions);
+#else
+static_assert(kDictTag == offsetof(PyDictObject, ma_version_tag) && kLayout.dictsHaveVersions);
+#endif
+
+static_assert(kLayout.filename == offsetof(PyCodeObject, co_filename));
+static_assert(kLayout.lineTable == offsetof(PyCodeObject, co_linetable));
+static_assert(kLayout.firstLine == offsetof(PyCodeObject, co_firstlineno));
+static_assert(kLayout.asciiData == sizeof(PyASCIIObject) && kLayout.compactData == sizeof(PyCompactUnicodeObject));
+static_assert(kObjectType == offsetof(PyObject, ob_type) && kTypeName == offsetof(PyTypeObject, tp_name));
+static_assert(kLength == offsetof(PyASCIIObject, length) && kLength == offsetof(PyVarObject, ob_size));
+static_assert(kStringState == offsetof(PyASCIIObject, state) && Py_eval_input == 258);
+static_assert(offsetof(CollectedObject, references) == sizeof(PyGC_Head) && offsetof(CollectedObject, previous) == offsetof(PyGC_Head, _gc_prev));
+static_assert(sizeof(Generation) == sizeof(gc_generation) && offsetof(Generation, threshold) == offsetof(gc_generation, threshold));

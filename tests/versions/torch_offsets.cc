@@ -1,0 +1,63 @@
+// Compiles only if the agent's offsets are those of the PyTorch whose headers it is given.
+#include <ATen/core/ivalue.h>
+#include <ATen/record_function.h>
+#include <torch/csrc/api/include/torch/version.h>
+#if HAS_CUDA
+#include <c10/cuda/CUDACachingAllocator.h>
+#endif
+
+#include <cstddef>
+
+#include "capture/agent/torch_layout.h"
+
+using namespace vramscope::agent::torch_layout;
+
+#define SAME(Ours, ours, Theirs, theirs) \
+    static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && sizeof(Ours::ours) == sizeof(Theirs::theirs))
+
+static_assert(TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR <= kNewestChecked);
+
+static_assert(sizeof(Callback) == sizeof(at::RecordFunctionCallback));
+SAME(Callback, start, at::RecordFunctionCallback, start_);
+SAME(Callback, end, at::RecordFunctionCallback, end_);
+SAME(Callback, samplingProbability, at::RecordFunctionCallback, sampling_prob_);
+SAME(Callback, scopes, at::RecordFunctionCallback, scopes_);
+SAME(Callback, needsInputs, at::RecordFunctionCallback, needs_inputs_);
+static_assert(kFunction == int(at::RecordScope::FUNCTION) && kBackward == int(at::RecordScope::BACKWARD_FUNCTION) &&
+              kScript == int(at::RecordScope::TORCHSCRIPT_FUNCTION) &&
+              kCustomClass == int(at::RecordScope::CUSTOM_CLASS) && kUser == int(at::RecordScope::USER_SCOPE));
+
+constexpr std::size_t kSequence = offsetof(at::RecordFunction, sequence_nr_);
+static_assert(kSequence + kToInputs == offsetof(at::RecordFunction, inputs_));
+static_assert(kSequence + kToForwardThread == offsetof(at::RecordFunction, fwd_thread_id_));
+static_assert(kSequence + kToAsyncFlag == offsetof(at::RecordFunction, is_async_));
+static_assert(sizeof(at::RecordFunction) <= 4096);
+
+static_assert(sizeof(Value) == sizeof(c10::IValue) && kTensorTag == int(c10::IValue::Tag::Tensor));
+SAME(Value, tensorImpl, c10::IValue, payload);
+SAME(Value, tag, c10::IValue, tag);
+static_assert(sizeof(Values) == sizeof(c10::ArrayRef<const c10::IValue>));
+
+static_assert(sizeof(TorchDevice) == sizeof(c10::Device));
+SAME(TorchDevice, index, c10::Device, index_);
+
+#if HAS_CUDA
+using Entry = c10::cuda::CUDACachingAllocator::TraceEntry;
+SAME(TraceEntry, action, Entry, action_);
+SAME(TraceEntry, device, Entry, device_);
+SAME(TraceEntry, address, Entry, addr_);
+SAME(TraceEntry, stream, Entry, stream_);
+SAME(TraceEntry, size, Entry, size_);
+static_assert(TraceEntry::Alloc == int(Entry::ALLOC) && TraceEntry::FreeRequested == int(Entry::FREE_REQUESTED) &&
+              TraceEntry::FreeCompleted == int(Entry::FREE_COMPLETED) &&
+              TraceEntry::SegmentAlloc == int(Entry::SEGMENT_ALLOC) && TraceEntry::SegmentFree == int(Entry::SEGMENT_FREE) &&
+              TraceEntry::SegmentMap == int(Entry::SEGMENT_MAP) && TraceEntry::SegmentUnmap == int(Entry::SEGMENT_UNMAP) &&
+              TraceEntry::Snapshot == int(Entry::SNAPSHOT) && TraceEntry::OutOfMemory == int(Entry::OOM));
+
+template <class T>
+constexpr bool hasPoolInPlaceOrNone() {
+    if constexpr (requires { &T::mempool_; }) return offsetof(T, mempool_) == offsetof(TraceEntry, pool);
+    return true;
+}
+static_assert(hasPoolInPlaceOrNone<Entry>());
+#endif
