@@ -4,7 +4,10 @@ set -euo pipefail
 
 # shellcheck source=packaging/setup.sh
 source "$(dirname "$0")/../packaging/setup.sh" --tests --python-later
-install_python_packages --tests &
+(
+    install_python_packages --tests
+    "$venv/bin/python" "$root/tests/versions/run.py" old --only install
+) &
 installing=$!
 cd "$root"
 cmake --preset release

@@ -42,7 +42,7 @@ vramscope_layer(ui
         state/latest_job.cpp
         state/view_state.cpp
     USES vramscope_host vramscope_report Qt6::Widgets
-    PRIVATE Qt6::Concurrent QCustomPlotQt6::QCustomPlotQt6)
+    PRIVATE QCustomPlotQt6::QCustomPlotQt6)
 set_target_properties(vramscope_ui PROPERTIES AUTOMOC ON)
 target_compile_definitions(vramscope_ui PRIVATE QCUSTOMPLOT_USE_LIBRARY VRAMSCOPE_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(plots/memory_curves.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

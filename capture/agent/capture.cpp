@@ -28,7 +28,8 @@ Capture::Capture(protocol::Level level, Sources sources, bool fromStart)
     : level_(level),
       sources_(sources),
       withOperators_(level != protocol::Level::Memory),
-      fromStart_(fromStart) {
+      fromStart_(fromStart),
+      jobIsStarting_(fromStart) {
     isPaused = sources == Sources::None;
     if (const std::string version = python_frames::version(); !version.empty()) {
         emit(protocol::Fact{protocol::Fact::PythonVersion}, version);
@@ -36,6 +37,7 @@ Capture::Capture(protocol::Level level, Sources sources, bool fromStart)
     emit(Notice{Notice::Kernels}, withOperators_ ? "No kernels: the job has not used a CUDA device." : "");
     if (!fromStart) emit(Signal{Signal::AttachedLate});
     lookAtLibraries();
+    if (!fromStart && cuda_driver::deviceCount() > 0) startGpu();
     announceReady();
     fromStart_ = true; // Whatever the job loads from now on, we are there first.
 }
@@ -79,7 +81,7 @@ void Capture::lookAtLibraries() {
 }
 
 void Capture::describeState(bool jobWaits) const {
-    python_worker::request(baselineTasks() | nameTasks() | (jobWaits ? python_worker::kJobWaits : 0U));
+    python_worker::request(baselineTasks() | nameTasks() | (jobWaits ? python_worker::kHurry : 0U));
     python_worker::finish(jobWaits ? kLongestWaitAtStep : kLongestWaitForGil);
 }
 
@@ -110,7 +112,6 @@ void Capture::startGpu() {
 }
 
 void Capture::poll() {
-    prepareRing();
     lookAtLibraries();
     if (!devicesSent_ && cuda_driver::deviceCount() > 0) {
         devicesSent_ = true;
@@ -122,6 +123,7 @@ void Capture::poll() {
         cupti_hooks::flush();
         emit(Signal{Signal::Heartbeat});
     }
+    prepareRing();
 }
 
 unsigned Capture::nameTasks() const {
@@ -133,8 +135,9 @@ unsigned Capture::baselineTasks() const {
     return python_worker::kCudaBaseline | (cpuMemoryWorks_ ? python_worker::kCpuBaseline : 0U);
 }
 
-void Capture::nameModules() const {
-    python_worker::request(nameTasks());
+void Capture::nameModules() {
+    // A pause does not matter in a job's first step, and the job may not live through it.
+    python_worker::request(nameTasks() | (std::exchange(jobIsStarting_, false) ? python_worker::kHurry : 0U));
 }
 
 void Capture::sendBaselines() const {

@@ -25,7 +25,7 @@ public:
     void switchTo(protocol::Sources sources);
     /// Unless this step needs them. They stay on after a window, because the GPU runs behind.
     void stopKernels();
-    void nameModules() const;
+    void nameModules();
     void sendBaselines() const;
     /// `jobIsExiting` leaves Python and PyTorch alone, since they may be half gone.
     void finish(bool jobIsExiting) const;
@@ -42,6 +42,7 @@ private:
     std::optional<Library> torchCpu_;
     bool withOperators_;
     bool fromStart_;
+    bool jobIsStarting_;
     bool ready_ = false;
     bool torchStarted_ = false;
     bool cudaMemoryStarted_ = false;

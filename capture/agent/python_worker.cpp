@@ -49,7 +49,7 @@ void perform(unsigned tasks) {
         Object::import("gc"); // Importing can give up the GIL, which must not happen during a pause.
         if ((tasks & kCheckFrames) != 0) reportOnFrames(python_check::enableFrames());
         HeapWalk walk = heap_scan::newWalk();
-        if ((tasks & (kModuleNames | kCpuBaseline)) != 0 && (tasks & kJobWaits) == 0) walk.lookAhead();
+        if ((tasks & (kModuleNames | kCpuBaseline)) != 0 && (tasks & kHurry) == 0) walk.lookAhead();
         withLog([&](ThreadLog&) { describe(tasks, walk); }); // So that it all goes to one viewer.
     });
 }
@@ -62,7 +62,7 @@ void onInterpreterExit(std::uintptr_t) {
         const python::WithoutGil released;
         for (int tries = 0; busy && tries < 2000; ++tries) usleep(1000);
     }
-    perform(requested.exchange(0) | kVersions | kJobWaits);
+    perform(requested.exchange(0) | kVersions | kHurry);
     python_frames::disable();
 }
 

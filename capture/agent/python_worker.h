@@ -14,7 +14,7 @@ enum Task : unsigned {
     kRetryCounts = 1U << 3,
     kModuleNames = 1U << 4,
     kCheckFrames = 1U << 5,
-    kJobWaits = 1U << 6, // So finishing soon matters more than leaving the GIL free.
+    kHurry = 1U << 6, // Finishing soon matters more than leaving the GIL free.
 };
 
 /// Starts the thread unless it runs already. False if the job has no usable interpreter.

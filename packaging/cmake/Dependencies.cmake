@@ -15,7 +15,7 @@ find_package(CLI11 REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 if(VRAMSCOPE_GUI)
-    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets PrintSupport Concurrent)
+    find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets PrintSupport)
     find_package(QCustomPlotQt6 REQUIRED)
 endif()
 

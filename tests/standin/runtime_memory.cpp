@@ -114,3 +114,11 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
     *attributes = {};
     return cudaSuccess;
 }
+
+cudaError_t cudaMallocAsync(void** address, std::size_t bytes, cudaStream_t) {
+    return cudaMalloc(address, bytes);
+}
+
+cudaError_t cudaFreeAsync(void* address, cudaStream_t) {
+    return cudaFree(address);
+}

@@ -26,8 +26,8 @@ BUILDS = {
     "newest": (NEWEST, "3.14", False),
     "conda": ("2.14.1", "3.13", True),
 }
-CORE_TESTS = ["cuda_memory", "harmless", "kernels", "operators", "steps"]
-OTHER_TESTS = ["package", "self_test", "windows"]
+CORE_TESTS = ["cuda_memory", "kernels", "operators", "steps"]
+OTHER_TESTS = ["harmless", "package", "self_test", "windows"]
 DESCRIBE = """
 import json, platform, sysconfig, torch
 print(json.dumps([torch.__version__.split("+")[0], platform.python_version(), torch.version.cuda or "None",

@@ -69,20 +69,15 @@ void runWithProgress(QWidget* parent, const QString& label, const std::function<
     ProgressDialog dialog(parent, label, progress);
     QEventLoop loop;
     std::exception_ptr failure;
-    bool isDone = false;
+    std::atomic<bool> isDone = false;
     std::thread worker([&] {
         try {
             work();
         } catch (const std::exception&) {
             failure = std::current_exception();
         }
-        QMetaObject::invokeMethod(
-            &loop,
-            [&] {
-                isDone = true;
-                loop.quit();
-            },
-            Qt::QueuedConnection);
+        isDone = true;
+        QMetaObject::invokeMethod(&loop, "quit", Qt::QueuedConnection);
     });
     // Input is held back until the dialog is there to keep it from the window.
     QTimer::singleShot(kPatienceMs, &loop, &QEventLoop::quit);

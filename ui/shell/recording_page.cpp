@@ -68,7 +68,7 @@ QByteArray RecordingPage::toPng() {
     // A running job, the one waiting behind it, and the layout and drawing that their results cause.
     for (int round = 0; round < 3; ++round) {
         LatestJob::waitForAll();
-        QCoreApplication::processEvents(QEventLoop::ExcludeUserInputEvents);
+        for (int hop = 0; hop < 2; ++hop) QCoreApplication::processEvents(QEventLoop::ExcludeUserInputEvents);
     }
     // The toolbar names the job, but is not part of the page.
     const int titleHeight = 2 * fontMetrics().height();

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <QScopeGuard>
-#include <QtConcurrentRun>
 #include <utility>
 
 #include "core/base/cancellable_work.h"
@@ -13,21 +12,22 @@ namespace vramscope::ui {
 
 namespace {
 
-/// Not Qt's global pool. Painting uses that, and would wait behind our work.
-QThreadPool& workers() {
-    static QThreadPool pool;
-    return pool;
-}
+std::atomic<int> runningPieces = 0;
 
 } // namespace
 
 void LatestJob::waitForAll() {
-    workers().waitForDone();
+    while (runningPieces > 0) usleep(1000);
+}
+
+LatestJob::LatestJob(QObject* parent) : QObject(parent) {
+    doorbell_.setSingleShot(true);
+    connect(&doorbell_, &QTimer::timeout, this, &LatestJob::deliver);
 }
 
 LatestJob::~LatestJob() {
     cancel();
-    future_.waitForFinished();
+    if (worker_.joinable()) worker_.join();
 }
 
 void LatestJob::cancel() {
@@ -51,23 +51,26 @@ void LatestJob::startNext() {
     if (!running_) return;
     cancelled_ = false;
     age_.start();
-    future_ =
-        QtConcurrent::run(&workers(), [this, progress = running_, job = std::exchange(waiting_, nullptr)] {
-            // The window and the job come first. On Linux this is for one thread.
-            setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), 8);
-            Delivery deliver;
-            try {
-                const CancellableWork work(*progress);
-                deliver = job();
-            } catch (const std::exception&) {
-                deliver = [failure = std::current_exception()] { std::rethrow_exception(failure); };
-            }
-            const auto finish = [this, deliver] {
-                const auto next = qScopeGuard([this] { startNext(); });
-                if (!cancelled_) deliver();
-            };
-            QMetaObject::invokeMethod(this, finish, Qt::QueuedConnection);
-        });
+    ++runningPieces;
+    worker_ = std::thread([this, progress = running_, job = std::exchange(waiting_, nullptr)] {
+        // The window and the job come first. On Linux this is for one thread.
+        setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), 8);
+        try {
+            const CancellableWork work(*progress);
+            result_ = job();
+        } catch (const std::exception&) {
+            result_ = [failure = std::current_exception()] { std::rethrow_exception(failure); };
+        }
+        QMetaObject::invokeMethod(&doorbell_, "start", Qt::QueuedConnection);
+        --runningPieces;
+    });
+}
+
+void LatestJob::deliver() {
+    worker_.join();
+    const auto next = qScopeGuard([this] { startNext(); });
+    const Delivery result = std::exchange(result_, nullptr);
+    if (!cancelled_) result();
 }
 
 } // namespace vramscope::ui

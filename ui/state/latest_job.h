@@ -1,9 +1,9 @@
 #pragma once
 
 #include <QElapsedTimer>
-#include <QFuture>
-#include <QObject>
+#include <QTimer>
 #include <functional>
+#include <thread>
 
 #include "core/base/progress.h"
 
@@ -13,7 +13,7 @@ namespace vramscope::ui {
 /// none ever would; of those waiting, only the newest is kept.
 class LatestJob : public QObject {
 public:
-    using QObject::QObject;
+    explicit LatestJob(QObject* parent = nullptr);
     ~LatestJob() override;
 
     /// `work` runs on a worker, and `deliver` gets its result on the GUI thread. What it throws is thrown
@@ -40,9 +40,13 @@ private:
 
     void enqueue(std::function<Delivery()> job);
     void startNext();
+    void deliver();
 
     std::function<Delivery()> waiting_;
-    QFuture<void> future_;
+    // Its own thread, not Qt's pool. Painting uses that, and would wait behind our work.
+    std::thread worker_;
+    Delivery result_; // The worker's until it is joined.
+    QTimer doorbell_;
     std::shared_ptr<Progress> running_;
     QElapsedTimer age_;
     bool cancelled_ = false;
