@@ -131,6 +131,24 @@ void sendRoles(const std::vector<Object>& tensors, Memory::Action role) {
     }
 }
 
+/// As after loading safetensors, when the totals would otherwise look impossibly small.
+void reportBorrowed(const std::vector<Object>& parameters) {
+    std::unordered_map<std::int64_t, std::int64_t> sizes; // By address, since parameters may be tied.
+    for (const Object& parameter : parameters) {
+        const Object storage =
+            parameter.attribute("is_cpu").isTrue() ? parameter.attribute("untyped_storage").call() : Object();
+        if (storage && !storage.attribute("resizable").call().isTrue())
+            sizes[parameter.attribute("data_ptr").call().integer().value_or(0)] =
+                parameter.attribute("nbytes").integer().value_or(0);
+    }
+    std::int64_t bytes = 0;
+    for (const auto& [address, size] : sizes) bytes += size;
+    if (bytes >> 20 == 0) return;
+    emit(protocol::Notice{protocol::Notice::CpuMemory},
+         "CPU totals leave out " + std::to_string(bytes >> 20) +
+             " MiB of parameters that are mapped from a file, shared or borrowed.");
+}
+
 void addStateOf(const Object& optimizer, const Object& tensorType, std::vector<Object>& tensors) {
     for (const auto& [parameter, state] : optimizer.instanceDict().item("state").dictItems()) {
         for (const auto& [name, value] : state.dictItems()) {
@@ -160,9 +178,9 @@ void scan(HeapWalk& walk, bool forModuleNames, bool forCpuBaseline) {
     for (Object& object : walk.instances()) {
         // Exact types only: a subclass could run the job's code through __torch_function__.
         if (object.hasExactType(tensorType) || object.hasExactType(parameterType)) {
-            if (!forCpuBaseline || !ownsItsTensor(object)) continue;
+            if (!ownsItsTensor(object)) continue;
             if (object.hasExactType(parameterType)) parameters.push_back(object);
-            if (object.attribute("is_cpu").isTrue()) tensors.push_back(std::move(object));
+            if (forCpuBaseline && object.attribute("is_cpu").isTrue()) tensors.push_back(std::move(object));
         } else if (object.isInstanceOf(moduleType)) {
             modules.push_back(std::move(object));
         } else if (object.isInstanceOf(optimizerType)) {
@@ -171,7 +189,9 @@ void scan(HeapWalk& walk, bool forModuleNames, bool forCpuBaseline) {
         }
     }
     if (forModuleNames) sendModuleNames(modules, moduleType);
-    if (forCpuBaseline) sendCpuBaseline(tensors);
+    reportBorrowed(parameters);
+    if (!forCpuBaseline) return;
+    sendCpuBaseline(tensors);
     sendRoles(parameters, Memory::IsParameter);
     sendRoles(optimizerState, Memory::IsOptimizerState);
 }

@@ -32,6 +32,10 @@ def test_an_unknown_python_gives_no_stacks(out, version, words):
     assert recording.summary["steps"] == 3
 
 
+def test_weights_that_pytorch_did_not_allocate_are_named(out):
+    assert trained_after(out, "borrow_weights", 7).warns("leave out 7 MiB of parameters")
+
+
 def test_a_newer_pytorch_keeps_what_can_be_tested(out, standin):
     job_env, viewer_env = standin()
     with Job(job_command("impostor_job.py"), job_env) as job:

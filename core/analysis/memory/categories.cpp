@@ -6,7 +6,13 @@
 namespace vramscope {
 namespace {
 
-enum Hint : unsigned { MakesParameters = 1, MakesOptimizerState = 2, ClearsGradients = 4, InConstructor = 8 };
+enum Hint : unsigned {
+    MakesParameters = 1,
+    MakesOptimizerState = 2,
+    ClearsGradients = 4,
+    InConstructor = 8,
+    MakesBuckets = 16
+};
 
 unsigned hintsOf(const Recording& recording, const StackNode& frame) {
     std::string_view function = recording.text(frame.function);
@@ -16,6 +22,10 @@ unsigned hintsOf(const Recording& recording, const StackNode& frame) {
     };
     if (function == "zero_grad") return ClearsGradients;
     if (function == "_apply") return isIn("nn/modules/module.py") ? MakesParameters : 0U;
+    if (function == "_init_sharded_param" || function == "shard")
+        return isIn("torch/distributed/fsdp/") ? MakesParameters : 0U;
+    if (function == "_ddp_init_helper" || function == "_pre_forward")
+        return isIn("nn/parallel/distributed.py") ? MakesBuckets : 0U;
     if (function == "__init__") return isIn("torch/nn/modules/") ? MakesParameters : InConstructor;
     return (function == "_init_group" || function == "load_state_dict") && isIn("torch/optim/")
                ? MakesOptimizerState
@@ -84,6 +94,13 @@ std::optional<std::size_t> Categoriser::nextPhase(std::size_t after, PhaseKind k
     return std::nullopt;
 }
 
+bool Categoriser::lastsThroughBackward(Timestamp made, Timestamp end) const {
+    const std::size_t next =
+        recording_.phases.partitionPoint([made](const Phase& phase) { return phase.range.start <= made; });
+    const auto backward = nextPhase(next - 1, PhaseKind::Backward);
+    return backward && end > recording_.phases[*backward].range.end;
+}
+
 MemoryCategory Categoriser::ofForward(const Life& life) const {
     if (life.isCutShort) return MemoryCategory::Activation;
     if (life.end != kNever && !life.outlivesPhase()) return MemoryCategory::Temporary;
@@ -121,6 +138,9 @@ MemoryCategory Categoriser::of(MemoryEventId block) {
     const Life life = lifeOf(block);
     const unsigned hints = hints_.of(event.stack);
     if ((hints & MakesOptimizerState) != 0) return MemoryCategory::OptimizerState;
+    // DDP's buckets are made before a forward pass, and last through backward. Its other tensors do not.
+    if ((hints & MakesBuckets) != 0 && lastsThroughBackward(event.time, life.end))
+        return MemoryCategory::Gradient;
     if (!life.phase) {
         const bool isParameter =
             (hints & MakesParameters) != 0 ||

@@ -19,6 +19,7 @@ private:
 
     Life lifeOf(MemoryEventId block) const;
     std::optional<std::size_t> nextPhase(std::size_t after, PhaseKind kind) const;
+    bool lastsThroughBackward(Timestamp made, Timestamp end) const;
     MemoryCategory ofForward(const Life& life) const;
     MemoryCategory ofBackward(const Life& life, std::int64_t size) const;
     MemoryCategory ofOptimizer(const Life& life) const;

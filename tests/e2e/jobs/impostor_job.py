@@ -33,6 +33,10 @@ def claim_torch(major, minor):
     return bool(function)
 
 
+def borrow_weights(mebibytes):
+    kept.append(torch.nn.Parameter(torch.frombuffer(bytearray(mebibytes << 20), dtype=torch.float32)))
+
+
 def touch_gpu():
     kept.append(torch.empty(1000, device="cuda"))
 
@@ -43,7 +47,7 @@ def train(steps, device="cpu"):
     for _ in range(steps):
         model(torch.ones(4, 64, device=device)).sum().backward()
         optimizer.step()
-        if kept and isinstance(kept[-1], torch.Tensor):
+        if torch.cuda.is_initialized():
             touch_gpu()
     return torch.cuda.max_memory_allocated() if device == "cuda" else None
 
