@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "capture/agent/python_frames.h"
@@ -17,6 +18,8 @@ using python_layout::CollectedObject;
 using python_layout::Generation;
 
 constexpr std::uintptr_t kFlags = 3; // In the low bits of a link.
+
+std::atomic<bool> mustStop = false;
 
 Object gcFunction(const char* name) {
     return Object::imported("gc").attribute(name);
@@ -45,10 +48,11 @@ public:
         return value;
     }
 
-    /// Null unless both of its neighbours lead to it.
+    /// Nothing unless both of its neighbours lead to it. Nor for garbage that another thread is clearing.
     std::optional<CollectedObject> linkedAt(std::uintptr_t node) {
         const auto object = at<CollectedObject>(node);
-        const bool isLinked = object && at<std::uintptr_t>(object->previous & ~kFlags) == node &&
+        const bool isLinked = object && (object->previous & python_layout::kIsBeingCollected) == 0 &&
+                              at<std::uintptr_t>(object->previous & ~kFlags) == node &&
                               (at<std::uintptr_t>(object->next + sizeof node).value_or(0) & ~kFlags) == node;
         return isLinked ? object : std::nullopt;
     }
@@ -107,9 +111,15 @@ bool HeapWalk::walk(Memory& memory, std::uintptr_t node) {
         object = memory.at<CollectedObject>(node);
         if (!object || node == start || (object->previous & ~kFlags) != previous) return false;
         if (types_.contains(object->type)) finds_.push_back(node);
-        if (count % kBetweenMilestones == 0) milestones_.push_back(node);
+        if (count % kBetweenMilestones != 0) continue;
+        milestones_.push_back(node);
+        if (mustStop) return false;
     }
     return false;
+}
+
+void HeapWalk::stopForGood() {
+    mustStop = true;
 }
 
 void HeapWalk::lookAhead() {
@@ -120,7 +130,7 @@ void HeapWalk::lookAhead() {
     const python::WithoutGil released;
     milestones_ = {head_};
     // Where the job has just freed a node, the copies disagree. New ones will not.
-    for (int tries = 0; tries < 100; ++tries) {
+    for (int tries = 0; tries < 100 && !mustStop; ++tries) {
         Memory memory;
         while (milestones_.size() > 1 && !memory.linkedAt(milestones_.back())) milestones_.pop_back();
         if (walk(memory, milestones_.back())) return;

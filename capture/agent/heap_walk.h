@@ -20,6 +20,8 @@ public:
 
     /// Gives up the GIL for the long part. May be left out.
     void lookAhead();
+    /// Cuts that short, for when the interpreter exits.
+    static void stopForGood();
     /// The collector must be paused.
     std::vector<python::Object> instances();
 

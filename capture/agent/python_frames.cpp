@@ -149,6 +149,10 @@ bool enableIfItSees(const Expectation& expected) {
     if (layout.frameIndirection != kAbsent) frame = follow(frame, layout.frameIndirection);
     const char* code = follow(frame, layout.code);
     const char* caller = follow(frame, layout.previous);
+    // With torch.compile's or a debugger's evaluator, there is an entry frame between the two.
+    if (layout.owner != kAbsent && isReadable(caller, layout.owner) &&
+        caller[layout.owner] >= kFirstInternalOwner)
+        caller = follow(caller, layout.previous);
     if (numberOf(code) != expected.code || numberOf(follow(caller, layout.code)) != expected.callersCode ||
         numberOf(follow(code, layout.filename)) != expected.filename ||
         numberOf(follow(frame, layout.locals)) != expected.firstArgument ||

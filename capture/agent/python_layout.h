@@ -42,6 +42,8 @@ struct CollectedObject {
     std::uintptr_t type;
 };
 
+inline constexpr std::uintptr_t kIsBeingCollected = 2; // In `previous`.
+
 struct Generation {
     std::uintptr_t next, previous;
     int threshold, count;

@@ -58,6 +58,7 @@ void perform(unsigned tasks) {
 void onInterpreterExit(std::uintptr_t) {
     emit(protocol::Signal{protocol::Signal::InterpreterExits});
     interpreterIsExiting = true;
+    HeapWalk::stopForGood();
     {
         const python::WithoutGil released;
         for (int tries = 0; busy && tries < 2000; ++tries) usleep(1000);

@@ -72,6 +72,8 @@ public:
     /// Only between two pages. `load` must serve for the pages released before, too.
     void release(const std::function<bool(std::size_t page)>& canLoad, Loader load) {
         const std::lock_guard lock(tail_->mutex);
+        // Where many pages cannot go, as after damage, they are asked about less often.
+        if (size_ / kRows % (1 + tail_->held.size() / 64) != 0) return;
         tail_->load = std::make_shared<const Loader>(std::move(load));
         std::erase_if(tail_->held, [&](const auto& entry) {
             if (!canLoad(entry.first)) return false;

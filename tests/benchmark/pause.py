@@ -44,8 +44,12 @@ def one_round(output):
             objects, pid = int(job.stdout.readline()), str(job.pid)
             return objects, {
                 "nothing": pause_during("true"),
-                "injection": pause_during(BUILD / "bin/vramscope-inject", pid, BUILD / "lib/libvramscope-agent.so"),
-                "heap walk": pause_during(BUILD / "bin/vramscope", "attach", pid, "-o", output, "--duration", "0.2"),
+                "injection": pause_during(
+                    BUILD / "bin/vramscope-inject", pid, BUILD / "lib/libvramscope-agent.so"
+                ),
+                "heap walk": pause_during(
+                    BUILD / "bin/vramscope", "attach", pid, "-o", output, "--duration", "0.2"
+                ),
             }
         finally:
             job.kill()
@@ -55,7 +59,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=11)
     with tempfile.TemporaryDirectory() as folder:
-        objects, rounds = zip(*(one_round(f"{folder}/a.vrs") for _ in range(parser.parse_args().rounds)), strict=True)
+        objects, rounds = zip(
+            *(one_round(f"{folder}/a.vrs") for _ in range(parser.parse_args().rounds)), strict=True
+        )
     print(f"{objects[0]:,} Python objects")
     for name in rounds[0]:
         pauses = [each[name] for each in rounds]

@@ -32,6 +32,10 @@ def test_an_unknown_python_gives_no_stacks(out, version, words):
     assert recording.summary["steps"] == 3
 
 
+def test_a_known_python_passes_under_another_frame_evaluator(out):
+    assert has_stacks(trained_after(out, "keep_an_evaluator_installed"))
+
+
 def test_weights_that_pytorch_did_not_allocate_are_named(out):
     assert trained_after(out, "borrow_weights", 7).warns("leave out 7 MiB of parameters")
 

@@ -69,3 +69,4 @@ static_assert(kLength == offsetof(PyASCIIObject, length) && kLength == offsetof(
 static_assert(kStringState == offsetof(PyASCIIObject, state) && Py_eval_input == 258);
 static_assert(offsetof(CollectedObject, references) == sizeof(PyGC_Head) && offsetof(CollectedObject, previous) == offsetof(PyGC_Head, _gc_prev));
 static_assert(sizeof(Generation) == sizeof(gc_generation) && offsetof(Generation, threshold) == offsetof(gc_generation, threshold));
+static_assert(kIsBeingCollected == _PyGC_PREV_MASK_COLLECTING);

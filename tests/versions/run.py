@@ -35,25 +35,22 @@ print(json.dumps([torch.__version__.split("+")[0], platform.python_version(), to
 """
 
 
-def install(name):
+def install(name, with_all_tests):
     """Returns the build's interpreter."""
     if name == "this":
         return CACHE / "venv/bin/python"
     torch, python, is_conda = BUILDS[name]
     folder = CACHE / "versions" / name
-    interpreter, stamp = folder / "bin/python", folder / "installed.txt"
-    if stamp.exists() and stamp.read_text() == repr(BUILDS[name]):
-        return interpreter
-    print(f"Installing {name} into {folder}", file=sys.stderr)
-    if python is None:
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-    else:
-        packages = [f"python={python}", *([f"pytorch={torch}=cpu*", "numpy"] if is_conda else ["pip"])]
-        subprocess.run(["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *packages], check=True)
-    if not is_conda:
-        pip = [interpreter, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--root-user-action=ignore"]
-        subprocess.run([*pip, f"torch=={torch}", "numpy", "setuptools"], check=True)
-    stamp.write_text(repr(BUILDS[name]))
+    interpreter = folder / "bin/python"
+    if not interpreter.exists():
+        print(f"Installing {name} into {folder}", file=sys.stderr)
+        packages = [f"python={python}", "pip", *([f"pytorch={torch}=cpu*"] if is_conda else [])]
+        conda = ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *packages]
+        subprocess.run(conda if python else [sys.executable, "-m", "venv", folder], check=True)
+    wheels = ["numpy", "setuptools", *([] if is_conda else [f"torch=={torch}"])]
+    wheels += ["matplotlib", "wandb"] if with_all_tests else []
+    pip = [interpreter, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--disable-pip-version-check"]
+    subprocess.run([*pip, *wheels], check=True, env={**os.environ, "PIP_ROOT_USER_ACTION": "ignore"})
     return interpreter
 
 
@@ -61,7 +58,14 @@ def offsets_match(torch_folder, python_headers, has_new_abi, has_cuda):
     headers = Path(torch_folder, "include")
     cuda_headers = CACHE / "nvidia/nvidia/cu13/include"
     torch_options = [f"-D_GLIBCXX_USE_CXX11_ABI={has_new_abi:d}", f"-DHAS_CUDA={has_cuda:d}"]
-    torch_options += ["-isystem", headers, "-idirafter", Path(python_headers).parent, "-isystem", cuda_headers]
+    torch_options += [
+        "-isystem",
+        headers,
+        "-idirafter",
+        Path(python_headers).parent,
+        "-isystem",
+        cuda_headers,
+    ]
     probes = {"torch_offsets.cc": torch_options, "python_offsets.cc": ["-isystem", python_headers]}
     compiler = ["g++", "-std=c++20", "-fsyntax-only", "-fno-access-control", "-w", "-I", ROOT]
     return all(
@@ -81,17 +85,21 @@ def run_tests(interpreter, names):
             text=True,
         )
     print(done.stdout, file=sys.stderr)
-    return done.returncode == 0, ", ".join(re.findall(r"\d+ (?:failed|passed|skipped|errors?)", done.stdout[-200:]))
+    return done.returncode == 0, ", ".join(
+        re.findall(r"\d+ (?:failed|passed|skipped|errors?)", done.stdout[-200:])
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("builds", nargs="*", help=f"of {', '.join(BUILDS)}; all by default")
+    parser.add_argument(
+        "builds", nargs="*", help=f"of {', '.join(BUILDS)}; by default all with a Python of their own"
+    )
     parser.add_argument("--only", choices=["install", "offsets", "core"], help="stop after this")
     arguments = parser.parse_args()
     rows, all_pass = [], True
-    for name in arguments.builds or BUILDS:
-        interpreter = install(name)
+    for name in arguments.builds or [name for name, build in BUILDS.items() if build[1]]:
+        interpreter = install(name, arguments.only is None)
         if arguments.only == "install":
             continue
         torch, python, cuda, *facts = json.loads(subprocess.check_output([interpreter, "-c", DESCRIBE]))
@@ -100,9 +108,13 @@ def main():
         passed, counts = (True, "Not run") if arguments.only == "offsets" else run_tests(interpreter, tests)
         all_pass &= match and passed
         source = "conda-forge" if BUILDS[name][2] else "PyPI"
-        rows.append(f"| {torch} | {source} | {python} | {cuda} | {'Match' if match else 'DIFFER'} | {counts} |")
+        rows.append(
+            f"| {torch} | {source} | {python} | {cuda} | {'Match' if match else 'DIFFER'} | {counts} |"
+        )
     if rows:
-        print("| PyTorch | From | Python | CUDA | Offsets | Capture tests |", "|---" * 6 + "|", *rows, sep="\n")
+        print(
+            "| PyTorch | From | Python | CUDA | Offsets | Capture tests |", "|---" * 6 + "|", *rows, sep="\n"
+        )
     return 0 if all_pass else 1
 
 

@@ -84,8 +84,13 @@ void Document::close() {
 void Document::abandon(const QString& cause) {
     if (std::exchange(isAbandoned_, true)) return;
     QTimer::singleShot(0, this, [this, cause] {
-        scratchPath_.clear(); // What is left of it can still be recovered.
-        close();
+        // The loss may be the earlier run's. If it is not, we will be here again.
+        if (view_.earlierRun()) {
+            view_.compareWith(nullptr);
+        } else {
+            scratchPath_.clear(); // What is left of it can still be recovered.
+            close();
+        }
         isAbandoned_ = false;
         emit failed(cause);
     });

@@ -226,7 +226,8 @@ void Salvage::endBlocksUnder(int device, const MemoryEvent& block) {
 void Salvage::add(Place place, MemoryEvent& event) {
     if (place.table == nullptr) throw InvalidRow("no such device");
     const auto memory = recording_.memory.find(place.device);
-    if (place.number != place.table->next && memory != recording_.memory.end()) {
+    if (place.number != place.table->next && memory != recording_.memory.end() &&
+        std::exchange(place.table->doubtedAt, place.table->next) != place.table->next) {
         for (const MemoryEventId id : blocksAliveAt(memory->second, memory->second.events.size()))
             doubtfulBlocks_[place.device][memory->second.events[id].address] = id;
     }

@@ -48,6 +48,7 @@ private:
         std::vector<Run> runs;
         std::uint64_t next = 0, lost = 0;
         std::uint64_t claimedEnd = 0; // By a damaged chunk.
+        std::uint64_t doubtedAt = 0;  // What `next` was when its live blocks were last listed.
         Timestamp lastTime = 0;
 
         template <class Row>

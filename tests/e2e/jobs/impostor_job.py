@@ -4,6 +4,8 @@ import ctypes
 import mmap
 import struct
 import sys
+import threading
+import time
 
 import torch
 from serving import serve
@@ -35,6 +37,13 @@ def claim_torch(major, minor):
 
 def borrow_weights(mebibytes):
     kept.append(torch.nn.Parameter(torch.frombuffer(bytearray(mebibytes << 20), dtype=torch.float32)))
+
+
+def keep_an_evaluator_installed():
+    """As torch.compile has while it works."""
+    kept.append(torch._dynamo.run(lambda: threading.Event().wait()))
+    threading.Thread(target=kept[-1], daemon=True).start()
+    time.sleep(0.5)
 
 
 def touch_gpu():
