@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build/release"
-# It holds the GIL all the time. Between two signals it notes the longest time between two readings of the clock.
+# It holds the GIL all the time. On a signal it prints the longest time between two readings of the clock.
 JOB = """
 import ctypes, gc, signal, time, torch
 model = torch.nn.Sequential(*(torch.nn.TransformerEncoderLayer(32, 4, 64) for _ in range(4)))

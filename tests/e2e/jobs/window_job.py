@@ -61,6 +61,7 @@ def train_gan(steps):
 def train_and_end(steps, how):
     build()
     train(steps)
+    time.sleep(1)  # The agent names modules a moment after their first call.
     torch.ones(3).flip(0)
     if how == "raise":
         raise ValueError("the job's own error")
