@@ -44,7 +44,8 @@ public:
             return head_[index];
         const std::uint64_t key = tail_->serial + index / kRows;
         const Recent& recent = recentPages[key % kRecentPages];
-        return (recent.key == key ? recent.rows : fetch(key, index / kRows))[index % kRows];
+        const T* rows = recent.key == key ? recent.rows : fetch(key, index / kRows);
+        return rows[index % kRows];
     }
 
     Id<T> append(const T& row) {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness import Recorder, summary_of
 
-LITTLE = {"VRAMSCOPE_MEMORY_MIB": "8"}
+LITTLE = {"VRAMSCOPE_MEMORY_MIB": "8", "ASAN_OPTIONS": "quarantine_size_mb=1"}
 
 
 def private_mebibytes(pid):

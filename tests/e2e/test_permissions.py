@@ -34,6 +34,12 @@ def forbid_ptrace():
     deny_ptrace()
 
 
+@pytest.fixture(autouse=True)
+def no_leak_check(monkeypatch):
+    """LeakSanitizer needs ptrace."""
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
+
+
 @pytest.fixture
 def installed():
     """A copy that any user can run, under a name that a shell would mangle."""
