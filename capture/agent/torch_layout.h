@@ -1,4 +1,5 @@
-// What the agent takes for granted about PyTorch's types. tests/versions checks it against each version's headers.
+// What the agent takes for granted about PyTorch's types. tests/versions checks it against each version's
+// headers.
 #pragma once
 
 #include <array>

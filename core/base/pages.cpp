@@ -18,7 +18,8 @@ auto& spares = *new std::vector<Pages>; // Never destroyed, since threads give p
 
 RecycledPages::RecycledPages(std::size_t bytes) {
     const std::lock_guard lock(sparesMutex);
-    const auto spare = std::find_if(spares.begin(), spares.end(), [bytes](const Pages& each) { return each.size() == bytes; });
+    const auto spare = std::find_if(spares.begin(), spares.end(),
+                                    [bytes](const Pages& each) { return each.size() == bytes; });
     if (spare == spares.end()) {
         pages_.grow(bytes);
         return;

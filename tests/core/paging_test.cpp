@@ -203,13 +203,14 @@ private slots:
         std::mutex mutex;
         RecordingPtr published = store.snapshot();
         std::atomic<int> mistakes = 0;
+        const auto latest = [&] {
+            const std::lock_guard lock(mutex);
+            return published;
+        };
         const auto repeat = [&](const std::function<void(const Recording&)>& work) {
             return std::jthread([&, work](const std::stop_token& stop) {
                 while (!stop.stop_requested()) {
-                    std::unique_lock lock(mutex);
-                    const RecordingPtr latest = published;
-                    lock.unlock();
-                    work(*latest);
+                    work(*latest());
                     std::this_thread::sleep_for(std::chrono::milliseconds(2));
                 }
             });

@@ -42,7 +42,8 @@ static_assert(kLayout.frameIndirection == offsetof(_PyCFrame, current_frame));
 static_assert(kLayout.instruction == offsetof(_PyInterpreterFrame, prev_instr));
 static_assert(kLayout.code == offsetof(_PyInterpreterFrame, f_code));
 #elif PY_MINOR_VERSION >= 13
-static_assert(kLayout.threadFrame == offsetof(PyThreadState, current_frame) && kLayout.frameIndirection == kAbsent);
+static_assert(kLayout.threadFrame == offsetof(PyThreadState, current_frame) &&
+              kLayout.frameIndirection == kAbsent);
 static_assert(kLayout.instruction == offsetof(_PyInterpreterFrame, instr_ptr));
 static_assert(kLayout.code == offsetof(_PyInterpreterFrame, f_executable));
 #endif
@@ -63,10 +64,13 @@ static_assert(kDictTag == offsetof(PyDictObject, ma_version_tag) && kLayout.dict
 static_assert(kLayout.filename == offsetof(PyCodeObject, co_filename));
 static_assert(kLayout.lineTable == offsetof(PyCodeObject, co_linetable));
 static_assert(kLayout.firstLine == offsetof(PyCodeObject, co_firstlineno));
-static_assert(kLayout.asciiData == sizeof(PyASCIIObject) && kLayout.compactData == sizeof(PyCompactUnicodeObject));
+static_assert(kLayout.asciiData == sizeof(PyASCIIObject) &&
+              kLayout.compactData == sizeof(PyCompactUnicodeObject));
 static_assert(kObjectType == offsetof(PyObject, ob_type) && kTypeName == offsetof(PyTypeObject, tp_name));
 static_assert(kLength == offsetof(PyASCIIObject, length) && kLength == offsetof(PyVarObject, ob_size));
 static_assert(kStringState == offsetof(PyASCIIObject, state) && Py_eval_input == 258);
-static_assert(offsetof(CollectedObject, references) == sizeof(PyGC_Head) && offsetof(CollectedObject, previous) == offsetof(PyGC_Head, _gc_prev));
-static_assert(sizeof(Generation) == sizeof(gc_generation) && offsetof(Generation, threshold) == offsetof(gc_generation, threshold));
+static_assert(offsetof(CollectedObject, references) == sizeof(PyGC_Head) &&
+              offsetof(CollectedObject, previous) == offsetof(PyGC_Head, _gc_prev));
+static_assert(sizeof(Generation) == sizeof(gc_generation) &&
+              offsetof(Generation, threshold) == offsetof(gc_generation, threshold));
 static_assert(kIsBeingCollected == _PyGC_PREV_MASK_COLLECTING);

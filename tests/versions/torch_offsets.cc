@@ -12,8 +12,9 @@
 
 using namespace vramscope::agent::torch_layout;
 
-#define SAME(Ours, ours, Theirs, theirs) \
-    static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && sizeof(Ours::ours) == sizeof(Theirs::theirs))
+#define SAME(Ours, ours, Theirs, theirs)                              \
+    static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && \
+                  sizeof(Ours::ours) == sizeof(Theirs::theirs))
 
 static_assert(TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR <= kNewestChecked);
 
@@ -23,9 +24,11 @@ SAME(Callback, end, at::RecordFunctionCallback, end_);
 SAME(Callback, samplingProbability, at::RecordFunctionCallback, sampling_prob_);
 SAME(Callback, scopes, at::RecordFunctionCallback, scopes_);
 SAME(Callback, needsInputs, at::RecordFunctionCallback, needs_inputs_);
-static_assert(kFunction == int(at::RecordScope::FUNCTION) && kBackward == int(at::RecordScope::BACKWARD_FUNCTION) &&
+static_assert(kFunction == int(at::RecordScope::FUNCTION) &&
+              kBackward == int(at::RecordScope::BACKWARD_FUNCTION) &&
               kScript == int(at::RecordScope::TORCHSCRIPT_FUNCTION) &&
-              kCustomClass == int(at::RecordScope::CUSTOM_CLASS) && kUser == int(at::RecordScope::USER_SCOPE));
+              kCustomClass == int(at::RecordScope::CUSTOM_CLASS) &&
+              kUser == int(at::RecordScope::USER_SCOPE));
 
 constexpr std::size_t kSequence = offsetof(at::RecordFunction, sequence_nr_);
 static_assert(kSequence + kToInputs == offsetof(at::RecordFunction, inputs_));
@@ -48,10 +51,13 @@ SAME(TraceEntry, device, Entry, device_);
 SAME(TraceEntry, address, Entry, addr_);
 SAME(TraceEntry, stream, Entry, stream_);
 SAME(TraceEntry, size, Entry, size_);
-static_assert(TraceEntry::Alloc == int(Entry::ALLOC) && TraceEntry::FreeRequested == int(Entry::FREE_REQUESTED) &&
+static_assert(TraceEntry::Alloc == int(Entry::ALLOC) &&
+              TraceEntry::FreeRequested == int(Entry::FREE_REQUESTED) &&
               TraceEntry::FreeCompleted == int(Entry::FREE_COMPLETED) &&
-              TraceEntry::SegmentAlloc == int(Entry::SEGMENT_ALLOC) && TraceEntry::SegmentFree == int(Entry::SEGMENT_FREE) &&
-              TraceEntry::SegmentMap == int(Entry::SEGMENT_MAP) && TraceEntry::SegmentUnmap == int(Entry::SEGMENT_UNMAP) &&
+              TraceEntry::SegmentAlloc == int(Entry::SEGMENT_ALLOC) &&
+              TraceEntry::SegmentFree == int(Entry::SEGMENT_FREE) &&
+              TraceEntry::SegmentMap == int(Entry::SEGMENT_MAP) &&
+              TraceEntry::SegmentUnmap == int(Entry::SEGMENT_UNMAP) &&
               TraceEntry::Snapshot == int(Entry::SNAPSHOT) && TraceEntry::OutOfMemory == int(Entry::OOM));
 
 template <class T>

@@ -50,8 +50,9 @@ void MemoryCurves::draw(QCPPainter* painter) {
     for (const Series series : {Series::Active, Series::Allocated, Series::Reserved}) {
         if (!view_.isShown(series)) continue;
         const std::vector<int> none(columns_.size(), INT_MAX);
-        Curve& curve = curves.emplace_back(Curve{none, none, none, theme.of(series).rgb(),
-            qPremultiply(withAlpha(theme.of(series), series == Series::Active ? 130 : 65).rgba())});
+        Curve& curve = curves.emplace_back(
+            Curve{none, none, none, theme.of(series).rgb(),
+                  qPremultiply(withAlpha(theme.of(series), series == Series::Active ? 130 : 65).rgba())});
         for (std::size_t x = 0; x < columns_.size(); ++x) {
             const std::int64_t high = valueOf(columns_[x].high, series);
             if (high == kUnknown) continue;
@@ -66,7 +67,8 @@ void MemoryCurves::draw(QCPPainter* painter) {
         const std::size_t count = columns_.size();
         std::fill_n(pixels, count, 0);
         for (const Curve& curve : curves) {
-            const int *top = curve.top.data(), *bottom = curve.bottom.data(), *shadeTop = curve.shadeTop.data();
+            const int *top = curve.top.data(), *bottom = curve.bottom.data(),
+                      *shadeTop = curve.shadeTop.data();
             const QRgb line = curve.line, shade = curve.shade;
             for (std::size_t x = 0; x < count; ++x) {
                 const QRgb under = y >= shadeTop[x] ? shade : pixels[x];

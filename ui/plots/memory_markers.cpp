@@ -115,19 +115,24 @@ void drawPhases(const MemoryCanvas& canvas) {
     const bool hasMarkers =
         forEachVisible(recording.phases, canvas.view.visible(), limit / 6, [](std::size_t, const Phase&) {});
     const auto edgesOf = [&](const Phase& phase) {
-        const auto xOf = [&](Timestamp time) { return std::clamp<double>(canvas.scale.xOf(time), area.left(), area.right()); };
+        const auto xOf = [&](Timestamp time) {
+            return std::clamp<double>(canvas.scale.xOf(time), area.left(), area.right());
+        };
         return std::pair(xOf(phase.range.start), xOf(phase.range.end));
     };
     // One row of pixels, stretched. Tall translucent rectangles would take most of a frame.
     QImage line(area.width(), 1, QImage::Format_ARGB32_Premultiplied);
     line.fill(Qt::transparent);
     QRgb* const pixels = reinterpret_cast<QRgb*>(line.bits());
-    const bool fits = forEachVisible(recording.phases, canvas.view.visible(), limit, [&](std::size_t, const Phase& phase) {
-        const auto [left, right] = edgesOf(phase);
-        const QColor color = canvas.theme.of(phase.kind);
-        std::fill(pixels + (qRound(left) - area.left()), pixels + (qRound(right) - area.left()), qPremultiply(withAlpha(color, 28).rgba()));
-        if (hasMarkers && canvas.view.visible().contains(phase.range.start)) pixels[qRound(left) - area.left()] = color.rgb();
-    });
+    const bool fits =
+        forEachVisible(recording.phases, canvas.view.visible(), limit, [&](std::size_t, const Phase& phase) {
+            const auto [left, right] = edgesOf(phase);
+            const QColor color = canvas.theme.of(phase.kind);
+            std::fill(pixels + (qRound(left) - area.left()), pixels + (qRound(right) - area.left()),
+                      qPremultiply(withAlpha(color, 28).rgba()));
+            if (hasMarkers && canvas.view.visible().contains(phase.range.start))
+                pixels[qRound(left) - area.left()] = color.rgb();
+        });
     if (!fits) return;
     canvas.painter.drawImage(area, line);
 
