@@ -23,6 +23,7 @@ def make_return(function, value):
 
 def claim_python(version):
     """None is a version that vramscope knows, but whose frames differ from this one's."""
+    train(1)  # It imports extensions that check the version.
     version = version or ("3.13.0" if sys.version_info < (3, 13) else "3.10.0")
     kept.append(ctypes.create_string_buffer(version.encode()))
     make_return(ctypes.pythonapi.Py_GetVersion, ctypes.addressof(kept[-1]))
