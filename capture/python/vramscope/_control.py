@@ -12,8 +12,8 @@ from typing import Literal, get_args
 
 from . import _native
 from ._native import Error, OptionError, StrPath, log
-from ._profile import Level
-from ._recorder import Recorder, rank_and_world_size
+from ._ranks import rank_and_world_size
+from ._recorder import Level, Recorder
 
 Format = Literal["trace", "vrs", "snapshot", "html"]
 _SUFFIXES = {

@@ -5,23 +5,13 @@ from typing import Any, Literal
 
 from . import _native
 from ._native import OptionError, StrPath, log
-from ._recorder import Recorder, rank_and_world_size
+from ._ranks import RankChoice, rank_and_world_size
+from ._recorder import Level, Recorder
 from ._wandb import log_to_wandb, require_wandb
 
-Level = Literal["memory", "operators", "full"]
 Extra = Literal["trace", "snapshot", "html", "kernels"]
 
-
 _folders: set[str] = set()  # That this process has recorded to.
-
-
-def _ranks_in(ranks: int | str | Iterable[int]) -> list[range]:
-    if not isinstance(ranks, str):
-        ranks = str(ranks) if isinstance(ranks, int) else ",".join(map(str, ranks))
-    ends = [[end.strip() for end in part.split("-", 1)] for part in ranks.split(",")]
-    if not all(end.isdigit() for pair in ends for end in pair) or any(int(p[0]) > int(p[-1]) for p in ends):
-        raise OptionError(f'ranks="{ranks}" is not a list of ranks, such as "0,2-3".')
-    return [range(int(pair[0]), int(pair[-1]) + 1) for pair in ends]
 
 
 class profile:
@@ -82,19 +72,13 @@ class profile:
             "also": (also if isinstance(also, str) else ",".join(also)) or None,
         }
         self._active = active or 1
-        self._ranks = None if ranks is None else _ranks_in(ranks)
+        self._ranks = RankChoice(ranks)
         self._trigger_signal = trigger_signal
         self._counts_calls = not count_optimizer_steps
         self._logs_to_wandb = wandb
         self._is_enabled = enabled
         self._recorder: Recorder | None = None
         self._earlier_handler: Any = None
-
-    def _is_chosen(self, rank: int, world_size: int) -> bool:
-        for ranks in self._ranks or []:
-            if ranks[-1] >= world_size:
-                raise OptionError(f"There is no rank {ranks[-1]}: the job has {world_size}, numbered from 0.")
-        return self._ranks is None or any(rank in ranks for ranks in self._ranks)
 
     def _arguments(self, rank: int) -> list[str]:
         arguments = [f"--{name}={value}" for name, value in self._options.items() if value is not None]
@@ -107,7 +91,8 @@ class profile:
         if not self._is_enabled:
             return self
         rank, world_size = rank_and_world_size()
-        is_chosen = self._is_chosen(rank, world_size)
+        if world_size is not None:
+            self._ranks.require_within(world_size)
         logs = self._logs_to_wandb and rank == 0
         if logs:
             require_wandb()
@@ -115,7 +100,7 @@ class profile:
         if self._trigger_signal is not None:
             self._earlier_handler = signal.signal(self._trigger_signal, self._on_signal)
         try:
-            if is_chosen:
+            if rank in self._ranks:
                 self._recorder = Recorder(self._arguments(rank), _log_recording if logs else None)
                 self.paths = self._recorder.paths
                 if self._folder in _folders and not self._options["first-step"]:

@@ -11,28 +11,15 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 from . import _native
 from ._native import Error, log
 
+Level = Literal["memory", "operators", "full"]
+
 _START_SECONDS = 60
 _FINISH_SECONDS = 600
-
-
-def rank_and_world_size() -> tuple[int, int]:
-    distributed = sys.modules.get("torch.distributed")
-    if distributed is not None and distributed.is_available() and distributed.is_initialized():
-        return distributed.get_rank(), distributed.get_world_size()
-    for rank, size in (
-        ("RANK", "WORLD_SIZE"),
-        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-        ("PMI_RANK", "PMI_SIZE"),
-        ("SLURM_PROCID", "SLURM_NTASKS"),
-    ):
-        if os.environ.get(rank, "").isdigit() and os.environ.get(size, "").isdigit():
-            return int(os.environ[rank]), int(os.environ[size])
-    return 0, 1
 
 
 class Recorder:
@@ -139,7 +126,7 @@ class Recorder:
 class Measurement:
     """A capture to a temporary file, of which only the calls are wanted."""
 
-    def __init__(self, level: str) -> None:
+    def __init__(self, level: Level) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="vramscope-")
         self._path = Path(self._folder.name) / "calls.vrs"
         try:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ._load import Recording, load
 from ._native import OptionError, StrPath
-from ._recorder import rank_and_world_size
+from ._ranks import rank_and_world_size
 
 
 def require_wandb() -> Any:
