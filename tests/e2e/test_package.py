@@ -77,6 +77,11 @@ def test_profile_writes_its_windows_and_changes_no_loss(job, tmp_path, options, 
     assert all(summary_of(tmp_path / name)["steps"] == len(steps) for name, steps in expected.items())
 
 
+def test_a_rank_that_the_job_learns_after_its_start_names_the_file(job, tmp_path):
+    job.call("profiled_as_rank", 3, str(tmp_path / "new"), 2, {"ranks": 3})
+    assert steps_in(tmp_path) == {"new/rank3.vrs": [0, 1]}
+
+
 def test_a_signal_to_the_job_starts_a_window(job, tmp_path):
     job.call("profiled", str(tmp_path), 20, {"trigger_signal": 12}, "signal", 2)
     [[step]] = steps_in(tmp_path).values()
@@ -97,6 +102,7 @@ def test_an_exception_leaves_the_last_steps_and_goes_on_its_way(job, tmp_path):
         (None, {"every": 2, "ranks": "0-7"}, "OptionError", "no rank 7"),
         (None, {"first_step": 2}, "OptionError", "first_step needs every"),
         ("/proc/nowhere", {"every": 2}, "Error", "Cannot write to the folder /proc/nowhere"),
+        ("/proc/nowhere", {}, "Error", "Cannot write to the folder /proc/nowhere"),
     ],
 )
 def test_impossible_options_fail_before_the_first_step(job, tmp_path, folder, options, error, words):

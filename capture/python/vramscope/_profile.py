@@ -1,10 +1,11 @@
+import os
 import signal
 from collections.abc import Iterable
 from types import FrameType, TracebackType
 from typing import Any, Literal
 
 from . import _native
-from ._native import OptionError, StrPath, log
+from ._native import Error, StrPath, log
 from ._ranks import RankChoice, rank_and_world_size
 from ._recorder import Level, Recorder
 from ._wandb import log_to_wandb, require_wandb
@@ -83,7 +84,8 @@ class profile:
     def _arguments(self, rank: int) -> list[str]:
         arguments = [f"--{name}={value}" for name, value in self._options.items() if value is not None]
         if not self._has_windows:
-            return [*arguments, "-o", self._folder.rstrip("/") + "/"]
+            # Left to itself, the recorder would take the rank from the environment that the job started with.
+            return [*arguments, "-o", f"{self._folder.rstrip('/')}/rank{rank}.vrs"]
         arguments += ["-o", self._folder, f"--rank={rank}", "--trigger-signal=USR1"]
         return [*arguments, "--explicit-steps"] if self._counts_calls else arguments
 
@@ -101,6 +103,8 @@ class profile:
             self._earlier_handler = signal.signal(self._trigger_signal, self._on_signal)
         try:
             if rank in self._ranks:
+                if not self._has_windows:
+                    _make_folder(self._folder)
                 self._recorder = Recorder(self._arguments(rank), _log_recording if logs else None)
                 self.paths = self._recorder.paths
                 if self._folder in _folders and not self._options["first-step"]:
@@ -144,6 +148,16 @@ class profile:
             log.warning("vramscope: the whole block is being recorded. For trigger(), give on_demand=True.")
         elif self._recorder is not None and (agent := _native.loaded_agent()):
             agent.vramscope_record_steps(self._active)
+
+
+def _make_folder(folder: str) -> None:
+    try:
+        if not folder.startswith("s3://"):
+            os.makedirs(folder, exist_ok=True)
+    except OSError as error:
+        raise Error(
+            f"Cannot write to the folder {folder}: {error.strerror}. Choose one that you can write to."
+        ) from error
 
 
 def _log_recording(path: str) -> None:

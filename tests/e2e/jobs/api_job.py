@@ -9,6 +9,7 @@ import signal
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import torch
 import vramscope
@@ -40,6 +41,11 @@ def profiled(folder, steps, options, event=None, at=None):
     except (vramscope.Error, KeyError) as error:
         return {"error": type(error).__name__, "text": str(error), "steps": len(losses)}
     return {"losses": losses, "paths": profiler.paths}
+
+
+def profiled_as_rank(rank, *arguments):
+    with mock.patch.dict(os.environ, RANK=str(rank)):
+        return profiled(*arguments)
 
 
 def happen(event, profiler):
