@@ -27,6 +27,7 @@ bool TriggerFile::hasFired() {
 
 // A link is made whole or not at all, and only once, on NFS too.
 std::int64_t TriggerFile::agreeOn(std::int64_t proposal) const {
+    if (!fired_) return proposal; // The file has been removed since.
     const auto stamp = std::chrono::file_clock::to_sys(*fired_).time_since_epoch().count();
     const fs::path file(path_);
     const fs::path link = file.parent_path() / ("." + file.filename().string() + "." + std::to_string(stamp));
