@@ -95,6 +95,7 @@ int record(const std::vector<std::string>& command, const CaptureRequest& reques
         launch.stopListening();
     }
     const int status = launch.job().wait();
+    signals::forwardTo(0); // Its id may go to another process while we upload.
     waitForUploads(destination);
     return status;
 }
