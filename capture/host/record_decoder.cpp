@@ -1,9 +1,9 @@
 #include "capture/host/record_decoder.h"
 
-#include <utility>
-
 #include <cxxabi.h>
+
 #include <chrono>
+#include <utility>
 
 #include "capture/host/device_monitor.h"
 #include "core/base/text.h"
@@ -35,6 +35,12 @@ std::uint16_t poolNumber(Metadata& metadata, PoolId id) {
 
 bool definesOrDescribes(Kind kind) {
     return (kind >= Kind::String && kind <= Kind::Notice) || kind == Kind::Device || kind == Kind::Rank;
+}
+
+bool endsWithOom(const Recording& recording, int device) {
+    const auto found = recording.memory.find(device);
+    return found != recording.memory.end() && !found->second.events.empty() &&
+           found->second.events.back().action == MemoryAction::OutOfMemory;
 }
 
 void require(bool condition) {
@@ -72,54 +78,20 @@ void RecordDecoder::unpack(const protocol::Record& record) {
     }
 }
 
+template <class... Payloads>
+void RecordDecoder::unpackOneOf(const protocol::Record& record) {
+    require(((record.kind == Payloads::kKind && (unpack<Payloads>(record), true)) || ...));
+}
+
 void RecordDecoder::decode(const protocol::Record& record) {
     thread_ = record.thread;
     try {
         advanceClock(record.time);
-        switch (record.kind) {
-        case Kind::String:
-            return unpack<protocol::String>(record);
-        case Kind::StackNode:
-            return unpack<protocol::StackNode>(record);
-        case Kind::ModuleCall:
-            return unpack<protocol::ModuleCall>(record);
-        case Kind::ModuleName:
-            return unpack<protocol::ModuleName>(record);
-        case Kind::ModuleGone:
-            return unpack<protocol::ModuleGone>(record);
-        case Kind::ThreadName:
-            return unpack<protocol::ThreadName>(record);
-        case Kind::Fact:
-            return unpack<protocol::Fact>(record);
-        case Kind::Notice:
-            return unpack<protocol::Notice>(record);
-        case Kind::Signal:
-            return unpack<protocol::Signal>(record);
-        case Kind::Gap:
-            return unpack<protocol::Gap>(record);
-        case Kind::CallBegin:
-            return unpack<protocol::CallBegin>(record);
-        case Kind::CallEnd:
-            return unpack<protocol::CallEnd>(record);
-        case Kind::Memory:
-            return unpack<protocol::Memory>(record);
-        case Kind::Device:
-            return unpack<protocol::Device>(record);
-        case Kind::Launch:
-            return unpack<protocol::Launch>(record);
-        case Kind::GpuWork:
-            return unpack<protocol::GpuWork>(record);
-        case Kind::StepEdge:
-            return unpack<protocol::StepEdge>(record);
-        case Kind::Marker:
-            return unpack<protocol::Marker>(record);
-        case Kind::Rank:
-            return unpack<protocol::Rank>(record);
-        case Kind::Usage:
-            return unpack<protocol::Usage>(record);
-        default:
-            return require(false);
-        }
+        unpackOneOf<protocol::CallBegin, protocol::CallEnd, protocol::Memory, protocol::Launch,
+                    protocol::GpuWork, protocol::String, protocol::StackNode, protocol::ModuleCall,
+                    protocol::ModuleName, protocol::ModuleGone, protocol::ThreadName, protocol::Fact,
+                    protocol::Notice, protocol::Signal, protocol::Gap, protocol::Device, protocol::StepEdge,
+                    protocol::Marker, protocol::Rank, protocol::Usage>(record);
     } catch (const InvalidRow&) {
         builder_.setNotice("rejected", "Skipped " + formatCount(++rejected_, "record") +
                                            " from the job with an impossible time or size.");
@@ -150,12 +122,8 @@ void RecordDecoder::decodeLate(const protocol::Record& record) {
     end_ = end_.value_or(now_);
     const auto memory = record.as<Memory>();
     // After a step's end, the count would be that of later steps.
-    const bool followsOom = memory && memory->action == Memory::RetryCount && [&] {
-        const auto& devices = builder_.store().current().memory;
-        const auto found = devices.find(memory->device);
-        return found != devices.end() && !found->second.events.empty() &&
-               found->second.events.back().action == MemoryAction::OutOfMemory;
-    }();
+    const bool followsOom = memory && memory->action == Memory::RetryCount &&
+                            endsWithOom(builder_.store().current(), memory->device);
     if (followsOom || record.kind == Kind::GpuWork ||
         (definesOrDescribes(record.kind) && record.kind != Kind::Notice))
         decode(record);
@@ -286,7 +254,7 @@ void RecordDecoder::handle(const Memory& memory) {
     const auto isBytes = [](std::int64_t bytes) { return bytes >= kUnknown && bytes <= Store::kMaxBytes; };
     require(memory.device >= kCpu && isBytes(memory.requested) && isBytes(memory.allocated) &&
             isBytes(memory.reserved));
-    // An absurd request is how many an out-of-memory error comes about.
+    // An out-of-memory error often comes from an absurd request.
     require(memory.size >= 0 && (isBytes(memory.size) || memory.action == Memory::OutOfMemory));
     MemoryLedger& ledger = builder_.memory(memory.device);
     MemoryEvent event{.time = now_,

@@ -36,6 +36,8 @@ public:
 private:
     template <class Payload>
     void unpack(const protocol::Record& record);
+    template <class... Payloads>
+    void unpackOneOf(const protocol::Record& record);
 
     void handle(const protocol::ThreadName& name, std::string_view text);
     void handle(const protocol::Fact& fact, std::string_view text);
