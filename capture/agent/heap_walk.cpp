@@ -100,10 +100,12 @@ bool HeapWalk::findOldestGeneration() {
     return fullCollections_.has_value();
 }
 
-bool HeapWalk::walk(Memory& memory, std::uintptr_t node) {
+bool HeapWalk::walkOn(Memory& memory) {
     constexpr std::size_t kMostNodes = 100'000'000;
     constexpr std::size_t kBetweenMilestones = 256;
-    const std::uintptr_t start = node;
+    while (milestones_.size() > 1 && !memory.linkedAt(milestones_.back())) milestones_.pop_back();
+    const std::uintptr_t start = milestones_.back();
+    std::uintptr_t node = start;
     auto object = memory.at<CollectedObject>(node);
     for (std::size_t count = 1; object && count < kMostNodes; ++count) {
         const std::uintptr_t previous = std::exchange(node, object->next);
@@ -132,16 +134,14 @@ void HeapWalk::lookAhead() {
     // Where the job has just freed a node, the copies disagree. New ones will not.
     for (int tries = 0; tries < 100 && !mustStop; ++tries) {
         Memory memory;
-        while (milestones_.size() > 1 && !memory.linkedAt(milestones_.back())) milestones_.pop_back();
-        if (walk(memory, milestones_.back())) return;
+        if (walkOn(memory)) return;
     }
 }
 
 bool HeapWalk::finishWalk(std::vector<Object>& found) {
     if (head_ == 0 || countFullCollections() != fullCollections_) return false;
     Memory memory;
-    while (milestones_.size() > 1 && !memory.linkedAt(milestones_.back())) milestones_.pop_back();
-    if (!walk(memory, milestones_.back())) return false;
+    if (!walkOn(memory)) return false;
     for (const std::uintptr_t node : finds_) {
         if (const auto object = memory.linkedAt(node);
             object && types_.contains(object->type) && object->references > 0)

@@ -29,8 +29,8 @@ private:
     class Memory;
 
     bool findOldestGeneration();
-    /// From `node` on. False if it did not reach the list's end.
-    bool walk(Memory& memory, std::uintptr_t node);
+    /// From the last milestone that is still in the list. False if it did not reach the list's end.
+    bool walkOn(Memory& memory);
     bool finishWalk(std::vector<python::Object>& found);
     void addInstancesAmong(const python::Object& list, std::vector<python::Object>& found) const;
 
@@ -38,7 +38,8 @@ private:
     std::unordered_set<std::uintptr_t> types_;
     std::uintptr_t head_ = 0;
     std::optional<std::int64_t> fullCollections_;
-    std::vector<std::uintptr_t> finds_, milestones_;
+    std::vector<std::uintptr_t> finds_;
+    std::vector<std::uintptr_t> milestones_; // Nodes from which a broken walk can go on.
 };
 
 } // namespace vramscope::agent
