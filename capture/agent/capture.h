@@ -16,7 +16,7 @@ public:
 
     /// To be called every few milliseconds.
     void poll();
-    /// Whether the job has loaded anything that needs an orderly end when it exits.
+    /// How many sources are on that need an orderly end when the job exits.
     int sourcesStarted() const { return int{torchStarted_} + int{gpuStarted_}; }
     bool isBetweenWindows() const { return torchStarted_ && sources_ == protocol::Sources::None; }
     /// For when the driver itself says that it is starting, and so may not be asked.
@@ -41,8 +41,8 @@ private:
     protocol::Sources sources_;
     std::optional<Library> torchCpu_;
     bool withOperators_;
-    bool fromStart_;
-    bool jobIsStarting_;
+    bool fromStart_;     // What we find in the job now has made no tensor yet.
+    bool jobIsStarting_; // It was launched, and its modules have not been named yet.
     bool ready_ = false;
     bool torchStarted_ = false;
     bool cudaMemoryStarted_ = false;

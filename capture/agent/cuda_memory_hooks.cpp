@@ -79,8 +79,8 @@ void onTrace(const TraceEntry& entry) {
         return recordAs(Memory::SegmentUnmap);
     case TraceEntry::Snapshot:
         if (nextSnapshotDevice < 0) return;
-        event.device =
-            nextSnapshotDevice++; // PyTorch goes through the devices in order, but labels each as device 0.
+        // PyTorch goes through the devices in order, but labels each as device 0.
+        event.device = nextSnapshotDevice++;
         return recordAs(Memory::BaselinePoint);
     case TraceEntry::OutOfMemory:
         return announce(Memory::OutOfMemory);

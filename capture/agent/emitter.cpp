@@ -10,7 +10,7 @@
 namespace vramscope::agent {
 namespace {
 
-using detail::openOne;
+using detail::currentChannel;
 using detail::ThreadSlot;
 
 void* ringMemory = nullptr;
@@ -48,32 +48,33 @@ bool openChannel(int memfd, std::size_t ringWords, bool withStacks) {
     if (ringMemory == MAP_FAILED) return false;
     preparedBytes = 0;
     ThreadClock::checkSystem();
-    openOne = new Channel{protocol::RingWriter(ringMemory, ringWords), ++serial, withStacks};
+    currentChannel = new Channel{protocol::RingWriter(ringMemory, ringWords), ++serial, withStacks};
     return true;
 }
 
 void prepareRing() {
-    constexpr int kPopulateForWriting =
-        23; // MADV_POPULATE_WRITE. Before Linux 5.14 the hooks fault the pages in.
+    // MADV_POPULATE_WRITE. Before Linux 5.14 the hooks fault the pages in.
+    constexpr int kPopulateForWriting = 23;
     constexpr std::size_t kLead = std::size_t{6} << 20;
     constexpr std::size_t kPiece = std::size_t{128} << 10; // The job's own mmap waits for a piece.
-    const Channel* channel = openOne;
-    const std::size_t written = channel != nullptr ? channel->ring.bytesWritten() : 0;
-    for (; channel != nullptr && preparedBytes < std::min(ringBytes, written + std::min(written, kLead));
-         preparedBytes += kPiece)
+    const Channel* channel = currentChannel;
+    if (channel == nullptr) return;
+    const std::size_t written = channel->ring.bytesWritten();
+    const std::size_t wanted = std::min(ringBytes, written + std::min(written, kLead));
+    for (; preparedBytes < wanted; preparedBytes += kPiece)
         madvise(static_cast<char*>(ringMemory) + preparedBytes, std::min(kPiece, ringBytes - preparedBytes),
                 kPopulateForWriting);
 }
 
 void closeChannel() {
-    const Channel* channel = openOne.exchange(nullptr);
+    const Channel* channel = currentChannel.exchange(nullptr);
     if (channel == nullptr) return;
     // Hooks announce themselves without a fence, which would slow every one. So we wait before looking, for
     // far longer than a store takes to reach another core.
     int tries = 0;
     do {
-        if (++tries == 1000)
-            return; // A thread is stopped inside a hook. Leaking the ring is the safe way out.
+        // A thread is stopped inside a hook. Leaking the ring is the safe way out.
+        if (++tries == 1000) return;
         usleep(1000);
     } while (isInUse());
     munmap(ringMemory, ringBytes);
@@ -81,7 +82,7 @@ void closeChannel() {
 }
 
 void abandonChannel() {
-    if (openOne.exchange(nullptr) != nullptr) munmap(ringMemory, ringBytes);
+    if (currentChannel.exchange(nullptr) != nullptr) munmap(ringMemory, ringBytes);
     for (ThreadSlot* slot = slots; slot != nullptr; slot = slot->next) {
         if (slot != detail::threadSlot) slot->uses = 0;
     }

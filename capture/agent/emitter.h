@@ -28,7 +28,7 @@ struct ThreadSlot {
     ThreadSlot* next = nullptr;
 };
 
-inline std::atomic<Channel*> openOne = nullptr;
+inline std::atomic<Channel*> currentChannel = nullptr;
 inline thread_local ThreadSlot* threadSlot = nullptr;
 
 /// Null if there is no memory.
@@ -38,12 +38,12 @@ ThreadSlot* takeSlot();
 class ChannelUse {
 public:
     ChannelUse() {
-        if (openOne.load(std::memory_order_relaxed) == nullptr) return;
+        if (currentChannel.load(std::memory_order_relaxed) == nullptr) return;
         slot_ = threadSlot != nullptr ? threadSlot : takeSlot();
         if (slot_ == nullptr) return;
         slot_->uses.store(slot_->uses.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        channel_ = openOne.load(std::memory_order_acquire);
+        channel_ = currentChannel.load(std::memory_order_acquire);
     }
     ~ChannelUse() {
         if (slot_ != nullptr)

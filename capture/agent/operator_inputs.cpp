@@ -1,8 +1,7 @@
 #include "capture/agent/operator_inputs.h"
 
-#include <vector>
-
 #include <algorithm>
+#include <vector>
 
 namespace vramscope::agent::operator_inputs {
 namespace {

@@ -7,9 +7,7 @@
 #include "capture/agent/library.h"
 #include "capture/agent/torch_layout.h"
 
-namespace vramscope::agent {
-
-namespace operator_inputs {
+namespace vramscope::agent::operator_inputs {
 
 using namespace torch_layout;
 
@@ -22,5 +20,4 @@ Support bind(const Library& torchCpu);
 /// As protocol::CallBegin::inputs says. Empty if a tensor has no plain shape, as a nested or a traced one.
 std::string describe(const RecordFunction* call, Values values, bool withValues);
 
-} // namespace operator_inputs
-} // namespace vramscope::agent
+} // namespace vramscope::agent::operator_inputs

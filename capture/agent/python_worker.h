@@ -1,5 +1,4 @@
-// The only agent thread that takes the GIL. Hooks and the control thread never wait for the job's Python
-// code.
+// The only agent thread that takes the GIL, so that no other can be stuck behind the job's Python code.
 #pragma once
 
 #include <chrono>

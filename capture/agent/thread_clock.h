@@ -15,7 +15,7 @@ public:
         return ticks < horizon_ ? last_.time + static_cast<std::int64_t>(ticks * rate_ >> 32) : askSystem();
     }
 
-    /// To be called once, before any thread's clock may count ticks.
+    /// Until this has been called, no thread's clock counts ticks.
     static void checkSystem();
 
 private:

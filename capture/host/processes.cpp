@@ -45,7 +45,8 @@ std::string userName(uid_t uid) {
     return found != nullptr ? found->pw_name : std::to_string(uid);
 }
 
-/// The environment may hold secrets, so this is all that we take from it.
+/// The environment may hold secrets, so this is all that we take from it. The Python package's _ranks.py
+/// reads the same variables.
 void readRank(ProcessInfo& process, const std::string& folder) {
     const std::vector<std::string> environment = splitAtNul(readFile(folder + "/environ").value_or(""));
     const auto number = [&environment](std::string_view key) -> std::optional<std::int64_t> {
@@ -59,8 +60,10 @@ void readRank(ProcessInfo& process, const std::string& folder) {
                                           {"OMPI_COMM_WORLD_RANK=", "OMPI_COMM_WORLD_SIZE="},
                                           {"PMI_RANK=", "PMI_SIZE="},
                                           {"SLURM_PROCID=", "SLURM_NTASKS="}}) {
-        if (process.rank || !(process.rank = number(rank))) continue;
+        process.rank = number(rank);
+        if (!process.rank) continue;
         process.worldSize = number(worldSize);
+        return;
     }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+
 #include "capture/host/agent_link.h"
 #include "capture/host/child_process.h"
 #include "capture/host/live_source.h"

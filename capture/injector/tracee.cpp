@@ -139,8 +139,8 @@ std::uint64_t Tracee::call(std::uint64_t function, std::initializer_list<std::ui
     registers.rip = function;
     registers.rsp = ((registers.rsp - kBelowRedZone) & ~std::uint64_t{15}) - 8;
     registers.rax = 0;
-    registers.orig_rax =
-        ~std::uint64_t{0}; // Or the kernel would restart an interrupted system call at our address.
+    // Or the kernel would restart an interrupted system call at our address.
+    registers.orig_rax = ~std::uint64_t{0};
     registers.eflags &= ~kDirectionFlag;
     // It returns to address 0, and that fault is our signal that it is done.
     trace(PTRACE_POKEDATA, pid_, registers.rsp, nullptr);

@@ -1,11 +1,12 @@
 // The records that the agent writes to the ring. Each is a header, one payload struct and optional text.
-// Any change here or in control.h needs a new kVersion.
+// Any change to a layout in this folder needs a new kVersion.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <ctime>
 #include <string_view>
+
 #include "capture/protocol/plan.h"
 
 namespace vramscope::protocol {

@@ -1,16 +1,17 @@
 #include "app/cli/capture/signals.h"
 
-#include "capture/protocol/records.h"
-
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+
 #include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <initializer_list>
 #include <new>
+
+#include "capture/protocol/records.h"
 
 namespace vramscope::cli::signals {
 namespace {

@@ -10,6 +10,7 @@ void handleForAttach(int trigger);
 /// To be called before there are threads, and before the job is started, so that it gets its signals as it
 /// would without us.
 void handleForLaunch(int trigger);
+/// 0 stops the forwarding.
 void forwardTo(pid_t job);
 void restoreDefaults();
 

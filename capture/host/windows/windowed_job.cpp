@@ -26,7 +26,7 @@ bool WindowedJob::isRank(const WindowRecorder& recorder) const {
     const ProcessInfo& process = recorder.process();
     if (recorder.hasStepped() || process.localRank) return true;
     // A data loader's worker may call modules, and is often killed. A launcher fails when its ranks do.
-    return !workers_.contains(process.parent) && (recorder.hasWorked() || !parents_.contains(process.pid));
+    return !haveWorked_.contains(process.parent) && (recorder.hasWorked() || !parents_.contains(process.pid));
 }
 
 bool WindowedJob::isTraining() const {
@@ -50,7 +50,7 @@ void WindowedJob::follow(UniqueFd socket) {
 
 void WindowedJob::deliver(WindowRecorder& recorder) {
     stepsDone_ = std::max(stepsDone_.value_or(0), recorder.stepsDone());
-    if (recorder.hasWorked()) workers_.insert(recorder.process().pid);
+    if (recorder.hasWorked()) haveWorked_.insert(recorder.process().pid);
     for (Window& window : recorder.takeWindows()) {
         if (isRank(recorder) && ranks_.contains(window.rank)) sink_(std::move(window));
     }

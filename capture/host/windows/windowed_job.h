@@ -14,8 +14,9 @@ public:
     WindowedJob(CaptureLevel level, const WindowOptions& options, RankChoice ranks,
                 const std::string& triggerFile, Sink sink);
 
-    /// Both may pass a process over. Only attach() throws Error.
+    /// Throws Error.
     void attach(const std::vector<ProcessInfo>& processes);
+    /// Takes a launched job's caller, unless it is a trainer's helper or a rank that was not chosen.
     void follow(UniqueFd socket);
 
     void pump();
@@ -44,7 +45,8 @@ private:
     TriggerFile triggerFile_;
     Sink sink_;
     std::list<WindowRecorder> recorders_;
-    std::set<pid_t> parents_, workers_; // Of a followed process; and those that have done work.
+    std::set<pid_t> parents_; // Of the callers.
+    std::set<pid_t> haveWorked_;
     std::optional<std::int64_t> stepsDone_;
     bool isTriggered_ = false, isTriggeredByFile_ = false;
 };
