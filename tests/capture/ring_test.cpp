@@ -20,13 +20,6 @@ struct TestRing {
     RingReader reader{&header, kWords};
 };
 
-template <class Payload>
-Payload payloadOf(const Record& record) {
-    Payload payload{};
-    std::memcpy(&payload, record.body.data(), sizeof payload);
-    return payload;
-}
-
 } // namespace
 
 class RingTest : public QObject {
@@ -57,10 +50,10 @@ private slots:
             mayGetMore = running > 0;
             while (const auto record = ring.reader.read()) {
                 if (record->kind == Kind::Gap) {
-                    lost += payloadOf<protocol::Gap>(*record).count;
+                    lost += record->as<protocol::Gap>().value().count;
                     continue;
                 }
-                const std::uint32_t id = payloadOf<String>(*record).id;
+                const std::uint32_t id = record->as<String>().value().id;
                 QVERIFY(id > std::exchange(last.at(record->thread), id) && record->time == id);
                 QCOMPARE(record->body.substr(sizeof(String)), textOf(id));
                 ++received;
@@ -84,8 +77,8 @@ private slots:
         QVERIFY(ring.writer.write(1, ++time, Launch{}));
         const Record record = ring.reader.read().value_or(Record{});
         QVERIFY(record.kind == Kind::Gap);
-        QCOMPARE(payloadOf<protocol::Gap>(record).since, firstLost);
-        QCOMPARE(payloadOf<protocol::Gap>(record).count, 2U);
+        QCOMPARE(record.as<protocol::Gap>().value().since, firstLost);
+        QCOMPARE(record.as<protocol::Gap>().value().count, 2U);
     }
 
     void nonsenseFromTheJobIsCountedAndSkipped() {

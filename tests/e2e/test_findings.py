@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import JOBS, ROOT, vramscope
+from harness import JOBS, ROOT, summary_of, vramscope
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -117,7 +117,7 @@ def test_categories_at_the_peak(planted):
 
 def test_backward_allocations_are_charged_to_their_forward_line(planted):
     for path in planted("traced_backward")[:2]:
-        sites = json.loads(vramscope("summary", path, "--json").stdout)["sites"]
+        sites = summary_of(path)["sites"]
         [site] = [row for row in sites if row["name"].endswith("forward (backward)") and row["at_end_bytes"]]
         assert site["at_end_bytes"] == 4 * 16 * KIB
 

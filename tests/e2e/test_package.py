@@ -129,7 +129,7 @@ def test_start_and_stop_give_finished_files_and_overwrite_none(job, tmp_path):
     assert summary_of(first["paths"]["trace"])["operator_calls"] == recording.summary["operator_calls"]
 
 
-def test_the_memory_tracker_has_none_of_the_old_faults(job, tmp_path):
+def test_the_memory_tracker_names_each_call_and_saves_what_pytorch_loads(job, tmp_path):
     path = tmp_path / "stats.pickle"
     result = job.call("track", str(path))
     assert "retries are: 0" in result["empty"]

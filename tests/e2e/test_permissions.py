@@ -9,11 +9,10 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PATIENCE, Child, Job, deny_ptrace, summary_of, vramscope
+from harness import BUILD, PATIENCE, Child, Job, deny_ptrace, summary_of, vramscope, wait_until
 
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
@@ -70,14 +69,6 @@ def attach_without_ptrace(installed, pid):
     return subprocess.run(command, preexec_fn=forbid_ptrace, capture_output=True, text=True, timeout=PATIENCE)
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return result
-
-
 def test_the_printed_sudo_command_is_all_that_needs_root(installed):
     with Job(IDLE_PYTHON, preexec_fn=become_ordinary_user) as job:
         refused = attach_without_ptrace(installed, job.pid)
@@ -112,13 +103,15 @@ def test_the_window_offers_to_run_the_injector_through_pkexec(installed):
         command = [installed / "bin/vramscope", "attach", str(job.pid)]
         with Child(command, env, preexec_fn=forbid_ptrace):
             try:
-                wait_for(press_return_in_dialog)
+                wait_until(press_return_in_dialog)
                 asked = (installed / "asked").read_text().splitlines()
                 assert asked[:2] == [str(installed / "bin/vramscope-inject"), str(job.pid)]
                 subprocess.run(asked, check=True)
             finally:
                 (installed / "done").touch()
-            [scratch] = wait_for(lambda: list(installed.glob("CACHE_HOME/vramscope/unsaved/*.vrs")))
+            pattern = "CACHE_HOME/vramscope/unsaved/*.vrs"
+            wait_until(lambda: any(installed.glob(pattern)))
+            [scratch] = installed.glob(pattern)
         assert summary_of(scratch)["pid"] == job.pid
 
 

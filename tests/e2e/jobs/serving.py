@@ -5,8 +5,12 @@ import json
 import sys
 
 
-def serve(functions):
+def allow_any_tracer():
     ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)  # PR_SET_PTRACER_ANY, for Yama.
+
+
+def serve(functions):
+    allow_any_tracer()
     print("{}", flush=True)
     for line in sys.stdin:
         name, *arguments = json.loads(line)

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import torch
-from serving import serve
+from serving import allow_any_tracer, serve
 from torch import distributed, nn
 from torch.utils.data import DataLoader
 
@@ -114,7 +114,7 @@ def train_as_a_rank(steps, with_workers=False):
 
 
 def train_as_a_rank_until(path):
-    ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)  # PR_SET_PTRACER_ANY, for Yama.
+    allow_any_tracer()
     train_as_a_rank(1)
     workers = iter(DataLoader(range(9), num_workers=1))
     if distributed.get_rank() == 0:
