@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.25)
 project(vramscope VERSION 0.1.0 LANGUAGES CXX)
 
 option(VRAMSCOPE_GUI "Build the window; needs Qt 6 and QCustomPlot" ON)
@@ -17,6 +17,7 @@ if(VRAMSCOPE_GUI)
     add_subdirectory(ui)
 endif()
 add_subdirectory(app)
+include(Install)
 if(VRAMSCOPE_FUZZ)
     add_subdirectory(tests/fuzz)
 elseif(VRAMSCOPE_GUI AND VRAMSCOPE_TESTS)

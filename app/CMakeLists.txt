@@ -6,15 +6,19 @@ add_executable(vramscope
     cli/capture/signals.cpp
     cli/capture/whole.cpp
     cli/capture/windows.cpp
+    cli/completion.cpp
     cli/console.cpp
     cli/diff_command.cpp
     cli/doctor_command.cpp
     cli/file_commands.cpp
     cli/main.cpp
+    cli/man_page.cpp
     cli/memory_commands.cpp
     cli/progress_line.cpp
+    cli/usage.cpp
     cli/window_commands.cpp)
-target_link_libraries(vramscope PRIVATE vramscope_host vramscope_report CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(vramscope PRIVATE
+    vramscope_host vramscope_report vramscope_resources CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(vramscope PRIVATE VRAMSCOPE_VERSION="${PROJECT_VERSION}")
 
 if(VRAMSCOPE_GUI)

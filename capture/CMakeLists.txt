@@ -36,7 +36,7 @@ vramscope_layer(host
         host/windows/windowed_job.cpp
     USES vramscope_ingest vramscope_formats Threads::Threads
     PRIVATE vramscope_analysis vramscope_resources vramscope_nvidia_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-add_dependencies(vramscope_host vramscope_agent vramscope-inject)
+add_dependencies(vramscope_host agent vramscope-inject)
 
 # With this folder on PYTHONPATH, the package finds the programs beside it.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python)

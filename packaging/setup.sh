@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian 12 or Ubuntu 24.04. Safe to run again, and may be sourced.
-#   setup.sh           the compiler, Qt, NVIDIA's headers and PyTorch
+#   setup.sh           the compilers, Qt, NVIDIA's headers and PyTorch
 #   setup.sh --tests   also the linters, Xvfb, Chromium, sshd and an S3 server
 set -euo pipefail
 
@@ -34,11 +34,11 @@ install_wheels() {
 }
 
 packages=(g++ cmake ninja-build ccache python3-venv python3-dev zlib1g-dev nlohmann-json3-dev libcli11-dev
-    libsimdjson-dev robin-map-dev
+    libsimdjson-dev robin-map-dev dpkg-dev file
     qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core)
 if [[ ${1:-} == --tests ]]; then
     packages+=(git clang-format shellcheck xvfb xauth xdotool openssh-client openssh-server
-        libjemalloc2 libtcmalloc-minimal4)
+        libjemalloc2 libtcmalloc-minimal4 appstream desktop-file-utils shared-mime-info groff-base zsh)
     if grep -qx 'ID=ubuntu' /etc/os-release; then
         packages+=(clang-tidy chromium-browser chromium-chromedriver)
     else
@@ -50,6 +50,9 @@ install_packages "${packages[@]}"
 "$venv/bin/python" -m pip --version >/dev/null 2>&1 || /usr/bin/python3 -m venv --clear "$venv"
 install_wheels "$VRAMSCOPE_CACHE/nvidia/installed.txt" "$root/packaging/requirements-nvidia.txt" \
     --no-deps --upgrade --target "$VRAMSCOPE_CACHE/nvidia"
+
+"$root/packaging/portable/conda_environment.sh" "$VRAMSCOPE_CACHE/portable" "$root/packaging/portable/packages.txt" ||
+    echo "No toolchain from conda-forge (it takes micromamba, mamba or conda), so the agent will need this system's glibc." >&2
 
 install_python_packages() {
     install_wheels "$venv/installed-torch.txt" "$root/packaging/requirements-torch.txt"

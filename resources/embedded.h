@@ -8,5 +8,7 @@ namespace vramscope {
 std::string_view reportPage();
 std::string_view peakRatesJson();
 std::string_view s3ClientScript();
+/// With {{commands}} where they go.
+std::string_view manPageTemplate();
 
 } // namespace vramscope

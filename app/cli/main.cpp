@@ -6,6 +6,7 @@
 
 #include "app/cli/capture/request.h"
 #include "app/cli/commands.h"
+#include "app/cli/usage.h"
 #include "capture/host/remote.h"
 #include "capture/host/s3.h"
 #include "core/analysis/flops/peak_rates.h"
@@ -239,6 +240,16 @@ int run(int argc, char** argv) {
             ->type_name("FILE");
     for (CLI::App* command : {&app, &attachCommand, &summaryCommand, &reportCommand}) addPeakRates(*command);
 
+    // For the package's build and the shells. What follows them is not for the parser.
+    if (argc > 1 && argv[1] == std::string_view("--man-page")) {
+        std::cout << manPage(usageOf(app));
+        return kDone;
+    }
+    if (argc > 1 && argv[1] == std::string_view("--complete")) {
+        for (const std::string& word : completionsOf(usageOf(app), {argv + 2, argv + argc}))
+            std::cout << word << '\n';
+        return kDone;
+    }
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {

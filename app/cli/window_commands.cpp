@@ -12,6 +12,7 @@ void runWindowProgram(std::vector<std::string> arguments) {
 }
 
 void openWindow(std::vector<std::string> arguments) {
+    installation::windowProgram(); // If it is missing, a display would not help.
     const auto isSet = [](const char* name) {
         const char* value = std::getenv(name);
         return value != nullptr && *value != '\0';

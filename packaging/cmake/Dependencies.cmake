@@ -1,12 +1,4 @@
-# Keep in step with packaging/setup.sh, which fills this folder.
-if(DEFINED ENV{VRAMSCOPE_CACHE})
-    set(cache "$ENV{VRAMSCOPE_CACHE}")
-elseif(DEFINED ENV{XDG_CACHE_HOME})
-    set(cache "$ENV{XDG_CACHE_HOME}/vramscope")
-else()
-    set(cache "$ENV{HOME}/.cache/vramscope")
-endif()
-set(VRAMSCOPE_CACHE "${cache}" CACHE PATH "Where packaging/setup.sh keeps PyTorch and NVIDIA's headers")
+include(CacheFolder)
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -25,6 +17,7 @@ foreach(header cuda.h cupti_activity.h nvml.h)
     string(MAKE_C_IDENTIFIER "NVIDIA_${header}_DIR" variable)
     find_path(${variable} ${header}
         HINTS ${VRAMSCOPE_CACHE}/nvidia/nvidia/cu13/include
+        PATH_SUFFIXES nvidia/cu13/include # In the environment that pip builds in.
         PATHS /usr/local/cuda/include /usr/local/cuda/extras/CUPTI/include)
     if(NOT ${variable})
         message(FATAL_ERROR "${header} was not found. Run packaging/setup.sh, which fetches NVIDIA's headers.")

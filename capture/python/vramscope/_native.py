@@ -26,9 +26,11 @@ class OptionError(Error, ValueError):
 
 
 def program() -> Path:
-    in_build = Path(__file__).absolute().parents[2] / "bin/vramscope"
-    if in_build.is_file():
-        return in_build
+    # Above the package lies its prefix: of `pip --target`, of a build, or of any other installation.
+    folders = Path(__file__).absolute().parents
+    for prefix in (folders[depth] for depth in (1, 2, 4) if depth < len(folders)):
+        if (prefix / "bin/vramscope").is_file():
+            return prefix / "bin/vramscope"
     if on_path := shutil.which("vramscope"):
         return Path(on_path).resolve()
     raise Error("Cannot find the vramscope program. Put the folder that holds it on PATH.")
@@ -80,10 +82,16 @@ def _agent_in_process() -> str | None:
     return None
 
 
+def _agent_on_disk() -> Path:
+    folder = program().parents[1] / "lib"
+    installed = folder / "vramscope" / _AGENT
+    return installed if installed.exists() else folder / _AGENT
+
+
 def load_agent() -> ctypes.CDLL:
     global _agent
     if _agent is None:
-        path = _agent_in_process() or program().parents[1] / "lib" / _AGENT
+        path = _agent_in_process() or _agent_on_disk()
         try:
             agent = ctypes.CDLL(os.fspath(path))
             agent.vramscope_record_steps.argtypes = [ctypes.c_int64]
