@@ -14,6 +14,28 @@ bool isCommunication(std::string_view kernel) {
                        [&name](std::string_view mark) { return contains(name, mark); });
 }
 
+std::vector<TimeRange> stepWindowsOf(const Recording& recording, int device) {
+    const Column<Step>& steps = recording.steps();
+    // The end of the work that was launched before the first step, and then by the end of each.
+    std::vector<Timestamp> doneAt(steps.size() + 1);
+    for (const GpuWork& work : recording.gpuWork) {
+        if (recording.tracks[work.track].device != device || work.launched == kUnknown) continue;
+        const std::size_t step =
+            steps.partitionPoint([&work](const Step& each) { return each.range.end < work.launched; });
+        if (step == steps.size()) continue;
+        Timestamp& end = doneAt[work.launched < steps[step].range.start ? step : step + 1];
+        end = std::max(end, work.end);
+    }
+    std::vector<TimeRange> windows;
+    Timestamp done = doneAt[0];
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+        const Timestamp start = std::max(done, steps[i].range.start);
+        done = std::max({start, steps[i].range.end, doneAt[i + 1]});
+        windows.push_back({start, done});
+    }
+    return windows;
+}
+
 GpuTime::GpuTime(const Recording& recording, int device) : recording_(recording), device_(device) {
     std::vector<TimeRange> compute, communication, copies;
     std::vector<std::optional<bool>> communicates(recording.strings.size() + 1);
@@ -47,29 +69,6 @@ TimeSplit GpuTime::splitOf(TimeRange range) const {
 TimeRange GpuTime::span() const {
     return busy_.ranges().empty() ? TimeRange()
                                   : TimeRange{busy_.ranges().front().start, busy_.ranges().back().end};
-}
-
-std::vector<TimeRange> GpuTime::stepWindows() const {
-    const Column<Step>& steps = recording_.steps();
-    // The end of the work that was launched before the first step, and then by the end of each.
-    std::vector<Timestamp> doneAt(steps.size() + 1);
-    for (const GpuWork& work : recording_.gpuWork) {
-        if (recording_.tracks[work.track].device != device_ || work.launched == kUnknown || steps.empty())
-            continue;
-        const std::size_t step =
-            steps.partitionPoint([&work](const Step& each) { return each.range.end < work.launched; });
-        if (step == steps.size()) continue;
-        Timestamp& end = doneAt[work.launched < steps[step].range.start ? step : step + 1];
-        end = std::max(end, work.end);
-    }
-    std::vector<TimeRange> windows;
-    Timestamp done = doneAt[0];
-    for (std::size_t i = 0; i < steps.size(); ++i) {
-        const Timestamp start = std::max(done, steps[i].range.start);
-        done = std::max({start, steps[i].range.end, doneAt[i + 1]});
-        windows.push_back({start, done});
-    }
-    return windows;
 }
 
 std::vector<int> busyDevices(const Recording& recording) {

@@ -18,6 +18,9 @@ struct TimeSplit {
     Duration allCommunication() const { return communication + hidden; }
 };
 
+/// For each step: from when the GPU has done the earlier steps' work until it has done this one's.
+std::vector<TimeRange> stepWindowsOf(const Recording& recording, int device);
+
 class GpuTime {
 public:
     GpuTime(const Recording& recording, int device);
@@ -25,8 +28,7 @@ public:
     TimeSplit splitOf(TimeRange range) const;
     /// From the start of its first work to the end of its last.
     TimeRange span() const;
-    /// For each step: from when the GPU has done the earlier steps' work until it has done this one's.
-    std::vector<TimeRange> stepWindows() const;
+    std::vector<TimeRange> stepWindows() const { return stepWindowsOf(recording_, device_); }
 
 private:
     const Recording& recording_;

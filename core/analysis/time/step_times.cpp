@@ -23,7 +23,7 @@ std::optional<Duration> stepPace(const Recording& recording) {
     if (!medianStepTime(recording)) return std::nullopt;
     const auto device = gpuFor(recording, std::nullopt);
     const std::vector<TimeRange> windows =
-        device ? GpuTime(recording, *device).stepWindows() : std::vector<TimeRange>();
+        device ? stepWindowsOf(recording, *device) : std::vector<TimeRange>();
     std::vector<Duration> onCpu;
     std::vector<Duration> onGpu;
     for (std::size_t i = 0; i < recording.steps().size(); ++i) {
