@@ -147,7 +147,7 @@ std::vector<Headline> headlinesOf(const Recording& recording, std::optional<int>
     if (const auto step = medianStepTime(recording, recentOnly ? kRecentSteps : SIZE_MAX)) {
         headlines.push_back({"Step", formatDuration(*step), "The median time of a whole step."});
         if (const Duration pace =
-                recentOnly || recording.hasTooMuchGpuWork() ? 0 : stepPace(recording).value_or(0);
+                recentOnly || recording.hasTooMuchGpuWork() ? 0 : stepPace(recording, device).value_or(0);
             pace > *step + *step / 5)
             headlines.push_back({"Step on the GPU", formatDuration(pace),
                                  "The CPU ran ahead here. In the long run, this is the job's pace."});

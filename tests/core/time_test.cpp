@@ -92,7 +92,20 @@ private slots:
             trace.launch("gemm", step * 10 + 1, 2 + step * 500, 500);
         }
         QCOMPARE(medianStepTime(*trace.open()), 10'000);
-        QCOMPARE(stepPace(*trace.open()), 500'000);
+        QCOMPARE(stepPace(*trace.open(), std::nullopt), 500'000);
+    }
+
+    void aStrayKernelOnAnotherGpuDoesNotSetThePace() {
+        Trace trace;
+        trace.launch("fill", 0, 1, 1);
+        for (int step = 0; step < 3; ++step) {
+            const QString correlation = QString("'correlation':%1").arg(100 + step);
+            trace.add("user_annotation", QString("ProfilerStep#%1").arg(step), step * 10, 10);
+            trace.add("cuda_runtime", "cudaLaunchKernel", step * 10 + 1, 1, correlation);
+            trace.add("kernel", "gemm", 2 + step * 500, 500, correlation + ",'device':1", 7);
+        }
+        QCOMPARE(stepPace(*trace.open(), 0), 10'000);
+        QCOMPARE(stepPace(*trace.open(), 1), 500'000);
     }
 
     void utilisationWeighsEachTypeByItsPeakAndLeavesOutRecomputation() {

@@ -23,7 +23,7 @@ public:
         const std::size_t first =
             steps.size() > 2 || (steps.size() == 2 && !isWholeStep(recording, 0)) ? 1 : 0;
         profile_ = {.device = scope_.device,
-                    .stepTime = stepPace(recording).value_or(kUnknown),
+                    .stepTime = stepPace(recording, scope_.device).value_or(kUnknown),
                     .steps = static_cast<std::int64_t>(steps.size() - first)};
         if (!steps.empty()) scope_.range = {steps[first].range.start + 1, steps.back().range.end};
         const Metadata& metadata = recording.metadata;

@@ -97,8 +97,8 @@ void RankSummary::add(const RankSummary& other, bool otherHasBetterMemory) {
 }
 
 RankSummary summariseRank(const Recording& recording) {
-    RankSummary summary{.stepTime = stepPace(recording).value_or(kUnknown)};
     const auto device = mainDevice(recording);
+    RankSummary summary{.stepTime = stepPace(recording, device).value_or(kUnknown)};
     if (device) {
         const DeviceMemory& memory = recording.memory.at(*device);
         summary.peakAllocated = recording.deviceInfo(*device).isLowerBound ? kUnknown : memory.peak.allocated;

@@ -19,17 +19,16 @@ std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu
     return times;
 }
 
-std::optional<Duration> stepPace(const Recording& recording) {
+std::optional<Duration> stepPace(const Recording& recording, std::optional<int> device) {
     if (!medianStepTime(recording)) return std::nullopt;
-    const auto device = gpuFor(recording, std::nullopt);
-    const std::vector<TimeRange> windows =
-        device ? stepWindowsOf(recording, *device) : std::vector<TimeRange>();
+    const auto gpu = gpuFor(recording, device);
+    const std::vector<TimeRange> windows = gpu ? stepWindowsOf(recording, *gpu) : std::vector<TimeRange>();
     std::vector<Duration> onCpu;
     std::vector<Duration> onGpu;
     for (std::size_t i = 0; i < recording.steps().size(); ++i) {
         if (!isWholeStep(recording, i)) continue;
         onCpu.push_back(recording.steps()[i].range.duration());
-        if (device) onGpu.push_back(windows[i].duration());
+        if (gpu) onGpu.push_back(windows[i].duration());
     }
     return std::max(spreadOf(onCpu).median, spreadOf(onGpu).median);
 }
