@@ -99,9 +99,12 @@ void examine(Examination& exam, std::vector<Finding>& findings) {
 
 std::vector<std::string> limitsOf(const Recording& recording) {
     const auto device = mainDevice(recording);
-    if (std::string why = whyNoBlocks(recording, device); !why.empty()) return {why};
     std::vector<std::string> limits;
     if (recording.hasTooMuchGpuWork()) limits.push_back("Time was not examined. " + whyTooLong(recording));
+    if (std::string why = whyNoBlocks(recording, device); !why.empty()) {
+        limits.push_back(why);
+        return limits;
+    }
     if (recording.areTooMany(recording.memory.at(*device).events.size()))
         limits.push_back("No allocator settings were tried. " + whyTooLong(recording));
     if (std::string why = whyNoStacks(recording); !why.empty()) limits.push_back(why);
