@@ -40,7 +40,7 @@ function tableSection(table) {
     const compare = (a, b) =>
       (sortBy === AS_GIVEN ? 0 : sortBy === BY_NAME ? a.name.localeCompare(b.name) : a.cells[sortBy][0] - b.cells[sortBy][0]);
     const rows = table.rows
-      .filter((row) => row.full.toLowerCase().includes(filter.value.toLowerCase()))
+      .filter((row) => (row.full + "\n" + row.name).toLowerCase().includes(filter.value.toLowerCase()))
       .sort((a, b) => (descending ? compare(b, a) : compare(a, b)));
     headers.forEach((header, i) => header.setAttribute("aria-sort", i - 1 !== sortBy ? "none" : descending ? "descending" : "ascending"));
     body.replaceChildren();
