@@ -136,6 +136,7 @@ vramscope_layer(analysis
         analysis/time/idle_gaps.cpp
         analysis/time/step_times.cpp
         analysis/time/time_tables.cpp
+        analysis/why_missing.cpp
     USES vramscope_store
     PRIVATE vramscope_resources nlohmann_json::nlohmann_json)
 

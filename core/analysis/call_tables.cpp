@@ -3,7 +3,7 @@
 #include "core/analysis/gpu_activity.h"
 #include "core/analysis/labels.h"
 #include "core/analysis/module_totals.h"
-#include "core/analysis/overview.h"
+#include "core/analysis/why_missing.h"
 #include "core/base/hash_map.h"
 #include "core/base/text.h"
 
@@ -43,14 +43,6 @@ void addSpreadHeadings(Table& table, const std::string& where) {
         table.headings.push_back({where + title, Unit::Time,
                                   "The " + std::string(word) + " total " + where + " time of a call.", false,
                                   true});
-}
-
-std::string whyNoOperators(const Recording& recording) {
-    if (recording.operatorCount() > 0) return "No operators ran in this range.";
-    if (std::string notice = recording.noticeOn(notice::kOperators); !notice.empty()) return notice;
-    return recording.metadata.isImported()
-               ? "This file has no operators. A torch.profiler trace with CPU activity has them."
-               : "No operators ran in this range.";
 }
 
 } // namespace

@@ -89,12 +89,6 @@ std::optional<std::int64_t> typicalBytesOutsideTorch(const DeviceMemory& memory)
     return samples[samples.size() / 2];
 }
 
-std::string whyTooLong(const Recording& recording) {
-    return recording.isLive ? "The capture is too long for that to be done beside the job. Detach first."
-                            : "The recording is too long for that to fit in memory. Record fewer steps, or "
-                              "raise VRAMSCOPE_MEMORY_MIB.";
-}
-
 TimeRange latestPartOf(const Recording& recording, TimeRange range, std::size_t most) {
     if (recording.eventCount() <= most) return range;
     // To the nearest page, which needs no row.
@@ -125,19 +119,6 @@ std::vector<std::string> warningsOf(const Recording& recording) {
     }
     for (const auto& [topic, text] : recording.metadata.notices) warnings.push_back(text);
     return warnings;
-}
-
-std::string whyNoMemory(const Recording& recording) {
-    return recording.metadata.hasMemory ? "The job allocated no tensors in this recording."
-                                        : "This trace has no memory events. Profile with "
-                                          "profile_memory=True, or open it together with a snapshot.";
-}
-
-std::string whyNoKernels(const Recording& recording) {
-    if (std::string why = recording.noticeOn(notice::kKernels); !why.empty()) return why;
-    return recording.metadata.isImported()
-               ? "This file has no kernels. A torch.profiler trace with CUDA activity has them."
-               : "No kernels have been recorded.";
 }
 
 std::vector<Headline> headlinesOf(const Recording& recording, std::optional<int> device, bool recentOnly) {

@@ -1,6 +1,7 @@
 // The few facts that lead the window and every report.
 #pragma once
 
+#include "core/analysis/why_missing.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -18,10 +19,6 @@ std::optional<std::int64_t> typicalBytesOutsideTorch(const DeviceMemory& memory)
 /// All that is missing, estimated or repaired.
 std::vector<std::string> warningsOf(const Recording& recording);
 
-/// For a view that has none to show.
-std::string whyNoMemory(const Recording& recording);
-std::string whyNoKernels(const Recording& recording);
-
 struct Headline {
     std::string label, value, explanation;
     bool isAlarming = false;
@@ -36,8 +33,5 @@ std::string titleOf(const Recording& recording);
 
 /// The end of `range`, with about `most` events in it, or all of it.
 TimeRange latestPartOf(const Recording& recording, TimeRange range, std::size_t most);
-
-/// For an analysis that is left out because it has too many events.
-std::string whyTooLong(const Recording& recording);
 
 } // namespace vramscope

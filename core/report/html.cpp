@@ -8,6 +8,7 @@
 #include "core/analysis/overview.h"
 #include "core/analysis/sites.h"
 #include "core/analysis/tables.h"
+#include "core/analysis/why_missing.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
 #include "core/report/html_comparison.h"

@@ -2,8 +2,8 @@
 
 #include <charconv>
 #include "core/analysis/labels.h"
-#include "core/analysis/memory/moments.h"
 #include "core/analysis/overview.h"
+#include "core/analysis/why_missing.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 

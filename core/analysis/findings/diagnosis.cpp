@@ -5,8 +5,8 @@
 #include "core/analysis/findings/rounds.h"
 #include "core/analysis/findings/slowness.h"
 #include "core/analysis/labels.h"
-#include "core/analysis/memory/moments.h"
 #include "core/analysis/overview.h"
+#include "core/analysis/why_missing.h"
 #include "core/base/text.h"
 
 namespace vramscope {

@@ -2,6 +2,7 @@
 
 #include "core/analysis/labels.h"
 #include "core/analysis/memory/moments.h"
+#include "core/analysis/why_missing.h"
 #include "core/store/memory_state.h"
 
 namespace vramscope {

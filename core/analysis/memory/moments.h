@@ -1,6 +1,7 @@
 // A moment is the number of a device's memory events up to it.
 #pragma once
 
+#include "core/analysis/why_missing.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -15,13 +16,6 @@ std::size_t momentAt(const DeviceMemory& memory, std::optional<Timestamp> time);
 inline MemoryTotals totalsAfter(const DeviceMemory& memory, std::size_t moment) {
     return moment > 0 ? memory.events[moment - 1].totals : MemoryTotals();
 }
-
-/// One line on how to record single blocks, if the recording lacks them.
-std::string whyNoBlocks(const Recording& recording, std::optional<int> device);
-/// The same for segments.
-std::string whyNoSegments(const Recording& recording, std::optional<int> device);
-/// The same for the stacks of allocations.
-std::string whyNoStacks(const Recording& recording);
 
 /// The event with the most allocated bytes in `range`, or else the last before it.
 MemoryEventId highestEventIn(const DeviceMemory& memory, TimeRange range);

@@ -1,8 +1,8 @@
 #include "core/analysis/time/time_tables.h"
 
 #include "core/analysis/flops/utilisation.h"
-#include "core/analysis/overview.h"
 #include "core/analysis/time/step_times.h"
+#include "core/analysis/why_missing.h"
 #include "core/base/hash_map.h"
 
 namespace vramscope {
