@@ -119,6 +119,7 @@ vramscope_layer(analysis
         analysis/memory/categories.cpp
         analysis/memory/flame.cpp
         analysis/memory/holders.cpp
+        analysis/memory/memory_tables.cpp
         analysis/memory/moments.cpp
         analysis/memory/segment_map.cpp
         analysis/memory/site_finder.cpp
@@ -129,7 +130,7 @@ vramscope_layer(analysis
         analysis/sites.cpp
         analysis/source_lines.cpp
         analysis/steps.cpp
-        analysis/table_order.cpp
+        analysis/table.cpp
         analysis/tables.cpp
         analysis/time/cpu_waits.cpp
         analysis/time/gpu_time.cpp

@@ -151,12 +151,11 @@ Table moduleTable(const Recording& recording, Grouping grouping, const Scope& sc
         std::string label = moduleLabel(recording, row.module.id);
         if (!label.starts_with(recording.text(row.module.className)))
             label.append(" (").append(recording.text(row.module.className)) += ")";
-        table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
-                              {row.calls, bytes(row.allocated()), row.forward.cpu, row.backward.cpu,
-                               gpuTime(row.forward.device), gpuTime(row.backward.device),
-                               bytes(row.forward.allocated), bytes(row.backward.allocated)},
-                              row.firstCall});
-        table.names.push_back({label, label});
+        table.add({label, label},
+                  {row.calls, bytes(row.allocated()), row.forward.cpu, row.backward.cpu,
+                   gpuTime(row.forward.device), gpuTime(row.backward.device), bytes(row.forward.allocated),
+                   bytes(row.backward.allocated)},
+                  row.firstCall);
         if (grouping == Grouping::AsTree) table.parents.push_back(row.parent);
     }
     table.whyEmpty = recording.operatorCount() == 0 ? recording.noticeOn(notice::kOperators) : "";

@@ -1,7 +1,8 @@
 // The tables of operators, kernels and modules, in no particular order.
 #pragma once
 
-#include "core/analysis/tables.h"
+#include "core/analysis/operator_totals.h"
+#include "core/analysis/table.h"
 
 namespace vramscope {
 

@@ -1,83 +1,17 @@
-// The ranked tables, in one shape for the window and all reports.
+// The tables of one recording.
 #pragma once
 
-#include <set>
-
 #include "core/analysis/operator_totals.h"
-#include "core/analysis/selection.h"
+#include "core/analysis/table.h"
 
 namespace vramscope {
 
 enum class TableKind { Operators, Kernels, Modules, Sites, Steps, Idle, Alive };
-/// A kernel's shape is its grid and block. Only modules make a tree.
-enum class Grouping { ByName, ByCall, ByShape, AsTree };
-/// A share is in hundredths of a per cent. A change has a sign, and is kUnknownChange in place of kUnknown.
-enum class Unit { Count, Bytes, Time, Moment, Share, Triple, BytesChange, TimeChange };
-
-inline constexpr std::int64_t kUnknownChange = INT64_MIN;
-
-struct Table {
-    struct Heading {
-        std::string title;
-        Unit unit;
-        std::string explanation;
-        bool hasBars = true;
-        bool isMinor = false; // Left out where there is little room.
-    };
-    struct Name {
-        std::string shown, full;
-    };
-    enum class Branch : std::uint8_t { Leaf, Open, Closed };
-    struct Row {
-        std::uint32_t name; // In `names`.
-        std::array<std::int64_t, 13> values;
-        Selection example;
-        std::optional<TimeRange> range; // Where the row stands for a time.
-        int depth = 0;                  // In a tree.
-        Branch branch = Branch::Leaf;
-    };
-
-    std::string nameTitle;
-    std::vector<Heading> headings; // One for each value.
-    int rankedBy = 0;              // The value that orders the rows by default.
-    bool ranksAscending = false;
-    std::vector<Name> names;
-    std::vector<Row> rows;
-    std::size_t matchingRows = 0; // Before any limit.
-    std::string whyEmpty;
-    std::string note;                                // To be shown with it.
-    std::vector<std::optional<std::size_t>> parents; // For a tree: by name, the name above it.
-
-    /// False if no row has a value there.
-    bool knows(std::size_t column) const;
-};
-
-struct TableOrder {
-    static constexpr int kByName = -1;
-
-    std::string filter; // A part of the name, in any case.
-    std::optional<int> sortBy;
-    bool descending = true;
-    std::size_t limit = SIZE_MAX; // A tree has none.
-    std::set<std::string>
-        toggled; // A tree's top two levels are open, apart from these, which are the other way.
-};
-
-void arrange(Table& table, const TableOrder& order);
 
 Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, const Scope& scope,
                 const TableOrder& order = {});
 
 /// The table to show first: operators, or call sites or kernels where there are none.
 TableKind leadingTable(const Recording& recording);
-
-/// For Unit::Share. Unknown if the whole is 0.
-std::int64_t shareValue(std::int64_t part, std::int64_t whole);
-
-/// For Unit::Triple: a grid or a block.
-std::int64_t tripleValue(const std::array<std::int32_t, 3>& sizes);
-
-/// A dash for kUnknown.
-std::string formatValue(std::int64_t value, Unit unit);
 
 } // namespace vramscope

@@ -76,9 +76,7 @@ Table trialsTable(const std::vector<Prediction>& trials) {
         if (trial.scenario.capacity) name += ", on " + formatBytes(*trial.scenario.capacity);
         if (table.rows.empty()) name += " (as recorded)";
         if (trial.endsEarly) name += " (ends early)";
-        table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
-                              {trial.peakReserved, trial.retries, trial.ooms()}});
-        table.names.push_back({name, name});
+        table.add({name, name}, {trial.peakReserved, trial.retries, trial.ooms()});
     }
     return table;
 }

@@ -197,16 +197,15 @@ Table changeTable(const Diff& diff, Subject subject) {
                  {"CPU", Unit::TimeChange, "The change in its own CPU time in a step.", false}}};
     table.whyEmpty = "Nothing changed here, or one of the runs does not have these.";
     for (const Change& change : diff.changes[static_cast<std::size_t>(subject)]) {
-        Table::Row row{static_cast<std::uint32_t>(table.names.size())};
+        Table::Values values{};
         for (std::size_t i = 0; i < kFigures.size(); ++i)
-            row.values[i] = change.growthOf(kFigures[i]).value_or(kUnknownChange);
-        if (std::all_of(row.values.begin(), row.values.end(),
+            values[i] = change.growthOf(kFigures[i]).value_or(kUnknownChange);
+        if (std::all_of(values.begin(), values.end(),
                         [](std::int64_t value) { return value == 0 || value == kUnknownChange; }))
             continue;
-        table.rows.push_back(row);
-        table.names.push_back(
-            {change.name,
-             change.name + (change.formerName.empty() ? "" : ", which was " + change.formerName)});
+        table.add({change.name,
+                   change.name + (change.formerName.empty() ? "" : ", which was " + change.formerName)},
+                  values);
     }
     table.matchingRows = table.rows.size();
     return table;

@@ -53,11 +53,7 @@ Table costsAcrossRanks(const Iteration& iteration, const char* title,
         ranks += (rank.*costs).empty() ? 0 : 1;
         for (const auto& [name, cost] : (rank.*costs)) {
             const auto [entry, isNew] = rows.try_emplace(name, table.rows.size());
-            if (isNew) {
-                table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
-                                      {0, kUnknown, 0, kUnknown, 0, kUnknown}});
-                table.names.push_back({name, name});
-            }
+            if (isNew) table.add({name, name}, {0, kUnknown, 0, kUnknown, 0, kUnknown});
             auto& values = table.rows[entry->second].values;
             const std::array figures{cost[1], cost[0], cost[2]};
             if (figures[0] > 0 ? figures[0] > values[1] : values[1] <= 0 && figures[1] > values[3])
@@ -222,13 +218,11 @@ Table rankTable(const Iteration& iteration) {
     const RankSummary* late = iteration.straggler();
     const RankSummary* worst = iteration.ranks.size() > 1 ? iteration.worstInMemory() : nullptr;
     for (const RankSummary& rank : iteration.ranks) {
-        table.rows.push_back({static_cast<std::uint32_t>(table.names.size()),
-                              {rank.peakAllocated, rank.peakReserved, rank.ooms, rank.stepTime, rank.compute,
-                               rank.communication, rank.dataWait}});
-        table.names.push_back(
-            {rank.name() + (&rank == late ? " · straggler" : "") +
-                 (&rank == worst && standsOutInMemory(rank, iteration.ranks) ? " · most memory" : ""),
-             joined(rank.paths, "\n")});
+        table.add({rank.name() + (&rank == late ? " · straggler" : "") +
+                       (&rank == worst && standsOutInMemory(rank, iteration.ranks) ? " · most memory" : ""),
+                   joined(rank.paths, "\n")},
+                  {rank.peakAllocated, rank.peakReserved, rank.ooms, rank.stepTime, rank.compute,
+                   rank.communication, rank.dataWait});
     }
     table.matchingRows = table.rows.size();
     return table;

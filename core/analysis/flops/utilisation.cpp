@@ -5,7 +5,7 @@
 #include "core/analysis/flops/peak_rates.h"
 #include "core/analysis/gpu_activity.h"
 #include "core/analysis/steps.h"
-#include "core/analysis/tables.h"
+#include "core/analysis/table.h"
 #include "core/base/error.h"
 #include "core/base/hash_map.h"
 #include "core/base/text.h"

@@ -39,16 +39,12 @@ Table stepTable(const Recording& recording, const Scope& scope) {
                                                  : " (in part)");
         if (step.range.end < scope.range.start || step.range.start > scope.range.end) continue;
         const TimeSplit split = step.gpu.value_or(TimeSplit());
-        table.rows.push_back(
-            {static_cast<std::uint32_t>(table.names.size()),
-             {step.range.start, step.range.duration(),
-              recording.metadata.hasOperators && !recording.metadata.isOfSeveralRanks() ? step.dataWait
-                                                                                        : kUnknown,
-              split.total(), split.compute, split.communication, split.copies, split.idle,
-              shareValue(split.hidden, split.allCommunication())},
-             {},
-             step.range});
-        table.names.push_back({name, name});
+        const bool knowsWaits = recording.metadata.hasOperators && !recording.metadata.isOfSeveralRanks();
+        Table::Row& row = table.add(
+            {name, name}, {step.range.start, step.range.duration(), knowsWaits ? step.dataWait : kUnknown,
+                           split.total(), split.compute, split.communication, split.copies, split.idle,
+                           shareValue(split.hidden, split.allCommunication())});
+        row.range = step.range;
     }
     return table;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/analysis/tables.h"
+#include "core/analysis/operator_totals.h"
+#include "core/analysis/table.h"
 
 namespace vramscope {
 
