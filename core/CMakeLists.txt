@@ -102,6 +102,7 @@ vramscope_layer(analysis
         analysis/compare/profile.cpp
         analysis/compare/ranks.cpp
         analysis/details.cpp
+        analysis/details_links.cpp
         analysis/findings/diagnosis.cpp
         analysis/findings/examination.cpp
         analysis/findings/leaks.cpp

@@ -1,5 +1,7 @@
 #include "core/analysis/arrows.h"
 
+#include "core/store/lane_view.h"
+
 namespace vramscope {
 namespace {
 
@@ -16,6 +18,18 @@ SliceId launchOf(const Recording& recording, const GpuWork& work) {
 }
 
 } // namespace
+
+Slice chargedSlice(const Recording& recording, SliceId op) {
+    const Slice& slice = recording.slices[op];
+    if (slice.kind != SliceKind::Operator || slice.forward) return slice;
+    const std::vector<Lane>& lanes = recording.lanes[slice.track.index()];
+    if (std::size_t{slice.lane} + 1 >= lanes.size()) return slice;
+    const LaneView below(recording, slice.track, slice.lane + 1);
+    const std::size_t next = below.firstAfter(op.index());
+    if (next == below.size()) return slice;
+    const Slice& child = recording.slices[below.rowAt(next)];
+    return child.parent == op && child.kind == SliceKind::BackwardNode ? child : slice;
+}
 
 std::vector<Arrow> arrowsTo(const Recording& recording, GpuWorkId id) {
     const GpuWork& work = recording.gpuWork[id];

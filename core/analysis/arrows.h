@@ -12,6 +12,9 @@ struct Arrow {
     bool operator==(const Arrow&) const = default;
 };
 
+/// Autograd's wrapper starts before its node is known, so the node inside it speaks for it.
+Slice chargedSlice(const Recording& recording, SliceId op);
+
 /// From its operator, through the runtime call if that was recorded.
 std::vector<Arrow> arrowsTo(const Recording& recording, GpuWorkId work);
 

@@ -1,14 +1,10 @@
 #include "core/analysis/details.h"
 
 #include "core/analysis/flops/formulas.h"
-#include "core/analysis/gpu_activity.h"
 #include "core/analysis/labels.h"
-#include "core/analysis/memory/categories.h"
 #include "core/analysis/memory/site_finder.h"
-#include "core/analysis/source_lines.h"
 #include "core/analysis/steps.h"
 #include "core/base/text.h"
-#include "core/store/lane_view.h"
 
 namespace vramscope {
 namespace {
@@ -24,19 +20,6 @@ std::string triple(const std::array<std::int32_t, 3>& sizes) {
     return std::to_string(sizes[0]) + " × " + std::to_string(sizes[1]) + " × " + std::to_string(sizes[2]);
 }
 
-/// Autograd's wrapper starts before its node is known, so the node inside it speaks for it.
-Slice chargedSlice(const Recording& recording, SliceId op) {
-    const Slice& slice = recording.slices[op];
-    if (slice.kind != SliceKind::Operator || slice.forward) return slice;
-    const std::vector<Lane>& lanes = recording.lanes[slice.track.index()];
-    if (std::size_t{slice.lane} + 1 >= lanes.size()) return slice;
-    const LaneView below(recording, slice.track, slice.lane + 1);
-    const std::size_t next = below.firstAfter(op.index());
-    if (next == below.size()) return slice;
-    const Slice& child = recording.slices[below.rowAt(next)];
-    return child.parent == op && child.kind == SliceKind::BackwardNode ? child : slice;
-}
-
 void addOrigin(Description& description, const Recording& recording, SliceId op) {
     const Slice& slice = chargedSlice(recording, op);
     if (slice.moduleCall)
@@ -50,18 +33,6 @@ void addOperator(Description& description, const Recording& recording, SliceId o
     description.facts.push_back(
         {"Operator", op ? sliceLabel(recording, op) : "none", op ? Selection(op) : Selection()});
     if (op) addOrigin(description, recording, op);
-}
-
-std::string lifetimeOf(const Recording& recording, const MemoryEventRef& ref) {
-    if (!recording.metadata.hasLifetimes) return "lifetime unknown";
-    const DeviceMemory& memory = recording.memory.at(ref.device);
-    const MemoryEventId origin = ref.event;
-    const MemoryEventId end = memory.endOf(origin);
-    if (!end) return "still alive";
-    const bool isExact = memory.events[origin].action == MemoryAction::Alloc &&
-                         memory.events[end].action != MemoryAction::Vanished;
-    return isExact ? "alive for " + spanLabel(recording, memory.events[end].time - memory.events[origin].time)
-                   : "lifetime unknown";
 }
 
 Description describeSlice(const Recording& recording, SliceId id) {
@@ -143,7 +114,7 @@ Description describeMemoryEvent(const Recording& recording, const MemoryEventRef
         facts.push_back({"Retries", formatCount(event.size)});
     } else if (event.action != MemoryAction::Baseline) {
         facts.push_back({"Size", formatBytes(event.size) +
-                                     (event.makesBlock() ? ", " + lifetimeOf(recording, ref) : "")});
+                                     (event.makesBlock() ? ", " + lifetimeLabel(recording, ref) : "")});
     }
     if (event.origin) {
         facts.push_back({"Block from", momentLabel(recording, memory.events[event.origin].time),
@@ -161,118 +132,6 @@ Description describeMemoryEvent(const Recording& recording, const MemoryEventRef
     return description;
 }
 
-bool isInside(const Recording& recording, SliceId op, SliceId outer) {
-    if (!op) return false;
-    const Slice& container = recording.slices[outer];
-    // Backward runs on threads of its own, but belongs to the range too.
-    if (container.kind == SliceKind::Range || container.kind == SliceKind::PythonCall) {
-        const Slice& slice = chargedSlice(recording, op);
-        return slice.forward ||
-               recording.tracks[slice.track].number == recording.tracks[container.track].number;
-    }
-    SliceId id = container.isModule() ? recording.slices[op].moduleCall : op;
-    while (id && id != outer) id = recording.slices[id].parent;
-    return id == outer;
-}
-
-std::vector<Fact> describeLinks(const Recording& recording, const Links& links) {
-    constexpr std::size_t kListed = 4;
-    std::vector<Fact> facts;
-    Duration gpuTime = 0;
-    for (std::size_t i = 0; i < links.gpuWork.size(); ++i) {
-        const GpuWork& work = recording.gpuWork[links.gpuWork[i]];
-        gpuTime += work.end - work.start;
-        if (i >= kListed) continue;
-        facts.push_back(
-            {"Launched",
-             formatDuration(work.end - work.start) + " · " + shortKernelName(recording.text(work.name)),
-             links.gpuWork[i]});
-    }
-    if (links.gpuWork.size() > 1) {
-        facts.push_back({"Launched in all",
-                         formatDuration(gpuTime) + " in " + formatCount(std::ssize(links.gpuWork), "call")});
-    }
-
-    std::vector<MemoryEventRef> largest = links.allocations;
-    const auto sizeOf = [&recording](const MemoryEventRef& ref) {
-        return recording.memory.at(ref.device).events[ref.event].size;
-    };
-    std::stable_sort(largest.begin(), largest.end(),
-                     [&](const auto& a, const auto& b) { return sizeOf(a) > sizeOf(b); });
-    std::int64_t bytes = 0;
-    for (std::size_t i = 0; i < largest.size(); ++i) {
-        const MemoryEventRef& ref = largest[i];
-        bytes += sizeOf(ref);
-        if (i >= kListed) continue;
-        facts.push_back(
-            {"Allocated",
-             formatBytes(sizeOf(ref)) + " on " + deviceLabel(ref.device) + ", " + lifetimeOf(recording, ref),
-             ref});
-    }
-    if (largest.size() > 1)
-        facts.push_back(
-            {"Allocated in all", formatBytes(bytes) + " in " + formatCount(std::ssize(largest), "block")});
-    return facts;
-}
-
-void addArrows(Links& links, const Recording& recording, SliceId id) {
-    constexpr std::size_t kMost = 24; // More would hide what they point at.
-    if (links.gpuWork.size() <= kMost) {
-        for (const GpuWorkId work : links.gpuWork) {
-            for (const Arrow& arrow : arrowsTo(recording, work)) links.arrows.push_back(arrow);
-        }
-    }
-    if (!recording.slices[id].isOperator()) return;
-    if (const SliceId forward = chargedSlice(recording, id).forward) {
-        links.arrows.push_back({forward, id, recording.rangeOf(forward).end});
-        return;
-    }
-    const std::vector<SliceId> nodes = backwardOf(recording, id);
-    for (std::size_t i = 0; i < std::min(kMost, nodes.size()); ++i) {
-        links.arrows.push_back({id, nodes[i], recording.rangeOf(id).end});
-        if (i < 4) links.facts.push_back({"Backward", sliceLabel(recording, nodes[i]), nodes[i]});
-    }
-}
-
-Links linksOfSlice(const Recording& recording, SliceId slice) {
-    Links links;
-    const TimeRange range = recording.rangeOf(slice);
-    const bool isLaunch = recording.slices[slice].kind == SliceKind::RuntimeCall;
-    forEachGpuWorkLaunchedIn(recording, range, [&](GpuWorkId id, const GpuWork& work) {
-        if (isLaunch ? work.launched == range.start : isInside(recording, work.op, slice))
-            links.gpuWork.push_back(id);
-    });
-    std::sort(links.gpuWork.begin(), links.gpuWork.end());
-    for (const auto& [device, memory] : recording.memory) {
-        for (std::size_t i = memory.eventsBefore(range.start);
-             i < memory.events.size() && memory.events[i].time <= range.end; ++i) {
-            const MemoryEvent& event = memory.events[i];
-            if (event.action == MemoryAction::Alloc && isInside(recording, event.op, slice)) {
-                links.allocations.push_back({device, MemoryEventId(i)});
-            }
-        }
-    }
-    links.facts = describeLinks(recording, links);
-    addArrows(links, recording, slice);
-    return links;
-}
-
-Links linksOfMemoryEvent(const Recording& recording, const MemoryEventRef& ref) {
-    const DeviceMemory& memory = recording.memory.at(ref.device);
-    const MemoryEvent& event = memory.events[ref.event];
-    Links links{event.op};
-    if (!event.makesBlock() || !recording.metadata.hasLifetimes) return links;
-    if (event.category == MemoryCategory::Unknown)
-        links.facts.push_back({"Category", categoryLabel(Categoriser(recording, memory).of(ref.event))});
-    if (const MemoryEventId end = memory.endOf(ref.event))
-        links.facts.push_back(
-            {"Freed at", momentLabel(recording, memory.events[end].time), MemoryEventRef{ref.device, end}});
-    const bool hasStream = ref.device != kCpu && event.requested != kUnknown;
-    links.facts.push_back(
-        {"Address", formatAddress(event.address) + (hasStream ? ", " + streamLabel(event.stream) : "")});
-    return links;
-}
-
 } // namespace
 
 Description describe(const Recording& recording, const Selection& selection) {
@@ -281,24 +140,6 @@ Description describe(const Recording& recording, const Selection& selection) {
     if (const auto* event = std::get_if<MemoryEventRef>(&selection))
         return describeMemoryEvent(recording, *event);
     return {};
-}
-
-Links linksOf(const Recording& recording, const Selection& selection, const std::string& sourceFolder) {
-    Links links;
-    if (const auto* slice = std::get_if<SliceId>(&selection)) links = linksOfSlice(recording, *slice);
-    if (const auto* work = std::get_if<GpuWorkId>(&selection))
-        links = {.op = recording.gpuWork[*work].op, .arrows = arrowsTo(recording, *work)};
-    if (const auto* ref = std::get_if<MemoryEventRef>(&selection))
-        links = linksOfMemoryEvent(recording, *ref);
-    constexpr std::size_t kMostLines = 24;
-    const Description description = describe(recording, selection);
-    for (StackId stack : {description.forwardStack, description.stack}) {
-        for (; stack && links.sourceLines.size() < kMostLines; stack = recording.stacks[stack].parent) {
-            if (!isLibraryFrame(recording, recording.stacks[stack]))
-                links.sourceLines[stack] = sourceLineOf(recording, recording.stacks[stack], sourceFolder);
-        }
-    }
-    return links;
 }
 
 } // namespace vramscope

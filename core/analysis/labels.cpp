@@ -67,6 +67,16 @@ std::string momentLabel(const Recording& recording, Timestamp time) {
     return recording.metadata.hasTime ? formatMoment(time) : "#" + formatCount(time / kTick);
 }
 
+std::string lifetimeLabel(const Recording& recording, const MemoryEventRef& block) {
+    if (!recording.metadata.hasLifetimes) return "lifetime unknown";
+    const DeviceMemory& memory = recording.memory.at(block.device);
+    const MemoryEventId end = memory.endOf(block.event);
+    if (!end) return "still alive";
+    const MemoryEvent made = memory.events[block.event], freed = memory.events[end];
+    const bool isExact = made.action == MemoryAction::Alloc && freed.action != MemoryAction::Vanished;
+    return isExact ? "alive for " + spanLabel(recording, freed.time - made.time) : "lifetime unknown";
+}
+
 std::vector<TrackId> tracksInDisplayOrder(const Recording& recording) {
     std::vector<TrackId> tracks;
     std::map<std::int64_t, std::int64_t> threadOrder;

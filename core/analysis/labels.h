@@ -1,6 +1,7 @@
 // What to call things on screen and in reports.
 #pragma once
 
+#include "core/analysis/selection.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -21,6 +22,8 @@ std::string frameLocation(const Recording& recording, const StackNode& frame);
 std::string spanLabel(const Recording& recording, Duration span);
 /// "14.733935 s", or in a recording without times "#412".
 std::string momentLabel(const Recording& recording, Timestamp time);
+/// "alive for 412 ms", "still alive" or "lifetime unknown".
+std::string lifetimeLabel(const Recording& recording, const MemoryEventRef& block);
 
 /// GPU streams first, so that a small window still shows them. Then the main thread and the others, each with
 /// its ranges, modules, operators, runtime calls and Python calls.
