@@ -1,5 +1,6 @@
 #include "core/analysis/gpu_activity.h"
 
+#include "core/analysis/time/intervals.h"
 #include "core/store/lane_view.h"
 
 namespace vramscope {
@@ -80,14 +81,7 @@ std::map<int, Duration> gpuBusyTime(const Recording& recording, TimeRange range)
         intervals[recording.tracks[work.track].device].push_back({work.start, work.end});
     });
     std::map<int, Duration> busy;
-    for (auto& [device, list] : intervals) {
-        std::sort(list.begin(), list.end(), [](TimeRange a, TimeRange b) { return a.start < b.start; });
-        TimeRange uncounted = range;
-        for (const TimeRange interval : list) {
-            busy[device] += uncounted.overlap(interval);
-            uncounted.start = std::max(uncounted.start, interval.end);
-        }
-    }
+    for (auto& [device, list] : intervals) busy[device] = Intervals(std::move(list)).within(range);
     return busy;
 }
 

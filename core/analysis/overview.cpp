@@ -3,6 +3,7 @@
 #include "core/analysis/gpu_activity.h"
 #include "core/analysis/steps.h"
 #include "core/analysis/time/step_times.h"
+#include "core/base/median.h"
 #include "core/base/text.h"
 
 namespace vramscope {
@@ -85,8 +86,7 @@ std::optional<std::int64_t> typicalBytesOutsideTorch(const DeviceMemory& memory)
         if (const auto bytes = bytesOutsideTorch(memory, memory.usage[i].time)) samples.push_back(*bytes);
     }
     if (samples.empty()) return std::nullopt;
-    std::sort(samples.begin(), samples.end());
-    return samples[samples.size() / 2];
+    return upperMedian(std::move(samples));
 }
 
 TimeRange latestPartOf(const Recording& recording, TimeRange range, std::size_t most) {

@@ -1,5 +1,7 @@
 #include "core/analysis/steps.h"
 
+#include "core/base/median.h"
+
 namespace vramscope {
 namespace {
 
@@ -51,9 +53,7 @@ std::optional<Duration> medianStepTime(const Recording& recording, std::size_t a
         if (isWholeStep(recording, i)) durations.push_back(steps[i].range.duration());
     }
     if (durations.empty() || !recording.metadata.hasTime) return std::nullopt;
-    const auto middle = durations.begin() + std::ssize(durations) / 2;
-    std::nth_element(durations.begin(), middle, durations.end());
-    return *middle;
+    return upperMedian(std::move(durations));
 }
 
 std::optional<TimeRange> firstWholeSteps(const Recording& recording, std::size_t count) {

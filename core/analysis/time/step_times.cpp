@@ -2,6 +2,7 @@
 
 #include "core/analysis/spread.h"
 #include "core/analysis/steps.h"
+#include "core/base/median.h"
 
 namespace vramscope {
 
@@ -43,9 +44,7 @@ std::optional<Duration> slowStepLimit(const Recording& recording) {
     std::vector<Duration> deviations;
     for (std::size_t i = steps.size() - std::min(kLatestSteps, steps.size()); i < steps.size(); ++i)
         deviations.push_back(std::abs(steps[i].range.duration() - *median));
-    const auto middle = deviations.begin() + std::ssize(deviations) / 2;
-    std::nth_element(deviations.begin(), middle, deviations.end());
-    return *median + std::max(*median / 2, kSpreads * *middle);
+    return *median + std::max(*median / 2, kSpreads * upperMedian(std::move(deviations)));
 }
 
 } // namespace vramscope

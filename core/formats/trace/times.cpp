@@ -1,5 +1,6 @@
 #include "core/formats/trace/times.h"
 
+#include "core/base/median.h"
 #include "core/base/text.h"
 
 namespace vramscope::trace {
@@ -7,12 +8,6 @@ namespace {
 
 constexpr Duration kHour = 3600 * kSecond;
 constexpr Duration kMonth = 30 * 24 * kHour;
-
-Timestamp medianOf(std::vector<Timestamp> times) {
-    const auto middle = times.begin() + std::ssize(times) / 2;
-    std::nth_element(times.begin(), middle, times.end());
-    return *middle;
-}
 
 class Settler {
 public:
@@ -61,7 +56,7 @@ private:
         for (const std::vector<Call>& run : trace_.runs) {
             for (std::size_t i = 0; i < run.size(); i += 1 + run.size() / 8) samples.push_back(run[i].start);
         }
-        const Timestamp middle = medianOf(std::move(samples));
+        const Timestamp middle = upperMedian(std::move(samples));
         const TimeRange plausible{middle > kHour ? std::max<Timestamp>(1, middle - kMonth) : middle - kMonth,
                                   middle + kMonth};
         for (std::vector<Call>& run : trace_.runs) {

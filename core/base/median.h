@@ -1,0 +1,16 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace vramscope {
+
+/// Of two in the middle, the greater. There must be at least one.
+inline std::int64_t upperMedian(std::vector<std::int64_t> values) {
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::nth_element(values.begin(), middle, values.end());
+    return *middle;
+}
+
+} // namespace vramscope
