@@ -52,7 +52,7 @@ std::vector<SliceId> backwardOf(const Recording& recording, SliceId op) {
         const Slice& forward = recording.slices[node.forward];
         const bool isInside =
             node.forward == op || (forward.track == outer.track && forward.start < range.end);
-        if (isInside && !recording.text(node.name).ends_with("AccumulateGrad")) nodes.emplace_back(i);
+        if (isInside && !isAccumulateGrad(recording.text(node.name))) nodes.emplace_back(i);
     }
     return nodes;
 }

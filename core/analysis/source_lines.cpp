@@ -15,7 +15,7 @@ constexpr std::size_t kLongestLine = 200;
 
 /// Walks out through the lines above that are indented less.
 bool isInFunction(const std::vector<std::string_view>& lines, std::string_view function) {
-    function.remove_prefix(function.rfind('.') + 1);
+    function = withoutClass(function);
     const bool isAnonymous = function.starts_with('<') && function != "<module>";
     std::size_t indent = std::string_view::npos;
     for (auto line = lines.rbegin(); line != lines.rend() && !isAnonymous; ++line) {

@@ -49,6 +49,11 @@ std::string_view trimmed(std::string_view text);
 std::string withForwardSlashes(std::string_view path);
 /// Whether it is in Python source, a notebook cell or a script with no suffix, and not in native code.
 bool isPythonFrame(std::string_view path, int line);
+/// "forward" for "Net.forward". A live capture names a method's class too, and PyTorch's files do not.
+inline std::string_view withoutClass(std::string_view function) {
+    return function.substr(function.rfind('.') + 1);
+}
+
 std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 /// The words as one POSIX shell command.
 std::string shellCommand(const std::vector<std::string>& words);

@@ -110,8 +110,7 @@ private:
             file.finish();
         } catch (const Unreadable&) {
             if (file.damage().empty()) throw;
-            throw Unreadable("cannot be read: " + file.damage() +
-                             ". Copy it again, or wait until it has been written.");
+            refuseDamaged(file.damage());
         }
         std::vector<std::string> sentences;
         if (const std::string text = repairs.describe(); !text.empty()) sentences.push_back(text);

@@ -61,8 +61,7 @@ Unwrapped::Unwrapped(std::unique_ptr<ByteSource> source) {
         kind_ = recognise();
     } catch (const ForeignFile&) {
         if (damage_.empty()) throw;
-        throw Unreadable("cannot be read: " + damage_ +
-                         ". Copy it again, or wait until it has been written.");
+        refuseDamaged(damage_);
     }
 }
 

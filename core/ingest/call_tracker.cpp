@@ -22,8 +22,8 @@ CallTracker::ForwardOperator& CallTracker::forwardSlot(std::uint64_t autogradThr
 }
 
 void CallTracker::linkToForward(Thread& thread, const CallStart& call) {
-    // AccumulateGrad has no forward operator. It runs right after the node that made its gradient.
-    if (store_.current().text(call.name).ends_with("AccumulateGrad")) return;
+    // It runs right after the node that made its gradient, whose link stays.
+    if (isAccumulateGrad(store_.current().text(call.name))) return;
     thread.forward = {};
     thread.forwardChain.clear();
     if (call.sequence < 0) return;

@@ -53,7 +53,7 @@ std::optional<MemoryLedger::Block> MemoryLedger::takeBlock(std::uint64_t address
 void MemoryLedger::addBlock(const MemoryEvent& event) {
     if (const auto stale = takeBlock(event.address))
         write(event.time, event.address, *stale, MemoryAction::Vanished);
-    const std::int64_t requested = event.requested != kUnknown ? event.requested : event.size;
+    const std::int64_t requested = event.requestedOrSize();
     liveBytes_ += event.size;
     requestedBytes_ += requested;
     live_[event.address] = {event.size, requested, event.stream, write(event),

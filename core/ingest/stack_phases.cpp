@@ -198,8 +198,7 @@ private:
 void findPhasesFromStacks(Store& store, int device, bool sawJobStart) {
     PhaseFinder finder(store, store.current().memory.at(device));
     finder.run(sawJobStart);
-    const Column<Step>& backwardSteps =
-        store.current().stepsByKind[static_cast<std::size_t>(StepKind::Backward)];
+    const Column<Step>& backwardSteps = store.current().stepsOf(StepKind::Backward);
     if (finder.sawOptimizerOnlyOnce() && !backwardSteps.empty() &&
         backwardSteps.back().range.end > store.current().steps()[0].range.end)
         store.metadata().stepKind = StepKind::Backward;

@@ -10,10 +10,6 @@ std::vector<StackNode> outermostFirst(const Recording& recording, StackId stack)
     return frames;
 }
 
-const Column<Step>& stepsOf(const Store& store, StepKind kind) {
-    return store.current().stepsByKind[static_cast<std::size_t>(kind)];
-}
-
 } // namespace
 
 void StepDetector::onForwardWork(Timestamp time, bool inModule) {
@@ -46,7 +42,7 @@ void StepDetector::onOptimizerEnd(Timestamp time) {
 }
 
 void StepDetector::onProfilerStep(TimeRange range) {
-    const Column<Step>& steps = stepsOf(store_, StepKind::Profiler);
+    const Column<Step>& steps = store_.current().stepsOf(StepKind::Profiler);
     // A trace's rounded times can make two steps overlap.
     if (!steps.empty()) range.start = std::max(range.start, steps.back().range.end);
     if (range.start <= range.end && callersKind_ != StepKind::Profiler) add(Step{range, StepKind::Profiler});
@@ -69,7 +65,7 @@ void StepDetector::add(Step step) {
 }
 
 void StepDetector::endStep(StepKind kind, Timestamp end) {
-    const Column<Step>& steps = stepsOf(store_, kind);
+    const Column<Step>& steps = store_.current().stepsOf(kind);
     Step step{{0, end}, kind, sawJobStart_ || firstStepStart_ || !steps.empty()};
     if (!steps.empty()) {
         step.range.start = steps.back().range.end;
@@ -95,7 +91,7 @@ void StepDetector::endBackwardStep() {
 
 void StepDetector::endModuleCall() {
     if (!moduleCall_) return;
-    const bool isFirst = stepsOf(store_, StepKind::ModuleCall).empty();
+    const bool isFirst = store_.current().stepsOf(StepKind::ModuleCall).empty();
     add(Step{*moduleCall_, StepKind::ModuleCall, sawJobStart_ || !isFirst});
     moduleCall_.reset();
 }

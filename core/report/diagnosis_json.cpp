@@ -12,11 +12,10 @@ Json siteOf(const Recording& recording, const Site& site) {
     if (!site.frame) return json;
     const StackNode& frame = recording.stacks[site.frame];
     json["file"] = recording.text(frame.file);
-    json["line"] = ifKnown(frame.line > 0 ? frame.line : kUnknown);
-    // A live capture names a method's class too, and a snapshot does not.
+    json["line"] = ifKnown(frame.line, frame.line > 0);
     const std::string_view function = recording.text(frame.function);
     json["function"] =
-        function.substr(isPythonFrame(recording.text(frame.file), frame.line) ? function.rfind('.') + 1 : 0);
+        isPythonFrame(recording.text(frame.file), frame.line) ? withoutClass(function) : function;
     return json;
 }
 
@@ -29,7 +28,7 @@ Json findingOf(const Recording& recording, const Finding& finding) {
     if (finding.cause) json["cause"] = causeName(*finding.cause);
     json["site"] = finding.site.label.empty() ? Json() : siteOf(recording, finding.site);
     for (const auto& [key, value] : finding.figures) json[key] = ifKnown(value);
-    json["time_ns"] = ifKnown(recording.metadata.hasTime ? finding.time : kUnknown);
+    json["time_ns"] = ifKnown(finding.time, recording.metadata.hasTime);
     json["message"] = finding.message;
     json["details"] = finding.details;
     json["remedy"] = finding.remedy;

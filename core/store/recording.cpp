@@ -15,7 +15,7 @@ MemoryTotals DeviceMemory::totalsAt(Timestamp time) const {
 }
 
 const Column<Step>& Recording::steps() const {
-    if (metadata.stepKind) return stepsByKind[static_cast<std::size_t>(*metadata.stepKind)];
+    if (metadata.stepKind) return stepsOf(*metadata.stepKind);
     for (const Column<Step>& candidates : stepsByKind) {
         if (!candidates.empty()) return candidates;
     }

@@ -82,7 +82,9 @@ struct Recording {
     std::size_t operatorsBefore(Timestamp time) const {
         return sliceIndex.operatorsAmong(slices, slicesBefore(time));
     }
+    /// Those of the best kind that it has.
     const Column<Step>& steps() const;
+    const Column<Step>& stepsOf(StepKind kind) const { return stepsByKind[static_cast<std::size_t>(kind)]; }
     std::size_t eventCount() const;
     /// Whether `events` are too many for an analysis that holds something for each.
     bool areTooMany(std::size_t events) const;

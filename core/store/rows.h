@@ -81,6 +81,11 @@ struct Slice {
     bool isModule() const { return kind == SliceKind::ModuleForward || kind == SliceKind::ModuleBackward; }
 };
 
+/// The one backward node that has no forward operator of its own. It takes that of the node before it.
+inline bool isAccumulateGrad(std::string_view nodeName) {
+    return nodeName.ends_with("AccumulateGrad");
+}
+
 enum class GpuWorkKind : std::uint8_t { Kernel, Copy, Memset, Count };
 
 /// In order of start within a lane, but not across streams.
@@ -165,6 +170,7 @@ struct MemoryEvent {
     /// For a segment or an OOM: the place in Metadata::pools plus one, or 0 for the default pool.
     std::uint16_t pool = 0;
 
+    std::int64_t requestedOrSize() const { return requested != kUnknown ? requested : size; }
     bool makesBlock() const { return action == MemoryAction::Alloc || action == MemoryAction::ExistingBlock; }
     bool endsBlock() const {
         return action == MemoryAction::Free || action == MemoryAction::FreeRequested ||

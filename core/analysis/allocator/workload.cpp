@@ -70,7 +70,7 @@ private:
         const MemoryEvent* segment =
             recording_.metadata.pools.empty() ? nullptr : segments_.pieceAt(event.address);
         const std::uint32_t slot = slots_[event.address] = takeSlot();
-        addRequest({event.requested != kUnknown ? event.requested : event.size, event.address, id, slot,
+        addRequest({event.requestedOrSize(), event.address, id, slot,
                     arenaOf(segment != nullptr ? segment->pool : 0, event.stream)});
     }
 

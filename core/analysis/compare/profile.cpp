@@ -91,11 +91,9 @@ private:
         ProfileItem item{site.label, site.label, 0, none_};
         if (const StackNode frame = site.frame ? recording_.stacks[site.frame] : StackNode();
             isPythonFrame(recording_.text(frame.file), frame.line)) {
-            // A live capture names a method's class too, and the job may have moved to another folder.
-            const std::string_view function = recording_.text(frame.function);
-            item.family = frameLocation(recording_, {.file = frame.file})
-                              .append(" ")
-                              .append(function.substr(function.rfind('.') + 1)) +
+            // The job may have moved to another folder.
+            const std::string_view function = withoutClass(recording_.text(frame.function));
+            item.family = frameLocation(recording_, {.file = frame.file}).append(" ").append(function) +
                           (site.label.ends_with(')') ? " (backward)" : "");
             item.line = frame.line;
         }

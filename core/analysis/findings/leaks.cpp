@@ -123,8 +123,7 @@ private:
         for (const Survivor& survivor : survivors_[site]) {
             if (survivor.first + age > survivor.last) continue;
             const MemoryEvent& block = memory_.events[survivor.block];
-            const std::int64_t bytes =
-                asRequested && block.requested != kUnknown ? block.requested : block.size;
+            const std::int64_t bytes = asRequested ? block.requestedOrSize() : block.size;
             for (const auto& [round, sign] :
                  {std::pair(survivor.first + age, 1), std::pair(survivor.last + 1, -1)}) {
                 levels[round].blocks += sign;
@@ -255,7 +254,7 @@ private:
             for (std::size_t i = ends_[round - 1]; i < ends_[round]; ++i) {
                 const MemoryEvent& event = memory_.events[i];
                 if (event.action == MemoryAction::Alloc && !sites.contains(sites_.indexOf(event)))
-                    bytes += event.requested != kUnknown ? event.requested : event.size;
+                    bytes += event.requestedOrSize();
             }
             rises += bytes > before ? 1 : 0;
             falls += bytes < std::exchange(before, bytes) ? 1 : 0;

@@ -15,8 +15,7 @@ enum Hint : unsigned {
 };
 
 unsigned hintsOf(const Recording& recording, const StackNode& frame) {
-    std::string_view function = recording.text(frame.function);
-    function.remove_prefix(function.rfind('.') + 1); // A live capture names the class too.
+    const std::string_view function = withoutClass(recording.text(frame.function));
     const auto isIn = [&](std::string_view part) {
         return contains(withForwardSlashes(recording.text(frame.file)), part);
     };
@@ -30,10 +29,6 @@ unsigned hintsOf(const Recording& recording, const StackNode& frame) {
     return (function == "_init_group" || function == "load_state_dict") && isIn("torch/optim/")
                ? MakesOptimizerState
                : 0U;
-}
-
-std::int64_t requestOf(const MemoryEvent& block) {
-    return block.requested != kUnknown ? block.requested : block.size;
 }
 
 } // namespace
@@ -61,11 +56,11 @@ Categoriser::Categoriser(const Recording& recording, const DeviceMemory& memory)
         const MemoryEvent& block = memory.events[id];
         const bool isFromBackward =
             block.action == MemoryAction::Alloc && phases[backward].range.contains(block.time);
-        if (isFromBackward) backwardSurvivorSizes_.insert(requestOf(block));
+        if (isFromBackward) backwardSurvivorSizes_.insert(block.requestedOrSize());
         if (isFromBackward ? backward + 1 < phases.size() && memory.endOf(id)
                            : block.category == MemoryCategory::Parameter ||
                                  (hints_.of(block.stack) & (MakesParameters | InConstructor)) != 0)
-            parameterSizes_.insert(requestOf(block));
+            parameterSizes_.insert(block.requestedOrSize());
     }
 }
 
@@ -144,12 +139,12 @@ MemoryCategory Categoriser::of(MemoryEventId block) {
     if (!life.phase) {
         const bool isParameter =
             (hints & MakesParameters) != 0 ||
-            ((hints & InConstructor) != 0 && backwardSurvivorSizes_.contains(requestOf(event)));
+            ((hints & InConstructor) != 0 && backwardSurvivorSizes_.contains(event.requestedOrSize()));
         return isParameter ? MemoryCategory::Parameter : MemoryCategory::Unknown;
     }
     const PhaseKind kind = recording_.phases[*life.phase].kind;
     return kind == PhaseKind::Forward    ? ofForward(life)
-           : kind == PhaseKind::Backward ? ofBackward(life, requestOf(event))
+           : kind == PhaseKind::Backward ? ofBackward(life, event.requestedOrSize())
                                          : ofOptimizer(life);
 }
 

@@ -9,7 +9,7 @@ namespace vramscope::snapshot {
 namespace {
 
 std::int64_t requestOf(const MemoryEvent& event) {
-    return event.requested != kUnknown ? std::min(event.requested, event.size) : event.size;
+    return std::min(event.requestedOrSize(), event.size);
 }
 
 /// A block in no segment gets its own.

@@ -138,9 +138,7 @@ private:
         std::vector<Row> stepRows;
         std::vector<Row> phaseRows;
         const Column<Step>& steps = recording_.steps();
-        for (std::size_t i = 0;
-             i < steps.size() && recording_.stepsByKind[static_cast<std::size_t>(StepKind::Profiler)].empty();
-             ++i) {
+        for (std::size_t i = 0; i < steps.size() && recording_.stepsOf(StepKind::Profiler).empty(); ++i) {
             beginSpan("user_annotation", jsonText(std::string(kProfilerStepPrefix) + std::to_string(i + 1)),
                       placeIn(stepRows, pid_, 0, "steps", steps[i].range, true), steps[i].range);
             out_ << "}";
@@ -194,7 +192,7 @@ private:
             out_ << R"(,"args":{"External id":)" << std::to_string(id.raw()) << inputsOf(slice.inputs) << "}";
         out_ << "}";
         if (slice.kind == SliceKind::BackwardNode && slice.forward &&
-            !recording_.text(slice.name).ends_with("AccumulateGrad"))
+            !isAccumulateGrad(recording_.text(slice.name)))
             writeArrow("fwdbwd", id.raw(), placeOf(slice.forward), recording_.slices[slice.forward].start,
                        place, slice.start);
     }

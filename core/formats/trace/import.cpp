@@ -98,7 +98,7 @@ MemoryChanges importActivity(Trace& trace, Timestamp origin, RecordingBuilder& b
     addWork(trace, calls, origin, builder);
     builder.finish();
     // The user's own calls of step() say best what a step is.
-    if (!builder.store().current().stepsByKind[static_cast<std::size_t>(StepKind::Profiler)].empty())
+    if (!builder.store().current().stepsOf(StepKind::Profiler).empty())
         metadata.stepKind = StepKind::Profiler;
     metadata.hasMemory = !calls.memory.empty();
     return std::move(calls.memory);
