@@ -48,7 +48,7 @@ RankFileName parseRankFileName(const std::string& path) {
     const std::size_t dot =
         suffix != std::string::npos && suffix > 0 ? file.rfind('.', suffix - 1) : std::string::npos;
     if (dot != std::string::npos) name.timestamp = file.substr(dot + 1, suffix - dot - 1);
-    name.worker = path.substr(0, folderSize + std::min(dot, file.find(dot == std::string::npos ? "." : "/")));
+    name.worker = path.substr(0, folderSize + (dot != std::string::npos ? dot : file.find('.')));
 
     auto rank = numberAfter(path, "rank");
     if (!rank) rank = numberAfter(path, "worker");

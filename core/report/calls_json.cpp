@@ -4,7 +4,6 @@
 #include "core/analysis/labels.h"
 #include "core/analysis/overview.h"
 #include "core/analysis/steps.h"
-#include "core/base/text.h"
 #include "core/report/json_values.h"
 
 namespace vramscope {
@@ -26,7 +25,7 @@ Json rowsOf(const Recording& recording, const std::vector<LoggedCall>& calls) {
              {"module", slice.moduleCall
                             ? Json(moduleLabel(recording, recording.slices[slice.moduleCall].module))
                             : Json()},
-             {"phase", phase ? Json(lowerCase(phaseLabel(*phase))) : Json()},
+             {"phase", phase ? Json(phaseLabel(*phase)) : Json()},
              {"start_ns", slice.start},
              {"duration_ns", ifKnown(recording.rangeOf(call.slice).duration(), recording.metadata.hasTime)},
              {"allocated_bytes", ifKnown(call.allocated, recording.metadata.hasMemory)},

@@ -30,8 +30,6 @@ void read(Folder::File& file, const OpenOptions& options, Progress& progress,
         file.isCutShort = contains(recording->noticeOn("file"), "cut short");
         file.warnings = warningsOf(*recording);
         if (describe) file.description = describe(file.path, *recording);
-    } catch (const Cancelled&) {
-        throw;
     } catch (const Error& error) {
         file.problem = error.what();
         file.isForeign = dynamic_cast<const ForeignFile*>(&error) != nullptr &&
@@ -109,8 +107,11 @@ std::vector<Iteration> Folder::iterations() const {
         std::size_t round; // Of a series whose files have only times, or of two files for one place.
         auto operator<=>(const Key&) const = default;
     };
-    std::map<Key, std::map<std::int64_t, std::pair<RankSummary, bool>>>
-        groups; // The flag marks a lone snapshot.
+    struct Entry {
+        RankSummary summary;
+        bool isSnapshot; // Its first file is one.
+    };
+    std::map<Key, std::map<std::int64_t, Entry>> groups; // Each by rank.
     std::map<std::string, std::int64_t> workers;
     for (const auto& [path, file] : readable) {
         if (isSpareTwin(*file, readable)) continue;
@@ -122,7 +123,8 @@ std::vector<Iteration> Folder::iterations() const {
         if (!file->hasRank && !name.rank) summary.worker = fs::path(name.worker).filename();
         for (Key key{name.iteration, name.iteration ? name.isAtExit ? "at its exit" : "" : name.series, 0};;
              ++key.round) {
-            const auto [entry, isNew] = groups[key].try_emplace(summary.rank, summary, file->isSnapshot);
+            const auto [entry, isNew] =
+                groups[key].try_emplace(summary.rank, Entry{summary, file->isSnapshot});
             auto& [other, isSnapshot] = entry->second;
             if (isNew) break;
             if (isSnapshot == file->isSnapshot || other.paths.size() > 1) continue;
@@ -137,7 +139,7 @@ std::vector<Iteration> Folder::iterations() const {
         if (!key.series.empty()) words.push_back(key.series);
         if (key.round > 0 || words.empty()) words.push_back("recording " + std::to_string(key.round + 1));
         Iteration& iteration = iterations.emplace_back(Iteration{joined(words, ", "), key.number});
-        for (auto& [rank, entry] : ranks) iteration.ranks.push_back(std::move(entry.first));
+        for (auto& [rank, entry] : ranks) iteration.ranks.push_back(std::move(entry.summary));
     }
     return iterations;
 }

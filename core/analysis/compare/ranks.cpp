@@ -55,8 +55,8 @@ Table costsAcrossRanks(const Iteration& iteration, const char* title,
             const auto [entry, isNew] = rows.try_emplace(name, table.rows.size());
             if (isNew) table.add({name, name}, {0, kUnknown, 0, kUnknown, 0, kUnknown});
             auto& values = table.rows[entry->second].values;
-            const std::array figures{cost[1], cost[0], cost[2]};
-            if (figures[0] > 0 ? figures[0] > values[1] : values[1] <= 0 && figures[1] > values[3])
+            const std::array figures{cost.gpu, cost.cpu, cost.allocated};
+            if (cost.gpu > 0 ? cost.gpu > values[1] : values[1] <= 0 && cost.cpu > values[3])
                 values[6] = rank.rank;
             for (std::size_t i = 0; i < figures.size(); ++i) {
                 values[2 * i] += std::max<std::int64_t>(0, figures[i]);
@@ -141,11 +141,8 @@ RankSummary summariseRank(const Recording& recording) {
             perStep(cost.selfCpu), perStep(cost.selfDevice), perStep(cost.allocated)};
     }
     for (const KernelTotals& row : kernelTotals(recording, gpuRange)) {
-        const auto entry = summary.kernels
-                               .try_emplace(shortKernelName(recording.text(row.name)),
-                                            std::array<std::int64_t, 3>{kUnknown, 0, kUnknown})
-                               .first;
-        entry->second[1] += row.total / count;
+        const std::string name = shortKernelName(recording.text(row.name));
+        summary.kernels.try_emplace(name, OwnCost{.gpu = 0}).first->second.gpu += row.total / count;
     }
     return summary;
 }

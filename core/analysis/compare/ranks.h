@@ -5,6 +5,12 @@
 
 namespace vramscope {
 
+/// Of an operator or a kernel, for the mean step.
+struct OwnCost {
+    Duration cpu = kUnknown, gpu = kUnknown;
+    std::int64_t allocated = kUnknown;
+};
+
 /// What is kept of a recording, so that hundreds fit in memory. Any figure may be kUnknown.
 struct RankSummary {
     std::int64_t rank = 0;
@@ -14,8 +20,7 @@ struct RankSummary {
     Duration stepTime = kUnknown;
     // For the median step, or for the whole recording if it has none.
     Duration period = kUnknown, compute = kUnknown, communication = kUnknown, dataWait = kUnknown;
-    /// By name: its own CPU and GPU time, and its allocated bytes, for the mean step.
-    std::map<std::string, std::array<std::int64_t, 3>> operators, kernels;
+    std::map<std::string, OwnCost> operators, kernels; // By name.
 
     /// "rank 3"
     std::string name() const { return worker.empty() ? "rank " + std::to_string(rank) : worker; }

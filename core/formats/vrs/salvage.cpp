@@ -131,8 +131,12 @@ void Salvage::keep(Place place, std::size_t inStore, std::optional<Timestamp> ti
 
 StringId Salvage::string(StringId id) {
     const StringId found = tableOf(ChunkType::Strings).find(id);
-    if (found || !id) return found;
-    return lostName_ ? lostName_ : lostName_ = store_.add(std::string("(lost)"));
+    return found || !id ? found : lostName();
+}
+
+StringId Salvage::lostName() {
+    if (!lostName_) lostName_ = store_.add(std::string("(lost)"));
+    return lostName_;
 }
 
 TrackId Salvage::track(TrackId id, TrackKind kind) {
@@ -142,14 +146,14 @@ TrackId Salvage::track(TrackId id, TrackKind kind) {
     const int device = kind != TrackKind::Stream                 ? kCpu
                        : devices.lower_bound(0) != devices.end() ? devices.lower_bound(0)->first
                                                                  : 0;
-    if (!standIn) standIn = store_.add(Track{kind, string(StringId::fromRaw(UINT32_MAX)), device});
+    if (!standIn) standIn = store_.add(Track{kind, lostName(), device});
     return standIn;
 }
 
 void Salvage::addModulesBefore(std::size_t index) {
     if (index > 16 * kMaxChunkRows) return;
     while (recording_.modules.size() < index)
-        store_.add(Module{ModuleId(recording_.modules.size()), string(StringId::fromRaw(UINT32_MAX))});
+        store_.add(Module{ModuleId(recording_.modules.size()), lostName()});
 }
 
 void Salvage::add(Place place, std::string& text) {

@@ -67,6 +67,7 @@ private:
     void addGap(TimeRange range);
 
     StringId string(StringId id);
+    StringId lostName();
     TrackId track(TrackId id, TrackKind kind);
     void addModulesBefore(std::size_t index);
     void endBlocksUnder(int device, const MemoryEvent& block);
