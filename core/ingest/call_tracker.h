@@ -94,9 +94,9 @@ private:
     SliceId optimizerRange_;
     TrackId lastForwardTrack_;
     TrackId steppingTrack_; // Of the thread that drives the steps. Others load data and pin memory.
-    HashMap<std::pair<std::uint64_t, std::int64_t>, ForwardOperator>
-        forwardOperators_; // By autograd thread and slot.
-    Chain chain_;          // Scratch.
+    /// By autograd thread and slot.
+    HashMap<std::pair<std::uint64_t, std::int64_t>, ForwardOperator> forwardOperators_;
+    Chain chain_; // Scratch.
     int threadsInBackward_ = 0;
     Timestamp lastWork_ = 0;
 };

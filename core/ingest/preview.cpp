@@ -46,6 +46,7 @@ private:
                     return x + 1 == columns.size() || memory.events[id].time < edges_[x + 1];
                 },
                 oom);
+            // A retry of size 0 carries totals, and counts as nothing.
             MemoryEvent event{.time = edges_[x], .action = MemoryAction::Retry};
             // It goes on at the low, so that one spike does not look like a plateau.
             for (const MemoryTotals& totals : {columns[x].high, columns[x].low}) {

@@ -10,7 +10,7 @@ namespace vramscope {
 
 struct AllocatorSettings {
     static constexpr std::int64_t kSmallestBlock = 512;
-    /// Requests up to this size have segments of their own, and no larger one leaves a hole this small.
+    /// Requests up to this size are served from small segments. No larger one leaves a hole this small.
     static constexpr std::int64_t kLargestSmallBlock = 1 << 20;
     static constexpr std::int64_t kSmallSegment = 2 << 20;
     /// A request of this size gets a segment that just fits it.

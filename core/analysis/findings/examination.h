@@ -31,7 +31,7 @@ private:
     std::optional<Advice> advice_;
 };
 
-/// "train.py:29 forward (1.78 GiB), train.py:39 train (117 MiB)"
+/// "1.78 GiB from train.py:29 forward, 117 MiB (no stack)"
 std::string listOf(const std::vector<Holder>& holders);
 
 /// "87 %"

@@ -267,8 +267,8 @@ private:
     const Rounds& rounds_;
     const std::vector<std::size_t>& ends_;
     std::size_t evidence_;
-    std::size_t
-        lastRequest_; // The index of the job's last allocation. What is freed later is freed as it ends.
+    /// The index of the job's last allocation. What is freed later is freed as it ends.
+    std::size_t lastRequest_;
     SiteFinder sites_;
     std::vector<std::vector<Survivor>> survivors_;     // By site.
     std::vector<Survivor> evicted_;                    // Older than the recording, and freed in it.

@@ -110,7 +110,9 @@ std::optional<double> convolution(Inputs inputs) {
 }
 
 /// (gradient, input, weight, bias sizes, stride, padding, dilation, transposed, output padding, groups,
-/// wanted) The input's gradient and the weight's each cost as much as the forward call.
+/// wanted)
+///
+/// The input's gradient and the weight's each cost as much as the forward call.
 std::optional<double> convolutionBackward(Inputs inputs) {
     const auto transposed = valueAt(inputs, 7);
     if (!transposed || inputs.size() <= 10 || inputs[10].numbers.size() < 2) return std::nullopt;

@@ -6,8 +6,8 @@
 namespace vramscope {
 
 struct Utilisation {
-    std::int64_t steps =
-        0; // The whole ones that were measured. With none, the figures are those of the range.
+    /// The whole ones that were measured. With none, the figures are those of the range.
+    std::int64_t steps = 0;
     std::optional<double> flops, unmaskedFlops; // For one step.
     std::optional<double> flopsPerSecond;
     /// From 0 to 1. HFU counts all the work. MFU leaves out recomputation: it counts at most three times

@@ -55,8 +55,8 @@ struct Change {
 
 std::vector<Change> rawChanges(simdjson::dom::array rows, std::int64_t& badRows) {
     constexpr std::int64_t kExisting = 1;
-    constexpr std::int64_t kNewVersion =
-        3; // Takes a tensor's bytes from one category and gives them to the next.
+    // Takes a tensor's bytes from one category and gives them to the next.
+    constexpr std::int64_t kNewVersion = 3;
     std::vector<Change> changes;
     std::vector<std::int64_t> row;
     for (const element value : rows) {

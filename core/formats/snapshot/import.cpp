@@ -35,7 +35,6 @@ void explain(RecordingBuilder& builder, int device, const History& history, cons
                               "Where the file gives no block size, allocated bytes are the requested bytes, "
                               "and may be too low.");
     }
-    // A history of one event is what recording only the state leaves behind.
     if (sizes.homeless > 0) {
         builder.setNotice("snapshot_segments " + label,
                           "The history of " + label +
@@ -44,6 +43,7 @@ void explain(RecordingBuilder& builder, int device, const History& history, cons
     }
     if (history.size() <= 1 && rewound.initialState.empty() && history.allocations() == 0)
         return; // It was never used.
+    // A history of one event is what recording only the state leaves behind.
     if (history.size() <= 1) {
         builder.setNotice("snapshot_history " + label,
                           "This snapshot has no history for " + label +

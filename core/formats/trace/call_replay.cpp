@@ -127,8 +127,8 @@ private:
         std::vector<ModuleId> modules;
         bool startsOutermostModule = false;
         std::vector<OpenOperator> nested; // As the recording has them.
-        std::vector<OpenOperator>
-            covering; // With the file's own ends, which decide what a launch belongs to.
+                                          /// With the file's own ends, which decide what a launch belongs to.
+        std::vector<OpenOperator> covering;
         TrackId pythonTrack, runtimeTrack;
 
         StackId stack() const { return frames.empty() ? StackId() : frames.back().stack; }

@@ -38,7 +38,7 @@ public:
         say(strayCalls_, "Left out ", "CPU event", " stamped at time 0 or far outside the capture.");
         say(longCalls_, "Shortened ", "CPU event", " that ran far past the end of the capture.");
         say(trace_.tally.negativeDurations, "Took ", "negative or unreadable duration", " as 0.");
-        // Otherwise one in ten is.
+        // With their leading zeros, one fraction in ten would be small.
         if (trace_.tally.longFractions > 500 && trace_.tally.smallFractions == 0)
             sentences.emplace_back(
                 "Its fractions of a microsecond seem to lack their leading zeros, as in PyTorch builds of "

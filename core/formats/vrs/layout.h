@@ -55,8 +55,8 @@ struct ChunkHeader {
     std::uint32_t storedBytes;
     std::uint32_t plainBytes;
     std::uint32_t rows;
-    std::uint64_t
-        firstRow; // Its number in the table. In the End chunk: where the Preview chunk starts, or 0.
+    /// Its number in the table. In the End chunk: where the Preview chunk starts, or 0.
+    std::uint64_t firstRow;
     std::int32_t device;
     std::uint32_t checksum; // CRC-32 of the fields above and the stored bytes.
 };

@@ -119,8 +119,8 @@ void Writer::append(const Recording& recording) {
 
 void Writer::finish(const Recording& recording) {
     append(recording);
-    writeChunk(ChunkType::Metadata,
-               encodeMetadata(recording.metadata)); // Again, in case the first is damaged.
+    // Again, in case the first is damaged.
+    writeChunk(ChunkType::Metadata, encodeMetadata(recording.metadata));
     std::string preview;
     if (recording.eventCount() >= kEventsWorthAPreview) {
         Writer writer([&preview](std::string_view bytes) { preview += bytes; });
