@@ -22,6 +22,7 @@ target_link_libraries(vramscope PRIVATE
 target_compile_definitions(vramscope PRIVATE VRAMSCOPE_VERSION="${PROJECT_VERSION}")
 
 if(VRAMSCOPE_GUI)
-    add_executable(vramscope-gui gui/main.cpp)
+    add_executable(vramscope-gui gui/main.cpp ${PROJECT_SOURCE_DIR}/resources/icon/icon.qrc)
+    set_target_properties(vramscope-gui PROPERTIES AUTORCC ON)
     target_link_libraries(vramscope-gui PRIVATE vramscope_ui)
 endif()

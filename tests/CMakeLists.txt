@@ -37,7 +37,7 @@ function(add_test_with_display name)
         COMMAND xvfb-run --server-num=${display} --auto-servernum "--server-args=-screen 0 1600x1000x24" ${ARGN})
 endfunction()
 
-foreach(name files_test memory_views_test remote_test time_views_test window_test)
+foreach(name files_test memory_views_test remote_test shell_test time_views_test window_test)
     add_executable(${name} ui/${name}.cpp)
     set_target_properties(${name} PROPERTIES AUTOMOC ON)
     target_link_libraries(${name} PRIVATE vramscope_window_driver)
@@ -51,8 +51,8 @@ function(add_end_to_end name)
         ENVIRONMENT "VRAMSCOPE_BUILD=${PROJECT_BINARY_DIR};VRAMSCOPE_CACHE=${VRAMSCOPE_CACHE}" LABELS e2e)
 endfunction()
 
-foreach(name commands cuda_memory diff elsewhere harmless kernels launchers long_capture operators package
-        permissions ranks report self_test steps survival time windows)
+foreach(name commands cuda_memory diff elsewhere harmless kernels launchers long_capture operators packages
+        permissions python_api ranks report self_test steps survival time windows)
     add_end_to_end(e2e_${name} tests/e2e/test_${name}.py -m "not gpu")
 endforeach()
 # One run, since these share the files that PyTorch writes.

@@ -1,6 +1,7 @@
 vramscope_layer(ui
     SOURCES
         dialogs/attach_dialog.cpp
+        dialogs/file_dialogs.cpp
         dialogs/launch_dialog.cpp
         dialogs/progress_dialog.cpp
         dialogs/prompts.cpp
@@ -11,10 +12,12 @@ vramscope_layer(ui
         panels/findings_panel.cpp
         panels/flame_panel.cpp
         panels/headline_bar.cpp
+        panels/remembered_splitter.cpp
         panels/segment_panel.cpp
         panels/table_grid.cpp
         panels/table_model.cpp
         panels/table_panel.cpp
+        panels/text_panel.cpp
         panels/what_if_panel.cpp
         plots/axis_tickers.cpp
         plots/block_layer.cpp
@@ -28,10 +31,16 @@ vramscope_layer(ui
         plots/timeline.cpp
         plots/timeline_layout.cpp
         plots/timeline_painter.cpp
-        shell/actions.cpp
+        shell/appearance.cpp
         shell/commands.cpp
+        shell/exports.cpp
         shell/main_toolbar.cpp
         shell/main_window.cpp
+        shell/menus/actions.cpp
+        shell/menus/edit_menu.cpp
+        shell/menus/go_menu.cpp
+        shell/menus/help_menu.cpp
+        shell/menus/view_menu.cpp
         shell/preview_page.cpp
         shell/ranks_page.cpp
         shell/recording_page.cpp

@@ -12,6 +12,9 @@
 #include "core/store/archive.h"
 #include "ui/shell/main_window.h"
 #include "ui/shell/recording_page.h"
+#include "ui/panels/remembered_splitter.h"
+#include "ui/shell/appearance.h"
+#include <QIcon>
 
 namespace {
 
@@ -47,7 +50,8 @@ int exportPng(const QStringList& files, const QString& earlierRun, const std::st
         view.reset(openRecording(s3::localCopies(paths), {}, progress), false);
         if (!earlierRun.isEmpty())
             view.compareWith(openRecording(s3::localCopies({earlierRun.toStdString()})[0]));
-        writeFile(output, page.toPng().toStdString());
+        ui::RememberedSplitter::useSharesIn(page); // The same file gives the same picture for everyone.
+writeFile(output, page.toPng().toStdString());
         std::cerr << "vramscope: wrote " << printable(output) << '\n';
         return 0;
     } catch (const std::exception& error) {
@@ -79,7 +83,10 @@ int main(int argc, char** argv) {
     if (parser.isSet("export-png"))
         return exportPng(files, earlierRun, parser.value("export-png").toStdString());
 
-    ui::MainWindow window;
+    QApplication::setWindowIcon(QIcon(":/vramscope.png"));
+QApplication::setDesktopFileName("vramscope");
+if (ui::chosenAppearance() != ui::Appearance::System) ui::chooseAppearance(ui::chosenAppearance());
+ui::MainWindow window;
     application.document = &window.document();
     window.show();
     QTimer::singleShot(0, &window, [&] {

@@ -55,4 +55,8 @@ std::string windowProgram() {
         "-o OUT.html` writes a page for any browser.");
 }
 
+std::string sampleRecording() {
+return prefix() / "share/vramscope/sample/train.vrs";
+}
+
 } // namespace vramscope::installation

@@ -9,5 +9,7 @@ namespace vramscope::installation {
 std::string agentLibrary();
 std::string injectorProgram();
 std::string windowProgram();
+/// This one is only named, since whoever opens it says if it is missing.
+std::string sampleRecording();
 
 } // namespace vramscope::installation

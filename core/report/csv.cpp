@@ -6,13 +6,15 @@
 namespace vramscope {
 namespace {
 
-std::string textCell(std::string_view name) {
-    const std::string text = validUtf8(name);
+bool looksLikeText(std::string_view text) {
     const std::string_view start = trimmed(text).substr(0, 1);
     const std::string lower = lowerCase(trimmed(text));
-    const bool isPlain =
-        start.empty() || (!contains("=+-@'.0123456789", start) && lower != "true" && lower != "false");
-    std::string cell = isPlain ? "\"" : "\"'";
+    return start.empty() || (!contains("=+-@'.0123456789", start) && lower != "true" && lower != "false");
+}
+
+std::string textCell(std::string_view name) {
+    const std::string text = validUtf8(name);
+    std::string cell = looksLikeText(text) ? "\"" : "\"'";
     for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
     return cell + '"';
 }
@@ -45,6 +47,26 @@ void saveCsv(const Table& table, const std::string& path) {
         output << "\n";
     }
     output.finish();
+}
+
+std::string tabbedRow(const Table& table, const Table::Row& row) {
+const std::string name = printable(table.names[row.name].full);
+// A spreadsheet takes off quotes, and then reads what was inside them.
+std::string text = looksLikeText(name) && !trimmed(name).starts_with('"') ? name : "'" + name;
+for (std::size_t i = 0; i < table.headings.size(); ++i) {
+if (table.knows(i)) text.append("\t") += formatValue(row.values[i], table.headings[i].unit);
+}
+return text + '\n';
+}
+
+std::string tabbedTable(const Table& table) {
+std::string text = table.nameTitle;
+for (std::size_t i = 0; i < table.headings.size(); ++i) {
+if (table.knows(i)) text.append("\t") += table.headings[i].title;
+}
+text += '\n';
+for (const Table::Row& row : table.rows) text += tabbedRow(table, row);
+return text;
 }
 
 } // namespace vramscope

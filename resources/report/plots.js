@@ -3,7 +3,7 @@ const LANE_HEIGHT = 18;
 const TRACK_GAP = 8;
 const SERIES = ["allocated", "active", "reserved"]; // A point is [time, ...these].
 const PHASES = ["forward", "backward", "optimizer"];
-const SLICE_COLORS = ["#8fb4ee", "#f0b866", "#7cc9ad", "#c9a3da", "#94cdec", "#f0a183"];
+const SLICE_COLORS = ["#77aadd", "#ee8866", "#44bb99", "#eedd88", "#77ddff", "#eebb44"];
 
 const cssColor = (name) => getComputedStyle(document.documentElement).getPropertyValue("--" + name);
 

@@ -138,9 +138,9 @@ class Job(Child):
 class Recorder(Child):
     """`vramscope attach`, once it says that it is recording."""
 
-    def __init__(self, job, path, *options, env=None, host=None, **process_options):
+    def __init__(self, job, path, *options, env=None, host=None, program=VRAMSCOPE, **process_options):
         target = f"{host}:{job.pid}" if host else str(job.pid)
-        command = [VRAMSCOPE, "attach", target, "-o", path, *map(str, options)]
+        command = [program, "attach", target, "-o", path, *map(str, options)]
         super().__init__(command, env, stderr=subprocess.PIPE, **process_options)
         self.path = path
         line = read_line(self.process.stderr)

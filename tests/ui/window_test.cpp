@@ -231,7 +231,7 @@ private slots:
         QTRY_VERIFY(pixelsOf(canvas, reserved) < 100);
 
         // By index, the three operators of a step are equally far apart.
-        user.find<QComboBox>("axis").setCurrentIndex(1);
+        QTest::keyClick(&user.find<QComboBox>("axis"), Qt::Key_Down);
         const Recording& recording = user.window.view().recording();
         const auto leftOf = [&](std::size_t index) {
             return user.find<Timeline>().rectOf(recording.operatorAt(index)).left();

@@ -8,6 +8,7 @@
 #include <QPushButton>
 #include <QTimer>
 #include <thread>
+#include "ui/dialogs/prompts.h"
 
 namespace vramscope::ui {
 namespace {
@@ -61,8 +62,6 @@ private:
     QTimer timer_;
 };
 
-} // namespace
-
 void runWithProgress(QWidget* parent, const QString& label, const std::function<void()>& work,
                      Progress* progress) {
     constexpr int kPatienceMs = 300;
@@ -89,6 +88,20 @@ void runWithProgress(QWidget* parent, const QString& label, const std::function<
     if (!isDone && progress != nullptr) progress->cancel(); // The application is quitting.
     worker.join();
     if (failure) std::rethrow_exception(failure);
+}
+
+} // namespace
+
+bool attempt(QWidget* parent, const QString& label, const std::function<void()>& work, Progress* progress) {
+    try {
+        runWithProgress(parent, label, work, progress);
+        return true;
+    } catch (const Cancelled&) {
+        return false;
+    } catch (const std::exception& error) {
+        showError(parent, error.what());
+        return false;
+    }
 }
 
 } // namespace vramscope::ui

@@ -1,7 +1,6 @@
 #include "ui/panels/answer_tabs.h"
 
 #include <QBoxLayout>
-#include <QSplitter>
 #include <QStackedWidget>
 #include <QTabBar>
 #include <QToolButton>
@@ -17,16 +16,17 @@
 #include "ui/panels/table_panel.h"
 #include "ui/panels/what_if_panel.h"
 #include "ui/state/qt_text.h"
+#include "ui/panels/remembered_splitter.h"
 
 namespace vramscope::ui {
 
 AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
-    : view_(view),
+    : view_(view), diagnosis_(diagnosis),
       tabs_(new QTabBar),
       moment_(new QToolButton),
       panels_(new QStackedWidget),
       tables_(new TablePanel(view)),
-      flame_(new FlamePanel(view)),
+      flame_(new FlamePanel(view)), findings_(new FindingsPanel(view, diagnosis)),
       details_(new DetailsPanel(view)) {
     for (const QString& title : titles()) tabs_->addTab(title);
     tabs_->setDrawBase(false);
@@ -34,9 +34,8 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
     moment_->setObjectName("moment");
     moment_->setToolTip(
         tr("Point at a plot to see that moment, and click there to keep it. Click here for the peak."));
-    auto* findings = new FindingsPanel(view, diagnosis);
     for (QWidget* panel : std::initializer_list<QWidget*>{
-             tables_, flame_, new SegmentPanel(view), new WhatIfPanel(view), findings, new DiffPanel(view)})
+             tables_, flame_, new SegmentPanel(view), new WhatIfPanel(view), findings_, new DiffPanel(view)})
         panels_->addWidget(panel);
 
     auto* row = new QHBoxLayout;
@@ -47,13 +46,9 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
     row->addWidget(flame_->controls());
     row->addWidget(tables_->controls(), 1000);
     row->addStretch(1);
-    auto* splitter = new QSplitter;
-    splitter->setChildrenCollapsible(false);
-    splitter->setHandleWidth(3);
-    splitter->addWidget(panels_);
-    splitter->addWidget(details_);
-    splitter->setSizes({6800, 3200});
-    auto* layout = new QVBoxLayout(this);
+    auto* splitter = new RememberedSplitter(Qt::Horizontal, {panels_, details_});
+splitter->arrange("details", {6800, 3200});
+auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 2, 0, 0);
     layout->setSpacing(2);
     layout->addLayout(row);
@@ -63,6 +58,7 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
     connect(moment_, &QToolButton::clicked, this, [this] { view_.pin(std::nullopt); });
     connect(&view, &ViewState::momentChanged, this, &AnswerTabs::refreshMoment);
     connect(&view, &ViewState::replaced, this, [this] {
+nextFinding_ = 0;
         tabs_->setTabText(Sites,
                           hasCategoriesForSites(view_.recording()) ? tr("Categories") : tr("Call sites"));
         open(static_cast<Tab>(leadingTable(view_.recording())));
@@ -78,8 +74,8 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
         const std::size_t count = diagnosis.diagnosis() ? diagnosis.diagnosis()->troubles() : 0;
         tabs_->setTabText(Findings, count > 0 ? tr("Findings (%1)").arg(count) : tr("Findings"));
     });
-    connect(findings, &FindingsPanel::placeWanted, this, &AnswerTabs::showPlaceOf);
-    connect(findings, &FindingsPanel::replayWanted, this, [this](const Finding& finding) {
+    connect(findings_, &FindingsPanel::placeWanted, this, &AnswerTabs::showPlaceOf);
+    connect(findings_, &FindingsPanel::replayWanted, this, [this](const Finding& finding) {
         view_.setDevice(finding.device);
         open(WhatIf);
     });
@@ -111,6 +107,12 @@ void AnswerTabs::refreshMoment() {
     moment_->setText(time ? tr("At %1").arg(qt(momentLabel(view_.recording(), *time))) : tr("At the peak"));
     moment_->setMinimumWidth(fontMetrics().horizontalAdvance("At 000.000000 s") +
                              12); // So that the row stays still.
+}
+
+void AnswerTabs::showNextFinding() {
+const auto& diagnosis = diagnosis_.diagnosis();
+if (!diagnosis || diagnosis->findings.empty()) return open(Findings);
+showPlaceOf(Finding(diagnosis->findings[nextFinding_++ % diagnosis->findings.size()]));
 }
 
 void AnswerTabs::showPlaceOf(const Finding& finding) {

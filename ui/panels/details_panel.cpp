@@ -1,6 +1,8 @@
 #include "ui/panels/details_panel.h"
 
-#include <QEvent>
+#include <QAction>
+#include <QClipboard>
+#include <QGuiApplication>
 
 #include "core/analysis/labels.h"
 #include "core/analysis/memory/site_finder.h"
@@ -16,20 +18,31 @@ QString clipped(const std::string& text, qsizetype length) {
     return (whole.size() > length ? whole.left(length) + "…" : whole).toHtmlEscaped();
 }
 
-} // namespace
-
-DetailsPanel::DetailsPanel(ViewState& view) : view_(view) {
-    setFrameShape(QFrame::NoFrame);
-    setOpenLinks(false);
-    document()->setDocumentMargin(8);
-    connect(this, &QTextBrowser::anchorClicked, this, &DetailsPanel::follow);
-    connect(&view, &ViewState::selectionChanged, this, &DetailsPanel::refresh);
-    refresh();
+/// Every frame, as Python prints them, which editors and terminals make into links.
+std::string traceback(const ViewState& view, const std::string& title, StackId stack) {
+if (!stack) return {};
+const Recording& recording = view.recording();
+std::string lines;
+for (; stack; stack = recording.stacks[stack].parent) {
+const StackNode& frame = recording.stacks[stack];
+std::string text = "  File \"" + printable(recording.text(frame.file)) + "\", line " + std::to_string(frame.line) + ", in " + printable(recording.text(frame.function)) + "\n";
+const auto source = view.links().sourceLines.find(stack);
+if (source != view.links().sourceLines.end() && !source->second.empty()) text += "    " + printable(source->second) + "\n";
+lines.insert(0, text);
+}
+return title + " (most recent call last):\n" + lines;
 }
 
-void DetailsPanel::changeEvent(QEvent* event) {
-    QTextBrowser::changeEvent(event);
-    if (event->type() == QEvent::PaletteChange) refresh();
+} // namespace
+
+DetailsPanel::DetailsPanel(ViewState& view) : view_(view), copyStack_(addAction(tr("Copy the &stack"), {"Ctrl+Alt+C"})), libraryFrames_(addAction(tr("Show &library frames"), Qt::Key_L)) {
+    copyStack_->setObjectName("copyStack");
+libraryFrames_->setCheckable(true);
+connect(copyStack_, &QAction::triggered, this, &DetailsPanel::copyStack);
+connect(libraryFrames_, &QAction::toggled, this, &DetailsPanel::refresh);
+connect(this, &QTextBrowser::anchorClicked, this, &DetailsPanel::follow);
+    connect(&view, &ViewState::selectionChanged, this, &DetailsPanel::refresh);
+    refresh();
 }
 
 void DetailsPanel::follow(const QUrl& link) {
@@ -37,8 +50,13 @@ void DetailsPanel::follow(const QUrl& link) {
         const Selection target = targets_.at(link.path().toUInt()); // A copy: revealing it refills the list.
         return view_.reveal(target);
     }
-    showsLibraryFrames_ = !showsLibraryFrames_;
-    refresh();
+    libraryFrames_->toggle();
+}
+
+void DetailsPanel::copyStack() const {
+const Description description = describe(view_.recording(), view_.selection());
+const std::string& title = description.fullTitle.empty() ? description.title : description.fullTitle;
+QGuiApplication::clipboard()->setText(qt(printable(title) + "\n" + traceback(view_, "Forward stack", description.forwardStack) + traceback(view_, "Stack", description.stack)));
 }
 
 QString DetailsPanel::factsHtml(const std::vector<Fact>& facts) {
@@ -81,7 +99,7 @@ QString DetailsPanel::stackHtml(const QString& title, StackId stack) const {
         const std::string_view file = recording.text(frame.file);
         const bool isLibrary = isLibraryFrame(recording, frame);
         libraryFrames += isLibrary ? 1 : 0;
-        if (isLibrary && !showsLibraryFrames_) continue;
+        if (isLibrary && !libraryFrames_->isChecked()) continue;
         lines += QString("<span class=%1 title=\"%2\"><b>%3</b> %4</span><br>")
                      .arg(isLibrary ? "muted" : "own", plainToolTip(file).toHtmlEscaped(),
                           escaped(frameLocation(recording, frame)),
@@ -89,7 +107,7 @@ QString DetailsPanel::stackHtml(const QString& title, StackId stack) const {
                  sourceHtml(stack);
     }
     const QString toggle = tr(" · <a href='frames:'>%1 %2</a>")
-                               .arg(showsLibraryFrames_ ? tr("hide") : tr("show"),
+                               .arg(libraryFrames_->isChecked() ? tr("hide") : tr("show"),
                                     qt(formatCount(libraryFrames, "library frame")));
     return "<span class=muted>" + title + "</span>" + (libraryFrames > 0 ? toggle : "") + "<br>" + lines;
 }
@@ -99,6 +117,7 @@ void DetailsPanel::refresh() {
     document()->setDefaultStyleSheet(QString(".muted { color: %1; } a { color: %2; text-decoration: none; }")
                                          .arg(theme.muted.name(), theme.accent.name()));
     targets_.clear();
+copyStack_->setEnabled(false);
     if (view_.selection().index() == 0) {
         return setHtml(
             tr("<p class=muted>Click the curve, an operator, a kernel or a row to see its stack and what "
@@ -107,7 +126,8 @@ void DetailsPanel::refresh() {
                "W, A, S and D move the view, and F fits the selection.</p>"));
     }
     const Description description = describe(view_.recording(), view_.selection());
-    QString html = "<b>" + clipped(description.title, 160) + "</b> <span class=muted>" +
+    copyStack_->setEnabled(description.stack || description.forwardStack);
+QString html = "<b>" + clipped(description.title, 160) + "</b> <span class=muted>" +
                    escaped(description.context) + "</span><br>";
     html += siteHtml(description) + factsHtml(description.facts);
     html += factsHtml(view_.links().facts);

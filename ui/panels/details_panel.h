@@ -1,24 +1,25 @@
 #pragma once
 
-#include <QTextBrowser>
-
 #include "ui/state/view_state.h"
+#include "ui/panels/text_panel.h"
 
 namespace vramscope::ui {
 
 /// The selected event: its facts, what belongs with it, and its stack.
-class DetailsPanel : public QTextBrowser {
+class DetailsPanel : public TextPanel {
     Q_OBJECT
 
 public:
     explicit DetailsPanel(ViewState& view);
 
-protected:
-    void changeEvent(QEvent* event) override;
+QAction* copyStackAction() const { return copyStack_; }
+QAction* libraryFramesAction() const { return libraryFrames_; }
+
 
 private:
-    void refresh();
+    void refresh() final;
     void follow(const QUrl& link);
+void copyStack() const;
     QString factsHtml(const std::vector<Fact>& facts);
     QString stackHtml(const QString& title, StackId stack) const;
     /// The innermost line of the job's own code, which leads, since the stack may be scrolled out of view.
@@ -27,7 +28,7 @@ private:
 
     ViewState& view_;
     std::vector<Selection> targets_; // Of the links on show.
-    bool showsLibraryFrames_ = false;
+    QAction *copyStack_, *libraryFrames_;
 };
 
 } // namespace vramscope::ui

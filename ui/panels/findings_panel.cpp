@@ -1,29 +1,28 @@
 #include "ui/panels/findings_panel.h"
 
-#include <QEvent>
+#include <QAction>
+#include <QClipboard>
+#include <QGuiApplication>
 #include <QScrollBar>
 
 #include "core/analysis/overview.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
+#include "core/report/diagnosis.h"
 
 namespace vramscope::ui {
 
 FindingsPanel::FindingsPanel(const ViewState& view, const DiagnosisState& state)
-    : view_(view), state_(state) {
-    setFrameShape(QFrame::NoFrame);
-    setOpenLinks(false);
-    document()->setDocumentMargin(8);
-    connect(&state, &DiagnosisState::changed, this, &FindingsPanel::refresh);
+    : view_(view), state_(state), copy_(addAction(tr("Copy the &findings"))) {
+    copy_->setObjectName("copyFindings");
+connect(copy_, &QAction::triggered, this, [this] {
+if (const auto& diagnosis = state_.diagnosis()) QGuiApplication::clipboard()->setText(qt(diagnosisText(view_.recording(), *diagnosis, view_.sourceFolder())));
+});
+connect(&state, &DiagnosisState::changed, this, &FindingsPanel::refresh);
     connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& link) {
         const Finding finding = state_.diagnosis()->findings.at(link.path().toUInt());
         emit link.scheme() == "show" ? placeWanted(finding) : replayWanted(finding);
     });
-}
-
-void FindingsPanel::changeEvent(QEvent* event) {
-    QTextBrowser::changeEvent(event);
-    if (event->type() == QEvent::PaletteChange) refresh();
 }
 
 void FindingsPanel::refresh() {

@@ -1,30 +1,30 @@
 #pragma once
 
-#include <QTextBrowser>
-
 #include "ui/state/diagnosis_state.h"
+#include "ui/panels/text_panel.h"
 
 namespace vramscope::ui {
 
 /// Every finding with its remedy, and what could not be looked for.
-class FindingsPanel : public QTextBrowser {
+class FindingsPanel : public TextPanel {
     Q_OBJECT
 
 public:
     FindingsPanel(const ViewState& view, const DiagnosisState& state);
 
+QAction* copyAction() const { return copy_; }
+
 signals:
     void placeWanted(const vramscope::Finding& finding);
     void replayWanted(const vramscope::Finding& finding);
 
-protected:
-    void changeEvent(QEvent* event) override;
 
 private:
-    void refresh();
+    void refresh() final;
 
     const ViewState& view_;
     const DiagnosisState& state_;
+QAction* copy_;
     QString html_;
 };
 

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
+#include <QEvent>
 
 namespace vramscope::ui {
 
@@ -42,6 +43,10 @@ HeadlineBar::HeadlineBar(ViewState& view, const DiagnosisState& diagnosis)
     connect(&view, &ViewState::viewChanged, this, [this] {
         if (device_ != view_.device()) recompute();
     });
+}
+
+void HeadlineBar::changeEvent(QEvent* event) {
+if (event->type() == QEvent::PaletteChange) throttle_.start();
 }
 
 void HeadlineBar::buildBanner() {

@@ -22,6 +22,9 @@ signals:
     void placeWanted(const vramscope::Finding& finding);
     void notesWanted();
 
+protected:
+void changeEvent(QEvent* event) override;
+
 private:
     void recompute();
     void showHeadlines(const std::vector<Headline>& headlines);

@@ -2,11 +2,14 @@
 
 #include <QApplication>
 #include <QClipboard>
-#include <QKeyEvent>
+#include <QContextMenuEvent>
+#include <QMenu>
 #include <QPainter>
 #include <QStyledItemDelegate>
 
 #include "ui/plots/theme.h"
+#include "core/report/csv.h"
+#include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
 namespace {
@@ -108,18 +111,24 @@ void TableGrid::resizeEvent(QResizeEvent* event) {
     if (event->size().width() != event->oldSize().width()) fitColumns();
 }
 
-void TableGrid::keyPressEvent(QKeyEvent* event) {
-    if (!event->matches(QKeySequence::Copy)) return QTableView::keyPressEvent(event);
-    const Table& table = model_.table();
-    std::string text;
-    for (const QModelIndex& index : selectionModel()->selectedRows()) {
-        const Table::Row& row = table.rows[index.row()];
-        text += table.names[row.name].full;
-        for (std::size_t i = 0; i < table.headings.size(); ++i)
-            text.append("\t") += formatValue(row.values[i], table.headings[i].unit);
-        text += '\n';
-    }
-    QApplication::clipboard()->setText(QString::fromStdString(text));
+void TableGrid::copySelectedRows() const {
+std::string text;
+for (int row = 0; row < model_.rowCount({}); ++row) {
+if (selectionModel()->isRowSelected(row)) text += tabbedRow(model_.table(), model_.table().rows[row]);
+}
+if (!text.empty()) QApplication::clipboard()->setText(qt(text));
+}
+
+void TableGrid::copyTable() const {
+QApplication::clipboard()->setText(qt(tabbedTable(model_.table())));
+}
+
+void TableGrid::contextMenuEvent(QContextMenuEvent* event) {
+auto* menu = new QMenu(this);
+menu->setAttribute(Qt::WA_DeleteOnClose);
+menu->addAction(tr("&Copy"), this, &TableGrid::copySelectedRows)->setEnabled(selectionModel()->hasSelection());
+menu->addAction(tr("Copy the &table"), this, &TableGrid::copyTable);
+menu->popup(event->globalPos());
 }
 
 } // namespace vramscope::ui

@@ -9,6 +9,8 @@ namespace vramscope::ui {
 
 /// A compact view of a TableModel, with bars behind its numbers.
 class TableGrid : public QTableView {
+Q_OBJECT
+
 public:
     explicit TableGrid(TableModel& model);
 
@@ -16,11 +18,13 @@ public:
     void fitColumns();
     /// Whether the point is on the triangle that opens or closes a tree's row.
     bool isOnBranch(QPoint point) const;
+/// With tabs between the cells, as spreadsheets take them.
+void copySelectedRows() const;
+void copyTable() const;
 
 protected:
     void resizeEvent(QResizeEvent* event) override;
-    /// Copies the chosen rows.
-    void keyPressEvent(QKeyEvent* event) override;
+    void contextMenuEvent(QContextMenuEvent* event) override;
 
 private:
     const TableModel& model_;

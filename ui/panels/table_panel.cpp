@@ -33,7 +33,7 @@ TablePanel::TablePanel(ViewState& view)
       grouping_(choice("grouping", {})),
       limit_(choice("limit", {tr("Top %1").arg(kTopRows), tr("All")})),
       scope_(choice("scope", {tr("Visible range"), tr("Everything")})),
-      holders_(choice("holders", {tr("By site"), tr("By module"), tr("By category"), tr("By stream")})),
+      holders_(choice("holders", groupByTitles())),
       grid_(new TableGrid(model_)),
       message_(new QLabel),
       note_(new QLabel) {

@@ -28,16 +28,10 @@ private:
     std::vector<TotalsExtent> columns_;
 };
 
-inline constexpr std::array kAllSeries{Series::Allocated, Series::Active, Series::Reserved};
-
 inline std::int64_t valueOf(const MemoryTotals& totals, Series series) {
     return series == Series::Allocated ? totals.allocated
            : series == Series::Active  ? totals.active
                                        : totals.reserved;
-}
-
-inline const char* nameOf(Series series) {
-    return series == Series::Allocated ? "allocated" : series == Series::Active ? "active" : "reserved";
 }
 
 } // namespace vramscope::ui

@@ -100,7 +100,7 @@ void MemoryPlot::addLegend() {
     title_->setFixedWidth(Scale::kLeft - 50);
     layout->addWidget(coloring_ = new QComboBox);
     coloring_->setObjectName("coloring");
-    coloring_->addItems({tr("Curves"), tr("By site"), tr("By module"), tr("By category"), tr("By stream")});
+    coloring_->addItems(QStringList{tr("Curves")} + groupByTitles());
     coloring_->setToolTip(
         tr("Only the curves, or also every block, coloured by where it comes from. Ctrl and the wheel zoom "
            "in on bytes."));
@@ -117,7 +117,7 @@ void MemoryPlot::addLegend() {
         box->setObjectName(nameOf(series));
         box->setToolTip(explanations[static_cast<std::size_t>(series)]);
         box->setChecked(true);
-        connect(box, &QCheckBox::toggled, this, [this, series](bool on) { view_.setShown(series, on); });
+        connect(box, &QCheckBox::clicked, this, [this, series](bool on) { view_.setShown(series, on); });
         layout->addWidget(box);
     }
     layout->addSpacing(6);
@@ -214,7 +214,9 @@ void MemoryPlot::refresh() {
     earlierRun_ = view_.earlierRun() ? sampleOtherRun(view_.recording(), edges, *view_.earlierRun())
                                      : std::vector<TotalsExtent>();
     for (const Series series : kAllSeries) {
-        switches_[static_cast<std::size_t>(series)]->setEnabled(memory != nullptr &&
+        QCheckBox* box = switches_[static_cast<std::size_t>(series)];
+box->setChecked(view_.isShown(series));
+box->setEnabled(memory != nullptr &&
                                                                 valueOf(memory->peak, series) != kUnknown);
     }
 

@@ -1,6 +1,12 @@
 #include "ui/plots/theme.h"
 
 namespace vramscope::ui {
+namespace {
+
+/// The first four are from Paul Tol's light scheme. The rest were searched for, to differ under each kind of colour blindness.
+constexpr std::array<QRgb, Theme::kGroupColors> kColors{0x77AADD, 0xEE8866, 0x44BB99, 0xEEDD88, 0x77DDFF, 0xEEBB44, 0xBBEECC, 0x8888EE, 0xDD66BB, 0x88DD99, 0xBB8811, 0x449944};
+
+} // namespace
 
 Theme::Theme(const QPalette& palette)
     : isDark(palette.base().color().lightness() < 128),
@@ -27,16 +33,12 @@ QColor Theme::of(PhaseKind phase) const {
 }
 
 QColor Theme::forGroup(int color) const {
-    constexpr std::array<QRgb, kGroupColors> kColors{0x77AADD, 0xEE8866, 0x44BB99, 0xEEDD88,
-                                                     0xC9A3DA, 0x99DDFF, 0xFFAABB, 0xBBCC33,
-                                                     0xE6A84A, 0x9D9BE8, 0xA8DDB5, 0xC7A98A};
     return color < 0 ? neutral : QColor(kColors[color % kGroupColors]);
 }
 
 QColor Theme::forName(std::string_view name) {
-    constexpr std::array<QRgb, 7> kColors{0x8FB4EE, 0xF0B866, 0x7CC9AD, 0xC9A3DA,
-                                          0x94CDEC, 0xF0A183, 0xD6D27E};
-    return kColors[std::hash<std::string_view>{}(name.substr(0, 96)) % kColors.size()];
+    constexpr std::size_t kLightest = 7;
+return kColors[std::hash<std::string_view>{}(name.substr(0, 96)) % kLightest];
 }
 
 } // namespace vramscope::ui

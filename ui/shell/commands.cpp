@@ -1,8 +1,5 @@
 #include "ui/shell/commands.h"
 
-#include <QFileDialog>
-#include <QInputDialog>
-#include <QRegularExpression>
 #include <QStandardPaths>
 
 #include "capture/host/attach.h"
@@ -13,9 +10,6 @@
 #include "core/formats/open.h"
 #include "core/formats/vrs/reader.h"
 #include "core/ingest/merge.h"
-#include "core/report/csv.h"
-#include "core/report/folder_report.h"
-#include "core/report/html.h"
 #include "ui/dialogs/attach_dialog.h"
 #include "ui/dialogs/launch_dialog.h"
 #include "ui/dialogs/progress_dialog.h"
@@ -25,39 +19,17 @@
 #include "ui/shell/recent_files.h"
 #include "ui/shell/recording_page.h"
 #include "ui/state/qt_text.h"
+#include "ui/dialogs/file_dialogs.h"
+#include "capture/host/installation.h"
+#include <QDir>
+#include "ui/shell/exports.h"
 
 namespace vramscope::ui {
-namespace {
-
-/// "train-41233"
-QString suggestedName(const Metadata& metadata) {
-    const QString script = QRegularExpression(R"(([\w-]+)\.py\b)").match(qt(metadata.command)).captured(1);
-    return (script.isEmpty() ? "recording" : script) +
-           (metadata.pid ? "-" + QString::number(*metadata.pid) : "");
-}
-
-QString lastFolder() {
-    return QSettings().value("folder", QDir::currentPath()).toString();
-}
-
-} // namespace
 
 Commands::Commands(QWidget* window, Document& document, ViewState& view, RecordingPage& page,
-                   RanksPage& ranks)
-    : window_(window), document_(document), view_(view), page_(page), ranks_(ranks) {
+                   RanksPage& ranks, Exports& exports)
+    : window_(window), document_(document), view_(view), page_(page), ranks_(ranks), exports_(exports) {
     connect(&ranks, &RanksPage::ranksChosen, this, &Commands::openRanks);
-}
-
-bool Commands::attempt(const QString& label, const std::function<void()>& work, Progress* progress) {
-    try {
-        runWithProgress(window_, label, work, progress);
-        return true;
-    } catch (const Cancelled&) {
-        return false;
-    } catch (const std::exception& error) {
-        showError(window_, error.what());
-        return false;
-    }
 }
 
 void Commands::chooseAndAttach() {
@@ -74,7 +46,7 @@ void Commands::attach(pid_t pid, CaptureLevel level, const std::string& host) {
     const CaptureOptions options{scratch.toStdString(), level};
     std::unique_ptr<CaptureSession> session;
     std::optional<InjectionNotPermitted> refusal;
-    attempt(tr("Attaching…"), [&] {
+    attempt(window_, tr("Attaching…"), [&] {
         try {
             session =
                 host.empty()
@@ -93,7 +65,7 @@ void Commands::attach(pid_t pid, CaptureLevel level, const std::string& host) {
                                   "the job and ends; nothing else runs as root.\n\n%1")
                                    .arg(qt(shellCommand(refusal->injectCommand)));
         if (ask(window_, qt(refusal->cause), detail, {tr("Run with pkexec")}) != 0) return;
-        attempt(tr("Attaching…"), [&] { session = CaptureSession::attach(pid, options, {pkexec}); });
+        attempt(window_, tr("Attaching…"), [&] { session = CaptureSession::attach(pid, options, {pkexec}); });
     }
     if (session) document_.showCapture(std::move(session), scratch);
 }
@@ -106,7 +78,7 @@ void Commands::chooseAndLaunch() {
     const auto launch = [&, command = dialog.command()] {
         session = CaptureSession::launch(command, {scratch.toStdString()});
     };
-    if (attempt(tr("Launching…"), launch)) document_.showCapture(std::move(session), scratch);
+    if (attempt(window_, tr("Launching…"), launch)) document_.showCapture(std::move(session), scratch);
 }
 
 void Commands::detach() {
@@ -116,23 +88,15 @@ void Commands::detach() {
 void Commands::finishCapture() {
     detach();
     while (document_.isCapturing())
-        attempt(tr("Detaching…"), [] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
-}
-
-QStringList Commands::chooseInputs(const QString& title) {
-    QStringList patterns;
-    for (const std::string_view suffix : kRecordingSuffixes) patterns << "*" + qt(suffix);
-    return QFileDialog::getOpenFileNames(
-        window_, title, lastFolder(),
-        tr("Recordings, snapshots and traces (%1);;All files (*)").arg(patterns.join(' ')));
+        attempt(window_, tr("Detaching…"), [] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
 }
 
 void Commands::chooseAndOpen() {
-    open(chooseInputs(tr("Open a file, or a snapshot and a trace together")));
+    open(chooseInputs(window_, tr("Open a file, or a snapshot and a trace together")));
 }
 
 void Commands::chooseAndJoin() {
-    const QStringList others = chooseInputs(tr("Add a snapshot or a trace of the same run"));
+    const QStringList others = chooseInputs(window_, tr("Add a snapshot or a trace of the same run"));
     if (!others.isEmpty()) open(QStringList{document_.path()} + others);
 }
 
@@ -144,7 +108,7 @@ RecordingPtr Commands::read(const QStringList& paths, bool showsPreview) {
         page.emplace(page_.parentWidget(), std::move(preview));
     RecordingPtr recording;
     Progress progress;
-    attempt(
+    attempt(window_, 
         QFileInfo(paths.last()).fileName(), [&] { recording = openRecording(files, {}, progress); },
         &progress);
     return recording;
@@ -156,7 +120,7 @@ QStringList Commands::localCopies(const QStringList& paths) {
         const auto download = [&] { copies << qt(s3::localCopies({path.toStdString()})[0]); };
         if (!s3::isUrl(path.toStdString())) {
             copies << path;
-        } else if (!attempt(tr("Downloading…"), download)) {
+        } else if (!attempt(window_, tr("Downloading…"), download)) {
             return {};
         }
     }
@@ -164,12 +128,11 @@ QStringList Commands::localCopies(const QStringList& paths) {
 }
 
 void Commands::chooseAndOpenS3() {
-    const QString url = QInputDialog::getText(window_, tr("Open from S3"),
-                                              tr("A file or a folder of ranks, as s3://BUCKET/KEY:"),
-                                              QLineEdit::Normal, QSettings().value("s3", "s3://").toString());
-    if (url.isEmpty()) return;
-    QSettings().setValue("s3", url);
-    open({url.trimmed()});
+    if (const QString url = chooseS3Url(window_); !url.isEmpty()) open({url});
+}
+
+void Commands::openSample() {
+    open({qt(installation::sampleRecording())});
 }
 
 void Commands::open(const QStringList& named) {
@@ -178,11 +141,11 @@ void Commands::open(const QStringList& named) {
     if (paths.isEmpty()) return;
     const bool isFolder = paths.size() == 1 && QFileInfo(paths[0]).isDir();
     RecordingPtr recording = isFolder ? nullptr : read(paths, true);
-    if (isFolder ? !openFolder(paths[0]) : !recording) return;
-    if (paths == named) { // A download is gone by the next time.
+    if (isFolder ? !openFolder(paths[0], paths == named ? QString() : named[0]) : !recording) return;
+    // A download is gone by the next time, and nobody wants to save beside the sample.
+    if (paths == named && paths[0] != qt(installation::sampleRecording())) {
         for (const QString& path : paths) recent_files::add(path);
-        const QFileInfo last(paths.last());
-        QSettings().setValue("folder", isFolder ? last.absoluteFilePath() : last.absolutePath());
+        startDialogsAt(paths.last());
     }
     if (isFolder) return;
     ranks_.setFolder(nullptr);
@@ -191,18 +154,18 @@ void Commands::open(const QStringList& named) {
 
 void Commands::chooseAndOpenFolder() {
     const QString path =
-        QFileDialog::getExistingDirectory(window_, tr("Open a folder of ranks"), lastFolder());
+        chooseFolder(window_, tr("Open a folder of ranks"));
     if (!path.isEmpty()) open({path});
 }
 
-bool Commands::openFolder(const QString& path) {
+bool Commands::openFolder(const QString& path, const QString& copiedFrom) {
     auto folder = std::make_shared<Folder>(path.toStdString());
     Progress progress;
-    if (!attempt(
+    if (!attempt(window_, 
             QDir(path).dirName(), [&] { folder->refresh({}, progress); }, &progress))
         return false;
     finishCapture();
-    ranks_.setFolder(std::move(folder));
+    ranks_.setFolder(std::move(folder), copiedFrom);
     document_.close();
     return true;
 }
@@ -221,102 +184,17 @@ void Commands::openRanks(const std::vector<RankSummary>& ranks) {
             parts.emplace_back(rank.name(), openRecording(rank.paths, {}, progress));
         recording = parts.size() == 1 ? parts[0].second : mergeRanks(parts);
     };
-    if (attempt(qt(formatCount(std::ssize(ranks), "rank")), readAll, &progress))
+    if (attempt(window_, qt(formatCount(std::ssize(ranks), "rank")), readAll, &progress))
         document_.showFile(std::move(recording), paths);
 }
 
 void Commands::chooseAndCompare() {
-    compareWith(chooseInputs(tr("Choose the earlier run")));
+    compareWith(chooseInputs(window_, tr("Choose the earlier run")));
 }
 
 void Commands::compareWith(const QStringList& named) {
     const QStringList paths = localCopies(named);
     if (RecordingPtr earlier = paths.isEmpty() ? nullptr : read(paths)) view_.compareWith(std::move(earlier));
-}
-
-QString Commands::chooseOutput(const QString& title, const QString& suffix) {
-    const QString file = QFileInfo(document_.path()).fileName();
-    QString name = file.isEmpty() ? suggestedName(view_.recording().metadata)
-                                  : QString(file).remove(QRegularExpression(R"(\.\w+(\.gz)?$)"));
-    if (name + "." + suffix == file && suffix != "vrs") name += "-exported"; // Not over the user's own file.
-    QFileDialog dialog(window_, title, lastFolder(),
-                       "*." + suffix + (suffix.endsWith(".gz") ? " *." + suffix.chopped(3) : ""));
-    dialog.setAcceptMode(QFileDialog::AcceptSave);
-    dialog.setDefaultSuffix(suffix);
-    dialog.selectFile(name + "." + suffix);
-    return dialog.exec() == QDialog::Accepted ? dialog.selectedFiles().constFirst() : QString();
-}
-
-bool Commands::write(const QString& path, const std::function<void(const std::string&)>& writer,
-                     Progress* progress) {
-    if (path.isEmpty()) return false;
-    // Nothing that we write holds all that another program's file did.
-    const auto isTarget = [&path](const QString& source) {
-        return QFileInfo::exists(path) && QFileInfo(source) == QFileInfo(path);
-    };
-    const QStringList sources = document_.paths();
-    if (std::any_of(sources.begin(), sources.end(), isTarget) && !path.endsWith(".vrs")) {
-        showError(window_, tr("%1 is the file that is open. Choose another name.").arg(path));
-        return false;
-    }
-    if (!attempt(
-            progress != nullptr ? QFileInfo(path).fileName() : tr("Writing…"),
-            [&] { writer(path.toStdString()); }, progress))
-        return false;
-    QSettings().setValue("folder", QFileInfo(path).absolutePath());
-    emit succeeded(tr("Wrote %1").arg(path));
-    return true;
-}
-
-bool Commands::writeAs(SaveFormat format, const QString& path, const RecordingPtr& recording) {
-    Progress progress;
-    std::vector<std::string> notes;
-    if (!write(
-            path, [&](const std::string& target) { notes = saveAs(format, *recording, target, progress); },
-            &progress))
-        return false;
-    if (!notes.empty()) showError(window_, tr("Wrote %1.").arg(path) + "\n\n" + qt(joined(notes, "\n\n")));
-    return true;
-}
-
-bool Commands::save() {
-    const QString path = chooseOutput(tr("Save recording"), "vrs");
-    const RecordingPtr recording = view_.snapshot();
-    if (!writeAs(SaveFormat::Native, path, recording)) return false;
-    recent_files::add(path);
-    document_.markSaved(recording, path);
-    return true;
-}
-
-void Commands::exportPng() {
-    const QByteArray png = page_.toPng(); // First, while the view is what the user chose.
-    write(chooseOutput(tr("Export the view"), "png"),
-          [&](const std::string& target) { writeFile(target, png.toStdString()); });
-}
-
-void Commands::exportHtml() {
-    const QString path = chooseOutput(tr("Export a report"), "html");
-    write(path, [recording = view_.snapshot(), earlierRun = view_.earlierRun(),
-                 folder = document_.isOpen() ? nullptr : ranks_.folder()](const std::string& target) {
-        writeFile(target, folder ? folderHtml(*folder) : htmlReport(*recording, earlierRun.get()));
-    });
-}
-
-void Commands::exportTrace() {
-    const QString path = chooseOutput(tr("Export a Chrome trace, for Perfetto"), "json.gz");
-    writeAs(SaveFormat::ChromeTrace, path, RecordingPtr(view_.snapshot()));
-}
-
-void Commands::exportSnapshot() {
-    const QString path = chooseOutput(tr("Export a PyTorch memory snapshot"), "pickle");
-    writeAs(SaveFormat::Snapshot, path, RecordingPtr(view_.snapshot()));
-}
-
-void Commands::exportCsv() {
-    const std::function<Table()> makeTable =
-        page_.wholeTable(); // First, while the range is what the user chose.
-    write(chooseOutput(tr("Export the table"), "csv"),
-          [&](const std::string& target) { saveCsv(makeTable(), target); });
 }
 
 bool Commands::mayLetGo() {
@@ -328,7 +206,7 @@ bool Commands::mayLetGo() {
     const int choice = ask(window_, tr("Save this recording first?"), detail, {tr("Save…"), tr("Discard")});
     if (choice != 0) return choice == 1;
     finishCapture();
-    return save();
+    return exports_.save();
 }
 
 bool Commands::close() {

@@ -71,16 +71,16 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
 
     connect(device_, &QComboBox::activated, this,
             [this] { view_.setDevice(device_->currentData().toInt()); });
-    connect(axis_, &QComboBox::currentIndexChanged, this,
+    connect(axis_, &QComboBox::activated, this,
             [this](int index) { view_.setAxisMode(static_cast<AxisMode>(index)); });
     axis_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     connect(&document, &Document::changed, this, &MainToolbar::refresh);
     connect(&view, &ViewState::followingChanged, this, &MainToolbar::refresh);
-    connect(&view, &ViewState::viewChanged, this, &MainToolbar::refreshDevices);
+    connect(&view, &ViewState::viewChanged, this, &MainToolbar::refreshChoices);
 }
 
 bool MainToolbar::eventFilter(QObject*, QEvent* event) {
-    if (event->type() == QEvent::Resize) refresh();
+    if (event->type() == QEvent::Resize || event->type() == QEvent::PaletteChange) refresh();
     return false;
 }
 
@@ -100,12 +100,11 @@ void MainToolbar::refresh() {
     const Recording& recording = view_.recording();
     const bool countsEvents = recording.operatorCount() == 0 && !recording.memory.empty();
     axis_->setItemText(1, countsEvents ? tr("x: event index") : tr("x: operator index"));
-    axis_->setCurrentIndex(view_.axis().isByIndex() ? 1 : 0);
     axis_->setEnabled(canCountOnAxis(recording) && (countsEvents || recording.operatorCount() > 0));
-    refreshDevices();
+    refreshChoices();
 }
 
-void MainToolbar::refreshDevices() {
+void MainToolbar::refreshChoices() {
     const Recording& recording = view_.recording();
     int index = 0;
     for (const auto& [device, memory] : recording.memory) {
@@ -118,6 +117,7 @@ void MainToolbar::refreshDevices() {
     while (device_->count() > index) device_->removeItem(index);
     device_->setCurrentIndex(device_->findData(view_.device().value_or(kCpu)));
     devicePlace_->setVisible(index > 0);
+axis_->setCurrentIndex(view_.axis().isByIndex() ? 1 : 0);
 }
 
 } // namespace vramscope::ui

@@ -2,7 +2,7 @@
 
 #include <QToolBar>
 
-#include "ui/shell/actions.h"
+#include "ui/shell/menus/actions.h"
 #include "ui/state/document.h"
 
 class QComboBox;
@@ -21,7 +21,7 @@ protected:
 
 private:
     void refresh();
-    void refreshDevices();
+    void refreshChoices();
 
     const Document& document_;
     ViewState& view_;

@@ -15,6 +15,7 @@
 #include "ui/shell/recording_page.h"
 #include "ui/shell/start_page.h"
 #include "ui/state/qt_text.h"
+#include <QSettings>
 
 namespace vramscope::ui {
 namespace {
@@ -30,12 +31,10 @@ QStringList droppedFiles(const QDropEvent& event) {
 MainWindow::MainWindow()
     : page_(new RecordingPage(view_)),
       ranks_(new RanksPage),
-      commands_(this, document_, view_, *page_, *ranks_),
-      actions_(*this, commands_, view_, *page_),
-      toolbar_(new MainToolbar(actions_, document_, view_)),
+      exports_(this, document_, view_, *page_, *ranks_), commands_(this, document_, view_, *page_, *ranks_, exports_), actions_(*this, commands_, exports_, view_, *page_), toolbar_(new MainToolbar(actions_, document_, view_)),
       pages_(new QStackedWidget),
       status_(new QLabel) {
-    auto* start = new StartPage({actions_.attach, actions_.launch, actions_.open, actions_.openFolder});
+    auto* start = new StartPage({actions_.attach, actions_.launch, actions_.open, actions_.openFolder}, actions_.sample);
     pages_->addWidget(start);
     pages_->addWidget(page_);
     pages_->addWidget(ranks_);
@@ -47,11 +46,12 @@ MainWindow::MainWindow()
     statusBar()->addWidget(status_, 1);
     setAcceptDrops(true);
     resize(QSize(1500, 940).boundedTo(screen()->availableSize()));
+restoreGeometry(QSettings().value("geometry").toByteArray());
 
     connect(start, &StartPage::fileChosen, this, [this](const QString& path) { commands_.open({path}); });
-    connect(&commands_, &Commands::succeeded, this,
-            [this](const QString& message) { statusBar()->showMessage(message, 5000); });
-    connect(&document_, &Document::changed, this, &MainWindow::refresh);
+    connect(&exports_, &Exports::wrote, this, [this](const QString& path) { statusBar()->showMessage(tr("Wrote %1").arg(path), 5000); });
+connect(actions_.openRanks, &QAction::triggered, ranks_, &RanksPage::openChosenRanks);
+connect(&document_, &Document::changed, this, &MainWindow::refresh);
     connect(&view_, &ViewState::followingChanged, this, &MainWindow::refresh);
     connect(&view_, &ViewState::comparisonChanged, this, &MainWindow::refresh);
     connect(ranks_, &RanksPage::folderChanged, this, &MainWindow::refresh);
@@ -75,7 +75,8 @@ void MainWindow::refresh() {
     const Folder* folder = ranks_->folder().get();
     pages_->setCurrentIndex(isOpen ? 1 : folder != nullptr ? 2 : 0);
     actions_.close->setEnabled(isOpen || folder != nullptr);
-    actions_.exports.first()->setEnabled(isOpen || folder != nullptr); // The HTML report.
+    actions_.exports.first()->setEnabled(isOpen || folder != nullptr);
+actions_.openRanks->setVisible(!isOpen && folder != nullptr);
     actions_.backToRanks->setVisible(isOpen && folder != nullptr);
     actions_.endComparison->setVisible(view_.earlierRun() != nullptr);
     toolbar_->setVisible(isOpen);
@@ -88,7 +89,7 @@ void MainWindow::refresh() {
     for (const QString& path : document_.paths()) names << QFileInfo(path).fileName();
     const QString name = names.isEmpty() ? tr("Unsaved capture") : names.join(" + ");
     setWindowTitle(isOpen              ? name + "[*] – vramscope"
-                   : folder != nullptr ? qt(folder->path()) + "[*] – vramscope"
+                   : folder != nullptr ? ranks_->name() + "[*] – vramscope"
                                        : "vramscope[*]");
     setWindowModified(document_.isUnsaved());
     status_->setText(isOpen ? statusText() : QString());
@@ -120,7 +121,8 @@ QString MainWindow::statusText() const {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-    event->setAccepted(commands_.close());
+    QSettings().setValue("geometry", saveGeometry());
+event->setAccepted(commands_.close());
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {

@@ -2,8 +2,9 @@
 
 #include <QMainWindow>
 
-#include "ui/shell/actions.h"
+#include "ui/shell/menus/actions.h"
 #include "ui/shell/commands.h"
+#include "ui/shell/exports.h"
 
 class QLabel;
 class QStackedWidget;
@@ -34,7 +35,8 @@ private:
     Document document_{view_};
     RecordingPage* page_;
     RanksPage* ranks_;
-    Commands commands_;
+    Exports exports_;
+Commands commands_;
     Actions actions_;
     QToolBar* toolbar_;
     QStackedWidget* pages_;

@@ -4,10 +4,10 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QPushButton>
-#include <QSplitter>
 
 #include "core/base/text.h"
 #include "ui/state/qt_text.h"
+#include "ui/panels/remembered_splitter.h"
 
 namespace vramscope::ui {
 namespace {
@@ -45,15 +45,11 @@ RanksPage::RanksPage()
     row->addWidget(iteration_);
     row->addWidget(title_, 1);
     row->addWidget(open_);
-    auto* tables = new QSplitter(Qt::Vertical);
-    tables->addWidget(rankGrid_);
-    auto* costs = new QSplitter;
-    costs->addWidget(operatorGrid_);
-    costs->addWidget(kernelGrid_);
-    costs->setSizes({5500, 4500});
-    tables->addWidget(costs);
-    tables->setSizes({4000, 6000});
-    auto* layout = new QVBoxLayout(this);
+    auto* costs = new RememberedSplitter(Qt::Horizontal, {operatorGrid_, kernelGrid_});
+costs->arrange("rankCosts", {5500, 4500});
+auto* tables = new RememberedSplitter(Qt::Vertical, {rankGrid_, costs});
+tables->arrange("rankRows", {4000, 6000});
+auto* layout = new QVBoxLayout(this);
     layout->addLayout(row);
     layout->addWidget(verdict_);
     layout->addWidget(tables, 1);
@@ -77,16 +73,21 @@ RanksPage::~RanksPage() {
     if (looking_) looking_->cancel();
 }
 
-void RanksPage::setFolder(std::shared_ptr<const Folder> folder) {
+void RanksPage::setFolder(std::shared_ptr<const Folder> folder, const QString& copiedFrom) {
     if (looking_) looking_->cancel();
     job_.cancel();
     watch_.stop();
     folder_ = std::move(folder);
+copiedFrom_ = copiedFrom;
     iteration_->clear();
     emit folderChanged();
     if (!folder_) return;
     showIterations();
-    watch_.start(kWatchPeriodMs);
+if (copiedFrom.isEmpty()) watch_.start(kWatchPeriodMs);
+}
+
+QString RanksPage::name() const {
+return copiedFrom_.isEmpty() ? qt(folder_->path()) : copiedFrom_;
 }
 
 // By asking, since notifications do not cross network file systems, which is where ranks write.
@@ -133,8 +134,8 @@ void RanksPage::showIterations() {
 
 void RanksPage::showIteration() {
     const Iteration& iteration = this->iteration();
-    title_->setText(tr("%1 in %2, which is being watched")
-                        .arg(qt(formatCount(std::ssize(iteration.ranks), "rank")), qt(folder_->path())));
+    title_->setText((copiedFrom_.isEmpty() ? tr("%1 in %2, which is being watched") : tr("%1, downloaded from %2"))
+                        .arg(qt(formatCount(std::ssize(iteration.ranks), "rank")), name()));
     const std::string verdict = joined(iteration.verdict(), " ");
     verdict_->setText(iteration.ranks.empty() ? tr("There are no recordings, snapshots or traces here yet.")
                                               : qt(verdict));

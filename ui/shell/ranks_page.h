@@ -21,9 +21,11 @@ public:
     RanksPage();
     ~RanksPage() override;
 
-    /// Null closes it.
-    void setFolder(std::shared_ptr<const Folder> folder);
+    /// Null closes it. A download, which has `copiedFrom`, is not watched.
+    void setFolder(std::shared_ptr<const Folder> folder, const QString& copiedFrom = {});
+QString name() const;
     const std::shared_ptr<const Folder>& folder() const { return folder_; }
+void openChosenRanks();
 
 signals:
     void folderChanged();
@@ -36,9 +38,9 @@ private:
     void showTables();
     void sortBy(TableGrid* grid, int section);
     const Iteration& iteration() const;
-    void openChosenRanks();
 
     std::shared_ptr<const Folder> folder_;
+QString copiedFrom_;
     std::vector<Iteration> iterations_;
     TableModel ranks_, operators_, kernels_;
     QComboBox* iteration_;

@@ -4,24 +4,17 @@
 #include <QBuffer>
 #include <QCoreApplication>
 #include <QPainter>
-#include <QSplitter>
 
 #include "core/base/text.h"
 #include "ui/panels/answer_tabs.h"
 #include "ui/panels/headline_bar.h"
-#include "ui/panels/table_panel.h"
+#include "ui/panels/remembered_splitter.h"
 #include "ui/plots/memory_plot.h"
 #include "ui/plots/step_strip.h"
 #include "ui/plots/timeline.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
-namespace {
-
-/// Large numbers, which a splitter scales to its size.
-const QList<int> kEvenShares{3300, 3500, 3200};
-
-} // namespace
 
 RecordingPage::RecordingPage(ViewState& view) : view_(view) {
     const auto* diagnosis = new DiagnosisState(view, this);
@@ -36,12 +29,8 @@ RecordingPage::RecordingPage(ViewState& view) : view_(view) {
     auto* strip = new StepStrip(view);
     auto* memory = new MemoryPlot(view);
     auto* timeline = timeline_ = new Timeline(view);
-    auto* rows = new QSplitter(Qt::Vertical);
-    rows->setChildrenCollapsible(false);
-    rows->setHandleWidth(3);
-    for (QWidget* widget : std::initializer_list<QWidget*>{memory, timeline, tabs_}) rows->addWidget(widget);
-    rows->setSizes(kEvenShares);
-    layout->addWidget(strip);
+    auto* rows = new RememberedSplitter(Qt::Vertical, {memory, timeline, tabs_});
+layout->addWidget(strip);
     layout->addWidget(rows, 1);
     connect(&view, &ViewState::replaced, this, [=, &view] {
         const Recording& recording = view.recording();
@@ -49,19 +38,14 @@ RecordingPage::RecordingPage(ViewState& view) : view_(view) {
         strip->setVisible(!isImported || !recording.steps().empty());
         timeline->setVisible(!isImported || !recording.steps().empty() || !recording.tracks.empty());
         memory->setCollapsed(isImported && recording.memory.empty());
-        const bool isMostlyMemory = isImported && !recording.metadata.hasKernels;
-        rows->setSizes(isMostlyMemory                 ? QList{5500, 1, 4000}
-                       : recording.metadata.hasMemory ? kEvenShares
-                                                      : QList{1, 6200, 3600});
-    });
+        if (isImported && !recording.metadata.hasKernels) {
+rows->arrange("rowsOfMemory", {5500, 1, 4000});
+} else if (recording.metadata.hasMemory) {
+rows->arrange("rows", {3300, 3500, 3200});
+} else {
+rows->arrange("rowsOfTime", {1, 6200, 3600});
 }
-
-void RecordingPage::focusFilter() {
-    tabs_->tables().focusFilter();
-}
-
-std::function<Table()> RecordingPage::wholeTable() const {
-    return tabs_->tables().tableMaker(SIZE_MAX);
+});
 }
 
 QByteArray RecordingPage::toPng() {

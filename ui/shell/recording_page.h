@@ -2,7 +2,6 @@
 
 #include <QWidget>
 
-#include "core/analysis/tables.h"
 #include "ui/state/view_state.h"
 
 namespace vramscope::ui {
@@ -19,9 +18,6 @@ public:
 
     AnswerTabs& tabs() const { return *tabs_; }
     Timeline& timeline() const { return *timeline_; }
-    void focusFilter();
-    /// Makes the table on show with all its rows. For any thread.
-    std::function<Table()> wholeTable() const;
     /// A PNG of the page, once its tables and headlines have been worked out.
     QByteArray toPng();
 

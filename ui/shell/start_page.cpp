@@ -11,7 +11,7 @@
 
 namespace vramscope::ui {
 
-StartPage::StartPage(const QList<QAction*>& actions)
+StartPage::StartPage(const QList<QAction*>& actions, QAction* sample)
     : heading_(new QLabel(tr("Recent recordings"))), files_(new QListWidget) {
     setBackgroundRole(QPalette::Base);
     setAutoFillBackground(true);
@@ -31,6 +31,9 @@ StartPage::StartPage(const QList<QAction*>& actions)
         buttons->addWidget(button);
     }
     layout->addLayout(buttons);
+auto* sampleButton = new QPushButton(tr("Try the sample: a training job with a leak"));
+connect(sampleButton, &QPushButton::clicked, sample, &QAction::trigger);
+layout->addWidget(sampleButton);
     layout->addWidget(heading_);
     layout->addWidget(files_);
     files_->setTextElideMode(Qt::ElideMiddle);

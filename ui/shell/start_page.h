@@ -12,7 +12,7 @@ class StartPage : public QWidget {
     Q_OBJECT
 
 public:
-    explicit StartPage(const QList<QAction*>& actions);
+    StartPage(const QList<QAction*>& actions, QAction* sample);
 
 signals:
     void fileChosen(const QString& path);

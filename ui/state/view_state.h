@@ -15,6 +15,14 @@ struct Prediction;
 namespace vramscope::ui {
 
 enum class Series { Allocated, Active, Reserved };
+inline constexpr std::array kAllSeries{Series::Allocated, Series::Active, Series::Reserved};
+
+inline const char* nameOf(Series series) {
+    return series == Series::Allocated ? "allocated" : series == Series::Active ? "active" : "reserved";
+}
+
+/// In the order of GroupBy.
+QStringList groupByTitles();
 
 /// What all views share: the recording, the visible range, the cursor and the selection.
 class ViewState : public QObject {
@@ -72,7 +80,8 @@ public:
     const std::string& query() const { return query_; }
     void setQuery(const std::string& query);
     /// Where else the job's source files may be.
-    void setSourceFolder(std::string folder) { sourceFolder_ = std::move(folder); }
+    const std::string& sourceFolder() const { return sourceFolder_; }
+void setSourceFolder(std::string folder) { sourceFolder_ = std::move(folder); }
 
     std::optional<Timestamp> cursor() const { return cursor_; }
     void setCursor(std::optional<Timestamp> time);

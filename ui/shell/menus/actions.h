@@ -7,17 +7,18 @@ class QMainWindow;
 namespace vramscope::ui {
 
 class Commands;
+class Exports;
 class RecordingPage;
 class ViewState;
 
 /// Fills the window's menus, and holds the actions that appear elsewhere too.
 struct Actions {
-    Actions(QMainWindow& window, Commands& commands, ViewState& view, RecordingPage& page);
+    Actions(QMainWindow& window, Commands& commands, Exports& writer, ViewState& view, RecordingPage& page);
 
     QAction *attach, *launch, *open, *openFolder, *follow, *detach, *save, *join, *close;
-    QAction *backToRanks, *endComparison;
+    QAction *sample, *openRanks, *backToRanks, *endComparison;
     QAction *search, *nextMatch, *previousMatch; // The search box acts on these.
-    QList<QAction*> exports;
+    QList<QAction*> exports; // The HTML report comes first.
     /// Those that mean nothing while no recording is open.
     QList<QAction*> needRecording;
 };
