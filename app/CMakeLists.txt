@@ -5,6 +5,7 @@ add_executable(vramscope
     cli/capture/request.cpp
     cli/capture/signals.cpp
     cli/capture/whole.cpp
+    cli/capture/window_writer.cpp
     cli/capture/windows.cpp
     cli/completion.cpp
     cli/console.cpp

@@ -5,16 +5,16 @@
 #include <csignal>
 #include <iostream>
 
+#include <QIcon>
 #include "capture/host/remote.h"
 #include "capture/host/s3.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
 #include "core/store/archive.h"
-#include "ui/shell/main_window.h"
-#include "ui/shell/recording_page.h"
 #include "ui/panels/remembered_splitter.h"
 #include "ui/shell/appearance.h"
-#include <QIcon>
+#include "ui/shell/main_window.h"
+#include "ui/shell/recording_page.h"
 
 namespace {
 
@@ -51,7 +51,7 @@ int exportPng(const QStringList& files, const QString& earlierRun, const std::st
         if (!earlierRun.isEmpty())
             view.compareWith(openRecording(s3::localCopies({earlierRun.toStdString()})[0]));
         ui::RememberedSplitter::useSharesIn(page); // The same file gives the same picture for everyone.
-writeFile(output, page.toPng().toStdString());
+        writeFile(output, page.toPng().toStdString());
         std::cerr << "vramscope: wrote " << printable(output) << '\n';
         return 0;
     } catch (const std::exception& error) {
@@ -84,9 +84,9 @@ int main(int argc, char** argv) {
         return exportPng(files, earlierRun, parser.value("export-png").toStdString());
 
     QApplication::setWindowIcon(QIcon(":/vramscope.png"));
-QApplication::setDesktopFileName("vramscope");
-if (ui::chosenAppearance() != ui::Appearance::System) ui::chooseAppearance(ui::chosenAppearance());
-ui::MainWindow window;
+    QApplication::setDesktopFileName("vramscope");
+    if (ui::chosenAppearance() != ui::Appearance::System) ui::chooseAppearance(ui::chosenAppearance());
+    ui::MainWindow window;
     application.document = &window.document();
     window.show();
     QTimer::singleShot(0, &window, [&] {

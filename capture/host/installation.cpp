@@ -56,7 +56,7 @@ std::string windowProgram() {
 }
 
 std::string sampleRecording() {
-return prefix() / "share/vramscope/sample/train.vrs";
+    return prefix() / "share/vramscope/sample/train.vrs";
 }
 
 } // namespace vramscope::installation

@@ -50,23 +50,23 @@ void saveCsv(const Table& table, const std::string& path) {
 }
 
 std::string tabbedRow(const Table& table, const Table::Row& row) {
-const std::string name = printable(table.names[row.name].full);
-// A spreadsheet takes off quotes, and then reads what was inside them.
-std::string text = looksLikeText(name) && !trimmed(name).starts_with('"') ? name : "'" + name;
-for (std::size_t i = 0; i < table.headings.size(); ++i) {
-if (table.knows(i)) text.append("\t") += formatValue(row.values[i], table.headings[i].unit);
-}
-return text + '\n';
+    const std::string name = printable(table.names[row.name].full);
+    // A spreadsheet takes off quotes, and then reads what was inside them.
+    std::string text = looksLikeText(name) && !trimmed(name).starts_with('"') ? name : "'" + name;
+    for (std::size_t i = 0; i < table.headings.size(); ++i) {
+        if (table.knows(i)) text.append("\t") += formatValue(row.values[i], table.headings[i].unit);
+    }
+    return text + '\n';
 }
 
 std::string tabbedTable(const Table& table) {
-std::string text = table.nameTitle;
-for (std::size_t i = 0; i < table.headings.size(); ++i) {
-if (table.knows(i)) text.append("\t") += table.headings[i].title;
-}
-text += '\n';
-for (const Table::Row& row : table.rows) text += tabbedRow(table, row);
-return text;
+    std::string text = table.nameTitle;
+    for (std::size_t i = 0; i < table.headings.size(); ++i) {
+        if (table.knows(i)) text.append("\t") += table.headings[i].title;
+    }
+    text += '\n';
+    for (const Table::Row& row : table.rows) text += tabbedRow(table, row);
+    return text;
 }
 
 } // namespace vramscope

@@ -8,7 +8,8 @@ namespace vramscope {
 /// would take for a formula, a number or a date starts with an apostrophe.
 void saveCsv(const Table& table, const std::string& path);
 
-/// For the clipboard: the known columns as the window shows them, with tabs between. Names are whole, and guarded likewise.
+/// For the clipboard: the known columns as the window shows them, with tabs between. Names are whole, and
+/// guarded likewise.
 std::string tabbedRow(const Table& table, const Table::Row& row);
 std::string tabbedTable(const Table& table);
 

@@ -6,8 +6,8 @@
 #include <QCheckBox>
 #include <QClipboard>
 #include <QComboBox>
-#include <QRegularExpression>
 #include <QMenuBar>
+#include <QRegularExpression>
 #include <QSplitter>
 #include <QTabBar>
 #include <QTableView>
@@ -47,7 +47,8 @@ QString copied(WindowDriver& user, const char* action) {
 
 using Vision = std::array<float, 9>;
 
-/// Normal sight, then full protanopia, deuteranopia and tritanopia after Machado, Oliveira and Fernandes (2009).
+/// Normal sight, then full protanopia, deuteranopia and tritanopia after Machado, Oliveira and Fernandes
+/// (2009).
 const std::array<Vision, 4> kVisions{
     Vision{1, 0, 0, 0, 1, 0, 0, 0, 1},
     {0.152286F, 1.052583F, -0.204868F, 0.114503F, 0.786281F, 0.099216F, -0.003882F, -0.048116F, 1.051998F},
@@ -55,7 +56,9 @@ const std::array<Vision, 4> kVisions{
     {1.255528F, -0.076749F, -0.178779F, -0.078411F, 0.930809F, 0.147602F, 0.004733F, 0.691367F, 0.303900F}};
 
 QVector3D labOf(const QColor& color, const Vision& vision) {
-    const auto linear = [](float v) { return v <= 0.04045F ? v / 12.92F : std::pow((v + 0.055F) / 1.055F, 2.4F); };
+    const auto linear = [](float v) {
+        return v <= 0.04045F ? v / 12.92F : std::pow((v + 0.055F) / 1.055F, 2.4F);
+    };
     const QVector3D light(linear(color.redF()), linear(color.greenF()), linear(color.blueF()));
     QVector3D seen;
     for (std::size_t row = 0; row < 3; ++row) {
@@ -122,7 +125,7 @@ private slots:
             Table table;
             table.names.push_back({name, name});
             const QString row = QString::fromStdString(tabbedRow(table, {})).chopped(1);
-            QVERIFY2(!row.contains(QRegularExpression(R"(^["=]|[\t\n])")), qPrintable(row));
+            QVERIFY2(!row.contains(QRegularExpression("^[\"=]|[\t\n]")), qPrintable(row));
         }
     }
 
@@ -153,7 +156,8 @@ private slots:
             QVERIFY2(action->text().isEmpty() || entries.contains(action), qPrintable(action->text()));
         QSet<QKeySequence> taken;
         for (const QAction* action : entries) {
-            QVERIFY2(action->shortcut().isEmpty() || !taken.contains(action->shortcut()), qPrintable(action->text()));
+            QVERIFY2(action->shortcut().isEmpty() || !taken.contains(action->shortcut()),
+                     qPrintable(action->text()));
             taken << action->shortcut();
         }
     }
@@ -191,9 +195,12 @@ private slots:
         QTRY_VERIFY(user.headlines().contains("#000000"));
         const auto darkWidgets = [&user] {
             const auto widgets = user.window.findChildren<QWidget*>();
-            return static_cast<double>(std::count_if(widgets.begin(), widgets.end(), [](const QWidget* widget) {
-                       return widget->palette().windowText().color().lightness() > 128;
-                   })) / static_cast<double>(widgets.size());
+            return static_cast<double>(
+                       std::count_if(widgets.begin(), widgets.end(),
+                                     [](const QWidget* widget) {
+                                         return widget->palette().windowText().color().lightness() > 128;
+                                     })) /
+                   static_cast<double>(widgets.size());
         };
         choose(user, "appearances", "Dark");
         QTRY_COMPARE(darkWidgets(), 1.0);

@@ -12,21 +12,23 @@
 #include "ui/panels/diff_panel.h"
 #include "ui/panels/findings_panel.h"
 #include "ui/panels/flame_panel.h"
+#include "ui/panels/remembered_splitter.h"
 #include "ui/panels/segment_panel.h"
 #include "ui/panels/table_panel.h"
 #include "ui/panels/what_if_panel.h"
 #include "ui/state/qt_text.h"
-#include "ui/panels/remembered_splitter.h"
 
 namespace vramscope::ui {
 
 AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
-    : view_(view), diagnosis_(diagnosis),
+    : view_(view),
+      diagnosis_(diagnosis),
       tabs_(new QTabBar),
       moment_(new QToolButton),
       panels_(new QStackedWidget),
       tables_(new TablePanel(view)),
-      flame_(new FlamePanel(view)), findings_(new FindingsPanel(view, diagnosis)),
+      flame_(new FlamePanel(view)),
+      findings_(new FindingsPanel(view, diagnosis)),
       details_(new DetailsPanel(view)) {
     for (const QString& title : titles()) tabs_->addTab(title);
     tabs_->setDrawBase(false);
@@ -47,8 +49,8 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
     row->addWidget(tables_->controls(), 1000);
     row->addStretch(1);
     auto* splitter = new RememberedSplitter(Qt::Horizontal, {panels_, details_});
-splitter->arrange("details", {6800, 3200});
-auto* layout = new QVBoxLayout(this);
+    splitter->arrange("details", {6800, 3200});
+    auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(0, 2, 0, 0);
     layout->setSpacing(2);
     layout->addLayout(row);
@@ -58,7 +60,7 @@ auto* layout = new QVBoxLayout(this);
     connect(moment_, &QToolButton::clicked, this, [this] { view_.pin(std::nullopt); });
     connect(&view, &ViewState::momentChanged, this, &AnswerTabs::refreshMoment);
     connect(&view, &ViewState::replaced, this, [this] {
-nextFinding_ = 0;
+        nextFinding_ = 0;
         tabs_->setTabText(Sites,
                           hasCategoriesForSites(view_.recording()) ? tr("Categories") : tr("Call sites"));
         open(static_cast<Tab>(leadingTable(view_.recording())));
@@ -110,9 +112,9 @@ void AnswerTabs::refreshMoment() {
 }
 
 void AnswerTabs::showNextFinding() {
-const auto& diagnosis = diagnosis_.diagnosis();
-if (!diagnosis || diagnosis->findings.empty()) return open(Findings);
-showPlaceOf(Finding(diagnosis->findings[nextFinding_++ % diagnosis->findings.size()]));
+    const auto& diagnosis = diagnosis_.diagnosis();
+    if (!diagnosis || diagnosis->findings.empty()) return open(Findings);
+    showPlaceOf(Finding(diagnosis->findings[nextFinding_++ % diagnosis->findings.size()]));
 }
 
 void AnswerTabs::showPlaceOf(const Finding& finding) {

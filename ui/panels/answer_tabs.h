@@ -41,26 +41,26 @@ public:
 
     static QStringList titles();
     TablePanel& tables() const { return *tables_; }
-FindingsPanel& findings() const { return *findings_; }
-DetailsPanel& details() const { return *details_; }
+    FindingsPanel& findings() const { return *findings_; }
+    DetailsPanel& details() const { return *details_; }
     void open(Tab tab);
     /// Selects its subject, and sets every view to where it shows best.
     void showPlaceOf(const Finding& finding);
-void showNextFinding();
+    void showNextFinding();
 
 private:
     void onTabChanged();
     void refreshMoment();
 
     ViewState& view_;
-const DiagnosisState& diagnosis_;
-std::size_t nextFinding_ = 0;
+    const DiagnosisState& diagnosis_;
+    std::size_t nextFinding_ = 0;
     QTabBar* tabs_;
     QToolButton* moment_;
     QStackedWidget* panels_;
     TablePanel* tables_;
     FlamePanel* flame_;
-FindingsPanel* findings_;
+    FindingsPanel* findings_;
     DetailsPanel* details_;
 };
 

@@ -20,27 +20,33 @@ QString clipped(const std::string& text, qsizetype length) {
 
 /// Every frame, as Python prints them, which editors and terminals make into links.
 std::string traceback(const ViewState& view, const std::string& title, StackId stack) {
-if (!stack) return {};
-const Recording& recording = view.recording();
-std::string lines;
-for (; stack; stack = recording.stacks[stack].parent) {
-const StackNode& frame = recording.stacks[stack];
-std::string text = "  File \"" + printable(recording.text(frame.file)) + "\", line " + std::to_string(frame.line) + ", in " + printable(recording.text(frame.function)) + "\n";
-const auto source = view.links().sourceLines.find(stack);
-if (source != view.links().sourceLines.end() && !source->second.empty()) text += "    " + printable(source->second) + "\n";
-lines.insert(0, text);
-}
-return title + " (most recent call last):\n" + lines;
+    if (!stack) return {};
+    const Recording& recording = view.recording();
+    std::string lines;
+    for (; stack; stack = recording.stacks[stack].parent) {
+        const StackNode& frame = recording.stacks[stack];
+        std::string text = "  File \"" + printable(recording.text(frame.file)) + "\", line " +
+                           std::to_string(frame.line) + ", in " + printable(recording.text(frame.function)) +
+                           "\n";
+        const auto source = view.links().sourceLines.find(stack);
+        if (source != view.links().sourceLines.end() && !source->second.empty())
+            text += "    " + printable(source->second) + "\n";
+        lines.insert(0, text);
+    }
+    return title + " (most recent call last):\n" + lines;
 }
 
 } // namespace
 
-DetailsPanel::DetailsPanel(ViewState& view) : view_(view), copyStack_(addAction(tr("Copy the &stack"), {"Ctrl+Alt+C"})), libraryFrames_(addAction(tr("Show &library frames"), Qt::Key_L)) {
+DetailsPanel::DetailsPanel(ViewState& view)
+    : view_(view),
+      copyStack_(addAction(tr("Copy the &stack"), {"Ctrl+Alt+C"})),
+      libraryFrames_(addAction(tr("Show &library frames"), Qt::Key_L)) {
     copyStack_->setObjectName("copyStack");
-libraryFrames_->setCheckable(true);
-connect(copyStack_, &QAction::triggered, this, &DetailsPanel::copyStack);
-connect(libraryFrames_, &QAction::toggled, this, &DetailsPanel::refresh);
-connect(this, &QTextBrowser::anchorClicked, this, &DetailsPanel::follow);
+    libraryFrames_->setCheckable(true);
+    connect(copyStack_, &QAction::triggered, this, &DetailsPanel::copyStack);
+    connect(libraryFrames_, &QAction::toggled, this, &DetailsPanel::refresh);
+    connect(this, &QTextBrowser::anchorClicked, this, &DetailsPanel::follow);
     connect(&view, &ViewState::selectionChanged, this, &DetailsPanel::refresh);
     refresh();
 }
@@ -54,9 +60,11 @@ void DetailsPanel::follow(const QUrl& link) {
 }
 
 void DetailsPanel::copyStack() const {
-const Description description = describe(view_.recording(), view_.selection());
-const std::string& title = description.fullTitle.empty() ? description.title : description.fullTitle;
-QGuiApplication::clipboard()->setText(qt(printable(title) + "\n" + traceback(view_, "Forward stack", description.forwardStack) + traceback(view_, "Stack", description.stack)));
+    const Description description = describe(view_.recording(), view_.selection());
+    const std::string& title = description.fullTitle.empty() ? description.title : description.fullTitle;
+    QGuiApplication::clipboard()->setText(qt(printable(title) + "\n" +
+                                             traceback(view_, "Forward stack", description.forwardStack) +
+                                             traceback(view_, "Stack", description.stack)));
 }
 
 QString DetailsPanel::factsHtml(const std::vector<Fact>& facts) {
@@ -117,7 +125,7 @@ void DetailsPanel::refresh() {
     document()->setDefaultStyleSheet(QString(".muted { color: %1; } a { color: %2; text-decoration: none; }")
                                          .arg(theme.muted.name(), theme.accent.name()));
     targets_.clear();
-copyStack_->setEnabled(false);
+    copyStack_->setEnabled(false);
     if (view_.selection().index() == 0) {
         return setHtml(
             tr("<p class=muted>Click the curve, an operator, a kernel or a row to see its stack and what "
@@ -127,7 +135,7 @@ copyStack_->setEnabled(false);
     }
     const Description description = describe(view_.recording(), view_.selection());
     copyStack_->setEnabled(description.stack || description.forwardStack);
-QString html = "<b>" + clipped(description.title, 160) + "</b> <span class=muted>" +
+    QString html = "<b>" + clipped(description.title, 160) + "</b> <span class=muted>" +
                    escaped(description.context) + "</span><br>";
     html += siteHtml(description) + factsHtml(description.facts);
     html += factsHtml(view_.links().facts);

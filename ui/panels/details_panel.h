@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ui/state/view_state.h"
 #include "ui/panels/text_panel.h"
+#include "ui/state/view_state.h"
 
 namespace vramscope::ui {
 
@@ -12,14 +12,13 @@ class DetailsPanel : public TextPanel {
 public:
     explicit DetailsPanel(ViewState& view);
 
-QAction* copyStackAction() const { return copyStack_; }
-QAction* libraryFramesAction() const { return libraryFrames_; }
-
+    QAction* copyStackAction() const { return copyStack_; }
+    QAction* libraryFramesAction() const { return libraryFrames_; }
 
 private:
     void refresh() final;
     void follow(const QUrl& link);
-void copyStack() const;
+    void copyStack() const;
     QString factsHtml(const std::vector<Fact>& facts);
     QString stackHtml(const QString& title, StackId stack) const;
     /// The innermost line of the job's own code, which leads, since the stack may be scrolled out of view.

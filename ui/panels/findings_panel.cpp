@@ -6,19 +6,21 @@
 #include <QScrollBar>
 
 #include "core/analysis/overview.h"
+#include "core/report/diagnosis.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
-#include "core/report/diagnosis.h"
 
 namespace vramscope::ui {
 
 FindingsPanel::FindingsPanel(const ViewState& view, const DiagnosisState& state)
     : view_(view), state_(state), copy_(addAction(tr("Copy the &findings"))) {
     copy_->setObjectName("copyFindings");
-connect(copy_, &QAction::triggered, this, [this] {
-if (const auto& diagnosis = state_.diagnosis()) QGuiApplication::clipboard()->setText(qt(diagnosisText(view_.recording(), *diagnosis, view_.sourceFolder())));
-});
-connect(&state, &DiagnosisState::changed, this, &FindingsPanel::refresh);
+    connect(copy_, &QAction::triggered, this, [this] {
+        if (const auto& diagnosis = state_.diagnosis())
+            QGuiApplication::clipboard()->setText(
+                qt(diagnosisText(view_.recording(), *diagnosis, view_.sourceFolder())));
+    });
+    connect(&state, &DiagnosisState::changed, this, &FindingsPanel::refresh);
     connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& link) {
         const Finding finding = state_.diagnosis()->findings.at(link.path().toUInt());
         emit link.scheme() == "show" ? placeWanted(finding) : replayWanted(finding);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ui/state/diagnosis_state.h"
 #include "ui/panels/text_panel.h"
+#include "ui/state/diagnosis_state.h"
 
 namespace vramscope::ui {
 
@@ -12,19 +12,18 @@ class FindingsPanel : public TextPanel {
 public:
     FindingsPanel(const ViewState& view, const DiagnosisState& state);
 
-QAction* copyAction() const { return copy_; }
+    QAction* copyAction() const { return copy_; }
 
 signals:
     void placeWanted(const vramscope::Finding& finding);
     void replayWanted(const vramscope::Finding& finding);
-
 
 private:
     void refresh() final;
 
     const ViewState& view_;
     const DiagnosisState& state_;
-QAction* copy_;
+    QAction* copy_;
     QString html_;
 };
 

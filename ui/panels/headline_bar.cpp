@@ -3,10 +3,10 @@
 #include <QHBoxLayout>
 #include <QPushButton>
 
+#include <QEvent>
 #include "core/base/text.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
-#include <QEvent>
 
 namespace vramscope::ui {
 
@@ -45,8 +45,13 @@ HeadlineBar::HeadlineBar(ViewState& view, const DiagnosisState& diagnosis)
     });
 }
 
+bool HeadlineBar::eventFilter(QObject*, QEvent* event) {
+    if (event->type() == QEvent::Resize) refreshBanner();
+    return false;
+}
+
 void HeadlineBar::changeEvent(QEvent* event) {
-if (event->type() == QEvent::PaletteChange) throttle_.start();
+    if (event->type() == QEvent::PaletteChange) throttle_.start();
 }
 
 void HeadlineBar::buildBanner() {
@@ -54,6 +59,7 @@ void HeadlineBar::buildBanner() {
     message_->setObjectName("message");
     message_->setTextFormat(Qt::RichText);
     message_->setWordWrap(true);
+    message_->installEventFilter(this);
     message_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
     auto* layout = new QHBoxLayout(banner_);
     layout->setContentsMargins(10, 0, 6, 0);
@@ -99,6 +105,12 @@ std::vector<std::string> HeadlineBar::warnings() const {
     return warnings;
 }
 
+void HeadlineBar::addRemedyIfItFits(const Finding& finding) {
+    const QString brief = message_->text();
+    message_->setText(brief + "<br><b>" + tr("Remedy:") + "</b> " + escaped(finding.remedy));
+    if (message_->heightForWidth(message_->width()) > message_->height()) message_->setText(brief);
+}
+
 void HeadlineBar::refreshBanner() {
     const std::vector<std::string> notes = warnings();
     const auto& diagnosis = diagnosis_.diagnosis();
@@ -114,6 +126,7 @@ void HeadlineBar::refreshBanner() {
     message_->setText(finding != nullptr
                           ? "<b>" + escaped(finding->title) + ".</b> " + escaped(finding->message)
                           : escaped(text).replace('\n', "<br>"));
+    if (finding != nullptr) addRemedyIfItFits(*finding);
     message_->setToolTip(plainToolTip(finding != nullptr ? finding->message + "\n" + finding->remedy : text));
     show_->setVisible(finding != nullptr);
     notes_->setVisible(finding != nullptr && !notes.empty());

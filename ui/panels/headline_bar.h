@@ -23,13 +23,15 @@ signals:
     void notesWanted();
 
 protected:
-void changeEvent(QEvent* event) override;
+    bool eventFilter(QObject* watched, QEvent* event) override;
+    void changeEvent(QEvent* event) override;
 
 private:
     void recompute();
     void showHeadlines(const std::vector<Headline>& headlines);
     void buildBanner();
     void refreshBanner();
+    void addRemedyIfItFits(const Finding& finding);
     std::vector<std::string> warnings() const;
 
     ViewState& view_;

@@ -7,8 +7,8 @@
 #include <QPainter>
 #include <QStyledItemDelegate>
 
-#include "ui/plots/theme.h"
 #include "core/report/csv.h"
+#include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -88,10 +88,13 @@ void TableGrid::fitColumns() {
         longestName = std::max(longestName, metrics.horizontalAdvance(QString::fromStdString(
                                                 table.names[table.rows[i].name].shown.substr(0, 120))) +
                                                 (table.rows[i].depth + 2) * kIndent);
-    // Where there is too little room, the last columns scroll. Where there is too much, bars get some.
-    const int room = viewport()->width() - numbers;
+    // Where there is too much room, bars get some. Where there is too little, the last columns scroll, and
+    // none shows in part: "5.9" is not "5.97 ms".
+    int room = viewport()->width() - numbers;
     const int extra = std::clamp((room - longestName) / std::max(1, shown), 0, metrics.height() * 3);
-    setColumnWidth(0, std::max(room - extra * shown, std::min(longestName, viewport()->width() * 2 / 5)));
+    const int leastName = std::min(longestName, viewport()->width() / 4);
+    for (auto last = widths.rbegin(); room < leastName && last != widths.rend(); ++last) room += *last;
+    setColumnWidth(0, room - extra * shown);
     for (int i = 0; i < std::ssize(widths); ++i) {
         setColumnHidden(i + 1, widths[i] == 0);
         setColumnWidth(i + 1, widths[i] + extra);
@@ -112,23 +115,24 @@ void TableGrid::resizeEvent(QResizeEvent* event) {
 }
 
 void TableGrid::copySelectedRows() const {
-std::string text;
-for (int row = 0; row < model_.rowCount({}); ++row) {
-if (selectionModel()->isRowSelected(row)) text += tabbedRow(model_.table(), model_.table().rows[row]);
-}
-if (!text.empty()) QApplication::clipboard()->setText(qt(text));
+    std::string text;
+    for (int row = 0; row < model_.rowCount({}); ++row) {
+        if (selectionModel()->isRowSelected(row)) text += tabbedRow(model_.table(), model_.table().rows[row]);
+    }
+    if (!text.empty()) QApplication::clipboard()->setText(qt(text));
 }
 
 void TableGrid::copyTable() const {
-QApplication::clipboard()->setText(qt(tabbedTable(model_.table())));
+    QApplication::clipboard()->setText(qt(tabbedTable(model_.table())));
 }
 
 void TableGrid::contextMenuEvent(QContextMenuEvent* event) {
-auto* menu = new QMenu(this);
-menu->setAttribute(Qt::WA_DeleteOnClose);
-menu->addAction(tr("&Copy"), this, &TableGrid::copySelectedRows)->setEnabled(selectionModel()->hasSelection());
-menu->addAction(tr("Copy the &table"), this, &TableGrid::copyTable);
-menu->popup(event->globalPos());
+    auto* menu = new QMenu(this);
+    menu->setAttribute(Qt::WA_DeleteOnClose);
+    menu->addAction(tr("&Copy"), this, &TableGrid::copySelectedRows)
+        ->setEnabled(selectionModel()->hasSelection());
+    menu->addAction(tr("Copy the &table"), this, &TableGrid::copyTable);
+    menu->popup(event->globalPos());
 }
 
 } // namespace vramscope::ui

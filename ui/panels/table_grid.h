@@ -9,7 +9,7 @@ namespace vramscope::ui {
 
 /// A compact view of a TableModel, with bars behind its numbers.
 class TableGrid : public QTableView {
-Q_OBJECT
+    Q_OBJECT
 
 public:
     explicit TableGrid(TableModel& model);
@@ -18,9 +18,9 @@ public:
     void fitColumns();
     /// Whether the point is on the triangle that opens or closes a tree's row.
     bool isOnBranch(QPoint point) const;
-/// With tabs between the cells, as spreadsheets take them.
-void copySelectedRows() const;
-void copyTable() const;
+    /// With tabs between the cells, as spreadsheets take them.
+    void copySelectedRows() const;
+    void copyTable() const;
 
 protected:
     void resizeEvent(QResizeEvent* event) override;

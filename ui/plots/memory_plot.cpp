@@ -215,14 +215,18 @@ void MemoryPlot::refresh() {
                                      : std::vector<TotalsExtent>();
     for (const Series series : kAllSeries) {
         QCheckBox* box = switches_[static_cast<std::size_t>(series)];
-box->setChecked(view_.isShown(series));
-box->setEnabled(memory != nullptr &&
-                                                                valueOf(memory->peak, series) != kUnknown);
+        box->setChecked(view_.isShown(series));
+        box->setEnabled(memory != nullptr && valueOf(memory->peak, series) != kUnknown);
     }
 
     title_->setText(device ? tr("Memory · %1").arg(QString::fromStdString(deviceLabel(*device)))
                            : tr("Memory"));
 
+    const bool showsPhaseKey = height() > 12 * fontMetrics().height() && !view_.recording().phases.empty();
+    if (phaseKey_->isHidden() == showsPhaseKey) {
+        phaseKey_->setVisible(showsPhaseKey);
+        title_->parentWidget()->adjustSize();
+    }
     coloring_->setCurrentIndex(view_.blockColoring() ? 1 + static_cast<int>(*view_.blockColoring()) : 0);
     frameBytes(edges);
 
@@ -275,8 +279,6 @@ QString MemoryPlot::explanationAt(QPoint point) const {
 
 void MemoryPlot::resizeEvent(QResizeEvent*) {
     plot_->resize(size());
-    phaseKey_->setVisible(height() > 12 * fontMetrics().height());
-    title_->parentWidget()->adjustSize();
     refresh();
 }
 

@@ -3,8 +3,11 @@
 namespace vramscope::ui {
 namespace {
 
-/// The first four are from Paul Tol's light scheme. The rest were searched for, to differ under each kind of colour blindness.
-constexpr std::array<QRgb, Theme::kGroupColors> kColors{0x77AADD, 0xEE8866, 0x44BB99, 0xEEDD88, 0x77DDFF, 0xEEBB44, 0xBBEECC, 0x8888EE, 0xDD66BB, 0x88DD99, 0xBB8811, 0x449944};
+/// The first four are from Paul Tol's light scheme. The rest were searched for, to differ under each kind of
+/// colour blindness.
+constexpr std::array<QRgb, Theme::kGroupColors> kColors{0x77AADD, 0xEE8866, 0x44BB99, 0xEEDD88,
+                                                        0x77DDFF, 0xEEBB44, 0xBBEECC, 0x8888EE,
+                                                        0xDD66BB, 0x88DD99, 0xBB8811, 0x449944};
 
 } // namespace
 
@@ -38,7 +41,7 @@ QColor Theme::forGroup(int color) const {
 
 QColor Theme::forName(std::string_view name) {
     constexpr std::size_t kLightest = 7;
-return kColors[std::hash<std::string_view>{}(name.substr(0, 96)) % kLightest];
+    return kColors[std::hash<std::string_view>{}(name.substr(0, 96)) % kLightest];
 }
 
 } // namespace vramscope::ui

@@ -57,12 +57,13 @@ TimelinePainter::TimelinePainter(QPainter& painter, const QWidget& widget, const
     painter_.setFont(widget.font());
 }
 
-void TimelinePainter::drawText(const QRectF& box, const QString& text, const QColor& color) {
+void TimelinePainter::drawText(const QRectF& box, const QString& text, const QColor& color,
+                               Qt::TextElideMode cut) {
     const QRectF inner = box.adjusted(3, 0, -2, 0);
     painter_.setPen(color);
     painter_.drawText(
         inner, Qt::AlignVCenter | Qt::TextSingleLine | Qt::TextDontClip,
-        painter_.fontMetrics().elidedText(text.left(200), Qt::ElideRight, static_cast<int>(inner.width())));
+        painter_.fontMetrics().elidedText(text.left(200), cut, static_cast<int>(inner.width())));
 }
 
 void TimelinePainter::clipTo(const Row& row) {
@@ -135,7 +136,8 @@ void TimelinePainter::drawHeader(const Row& row) {
              theme_.muted);
     const int right = row.choice.isPinned ? row.pinButton().left() : Scale::kLeft;
     drawText(QRectF(kIndent, row.top, right - kIndent, row.laneHeight), row.label,
-             row.choice.isCollapsed ? theme_.muted : theme_.text);
+             row.choice.isCollapsed ? theme_.muted : theme_.text,
+             Qt::ElideMiddle); // Threads differ at the end.
     painter_.setFont(font);
     if (row.choice.isPinned) drawPin(row);
     if (!row.hasMoreLevels) return;

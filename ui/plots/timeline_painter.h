@@ -39,7 +39,8 @@ public:
 private:
     using Row = TimelineLayout::Row;
 
-    void drawText(const QRectF& box, const QString& text, const QColor& color);
+    void drawText(const QRectF& box, const QString& text, const QColor& color,
+                  Qt::TextElideMode cut = Qt::ElideRight);
     void clipTo(const Row& row);
     void drawHeader(const Row& row);
     void drawLanes(const Row& row);

@@ -16,7 +16,8 @@ QPalette paletteOf(bool isDark) {
     const QColor text(isDark ? 0xE4E7EC : 0x000000);
     const QColor faint(isDark ? 0x858D9B : 0x8A8A8A);
     QPalette palette(isDark ? QColor(0x363B46) : window, window);
-    for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText}) {
+    for (const auto role :
+         {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText}) {
         palette.setColor(role, text);
         palette.setColor(QPalette::Disabled, role, faint);
     }

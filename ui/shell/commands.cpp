@@ -2,7 +2,9 @@
 
 #include <QStandardPaths>
 
+#include <QDir>
 #include "capture/host/attach.h"
+#include "capture/host/installation.h"
 #include "capture/host/ranks.h"
 #include "capture/host/remote.h"
 #include "capture/host/s3.h"
@@ -11,18 +13,16 @@
 #include "core/formats/vrs/reader.h"
 #include "core/ingest/merge.h"
 #include "ui/dialogs/attach_dialog.h"
+#include "ui/dialogs/file_dialogs.h"
 #include "ui/dialogs/launch_dialog.h"
 #include "ui/dialogs/progress_dialog.h"
 #include "ui/dialogs/prompts.h"
+#include "ui/shell/exports.h"
 #include "ui/shell/preview_page.h"
 #include "ui/shell/ranks_page.h"
 #include "ui/shell/recent_files.h"
 #include "ui/shell/recording_page.h"
 #include "ui/state/qt_text.h"
-#include "ui/dialogs/file_dialogs.h"
-#include "capture/host/installation.h"
-#include <QDir>
-#include "ui/shell/exports.h"
 
 namespace vramscope::ui {
 
@@ -88,7 +88,8 @@ void Commands::detach() {
 void Commands::finishCapture() {
     detach();
     while (document_.isCapturing())
-        attempt(window_, tr("Detaching…"), [] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
+        attempt(window_, tr("Detaching…"),
+                [] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); });
 }
 
 void Commands::chooseAndOpen() {
@@ -108,8 +109,8 @@ RecordingPtr Commands::read(const QStringList& paths, bool showsPreview) {
         page.emplace(page_.parentWidget(), std::move(preview));
     RecordingPtr recording;
     Progress progress;
-    attempt(window_, 
-        QFileInfo(paths.last()).fileName(), [&] { recording = openRecording(files, {}, progress); },
+    attempt(
+        window_, QFileInfo(paths.last()).fileName(), [&] { recording = openRecording(files, {}, progress); },
         &progress);
     return recording;
 }
@@ -153,16 +154,15 @@ void Commands::open(const QStringList& named) {
 }
 
 void Commands::chooseAndOpenFolder() {
-    const QString path =
-        chooseFolder(window_, tr("Open a folder of ranks"));
+    const QString path = chooseFolder(window_, tr("Open a folder of ranks"));
     if (!path.isEmpty()) open({path});
 }
 
 bool Commands::openFolder(const QString& path, const QString& copiedFrom) {
     auto folder = std::make_shared<Folder>(path.toStdString());
     Progress progress;
-    if (!attempt(window_, 
-            QDir(path).dirName(), [&] { folder->refresh({}, progress); }, &progress))
+    if (!attempt(
+            window_, QDir(path).dirName(), [&] { folder->refresh({}, progress); }, &progress))
         return false;
     finishCapture();
     ranks_.setFolder(std::move(folder), copiedFrom);

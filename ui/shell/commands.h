@@ -11,13 +11,14 @@ class Exports;
 class RanksPage;
 class RecordingPage;
 
-/// Attaching, opening and closing, with the dialogs that go with them. A failure is shown and leaves the document as
-/// it was.
+/// Attaching, opening and closing, with the dialogs that go with them. A failure is shown and leaves the
+/// document as it was.
 class Commands : public QObject {
     Q_OBJECT
 
 public:
-    Commands(QWidget* window, Document& document, ViewState& view, RecordingPage& page, RanksPage& ranks, Exports& exports);
+    Commands(QWidget* window, Document& document, ViewState& view, RecordingPage& page, RanksPage& ranks,
+             Exports& exports);
 
     void chooseAndAttach();
     /// Of a launcher, the first rank. `host` is empty for this machine.
@@ -28,7 +29,7 @@ public:
     void chooseAndOpen();
     void chooseAndOpenFolder();
     void chooseAndOpenS3();
-void openSample();
+    void openSample();
     /// A file, a folder, or a snapshot and a trace of one run.
     void open(const QStringList& paths);
     /// Opens the file on show again, together with another.
@@ -43,21 +44,20 @@ void openSample();
     bool closeRecording();
 
 private:
-/// Null if it failed or was cancelled.
+    /// Null if it failed or was cancelled.
     RecordingPtr read(const QStringList& paths, bool showsPreview = false);
     bool openFolder(const QString& path, const QString& copiedFrom);
     /// Empty if it failed.
     QStringList localCopies(const QStringList& paths);
     bool mayLetGo();
     void finishCapture();
-    
 
     QWidget* window_;
     Document& document_;
     ViewState& view_;
     RecordingPage& page_;
     RanksPage& ranks_;
-Exports& exports_;
+    Exports& exports_;
 };
 
 } // namespace vramscope::ui

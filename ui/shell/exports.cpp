@@ -28,19 +28,21 @@ QString suggestedName(const Metadata& metadata) {
 
 } // namespace
 
-Exports::Exports(QWidget* window, Document& document, const ViewState& view, RecordingPage& page, const RanksPage& ranks)
+Exports::Exports(QWidget* window, Document& document, const ViewState& view, RecordingPage& page,
+                 const RanksPage& ranks)
     : window_(window), document_(document), view_(view), page_(page), ranks_(ranks) {}
 
 QString Exports::choosePath(const QString& title, const QString& suffix) {
     const QString file = QFileInfo(document_.path()).fileName();
-    QString stem = !document_.isOpen() ? "ranks" : file.isEmpty() ? suggestedName(view_.recording().metadata)
-                                  : QString(file).remove(QRegularExpression(R"(\.\w+(\.gz)?$)"));
+    QString stem = !document_.isOpen() ? "ranks"
+                   : file.isEmpty()    ? suggestedName(view_.recording().metadata)
+                                       : QString(file).remove(QRegularExpression(R"(\.\w+(\.gz)?$)"));
     if (stem + "." + suffix == file && suffix != "vrs") stem += "-exported"; // Not over the user's own file.
     return chooseOutput(window_, title, stem, suffix);
 }
 
 bool Exports::write(const QString& path, const std::function<void(const std::string&)>& writer,
-                     Progress* progress) {
+                    Progress* progress) {
     if (path.isEmpty()) return false;
     // Nothing that we write holds all that another program's file did.
     const auto isTarget = [&path](const QString& source) {
@@ -51,8 +53,8 @@ bool Exports::write(const QString& path, const std::function<void(const std::str
         showError(window_, tr("%1 is the file that is open. Choose another name.").arg(path));
         return false;
     }
-    if (!attempt(window_, 
-            progress != nullptr ? QFileInfo(path).fileName() : tr("Writing…"),
+    if (!attempt(
+            window_, progress != nullptr ? QFileInfo(path).fileName() : tr("Writing…"),
             [&] { writer(path.toStdString()); }, progress))
         return false;
     startDialogsAt(path);

@@ -45,13 +45,15 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
     addAction(actions.backToRanks);
     addActions({actions.attach, actions.launch, actions.open});
     addSeparator();
-    // A file needs the room for its name.
-    for (QAction* action : {actions.follow, actions.detach}) {
+    // There is no room for all three beside the name.
+    for (QAction* action : {actions.follow, actions.detach, actions.compare}) {
         auto* button = new QToolButton;
         button->setDefaultAction(action);
         QAction* place = addWidget(button);
         connect(&document, &Document::changed, place,
-                [place, &document] { place->setVisible(document.isCapturing()); });
+                [place, &document, isForLive = action != actions.compare] {
+                    place->setVisible(document.isCapturing() == isForLive);
+                });
     }
     addWidget(state_);
     addWidget(title_);
@@ -117,7 +119,7 @@ void MainToolbar::refreshChoices() {
     while (device_->count() > index) device_->removeItem(index);
     device_->setCurrentIndex(device_->findData(view_.device().value_or(kCpu)));
     devicePlace_->setVisible(index > 0);
-axis_->setCurrentIndex(view_.axis().isByIndex() ? 1 : 0);
+    axis_->setCurrentIndex(view_.axis().isByIndex() ? 1 : 0);
 }
 
 } // namespace vramscope::ui

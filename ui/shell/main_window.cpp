@@ -8,6 +8,7 @@
 #include <QStackedWidget>
 #include <QStatusBar>
 
+#include <QSettings>
 #include "core/base/text.h"
 #include "ui/dialogs/prompts.h"
 #include "ui/shell/main_toolbar.h"
@@ -15,7 +16,6 @@
 #include "ui/shell/recording_page.h"
 #include "ui/shell/start_page.h"
 #include "ui/state/qt_text.h"
-#include <QSettings>
 
 namespace vramscope::ui {
 namespace {
@@ -31,10 +31,14 @@ QStringList droppedFiles(const QDropEvent& event) {
 MainWindow::MainWindow()
     : page_(new RecordingPage(view_)),
       ranks_(new RanksPage),
-      exports_(this, document_, view_, *page_, *ranks_), commands_(this, document_, view_, *page_, *ranks_, exports_), actions_(*this, commands_, exports_, view_, *page_), toolbar_(new MainToolbar(actions_, document_, view_)),
+      exports_(this, document_, view_, *page_, *ranks_),
+      commands_(this, document_, view_, *page_, *ranks_, exports_),
+      actions_(*this, commands_, exports_, view_, *page_),
+      toolbar_(new MainToolbar(actions_, document_, view_)),
       pages_(new QStackedWidget),
       status_(new QLabel) {
-    auto* start = new StartPage({actions_.attach, actions_.launch, actions_.open, actions_.openFolder}, actions_.sample);
+    auto* start = new StartPage({actions_.attach, actions_.launch, actions_.open, actions_.openFolder},
+                                actions_.sample);
     pages_->addWidget(start);
     pages_->addWidget(page_);
     pages_->addWidget(ranks_);
@@ -46,12 +50,13 @@ MainWindow::MainWindow()
     statusBar()->addWidget(status_, 1);
     setAcceptDrops(true);
     resize(QSize(1500, 940).boundedTo(screen()->availableSize()));
-restoreGeometry(QSettings().value("geometry").toByteArray());
+    restoreGeometry(QSettings().value("geometry").toByteArray());
 
     connect(start, &StartPage::fileChosen, this, [this](const QString& path) { commands_.open({path}); });
-    connect(&exports_, &Exports::wrote, this, [this](const QString& path) { statusBar()->showMessage(tr("Wrote %1").arg(path), 5000); });
-connect(actions_.openRanks, &QAction::triggered, ranks_, &RanksPage::openChosenRanks);
-connect(&document_, &Document::changed, this, &MainWindow::refresh);
+    connect(&exports_, &Exports::wrote, this,
+            [this](const QString& path) { statusBar()->showMessage(tr("Wrote %1").arg(path), 5000); });
+    connect(actions_.openRanks, &QAction::triggered, ranks_, &RanksPage::openChosenRanks);
+    connect(&document_, &Document::changed, this, &MainWindow::refresh);
     connect(&view_, &ViewState::followingChanged, this, &MainWindow::refresh);
     connect(&view_, &ViewState::comparisonChanged, this, &MainWindow::refresh);
     connect(ranks_, &RanksPage::folderChanged, this, &MainWindow::refresh);
@@ -76,7 +81,7 @@ void MainWindow::refresh() {
     pages_->setCurrentIndex(isOpen ? 1 : folder != nullptr ? 2 : 0);
     actions_.close->setEnabled(isOpen || folder != nullptr);
     actions_.exports.first()->setEnabled(isOpen || folder != nullptr);
-actions_.openRanks->setVisible(!isOpen && folder != nullptr);
+    actions_.openRanks->setVisible(!isOpen && folder != nullptr);
     actions_.backToRanks->setVisible(isOpen && folder != nullptr);
     actions_.endComparison->setVisible(view_.earlierRun() != nullptr);
     toolbar_->setVisible(isOpen);
@@ -122,7 +127,7 @@ QString MainWindow::statusText() const {
 
 void MainWindow::closeEvent(QCloseEvent* event) {
     QSettings().setValue("geometry", saveGeometry());
-event->setAccepted(commands_.close());
+    event->setAccepted(commands_.close());
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {

@@ -2,9 +2,9 @@
 
 #include <QMainWindow>
 
-#include "ui/shell/menus/actions.h"
 #include "ui/shell/commands.h"
 #include "ui/shell/exports.h"
+#include "ui/shell/menus/actions.h"
 
 class QLabel;
 class QStackedWidget;
@@ -36,7 +36,7 @@ private:
     RecordingPage* page_;
     RanksPage* ranks_;
     Exports exports_;
-Commands commands_;
+    Commands commands_;
     Actions actions_;
     QToolBar* toolbar_;
     QStackedWidget* pages_;

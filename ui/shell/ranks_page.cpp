@@ -6,8 +6,8 @@
 #include <QPushButton>
 
 #include "core/base/text.h"
-#include "ui/state/qt_text.h"
 #include "ui/panels/remembered_splitter.h"
+#include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
 namespace {
@@ -46,10 +46,10 @@ RanksPage::RanksPage()
     row->addWidget(title_, 1);
     row->addWidget(open_);
     auto* costs = new RememberedSplitter(Qt::Horizontal, {operatorGrid_, kernelGrid_});
-costs->arrange("rankCosts", {5500, 4500});
-auto* tables = new RememberedSplitter(Qt::Vertical, {rankGrid_, costs});
-tables->arrange("rankRows", {4000, 6000});
-auto* layout = new QVBoxLayout(this);
+    costs->arrange("rankCosts", {5500, 4500});
+    auto* tables = new RememberedSplitter(Qt::Vertical, {rankGrid_, costs});
+    tables->arrange("rankRows", {4000, 6000});
+    auto* layout = new QVBoxLayout(this);
     layout->addLayout(row);
     layout->addWidget(verdict_);
     layout->addWidget(tables, 1);
@@ -78,16 +78,16 @@ void RanksPage::setFolder(std::shared_ptr<const Folder> folder, const QString& c
     job_.cancel();
     watch_.stop();
     folder_ = std::move(folder);
-copiedFrom_ = copiedFrom;
+    copiedFrom_ = copiedFrom;
     iteration_->clear();
     emit folderChanged();
     if (!folder_) return;
     showIterations();
-if (copiedFrom.isEmpty()) watch_.start(kWatchPeriodMs);
+    if (copiedFrom.isEmpty()) watch_.start(kWatchPeriodMs);
 }
 
 QString RanksPage::name() const {
-return copiedFrom_.isEmpty() ? qt(folder_->path()) : copiedFrom_;
+    return copiedFrom_.isEmpty() ? qt(folder_->path()) : copiedFrom_;
 }
 
 // By asking, since notifications do not cross network file systems, which is where ranks write.
@@ -134,8 +134,9 @@ void RanksPage::showIterations() {
 
 void RanksPage::showIteration() {
     const Iteration& iteration = this->iteration();
-    title_->setText((copiedFrom_.isEmpty() ? tr("%1 in %2, which is being watched") : tr("%1, downloaded from %2"))
-                        .arg(qt(formatCount(std::ssize(iteration.ranks), "rank")), name()));
+    title_->setText(
+        (copiedFrom_.isEmpty() ? tr("%1 in %2, which is being watched") : tr("%1, downloaded from %2"))
+            .arg(qt(formatCount(std::ssize(iteration.ranks), "rank")), name()));
     const std::string verdict = joined(iteration.verdict(), " ");
     verdict_->setText(iteration.ranks.empty() ? tr("There are no recordings, snapshots or traces here yet.")
                                               : qt(verdict));

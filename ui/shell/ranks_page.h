@@ -23,9 +23,9 @@ public:
 
     /// Null closes it. A download, which has `copiedFrom`, is not watched.
     void setFolder(std::shared_ptr<const Folder> folder, const QString& copiedFrom = {});
-QString name() const;
+    QString name() const;
     const std::shared_ptr<const Folder>& folder() const { return folder_; }
-void openChosenRanks();
+    void openChosenRanks();
 
 signals:
     void folderChanged();
@@ -40,7 +40,7 @@ private:
     const Iteration& iteration() const;
 
     std::shared_ptr<const Folder> folder_;
-QString copiedFrom_;
+    QString copiedFrom_;
     std::vector<Iteration> iterations_;
     TableModel ranks_, operators_, kernels_;
     QComboBox* iteration_;

@@ -30,22 +30,22 @@ RecordingPage::RecordingPage(ViewState& view) : view_(view) {
     auto* memory = new MemoryPlot(view);
     auto* timeline = timeline_ = new Timeline(view);
     auto* rows = new RememberedSplitter(Qt::Vertical, {memory, timeline, tabs_});
-layout->addWidget(strip);
+    layout->addWidget(strip);
     layout->addWidget(rows, 1);
     connect(&view, &ViewState::replaced, this, [=, &view] {
         const Recording& recording = view.recording();
         const bool isImported = recording.metadata.isImported();
-        strip->setVisible(!isImported || !recording.steps().empty());
+        strip->setVisible(!isImported || recording.steps().size() > 1);
         timeline->setVisible(!isImported || !recording.steps().empty() || !recording.tracks.empty());
         memory->setCollapsed(isImported && recording.memory.empty());
         if (isImported && !recording.metadata.hasKernels) {
-rows->arrange("rowsOfMemory", {5500, 1, 4000});
-} else if (recording.metadata.hasMemory) {
-rows->arrange("rows", {3300, 3500, 3200});
-} else {
-rows->arrange("rowsOfTime", {1, 6200, 3600});
-}
-});
+            rows->arrange("rowsOfMemory", {5500, 1, 4000});
+        } else if (recording.metadata.hasMemory) {
+            rows->arrange("rows", {3300, 3500, 3200});
+        } else {
+            rows->arrange("rowsOfTime", {1, 6200, 3600});
+        }
+    });
 }
 
 QByteArray RecordingPage::toPng() {

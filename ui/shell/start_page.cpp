@@ -31,9 +31,9 @@ StartPage::StartPage(const QList<QAction*>& actions, QAction* sample)
         buttons->addWidget(button);
     }
     layout->addLayout(buttons);
-auto* sampleButton = new QPushButton(tr("Try the sample: a training job with a leak"));
-connect(sampleButton, &QPushButton::clicked, sample, &QAction::trigger);
-layout->addWidget(sampleButton);
+    auto* sampleButton = new QPushButton(tr("Try the sample: a training job with a leak"));
+    connect(sampleButton, &QPushButton::clicked, sample, &QAction::trigger);
+    layout->addWidget(sampleButton);
     layout->addWidget(heading_);
     layout->addWidget(files_);
     files_->setTextElideMode(Qt::ElideMiddle);

@@ -18,7 +18,8 @@ TimeRange padded(TimeRange range) {
 } // namespace
 
 QStringList groupByTitles() {
-return {QObject::tr("By site"), QObject::tr("By module"), QObject::tr("By category"), QObject::tr("By stream")};
+    return {QObject::tr("By site"), QObject::tr("By module"), QObject::tr("By category"),
+            QObject::tr("By stream")};
 }
 
 ViewState::ViewState() : recording_(std::make_shared<const Recording>()) {}

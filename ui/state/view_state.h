@@ -81,7 +81,7 @@ public:
     void setQuery(const std::string& query);
     /// Where else the job's source files may be.
     const std::string& sourceFolder() const { return sourceFolder_; }
-void setSourceFolder(std::string folder) { sourceFolder_ = std::move(folder); }
+    void setSourceFolder(std::string folder) { sourceFolder_ = std::move(folder); }
 
     std::optional<Timestamp> cursor() const { return cursor_; }
     void setCursor(std::optional<Timestamp> time);

@@ -1,8 +1,8 @@
 #include <csignal>
 
-#include "app/cli/capture/files.h"
 #include "app/cli/capture/modes.h"
 #include "app/cli/capture/signals.h"
+#include "app/cli/capture/window_writer.h"
 #include "app/cli/commands.h"
 #include "capture/host/windows/windowed_job.h"
 #include "core/base/text.h"

@@ -4,9 +4,9 @@
 #include <QMenuBar>
 
 #include "ui/shell/commands.h"
-#include "ui/shell/recent_files.h"
 #include "ui/shell/exports.h"
 #include "ui/shell/menus/menus.h"
+#include "ui/shell/recent_files.h"
 
 namespace vramscope::ui {
 namespace {
@@ -17,7 +17,7 @@ void addRecentFiles(QMenu* parent, Commands& commands) {
         menu->clear();
         for (const QString& path : recent_files::list()) {
             addEntry(menu, "recent", QString(path).replace('&', "&&"), {},
-                [&commands, path] { commands.open({path}); });
+                     [&commands, path] { commands.open({path}); });
         }
         menu->setEnabled(!menu->isEmpty());
     });
@@ -25,35 +25,38 @@ void addRecentFiles(QMenu* parent, Commands& commands) {
 
 } // namespace
 
-Actions::Actions(QMainWindow& window, Commands& commands, Exports& writer, ViewState& view, RecordingPage& page) {
+Actions::Actions(QMainWindow& window, Commands& commands, Exports& writer, ViewState& view,
+                 RecordingPage& page) {
     const auto tr = [](const char* text) { return QObject::tr(text); };
     QMenu* file = window.menuBar()->addMenu(tr("&File"));
-    open = addEntry(file, "open", tr("&Open…"), QKeySequence::Open, [&commands] { commands.chooseAndOpen(); });
+    open =
+        addEntry(file, "open", tr("&Open…"), QKeySequence::Open, [&commands] { commands.chooseAndOpen(); });
     openFolder = addEntry(file, "openFolder", tr("Open &folder…"), {"Ctrl+K"},
-                     [&commands] { commands.chooseAndOpenFolder(); });
+                          [&commands] { commands.chooseAndOpenFolder(); });
     addEntry(file, "openS3", tr("Open from S&3…"), {}, [&commands] { commands.chooseAndOpenS3(); });
     addRecentFiles(file, commands);
     join = addEntry(file, "join", tr("&Add snapshot or trace…"), {"Ctrl+Shift+O"},
-               [&commands] { commands.chooseAndJoin(); });
-    QAction* compare = addEntry(file, "compare", tr("Co&mpare with an earlier run…"), {"Ctrl+M"},
-                           [&commands] { commands.chooseAndCompare(); });
+                    [&commands] { commands.chooseAndJoin(); });
+    compare = addEntry(file, "compare", tr("Co&mpare with an earlier run…"), {"Ctrl+M"},
+                       [&commands] { commands.chooseAndCompare(); });
+    compare->setIconText(tr("Compare…"));
     endComparison =
         addEntry(file, "endComparison", tr("Stop comparin&g"), {}, [&view] { view.compareWith(nullptr); });
     openRanks = addEntry(file, "openRanks", tr("Open the chosen ran&ks"), {}, [] {});
-backToRanks = addEntry(file, "backToRanks", tr("&Back to the ranks"), QKeySequence::Back,
-                      [&commands] { commands.closeRecording(); });
+    backToRanks = addEntry(file, "backToRanks", tr("&Back to the ranks"), QKeySequence::Back,
+                           [&commands] { commands.closeRecording(); });
     backToRanks->setIconText(tr("← Ranks"));
     save = addEntry(file, "save", tr("&Save…"), QKeySequence::Save, [&writer] { writer.save(); });
     file->addSeparator();
     exports = {
         addEntry(file, "exportHtml", tr("Export &HTML report…"), {"Ctrl+E"},
-            [&writer] { writer.exportHtml(); }),
+                 [&writer] { writer.exportHtml(); }),
         addEntry(file, "exportPng", tr("Export view as &PNG…"), {"Ctrl+Shift+E"},
-            [&writer] { writer.exportPng(); }),
+                 [&writer] { writer.exportPng(); }),
         addEntry(file, "exportCsv", tr("Export table as CS&V…"), {}, [&writer] { writer.exportCsv(); }),
         addEntry(file, "exportTrace", tr("Export Chrome &trace…"), {}, [&writer] { writer.exportTrace(); }),
         addEntry(file, "exportSnapshot", tr("Export PyTorch s&napshot…"), {},
-            [&writer] { writer.exportSnapshot(); })};
+                 [&writer] { writer.exportSnapshot(); })};
     file->addSeparator();
     close = addEntry(file, "close", tr("&Close"), {"Ctrl+W"}, [&commands] { commands.close(); });
     addEntry(file, "quit", tr("&Quit"), {"Ctrl+Q"}, [&window] { window.close(); });
@@ -63,11 +66,12 @@ backToRanks = addEntry(file, "backToRanks", tr("&Back to the ranks"), QKeySequen
     QMenu* go = window.menuBar()->addMenu(tr("&Go"));
     QMenu* capture = window.menuBar()->addMenu(tr("&Capture"));
     attach = addEntry(capture, "attach", tr("&Attach to process…"), {"Ctrl+T"},
-                 [&commands] { commands.chooseAndAttach(); });
-    launch = addEntry(capture, "launch", tr("&Launch…"), {"Ctrl+L"}, [&commands] { commands.chooseAndLaunch(); });
+                      [&commands] { commands.chooseAndAttach(); });
+    launch =
+        addEntry(capture, "launch", tr("&Launch…"), {"Ctrl+L"}, [&commands] { commands.chooseAndLaunch(); });
     capture->addSeparator();
     follow = addEntry(capture, "follow", tr("&Follow"), Qt::Key_Space,
-                 [&view] { view.setFollowing(!view.isFollowing()); });
+                      [&view] { view.setFollowing(!view.isFollowing()); });
     follow->setCheckable(true);
     follow->setToolTip(
         tr("Keep the newest data in view (Space). Pausing this does not pause the recording."));
@@ -83,7 +87,8 @@ backToRanks = addEntry(file, "backToRanks", tr("&Back to the ranks"), QKeySequen
     needRecording += fillGoMenu(go, view, page);
 
     QMenu* help = window.menuBar()->addMenu(tr("&Help"));
-    sample = addEntry(help, "sample", tr("Open the &sample recording"), {}, [&commands] { commands.openSample(); });
+    sample = addEntry(help, "sample", tr("Open the &sample recording"), {},
+                      [&commands] { commands.openSample(); });
     fillHelpMenu(help, window);
 }
 

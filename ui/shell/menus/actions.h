@@ -16,9 +16,9 @@ struct Actions {
     Actions(QMainWindow& window, Commands& commands, Exports& writer, ViewState& view, RecordingPage& page);
 
     QAction *attach, *launch, *open, *openFolder, *follow, *detach, *save, *join, *close;
-    QAction *sample, *openRanks, *backToRanks, *endComparison;
+    QAction *sample, *openRanks, *backToRanks, *compare, *endComparison;
     QAction *search, *nextMatch, *previousMatch; // The search box acts on these.
-    QList<QAction*> exports; // The HTML report comes first.
+    QList<QAction*> exports;                     // The HTML report comes first.
     /// Those that mean nothing while no recording is open.
     QList<QAction*> needRecording;
 };

@@ -21,8 +21,7 @@ void showGestures(QWidget* window) {
         rows += "<tr><td><nobr><b>" + gesture + "</b></nobr></td><td><nobr>" + effect + "</nobr></td></tr>";
     QMessageBox(QMessageBox::NoIcon, QObject::tr("Mouse and keys"),
                 "<table cellspacing=6>" + rows + "</table><p>" +
-                    QObject::tr("The menus show the keys. W, A, S and D move the view, and 1 to 9 open tabs.") +
-                    "</p>",
+                    QObject::tr("W, A, S and D move the view. The menus show the other keys.") + "</p>",
                 QMessageBox::Close, window)
         .exec();
 }
@@ -40,7 +39,8 @@ void showAbout(QWidget* window) {
 } // namespace
 
 void fillHelpMenu(QMenu* menu, QWidget& window) {
-    addEntry(menu, "gestures", QObject::tr("&Mouse and keys"), Qt::Key_F1, [&window] { showGestures(&window); });
+    addEntry(menu, "gestures", QObject::tr("&Mouse and keys"), Qt::Key_F1,
+             [&window] { showGestures(&window); });
     addEntry(menu, "about", QObject::tr("&About"), {}, [&window] { showAbout(&window); });
 }
 

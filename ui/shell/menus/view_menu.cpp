@@ -44,7 +44,9 @@ void addOneOf(QMenu* menu, const QStringList& texts, int chosen, const std::func
 void addTabs(QMenu* menu, ViewState& view, AnswerTabs& tabs) {
     const QStringList titles = AnswerTabs::titles();
     for (int tab = 0; tab < titles.size(); ++tab) {
-        const QKeySequence keys = tab < 9 ? Qt::Key_1 + tab : tab == AnswerTabs::Findings ? Qt::Key_Exclam : 0;
+        const QKeySequence keys = tab < 9                       ? Qt::Key_1 + tab
+                                  : tab == AnswerTabs::Findings ? Qt::Key_Exclam
+                                                                : 0;
         addEntry(menu, "tab", titles[tab], keys,
                  [&tabs, tab] { tabs.open(static_cast<AnswerTabs::Tab>(tab)); });
     }
@@ -67,7 +69,8 @@ void addDevices(QMenu* menu, ViewState& view) {
 }
 
 void addMemoryEntries(QMenu* menu, ViewState& view) {
-    addSubmenu(menu, "devices", QObject::tr("&Device"), [&view](QMenu* choices) { addDevices(choices, view); });
+    addSubmenu(menu, "devices", QObject::tr("&Device"),
+               [&view](QMenu* choices) { addDevices(choices, view); });
     addSubmenu(menu, "curves", QObject::tr("&Curves"), [&view](QMenu* choices) {
         for (const Series series : kAllSeries)
             addChoice(choices, nameOf(series), view.isShown(series),

@@ -1,0 +1,70 @@
+#include "app/cli/capture/window_writer.h"
+
+#include <filesystem>
+
+#include "app/cli/capture/files.h"
+#include "app/cli/commands.h"
+#include "core/base/text.h"
+#include "core/formats/vrs/writer.h"
+
+namespace vramscope::cli {
+namespace {
+
+std::string folderOf(const Window& window) {
+    return "iteration_" + std::to_string(window.stepsDone) + (window.isFailure ? "_exit" : "");
+}
+
+} // namespace
+
+WindowWriter::WindowWriter(Destination& destination, std::set<Extra> extras)
+    : destination_(destination),
+      extras_(std::move(extras)),
+      queue_(std::clamp(std::thread::hardware_concurrency() / 4, 1U, 4U)) {}
+
+void WindowWriter::add(Window window) {
+    constexpr std::size_t kMostWaitingBytes = std::size_t{1} << 30;
+    if (waitingBytes_ > kMostWaitingBytes && !window.isFailure) {
+        anyFailed_ = true;
+        return say("left out " + folderOf(window) + " of rank " + std::to_string(window.rank) +
+                   ", because windows come faster than they can be written. Raise --every.");
+    }
+    const std::size_t bytes = window.excerpt.bytes();
+    waitingBytes_ += bytes;
+    // For a second failure in one step, or a rank that torchrun has started again.
+    const int number = ++timesWritten_[{window.stepsDone, window.rank, window.isFailure}];
+    queue_.add([this, bytes, number, window = std::move(window)]() mutable {
+        try {
+            write(window, number);
+        } catch (const std::exception& error) {
+            anyFailed_ = true;
+            say(std::string(error.what()) + " The job runs on.");
+        }
+        waitingBytes_ -= bytes;
+    });
+}
+
+void WindowWriter::write(Window& window, int number) {
+    const RecordingPtr recording = window.excerpt.build();
+    const std::string folder = std::filesystem::path(destination_.localPath()) / folderOf(window);
+    requireFolder(folder);
+    const std::string path = folder + "/rank" + std::to_string(window.rank) +
+                             (number > 1 ? "_" + std::to_string(number) : "") + ".vrs";
+    vrs::save(*recording, path);
+    destination_.deliver(path, remarkOn(*recording));
+    if (recording->droppedEvents > 0)
+        say("note: it lacks " + formatCount(recording->droppedEvents, "dropped event") + ".");
+
+    std::set<Extra> extras = extras_;
+    std::erase_if(extras, [&window](Extra extra) {
+        const unsigned purpose = extra == Extra::Snapshot ? Window::kMemory : Window::kKernels;
+        return extra != Extra::Html && (window.purposes & purpose) == 0;
+    });
+    if (!writeExtras(*recording, path, extras, destination_)) anyFailed_ = true;
+}
+
+bool WindowWriter::finish() {
+    queue_.finish();
+    return !anyFailed_;
+}
+
+} // namespace vramscope::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "app/cli/capture/destination.h"
+#include "app/cli/capture/request.h"
+
+namespace vramscope::cli {
+
+/// Builds and writes windows on threads of its own.
+class WindowWriter {
+public:
+    WindowWriter(Destination& destination, std::set<Extra> extras);
+
+    void add(Window window);
+    /// Waits for them. False if one is missing.
+    bool finish();
+    bool hasTakenAny() const { return !timesWritten_.empty(); }
+
+private:
+    void write(Window& window, int number);
+
+    Destination& destination_;
+    std::set<Extra> extras_;
+    std::map<std::tuple<std::int64_t, std::int64_t, bool>, int> timesWritten_;
+    std::atomic<std::size_t> waitingBytes_ = 0;
+    std::atomic<bool> anyFailed_ = false;
+    WorkQueue queue_;
+};
+
+} // namespace vramscope::cli
