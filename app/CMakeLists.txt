@@ -20,6 +20,7 @@ add_executable(vramscope
     cli/window_commands.cpp)
 target_link_libraries(vramscope PRIVATE
     vramscope_host vramscope_report vramscope_resources CLI11::CLI11 nlohmann_json::nlohmann_json)
+vramscope_batch(vramscope)
 target_compile_definitions(vramscope PRIVATE VRAMSCOPE_VERSION="${PROJECT_VERSION}")
 
 if(VRAMSCOPE_GUI)

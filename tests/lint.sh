@@ -14,5 +14,10 @@ sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 "$venv/bin/mypy" --cache-dir "$VRAMSCOPE_CACHE/mypy"
 # Version 22 does not search the system's headers, which makes it five times as fast.
 tidy=$(command -v clang-tidy-22 || command -v clang-tidy)
-sources '*.cpp' | xargs -0 -n 1 -P "$(nproc)" "$tidy" -p build/release --quiet 2> >(grep -v 'warnings\? generated' >&2)
+# It reads the build's batches of files, and then the files that are in none.
+mapfile -t batches < <(sed -n 's/^ *"file": "\(.*unity_.*\)".*/\1/p' build/release/compile_commands.json)
+{
+    printf '%s\0' "${batches[@]}"
+    sources '*.cpp' | grep -zvxFf <(sed -n "s|^#include \"$root/\(.*\)\"|\1|p" "${batches[@]}")
+} | xargs -0 -n 1 -P "$(nproc)" "$tidy" -p build/release --quiet 2> >(grep -v 'warnings\? generated' >&2)
 echo "The linters found nothing."

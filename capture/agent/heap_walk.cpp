@@ -130,7 +130,7 @@ void HeapWalk::lookAhead() {
         return;
     }
     const python::WithoutGil released;
-    milestones_ = {head_};
+    milestones_.assign(1, head_);
     // Where the job has just freed a node, the copies disagree. New ones will not.
     for (int tries = 0; tries < 100 && !mustStop; ++tries) {
         Memory memory;

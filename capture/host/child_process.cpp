@@ -35,10 +35,11 @@ ChildProcess::ChildProcess(const Command& command) {
         throw Error("Cannot use the folder " + command.folder + ": " + describeErrno(errno) + ".");
     }
     std::vector<std::string> words = command.words;
+    // posix_spawn cannot change the folder before glibc 2.29.
+    if (!command.folder.empty()) words.insert(words.begin(), {"/usr/bin/env", "--chdir=" + command.folder});
     std::vector<std::string> environment = environmentWith(command.environment);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    if (!command.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
     for (const auto& [fd, target] : {std::pair(command.inputFd, STDIN_FILENO),
                                      {command.outputFd, STDOUT_FILENO},
                                      {command.errorFd, STDERR_FILENO}}) {

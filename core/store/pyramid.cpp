@@ -5,7 +5,7 @@
 namespace vramscope {
 namespace {
 
-constexpr Duration kSketchParts = 64;
+constexpr Duration kExtentsInPage = 64;
 /// With no more than this in view, every event is counted to its own column.
 constexpr std::size_t kExactEvents = 16 * kPageRows;
 
@@ -43,7 +43,7 @@ std::shared_ptr<const Pyramid::Sketch> Pyramid::sketchOf(const MemoryEvents& eve
                                                          const Summary& page) const {
     if (const auto known = sketches_->find(page.last)) return std::static_pointer_cast<const Sketch>(known);
     auto sketch = std::make_shared<Sketch>();
-    const Duration part = page.time.duration() / kSketchParts;
+    const Duration part = page.time.duration() / kExtentsInPage;
     for (std::size_t i = page.first; i < page.last; ++i) {
         const MemoryEvent& event = events.inPlace(i);
         if (sketch->empty() || event.time > sketch->back().time.start + part) sketch->emplace_back();

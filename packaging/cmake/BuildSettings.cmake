@@ -28,9 +28,18 @@ if(VRAMSCOPE_SANITIZERS)
     target_link_options(vramscope_options INTERFACE -fsanitize=${VRAMSCOPE_SANITIZERS})
 endif()
 
+# Most of a file's compile time goes to headers, so a release compiles a target's files in batches. Other builds
+# compile each by itself, which finds a missing include.
+function(vramscope_batch target)
+    if(CMAKE_BUILD_TYPE STREQUAL Release)
+        set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+    endif()
+endfunction()
+
 # vramscope_layer(NAME SOURCES ... [USES ...] [PRIVATE ...]) defines the static library vramscope_NAME.
 function(vramscope_layer name)
     cmake_parse_arguments(LAYER "" "" "SOURCES;USES;PRIVATE" ${ARGN})
     add_library(vramscope_${name} STATIC ${LAYER_SOURCES})
     target_link_libraries(vramscope_${name} PUBLIC vramscope_options ${LAYER_USES} PRIVATE ${LAYER_PRIVATE})
+    vramscope_batch(vramscope_${name})
 endfunction()

@@ -98,10 +98,10 @@ def test_each_package_attaches_with_its_own_agent(prefix, out, tmp_path):
 
 
 @pytest.mark.parametrize("prefix", ["from_deb", *PORTABLE], indirect=True)
-def test_each_package_has_the_python_package(prefix, out, tmp_path):
+def test_each_package_has_the_python_package(prefix, tmp_path):
     source = "import sys, torch, vramscope\nwith vramscope.profile(sys.argv[1]): torch.ones(8).cumsum(0)"
-    output(JOB_PYTHON, "-c", source, out, env={"PYTHONPATH": python_path(prefix)}, cwd=tmp_path, timeout=PATIENCE)
-    assert "aten::cumsum" in [row["name"] for row in summary_of(out)["operators"]]
+    output(JOB_PYTHON, "-c", source, tmp_path, env={"PYTHONPATH": python_path(prefix)}, cwd=tmp_path, timeout=PATIENCE)
+    assert "aten::cumsum" in [row["name"] for row in summary_of(tmp_path / "rank0.vrs")["operators"]]
 
 
 @pytest.mark.parametrize("prefix", ["from_deb", *PORTABLE], indirect=True)
@@ -173,10 +173,9 @@ def test_attaching_to_a_real_job_that_runs_on_glibc_2_28(from_tarball, out, tmp_
 
 def test_the_deb_depends_on_every_library_that_it_needs(deb, from_deb):
     depends = {entry.split()[0] for entry in output("dpkg-deb", "--field", deb, "Depends").split(",")}
-    for path in [*(from_deb / "bin").iterdir(), from_deb / AGENT]:
-        for library in needed_by(path):
-            owners = output("dpkg-query", "--search", f"*/x86_64-linux-gnu/{library}").splitlines()
-            assert depends & {owner.split(":")[0] for owner in owners}, library
+    needed = set().union(*map(needed_by, [*(from_deb / "bin").iterdir(), from_deb / AGENT]))
+    assert "libQt6Widgets.so.6" in needed
+    assert needed <= {Path(file).name for file in output("dpkg-query", "--listfiles", *depends).splitlines()}
 
 
 def test_the_deb_draws_its_sample_and_knows_the_desktop(from_deb, tmp_path):

@@ -20,9 +20,9 @@ std::vector<Segment> finalSegmentsOf(const DeviceMemory& memory) {
     return std::move(layout.segments);
 }
 
-class Exporter {
+class SnapshotExporter {
 public:
-    Exporter(const Recording& recording, Output& output, Progress& progress)
+    SnapshotExporter(const Recording& recording, Output& output, Progress& progress)
         : recording_(recording), out_(output), progress_(progress) {}
 
     /// `slots` gives the memory for each of PyTorch's device numbers.
@@ -237,7 +237,7 @@ std::vector<std::string> save(const Recording& recording, const std::string& pat
             "Its reserved bytes are not the job's, and blocks that the recording never saw are missing.");
     }
     Output output(path);
-    Exporter(recording, output, progress).write(slots);
+    SnapshotExporter(recording, output, progress).write(slots);
     output.finish();
     return notes;
 }

@@ -23,9 +23,9 @@ std::string microseconds(Duration time) {
            std::to_string(kMicrosecond + time % kMicrosecond).substr(1);
 }
 
-class Exporter {
+class TraceExporter {
 public:
-    Exporter(const Recording& recording, Output& output, Progress& progress)
+    TraceExporter(const Recording& recording, Output& output, Progress& progress)
         : recording_(recording),
           metadata_(recording.metadata),
           out_(output),
@@ -279,7 +279,7 @@ private:
 
 void save(const Recording& recording, const std::string& path, Progress& progress) {
     Output output(path);
-    Exporter(recording, output, progress).write();
+    TraceExporter(recording, output, progress).write();
     output.finish();
 }
 
