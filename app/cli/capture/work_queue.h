@@ -31,7 +31,7 @@ public:
 private:
     void work(const std::stop_token& stop) {
         constexpr int kNiceness = 10;
-        setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kNiceness);
+        setpriority(PRIO_PROCESS, 0, kNiceness); // On Linux, only this thread.
         std::unique_lock lock(mutex_);
         while (added_.wait(lock, stop, [this] { return !tasks_.empty(); })) {
             std::function<void()> task = std::move(tasks_.front());

@@ -74,7 +74,7 @@ Salvage::Salvage(Store& store) : store_(store), recording_(store.current()) {
     const auto begin = [this](ChunkType type, int device) {
         Table& table = tableOf(type, device);
         table.next = *rowsIn(recording_, type, device);
-        table.runs = {{0, 0, table.next}};
+        table.runs.assign(1, {0, 0, table.next});
     };
     for (const auto& [type, noun] : kNouns) begin(type, 0);
     for (const auto& [device, memory] : recording_.memory) {
