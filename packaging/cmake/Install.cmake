@@ -18,9 +18,10 @@ install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libvramscope-agent.so DESTINATIO
 if(VRAMSCOPE_PORTABLE)
     get_target_property(library simdjson::simdjson LOCATION)
     string(REGEX MATCH "libsimdjson\\.so\\.[0-9]+" name ${library})
-    install(FILES ${library} DESTINATION ${prefix}/lib/vramscope RENAME ${name})
+    configure_file(${library} lib/vramscope/${name} COPYONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/lib/vramscope/${name} DESTINATION ${prefix}/lib/vramscope)
     # Unlike LD_LIBRARY_PATH, this does not pass on to a launched job.
-    set_target_properties(vramscope PROPERTIES INSTALL_RPATH $ORIGIN/../lib/vramscope)
+    set_target_properties(vramscope PROPERTIES INSTALL_RPATH $ORIGIN/../lib/vramscope BUILD_WITH_INSTALL_RPATH ON)
 endif()
 
 set(manual ${PROJECT_BINARY_DIR}/vramscope.1)
