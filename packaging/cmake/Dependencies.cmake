@@ -15,8 +15,8 @@ endif()
 add_library(vramscope_nvidia_headers INTERFACE)
 foreach(header cuda.h cupti_activity.h nvml.h)
     string(MAKE_C_IDENTIFIER "NVIDIA_${header}_DIR" variable)
+    find_path(${variable} ${header} PATHS ${VRAMSCOPE_CACHE}/nvidia/nvidia/cu13/include NO_DEFAULT_PATH)
     find_path(${variable} ${header}
-        HINTS ${VRAMSCOPE_CACHE}/nvidia/nvidia/cu13/include
         PATH_SUFFIXES nvidia/cu13/include # In the environment that pip builds in.
         PATHS /usr/local/cuda/include /usr/local/cuda/extras/CUPTI/include)
     if(NOT ${variable})

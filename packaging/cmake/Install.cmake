@@ -30,11 +30,13 @@ add_custom_command(OUTPUT ${manual}.gz DEPENDS vramscope
     COMMAND gzip --best --no-name --force ${manual})
 add_custom_target(man_page ALL DEPENDS ${manual}.gz)
 install(FILES ${manual}.gz DESTINATION ${prefix}/share/man/man1)
+install(FILES ${manual}.gz DESTINATION ${prefix}/share/man/man1 RENAME vramscope-inject.1.gz)
 install(FILES packaging/completion/vramscope.bash DESTINATION ${prefix}/share/bash-completion/completions RENAME vramscope)
 install(FILES packaging/completion/vramscope.zsh DESTINATION ${prefix}/share/zsh/vendor-completions RENAME _vramscope)
 
 if(VRAMSCOPE_GUI)
     install(TARGETS vramscope-gui DESTINATION bin)
+    install(FILES ${manual}.gz DESTINATION share/man/man1 RENAME vramscope-gui.1.gz)
     install(DIRECTORY resources/sample DESTINATION share/vramscope PATTERN __pycache__ EXCLUDE)
     install(FILES packaging/desktop/vramscope.desktop DESTINATION share/applications)
     install(FILES packaging/desktop/org.vramscope.vramscope.metainfo.xml DESTINATION share/metainfo)

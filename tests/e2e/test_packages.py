@@ -17,7 +17,8 @@ AGENT = "lib/vramscope/libvramscope-agent.so"
 SYSROOT = CACHE / "portable/x86_64-conda-linux-gnu/sysroot"
 GLIBC = {"ld-linux-x86-64.so.2", "libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1"}
 needs_toolchain = pytest.mark.skipif(
-    not (BUILD / "portable").exists(), reason="this is no release build, or there was no conda client for its toolchain"
+    not (BUILD / "portable").exists(),
+    reason="this is no release build, or there was no conda client for its toolchain",
 )
 
 
@@ -91,7 +92,11 @@ def test_each_package_attaches_with_its_own_agent(prefix, out, tmp_path):
         with Recorder(job, out, program=prefix / "bin/vramscope", cwd=tmp_path) as recorder:
             job.call("train", 3)
             recording = recorder.detach()
-        ours = {line.split()[-1] for line in Path(f"/proc/{job.pid}/maps").read_text().splitlines() if str(prefix) in line}
+        ours = {
+            line.split()[-1]
+            for line in Path(f"/proc/{job.pid}/maps").read_text().splitlines()
+            if str(prefix) in line
+        }
         assert job.finish() == 0
     assert ours == {str(prefix / AGENT)}
     assert len(recording.named("Optimizer.step#AdamW.step")) == 3
@@ -100,7 +105,15 @@ def test_each_package_attaches_with_its_own_agent(prefix, out, tmp_path):
 @pytest.mark.parametrize("prefix", ["from_deb", *PORTABLE], indirect=True)
 def test_each_package_has_the_python_package(prefix, tmp_path):
     source = "import sys, torch, vramscope\nwith vramscope.profile(sys.argv[1]): torch.ones(8).cumsum(0)"
-    output(JOB_PYTHON, "-c", source, tmp_path, env={"PYTHONPATH": python_path(prefix)}, cwd=tmp_path, timeout=PATIENCE)
+    output(
+        JOB_PYTHON,
+        "-c",
+        source,
+        tmp_path,
+        env={"PYTHONPATH": python_path(prefix)},
+        cwd=tmp_path,
+        timeout=PATIENCE,
+    )
     assert "aten::cumsum" in [row["name"] for row in summary_of(tmp_path / "rank0.vrs")["operators"]]
 
 
@@ -135,7 +148,11 @@ def newest_glibc_in(path):
 def test_the_agent_exports_only_its_entry_points(from_deb):
     agent = from_deb / AGENT
     assert set(output("nm", "--dynamic", "--defined-only", "--just-symbols", agent).split()) == {
-        "InitializeInjection", *(f"vramscope_{name}" for name in ["agent_start", "fail", "is_recording", "mark", "record_steps", "step"])
+        "InitializeInjection",
+        *(
+            f"vramscope_{name}"
+            for name in ["agent_start", "fail", "is_recording", "mark", "record_steps", "step"]
+        ),
     }
     assert needed_by(agent) <= GLIBC | {"libgcc_s.so.1"}
     assert not re.search("RPATH|RUNPATH", output("readelf", "--dynamic", agent))
@@ -144,7 +161,9 @@ def test_the_agent_exports_only_its_entry_points(from_deb):
 @needs_toolchain
 def test_every_agent_and_portable_program_needs_no_more_than_glibc_2_28(from_deb, from_tarball, from_wheel):
     parts = [AGENT, "bin/vramscope", "bin/vramscope-inject"]
-    for path in [from_deb / AGENT] + [prefix / part for prefix in (from_tarball, from_wheel) for part in parts]:
+    for path in [from_deb / AGENT] + [
+        prefix / part for prefix in (from_tarball, from_wheel) for part in parts
+    ]:
         assert newest_glibc_in(path) <= (2, 28), path
         assert not any("Qt" in name for name in needed_by(path))
 
@@ -220,7 +239,9 @@ def test_the_man_page_has_every_command_and_option(from_deb):
 def test_completion_in_bash(from_deb, words, expected):
     script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _vramscope "$1"; echo "${COMPREPLY[@]}"'
     completion = from_deb / "share/bash-completion/completions/vramscope"
-    assert set(output("bash", "-c", script, completion, from_deb / "bin/vramscope", *words).split()) == expected
+    assert (
+        set(output("bash", "-c", script, completion, from_deb / "bin/vramscope", *words).split()) == expected
+    )
 
 
 def test_completion_in_zsh_offers_running_jobs(from_deb, cpu_job):
