@@ -28,10 +28,10 @@ if(VRAMSCOPE_SANITIZERS)
     target_link_options(vramscope_options INTERFACE -fsanitize=${VRAMSCOPE_SANITIZERS})
 endif()
 
-# Most of a file's compile time goes to headers, so a release compiles a target's files in batches. Other builds
-# compile each by itself, which finds a missing include.
+# Most of a file's compile time goes to headers, so a target's files are compiled in batches. The debug build
+# compiles each by itself, which finds a missing include.
 function(vramscope_batch target)
-    if(CMAKE_BUILD_TYPE STREQUAL Release)
+    if(CMAKE_BUILD_TYPE STREQUAL Release OR VRAMSCOPE_SANITIZERS)
         set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
     endif()
 endfunction()

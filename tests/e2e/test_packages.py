@@ -244,11 +244,15 @@ def test_completion_in_bash(from_deb, words, expected):
     )
 
 
-def test_completion_in_zsh_offers_running_jobs(from_deb, cpu_job):
+def test_completion_in_zsh(from_deb):
     script = """
         zmodload zsh/zpty; zpty shell zsh -f -i
         zpty -w shell "fpath=($1 \\$fpath); autoload compinit; compinit -u -D"
-        zpty -w -n shell "$2 attach "$'\\t'
-        zpty -r shell shown "*$3*" && echo $shown"""
-    arguments = [from_deb / "share/zsh/vendor-completions", from_deb / "bin/vramscope", cpu_job.pid]
-    assert str(cpu_job.pid) in output("zsh", "-c", script, "zsh", *arguments, timeout=60).split("attach")[-1]
+        zpty -w -n shell "$2 diag"$'\\t'
+        zpty -r shell shown "*nose*" && echo completed"""
+    arguments = [from_deb / "share/zsh/vendor-completions", from_deb / "bin/vramscope"]
+    assert output("zsh", "-c", script, "zsh", *arguments, timeout=PATIENCE) == "completed\n"
+
+
+def test_completion_offers_running_jobs(cpu_job):
+    assert str(cpu_job.pid) in vramscope("--complete", "attach", "").stdout.split()

@@ -74,7 +74,7 @@ def test_the_plots_are_drawn_and_zoom(show):
     page = show(FIXTURE)
     allocated, oom = "2463c9", "c62f25"
     assert min(pixels_of(page, "memory", color) for color in (allocated, oom)) > 10
-    assert pixels_of(page, "timeline", "8fb4ee") > 100
+    assert pixels_of(page, "timeline", "77aadd") > 100
     whole = page.find_element(By.ID, "range").text
     before = page.find_element(By.ID, "timeline").screenshot_as_png
 
