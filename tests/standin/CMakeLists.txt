@@ -5,6 +5,9 @@ if(NOT EXISTS ${nvidia}/cuda_cupti/include)
     return()
 endif()
 
+# It defines functions without their real signatures, so it must not meet NVIDIA's headers.
+set_source_files_properties(no_ops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 foreach(version 12 13)
     set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/standin-${version})
     add_library(standin_${version} SHARED cupti.cpp driver.cpp machine.cpp no_ops.cpp nvml.cpp runtime_memory.cpp runtime_work.cpp)
