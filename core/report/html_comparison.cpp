@@ -30,7 +30,9 @@ Json curveOf(const Recording& recording, const Recording& earlierRun) {
 void addComparison(Json& data, const Recording& recording, const Recording& earlierRun) {
     const Diff diff = diffOf(profileOf(earlierRun), profileOf(recording));
     std::vector<std::string> lines;
-    for (const Measure& measure : diff.measures) lines.push_back(measure.describe());
+    for (const Measure& measure : diff.measures) {
+        if (measure.isKnown()) lines.push_back(measure.describe());
+    }
     lines.insert(lines.end(), diff.notes.begin(), diff.notes.end());
     data["changes"].push_back(
         sectionOf({.note = joined(lines, "\n")}, "Changes since " + titleOf(earlierRun)));

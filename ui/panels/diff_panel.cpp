@@ -54,7 +54,9 @@ void DiffPanel::showChanges() {
     if (!diff_) return;
     Table table = changeTable(*diff_, static_cast<Subject>(subject_->currentIndex()));
     std::vector<std::string> lines{"From " + titleOf(*view_.earlierRun()) + " to this run:"};
-    for (const Measure& measure : diff_->measures) lines.push_back(measure.describe());
+    for (const Measure& measure : diff_->measures) {
+        if (measure.isKnown()) lines.push_back(measure.describe());
+    }
     lines.insert(lines.end(), diff_->notes.begin(), diff_->notes.end());
     if (table.rows.empty()) lines.push_back(table.whyEmpty);
     measures_->setText(qt(joined(lines, "\n")));

@@ -164,8 +164,9 @@ void drawEarlierRun(const MemoryCanvas& canvas, const std::vector<TotalsExtent>&
         right = Scale::kLeft + static_cast<double>(x + 1) * width;
         const double top = canvas.yOf(column.high.allocated);
         // Where it swings within a column, only its top is solid, so that it does not hide this run.
-        canvas.painter.fillRect(QRectF(right - width, top, width, canvas.yOf(column.low.allocated) - top),
-                                withAlpha(canvas.theme.prediction, 150));
+        canvas.painter.fillRect(
+            QRectF(right - width, top, std::max(1.0, width), canvas.yOf(column.low.allocated) - top),
+            withAlpha(canvas.theme.prediction, 150));
         canvas.painter.fillRect(QRectF(right - width, top - 1, 2, 2), canvas.theme.prediction);
         highest = std::max(highest, column.high.allocated);
     }

@@ -26,6 +26,7 @@ struct Measure {
 
     /// In per cent. Nothing unless both runs give it.
     std::optional<double> growth() const;
+    bool isKnown() const { return before != kUnknown || after != kUnknown; }
     /// "Peak allocated: 1.00 GiB → 1.20 GiB (+20.0 %)"
     std::string describe() const;
 };
