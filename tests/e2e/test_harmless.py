@@ -3,7 +3,7 @@
 import signal
 import time
 
-from harness import Job, Recorder, Recording, capture, job_command, summary_of, vramscope
+from harness import Job, Recorder, Recording, capture, job_command, summary_of, vramscope, wait_until
 
 
 def test_losses_are_bit_identical_however_often_we_attach(out):
@@ -53,7 +53,7 @@ def test_a_stalled_recorder_drops_events_and_recovers_without_holding_up_the_job
         cpu_job.call("flood", 400_000)
         cpu_job.call("hold", 9_000_001)
         recorder.process.send_signal(signal.SIGCONT)
-        time.sleep(4)
+        wait_until(lambda: summary_of(out)["memory"].get("cpu", {}).get("peak_allocated", 0) > 9_000_000)
         cpu_job.call("let_go")
         recorder.process.send_signal(signal.SIGINT)
         assert recorder.process.wait() == 0
