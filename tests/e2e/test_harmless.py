@@ -53,6 +53,7 @@ def test_a_stalled_recorder_drops_events_and_recovers_without_holding_up_the_job
         cpu_job.call("flood", 400_000)
         cpu_job.call("hold", 9_000_001)
         recorder.process.send_signal(signal.SIGCONT)
+        wait_until(out.exists)
         wait_until(lambda: summary_of(out)["memory"].get("cpu", {}).get("peak_allocated", 0) > 9_000_000)
         cpu_job.call("let_go")
         recorder.process.send_signal(signal.SIGINT)

@@ -49,6 +49,12 @@ void chooseAppearance(Appearance appearance) {
     QToolTip::setPalette(isSystem ? systemToolTips : palette);
     // Not every style obeys a palette. Setting one also reaches the widgets that have a style sheet.
     QApplication::setStyle(isSystem ? systemStyle : "Fusion");
+    if (appearance == Appearance::Dark) {
+        // Fusion's dark border would not set a menu off from the view behind it.
+        QPalette menus = palette;
+        menus.setColor(QPalette::Base, palette.button().color());
+        QApplication::setPalette(menus, "QMenu");
+    }
 }
 
 } // namespace vramscope::ui
