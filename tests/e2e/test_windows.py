@@ -220,12 +220,23 @@ def test_the_flight_recorder_keeps_so_many_events_in_bounded_memory(cpu_job, tmp
     def resident():
         return int(Path(f"/proc/{recorder.pid}/status").read_text().split("RssAnon:")[1].split()[0]) << 10
 
+    def has_caught_up():
+        """An OOM that comes while the ring is full is dropped with the rest."""
+
+        def ticks():
+            return int(Path(f"/proc/{recorder.pid}/stat").read_text().split()[13])
+
+        before = ticks()
+        time.sleep(1)
+        return ticks() - before < 10
+
     reuses_memory = {"ASAN_OPTIONS": "quarantine_size_mb=0"}
     with Recorder(cpu_job, tmp_path, "--keep-events", 3000, env=reuses_memory) as recorder:
         cpu_job.call("hold", 123_456)
         cpu_job.call("flood", 50_000)
         before = resident()
         cpu_job.call("flood", 500_000)
+        wait_until(has_caught_up)
         assert resident() < before + (16 << 20)
         assert cpu_job.call("ask_too_much") == "raised"
         wait_until(lambda: names_in(tmp_path))
