@@ -25,6 +25,23 @@ std::string columnName(std::string_view title, const char* unit = "") {
     return name + unit;
 }
 
+std::vector<std::size_t> knownColumns(const Table& table) {
+    std::vector<std::size_t> columns;
+    for (std::size_t i = 0; i < table.headings.size(); ++i) {
+        if (table.knows(i)) columns.push_back(i);
+    }
+    return columns;
+}
+
+std::string tabbedLine(const Table& table, const Table::Row& row, const std::vector<std::size_t>& columns) {
+    const std::string name = printable(table.names[row.name].full);
+    // A spreadsheet takes off quotes, and then reads what was inside them.
+    std::string text = looksLikeText(name) && !trimmed(name).starts_with('"') ? name : "'" + name;
+    for (const std::size_t i : columns)
+        text.append("\t") += formatValue(row.values[i], table.headings[i].unit);
+    return text + '\n';
+}
+
 } // namespace
 
 void saveCsv(const Table& table, const std::string& path) {
@@ -50,22 +67,15 @@ void saveCsv(const Table& table, const std::string& path) {
 }
 
 std::string tabbedRow(const Table& table, const Table::Row& row) {
-    const std::string name = printable(table.names[row.name].full);
-    // A spreadsheet takes off quotes, and then reads what was inside them.
-    std::string text = looksLikeText(name) && !trimmed(name).starts_with('"') ? name : "'" + name;
-    for (std::size_t i = 0; i < table.headings.size(); ++i) {
-        if (table.knows(i)) text.append("\t") += formatValue(row.values[i], table.headings[i].unit);
-    }
-    return text + '\n';
+    return tabbedLine(table, row, knownColumns(table));
 }
 
 std::string tabbedTable(const Table& table) {
+    const std::vector<std::size_t> columns = knownColumns(table);
     std::string text = table.nameTitle;
-    for (std::size_t i = 0; i < table.headings.size(); ++i) {
-        if (table.knows(i)) text.append("\t") += table.headings[i].title;
-    }
+    for (const std::size_t i : columns) text.append("\t") += table.headings[i].title;
     text += '\n';
-    for (const Table::Row& row : table.rows) text += tabbedRow(table, row);
+    for (const Table::Row& row : table.rows) text += tabbedLine(table, row, columns);
     return text;
 }
 
