@@ -9,31 +9,31 @@ target_link_libraries(vramscope-inject PRIVATE vramscope_base)
 
 vramscope_layer(host
     SOURCES
-        host/agent_feed.cpp
-        host/agent_link.cpp
-        host/agent_symbols.cpp
-        host/attach.cpp
-        host/child_process.cpp
-        host/device_monitor.cpp
-        host/doctor.cpp
-        host/installation.cpp
-        host/launch.cpp
-        host/live_file.cpp
-        host/nvml.cpp
-        host/process_chooser.cpp
-        host/process_lines.cpp
-        host/processes.cpp
-        host/ranks.cpp
-        host/receiver.cpp
-        host/record_decoder.cpp
-        host/remote.cpp
-        host/s3.cpp
-        host/session.cpp
-        host/step_limit.cpp
-        host/windows/history.cpp
-        host/windows/trigger_file.cpp
-        host/windows/window_recorder.cpp
-        host/windows/windowed_job.cpp
+        host/session/agent_feed.cpp
+        host/session/agent_link.cpp
+        host/decode/agent_symbols.cpp
+        host/session/attach.cpp
+        host/process/child_process.cpp
+        host/session/device_monitor.cpp
+        host/session/doctor.cpp
+        host/process/installation.cpp
+        host/session/launch.cpp
+        host/session/live_file.cpp
+        host/process/nvml.cpp
+        host/session/process_chooser.cpp
+        host/process/process_lines.cpp
+        host/process/processes.cpp
+        host/process/ranks.cpp
+        host/session/receiver.cpp
+        host/decode/record_decoder.cpp
+        host/remote/remote.cpp
+        host/remote/s3.cpp
+        host/session/session.cpp
+        host/session/step_limit.cpp
+        host/schedule/history.cpp
+        host/schedule/trigger_file.cpp
+        host/schedule/window_recorder.cpp
+        host/schedule/windowed_job.cpp
     USES vramscope_ingest vramscope_formats Threads::Threads
     PRIVATE vramscope_analysis vramscope_resources vramscope_nvidia_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 add_dependencies(vramscope_host agent vramscope-inject)

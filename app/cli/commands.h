@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "capture/host/session.h"
+#include "capture/host/session/session.h"
 #include "core/analysis/tables.h"
 #include "core/formats/open.h"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "app/cli/usage.h"
-#include "capture/host/processes.h"
+#include "capture/host/process/processes.h"
 
 namespace vramscope::cli {
 namespace {

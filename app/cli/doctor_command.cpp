@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "app/cli/commands.h"
-#include "capture/host/doctor.h"
+#include "capture/host/session/doctor.h"
 #include "core/base/text.h"
 
 namespace vramscope::cli {

@@ -4,7 +4,7 @@
 #include "app/cli/capture/destination.h"
 #include "app/cli/commands.h"
 #include "app/cli/progress_line.h"
-#include "capture/host/s3.h"
+#include "capture/host/remote/s3.h"
 #include "core/analysis/overview.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"

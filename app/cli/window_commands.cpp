@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "app/cli/commands.h"
-#include "capture/host/installation.h"
+#include "capture/host/process/installation.h"
 
 namespace vramscope::cli {
 

@@ -6,8 +6,8 @@
 #include <iostream>
 
 #include <QIcon>
-#include "capture/host/remote.h"
-#include "capture/host/s3.h"
+#include "capture/host/remote/remote.h"
+#include "capture/host/remote/s3.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
 #include "core/store/archive.h"

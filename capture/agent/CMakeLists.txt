@@ -1,26 +1,26 @@
 add_library(vramscope_agent MODULE
     agent.cpp
     capture.cpp
-    cpu_memory_hooks.cpp
-    cuda_baseline.cpp
-    cuda_driver.cpp
-    cuda_memory_hooks.cpp
-    cupti_api.cpp
-    cupti_hooks.cpp
-    cupti_records.cpp
-    emitter.cpp
-    heap_scan.cpp
-    heap_walk.cpp
-    library.cpp
-    operator_hooks.cpp
-    operator_inputs.cpp
-    python_api.cpp
-    python_check.cpp
-    python_frames.cpp
-    python_worker.cpp
-    step_clock.cpp
-    thread_clock.cpp
-    thread_log.cpp)
+    torch/cpu_memory_hooks.cpp
+    torch/cuda_baseline.cpp
+    cuda/driver.cpp
+    torch/cuda_memory_hooks.cpp
+    cuda/cupti_api.cpp
+    cuda/cupti_hooks.cpp
+    cuda/cupti_records.cpp
+    runtime/emitter.cpp
+    torch/heap_scan.cpp
+    python/heap_walk.cpp
+    runtime/library.cpp
+    torch/operator_hooks.cpp
+    torch/operator_inputs.cpp
+    python/api.cpp
+    python/check.cpp
+    python/frames.cpp
+    python/worker.cpp
+    runtime/step_clock.cpp
+    runtime/thread_clock.cpp
+    runtime/thread_log.cpp)
 set_target_properties(vramscope_agent PROPERTIES
     CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION_RELEASE ON
     OUTPUT_NAME vramscope-agent LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -6,17 +6,17 @@
 #include <mutex>
 #include <utility>
 
-#include "capture/agent/agent_thread.h"
 #include "capture/agent/capture.h"
-#include "capture/agent/cuda_driver.h"
-#include "capture/agent/cupti_hooks.h"
-#include "capture/agent/emitter.h"
-#include "capture/agent/fork_guard.h"
-#include "capture/agent/library.h"
-#include "capture/agent/own_socket.h"
-#include "capture/agent/python_api.h"
-#include "capture/agent/python_worker.h"
-#include "capture/agent/step_clock.h"
+#include "capture/agent/cuda/cupti_hooks.h"
+#include "capture/agent/cuda/driver.h"
+#include "capture/agent/python/api.h"
+#include "capture/agent/python/worker.h"
+#include "capture/agent/runtime/agent_thread.h"
+#include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/fork_guard.h"
+#include "capture/agent/runtime/library.h"
+#include "capture/agent/runtime/own_socket.h"
+#include "capture/agent/runtime/step_clock.h"
 #include "capture/protocol/control.h"
 
 namespace vramscope::agent {

@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "capture/agent/cpu_memory_hooks.h"
-#include "capture/agent/cuda_driver.h"
-#include "capture/agent/cuda_memory_hooks.h"
-#include "capture/agent/cupti_hooks.h"
-#include "capture/agent/emitter.h"
-#include "capture/agent/operator_hooks.h"
-#include "capture/agent/python_worker.h"
+#include "capture/agent/cuda/cupti_hooks.h"
+#include "capture/agent/cuda/driver.h"
+#include "capture/agent/python/worker.h"
+#include "capture/agent/runtime/emitter.h"
+#include "capture/agent/torch/cpu_memory_hooks.h"
+#include "capture/agent/torch/cuda_memory_hooks.h"
+#include "capture/agent/torch/operator_hooks.h"
 
 namespace vramscope::agent {
 namespace {

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstdint>
 
-#include "capture/agent/library.h"
+#include "capture/agent/runtime/library.h"
 #include "capture/protocol/control.h"
 
 namespace vramscope::agent {

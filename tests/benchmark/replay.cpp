@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "capture/host/agent_feed.h"
-#include "capture/host/attach.h"
+#include "capture/host/session/agent_feed.h"
+#include "capture/host/session/attach.h"
 
 namespace vramscope::testing {
 

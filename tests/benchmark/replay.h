@@ -1,7 +1,7 @@
 #pragma once
 
-#include "capture/host/live_source.h"
-#include "capture/host/record_decoder.h"
+#include "capture/host/decode/record_decoder.h"
+#include "capture/host/session/live_source.h"
 
 namespace vramscope::testing {
 

@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "capture/host/windows/history.h"
+#include "capture/host/schedule/history.h"
 #include "core/report/summary.h"
 
 using namespace vramscope;

@@ -6,7 +6,7 @@
 #include <random>
 #include <thread>
 
-#include "capture/host/live_file.h"
+#include "capture/host/session/live_file.h"
 #include "core/analysis/memory/moments.h"
 #include "core/analysis/overview.h"
 #include "core/formats/open.h"

@@ -9,7 +9,7 @@
 #include <QTreeWidget>
 #include <csignal>
 
-#include "capture/host/processes.h"
+#include "capture/host/process/processes.h"
 #include "tests/ui/window_driver.h"
 
 using namespace vramscope;

@@ -14,7 +14,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "capture/agent/python_layout.h"
+#include "capture/agent/python/layout.h"
 
 using namespace vramscope::agent::python_layout;
 

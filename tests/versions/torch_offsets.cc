@@ -8,7 +8,7 @@
 
 #include <cstddef>
 
-#include "capture/agent/torch_layout.h"
+#include "capture/agent/torch/layout.h"
 
 using namespace vramscope::agent::torch_layout;
 

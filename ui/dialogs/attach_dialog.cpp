@@ -11,7 +11,7 @@
 #include <QScrollBar>
 #include <QTreeWidget>
 
-#include "capture/host/remote.h"
+#include "capture/host/remote/remote.h"
 #include "core/base/text.h"
 #include "ui/state/qt_text.h"
 

@@ -3,8 +3,8 @@
 #include <QDialog>
 #include <QTimer>
 
-#include "capture/host/agent_link.h"
-#include "capture/host/processes.h"
+#include "capture/host/process/processes.h"
+#include "capture/host/session/agent_link.h"
 #include "ui/state/latest_job.h"
 
 class QComboBox;

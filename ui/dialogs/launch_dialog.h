@@ -2,7 +2,7 @@
 
 #include <QDialog>
 
-#include "capture/host/child_process.h"
+#include "capture/host/process/child_process.h"
 
 class QLineEdit;
 

@@ -3,11 +3,11 @@
 #include <QStandardPaths>
 
 #include <QDir>
-#include "capture/host/attach.h"
-#include "capture/host/installation.h"
-#include "capture/host/ranks.h"
-#include "capture/host/remote.h"
-#include "capture/host/s3.h"
+#include "capture/host/process/installation.h"
+#include "capture/host/process/ranks.h"
+#include "capture/host/remote/remote.h"
+#include "capture/host/remote/s3.h"
+#include "capture/host/session/attach.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
 #include "core/formats/vrs/reader.h"

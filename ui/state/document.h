@@ -2,7 +2,7 @@
 
 #include <QTimer>
 
-#include "capture/host/session.h"
+#include "capture/host/session/session.h"
 #include "ui/state/view_state.h"
 
 namespace vramscope::ui {

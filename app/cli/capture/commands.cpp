@@ -7,7 +7,7 @@
 #include "app/cli/capture/modes.h"
 #include "app/cli/capture/signals.h"
 #include "app/cli/commands.h"
-#include "capture/host/attach.h"
+#include "capture/host/session/attach.h"
 
 namespace vramscope::cli {
 namespace {

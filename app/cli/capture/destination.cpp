@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "app/cli/commands.h"
-#include "capture/host/s3.h"
+#include "capture/host/remote/s3.h"
 #include "core/base/json.h"
 
 namespace vramscope::cli {

@@ -3,8 +3,8 @@
 
 #include "app/cli/capture/destination.h"
 #include "app/cli/capture/request.h"
-#include "capture/host/launch.h"
-#include "capture/host/remote.h"
+#include "capture/host/remote/remote.h"
+#include "capture/host/session/launch.h"
 
 namespace vramscope::cli {
 

@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "capture/host/ranks.h"
-#include "capture/host/session.h"
-#include "capture/host/windows/window_recorder.h"
+#include "capture/host/process/ranks.h"
+#include "capture/host/schedule/window_recorder.h"
+#include "capture/host/session/session.h"
 
 namespace CLI {
 class App;

@@ -4,7 +4,7 @@
 #include "app/cli/capture/modes.h"
 #include "app/cli/capture/signals.h"
 #include "app/cli/commands.h"
-#include "capture/host/process_chooser.h"
+#include "capture/host/session/process_chooser.h"
 #include "core/analysis/overview.h"
 #include "core/base/text.h"
 #include "core/formats/vrs/writer.h"

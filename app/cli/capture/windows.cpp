@@ -4,7 +4,7 @@
 #include "app/cli/capture/signals.h"
 #include "app/cli/capture/window_writer.h"
 #include "app/cli/commands.h"
-#include "capture/host/windows/windowed_job.h"
+#include "capture/host/schedule/windowed_job.h"
 #include "core/base/text.h"
 
 namespace vramscope::cli {

@@ -1,0 +1,230 @@
+#include "capture/agent/python/frames.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+
+#include "capture/agent/python/layout.h"
+#include "capture/agent/runtime/library.h"
+
+namespace vramscope::agent::python_frames {
+namespace {
+
+using namespace python_layout;
+
+constexpr std::size_t kMaxFrames = 512;
+
+struct Interpreter {
+    const Layout* layout;
+    const char* (*threadState)();
+    int (*lineOf)(const void* code, int instruction);
+    const void* (*tupleItem)(const void* tuple, long index);
+    const char *codeType, *tupleType, *dictType;
+} python;
+std::atomic<bool> enabled = false;
+std::atomic<bool> disabledForGood = false;
+
+template <class T>
+T field(const void* object, int offset) {
+    T value;
+    std::memcpy(&value, static_cast<const char*>(object) + offset, sizeof value);
+    return value;
+}
+
+/// 3.14 keeps flags in the low bits of a reference.
+const char* reference(const void* object, int offset) {
+    return reinterpret_cast<const char*>(field<std::uintptr_t>(object, offset) & ~std::uintptr_t{3});
+}
+
+bool hasType(const char* object, const char* type) {
+    return object != nullptr && reference(object, kObjectType) == type;
+}
+
+void appendUtf8(std::string& text, std::uint32_t point) {
+    const int trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    constexpr std::array<std::uint32_t, 4> kLead{0x00, 0xC0, 0xE0, 0xF0};
+    text += static_cast<char>(kLead[trailing] | point >> (6 * trailing));
+    for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (point >> (6 * i) & 0x3F));
+}
+
+/// PyUnicode_AsUTF8 may allocate, which needs the GIL.
+std::string textOf(const char* string) {
+    const auto state = field<std::uint32_t>(string, kStringState);
+    const std::size_t width = state >> 2 & 7;
+    const bool compact = (state & 0x20) != 0;
+    const bool ascii = (state & 0x40) != 0;
+    const auto length = field<std::size_t>(string, kLength);
+    if (!compact) return "?";
+    if (ascii) return {string + python.layout->asciiData, length};
+    std::string text;
+    for (std::size_t i = 0; i < length; ++i) {
+        std::uint32_t point = 0;
+        std::memcpy(&point, string + python.layout->compactData + i * width, width);
+        appendUtf8(text, point);
+    }
+    return text;
+}
+
+/// The kernel reads the signal set before it objects to the request.
+bool isReadable(const char* address, int offset = 0) {
+    const int before = errno;
+    const bool faults =
+        address == nullptr ||
+        (syscall(SYS_rt_sigprocmask, ~0, address + offset, nullptr, 8) != 0 && errno == EFAULT);
+    errno = before;
+    return !faults;
+}
+
+std::uintptr_t numberOf(const char* address) {
+    return reinterpret_cast<std::uintptr_t>(address);
+}
+
+Position positionOf(const char* frame, const char* code) {
+    const Layout& layout = *python.layout;
+    const auto instruction =
+        layout.bytecode == kAbsent
+            ? field<int>(frame, layout.instruction) * 2
+            : static_cast<int>(field<const char*>(frame, layout.instruction) - (code + layout.bytecode));
+    const std::uintptr_t fingerprint =
+        field<std::uintptr_t>(code, layout.filename) * 31 + field<std::uintptr_t>(code, layout.name) * 7 +
+        field<std::uintptr_t>(code, layout.lineTable) + field<std::uint32_t>(code, layout.firstLine);
+    return {code, fingerprint, instruction};
+}
+
+std::string_view fullVersion() {
+    // Asked once, because older interpreters rewrite a shared buffer on every call.
+    static const std::string& text = *new std::string([] {
+        const char* (*getVersion)() = nullptr;
+        return bindGlobal(getVersion, "Py_GetVersion") ? getVersion() : "";
+    }());
+    return text;
+}
+
+} // namespace
+
+std::string version() {
+    const std::string_view text = fullVersion();
+    return std::string(text.substr(0, text.find(' ')));
+}
+
+std::string whyUnsupported() {
+    if (enabled) return {};
+    const std::string_view text = fullVersion();
+    if (text.empty()) return "the job is not a Python program";
+    if (text.find("free-threading") != std::string_view::npos) return "free-threaded Python is not supported";
+    if (globalSymbol("_Py_RefTotal") != nullptr || globalSymbol("_Py_GetGlobalRefTotal") != nullptr) {
+        return "debug builds of Python are not supported";
+    }
+    for (const Layout& layout : kLayouts) {
+        if (text.starts_with(layout.version)) python.layout = &layout;
+    }
+    if (python.layout == nullptr) return "Python " + version() + " is not supported (3.10 to 3.14 are)";
+    const bool isBound =
+        bindGlobal(python.threadState, "PyGILState_GetThisThreadState") &&
+        bindGlobal(python.lineOf, "PyCode_Addr2Line") && bindGlobal(python.tupleItem, "PyTuple_GetItem") &&
+        bindGlobal(python.codeType, "PyCode_Type") && bindGlobal(python.tupleType, "PyTuple_Type") &&
+        bindGlobal(python.dictType, "PyDict_Type");
+    return isBound ? "" : "this interpreter does not export Python's C API";
+}
+
+void disable() {
+    disabledForGood = true;
+    enabled = false;
+}
+
+bool isEnabled() {
+    return enabled;
+}
+
+bool enableIfItSees(const Expectation& expected) {
+    const Layout& layout = *python.layout;
+    const auto follow = [](const char* object, int offset) {
+        return isReadable(object, offset) ? reference(object, offset) : nullptr;
+    };
+    const char* frame = follow(python.threadState(), layout.threadFrame);
+    if (layout.frameIndirection != kAbsent) frame = follow(frame, layout.frameIndirection);
+    const char* code = follow(frame, layout.code);
+    const char* caller = follow(frame, layout.previous);
+    // With torch.compile's or a debugger's evaluator, there is an entry frame between the two.
+    if (layout.owner != kAbsent && isReadable(caller, layout.owner) &&
+        caller[layout.owner] >= kFirstInternalOwner)
+        caller = follow(caller, layout.previous);
+    if (numberOf(code) != expected.code || numberOf(follow(caller, layout.code)) != expected.callersCode ||
+        numberOf(follow(code, layout.filename)) != expected.filename ||
+        numberOf(follow(frame, layout.locals)) != expected.firstArgument ||
+        follow(follow(frame, layout.locals + 16), kObjectType) != python.dictType ||
+        follow(follow(code, layout.name), kObjectType) != follow(follow(code, layout.filename), kObjectType))
+        return false;
+    if (layout.owner != kAbsent && frame[layout.owner] >= kFirstInternalOwner) return false;
+    const Source source = sourceOf(positionOf(frame, code));
+    enabled = !disabledForGood && source.file == expected.source.file &&
+              source.function == expected.source.function && source.line == expected.source.line;
+    return enabled || disabledForGood;
+}
+
+Top top() {
+    const char* thread = enabled.load(std::memory_order_acquire) ? python.threadState() : nullptr;
+    if (thread == nullptr) return {};
+    const Layout& layout = *python.layout;
+    const char* frame = reference(thread, layout.threadFrame);
+    if (frame != nullptr && layout.frameIndirection != kAbsent)
+        frame = reference(frame, layout.frameIndirection);
+    if (frame == nullptr) return {};
+    return {frame, field<std::uintptr_t>(frame, layout.code),
+            field<std::uint32_t>(frame, layout.instruction)};
+}
+
+void read(const char* top, std::vector<Frame>& frames) {
+    if (top == nullptr) return;
+    const Layout& layout = *python.layout;
+    for (const char* frame = top; frame != nullptr && frames.size() < kMaxFrames;
+         frame = reference(frame, layout.previous)) {
+        if (layout.owner != kAbsent && frame[layout.owner] >= kFirstInternalOwner) continue;
+        const char* code = reference(frame, layout.code);
+        if (!hasType(code, python.codeType)) continue;
+        frames.push_back({positionOf(frame, code), frame});
+    }
+}
+
+Source sourceOf(const Position& position) {
+    return {textOf(reference(position.code, python.layout->filename)),
+            textOf(reference(position.code, python.layout->name)),
+            python.lineOf(position.code, position.instruction)};
+}
+
+const void* firstArgument(const Frame& frame) {
+    return reference(frame.address, python.layout->locals);
+}
+
+const void* firstPackedArgument(const Frame& frame) {
+    const char* arguments = reference(frame.address, python.layout->locals);
+    if (!hasType(arguments, python.tupleType) || field<long>(arguments, kLength) < 1) return nullptr;
+    return python.tupleItem(arguments, 0);
+}
+
+// Two calls in a row reuse the same frame address and objects. But each gets a new `kwargs` dict, and up to
+// 3.13 a new dict has a new version number. 3.14 dropped the number: it zeroes the field, and only
+// free-threaded builds use its upper half, so we keep our own number there.
+std::uint64_t callIdentity(const Frame& frame) {
+    const char* keywords =
+        reference(frame.address, python.layout->locals + 2 * static_cast<int>(sizeof(void*)));
+    if (!hasType(keywords, python.dictType)) return 0;
+    if (python.layout->dictsHaveVersions) return field<std::uint64_t>(keywords, kDictTag);
+    static std::atomic<std::uint32_t> calls = 0;
+    auto number = field<std::uint32_t>(keywords, kDictTag + 4);
+    if (number == 0) {
+        number = ++calls;
+        std::memcpy(const_cast<char*>(keywords) + kDictTag + 4, &number, sizeof number);
+    }
+    return number;
+}
+
+const char* classNameOf(const void* object) {
+    return field<const char*>(reference(object, kObjectType), kTypeName);
+}
+
+} // namespace vramscope::agent::python_frames

@@ -1,0 +1,107 @@
+#include "capture/agent/runtime/emitter.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <bit>
+
+namespace vramscope::agent {
+namespace {
+
+using detail::currentChannel;
+using detail::ThreadSlot;
+
+void* ringMemory = nullptr;
+std::size_t ringBytes = 0;
+std::size_t preparedBytes = 0;
+
+std::atomic<ThreadSlot*> slots = nullptr; // Never freed, but taken again once their thread has ended.
+// A pthread key, because hooks can run after C++ thread-local destructors have.
+pthread_key_t slotOwner;
+
+void leaveSlot(void* pointer) {
+    auto* slot = static_cast<ThreadSlot*>(pointer);
+    detail::threadSlot = nullptr;
+    slot->log.reset();
+    slot->isTaken = false;
+}
+
+bool isInUse() {
+    for (const ThreadSlot* slot = slots; slot != nullptr; slot = slot->next) {
+        if (slot->uses != 0) return true;
+    }
+    return false;
+}
+
+} // namespace
+
+bool openChannel(int memfd, std::size_t ringWords, bool withStacks) {
+    static const bool hasKey = pthread_key_create(&slotOwner, leaveSlot) == 0;
+    static std::uint64_t serial = 0;
+    struct stat status {};
+    ringBytes = protocol::Ring::bytesFor(ringWords);
+    if (!hasKey || !std::has_single_bit(ringWords) || fstat(memfd, &status) != 0) return false;
+    if (static_cast<std::size_t>(status.st_size) < ringBytes) return false;
+    ringMemory = mmap(nullptr, ringBytes, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0);
+    if (ringMemory == MAP_FAILED) return false;
+    preparedBytes = 0;
+    ThreadClock::checkSystem();
+    currentChannel = new Channel{protocol::RingWriter(ringMemory, ringWords), ++serial, withStacks};
+    return true;
+}
+
+void prepareRing() {
+    // MADV_POPULATE_WRITE. Before Linux 5.14 the hooks fault the pages in.
+    constexpr int kPopulateForWriting = 23;
+    constexpr std::size_t kLead = std::size_t{6} << 20;
+    constexpr std::size_t kPiece = std::size_t{128} << 10; // The job's own mmap waits for a piece.
+    const Channel* channel = currentChannel;
+    if (channel == nullptr) return;
+    const std::size_t written = channel->ring.bytesWritten();
+    const std::size_t wanted = std::min(ringBytes, written + std::min(written, kLead));
+    for (; preparedBytes < wanted; preparedBytes += kPiece)
+        madvise(static_cast<char*>(ringMemory) + preparedBytes, std::min(kPiece, ringBytes - preparedBytes),
+                kPopulateForWriting);
+}
+
+void closeChannel() {
+    const Channel* channel = currentChannel.exchange(nullptr);
+    if (channel == nullptr) return;
+    // Hooks announce themselves without a fence, which would slow every one. So we wait before looking, for
+    // far longer than a store takes to reach another core.
+    int tries = 0;
+    do {
+        // A thread is stopped inside a hook. Leaking the ring is the safe way out.
+        if (++tries == 1000) return;
+        usleep(1000);
+    } while (isInUse());
+    munmap(ringMemory, ringBytes);
+    delete channel;
+}
+
+void abandonChannel() {
+    if (currentChannel.exchange(nullptr) != nullptr) munmap(ringMemory, ringBytes);
+    for (ThreadSlot* slot = slots; slot != nullptr; slot = slot->next) {
+        if (slot != detail::threadSlot) slot->uses = 0;
+    }
+}
+
+namespace detail {
+
+ThreadSlot* takeSlot() {
+    ThreadSlot* slot = slots;
+    while (slot != nullptr && slot->isTaken.exchange(true)) slot = slot->next;
+    if (slot == nullptr) {
+        slot = new (std::nothrow) ThreadSlot;
+        if (slot == nullptr) return nullptr;
+        for (slot->next = slots; !slots.compare_exchange_weak(slot->next, slot);) {
+        }
+    }
+    pthread_setspecific(slotOwner, slot);
+    return threadSlot = slot;
+}
+
+} // namespace detail
+} // namespace vramscope::agent

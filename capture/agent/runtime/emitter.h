@@ -1,0 +1,104 @@
+// The gate between hooks, which stay in the job for good, and a capture, which comes and goes.
+#pragma once
+
+#include <exception>
+
+#include "capture/agent/runtime/thread_log.h"
+
+namespace vramscope::agent {
+
+/// Starts sending records to the ring in `memfd`. False if it cannot be mapped.
+bool openChannel(int memfd, std::size_t ringWords, bool withStacks);
+/// Maps the pages that the hooks will soon need, so that they do not have to. For the thread that opened it.
+void prepareRing();
+/// Waits for hooks that are writing, then unmaps the ring.
+void closeChannel();
+/// For a forked child, which must not write to its parent's ring.
+void abandonChannel();
+
+/// Between windows, hooks send no events. Definitions and notices still go out.
+inline std::atomic<bool> isPaused = false;
+
+namespace detail {
+
+struct ThreadSlot {
+    std::atomic<int> uses = 0; // Only its own thread writes it.
+    std::atomic<bool> isTaken = true;
+    std::optional<ThreadLog> log;
+    ThreadSlot* next = nullptr;
+};
+
+inline std::atomic<Channel*> currentChannel = nullptr;
+inline thread_local ThreadSlot* threadSlot = nullptr;
+
+/// Null if there is no memory.
+ThreadSlot* takeSlot();
+
+/// Keeps the channel open while it lives.
+class ChannelUse {
+public:
+    ChannelUse() {
+        if (currentChannel.load(std::memory_order_relaxed) == nullptr) return;
+        slot_ = threadSlot != nullptr ? threadSlot : takeSlot();
+        if (slot_ == nullptr) return;
+        slot_->uses.store(slot_->uses.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        channel_ = currentChannel.load(std::memory_order_acquire);
+    }
+    ~ChannelUse() {
+        if (slot_ != nullptr)
+            slot_->uses.store(slot_->uses.load(std::memory_order_relaxed) - 1, std::memory_order_release);
+    }
+    ChannelUse(const ChannelUse&) = delete;
+    ChannelUse& operator=(const ChannelUse&) = delete;
+
+    /// Null when no viewer is attached.
+    ThreadLog* log() const {
+        if (channel_ == nullptr) return nullptr;
+        std::optional<ThreadLog>& log = slot_->log;
+        return log && log->channelSerial() == channel_->serial ? &*log : &log.emplace(*channel_);
+    }
+    void countLost() const {
+        if (channel_ != nullptr) channel_->ring.countLost(1, protocol::now());
+    }
+
+private:
+    ThreadSlot* slot_ = nullptr;
+    Channel* channel_ = nullptr;
+};
+
+} // namespace detail
+
+/// Calls `write(ThreadLog&)` if a viewer is attached. Never throws into the job.
+template <class Write>
+void withLog(const Write& write) {
+    const detail::ChannelUse use;
+    try {
+        if (ThreadLog* log = use.log()) write(*log);
+    } catch (const std::exception&) {
+        use.countLost();
+    }
+}
+
+/// The same for an event, which is left out between windows.
+template <class Write>
+void withEventLog(const Write& write) {
+    if (!isPaused.load(std::memory_order_relaxed)) withLog(write);
+}
+
+template <class Payload>
+void emit(const Payload& payload, std::string_view text = {}) {
+    withLog([&](ThreadLog& log) { log.write(payload, text); });
+}
+
+/// For other work on the job's threads.
+template <class Work>
+void withoutThrowing(const Work& work) {
+    try {
+        work();
+    } catch (const std::exception&) {
+        detail::ChannelUse().countLost();
+    }
+}
+
+} // namespace vramscope::agent

@@ -1,0 +1,267 @@
+#include "capture/agent/torch/operator_hooks.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <variant>
+
+#include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/fork_guard.h"
+#include "capture/agent/runtime/step_clock.h"
+#include "capture/agent/torch/layout.h"
+#include "capture/agent/torch/operator_inputs.h"
+#include "capture/agent/torch/version.h"
+
+namespace vramscope::agent::operator_hooks {
+namespace {
+
+using namespace torch_layout;
+using protocol::Notice;
+using protocol::Scope;
+
+struct Torch {
+    std::uint64_t (*addCallback)(Callback);
+    std::uint64_t (*addThreadCallback)(Callback);
+    void (*construct)(void*, TorchScope);
+    void (*removeCallback)(std::uint64_t);
+    const char* (*nameOf)(const RecordFunction*);
+    std::uint64_t (*currentThread)();
+    std::size_t sequenceOffset; // 0 if unknown.
+} torch;
+
+std::array<std::uint64_t, 3> handles{};
+
+constexpr std::string_view kOptimizerStep = "Optimizer.step#";
+/// The outermost, since one optimizer may wrap another.
+thread_local const RecordFunction* optimizerCall = nullptr;
+thread_local std::uint64_t optimizer = 0;
+std::atomic<bool> lendsCallback = false;
+
+constexpr const char* kConstructor = "_ZN2at14RecordFunctionC1ENS_11RecordScopeE";
+
+/// A RecordFunction of our own, begun on this thread.
+class TestCall {
+public:
+    static constexpr std::int64_t kSequence = 0x5652'414D'5343'4F50;
+    static constexpr const char* kName = "vramscope";
+
+    static bool bind(const Library& library) {
+        return library.bind(torch.construct, kConstructor) &&
+               library.bind(destroy, "_ZN2at14RecordFunctionD1Ev") &&
+               library.bind(setAsync, "_ZN2at14RecordFunction9_setAsyncEv") &&
+               (library.bind(beforeWithText, "_ZN2at14RecordFunction6beforeEPKcl") ||
+                library.bind(
+                    beforeWithVariant,
+                    "_ZN2at14RecordFunction6beforeESt7variantIJSt17basic_string_viewIcSt11char_traitsIcEE"
+                    "St17reference_wrapperIKN3c1014FunctionSchemaEEEEl"));
+    }
+
+    explicit TestCall(TorchScope scope) {
+        torch.construct(words_.data(), scope);
+        beforeWithText != nullptr ? beforeWithText(words_.data(), kName, kSequence)
+                                  : beforeWithVariant(words_.data(), kName, kSequence);
+    }
+    TestCall(const TestCall&) = delete;
+    TestCall& operator=(const TestCall&) = delete;
+    ~TestCall() { destroy(words_.data()); }
+
+    /// Where the sequence number is, if the fields after it are as we think. Otherwise 0.
+    std::size_t findSequenceOffset() {
+        const auto index =
+            static_cast<std::size_t>(std::find(words_.begin(), words_.end(), kSequence) - words_.begin());
+        const std::size_t flag = index + kToAsyncFlag / 8;
+        if (flag >= words_.size() || (words_[flag] & 0xFF) != 0) return 0;
+        setAsync(words_.data());
+        return (words_[flag] & 0xFF) == 1 ? index * 8 : 0;
+    }
+
+private:
+    using Descriptor = std::variant<std::string_view, std::reference_wrapper<const int>>;
+
+    static inline void (*destroy)(void*) = nullptr;
+    static inline void (*setAsync)(void*) = nullptr;
+    static inline void (*beforeWithText)(void*, const char*, std::int64_t) = nullptr;
+    static inline void (*beforeWithVariant)(void*, Descriptor, std::int64_t) = nullptr;
+
+    std::array<std::int64_t, 512> words_{};
+};
+
+/// Whether a callback is called at the start and the end of its own scope's calls, and of no others.
+bool callbacksWork() {
+    static int starts = 0, ends = 0;
+    Callback callback{.start = [](const RecordFunction* call) -> std::unique_ptr<ObserverContext> {
+                          starts += std::string_view(torch.nameOf(call)) == TestCall::kName ? 1 : 0;
+                          return nullptr;
+                      },
+                      .end = [](const RecordFunction*, ObserverContext*) { ++ends; }};
+    callback.scopes[kBackward] = callback.scopes[kUser] = true;
+    const std::uint64_t handle = torch.addThreadCallback(callback);
+    for (const TorchScope scope : {kFunction, kBackward, kScript, kUser}) const TestCall call(scope);
+    torch.removeCallback(handle);
+    return starts == 2 && ends == 2;
+}
+
+template <class T>
+T afterSequence(const RecordFunction* call, std::size_t distance) {
+    T value;
+    std::memcpy(&value, reinterpret_cast<const char*>(call) + torch.sequenceOffset + distance, sizeof value);
+    return value;
+}
+
+void noteRangeBegin(const RecordFunction* call) {
+    if (optimizerCall != nullptr || !step_clock::countsOptimizers()) return;
+    const std::string_view name = torch.nameOf(call);
+    if (!name.starts_with(kOptimizerStep)) return;
+    optimizerCall = call;
+    withLog([](ThreadLog& log) { optimizer = log.currentOptimizer(); });
+    if (optimizer == 0) optimizer = std::hash<std::string_view>()(name);
+    withoutThrowing([] { step_clock::onOptimizerBegin(optimizer); });
+}
+
+template <Scope kScope, bool kWithInputs>
+std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
+    if constexpr (kScope == Scope::Range) noteRangeBegin(call);
+    withEventLog([call](ThreadLog& log) {
+        const std::string_view name = torch.nameOf(call);
+        std::uint32_t inputs = 0;
+        if constexpr (kWithInputs) {
+            const std::string text = operator_inputs::describe(
+                call, afterSequence<operator_inputs::Values>(call, kToInputs), protocol::keepsValues(name));
+            if (!text.empty()) inputs = log.intern(text);
+        }
+        protocol::CallBegin begin{.cookie = reinterpret_cast<std::uintptr_t>(call), .sequence = -1};
+        begin.scope = kScope;
+        begin.inputs = inputs;
+        begin.name = log.intern(name);
+        if constexpr (kScope == Scope::Range) {
+            begin.stack = log.currentStack();
+            if (name.starts_with(kOptimizerStep)) begin.owner = log.currentOptimizer();
+        } else {
+            const ThreadLog::Place place = log.enterOperator(call);
+            begin.stack = place.stack;
+            begin.moduleCall = place.moduleCall;
+            begin.startsOutermostModule = place.startsOutermostModule;
+            if (torch.sequenceOffset != 0) begin.sequence = afterSequence<std::int64_t>(call, 0);
+            if (begin.sequence >= 0) {
+                begin.owner = kScope == Scope::BackwardNode
+                                  ? afterSequence<std::uint64_t>(call, kToForwardThread)
+                                  : torch.currentThread();
+            }
+        }
+        log.write(begin);
+    });
+    return nullptr;
+}
+
+template <Scope kScope>
+void onEnd(const RecordFunction* call, ObserverContext*) {
+    withLog([call](ThreadLog& log) {
+        log.leaveOperator(call);
+        if (!isPaused.load(std::memory_order_relaxed))
+            log.write(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
+    });
+    if (kScope != Scope::Range || call != optimizerCall) return;
+    optimizerCall = nullptr;
+    withoutThrowing([] { step_clock::onOptimizerEnd(optimizer); });
+}
+
+template <Scope kScope, bool kWithInputs = false>
+Callback callbackFor(std::initializer_list<TorchScope> scopes) {
+    Callback callback{
+        .start = onStart<kScope, kWithInputs>, .end = onEnd<kScope>, .needsInputs = kWithInputs};
+    for (const TorchScope scope : scopes) callback.scopes[scope] = true;
+    return callback;
+}
+
+template <Scope kScope, bool kWithInputs = false>
+void add(std::initializer_list<TorchScope> scopes) {
+    const std::lock_guard lock(forkGuard());
+    handles[static_cast<std::size_t>(kScope)] = torch.addCallback(callbackFor<kScope, kWithInputs>(scopes));
+}
+
+/// Autograd copies the list of callbacks for every node, so even one for ranges alone costs a small model 1%.
+/// A range keeps the callbacks that it was made with, so ours need be there only for that moment.
+void onConstruct(void* call, TorchScope scope) {
+    if (scope != kUser || !lendsCallback || !step_clock::countsOptimizers())
+        return torch.construct(call, scope);
+    std::uint64_t handle = 0;
+    withoutThrowing([&handle] { handle = torch.addThreadCallback(callbackFor<Scope::Range>({kUser})); });
+    torch.construct(call, scope);
+    if (handle != 0) torch.removeCallback(handle);
+}
+
+/// Why PyTorch's callbacks cannot be used, or nothing.
+const std::string& testOnce(const Library& library) {
+    static const auto& problem = *new std::string([&library]() -> std::string {
+        if (const TorchVersion version(library); !version.mayBeTested()) return version.whyUnknown();
+        const bool isBound =
+            TestCall::bind(library) &&
+            library.bind(torch.addCallback, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") &&
+            library.bind(torch.addThreadCallback,
+                         "_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE") &&
+            library.bind(torch.removeCallback, "_ZN2at14removeCallbackEm") &&
+            library.bind(torch.nameOf, "_ZNK2at14RecordFunction4nameEv") &&
+            library.bind(torch.currentThread, "_ZN2at14RecordFunction15currentThreadIdEv");
+        if (!isBound || !callbacksWork())
+            return "this PyTorch's RecordFunction callbacks do not work as expected";
+        torch.sequenceOffset = TestCall(kFunction).findSequenceOffset();
+        return {};
+    }());
+    return problem;
+}
+
+bool bindInputs(const Library& library) {
+    static const operator_inputs::Support support = operator_inputs::bind(library);
+    const bool hasShapes = support.shapes && torch.sequenceOffset != 0 && TorchVersion(library).isChecked();
+    if (!hasShapes) {
+        emit(Notice{Notice::Inputs},
+             "No shapes: this PyTorch keeps them in a way that vramscope does not know.");
+    } else if (!support.typesAndValues) {
+        emit(Notice{Notice::Inputs}, "Shapes have no types: this PyTorch was built with the old C++ ABI.");
+    }
+    return hasShapes;
+}
+
+} // namespace
+
+void install(const Library& torchCpu, protocol::Level level) {
+    if (const std::string& problem = testOnce(torchCpu); !problem.empty()) {
+        emit(Notice{Notice::Operators}, "No operators or steps: " + problem + ".");
+        return;
+    }
+    remove(); // A forked child inherits its parent's callbacks.
+    add<Scope::Range>({kUser});
+    if (level == protocol::Level::Memory) return;
+    if (torch.sequenceOffset == 0) {
+        emit(Notice{Notice::Backward},
+             "Backward work is not charged to modules: this PyTorch's RecordFunction layout is unknown.");
+    }
+    add<Scope::BackwardNode>({kBackward});
+    if (level == protocol::Level::Full && bindInputs(torchCpu)) {
+        add<Scope::Operator, true>({kFunction, kScript, kCustomClass});
+    } else {
+        add<Scope::Operator>({kFunction, kScript, kCustomClass});
+    }
+    emit(protocol::Signal{protocol::Signal::OperatorsOn});
+}
+
+void countStepsOnly(const Library& torchCpu) {
+    static const bool canLend =
+        testOnce(torchCpu).empty() && torchCpu.redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
+    if (!canLend) return install(torchCpu, protocol::Level::Memory);
+    remove();
+    lendsCallback = true;
+}
+
+void remove() {
+    lendsCallback = false;
+    const std::lock_guard lock(forkGuard());
+    for (std::uint64_t& handle : handles) {
+        if (handle != 0) torch.removeCallback(handle);
+        handle = 0;
+    }
+}
+
+} // namespace vramscope::agent::operator_hooks

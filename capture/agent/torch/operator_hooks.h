@@ -1,0 +1,15 @@
+// Operators, backward nodes and record_function ranges, through PyTorch's global RecordFunction callbacks.
+#pragma once
+
+#include "capture/agent/runtime/library.h"
+#include "capture/protocol/control.h"
+
+namespace vramscope::agent::operator_hooks {
+
+// A hook may call these.
+void install(const Library& torchCpu, protocol::Level level);
+/// For the time between windows.
+void countStepsOnly(const Library& torchCpu);
+void remove();
+
+} // namespace vramscope::agent::operator_hooks

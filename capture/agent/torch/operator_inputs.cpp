@@ -1,0 +1,91 @@
+#include "capture/agent/torch/operator_inputs.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace vramscope::agent::operator_inputs {
+namespace {
+
+constexpr std::size_t kMostInputs = 32;
+
+/// A std::vector<c10::IValue> that owns nothing.
+struct ValueVector {
+    const Value *first, *last, *capacity;
+};
+
+/// c10::SymIntArrayRef. A symbolic size is stored as a negative number.
+struct SymbolicSizes {
+    const std::int64_t* first;
+    std::size_t count;
+};
+
+struct Torch {
+    std::vector<std::vector<std::int64_t>> (*sizesOf)(const RecordFunction*, bool flattenLists);
+    std::vector<std::string> (*typesOf)(const RecordFunction*);
+    std::string (*print)(const ValueVector&);
+    bool (*isPythonSubclass)(const Value* tensor);
+    SymbolicSizes (*symbolicSizesOf)(const void* tensorImpl);
+} torch;
+
+/// Asking for a symbolic size fixes it, which makes torch.compile compile again for every shape. A subclass
+/// would run Python.
+bool hasPlainShape(const Value& value) {
+    if (value.tag != kTensorTag) return true;
+    if (torch.isPythonSubclass(&value)) return false;
+    const SymbolicSizes sizes = torch.symbolicSizesOf(value.tensorImpl);
+    return std::all_of(sizes.first, sizes.first + sizes.count, [](std::int64_t size) { return size >= 0; });
+}
+
+std::string printed(const Value* value) {
+    const std::string list = torch.print({value, value + 1, value + 1}); // ["True"]
+    return list.size() > 4 ? list.substr(2, list.size() - 4) : "";
+}
+
+std::string describeOrThrow(const RecordFunction* call, Values values, bool withValues) {
+    if (!std::all_of(values.first, values.first + values.count, hasPlainShape)) return {};
+    const auto sizes = torch.sizesOf(call, false);
+    std::vector<std::string> types =
+        torch.typesOf != nullptr ? torch.typesOf(call) : std::vector<std::string>();
+    types.resize(sizes.size());
+    std::string text;
+    for (std::size_t i = 0; i < std::min(sizes.size(), kMostInputs); ++i) {
+        const std::string& type = types[i];
+        // Only these, since printing a tensor would wait for the GPU.
+        const bool isValue = type == "Int" || type == "Bool" || type == "Double" || type == "GenericList";
+        if (!sizes[i].empty() || (!type.empty() && (type[0] < 'A' || type[0] > 'Z'))) {
+            text += type.empty() ? "?[" : type + "[";
+            for (const std::int64_t size : sizes[i]) text.append(std::to_string(size)) += ',';
+            text += ']';
+        } else if (isValue && withValues && values.count == sizes.size() && torch.print != nullptr) {
+            for (const char letter : printed(values.first + i)) {
+                if (letter != ' ') text += letter;
+            }
+        }
+        text += ", ";
+    }
+    return text;
+}
+
+} // namespace
+
+Support bind(const Library& torchCpu) {
+    // A build with the old ABI of std::string lacks these two names.
+    return {
+        torchCpu.bind(torch.sizesOf, "_ZN5torch8profiler4impl10inputSizesERKN2at14RecordFunctionEb") &&
+            torchCpu.bind(torch.isPythonSubclass, "_ZN2at4impl19tensor_has_dispatchERKNS_6TensorE") &&
+            torchCpu.bind(torch.symbolicSizesOf, "_ZNK3c1010TensorImpl16sym_sizes_customEv"),
+        torchCpu.bind(torch.typesOf, "_ZN5torch8profiler4impl10inputTypesB5cxx11ERKN2at14RecordFunctionE") &&
+            torchCpu.bind(
+                torch.print,
+                "_ZN5torch8profiler4impl15ivalueListToStrB5cxx11ERKSt6vectorIN3c106IValueESaIS4_EE")};
+}
+
+std::string describe(const RecordFunction* call, Values values, bool withValues) {
+    try {
+        return describeOrThrow(call, values, withValues);
+    } catch (const std::exception&) {
+        return {};
+    }
+}
+
+} // namespace vramscope::agent::operator_inputs

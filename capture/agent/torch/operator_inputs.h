@@ -1,0 +1,23 @@
+// Describes an operator's arguments with the functions that torch.profiler's own backends use, so that no
+// layout of a tensor need be known.
+#pragma once
+
+#include <string>
+
+#include "capture/agent/runtime/library.h"
+#include "capture/agent/torch/layout.h"
+
+namespace vramscope::agent::operator_inputs {
+
+using namespace torch_layout;
+
+struct Support {
+    bool shapes = false, typesAndValues = false;
+};
+
+Support bind(const Library& torchCpu);
+
+/// As protocol::CallBegin::inputs says. Empty if a tensor has no plain shape, as a nested or a traced one.
+std::string describe(const RecordFunction* call, Values values, bool withValues);
+
+} // namespace vramscope::agent::operator_inputs

@@ -1,0 +1,389 @@
+#include "capture/host/decode/record_decoder.h"
+
+#include <cxxabi.h>
+
+#include <chrono>
+#include <utility>
+
+#include "capture/host/decode/uuid.h"
+#include "core/base/text.h"
+#include "core/store/alloc_conf.h"
+
+namespace vramscope {
+namespace {
+
+using protocol::Kind;
+using protocol::Memory;
+
+/// The recording's action for each of the agent's that is a plain change.
+std::optional<MemoryAction> changeOf(Memory::Action action) {
+    constexpr std::array kChanges{
+        MemoryAction::Alloc,         MemoryAction::Free,         MemoryAction::FreeRequested,
+        MemoryAction::FreeCompleted, MemoryAction::SegmentAlloc, MemoryAction::SegmentFree,
+        MemoryAction::SegmentMap,    MemoryAction::SegmentUnmap, MemoryAction::OutOfMemory};
+    static_assert(kChanges.size() == Memory::OutOfMemory + 1);
+    return action < kChanges.size() ? std::optional(kChanges[action]) : std::nullopt;
+}
+
+std::uint16_t poolNumber(Metadata& metadata, PoolId id) {
+    if (id == PoolId()) return 0;
+    std::vector<PoolId>& pools = metadata.pools;
+    auto found = std::find(pools.begin(), pools.end(), id);
+    if (found == pools.end()) found = pools.size() < UINT16_MAX ? pools.insert(found, id) : found - 1;
+    return static_cast<std::uint16_t>(found - pools.begin() + 1);
+}
+
+bool definesOrDescribes(Kind kind) {
+    return (kind >= Kind::String && kind <= Kind::Notice) || kind == Kind::Device || kind == Kind::Rank;
+}
+
+bool endsWithOom(const Recording& recording, int device) {
+    const auto found = recording.memory.find(device);
+    return found != recording.memory.end() && !found->second.events.empty() &&
+           found->second.events.back().action == MemoryAction::OutOfMemory;
+}
+
+void require(bool condition) {
+    if (!condition) throw InvalidRow("a malformed record");
+}
+
+} // namespace
+
+RecordDecoder::RecordDecoder(const RecordDecoder& other, RecordingBuilder& builder)
+    : builder_(builder),
+      symbols_(builder.symbols(), other.symbols_),
+      multiprocessors_(other.multiprocessors_),
+      isAtJobStart_(other.isAtJobStart_),
+      attachedLate_(other.attachedLate_),
+      cpuIsUncertain_(other.cpuIsUncertain_) {
+    builder.copyFrom(other.builder_);
+}
+
+template <class Payload>
+void RecordDecoder::unpack(const protocol::Record& record) {
+    const std::optional<Payload> whole = record.as<Payload>();
+    require(whole.has_value());
+    const Payload& payload = *whole;
+    [[maybe_unused]] const std::string_view text = record.body.substr(sizeof payload);
+    if constexpr (std::is_same_v<Payload, protocol::ModuleGone>) {
+        symbols_.forget(payload);
+    } else if constexpr (requires { symbols_.define(payload); }) {
+        symbols_.define(payload);
+    } else if constexpr (requires { symbols_.define(payload, text); }) {
+        symbols_.define(payload, text);
+    } else if constexpr (requires { handle(payload, text); }) {
+        handle(payload, text);
+    } else {
+        handle(payload);
+    }
+}
+
+template <class... Payloads>
+void RecordDecoder::unpackOneOf(const protocol::Record& record) {
+    require(((record.kind == Payloads::kKind && (unpack<Payloads>(record), true)) || ...));
+}
+
+void RecordDecoder::decode(const protocol::Record& record) {
+    thread_ = record.thread;
+    try {
+        advanceClock(record.time);
+        unpackOneOf<protocol::CallBegin, protocol::CallEnd, protocol::Memory, protocol::Launch,
+                    protocol::GpuWork, protocol::String, protocol::StackNode, protocol::ModuleCall,
+                    protocol::ModuleName, protocol::ModuleGone, protocol::ThreadName, protocol::Fact,
+                    protocol::Notice, protocol::Signal, protocol::Gap, protocol::Device, protocol::StepEdge,
+                    protocol::Marker, protocol::Rank, protocol::Usage>(record);
+    } catch (const InvalidRow&) {
+        builder_.setNotice("rejected", "Skipped " + formatCount(++rejected_, "record") +
+                                           " from the job with an impossible time or size.");
+    }
+}
+
+void RecordDecoder::skim(const protocol::Record& record) {
+    const auto signal = record.as<protocol::Signal>();
+    if (record.kind == Kind::CallBegin) isAtJobStart_ = false;
+    if (record.kind == Kind::Gap) {
+        builder_.doubtMemory();
+        cpuIsUncertain_ = true;
+    } else if (signal ? signal->what != protocol::Signal::Ready
+                      : definesOrDescribes(record.kind) || record.kind == Kind::Memory) {
+        decode(record);
+    }
+}
+
+void RecordDecoder::startAt(std::int64_t agentTime, bool withStep) {
+    agentTime_ = std::clamp<std::int64_t>(agentTime, 0, Store::kMaxTime);
+    start();
+    StepDetector& steps = builder_.calls().steps();
+    steps.leaveToCaller(StepKind::Optimizer);
+    if (withStep) steps.markStepStart();
+}
+
+void RecordDecoder::decodeLate(const protocol::Record& record) {
+    end_ = end_.value_or(now_);
+    const auto memory = record.as<Memory>();
+    // After a step's end, the count would be that of later steps.
+    const bool followsOom = memory && memory->action == Memory::RetryCount &&
+                            endsWithOom(builder_.store().current(), memory->device);
+    if (followsOom || record.kind == Kind::GpuWork ||
+        (definesOrDescribes(record.kind) && record.kind != Kind::Notice))
+        decode(record);
+}
+
+void RecordDecoder::start() {
+    if (origin_) return;
+    origin_ = agentTime_;
+    const std::chrono::nanoseconds unixTime = std::chrono::system_clock::now().time_since_epoch();
+    builder_.metadata().startUnixNs = unixTime.count() - (protocol::now() - agentTime_);
+    builder_.start();
+    if (isAtJobStart_) builder_.calls().steps().markJobStart();
+}
+
+Timestamp RecordDecoder::sinceOrigin(std::int64_t agentTime) const {
+    require(agentTime >= 0 && agentTime <= Store::kMaxTime);
+    return origin_ ? std::max<Timestamp>(0, agentTime - *origin_) : 0;
+}
+
+// A thread reads the clock before it takes its place in the ring, so another can overtake it. It was still
+// inside the hook then, so moving its time up to the other's is no error.
+void RecordDecoder::advanceClock(std::int64_t agentTime) {
+    previousTime_ = std::exchange(now_, std::max(now_, sinceOrigin(agentTime)));
+    agentTime_ = agentTime;
+}
+
+void RecordDecoder::handle(const protocol::ThreadName& name, std::string_view text) {
+    const bool isDistinct = text.starts_with("pt_");
+    builder_.symbols().nameThread(thread_, name.isMain != 0 ? "main"
+                                           : isDistinct     ? std::string(text.substr(3))
+                                                            : "thread " + std::to_string(thread_));
+}
+
+void RecordDecoder::handle(const protocol::Fact& fact, std::string_view text) {
+    if (fact.key == protocol::Fact::AllocConf) {
+        builder_.metadata().allocator = settingsOfJob(text);
+        return;
+    }
+    constexpr std::array kKeys{"python", "torch", "cupti"};
+    require(fact.key < kKeys.size());
+    builder_.metadata().versions[kKeys[fact.key]] = text;
+}
+
+void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text) {
+    constexpr std::array<const char*, protocol::Notice::Count> kTopics{
+        notice::kOperators, "backward",       "stacks", "cpu_memory",
+        "cuda_memory",      notice::kKernels, "inputs", "nvml"};
+    require(notice.topic < kTopics.size());
+    builder_.setNotice(kTopics[notice.topic], std::string(text));
+}
+
+void RecordDecoder::handle(const protocol::Device& device, std::string_view text) {
+    require(device.index >= 0 && device.index <= INT16_MAX && device.capacity >= 0 &&
+            device.capacity <= Store::kMaxBytes);
+    DeviceInfo& info = builder_.metadata().devices[static_cast<int>(device.index)];
+    info.name = text;
+    info.uuid = formatUuid(device.uuid);
+    info.capacity = device.capacity;
+    const auto& limits = device.multiprocessors;
+    multiprocessors_[device.index] = {limits[0], limits[1], limits[2], limits[3], limits[4], limits[5]};
+}
+
+void RecordDecoder::handle(const protocol::Signal& signal) {
+    switch (signal.what) {
+    case protocol::Signal::Ready:
+        return start();
+    case protocol::Signal::Heartbeat:
+        return builder_.advanceTo(now_);
+    case protocol::Signal::OperatorsOn:
+        builder_.metadata().hasOperators = true;
+        return builder_.setNotice(notice::kOperators, "");
+    case protocol::Signal::KernelsOn:
+        builder_.metadata().hasKernels = true;
+        return;
+    case protocol::Signal::TorchStartsHere:
+        cpuIsUncertain_ = false;
+        isAtJobStart_ = true;
+        if (origin_) builder_.calls().steps().markJobStart();
+        return;
+    case protocol::Signal::CudaStartsHere:
+        return builder_.startCudaEmpty();
+    case protocol::Signal::HasOptimizer:
+        jobHasOptimizer_ = true;
+        return;
+    case protocol::Signal::AttachedLate:
+        attachedLate_ = cpuIsUncertain_ = true;
+        return;
+    case protocol::Signal::Resumed:
+        cpuIsUncertain_ = true;
+        isAtJobStart_ = false;
+        return builder_.forgetMemory();
+    case protocol::Signal::InterpreterExits:
+    case protocol::Signal::ExitsWell:
+    case protocol::Signal::JobFailed:
+        return;
+    }
+    require(false);
+}
+
+void RecordDecoder::handle(const protocol::Gap& gap) {
+    // The gap cannot have begun before something that we did receive.
+    const Timestamp start = std::clamp(sinceOrigin(gap.since), previousTime_, now_);
+    builder_.addGap({{start, now_}, static_cast<std::int64_t>(gap.count)});
+    cpuIsUncertain_ = true;
+}
+
+void RecordDecoder::handle(const protocol::CallBegin& call) {
+    const CallStart start{.time = now_,
+                          .thread = thread_,
+                          .cookie = call.cookie,
+                          .name = symbols_.string(call.name),
+                          .stack = symbols_.stack(call.stack),
+                          .sequence = call.sequence,
+                          .owner = call.owner,
+                          .modules = symbols_.modules(call.moduleCall),
+                          .startsOutermostModule = call.startsOutermostModule != 0,
+                          .inputs = symbols_.inputs(call.inputs)};
+    if (call.scope == protocol::Scope::Range) return builder_.calls().beginRange(start);
+    builder_.calls().beginOperator(start, call.scope == protocol::Scope::BackwardNode);
+}
+
+void RecordDecoder::handle(const protocol::CallEnd& call) {
+    if (call.scope == protocol::Scope::Range) return builder_.calls().endRange(call.cookie, now_);
+    builder_.calls().endOperator(thread_, call.cookie, now_);
+}
+
+void RecordDecoder::handle(const Memory& memory) {
+    const auto isBytes = [](std::int64_t bytes) { return bytes >= kUnknown && bytes <= Store::kMaxBytes; };
+    require(memory.device >= kCpu && isBytes(memory.requested) && isBytes(memory.allocated) &&
+            isBytes(memory.reserved));
+    // An out-of-memory error often comes from an absurd request.
+    require(memory.size >= 0 && (isBytes(memory.size) || memory.action == Memory::OutOfMemory));
+    MemoryLedger& ledger = builder_.memory(memory.device);
+    MemoryEvent event{.time = now_,
+                      .address = memory.address,
+                      .size = std::min(memory.size, Store::kMaxBytes),
+                      .requested = memory.requested,
+                      .stream = memory.stream,
+                      .totals = {.allocated = memory.allocated, .reserved = memory.reserved},
+                      .stack = symbols_.stack(memory.stack),
+                      .op = builder_.calls().currentOperator(thread_),
+                      .pool = poolNumber(builder_.metadata(), {memory.pool[0], memory.pool[1]})};
+    const auto as = [&event](MemoryAction action) -> const MemoryEvent& {
+        event.action = action;
+        return event;
+    };
+    if (memory.device == kCpu && std::exchange(cpuIsUncertain_, false)) {
+        builder_.setNotice(
+            notice::kCpuEstimate,
+            "CPU totals are an estimate: of the tensors that predate the capture, only those that "
+            "Python refers to are counted. Newer ones are exact.");
+    }
+    if (const auto change = changeOf(memory.action)) return ledger.apply(as(*change));
+    switch (memory.action) {
+    case Memory::RetryCount:
+        return ledger.setRetryCount(end_.value_or(now_), memory.size);
+    case Memory::BaselinePoint:
+        return ledger.markBaselinePoint(now_);
+    case Memory::BaselineSegment:
+        return ledger.addToBaseline(as(MemoryAction::ExistingSegment));
+    case Memory::BaselineMapping:
+        return ledger.addToBaseline(as(MemoryAction::ExistingMapping));
+    case Memory::IsParameter:
+        return ledger.categorise(memory.address, MemoryCategory::Parameter);
+    case Memory::IsOptimizerState:
+        return ledger.categorise(memory.address, MemoryCategory::OptimizerState);
+    case Memory::BaselineBlock:
+        return ledger.addToBaseline(as(MemoryAction::ExistingBlock));
+    case Memory::BaselinePendingBlock:
+        return ledger.addToBaseline(as(MemoryAction::ExistingPending));
+    case Memory::BaselineEnd:
+        return ledger.endBaseline(now_, memory.device != kCpu);
+    case Memory::BaselineFailed:
+        builder_.setNotice("cuda_baseline",
+                           "Active CUDA bytes are unknown: this PyTorch gave no snapshot of its allocator.");
+        return ledger.abandonBaseline();
+    case Memory::DriverAlloc:
+    case Memory::DriverFree:
+        if (attachedLate_) {
+            builder_.setNotice(
+                "driver_memory",
+                "Device memory counts only what cudaMalloc has handed out since the capture began.");
+        }
+        event.time = std::min(now_, sinceOrigin(memory.happened));
+        event.op = {};
+        return ledger.apply(
+            as(memory.action == Memory::DriverAlloc ? MemoryAction::Alloc : MemoryAction::Free));
+    default:
+        return require(false);
+    }
+}
+
+void RecordDecoder::handle(const protocol::Launch& launch) {
+    builder_.gpu().addLaunch(launch.correlation, now_, builder_.calls().currentOperator(thread_),
+                             symbols_.stack(launch.stack));
+}
+
+StringId RecordDecoder::demangled(StringId name) {
+    const auto [entry, isNew] = kernelNames_.try_emplace(name, name);
+    const std::string mangled(isNew ? builder_.store().current().text(name) : "");
+    if (mangled.starts_with("_Z")) {
+        const std::unique_ptr<char, void (*)(void*)> text(
+            abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), std::free);
+        if (text) entry->second = builder_.symbols().string(text.get());
+    }
+    return entry->second;
+}
+
+void RecordDecoder::handle(const protocol::GpuWork& work) {
+    static_assert(static_cast<int>(GpuWorkKind::Memset) == protocol::GpuWork::Memset);
+    const Timestamp end = sinceOrigin(work.end);
+    // Work is reported after it has run, so a later time means that CUPTI's clock is not the one we measured.
+    require(work.type < protocol::GpuWork::Count && work.start <= work.end && end <= now_ + kSecond);
+    require(work.device <= INT16_MAX && work.bytes >= 0 && work.bytes <= Store::kMaxBytes);
+    if (end == 0) return; // From before the recording.
+    GpuWork row{.start = sinceOrigin(work.start),
+                .end = end,
+                .bytes = work.bytes,
+                .name = demangled(symbols_.string(work.name)),
+                .grid = work.grid,
+                .block = work.block,
+                .graph = work.graph,
+                .registers = work.registers,
+                .sharedMemory = work.sharedMemory,
+                .kind = static_cast<GpuWorkKind>(work.type)};
+    row.occupancy = occupancyOf(row, multiprocessors_[work.device]);
+    builder_.gpu().addWork(row, static_cast<int>(work.device), work.stream, work.correlation);
+}
+
+void RecordDecoder::handle(const protocol::StepEdge& edge) {
+    if (edge.side != protocol::StepEdge::End) return;
+    const StepKind kind = edge.isGiven != 0 ? StepKind::Profiler : StepKind::Optimizer;
+    if (edge.isGiven != 0) builder_.metadata().stepKind = kind;
+    builder_.calls().steps().leaveToCaller(kind);
+    builder_.calls().steps().onCallersStep(now_);
+}
+
+void RecordDecoder::handle(const protocol::Marker&, std::string_view text) {
+    builder_.store().add(Marker{now_, builder_.symbols().string(validUtf8(text))});
+}
+
+void RecordDecoder::handle(const protocol::Rank& rank) {
+    require(rank.rank >= 0 && rank.rank < rank.worldSize);
+    builder_.metadata().rank = rank.rank;
+    builder_.metadata().worldSize = rank.worldSize;
+}
+
+void RecordDecoder::handle(const protocol::Usage& usage) {
+    require(usage.device >= 0 && usage.device <= INT16_MAX && usage.total >= 0 &&
+            usage.total <= Store::kMaxBytes);
+    const auto device = static_cast<int>(usage.device);
+    if (!builder_.store().current().memory.contains(device)) return;
+    builder_.metadata().devices[device].capacity = usage.total;
+    // It was taken a moment before the records around it, or after them.
+    builder_.store().add(device, DeviceUsage{std::min(now_, sinceOrigin(usage.time)), usage.used});
+}
+
+void RecordDecoder::finish() {
+    builder_.store().extendTo(end_.value_or(now_));
+    builder_.finish();
+}
+
+} // namespace vramscope

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <utility>
+
+#include "capture/host/decode/agent_symbols.h"
+#include "capture/protocol/ring.h"
+#include "core/ingest/occupancy.h"
+#include "core/ingest/recording_builder.h"
+
+namespace vramscope {
+
+/// Feeds the agent's records to a builder. A record that makes no sense is counted and skipped.
+class RecordDecoder {
+public:
+    explicit RecordDecoder(RecordingBuilder& builder) : builder_(builder), symbols_(builder.symbols()) {}
+
+    /// Goes on from one that has only skimmed. `builder` must be empty.
+    RecordDecoder(const RecordDecoder& other, RecordingBuilder& builder);
+
+    void decode(const protocol::Record& record);
+    /// No more records will come.
+    void finish();
+
+    // A recording of only some of the records is made of these, in this order, and decode() after the start.
+    /// Takes only what lasts: definitions, facts and the state of memory.
+    void skim(const protocol::Record& record);
+    void startAt(std::int64_t agentTime, bool withStep);
+    /// Takes only what arrives late: names, kernels and counters.
+    void decodeLate(const protocol::Record& record);
+
+    /// Whether the agent has sent the state at attach.
+    bool hasStarted() const { return origin_.has_value(); }
+    bool jobHasOptimizer() const { return jobHasOptimizer_; }
+    bool takeNeedForNames() { return symbols_.takeNeedForNames(); }
+
+private:
+    template <class Payload>
+    void unpack(const protocol::Record& record);
+    template <class... Payloads>
+    void unpackOneOf(const protocol::Record& record);
+
+    void handle(const protocol::ThreadName& name, std::string_view text);
+    void handle(const protocol::Fact& fact, std::string_view text);
+    void handle(const protocol::Notice& notice, std::string_view text);
+    void handle(const protocol::Device& device, std::string_view text);
+    void handle(const protocol::Signal& signal);
+    void handle(const protocol::Gap& gap);
+    void handle(const protocol::CallBegin& call);
+    void handle(const protocol::CallEnd& call);
+    void handle(const protocol::Memory& memory);
+    void handle(const protocol::Launch& launch);
+    void handle(const protocol::GpuWork& work);
+    void handle(const protocol::StepEdge& edge);
+    void handle(const protocol::Marker& marker, std::string_view text);
+    void handle(const protocol::Rank& rank);
+    void handle(const protocol::Usage& usage);
+
+    void start();
+    void advanceClock(std::int64_t agentTime);
+    Timestamp sinceOrigin(std::int64_t agentTime) const;
+    StringId demangled(StringId name);
+
+    RecordingBuilder& builder_;
+    AgentSymbols symbols_;
+    std::optional<std::int64_t> origin_;
+    std::int64_t agentTime_ = 0;
+    Timestamp now_ = 0;
+    Timestamp previousTime_ = 0;
+    ThreadId thread_ = 0;
+    std::map<StringId, StringId> kernelNames_;
+    std::map<std::int64_t, Multiprocessors> multiprocessors_; // By device.
+    std::int64_t rejected_ = 0;
+    std::optional<Timestamp> end_;
+    bool isAtJobStart_ = false;
+    bool jobHasOptimizer_ = false;
+    bool attachedLate_ = false;
+    bool cpuIsUncertain_ = false; // And we have yet to say so.
+};
+
+} // namespace vramscope

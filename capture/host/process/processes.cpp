@@ -1,0 +1,156 @@
+#include "capture/host/process/processes.h"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <filesystem>
+
+#include "capture/host/process/nvml.h"
+#include "core/base/file.h"
+#include "core/base/text.h"
+
+namespace vramscope {
+namespace {
+
+std::optional<std::int64_t> leadingNumber(std::string_view text) {
+    std::int64_t number = 0;
+    return std::from_chars(text.begin(), text.end(), number).ec == std::errc() ? std::optional(number)
+                                                                               : std::nullopt;
+}
+
+/// The rest of the line of /proc/PID/status that starts with `key`.
+std::string_view statusField(std::string_view status, const std::string& key) {
+    const std::size_t at = status.find("\n" + key + ":");
+    if (at == std::string_view::npos) return {};
+    status.remove_prefix(std::min(status.size(), status.find_first_not_of(" \t", at + key.size() + 2)));
+    return status.substr(0, status.find('\n'));
+}
+
+std::vector<std::string> splitAtNul(const std::string& text) {
+    std::vector<std::string> parts;
+    for (std::size_t at = 0; at < text.size(); at += parts.back().size() + 1)
+        parts.emplace_back(text.c_str() + at);
+    while (!parts.empty() && parts.back().empty()) parts.pop_back(); // setproctitle pads with NULs.
+    return parts;
+}
+
+std::string userName(uid_t uid) {
+    passwd entry{};
+    passwd* found = nullptr;
+    std::array<char, 4096> buffer{};
+    getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
+    return found != nullptr ? found->pw_name : std::to_string(uid);
+}
+
+/// The environment may hold secrets, so this is all that we take from it. The Python package's _ranks.py
+/// reads the same variables.
+void readRank(ProcessInfo& process, const std::string& folder) {
+    const std::vector<std::string> environment = splitAtNul(readFile(folder + "/environ").value_or(""));
+    const auto number = [&environment](std::string_view key) -> std::optional<std::int64_t> {
+        for (const std::string_view entry : environment) {
+            if (entry.starts_with(key)) return leadingNumber(entry.substr(key.size()));
+        }
+        return std::nullopt;
+    };
+    process.localRank = number("LOCAL_RANK=");
+    for (const auto& [rank, worldSize] : {std::pair("RANK=", "WORLD_SIZE="),
+                                          {"OMPI_COMM_WORLD_RANK=", "OMPI_COMM_WORLD_SIZE="},
+                                          {"PMI_RANK=", "PMI_SIZE="},
+                                          {"SLURM_PROCID=", "SLURM_NTASKS="}}) {
+        process.rank = number(rank);
+        if (!process.rank) continue;
+        process.worldSize = number(worldSize);
+        return;
+    }
+}
+
+std::string mappedPath(std::string_view maps, std::string_view fileName) {
+    const std::size_t at = maps.find(fileName);
+    if (at == std::string_view::npos) return {};
+    const std::size_t start = maps.find('/', maps.rfind('\n', at) + 1);
+    return std::string(maps.substr(start, maps.find('\n', at) - start));
+}
+
+void readLibraries(ProcessInfo& process, const std::string& folder) {
+    const std::string maps = readFile(folder + "/maps").value_or("");
+    std::error_code ignored;
+    const std::string program = std::filesystem::read_symlink(folder + "/exe", ignored).filename();
+    const auto has = [&maps](const char* name) { return maps.find(name) != std::string::npos; };
+    process.isReadable = !maps.empty();
+    process.isPython = program.starts_with("python") || has("/libpython3");
+    process.torchLibrary = mappedPath(maps, "/libtorch_cpu.so");
+    process.cuptiLibrary = mappedPath(maps, "/libcupti");
+    // PyTorch's wheels load the runtime even on a machine with no GPU.
+    process.usesCuda = has("/libcuda.so") || (process.torchLibrary.empty() && has("/libcudart"));
+}
+
+} // namespace
+
+std::optional<ProcessInfo> inspectProcess(pid_t pid) {
+    const std::string status = readFile("/proc/" + std::to_string(pid) + "/status").value_or("");
+    const auto number = [&status](const char* key) {
+        return leadingNumber(statusField(status, key)).value_or(0);
+    };
+    const std::string_view state = statusField(status, "State");
+    if (state.empty() || state.starts_with('Z') || state.starts_with('X')) return std::nullopt;
+
+    ProcessInfo process;
+    process.pid = static_cast<pid_t>(number("Tgid"));
+    const std::string_view pids = statusField(status, "NStgid");
+    process.innerPid =
+        static_cast<pid_t>(leadingNumber(pids.substr(pids.rfind('\t') + 1)).value_or(process.pid));
+    process.tracer = static_cast<pid_t>(number("TracerPid"));
+    process.parent = static_cast<pid_t>(number("PPid"));
+    process.uid = static_cast<uid_t>(number("Uid"));
+    process.user = userName(process.uid);
+    process.residentBytes = number("VmRSS") * 1024;
+    process.isSuspended = state.starts_with('T');
+
+    const std::string folder = "/proc/" + std::to_string(process.pid);
+    process.command = shellCommand(splitAtNul(readFile(folder + "/cmdline").value_or("")));
+    readRank(process, folder);
+    readLibraries(process, folder);
+    return process;
+}
+
+pid_t parentOf(pid_t pid) {
+    const std::string status = readFile("/proc/" + std::to_string(pid) + "/status").value_or("");
+    return static_cast<pid_t>(leadingNumber(statusField(status, "PPid")).value_or(0));
+}
+
+std::vector<pid_t> listPids() {
+    std::vector<pid_t> pids;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry("/proc", error); entry != end(entry);
+         entry.increment(error)) {
+        if (const auto pid = leadingNumber(entry->path().filename().string()))
+            pids.push_back(static_cast<pid_t>(*pid));
+    }
+    return pids;
+}
+
+std::vector<ProcessInfo> listProcesses() {
+    const std::map<pid_t, std::int64_t> gpuBytes = Nvml::instance().bytesByProcess();
+    std::vector<ProcessInfo> processes;
+    for (const pid_t pid : listPids()) {
+        auto process = pid != getpid() ? inspectProcess(pid) : std::nullopt;
+        if (!process || process->command.empty()) continue;
+        if (const auto found = gpuBytes.find(pid); found != gpuBytes.end()) {
+            process->gpuBytes = found->second;
+            process->usesCuda = true;
+        }
+        processes.push_back(std::move(*process));
+    }
+    const auto key = [](const ProcessInfo& process) {
+        return std::tuple(process.usesCuda || !process.torchLibrary.empty(), process.isPython,
+                          process.gpuBytes, process.residentBytes, -process.pid);
+    };
+    std::sort(processes.begin(), processes.end(),
+              [&key](const auto& a, const auto& b) { return key(a) > key(b); });
+    return processes;
+}
+
+} // namespace vramscope

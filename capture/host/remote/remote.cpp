@@ -1,0 +1,133 @@
+#include "capture/host/remote/remote.h"
+
+#include <poll.h>
+#include <sys/mman.h>
+
+#include <charconv>
+#include <csignal>
+
+#include "core/base/text.h"
+
+namespace vramscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::vector<std::string> sshCommand(const Remote& remote, const std::vector<std::string>& arguments) {
+    if (remote.host.starts_with('-')) throw Error(printable(remote.host) + " is not the name of a machine.");
+    const char* program = std::getenv("VRAMSCOPE_REMOTE");
+    // Ctrl-C is for us. If it ended ssh too, the last records would be lost.
+    return {"sh",
+            "-c",
+            R"(trap "" INT; eval "exec ${VRAMSCOPE_SSH:-ssh} \"\$@\"")",
+            "ssh",
+            "-T",
+            "-o",
+            "ConnectTimeout=15",
+            "-o",
+            "ServerAliveInterval=10",
+            "-o",
+            remote.mayAsk ? "BatchMode=no" : "BatchMode=yes",
+            "--",
+            remote.host,
+            (program != nullptr ? program : "vramscope") + (" " + shellCommand(arguments))};
+}
+
+Error failure(const std::string& host, int status, std::string errors) {
+    constexpr int kNotFound = 127;
+    constexpr int kSshFailed = 255;
+    if (errors.starts_with("vramscope: ")) errors.erase(0, errors.find(' ') + 1);
+    const char* remedy =
+        status == kNotFound ? "\nInstall vramscope there, or set VRAMSCOPE_REMOTE here to its path there."
+        : status == kSshFailed
+            ? "\nCheck that ssh reaches it from a terminal. The window needs a key, not a password."
+            : "";
+    return Error("On " + host + ": " +
+                 (errors.empty() ? "ssh ended with status " + std::to_string(status) + "." : errors) +
+                 remedy);
+}
+
+} // namespace
+
+std::optional<std::pair<std::string, pid_t>> parseTarget(const std::string& text) {
+    const std::size_t colon = text.rfind(':');
+    pid_t pid = 0;
+    const auto [end, error] = std::from_chars(text.data() + (colon + 1), text.data() + text.size(), pid);
+    if (error != std::errc() || *end != '\0' || pid <= 0 || colon == 0) return std::nullopt;
+    std::string host = colon == std::string::npos ? "" : text.substr(0, colon);
+    std::erase_if(host,
+                  [](char letter) { return letter == '[' || letter == ']'; }); // Around an IPv6 address.
+    return std::pair(host, pid);
+}
+
+std::vector<ProcessInfo> listProcessesOn(const Remote& remote) {
+    const Outcome outcome = runToEnd(sshCommand(remote, {"processes"}));
+    if (outcome.status != 0) throw failure(remote.host, outcome.status, outcome.errors);
+    return parseProcessLines(outcome.output);
+}
+
+RemoteReceiver::RemoteReceiver(const Remote& remote, pid_t pid, CaptureLevel level,
+                               std::optional<std::size_t> steps)
+    : host_(remote.host), errors_(memfd_create("errors", MFD_CLOEXEC)) {
+    std::vector<std::string> arguments{"stream", std::to_string(pid), "--level", nameOf(level)};
+    if (steps) arguments.insert(arguments.end(), {"--steps", std::to_string(*steps)});
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+        throw Error("Cannot open a local socket: " + describeErrno(errno) + ".");
+    socket_ = UniqueFd(ends[0]);
+    {
+        const UniqueFd theirs(ends[1]);
+        ssh_.emplace(Command{.words = sshCommand(remote, arguments),
+                             .inputFd = theirs.get(),
+                             .outputFd = theirs.get(),
+                             .errorFd = errors_.get()});
+    }
+    lastHeard_ = Clock::now() + (remote.mayAsk ? 120s : 20s); // For logging in.
+    while (RemoteReceiver::pump(50) && !RemoteReceiver::hasStarted()) {
+    }
+    if (RemoteReceiver::hasStarted()) return;
+    const int status = endSsh();
+    throw failure(host_, status,
+                  reader_.problem().empty() ? textOf(errors_) : "the stream " + reader_.problem());
+}
+
+RemoteReceiver::~RemoteReceiver() {
+    endSsh();
+}
+
+int RemoteReceiver::endSsh() {
+    socket_ = UniqueFd();
+    for (const Clock::time_point deadline = Clock::now() + 2s; !ssh_->poll(); usleep(10'000)) {
+        if (Clock::now() > deadline) kill(ssh_->pid(), SIGKILL);
+    }
+    return ssh_->wait();
+}
+
+bool RemoteReceiver::pump(int waitMilliseconds) {
+    if (!isOpen_) return false;
+    if (Clock::now() >= nextSignOfLife_) {
+        send(socket_.get(), ".", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+        nextSignOfLife_ = Clock::now() + 1s;
+    }
+    pollfd entry{socket_.get(), POLLIN, 0};
+    if (poll(&entry, 1, waitMilliseconds) != 1) return isOpen_ = Clock::now() < lastHeard_ + kLongestSilence;
+    std::array<char, 1 << 16> buffer{};
+    const ssize_t size = recv(socket_.get(), buffer.data(), buffer.size(), 0);
+    if (size > 0) reader_.feed({buffer.data(), static_cast<std::size_t>(size)});
+    lastHeard_ = Clock::now();
+    return isOpen_ = size > 0 && !reader_.isComplete() && reader_.problem().empty();
+}
+
+void RemoteReceiver::finish() {
+    shutdown(socket_.get(), SHUT_WR);
+    while (pump(50)) {
+    }
+    endSsh();
+    if (reader_.isComplete()) return;
+    store_.metadata().notices[notice::kConnection] =
+        (reader_.problem().empty() ? "The connection to " + host_ + " was lost"
+                                   : "The stream from " + host_ + " " + reader_.problem()) +
+        ". The recording holds what had arrived, and the job runs on.";
+}
+
+} // namespace vramscope

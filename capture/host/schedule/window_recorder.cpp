@@ -1,0 +1,202 @@
+#include "capture/host/schedule/window_recorder.h"
+
+namespace vramscope {
+namespace {
+
+using protocol::Signal;
+using protocol::StepEdge;
+
+/// Bounds a flight recorder that counts steps, in a job that ends none.
+constexpr std::int64_t kMostKeptEvents = 5'000'000;
+/// A job that searches for its batch size runs out of memory on purpose.
+constexpr int kMostOomFiles = 16;
+
+} // namespace
+
+WindowRecorder::WindowRecorder(UniqueFd socket, CaptureLevel level, const WindowOptions& options)
+    : options_(options),
+      feed_(std::move(socket), level, options.plan,
+            [this](const protocol::Record& record) { observe(record); }),
+      rank_(options.rank ? options.rank : feed_.process().rank),
+      worldSize_(feed_.process().worldSize),
+      done_(options.plan.firstStep) {
+    history_.metadata() = feed_.metadata();
+    history_.metadata().rank = rank_;
+}
+
+void WindowRecorder::observe(const protocol::Record& record) {
+    history_.push(record);
+    now_ = std::max(now_, std::min(record.time, Store::kMaxTime));
+    if (const auto memory = record.as<protocol::Memory>()) {
+        const bool isOom = memory->action == protocol::Memory::OutOfMemory;
+        hasUsedModuleOrGpu_ |= isOom || (memory->device != kCpu && memory->address != 0);
+        if (isOom) onOom();
+    } else if (const auto launch = record.as<protocol::Launch>()) {
+        lastLaunch_ = launch->correlation;
+    } else if (const auto work = record.as<protocol::GpuWork>()) {
+        lastWork_ = std::max(lastWork_, work->correlation);
+        for (Pending& pending : pending_) {
+            if (work->correlation <= pending.lastLaunch) pending.lastNews = now_;
+        }
+    } else if (const auto edge = record.as<StepEdge>()) {
+        if (edge->done < done_ || edge->done > Store::kMaxTime) return;
+        options_.plan.onDemand = edge->onDemand;
+        edge->side == StepEdge::End ? onStepEnd(*edge) : onStepBegin(*edge);
+    } else if (const auto call = record.as<protocol::ModuleCall>()) {
+        hasUsedModuleOrGpu_ = true;
+        if (!namedModules_.contains(call->address)) feed_.askForNames();
+    } else if (const auto name = record.as<protocol::ModuleName>()) {
+        namedModules_.insert(name->address);
+    } else if (const auto gone = record.as<protocol::ModuleGone>()) {
+        namedModules_.erase(gone->address);
+    } else if (const auto rank = record.as<protocol::Rank>(); rank && rank->rank >= 0) {
+        rank_ = options_.rank.value_or(rank->rank);
+        worldSize_ = rank->worldSize;
+    } else if (const auto signal = record.as<Signal>()) {
+        onSignal(signal->what);
+    }
+}
+
+void WindowRecorder::onSignal(Signal::What what) {
+    hasExitedWell_ |= what == Signal::ExitsWell;
+    // What follows is only the freeing of every tensor.
+    if (options_.plan.neverPauses && (what == Signal::InterpreterExits || what == Signal::JobFailed))
+        onEnd(what == Signal::InterpreterExits);
+}
+
+std::pair<std::int64_t, unsigned> WindowRecorder::windowsAround(std::int64_t step, bool ending) const {
+    const protocol::Plan& plan = options_.plan;
+    constexpr unsigned kBoth = Window::kKernels | Window::kMemory;
+    std::pair<std::int64_t, unsigned> found(step, 0);
+    for (const auto& [steps, purposes] :
+         {std::pair(plan.onDemand, kBoth),
+          {plan.main.windowNear(step, plan.firstStep), plan.memory.every > 0 ? Window::kKernels : kBoth},
+          {plan.memory.windowNear(step, plan.firstStep), Window::kMemory}}) {
+        if (steps.contains(step) && (!ending || steps.end == step + 1))
+            found = {std::min(found.first, steps.first), found.second | purposes};
+    }
+    return found;
+}
+
+void WindowRecorder::extend(Pending& pending) const {
+    pending.stretch.end = history_.end();
+    pending.lastLaunch = lastLaunch_;
+}
+
+void WindowRecorder::onStepEnd(const StepEdge& edge) {
+    const RecordNumber end = history_.end();
+    if (!hasStepped()) feed_.send({protocol::Command::Identify});
+    for (Pending& pending : pending_) {
+        if (pending.waitsFor != Pending::NextStep) continue;
+        if (edge.done == done_) extend(pending);
+        if (edge.isProvisional == 0) pending.waitsFor = Pending::Nothing;
+    }
+    if (edge.done == done_) return history_.withdraw(std::exchange(lastEnd_, end - 1));
+
+    stepTime_ = hasStepped() ? now_ - lastEndTime_ : 0;
+    done_ = edge.done;
+    lastFailure_.reset();
+    lastEnd_ = end - 1;
+    lastEndTime_ = now_;
+    const auto [firstStep, purposes] = windowsAround(done_ - 1, true);
+    const auto first = beginnings_.lower_bound(firstStep);
+    if (purposes == 0 || first == beginnings_.end()) return;
+    const bool hasKernels = (purposes & Window::kKernels) != 0;
+    pending_.push_back(
+        {{.stepsDone = done_, .purposes = purposes},
+         {first->second, end, first->first > options_.plan.firstStep || edge.isGiven != 0, hasKernels},
+         now_,
+         hasKernels ? lastLaunch_ : 0,
+         edge.isProvisional != 0 ? Pending::NextStep : Pending::Nothing});
+}
+
+void WindowRecorder::onStepBegin(const StepEdge& edge) {
+    isReady_ = true;
+    if (edge.sources == protocol::Sources::None) return beginnings_.clear();
+    beginnings_[edge.done] = history_.end() - 1;
+    const std::int64_t needed =
+        std::min(windowsAround(edge.done, false).first, edge.done - options_.keptSteps);
+    beginnings_.erase(beginnings_.begin(), beginnings_.lower_bound(needed));
+}
+
+Stretch WindowRecorder::latestStretch() const {
+    const RecordNumber end = history_.end();
+    if (!options_.plan.neverPauses)
+        return {beginnings_.empty() ? end : beginnings_.begin()->second, end, hasStepped()};
+    const RecordNumber first =
+        history_.startOfLast(options_.keptEvents > 0 ? options_.keptEvents : kMostKeptEvents);
+    const auto step = beginnings_.lower_bound(done_ - options_.keptSteps);
+    if (options_.keptSteps == 0 || step == beginnings_.end() || step->second < first) return {first, end};
+    return {step->second, end, step->first > options_.plan.firstStep || options_.plan.stepsAreGiven};
+}
+
+void WindowRecorder::onOom() {
+    if (!pending_.empty() && pending_.back().window.isFailure && pending_.back().window.stepsDone == done_) {
+        extend(pending_.back());
+    } else if (oomFiles_ < kMostOomFiles) {
+        ++oomFiles_;
+        addFailure(false);
+    } else {
+        lastFailure_.reset();
+    }
+}
+
+void WindowRecorder::onEnd(bool dependsOnExitStatus) {
+    // An OOM and the exit that it leads to are one failure.
+    if (!lastFailure_ || now_ - *lastFailure_ > 3 * kSecond) addFailure(dependsOnExitStatus);
+    hasEnded_ = true;
+}
+
+void WindowRecorder::addFailure(bool dependsOnExitStatus) {
+    const Stretch stretch = latestStretch();
+    if (stretch.first >= stretch.end) return;
+    lastFailure_ = now_;
+    pending_.push_back({{.stepsDone = done_, .isFailure = true},
+                        stretch,
+                        now_,
+                        lastLaunch_,
+                        dependsOnExitStatus ? Pending::ExitStatus : Pending::Nothing});
+}
+
+void WindowRecorder::release(bool isOver) {
+    const std::size_t released = pending_.remove_if([&](Pending& pending) {
+        // The GPU runs behind the CPU, and its records come later still.
+        const Duration patience = lastWork_ >= pending.lastLaunch ? 300 * kMillisecond : 3 * kSecond;
+        if (!isOver && (pending.waitsFor != Pending::Nothing || now_ - pending.lastNews < patience))
+            return false;
+        pending.window.rank = rank_.value_or(0);
+        pending.window.excerpt = history_.excerpt(pending.stretch);
+        finished_.push_back(std::move(pending.window));
+        return true;
+    });
+    if (released > 0 && pending_.empty()) feed_.send({protocol::Command::StopKernels});
+
+    RecordNumber needed = latestStretch().first;
+    if (!beginnings_.empty() && windowsAround(done_, false).second != 0)
+        needed = std::min(needed, beginnings_.begin()->second);
+    for (const Pending& pending : pending_) needed = std::min(needed, pending.stretch.first);
+    history_.forgetBefore(needed);
+}
+
+bool WindowRecorder::pump() {
+    const bool isOpen = feed_.pump(0);
+    release(false);
+    return isOpen;
+}
+
+void WindowRecorder::finish(bool hasFailed) {
+    feed_.finish();
+    const auto isConditional = [](const Pending& pending) { return pending.waitsFor == Pending::ExitStatus; };
+    if (!hasFailed || hasExitedWell_) {
+        pending_.remove_if(isConditional);
+    } else if (options_.plan.neverPauses && !hasEnded_) {
+        onEnd(false);
+    }
+    release(true);
+}
+
+void WindowRecorder::recordOnDemand(protocol::Steps steps) const {
+    feed_.send({.verb = protocol::Command::RecordSteps, .plan = {.onDemand = steps}});
+}
+
+} // namespace vramscope

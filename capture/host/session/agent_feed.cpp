@@ -1,0 +1,88 @@
+#include "capture/host/session/agent_feed.h"
+
+#include <array>
+#include <utility>
+
+namespace vramscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string hostName() {
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    return name.data();
+}
+
+} // namespace
+
+AgentFeed::AgentFeed(UniqueFd socket, CaptureLevel level, const protocol::Plan& plan, Sink sink)
+    : link_(std::move(socket), level, plan),
+      level_(level),
+      process_(inspectProcess(link_.pid()).value_or(ProcessInfo{.pid = link_.pid()})),
+      sink_(std::move(sink)) {}
+
+Metadata AgentFeed::metadata() const {
+    Metadata metadata{.command = process_.command,
+                      .host = hostName(),
+                      .pid = process_.pid,
+                      .rank = process_.rank,
+                      .worldSize = process_.worldSize};
+    metadata.notices[notice::kOperators] =
+        level_ == CaptureLevel::Memory
+            ? "No operators, modules, stacks or kernels: this was recorded with --level memory."
+            : "No operators: the job has not loaded PyTorch.";
+    return metadata;
+}
+
+bool AgentFeed::drain() {
+    constexpr std::size_t kBatchRecords = 20'000;
+    std::size_t count = 0;
+    for (; count < kBatchRecords; ++count) {
+        const auto record = link_.ring().read();
+        if (!record) break;
+        if (record->kind == protocol::Kind::Gap) askForBaselines();
+        devices_.observe(*record);
+        sink_(*record);
+    }
+    devices_.takeSamples(sink_);
+    return count == kBatchRecords;
+}
+
+// A job that makes new modules all the time is asked less and less often.
+void AgentFeed::sendRequests() {
+    const Clock::time_point now = Clock::now();
+    if (now >= nextNameRequest_ && std::exchange(needsNames_, false)) {
+        send({protocol::Command::NameModules});
+        nextNameRequest_ = now + namePause_;
+        namePause_ = std::min<Clock::duration>(namePause_ * 2, 60s);
+    }
+    if (now >= nextBaselineRequest_ && std::exchange(needsBaselines_, false)) {
+        send({protocol::Command::SendBaselines});
+        nextBaselineRequest_ = now + 2s;
+    }
+}
+
+bool AgentFeed::pump(int waitMilliseconds) {
+    const bool isBehind = drain();
+    sendRequests();
+    hungUp_ = hungUp_ || link_.waitForHangUp(isBehind ? 0 : waitMilliseconds);
+    return !hungUp_;
+}
+
+void AgentFeed::finish() {
+    if (std::exchange(finished_, true)) return;
+    drain(); // The last records may be the first of a module.
+    if (std::exchange(needsNames_, false)) send({protocol::Command::NameModules});
+    send({protocol::Command::Stop});
+    // A suspended job does not answer. It will notice the closed socket when it resumes.
+    const Clock::time_point deadline = Clock::now() + 3s;
+    while (pump(5) && Clock::now() < deadline) {
+    }
+    while (drain() && Clock::now() < deadline + 10s) {
+    }
+    if (const protocol::Gap gap = link_.ring().unreportedGap(); gap.count != 0)
+        sink_({protocol::Kind::Gap, 0, protocol::now(), protocol::bytesOf(gap)});
+}
+
+} // namespace vramscope

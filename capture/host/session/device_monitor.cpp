@@ -1,0 +1,56 @@
+#include "capture/host/session/device_monitor.h"
+
+#include <utility>
+
+#include "capture/host/decode/uuid.h"
+#include "capture/host/process/nvml.h"
+#include "core/store/metadata.h"
+
+namespace vramscope {
+
+DeviceMonitor::DeviceMonitor() : task_(std::chrono::milliseconds(200), [this] { sample(); }) {}
+
+void DeviceMonitor::sample() {
+    std::unique_lock lock(mutex_);
+    const std::map<std::int64_t, std::string> watched = watched_;
+    lock.unlock();
+    for (const auto& [device, uuid] : watched) {
+        const Nvml& nvml = Nvml::instance();
+        const auto found = nvml.device(uuid);
+        const std::int64_t time = protocol::now();
+        lock.lock();
+        if (found) {
+            samples_.push_back({device, time, found->total, found->used});
+        } else {
+            problem_ = nvml.problem().empty()
+                           ? "NVML does not know the UUID of " + deviceLabel(static_cast<int>(device))
+                           : nvml.problem();
+        }
+        lock.unlock();
+    }
+}
+
+void DeviceMonitor::observe(const protocol::Record& record) {
+    if (const auto memory = record.as<protocol::Memory>()) {
+        if (memory->device != kCpu && memory->address != 0) used_.insert(memory->device);
+    } else if (const auto device = record.as<protocol::Device>()) {
+        uuids_[static_cast<std::int16_t>(device->index)] = formatUuid(device->uuid);
+    }
+}
+
+void DeviceMonitor::takeSamples(const std::function<void(const protocol::Record&)>& sink) {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [device, uuid] : uuids_) {
+        if (used_.contains(device)) watched_[device] = uuid;
+    }
+    // With time 0, a record does not move the clock past those that are still in the ring.
+    for (const protocol::Usage& sample : std::exchange(samples_, {}))
+        sink({protocol::Kind::Usage, 0, 0, protocol::bytesOf(sample)});
+    if (problem_.empty()) return;
+    const protocol::Notice notice{protocol::Notice::Nvml};
+    sink({protocol::Kind::Notice, 0, 0,
+          std::string(protocol::bytesOf(notice)) +
+              "Memory outside PyTorch is unknown: " + std::exchange(problem_, {}) + "."});
+}
+
+} // namespace vramscope

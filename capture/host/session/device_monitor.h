@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "capture/host/session/periodic_task.h"
+#include "capture/protocol/ring.h"
+
+namespace vramscope {
+
+/// Samples NVML for the devices that a job uses. NVML can be slow, so that happens on another thread.
+class DeviceMonitor {
+public:
+    DeviceMonitor();
+
+    /// Learns the devices from the agent's records.
+    void observe(const protocol::Record& record);
+    /// Gives the samples since the last call, as records.
+    void takeSamples(const std::function<void(const protocol::Record&)>& sink);
+
+private:
+    void sample();
+
+    std::map<std::int64_t, std::string> uuids_;
+    std::set<std::int64_t> used_;
+
+    std::mutex mutex_; // For the next three.
+    std::map<std::int64_t, std::string> watched_;
+    std::vector<protocol::Usage> samples_;
+    std::string problem_;
+    PeriodicTask task_; // Last, so that it stops first.
+};
+
+} // namespace vramscope

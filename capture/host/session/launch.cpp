@@ -1,0 +1,50 @@
+#include "capture/host/session/launch.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <random>
+
+#include "capture/host/process/installation.h"
+#include "capture/host/process/ranks.h"
+#include "capture/protocol/control.h"
+
+namespace vramscope {
+
+Launch::Launch(Command command) : job_(prepare(std::move(command))) {}
+
+Command Launch::prepare(Command command) {
+    const std::string name =
+        "vramscope-host-" + std::to_string(getpid()) + "-" + std::to_string(std::random_device()());
+    listener_ = UniqueFd(protocol::listenOn(name));
+    if (!listener_) throw Error("Cannot open a local socket: " + describeErrno(errno) + ".");
+
+    std::string agent = installation::agentLibrary();
+    if (agent.find_first_of(" :") != std::string::npos) { // These separate the entries of LD_PRELOAD.
+        agentFile_ = UniqueFd(open(agent.c_str(), O_RDONLY | O_CLOEXEC));
+        agent = "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(agentFile_.get());
+    }
+    const char* preloaded = std::getenv("LD_PRELOAD");
+    command.environment["LD_PRELOAD"] =
+        preloaded != nullptr && *preloaded != '\0' ? preloaded + (":" + agent) : agent;
+    command.environment[protocol::kLaunchVariable] = name;
+    if (std::getenv("CUDA_INJECTION64_PATH") == nullptr) command.environment["CUDA_INJECTION64_PATH"] = agent;
+    return command;
+}
+
+UniqueFd Launch::takeCaller(int waitMilliseconds) {
+    pollfd caller{listener_.get(), POLLIN, 0};
+    poll(&caller, 1, waitMilliseconds);
+    UniqueFd socket(protocol::acceptFrom(listener_.get()));
+    if (!socket || !protocol::peerIsUsOrRoot(socket.get())) return {};
+    const auto process = inspectProcess(protocol::peerOf(socket.get()).pid);
+    if (!process || !process->localRank) return socket;
+    if (std::any_of(ranks_.begin(), ranks_.end(),
+                    [&](const ProcessInfo& rank) { return inheritsRank(*process, rank); }))
+        return {};
+    ranks_.push_back(*process);
+    return socket;
+}
+
+} // namespace vramscope

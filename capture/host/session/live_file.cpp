@@ -1,0 +1,45 @@
+#include "capture/host/session/live_file.h"
+
+#include "core/base/error.h"
+
+namespace vramscope {
+
+LiveFile::LiveFile(const std::string& path)
+    : file_(path),
+      archive_(file_.reader() ? std::make_shared<vrs::FileArchive>(file_.reader(), path)
+                              : vrs::FileArchive::withOwnCopy()),
+      writer_(file_, nullptr, archive_.get()) {}
+
+void LiveFile::append(const Recording& recording) {
+    write(recording, false);
+}
+
+void LiveFile::close(const Recording& recording) {
+    write(recording, true);
+}
+
+void LiveFile::write(const Recording& recording, bool isLast) {
+    if (!problem().empty()) return;
+    std::string problem;
+    try {
+        isLast ? writer_.finish(recording) : writer_.append(recording);
+        file_.publish();
+    } catch (const Error& error) {
+        problem = error.what();
+    }
+    const std::lock_guard lock(mutex_);
+    bytes_ = file_.size();
+    problem_ = problem;
+}
+
+std::size_t LiveFile::bytes() const {
+    const std::lock_guard lock(mutex_);
+    return bytes_;
+}
+
+std::string LiveFile::problem() const {
+    const std::lock_guard lock(mutex_);
+    return problem_;
+}
+
+} // namespace vramscope

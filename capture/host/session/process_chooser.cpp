@@ -1,0 +1,98 @@
+#include "capture/host/session/process_chooser.h"
+
+#include "core/analysis/overview.h"
+
+namespace vramscope {
+namespace {
+
+using namespace std::chrono_literals;
+
+bool hasDoneWork(const Recording& recording) {
+    constexpr std::int64_t kMoreThanAnImport = 64 << 10;
+    const auto device = mainDevice(recording);
+    return !recording.modules.empty() || !recording.gpuWork.empty() || !recording.steps().empty() ||
+           (device && (*device != kCpu || recording.memory.at(kCpu).peak.allocated > kMoreThanAnImport));
+}
+
+} // namespace
+
+void ProcessChooser::admitCaller() {
+    constexpr std::size_t kMostCandidates = 64;
+    UniqueFd socket = launch_.takeCaller(5);
+    if (!socket) return;
+    others_.push_back(protocol::peerOf(socket.get()).pid);
+    try {
+        if (candidates_.size() < kMostCandidates)
+            candidates_.push_back({std::make_unique<Receiver>(std::move(socket), level_)});
+    } catch (const Error&) { // It ended while it was calling.
+    }
+}
+
+ProcessChooser::Verdict ProcessChooser::judge(Candidate& candidate, bool hasEnded) {
+    const ProcessInfo& process = candidate.receiver->feed().process();
+    const Recording& recording = candidate.receiver->store().current();
+    const std::int64_t rank = recording.metadata.rank.value_or(0);
+    const bool isNamed = process.localRank && process.rank;
+    if (isNamed && !ranks_.contains(rank)) return Verdict::Drop;
+    if (!hasDoneWork(recording)) {
+        const bool isFallback = chosen_.empty() && &candidate == &candidates_.front();
+        return hasEnded && !isFallback ? Verdict::Drop : Verdict::Wait;
+    }
+    const Clock::time_point now = Clock::now();
+    if (!candidate.workingSince) candidate.workingSince = now;
+    const Clock::duration worked = now - *candidate.workingSince;
+    if (!isNamed && process.pid != launch_.job().pid() && !hasEnded) {
+        // torch.multiprocessing.spawn tells only torch.distributed which rank a process is.
+        if (now >= candidate.nextQuestion) {
+            candidate.receiver->feed().send({protocol::Command::Identify});
+            candidate.nextQuestion = now + 250ms;
+        }
+        if (worked < 200ms) return Verdict::Wait;
+    }
+    const auto holder = chosen_.find(rank);
+    const bool isFree = holder == chosen_.end() || !inspectProcess(holder->second) ||
+                        (recording.metadata.worldSize > 1 && !process.rank);
+    if (ranks_.contains(rank) && (chosen_.empty() || (recording.metadata.rank && isFree)))
+        return Verdict::Choose;
+    return hasEnded || (worked > 10s && !process.localRank) ? Verdict::Drop : Verdict::Wait;
+}
+
+std::unique_ptr<Receiver> ProcessChooser::next(bool isLastChance) {
+    admitCaller();
+    const auto choose = [this](std::list<Candidate>::iterator candidate) {
+        std::unique_ptr<Receiver> receiver = std::move(candidate->receiver);
+        candidates_.erase(candidate);
+        const pid_t pid = receiver->feed().process().pid;
+        chosen_[receiver->store().metadata().rank.value_or(0)] = pid;
+        std::erase(others_, pid);
+        return receiver;
+    };
+    for (auto candidate = candidates_.begin(); candidate != candidates_.end();) {
+        const bool hasEnded = !candidate->receiver->pump(0);
+        if (hasEnded) candidate->receiver->finish();
+        const Verdict verdict = judge(*candidate, hasEnded || isLastChance);
+        if (verdict == Verdict::Choose) return choose(candidate);
+        candidate = verdict == Verdict::Drop ? candidates_.erase(candidate) : std::next(candidate);
+    }
+    const bool fallsBack = isLastChance && chosen_.empty() && !candidates_.empty() &&
+                           ranks_.contains(candidates_.front().receiver->store().metadata().rank.value_or(0));
+    return fallsBack ? choose(candidates_.begin()) : nullptr;
+}
+
+void ProcessChooser::refuseCallers() {
+    candidates_.clear();
+    while (const UniqueFd socket = launch_.takeCaller(0))
+        others_.push_back(protocol::peerOf(socket.get()).pid);
+}
+
+std::string ProcessChooser::noticeOnOthers(const Recording& recording) const {
+    constexpr std::size_t kListed = 8;
+    // Beside a single process that trains, the others are launchers and data loaders.
+    if (others_.empty() || (!recording.steps().empty() && !recording.metadata.rank)) return {};
+    std::string text = "Only one process of the command is recorded. Others that loaded PyTorch or CUDA:";
+    for (std::size_t i = 0; i < std::min(kListed, others_.size()); ++i)
+        text += " " + std::to_string(others_[i]);
+    return text + (others_.size() > kListed ? " and more." : ".");
+}
+
+} // namespace vramscope

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "capture/host/decode/record_decoder.h"
+#include "capture/host/session/agent_feed.h"
+#include "capture/host/session/live_source.h"
+
+namespace vramscope {
+
+/// Builds one recording from all that a process's agent sends.
+class Receiver : public LiveSource {
+public:
+    /// Throws Error.
+    Receiver(UniqueFd socket, CaptureLevel level);
+
+    const AgentFeed& feed() const { return feed_; }
+
+    bool pump(int waitMilliseconds) override { return feed_.pump(waitMilliseconds); }
+    void finish() override;
+    bool hasStarted() const override { return decoder_.hasStarted(); }
+    bool holdsSteps(std::size_t count) override;
+    Store& store() override { return builder_.store(); }
+
+private:
+    RecordingBuilder builder_;
+    RecordDecoder decoder_{builder_};
+    AgentFeed feed_;
+    bool finished_ = false;
+};
+
+} // namespace vramscope
