@@ -16,12 +16,16 @@ add_executable(vramscope
     cli/man_page.cpp
     cli/memory_commands.cpp
     cli/progress_line.cpp
+    cli/selftest_command.cpp
     cli/usage.cpp
     cli/window_commands.cpp)
 target_link_libraries(vramscope PRIVATE
     vramscope_host vramscope_report vramscope_resources CLI11::CLI11 nlohmann_json::nlohmann_json)
 vramscope_batch(vramscope)
 target_compile_definitions(vramscope PRIVATE VRAMSCOPE_VERSION="${PROJECT_VERSION}")
+# In a build, `vramscope selftest` finds its driver where an installation has it.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/vramscope)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/capture/selftest ${PROJECT_BINARY_DIR}/lib/vramscope/selftest SYMBOLIC)
 
 if(VRAMSCOPE_GUI)
     add_executable(vramscope-gui gui/main.cpp ${PROJECT_SOURCE_DIR}/resources/icon/icon.qrc)

@@ -29,6 +29,13 @@ struct CsvChoice {
     bool operator==(const CsvChoice&) const = default;
 };
 
+struct SelftestRequest {
+    std::string python = "python3";
+    std::vector<std::string> checks; // All if empty.
+    std::string keptFolder;
+    bool printsJson = false;
+};
+
 struct CaptureRequest;
 
 /// `host` is empty for this machine.
@@ -50,6 +57,8 @@ int whatIf(const Source& source, const std::optional<AllocatorSettings>& setting
 int diff(const std::string& before, const std::string& after, std::optional<double> failAbove,
          std::size_t topRows, bool asJson);
 int doctor(std::optional<pid_t> pid);
+/// Becomes the Python that runs the checks.
+[[noreturn]] void selftest(const SelftestRequest& request);
 
 /// With progress on a terminal.
 RecordingPtr open(const Source& source);

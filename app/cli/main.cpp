@@ -31,6 +31,7 @@ struct Arguments {
     bool finalizeCupti = false;
     std::string target;
     std::vector<std::string> command;
+    SelftestRequest selftest;
     pid_t pid = 0;
     std::size_t top = 20;
     bool json = false;
@@ -167,6 +168,23 @@ CLI::App& addStreamCommand(CLI::App& app, Arguments& arguments) {
     return command;
 }
 
+CLI::App& addSelftestCommand(CLI::App& app, SelftestRequest& request) {
+    CLI::App& command = *app.add_subcommand(
+        "selftest", "Run small jobs, and compare each kind of capture with PyTorch's own figures");
+    command.add_option("--python", request.python, "The interpreter that has your PyTorch (python3)")
+        ->type_name("PYTHON");
+    command.add_option("--only", request.checks, "Run only these checks, as in memory,clock")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("CHECKS");
+    command
+        .add_option("--keep", request.keptFolder,
+                    "Keep the recordings, raw CUPTI buffers and results in this new or empty folder")
+        ->type_name("FOLDER");
+    command.add_flag("--json", request.printsJson, "Print JSON");
+    return command;
+}
+
 int openInWindow(const std::vector<std::string>& paths, const std::string& earlierRun) {
     std::vector<std::string> arguments{"--compare", earlierRun, "--"};
     for (const std::string& path : paths) {
@@ -228,6 +246,7 @@ int run(int argc, char** argv) {
     CLI::App& doctorCommand =
         *app.add_subcommand("doctor", "Say what capture can do on this machine or in a job");
     doctorCommand.add_option("pid", arguments.pid, "The job's process id")->check(positive());
+    const CLI::App& selftestCommand = addSelftestCommand(app, arguments.selftest);
 
     CLI::App& callsCommand = *app.add_subcommand(
         "calls", "Print each outermost operator and named range with its memory, as JSON");
@@ -278,6 +297,7 @@ int run(int argc, char** argv) {
     if (reportCommand) return report(arguments.source, arguments.output, arguments.before);
     if (convertCommand) return convert(arguments.source, arguments.output, arguments.csv);
     if (doctorCommand) return doctor(arguments.pid != 0 ? std::optional(arguments.pid) : std::nullopt);
+    if (selftestCommand) selftest(arguments.selftest);
     return openInWindow(arguments.source.paths, arguments.before);
 }
 

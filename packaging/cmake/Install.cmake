@@ -15,13 +15,15 @@ endif()
 
 install(TARGETS vramscope vramscope-inject DESTINATION ${programs})
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libvramscope-agent.so DESTINATION ${prefix}/lib/vramscope)
+install(DIRECTORY capture/selftest DESTINATION ${prefix}/lib/vramscope PATTERN __pycache__ EXCLUDE)
 if(VRAMSCOPE_PORTABLE)
     get_target_property(library simdjson::simdjson LOCATION)
     string(REGEX MATCH "libsimdjson\\.so\\.[0-9]+" name ${library})
     configure_file(${library} lib/vramscope/${name} COPYONLY)
     install(FILES ${PROJECT_BINARY_DIR}/lib/vramscope/${name} DESTINATION ${prefix}/lib/vramscope)
     # Unlike LD_LIBRARY_PATH, this does not pass on to a launched job.
-    set_target_properties(vramscope PROPERTIES INSTALL_RPATH $ORIGIN/../lib/vramscope BUILD_WITH_INSTALL_RPATH ON)
+    set_target_properties(vramscope vramscope-inject PROPERTIES
+        INSTALL_RPATH $ORIGIN/../lib/vramscope BUILD_WITH_INSTALL_RPATH ON)
 endif()
 
 set(manual ${PROJECT_BINARY_DIR}/vramscope.1)

@@ -13,8 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 fs::path prefix() {
-    std::error_code ignored;
-    return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+    return fs::path(runningProgram()).parent_path().parent_path();
 }
 
 bool isThere(const fs::path& path) {
@@ -53,6 +52,15 @@ std::string windowProgram() {
         "install vramscope's .deb with `sudo apt install ./vramscope_*.deb`, or run packaging/run.sh in "
         "the source. Without it, `vramscope attach PID -o OUT.vrs` records, and `vramscope report FILE "
         "-o OUT.html` writes a page for any browser.");
+}
+
+std::string runningProgram() {
+    std::error_code ignored;
+    return fs::read_symlink("/proc/self/exe", ignored);
+}
+
+std::string selftestDriver() {
+    return fs::path(required(prefix() / "lib/vramscope/selftest/__main__.py")).parent_path();
 }
 
 std::string sampleRecording() {

@@ -9,6 +9,9 @@ namespace vramscope::installation {
 std::string agentLibrary();
 std::string injectorProgram();
 std::string windowProgram();
+std::string runningProgram();
+/// A folder that Python can run.
+std::string selftestDriver();
 /// This one is only named, since whoever opens it says if it is missing.
 std::string sampleRecording();
 

@@ -1,0 +1,1 @@
+"""Each check returns its message, or raises Failed or Skipped."""

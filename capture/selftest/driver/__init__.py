@@ -1,0 +1,1 @@
+"""Starts jobs and vramscope, and reads what they make. It never imports PyTorch."""

@@ -1,0 +1,1 @@
+"""The process that is captured. It is plain PyTorch, and knows nothing of vramscope."""
