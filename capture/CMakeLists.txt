@@ -1,9 +1,13 @@
 add_subdirectory(agent)
 
 add_executable(vramscope-inject
+    injector/interrupted_call.cpp
     injector/loader_thread.cpp
     injector/main.cpp
+    injector/short_transfer.cpp
     injector/target_image.cpp
+    injector/thread_choice.cpp
+    injector/thread_status.cpp
     injector/tracee.cpp)
 target_link_libraries(vramscope-inject PRIVATE vramscope_base)
 
@@ -20,7 +24,9 @@ vramscope_layer(host
         host/session/launch.cpp
         host/session/live_file.cpp
         host/process/nvml.cpp
+        host/session/peer.cpp
         host/session/process_chooser.cpp
+        host/session/rank_questions.cpp
         host/process/process_lines.cpp
         host/process/processes.cpp
         host/process/ranks.cpp

@@ -25,13 +25,16 @@ bool isSameFile(const std::string& first, const std::string& second) {
 }
 
 /// For a job that cannot see or read our file: one in a container, or another user's.
-void loadFromCopy(pid_t pid, const std::string& root, const std::string& agent) {
+void loadFromCopy(const TargetImage& image, const std::string& root, const std::string& agent) {
     const auto bytes = readFile(agent);
     if (!bytes) throw Error("the agent " + agent + " cannot be read");
     std::string copy = root + "/tmp/vramscope-agent-XXXXXX";
     const UniqueFd fd(mkostemp(copy.data(), O_CLOEXEC));
-    if (!fd)
-        throw Error("it cannot see " + agent + ", and its /tmp cannot take a copy: " + describeErrno(errno));
+    if (!fd) {
+        const std::string cause = describeErrno(errno);
+        image.requireUnchanged();
+        throw Error("it cannot see " + agent + ", and its /tmp cannot take a copy: " + cause);
+    }
     struct Removal {
         ~Removal() { unlink(path.c_str()); }
         const std::string& path;
@@ -39,20 +42,20 @@ void loadFromCopy(pid_t pid, const std::string& root, const std::string& agent) 
     if (write(fd.get(), bytes->data(), bytes->size()) != std::ssize(*bytes) || fchmod(fd.get(), 0555) != 0) {
         throw Error("the agent cannot be copied to its /tmp: " + describeErrno(errno));
     }
-    loadInProcess(pid, copy.substr(root.size()), protocol::kAgentEntry);
+    loadInProcess(image, copy.substr(root.size()), protocol::kAgentEntry);
 }
 
 void inject(pid_t pid, const std::string& agent) {
-    const TargetImage readable(pid); // Says at once if the process is gone or not ours.
+    const TargetImage image(pid);
     const std::string process = "/proc/" + std::to_string(pid);
     struct stat job {};
     struct stat file {};
     const bool mayRead = stat(process.c_str(), &job) == 0 && stat(agent.c_str(), &file) == 0 &&
                          (job.st_uid == geteuid() || job.st_uid == file.st_uid);
     if (mayRead && isSameFile(agent, process + "/root" + agent)) {
-        loadInProcess(pid, agent, protocol::kAgentEntry);
+        loadInProcess(image, agent, protocol::kAgentEntry);
     } else {
-        loadFromCopy(pid, process + "/root", agent);
+        loadFromCopy(image, process + "/root", agent);
     }
 }
 

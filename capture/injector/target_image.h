@@ -2,7 +2,9 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,25 +17,52 @@ public:
     using Error::Error;
 };
 
-/// Where things are in the target's memory. Read before anything is stopped.
+/// The program that a process runs, and where things are in its memory. Read before anything is stopped.
 class TargetImage {
 public:
+    /// Waits until a job that is just starting has a C library that is ready for calls.
     explicit TargetImage(pid_t pid);
+
+    pid_t pid() const { return pid_; }
+    /// Throws Error if the process has ended or called exec, after which no address here means anything.
+    void requireUnchanged() const;
 
     /// A function of the target's own glibc. Throws Error if it has none.
     std::uint64_t libcFunction(const std::string& name) const;
     /// Whether code at this address may be holding a lock that starting a thread needs.
     bool mayHoldLocks(std::uint64_t address) const;
+    /// Whether code at this address belongs to the interpreter or its `select` module.
+    bool isPython(std::uint64_t address) const;
+
+    bool read(std::uint64_t address, void* into, std::size_t size) const;
+    template <class T>
+    std::optional<T> read(std::uint64_t address) const {
+        T value{};
+        return read(address, &value, sizeof value) ? std::optional(value) : std::nullopt;
+    }
 
 private:
     struct Mapping {
         std::uint64_t start, end, offset;
+        bool isCode;
         std::string path;
         std::string_view fileName() const { return std::string_view(path).substr(path.rfind('/') + 1); }
     };
+    /// The kernel draws these for each exec, and puts them at the top of the main thread's stack.
+    using RandomBytes = std::array<char, 16>;
 
+    std::string readProcessFile(const char* name) const;
+    void readMappings();
+    bool readRandomBytes();
+    bool hasReachedMain(std::uint64_t startMain) const;
+    std::optional<std::uint64_t> findLibcFunction(const std::string& name) const;
+    const Mapping* codeAt(std::uint64_t address) const;
+
+    pid_t pid_;
     std::string process_;
     std::vector<Mapping> mappings_;
+    std::uint64_t randomBytesAddress_ = 0;
+    RandomBytes randomBytes_{};
 };
 
 } // namespace vramscope::injector

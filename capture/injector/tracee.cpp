@@ -1,164 +1,242 @@
 #include "capture/injector/tracee.h"
 
 #include <elf.h>
-#include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
-#include <chrono>
+#include <algorithm>
 #include <csignal>
+#include <cstring>
+
+#include "capture/injector/gvisor.h"
+#include "capture/injector/thread_status.h"
 
 namespace vramscope::injector {
 namespace {
 
-void trace(__ptrace_request request, pid_t pid, std::uintptr_t address, const void* data) {
-    if (ptrace(request, pid, address, data) != 0) {
-        throw Error(errno == ESRCH ? "it has ended" : "ptrace failed: " + describeErrno(errno));
-    }
+constexpr std::uint64_t kNoSystemCall = ~std::uint64_t{0};
+constexpr unsigned kSecondsForACall = 10;
+
+void trace(__ptrace_request request, pid_t thread, std::uintptr_t address, const void* data) {
+    if (ptrace(request, thread, address, data) == 0) return;
+    if (errno == ESRCH) throw ThreadEnded();
+    throw Error("ptrace failed: " + describeErrno(errno));
 }
 
-void resume(pid_t pid, int signal = 0) {
-    trace(PTRACE_CONT, pid, 0, reinterpret_cast<void*>(static_cast<std::uintptr_t>(signal)));
+void resume(pid_t thread, int signal = 0) {
+    trace(PTRACE_CONT, thread, 0, reinterpret_cast<void*>(static_cast<std::uintptr_t>(signal)));
 }
 
 bool isEventStop(int status) {
     return status >> 16 == PTRACE_EVENT_STOP;
 }
 
-/// A thread that waits like this holds none of malloc's or the loader's locks. A plain FUTEX_WAIT is left
-/// out, because that is how glibc waits for one of those locks while perhaps holding another.
-bool isWaiting(const user_regs_struct& registers) {
-    const auto result = static_cast<long>(registers.rax);
-    switch (static_cast<long>(registers.orig_rax)) {
-    case SYS_nanosleep:
-    case SYS_clock_nanosleep:
-    case SYS_restart_syscall:
-    case SYS_pause:
-    case SYS_poll:
-    case SYS_ppoll:
-    case SYS_select:
-    case SYS_pselect6:
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
-    case SYS_wait4:
-    case SYS_waitid:
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_rt_sigtimedwait:
-    case SYS_sched_yield:
-        return true;
-    case SYS_read:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-        return result < 0; // We interrupted it, so it was blocked.
-    case SYS_futex:
-        return (registers.rsi & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
-    default:
-        return false;
-    }
+constexpr std::uint64_t bitOf(int signal) {
+    return std::uint64_t{1} << (signal - 1);
 }
+
+/// Stops a thread that is still running after kSecondsForACall.
+class Watchdog {
+public:
+    explicit Watchdog(pid_t thread) {
+        watched = thread;
+        std::signal(SIGALRM, [](int) { ptrace(PTRACE_INTERRUPT, watched, 0, 0); });
+        alarm(kSecondsForACall);
+    }
+    ~Watchdog() { alarm(0); }
+    Watchdog(const Watchdog&) = delete;
+    Watchdog& operator=(const Watchdog&) = delete;
+
+    static bool hasFired() {
+        const unsigned left = alarm(0);
+        alarm(left);
+        return left == 0;
+    }
+
+private:
+    static inline volatile std::sig_atomic_t watched = 0;
+};
 
 } // namespace
 
-Tracee::Tracee(pid_t pid, const TargetImage& image) : pid_(pid) {
-    if (ptrace(PTRACE_SEIZE, pid_, 0, 0) != 0) {
-        if (errno == EPERM || errno == EACCES) throw NotPermitted("ptrace is not permitted");
-        throw Error("it has ended");
+Tracee::Tracee(pid_t thread, const TargetImage& image) : thread_(thread), image_(image) {
+    if (ptrace(PTRACE_SEIZE, thread_, 0, 0) != 0) {
+        // A thread that has ended but is still listed gives EPERM too.
+        const bool isRefused = errno == EPERM || errno == EACCES;
+        if (isRefused && !ThreadStatus(image.pid(), thread).hasEnded())
+            throw NotPermitted("ptrace is not permitted");
+        throw ThreadEnded();
     }
     try {
-        stopAtSafePoint(image);
-        saveState();
+        stop();
+        trace(PTRACE_GETREGS, thread_, 0, &registers_);
+        trace(PTRACE_GETSIGMASK, thread_, sizeof signalMask_, &signalMask_);
+        findSystemCall();
     } catch (const Error&) {
-        ptrace(PTRACE_DETACH, pid_, 0, 0);
+        ptrace(PTRACE_DETACH, thread_, 0, 0);
         throw;
     }
 }
 
 Tracee::~Tracee() {
-    iovec vectors{vectorState_.data(), vectorState_.size()};
-    ptrace(PTRACE_SETREGS, pid_, 0, &registers_);
-    ptrace(PTRACE_SETREGSET, pid_, NT_X86_XSTATE, &vectors);
-    ptrace(PTRACE_SETSIGMASK, pid_, sizeof signalMask_, &signalMask_);
-    ptrace(PTRACE_DETACH, pid_, 0, 0);
+    if (!vectorState_.empty()) restoreState();
+    if (systemCall_ && isUnderGvisor()) restartByHand();
+    ptrace(PTRACE_SETREGS, thread_, 0, &registers_);
+    ptrace(PTRACE_DETACH, thread_, 0, 0);
 }
 
-int Tracee::waitForStop() const {
-    int status = 0;
-    if (waitpid(pid_, &status, __WALL) != pid_ || !WIFSTOPPED(status)) throw Error("it has ended");
-    return status;
+int Tracee::waitForStop() {
+    for (;;) {
+        int status = 0;
+        // Not by id, because a thread that calls exec takes the id of the process.
+        const pid_t thread = waitpid(-1, &status, __WALL);
+        if (thread > 0 && WIFSTOPPED(status)) {
+            thread_ = thread;
+            return status;
+        }
+        if (thread < 0 || thread == thread_) throw ThreadEnded();
+    }
 }
 
-void Tracee::interrupt() const {
-    trace(PTRACE_INTERRUPT, pid_, 0, nullptr);
+void Tracee::stop() {
+    // This fails only if the thread has ended or called exec, and then the wait says which.
+    if (ptrace(PTRACE_INTERRUPT, thread_, 0, 0) != 0) ptrace(PTRACE_INTERRUPT, image_.pid(), 0, 0);
     int status = waitForStop();
-    for (; !isEventStop(status); status = waitForStop())
-        resume(pid_, WSTOPSIG(status)); // The job's own signal.
+    while (!isEventStop(status)) {
+        // The job's own signal came first, and that stop may have used up our request.
+        trace(PTRACE_INTERRUPT, thread_, 0, nullptr);
+        resume(thread_, WSTOPSIG(status));
+        status = waitForStop();
+    }
     if (WSTOPSIG(status) != SIGTRAP)
         throw Error("it is suspended. Resume it (`fg` or `kill -CONT`) and try again");
 }
 
-void Tracee::stopAtSafePoint(const TargetImage& image) {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-    for (;;) {
-        interrupt();
-        trace(PTRACE_GETREGS, pid_, 0, &registers_);
-        if (isWaiting(registers_) || !image.mayHoldLocks(registers_.rip)) return;
-        if (std::chrono::steady_clock::now() > deadline) {
-            throw Error(
-                "its main thread stayed inside the C library for 10 s, where stopping it is not safe. Try "
-                "again");
-        }
-        resume(pid_);
-        usleep(200);
+void Tracee::findSystemCall() {
+    // orig_rax alone does not tell. It outlives the call in a signal's handler, and everywhere under gVisor,
+    // which also overwrites the instruction of a call that it has seen with one that faults.
+    constexpr std::uint16_t kSyscall = 0x050f;
+    constexpr std::uint8_t kGvisorFault = 0x06;
+    const auto before = image_.read<std::uint16_t>(registers_.rip - kSyscallInstructionBytes).value_or(0);
+    const bool followsCall = before == kSyscall || ((before & 0xff) == kGvisorFault && isUnderGvisor());
+    const auto number = static_cast<std::int64_t>(registers_.orig_rax);
+    if (number < 0 || !followsCall) return;
+    const user_regs_struct& r = registers_;
+    systemCall_ = SystemCall{number, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}, r.rip};
+}
+
+void Tracee::resumeWith(const SystemCall& call) {
+    user_regs_struct& r = registers_;
+    const std::array slots{&r.rdi, &r.rsi, &r.rdx, &r.r10, &r.r8, &r.r9};
+    for (std::size_t i = 0; i < slots.size(); ++i) *slots[i] = call.arguments[i];
+    r.orig_rax = static_cast<std::uint64_t>(call.number);
+    r.rax = static_cast<std::uint64_t>(kRestartUnlessHandlerRuns);
+    r.rip = call.returnAddress;
+    systemCall_ = call;
+}
+
+// gVisor restarts a call only while a flag is set that our own calls clear. The job would see the restart
+// code.
+void Tracee::restartByHand() {
+    switch (systemCallResult()) {
+    case kRestartUnlessHandlerForbids:
+    case kRestartAlways:
+    case kRestartUnlessHandlerRuns:
+        registers_.rax = registers_.orig_rax;
+        break;
+    case kRestartWithTimeLeft:
+        registers_.rax = SYS_restart_syscall;
+        break;
+    default:
+        return;
     }
+    registers_.rip -= kSyscallInstructionBytes;
+    registers_.orig_rax = kNoSystemCall;
 }
 
 void Tracee::saveState() {
-    vectorState_.resize(64 << 10);
-    iovec vectors{vectorState_.data(), vectorState_.size()};
-    trace(PTRACE_GETREGSET, pid_, NT_X86_XSTATE, &vectors);
-    vectorState_.resize(vectors.iov_len);
+    const std::uint64_t errnoLocation = image_.libcFunction("__errno_location");
+    std::vector<char> state(64 << 10);
+    iovec vectors{state.data(), state.size()};
+    trace(PTRACE_GETREGSET, thread_, NT_X86_XSTATE, &vectors);
+    state.resize(vectors.iov_len);
+    vectorState_ = std::move(state);
+
     // The job's signals wait until we are done, and the thread that we start inherits this mask. A blocked
-    // SIGSEGV would make the kernel drop the job's handler for it.
-    const std::uint64_t allButFault = ~(std::uint64_t{1} << (SIGSEGV - 1));
-    trace(PTRACE_GETSIGMASK, pid_, sizeof signalMask_, &signalMask_);
-    trace(PTRACE_SETSIGMASK, pid_, sizeof allButFault, &allButFault);
+    // SIGSEGV would make the kernel drop the job's handler for it. A setuid() in another thread waits for
+    // this one to take glibc's signal, with a lock that pthread_create needs.
+    constexpr int kGlibcSetIdSignal = 33;
+    const std::uint64_t mask = ~(bitOf(SIGSEGV) | bitOf(kGlibcSetIdSignal));
+    trace(PTRACE_SETSIGMASK, thread_, sizeof mask, &mask);
+
+    // The thread may be about to read errno, which even a successful pthread_create can set.
+    const std::uint64_t address = call(errnoLocation, {});
+    if (image_.read(address, &errnoValue_, sizeof errnoValue_)) errnoAddress_ = address;
 }
 
-std::uint64_t Tracee::call(std::uint64_t function, std::initializer_list<std::uint64_t> arguments) {
-    constexpr std::uint64_t kBelowRedZone = 1024;
+void Tracee::restoreState() {
+    if (auto word = image_.read<std::uint64_t>(errnoAddress_)) {
+        std::memcpy(&*word, &errnoValue_, sizeof errnoValue_);
+        ptrace(PTRACE_POKEDATA, thread_, errnoAddress_, *word);
+    }
+    iovec vectors{vectorState_.data(), vectorState_.size()};
+    ptrace(PTRACE_SETREGSET, thread_, NT_X86_XSTATE, &vectors);
+    ptrace(PTRACE_SETSIGMASK, thread_, sizeof signalMask_, &signalMask_);
+}
+
+std::uint64_t Tracee::call(std::uint64_t function, std::initializer_list<std::uint64_t> arguments,
+                           std::uint64_t stackTop) {
+    constexpr std::uint64_t kRedZone = 128;
     constexpr std::uint64_t kDirectionFlag = 0x400;
+    if (vectorState_.empty()) saveState();
     user_regs_struct registers = registers_;
     const std::array slots{&registers.rdi, &registers.rsi, &registers.rdx,
                            &registers.rcx, &registers.r8,  &registers.r9};
     for (std::size_t i = 0; i < arguments.size(); ++i) *slots.at(i) = arguments.begin()[i];
     registers.rip = function;
-    registers.rsp = ((registers.rsp - kBelowRedZone) & ~std::uint64_t{15}) - 8;
+    registers.rsp = ((stackTop != 0 ? stackTop : registers.rsp - kRedZone) & ~std::uint64_t{15}) - 8;
     registers.rax = 0;
-    // Or the kernel would restart an interrupted system call at our address.
-    registers.orig_rax = ~std::uint64_t{0};
+    registers.orig_rax = kNoSystemCall; // Or the kernel would restart an interrupted call at our address.
     registers.eflags &= ~kDirectionFlag;
     // It returns to address 0, and that fault is our signal that it is done.
-    trace(PTRACE_POKEDATA, pid_, registers.rsp, nullptr);
-    trace(PTRACE_SETREGS, pid_, 0, &registers);
-    resume(pid_);
-    int status = waitForStop();
-    for (; WSTOPSIG(status) != SIGSEGV; status = waitForStop())
-        resume(pid_, isEventStop(status) ? 0 : WSTOPSIG(status));
-    trace(PTRACE_GETREGS, pid_, 0, &registers);
+    trace(PTRACE_POKEDATA, thread_, registers.rsp, nullptr);
+    trace(PTRACE_SETREGS, thread_, 0, &registers);
+
+    // The call may wait for a lock that this very thread holds, as with a malloc that we do not know.
+    const Watchdog watchdog(thread_);
+    resume(thread_);
+    for (int status = waitForStop(); WSTOPSIG(status) != SIGSEGV; status = waitForStop()) {
+        if (isEventStop(status) && Watchdog::hasFired())
+            throw Error("its C library stayed locked for 10 s. Try again");
+        resume(thread_, isEventStop(status) ? 0 : WSTOPSIG(status));
+    }
+    trace(PTRACE_GETREGS, thread_, 0, &registers);
     if (registers.rip != 0) throw Error("a call into its C library failed");
     return registers.rax;
 }
 
+std::uint64_t Tracee::install(std::string_view code, std::size_t dataBytes) {
+    constexpr std::uint64_t kMinusOne = ~std::uint64_t{0};
+    const std::uint64_t address =
+        call(image_.libcFunction("mmap"),
+             {0, kPage + dataBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, kMinusOne, 0});
+    if (address == kMinusOne) throw Error("it has no memory to spare");
+    write(address, code.data(), code.size());
+    if (static_cast<int>(call(image_.libcFunction("mprotect"), {address, kPage, PROT_READ | PROT_EXEC})) != 0)
+        throw Error("a security policy forbids it to run new code. Start it with `vramscope record`");
+    return address;
+}
+
+// Unlike process_vm_writev, ptrace cannot write into the next program if another thread calls exec meanwhile.
 void Tracee::write(std::uint64_t address, const void* data, std::size_t size) const {
-    const iovec local{const_cast<void*>(data), size};
-    const iovec remote{reinterpret_cast<void*>(address), size};
-    if (process_vm_writev(pid_, &local, 1, &remote, 1, 0) != static_cast<ssize_t>(size)) {
-        throw Error("its memory cannot be written: " + describeErrno(errno));
+    for (std::size_t at = 0; at < size; at += sizeof(std::uintptr_t)) {
+        std::uintptr_t word = 0;
+        std::memcpy(&word, static_cast<const char*>(data) + at, std::min(sizeof word, size - at));
+        if (word != 0) trace(PTRACE_POKEDATA, thread_, address + at, reinterpret_cast<void*>(word));
     }
 }
 

@@ -3,34 +3,66 @@
 #include <sys/user.h>
 
 #include <initializer_list>
+#include <optional>
+#include <string_view>
 #include <vector>
 
+#include "capture/injector/system_call.h"
 #include "capture/injector/target_image.h"
 
 namespace vramscope::injector {
 
-/// A process's main thread, stopped at a point where it can safely call into glibc. The other threads keep
-/// running, so they can release their locks. The destructor puts everything back and lets it go.
+class ThreadEnded : public Error {
+public:
+    ThreadEnded() : Error("it has ended, or started another program") {}
+};
+
+/// One stopped thread of the target. The other threads keep running, so they can release their locks.
+/// The destructor puts everything back and lets it go.
 class Tracee {
 public:
-    Tracee(pid_t pid, const TargetImage& image);
+    static constexpr std::uint64_t kPage = 4096;
+
+    Tracee(pid_t thread, const TargetImage& image);
     ~Tracee();
     Tracee(const Tracee&) = delete;
     Tracee& operator=(const Tracee&) = delete;
 
-    std::uint64_t call(std::uint64_t function, std::initializer_list<std::uint64_t> arguments);
+    const TargetImage& image() const { return image_; }
+    /// The registers with which the thread will go on.
+    const user_regs_struct& registers() const { return registers_; }
+    bool blocksSignals() const { return signalMask_ != 0; }
+
+    /// The system call that the thread was leaving when it stopped, whether it had finished or not.
+    const std::optional<SystemCall>& systemCall() const { return systemCall_; }
+    std::int64_t systemCallResult() const { return static_cast<std::int64_t>(registers_.rax); }
+    /// The thread will go on with this call. If a signal's handler runs first, the call gives EINTR.
+    void resumeWith(const SystemCall& call);
+
+    /// Calls a function in the thread, on its own stack unless `stackTop` is given.
+    std::uint64_t call(std::uint64_t function, std::initializer_list<std::uint64_t> arguments,
+                       std::uint64_t stackTop = 0);
+    /// Maps a page with `code`, and zeroed data in the pages after it. Returns the address of the code.
+    std::uint64_t install(std::string_view code, std::size_t dataBytes);
+    /// Fills data pages that install() has made.
     void write(std::uint64_t address, const void* data, std::size_t size) const;
 
 private:
-    void stopAtSafePoint(const TargetImage& image);
-    void interrupt() const;
-    int waitForStop() const;
+    void stop();
+    int waitForStop();
+    void findSystemCall();
     void saveState();
+    void restoreState();
+    void restartByHand();
 
-    pid_t pid_;
+    pid_t thread_;
+    const TargetImage& image_;
     user_regs_struct registers_{};
-    std::vector<char> vectorState_;
+    std::optional<SystemCall> systemCall_;
     std::uint64_t signalMask_ = 0;
+    std::vector<char> vectorState_; // Empty until the first call.
+    std::uint64_t errnoAddress_ = 0;
+    int errnoValue_ = 0;
 };
 
 } // namespace vramscope::injector

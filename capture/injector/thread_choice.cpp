@@ -1,0 +1,82 @@
+#include "capture/injector/thread_choice.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "capture/injector/interrupted_call.h"
+#include "capture/injector/short_transfer.h"
+#include "capture/injector/thread_status.h"
+
+namespace vramscope::injector {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// For so long, only a thread that gives no cause for doubt will do.
+constexpr auto kChoosyTime = 100ms;
+constexpr auto kPatience = 10s;
+
+/// The threads that are worth stopping, best first.
+std::vector<ThreadStatus> candidates(const TargetImage& image, bool isChoosy) {
+    const pid_t pid = image.pid();
+    const std::string jobName = ThreadStatus(pid, pid).name;
+    std::vector<ThreadStatus> plain;
+    std::vector<ThreadStatus> delicate;
+    for (ThreadStatus& thread : threadsOf(pid)) {
+        const auto& call = thread.blockedIn;
+        const bool isOurs = thread.name.starts_with("vramscope") && thread.name != jobName;
+        if (isOurs || thread.hasEnded() || thread.isUninterruptible()) continue;
+        if (call && mayAwaitLibcLock(*call, image)) continue;
+        (call && isDelicate(*call, pid) ? delicate : plain).push_back(std::move(thread));
+    }
+    // The agent inherits the thread's priority and cores, and the main thread's are the job's own. But while
+    // that is traced, signals that the job ignores are not dropped, and they interrupt some other thread.
+    std::ranges::stable_partition(
+        plain, [&](const ThreadStatus& thread) { return (thread.id == pid) == delicate.empty(); });
+    if (!isChoosy) plain.insert(plain.end(), delicate.begin(), delicate.end());
+    return plain;
+}
+
+/// A vfork child runs in its parent's memory and with its parent's thread record, so glibc does not know it.
+/// The id's place in that record depends on the version.
+bool isKnownToLibc(const Tracee& tracee, const ThreadStatus& thread) {
+    const auto record = tracee.image().read<std::array<pid_t, 256>>(tracee.registers().fs_base);
+    return record && std::ranges::count(*record, thread.idInItsNamespace) > 0;
+}
+
+std::unique_ptr<Tracee> stopIfSafe(const ThreadStatus& thread, const TargetImage& image, bool isChoosy) {
+    image.requireUnchanged();
+    auto tracee = std::make_unique<Tracee>(thread.id, image);
+    hideInterruption(*tracee);
+    image.requireUnchanged();
+    if (!isKnownToLibc(*tracee, thread)) return nullptr;
+    if (completeShortTransfer(*tracee) || wasWaiting(*tracee)) return tracee;
+    // A handler blocks its signal, and may have interrupted malloc.
+    if (isChoosy && tracee->blocksSignals()) return nullptr;
+    return image.mayHoldLocks(tracee->registers().rip) ? nullptr : std::move(tracee);
+}
+
+} // namespace
+
+std::unique_ptr<Tracee> borrowThread(const TargetImage& image) {
+    const auto start = std::chrono::steady_clock::now();
+    for (auto waited = start - start; waited < kPatience; waited = std::chrono::steady_clock::now() - start) {
+        const bool isChoosy = waited < kChoosyTime;
+        for (const ThreadStatus& thread : candidates(image, isChoosy)) {
+            try {
+                if (auto tracee = stopIfSafe(thread, image, isChoosy)) return tracee;
+            } catch (const ThreadEnded&) {
+                // The process may well live on.
+            }
+        }
+        image.requireUnchanged();
+        usleep(isChoosy ? 200 : 2000);
+    }
+    throw Error(
+        "for 10 s, all its threads stayed inside the C library or the kernel, where stopping one is not "
+        "safe. Try again");
+}
+
+} // namespace vramscope::injector

@@ -1,0 +1,30 @@
+// What /proc says about a thread, without stopping it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/injector/system_call.h"
+
+namespace vramscope::injector {
+
+struct ThreadStatus {
+    ThreadStatus(pid_t process, pid_t thread);
+
+    bool hasEnded() const { return state == 'Z' || state == 'X'; }
+    /// Such a thread would not stop until its disk, driver or vfork child lets it.
+    bool isUninterruptible() const { return state == 'D'; }
+
+    pid_t id;
+    pid_t idInItsNamespace;
+    char state = 'X';
+    std::string name;
+    std::optional<SystemCall> blockedIn; // gVisor never tells.
+};
+
+std::vector<ThreadStatus> threadsOf(pid_t process);
+
+} // namespace vramscope::injector
