@@ -129,6 +129,42 @@ def test_only_the_agent_reaches_a_launched_job(prefix, out):
     assert not list(prefix.glob("lib/*.so*"))  # In a conda environment, that folder is searched.
 
 
+@pytest.fixture(scope="module")
+def from_selftest_archive(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("selftest")
+    output(ROOT / "packaging/pack_selftest.sh", folder / "archive.tar.gz")
+    assert (folder / "archive.tar.gz").stat().st_size < 20_000_000
+    output("tar", "-xf", folder / "archive.tar.gz", "-C", folder)
+    return folder / "vramscope-selftest"
+
+
+@pytest.mark.parametrize("prefix", PORTABLE, indirect=True)
+def test_the_wheel_and_the_tarball_run_the_selftest(prefix, tmp_path):
+    command = [prefix / "bin/vramscope", "selftest", "--python", JOB_PYTHON, "--only", "stacks", "--json"]
+    [check] = json.loads(output(*command, cwd=tmp_path, timeout=PATIENCE))["checks"]
+    assert (check["name"], check["result"]) == ("stacks", "passed")
+
+
+@pytest.mark.parametrize(
+    "prefix", ["from_deb", pytest.param("from_selftest_archive", marks=needs_toolchain)], indirect=True
+)
+def test_the_other_packages_have_the_whole_selftest(prefix):
+    def files_in(folder):
+        return {path.relative_to(folder) for path in folder.rglob("*.py")}
+
+    assert files_in(prefix / "lib/vramscope/selftest") == files_in(ROOT / "capture/selftest")
+
+
+@needs_toolchain
+@pytest.mark.parametrize("program", ["vramscope", "vramscope-inject"])
+def test_the_selftest_archive_needs_only_glibc_2_28(from_selftest_archive, program):
+    loader = [SYSROOT / "lib64/ld-linux-x86-64.so.2", "--library-path", SYSROOT / "lib64", "--list"]
+    libraries = dict(re.findall(r"(\S+) => (\S+)", output(*loader, from_selftest_archive / "bin" / program)))
+    foreign = {Path(name).name for name, path in libraries.items() if str(from_selftest_archive) not in path}
+    assert "libc.so.6" in foreign
+    assert foreign <= GLIBC
+
+
 @pytest.mark.parametrize("prefix", PORTABLE, indirect=True)
 def test_without_the_window_the_command_says_how_to_get_it(prefix):
     done = subprocess.run([prefix / "bin/vramscope"], capture_output=True, text=True, env={"PATH": ""})

@@ -79,11 +79,14 @@ class Trace:
     def section(self, label: str | None) -> Section:
         """That of a range, or with None the whole trace."""
         start, end = self.span(label) if label else (-math.inf, math.inf)
-        operators = {event["args"].get("External id"): event for event in self._of("cpu_op")}
+        operators = {event.get("args", {}).get("External id"): event for event in self._of("cpu_op")}
+        calls = [event for event in self._of("cuda_runtime", "cuda_driver") if "args" in event]
+        launches = {event["args"].get("correlation"): event for event in calls}
         gpu_work = []
         for event in self._of("kernel", "gpu_memcpy", "gpu_memset"):
             operator = operators.get(event["args"].get("External id", 0))
-            if start <= (operator or event)["ts"] <= end:  # An operator's time needs no GPU clock.
+            launch = launches.get(event["args"].get("correlation", 0))
+            if start <= (operator or launch or event)["ts"] <= end:  # The first two need no GPU clock.
                 gpu_work.append(gpu_work_of(event, operator))
         inside = [event for event in self._of("cpu_op", "cpu_instant_event") if start <= event["ts"] <= end]
         memory = [event["args"] for event in inside if event["name"] == "[memory]"]

@@ -30,9 +30,9 @@ def training(model: nn.Module, batch: Tensor) -> Workload:
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-6, momentum=0.9)
 
     def step() -> None:
-        optimizer.zero_grad()
         model(batch).sum().backward()
         optimizer.step()
+        optimizer.zero_grad()  # Last, since torch.profiler does not see frees of what predates it.
 
     return step
 
