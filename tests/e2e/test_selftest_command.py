@@ -68,7 +68,7 @@ def test_on_the_stand_in_all_passes_that_it_can_run(standin, tmp_path):
     report = passing_report("--keep", kept, env={**standin()[0], "A_SECRET": "swordfish"})
     assert set(messages(report, "skipped")) == {"cublas", "cudnn", "triton"}
     assert report["gpu"] == "Stand-in GPU"
-    assert "with CUPTI shut down" in messages(report, "passed")["slowdown"]
+    assert "x with --finalize-cupti" in messages(report, "passed")["slowdown"]
 
     assert json.loads((kept / "result.json").read_text()) == report
     assert json.loads((kept / "twin.json").read_text())["training"]["section"]["gpu_work"]

@@ -1,11 +1,13 @@
 """What a capture does to a job: its speed, and its exit."""
 
 import time
+from typing import NamedTuple
 
 from driver.experiments import Experiments
 from driver.job import Job
 from driver.lab import Lab
 from driver.verdict import Failed, Skipped
+from driver.vramscope import Recording
 
 MEASURING_SECONDS = 0.7
 SETTLING_SECONDS = 0.3
@@ -13,15 +15,23 @@ NOTICEABLY_SLOWER = 1.05
 FIRST_CUDA_TO_FINALIZE = (12, 6)
 
 
-def step_times(lab: Lab, job: Job, workload: str, *options: str) -> tuple[float, float]:
-    """Under a capture and after it. The job steps on in between. The recording is too large to keep."""
+class Slowdown(NamedTuple):
+    captured: float
+    detached: float
+    notes: list[str]  # The recording's.
+
+
+def measure(lab: Lab, job: Job, workload: str, plain_seconds: float, *options: str) -> Slowdown:
+    """The job steps on between the measurements. The recording is too large to keep."""
+    path = lab.scratch / "slowdown.vrs"
     job.call("set_background", [workload])
-    with lab.vramscope.attached(job, lab.scratch / "slowdown.vrs", *options):
+    with lab.vramscope.attached(job, path, *options):
         time.sleep(SETTLING_SECONDS)
         captured = job.call("step_seconds", workload, MEASURING_SECONDS)
     time.sleep(SETTLING_SECONDS)
     job.call("set_background", [])
-    return captured, job.call("step_seconds", workload, MEASURING_SECONDS)
+    detached = job.call("step_seconds", workload, MEASURING_SECONDS)
+    return Slowdown(captured / plain_seconds, detached / plain_seconds, Recording(lab.vramscope, path).notes)
 
 
 def slowdown(experiments: Experiments) -> str:
@@ -31,23 +41,24 @@ def slowdown(experiments: Experiments) -> str:
     job = lab.start_job(keeps_cupti=False)  # Writing the buffers would count as slowdown.
     job.prepare(workload)
     job.call("step_seconds", workload, SETTLING_SECONDS)
-    plain = job.call("step_seconds", workload, MEASURING_SECONDS)
-    captured, detached = (seconds / plain for seconds in step_times(lab, job, workload))
+    plain_seconds = job.call("step_seconds", workload, MEASURING_SECONDS)
+    usual = measure(lab, job, workload, plain_seconds)
     message = (
-        f"a {plain * 1000:.2f} ms step of tiny operators on the {device} takes {captured:.2f}x under capture "
-        f"and {detached:.2f}x after a detach"
+        f"a {plain_seconds * 1000:.2f} ms step of tiny operators on the {device} takes "
+        f"{usual.captured:.2f}x under capture and {usual.detached:.2f}x after a detach"
     )
     if not lab.gpu_name:
         return message
-    cuda = tuple(int(part) for part in str(lab.versions["cuda"]).split(".")[:2])
-    if cuda >= FIRST_CUDA_TO_FINALIZE:
+    if tuple(int(part) for part in str(lab.versions["cuda"]).split(".")[:2]) >= FIRST_CUDA_TO_FINALIZE:
         try:
-            _, finalized = step_times(lab, job, workload, "--finalize-cupti")
+            finalized = measure(lab, job, workload, plain_seconds, "--finalize-cupti")
         except Failed as error:
             error.message = f"with --finalize-cupti, {error.message}; without it, {message}"
             raise
-        message += f", or {finalized / plain:.2f}x with CUPTI shut down"
-    if detached > NOTICEABLY_SLOWER:
+        message += f", or {finalized.detached:.2f}x with --finalize-cupti"
+        # Such as that CUPTI could not be shut down.
+        message += "".join(f" ({note})" for note in finalized.notes if note not in usual.notes)
+    if usual.detached > NOTICEABLY_SLOWER:
         message += "; `vramscope attach --finalize-cupti` (CUDA 12.6 or later) shuts CUPTI down at the detach"
     return message
 

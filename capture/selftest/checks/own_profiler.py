@@ -86,8 +86,8 @@ def after_profiler(experiments: Experiments) -> str:
     job.start_profiler()
     run_round(job, "during")
     jobs_trace = job.stop_profiler()
+    time.sleep(RETURN_SECONDS)
     with experiments.lab.capture(job, "after-profiler") as recording:
-        time.sleep(RETURN_SECONDS)
         after = run_round(job, "after")
     theirs = reference.differences(jobs_trace.section("training during"), from_kineto=True)
     differences = within("the job's own trace", theirs) + round_differences(
