@@ -1,31 +1,51 @@
 add_library(vramscope_agent MODULE
     agent.cpp
     capture.cpp
-    torch/cpu_memory_hooks.cpp
-    torch/cuda_baseline.cpp
-    cuda/driver.cpp
-    torch/cuda_memory_hooks.cpp
+    control.cpp
+    forks.cpp
+    cuda/clock_map.cpp
     cuda/cupti_api.cpp
-    cuda/cupti_hooks.cpp
+    cuda/cupti_buffers.cpp
     cuda/cupti_records.cpp
-    runtime/emitter.cpp
-    torch/heap_scan.cpp
-    python/heap_walk.cpp
-    runtime/library.cpp
-    torch/operator_hooks.cpp
-    torch/operator_inputs.cpp
+    cuda/cupti_session.cpp
+    cuda/driver.cpp
+    cuda/kernel_source.cpp
+    cuda/kineto.cpp
+    cuda/raw_buffers.cpp
     python/api.cpp
     python/check.cpp
     python/frames.cpp
+    python/heap_walk.cpp
+    python/places.cpp
+    python/turn.cpp
     python/worker.cpp
+    runtime/emitter.cpp
+    runtime/exit_watch.cpp
+    runtime/library.cpp
     runtime/step_clock.cpp
     runtime/thread_clock.cpp
-    runtime/thread_log.cpp)
+    runtime/thread_log.cpp
+    torch/allocator_lock.cpp
+    torch/callback_lock.cpp
+    torch/cpu_baseline.cpp
+    torch/cpu_memory_hooks.cpp
+    torch/cuda_baseline.cpp
+    torch/cuda_memory_hooks.cpp
+    torch/heap_scan.cpp
+    torch/memory_source.cpp
+    torch/module_names.cpp
+    torch/native_allocator.cpp
+    torch/operator_hooks.cpp
+    torch/operator_inputs.cpp
+    torch/operator_source.cpp
+    torch/state_source.cpp)
 set_target_properties(vramscope_agent PROPERTIES
     CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION_RELEASE ON
     OUTPUT_NAME vramscope-agent LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_libraries(vramscope_agent PRIVATE
     vramscope_job_options vramscope_nvidia_headers tsl::robin_map Threads::Threads ${CMAKE_DL_LIBS})
+# A child that is forked while a thread initialises a local static would wait for its guard for ever.
+target_compile_options(vramscope_agent PRIVATE -fno-threadsafe-statics)
 # The job's libstdc++ may be older than ours. Its unwinder must be the only one, so libgcc stays shared.
 target_link_options(vramscope_agent PRIVATE
     -static-libstdc++

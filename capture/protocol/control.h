@@ -12,6 +12,7 @@
 #include <cstring>
 #include <string>
 
+#include "capture/protocol/rank_variables.h"
 #include "capture/protocol/records.h"
 
 namespace vramscope::protocol {
@@ -22,11 +23,17 @@ inline constexpr const char* kAgentEntry = "vramscope_agent_start";
 inline constexpr const char* kLaunchVariable = "VRAMSCOPE_HOST";
 
 struct Hello {
-    std::uint32_t version = kVersion;
-    std::uint32_t busy = 0; // Another viewer is attached.
+    std::uint32_t version = kVersion; // First in every version.
+    enum State : std::uint32_t { Free, Busy, Exiting } state = Free;
+    std::int32_t pid = 0;       // As the job sees it.
+    std::uint32_t isForked = 0; // From a process of the launched job, with no exec.
+    RankVariables ranks;        // A job that changes its title hides these from /proc.
 };
 
 enum class Level : std::uint32_t { Memory, Operators, Full };
+
+/// Modules that were called and have no name yet. Unused places are 0.
+using ModuleAddresses = std::array<std::uint64_t, 256>;
 
 struct Command {
     enum Verb : std::uint32_t {
@@ -37,11 +44,14 @@ struct Command {
         Identify,    // Send a Rank.
         RecordSteps, // Those of `plan.onDemand`.
         StopKernels, // Every window's kernels have arrived.
+        FlushKernels, // Even those that share a buffer with unfinished work.
+        StopAndFinalize, // Also shut CUPTI down.
     };
     Verb verb = Start;
     Level level = Level::Memory;
     std::uint64_t ringWords = 0;
     Plan plan;
+    ModuleAddresses modules{}; // For NameModules.
 };
 
 /// Where the agent of a process listens. `process` is "self" or a pid; `innerPid` is the pid it sees itself.

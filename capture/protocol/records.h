@@ -11,7 +11,7 @@
 
 namespace vramscope::protocol {
 
-inline constexpr std::uint32_t kVersion = 2;
+inline constexpr std::uint32_t kVersion = 3;
 
 /// The clock of every record: CLOCK_MONOTONIC in nanoseconds.
 inline std::int64_t now() {
@@ -42,6 +42,9 @@ enum class Kind : std::uint16_t {
     Marker,
     Rank,
     Usage,
+    ThreadEnd,
+    PastLaunch,
+    GpuProgress,
 };
 
 template <class Payload>
@@ -49,7 +52,7 @@ std::string_view bytesOf(const Payload& payload) {
     return {reinterpret_cast<const char*>(&payload), sizeof payload};
 }
 
-// Strings, stack nodes and module calls are defined once per thread and then named by id. 0 means none.
+// Strings, stack nodes and module calls are defined once, and then named by id. 0 means none.
 
 struct String { // text: the string
     static constexpr Kind kKind = Kind::String;
@@ -85,6 +88,11 @@ struct ThreadName { // text: the name
     std::uint32_t isMain;
 };
 
+struct ThreadEnd {
+    static constexpr Kind kKind = Kind::ThreadEnd;
+    std::uint32_t unused;
+};
+
 struct Fact { // text: the value
     static constexpr Kind kKind = Kind::Fact;
     enum Key : std::uint32_t { PythonVersion, TorchVersion, CuptiVersion, AllocConf } key;
@@ -102,6 +110,9 @@ struct Notice {
         Kernels,
         Inputs,
         Nvml,
+        Heap,
+        GpuBuild,
+        Finalize,
         Count
     } topic;
 };
@@ -121,6 +132,8 @@ struct Signal {
         InterpreterExits,
         ExitsWell, // With status 0.
         JobFailed, // Says the Python package, on an exception.
+        LaunchesComeLate, // As PastLaunch, because torch.profiler has kept CUPTI's callbacks.
+        CudaBlocksUnknown, // From here on, only the allocator's totals can be trusted.
     } what;
 };
 
@@ -213,10 +226,22 @@ struct Launch {
     std::uint32_t correlation, stack;
 };
 
+/// The same, told afterwards by any thread. The host finds the operator that ran then.
+struct PastLaunch {
+    static constexpr Kind kKind = Kind::PastLaunch;
+    std::int64_t start, middle;
+    std::uint32_t correlation, thread;
+};
+
+struct GpuProgress {
+    static constexpr Kind kKind = Kind::GpuProgress;
+    std::int64_t completeBefore; // All work that was launched before this time has been sent.
+};
+
 struct GpuWork {
     static constexpr Kind kKind = Kind::GpuWork;
     enum Type : std::uint32_t { Kernel, Copy, Memset, Count };
-    std::int64_t start, end, bytes;
+    std::int64_t start, end, bytes; // The times are 0 if CUPTI could not take them.
     std::uint32_t name, correlation, device, stream, graph, registers, sharedMemory;
     std::array<std::int32_t, 3> grid, block;
     Type type;

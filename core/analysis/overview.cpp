@@ -37,7 +37,7 @@ void addPeaks(std::vector<Headline>& headlines, const Recording& recording, int 
 
 void addGpuBusy(std::vector<Headline>& headlines, const Recording& recording, std::optional<int> device,
                 bool recentOnly) {
-    if (recording.gpuWork.empty()) return;
+    if (recording.gpuWork.empty() || recording.metadata.lacksSomeKernels()) return;
     TimeRange range = recording.range;
     if (recentOnly || recording.hasTooMuchGpuWork()) { // The newest GPU work has not arrived yet.
         range.end = recording.gpuWork.back().end;

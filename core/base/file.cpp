@@ -1,6 +1,7 @@
 #include "core/base/file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,12 +13,25 @@
 #include "core/base/error.h"
 
 namespace vramscope {
+namespace {
+
+bool hasName(int fd, const std::string& path) {
+    struct stat opened {};
+    struct stat named {};
+    return fstat(fd, &opened) == 0 && stat(path.c_str(), &named) == 0 && opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+std::string numbered(const std::filesystem::path& path, int number) {
+    return path.parent_path() / (path.stem().string() + "_" + std::to_string(number) + path.extension().string());
+}
+
+} // namespace
 
 UniqueFd::~UniqueFd() {
     if (fd_ >= 0) close(fd_);
 }
 
-OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+OutputFile::OutputFile(std::string path, std::optional<Time> sparesSince) : path_(std::move(path)), sparesSince_(sparesSince) {
     struct stat existing {};
     const bool exists = stat(path_.c_str(), &existing) == 0;
     if (path_ == kStandardOutput && exists && S_ISSOCK(existing.st_mode)) { // Which cannot be opened again.
@@ -41,6 +55,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
                         exists ? existing.st_mode & 0777 : 0666);
     if (fd < 0) fail(errno);
     fd_ = UniqueFd(fd);
+    flock(fd, LOCK_EX | LOCK_NB);
     target_ = target;
     temporary_ = temporary;
 }
@@ -50,7 +65,7 @@ OutputFile::OutputFile(OutputFile&& other) noexcept
       target_(std::move(other.target_)),
       temporary_(std::exchange(other.temporary_, {})),
       fd_(std::move(other.fd_)),
-      size_(other.size_) {}
+      size_(other.size_), sparesSince_(other.sparesSince_) {}
 
 OutputFile::~OutputFile() {
     if (!temporary_.empty()) unlink(temporary_.c_str());
@@ -70,10 +85,39 @@ UniqueFd OutputFile::reader() const {
     return UniqueFd(target_.empty() ? -1 : fcntl(fd_.get(), F_DUPFD_CLOEXEC, 0));
 }
 
+bool OutputFile::renameUnlessSpared(const std::string& from, const std::string& to) const {
+    if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+    const UniqueFd other(sparesSince_ ? open(to.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1);
+    if (struct stat status {}; other && fstat(other.get(), &status) == 0) {
+        const Time changed(std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec));
+        // We keep the lock until we have replaced the file, so that no other writer does the same.
+        const bool isOpen = flock(other.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+        if (isOpen || changed >= sparesSince_ || !hasName(other.get(), to)) return false;
+    }
+    if (rename(from.c_str(), to.c_str()) != 0) fail(errno);
+    return true;
+}
+
+void OutputFile::takeName(const std::string& from, std::string path, std::string target) {
+    const std::string wanted = path;
+    for (int number = 2; !renameUnlessSpared(from, target); ++number) target = path = numbered(wanted, number);
+    path_ = std::move(path);
+    target_ = std::move(target);
+}
+
 void OutputFile::publish() {
     if (temporary_.empty()) return;
-    if (fdatasync(fd_.get()) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) fail(errno);
+    if (fdatasync(fd_.get()) != 0) fail(errno);
+    takeName(temporary_, path_, target_);
     temporary_.clear();
+}
+
+void OutputFile::moveTo(const std::string& path) {
+    if (!target_.empty() && isInPlace()) takeName(target_, path, path);
+}
+
+bool OutputFile::isInPlace() const {
+    return target_.empty() || hasName(fd_.get(), target_);
 }
 
 void OutputFile::fail(int errorNumber) const {

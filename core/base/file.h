@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,12 +31,16 @@ inline constexpr const char* kStandardOutput = "/dev/stdout";
 /// Writes under a temporary name, so that a file already at `path` survives until publish().
 class OutputFile {
 public:
-    /// Throws Error if `path` cannot be written.
-    explicit OutputFile(std::string path);
+    using Time = std::chrono::system_clock::time_point;
+
+    /// Throws Error if `path` cannot be written. With `sparesSince`, it will not replace a file that another
+    /// OutputFile has open or that has changed since then, and takes the next free name, such as out_2.vrs.
+    explicit OutputFile(std::string path, std::optional<Time> sparesSince = {});
     OutputFile(OutputFile&& other) noexcept;
     OutputFile& operator=(OutputFile&&) = delete;
     ~OutputFile();
 
+    /// It may change at publish().
     const std::string& path() const { return path_; }
     std::size_t size() const { return size_; }
     void write(std::string_view bytes);
@@ -43,8 +48,14 @@ public:
     UniqueFd reader() const;
     /// Gives the file its name. Writing may go on afterwards.
     void publish();
+    /// Gives a published file another name.
+    void moveTo(const std::string& path);
+    /// Whether a published file still has its name, which a removed folder or another writer can take from it.
+    bool isInPlace() const;
 
 private:
+    bool renameUnlessSpared(const std::string& from, const std::string& to) const;
+    void takeName(const std::string& from, std::string path, std::string target);
     [[noreturn]] void fail(int errorNumber) const;
 
     std::string path_;
@@ -52,6 +63,7 @@ private:
     std::string temporary_; // Empty once published, and for a device or pipe.
     UniqueFd fd_;
     std::size_t size_ = 0;
+    std::optional<Time> sparesSince_;
 };
 
 /// Replaces the file whole or not at all.

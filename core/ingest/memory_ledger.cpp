@@ -61,6 +61,7 @@ void MemoryLedger::addBlock(const MemoryEvent& event) {
 }
 
 void MemoryLedger::free(MemoryEvent event) {
+    if (!baseline_.empty()) staleItems_[event.address] = baseline_.size();
     if (const auto block = takeBlock(event.address)) {
         event.size = block->size;
         event.requested = block->requested;
@@ -137,7 +138,9 @@ void MemoryLedger::endBaseline(Timestamp time, bool isExact) {
     segments_ = {};
     liveBytes_ = requestedBytes_ = pendingBytes_ = 0;
     if (isExact) reserved_ = 0;
-    for (const MemoryEvent& item : baseline_) {
+    for (std::size_t index = 0; index < baseline_.size(); ++index) {
+        const MemoryEvent& item = baseline_[index];
+        if (const auto stale = staleItems_.find(item.address); stale != staleItems_.end() && index < stale->second) continue;
         Block block{item.size, item.requested, item.stream, {}, item.stack};
         if (item.action == MemoryAction::ExistingSegment || item.action == MemoryAction::ExistingMapping) {
             segments_.apply(item);
@@ -201,6 +204,7 @@ void MemoryLedger::categorise(std::uint64_t address, MemoryCategory category) {
 void MemoryLedger::abandonBaseline() {
     baselinePoint_.reset();
     baseline_.clear();
+    staleItems_.clear();
     for (const MemoryEvent& change : std::exchange(heldBack_, {})) apply(change);
 }
 

@@ -37,6 +37,13 @@ void RecordingBuilder::doubtMemory() {
     cudaStartedEmpty_ = false;
 }
 
+void RecordingBuilder::doubtCudaBlocks() {
+    for (auto& [device, ledger] : ledgers_) {
+        if (device != kCpu) ledger.markGap();
+    }
+    cudaStartedEmpty_ = false;
+}
+
 void RecordingBuilder::forgetMemory() {
     if (!started_) ledgers_.clear();
     doubtMemory();

@@ -30,6 +30,8 @@ public:
     void addGap(const Gap& gap);
     /// Memory events were lost. Before the start, that is all that a gap means.
     void doubtMemory();
+    /// From here on, only the totals of the CUDA devices are certain.
+    void doubtCudaBlocks();
     /// Before the start: nothing that is known of memory holds any longer.
     void forgetMemory();
     /// All events up to `now` have been given, apart from GPU work.

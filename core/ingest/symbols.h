@@ -27,6 +27,7 @@ public:
     void nameModule(ModuleId module, StringId path, StringId rootClassName);
     /// Only before the thread's first event.
     void nameThread(ThreadId thread, std::string name);
+    void forgetThread(ThreadId thread) { threadNames_.erase(thread); }
     TrackId threadTrack(TrackKind kind, ThreadId thread);
     TrackId streamTrack(int device, std::int64_t stream);
 

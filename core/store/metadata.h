@@ -31,6 +31,7 @@ inline constexpr Duration kTick = kMicrosecond;
 /// Topics that views look up, to explain an empty place.
 namespace notice {
 inline constexpr const char* kKernels = "kernels";
+inline constexpr const char* kKernelGaps = "kernel_gaps";
 inline constexpr const char* kOperators = "operators";
 inline constexpr const char* kCpuEstimate = "cpu_estimate";
 inline constexpr const char* kRanks = "ranks";
@@ -76,6 +77,10 @@ struct Metadata {
         }
     }
     bool isImported() const { return sourceFormat != kNativeFormat; }
+    /// The GPU may have worked where the recording shows nothing, so its idle time cannot be judged.
+    bool lacksSomeKernels() const {
+        return hasKernels && !isImported() && (notices.contains(notice::kKernels) || notices.contains(notice::kKernelGaps));
+    }
     bool isOfSeveralRanks() const { return notices.contains(notice::kRanks); }
     bool operator==(const Metadata&) const = default;
 };

@@ -25,7 +25,7 @@ Replay::Replay(pid_t job) {
                    });
     builder_.metadata() = feed.metadata();
     for (const Timestamp end = protocol::now() + 3 * kSecond; protocol::now() < end && feed.pump(5);) {
-        if (decoder_.takeNeedForNames()) feed.askForNames();
+        for (const std::uint64_t module : decoder_.takeUnnamedModules()) feed.askForName(module);
     }
     feed.finish();
     loop_.resize(wholeRecords);

@@ -9,6 +9,7 @@
 #include <cstddef>
 
 #include "capture/agent/torch/layout.h"
+#include "capture/protocol/support.h"
 
 using namespace vramscope::agent::torch_layout;
 
@@ -16,7 +17,7 @@ using namespace vramscope::agent::torch_layout;
     static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && \
                   sizeof(Ours::ours) == sizeof(Theirs::theirs))
 
-static_assert(TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR <= kNewestChecked);
+static_assert(TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR <= vramscope::support::kNewestTorch);
 
 static_assert(sizeof(Callback) == sizeof(at::RecordFunctionCallback));
 SAME(Callback, start, at::RecordFunctionCallback, start_);

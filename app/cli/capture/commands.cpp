@@ -8,6 +8,7 @@
 #include "app/cli/capture/signals.h"
 #include "app/cli/commands.h"
 #include "capture/host/session/attach.h"
+#include "capture/host/session/rank_questions.h"
 
 namespace vramscope::cli {
 namespace {
@@ -61,6 +62,8 @@ int attach(const std::string& host, pid_t pid, const CaptureRequest& request) {
     if (!host.empty() && (request.hasWindows() || request.ranks.highest() >= 0))
         throw Error(
             "Windows and ranks are recorded on the job's own machine. Run this command there, through ssh.");
+    if (!host.empty() && request.capture.finalizesCupti)
+        throw Error("--finalize-cupti works on the job's own machine. Run this command there, through ssh.");
     Destination destination(request.capture.outputPath, request.printsJson);
     requireOutput(request, destination);
     const auto statusOf = [&destination](bool isWhole) {
@@ -69,8 +72,8 @@ int attach(const std::string& host, pid_t pid, const CaptureRequest& request) {
     if (!host.empty()) return statusOf(attachWhole(Remote{host, true}, pid, request, destination));
 
     // A job that has started us means itself.
-    const std::vector<ProcessInfo> ranks =
-        pid == getppid() ? std::vector<ProcessInfo>() : ranksStartedBy(pid);
+    std::vector<ProcessInfo> ranks = pid == getppid() ? std::vector<ProcessInfo>() : ranksStartedBy(pid);
+    askForRanks(ranks);
     const std::vector<ProcessInfo> processes =
         chosenOf(ranks.empty() ? std::vector{requireAttachable(pid)} : ranks, request);
     const bool isWhole = request.hasWindows() ? recordWindows(nullptr, processes, request, destination)

@@ -5,6 +5,7 @@
 #include "app/cli/commands.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
+#include "core/formats/vrs/writer.h"
 #include "core/report/csv.h"
 #include "core/report/html.h"
 
@@ -31,6 +32,21 @@ void requireFolder(const std::string& folder) {
         throw Error("Cannot write to the folder " + folder + ": " + describeErrno(error.value()) +
                     ". Choose one that you can write to.");
     unlink(probe.c_str());
+}
+
+std::string saveRecording(const Recording& recording, const std::string& path, const CaptureOptions& options) {
+    for (int triesLeft = 2;; --triesLeft) {
+        const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+        try {
+            requireFolder(folder);
+            OutputFile file(path, options.requested);
+            vrs::Writer(file).finish(recording);
+            file.publish();
+            return file.path();
+        } catch (const Error&) {
+            if (triesLeft == 0 || access(folder.c_str(), F_OK) == 0) throw; // Or it was removed just now.
+        }
+    }
 }
 
 std::string remarkOn(const Recording& recording) {

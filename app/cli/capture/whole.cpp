@@ -7,32 +7,34 @@
 #include "capture/host/session/process_chooser.h"
 #include "core/analysis/overview.h"
 #include "core/base/text.h"
-#include "core/formats/vrs/writer.h"
 
 namespace vramscope::cli {
 namespace {
+
+constexpr const char* kGoesOn = " The capture goes on in memory.";
 
 bool namesFolder(const std::string& path) {
     std::error_code ignored;
     return path.ends_with('/') || (!path.ends_with(".vrs") && std::filesystem::is_directory(path, ignored));
 }
 
-/// Tries the chosen path again, since space may have been freed, and then the temporary folder.
-bool rescue(const Recording& recording, const std::string& path) {
+/// Tries the chosen path again, since space may have been freed, and then the temporary folder. Returns the path
+/// if it is in the chosen folder.
+std::optional<std::string> rescue(const Recording& recording, const std::string& path, const CaptureOptions& options) {
     std::error_code ignored;
     const std::string fallback =
         std::filesystem::temp_directory_path(ignored) /
         ("vramscope-" + std::to_string(recording.metadata.pid.value_or(getpid())) + ".vrs");
     for (const std::string& place : {path, fallback}) {
         try {
-            vrs::save(recording, place);
-            say("the whole recording is in " + place);
-            return place == path;
+            const std::string saved = saveRecording(recording, place, options);
+            say("the whole recording is in " + saved);
+            return place == path ? std::optional(saved) : std::nullopt;
         } catch (const Error& error) {
             say(error.what());
         }
     }
-    return false;
+    return std::nullopt;
 }
 
 class Sessions {
@@ -45,21 +47,21 @@ public:
     void add(std::optional<std::int64_t> rank, bool isOneOfSeveral, const Start& start) {
         CaptureOptions options = request_.capture;
         options.outputPath = pathFor(rank.value_or(0), isOneOfSeveral);
-        sessions_.emplace_back(start(options), options.outputPath);
+        sessions_.push_back({start(options), options.outputPath, rank.value_or(0), isOneOfSeveral});
     }
 
     /// Says what is new. True once all have finished.
     bool poll() {
         bool areLive = true;
         bool areFinished = true;
-        for (const auto& [session, path] : sessions_) {
-            if (areAttached_ && signals::interruption() != 0) session->requestDetach();
-            areFinished = areFinished && session->isFinished();
-            areLive = areLive && session->recording();
+        for (const Entry& entry : sessions_) {
+            if (areAttached_ && signals::interruption() != 0) entry.session->requestDetach();
+            areFinished = areFinished && entry.session->isFinished();
+            areLive = areLive && entry.session->recording();
         }
         if (!areLive || sessions_.empty()) return areFinished;
         if (request_.printsJson && !std::exchange(hasPrintedStart_, true)) printEvent("recording");
-        for (const auto& [session, path] : sessions_) sayNews(*session);
+        for (const Entry& entry : sessions_) sayNews(*entry.session);
         return areFinished;
     }
 
@@ -67,7 +69,8 @@ public:
     bool conclude() {
         if (sessions_.empty()) sayNothingWasRecorded(request_);
         bool areWhole = !sessions_.empty();
-        for (const auto& [session, path] : sessions_) areWhole = conclude(*session, path) && areWhole;
+        moveToTrueRanks();
+        for (const Entry& entry : sessions_) areWhole = conclude(*entry.session, entry.path) && areWhole;
         return areWhole;
     }
 
@@ -77,6 +80,29 @@ public:
     }
 
 private:
+    struct Entry {
+        std::unique_ptr<CaptureSession> session;
+        std::string path;
+        std::int64_t rank;
+        bool isOneOfSeveral;
+    };
+
+    /// A process may do its first work before torch.distributed has given it a rank.
+    void moveToTrueRanks() {
+        bool hasChanged = false;
+        for (Entry& entry : sessions_) {
+            const RecordingPtr recording = entry.session->recording();
+            const std::int64_t rank = recording ? recording->metadata.rank.value_or(entry.rank) : entry.rank;
+            hasChanged |= std::exchange(entry.rank, rank) != rank;
+        }
+        if (!hasChanged) return;
+        paths_.clear();
+        for (Entry& entry : sessions_) {
+            const std::string path = pathFor(entry.rank, entry.isOneOfSeveral);
+            if (std::exchange(entry.path, path) != path) entry.session->moveFile(path);
+        }
+    }
+
     std::string pathFor(std::int64_t rank, bool isOneOfSeveral) {
         std::string stem = destination_.localPath();
         const std::string name = "rank" + std::to_string(rank);
@@ -104,7 +130,7 @@ private:
         if (greeted_.insert(&session).second)
             say("recording " + titleOf(*recording) + (areAttached_ ? " (Ctrl-C detaches)" : ""));
         if (!session.fileProblem().empty())
-            sayOnce(session.fileProblem() + " The capture goes on in memory.");
+            sayOnce(session.fileProblem() + kGoesOn);
         if (request_.capture.steps && recording->steps().empty() &&
             recording->range.duration() > 10 * kSecond) {
             sayOnce(
@@ -113,13 +139,21 @@ private:
         }
     }
 
-    bool conclude(const CaptureSession& session, const std::string& path) {
+    bool conclude(const CaptureSession& session, const std::string& wanted) {
         const RecordingPtr recording = session.recording();
         if (!session.failure().empty()) say(session.failure());
         if (!recording) return false;
         for (const std::string& warning : warningsOf(*recording)) sayOnce("note: " + warning);
+        if (areAttached_ && recording->metadata.hasKernels && !request_.capture.finalizesCupti &&
+            session.state() == CaptureSession::State::Detached)
+            sayOnce("note: CUPTI stays loaded in the job, which is reported to slow some jobs. `vramscope selftest` "
+                    "measures that, and `attach --finalize-cupti` shuts it down.");
         const bool isInPlace = session.fileProblem().empty() && session.failure().empty();
-        if (!isInPlace && !rescue(*recording, path)) return false;
+        if (!session.fileProblem().empty() && !said_.contains(session.fileProblem() + kGoesOn)) say(session.fileProblem());
+        const auto saved = isInPlace ? session.filePath() : rescue(*recording, session.filePath(), request_.capture);
+        if (!saved) return false;
+        const std::string& path = *saved;
+        if (path != wanted) say("note: something else has written " + wanted + " meanwhile, so this recording takes another name.");
         destination_.deliver(
             path, remarkOn(*recording) +
                       (isInPlace ? ", " + formatBytes(static_cast<std::int64_t>(session.fileBytes())) : ""));
@@ -131,7 +165,7 @@ private:
     Destination& destination_;
     bool areAttached_;
     bool hasPrintedStart_ = false;
-    std::vector<std::pair<std::unique_ptr<CaptureSession>, std::string>> sessions_;
+    std::vector<Entry> sessions_;
     std::set<std::string> paths_, said_;
     std::set<const CaptureSession*> greeted_;
 };
@@ -148,7 +182,7 @@ bool attachWhole(const std::vector<ProcessInfo>& processes, bool areRanks, const
     Sessions sessions(request, destination, true);
     for (const ProcessInfo& process : processes) {
         sessions.add(process.rank, areRanks, [&](const CaptureOptions& options) {
-            return CaptureSession::attach(process.pid, options);
+            return CaptureSession::attach(process, options);
         });
     }
     return sessions.wait();
@@ -179,7 +213,7 @@ bool followWhole(Launch& launch, const CaptureRequest& request, Destination& des
         if (metadata.worldSize > 1 && metadata.pid == launch.job().pid() && !namesFolder(output) &&
             !contains(output, std::to_string(metadata.rank.value_or(0))))
             say("note: if the other ranks' recorders are also given " + output +
-                ", they will replace it. Give them a folder, ending in /.");
+                ", their files get numbers that are not their ranks. Give them a folder, ending in /.");
         try {
             sessions.add(metadata.rank, metadata.worldSize > 1 && metadata.pid != launch.job().pid(),
                          [&](const CaptureOptions& options) {

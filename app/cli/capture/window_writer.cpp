@@ -5,7 +5,6 @@
 #include "app/cli/capture/files.h"
 #include "app/cli/commands.h"
 #include "core/base/text.h"
-#include "core/formats/vrs/writer.h"
 
 namespace vramscope::cli {
 namespace {
@@ -16,9 +15,9 @@ std::string folderOf(const Window& window) {
 
 } // namespace
 
-WindowWriter::WindowWriter(Destination& destination, std::set<Extra> extras)
+WindowWriter::WindowWriter(Destination& destination, const CaptureRequest& request)
     : destination_(destination),
-      extras_(std::move(extras)),
+      request_(request),
       queue_(std::clamp(std::thread::hardware_concurrency() / 4, 1U, 4U)) {}
 
 void WindowWriter::add(Window window) {
@@ -46,15 +45,14 @@ void WindowWriter::add(Window window) {
 void WindowWriter::write(Window& window, int number) {
     const RecordingPtr recording = window.excerpt.build();
     const std::string folder = std::filesystem::path(destination_.localPath()) / folderOf(window);
-    requireFolder(folder);
-    const std::string path = folder + "/rank" + std::to_string(window.rank) +
+    const std::string wanted = folder + "/rank" + std::to_string(window.rank) +
                              (number > 1 ? "_" + std::to_string(number) : "") + ".vrs";
-    vrs::save(*recording, path);
+    const std::string path = saveRecording(*recording, wanted, request_.capture);
     destination_.deliver(path, remarkOn(*recording));
     if (recording->droppedEvents > 0)
         say("note: it lacks " + formatCount(recording->droppedEvents, "dropped event") + ".");
 
-    std::set<Extra> extras = extras_;
+    std::set<Extra> extras = request_.extras;
     std::erase_if(extras, [&window](Extra extra) {
         const unsigned purpose = extra == Extra::Snapshot ? Window::kMemory : Window::kKernels;
         return extra != Extra::Html && (window.purposes & purpose) == 0;

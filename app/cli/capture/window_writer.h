@@ -8,7 +8,7 @@ namespace vramscope::cli {
 /// Builds and writes windows on threads of its own.
 class WindowWriter {
 public:
-    WindowWriter(Destination& destination, std::set<Extra> extras);
+    WindowWriter(Destination& destination, const CaptureRequest& request);
 
     void add(Window window);
     /// Waits for them. False if one is missing.
@@ -19,7 +19,7 @@ private:
     void write(Window& window, int number);
 
     Destination& destination_;
-    std::set<Extra> extras_;
+    const CaptureRequest& request_;
     std::map<std::tuple<std::int64_t, std::int64_t, bool>, int> timesWritten_;
     std::atomic<std::size_t> waitingBytes_ = 0;
     std::atomic<bool> anyFailed_ = false;

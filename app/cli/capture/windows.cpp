@@ -11,8 +11,7 @@ namespace vramscope::cli {
 namespace {
 
 constexpr const char* kWhatCounts =
-    " Windows count the steps of torch.optim optimizers, but not compiled ones, nor those in a process made "
-    "by fork."
+    " Windows count the steps of torch.optim optimizers, but not compiled ones."
     " Other jobs can call vramscope.step(), with --explicit-steps.";
 
 std::string triggerFileOf(const CaptureRequest& request, const Destination& destination) {
@@ -32,7 +31,7 @@ void sayWhyNoWindow(const WindowedJob& job, const CaptureRequest& request) {
 
 bool recordWindows(Launch* launch, const std::vector<ProcessInfo>& processes, const CaptureRequest& request,
                    Destination& destination) {
-    WindowWriter writer(destination, request.extras);
+    WindowWriter writer(destination, request);
     WindowedJob job(request.capture.level, request.windows, request.ranks,
                     triggerFileOf(request, destination),
                     [&writer](Window window) { writer.add(std::move(window)); });
@@ -52,8 +51,8 @@ bool recordWindows(Launch* launch, const std::vector<ProcessInfo>& processes, co
     while (!isOver()) {
         if (launch == nullptr) {
             usleep(static_cast<useconds_t>(job.pauseMilliseconds()) * 1000);
-        } else if (UniqueFd socket = launch->takeCaller(job.pauseMilliseconds())) {
-            job.follow(std::move(socket));
+        } else if (std::optional<Peer> peer = launch->takeCaller(job.pauseMilliseconds())) {
+            job.follow(std::move(*peer));
         }
         if (launch != nullptr) rankCheck.look(*launch, request.ranks);
         if (signals::takeTrigger()) job.trigger();

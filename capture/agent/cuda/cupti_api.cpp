@@ -2,38 +2,18 @@
 
 #include <dlfcn.h>
 
-#include <vector>
-
 #include "capture/agent/cuda/driver.h"
 #include "capture/agent/python/frames.h"
 #include "capture/agent/runtime/library.h"
+#include "capture/protocol/support.h"
 
 namespace vramscope::agent {
 namespace {
 
-std::vector<std::string> placesToLook() {
-    std::vector<std::string> places;
-    if (const auto runtime = Library::find("libcudart.so.")) {
-        const std::string& path = runtime->path();
-        const std::string folder = path.substr(0, path.rfind('/') + 1);
-        const std::string file = "libcupti.so." + path.substr(path.rfind(".so.") + 4, 2);
-        for (const char* relative : {"", "../../cuda_cupti/lib/", "../extras/CUPTI/lib64/"}) {
-            places.push_back((folder + relative).append(file));
-        }
-    }
-    // A Python job may yet import PyTorch, which would then be handed our choice in place of its own copy.
-    if (!python_frames::version().empty()) return places;
-    for (const std::string folder : {"", "/usr/local/cuda/extras/CUPTI/lib64/", "/usr/local/cuda/lib64/"}) {
-        // A CUPTI that is newer than the driver will not start.
-        if (cuda_driver::majorVersion() >= 13) places.push_back(folder + "libcupti.so.13");
-        places.push_back(folder + "libcupti.so.12");
-    }
-    return places;
-}
-
 std::optional<Library> findLibrary() {
     if (auto loaded = Library::find("libcupti")) return loaded;
-    for (const std::string& place : placesToLook()) {
+    for (const std::string& place : support::cuptiPlaces(Library::allPaths(), !python_frames::version().empty(),
+                                                         cuda_driver::majorVersion())) {
         if (dlopen(place.c_str(), RTLD_LAZY) != nullptr) break;
     }
     return Library::find("libcupti");
@@ -41,25 +21,46 @@ std::optional<Library> findLibrary() {
 
 } // namespace
 
-std::optional<CuptiApi> CuptiApi::find() {
+std::string CuptiApi::bind() {
+    constexpr std::uint32_t kOldestVersion = 18, kFirstUnknownVersion = 140'000;
+    if (version != 0) return {};
     const auto library = findLibrary();
-    if (!library) return std::nullopt;
+    if (!library) return std::string("libcupti was not found. ") + support::kCuptiAdvice;
+    if (support::isCuptiOfCuda11(library->path())) return "the job's CUPTI is from CUDA 11, and 12 or 13 is needed";
     // The same order in which the job's own calls are resolved.
-    const auto bind = [&library](auto& function, const char* name) {
+    const auto find = [&library](auto& function, const char* name) {
         return bindGlobal(function, name) || library->bind(function, name);
     };
-    CuptiApi api{};
-    const bool complete =
-        bind(api.getVersion, "cuptiGetVersion") && bind(api.getResultString, "cuptiGetResultString") &&
-        bind(api.getTimestamp, "cuptiGetTimestamp") && bind(api.getCallbackName, "cuptiGetCallbackName") &&
-        bind(api.subscribe, "cuptiSubscribe") && bind(api.unsubscribe, "cuptiUnsubscribe") &&
-        bind(api.enableCallback, "cuptiEnableCallback") &&
-        bind(api.registerBuffers, "cuptiActivityRegisterCallbacks") &&
-        bind(api.enableActivity, "cuptiActivityEnable") &&
-        bind(api.disableActivity, "cuptiActivityDisable") && bind(api.flush, "cuptiActivityFlushAll") &&
-        bind(api.nextRecord, "cuptiActivityGetNextRecord") &&
-        bind(api.droppedRecords, "cuptiActivityGetNumDroppedRecords");
-    return complete ? std::optional(api) : std::nullopt;
+    decltype(&cuptiGetVersion) getVersion = nullptr;
+    const bool isComplete =
+        find(getVersion, "cuptiGetVersion") && find(getResultString, "cuptiGetResultString") &&
+        find(getTimestamp, "cuptiGetTimestamp") && find(getCallbackName, "cuptiGetCallbackName") &&
+        find(subscribe, "cuptiSubscribe") && find(unsubscribe, "cuptiUnsubscribe") &&
+        find(enableCallback, "cuptiEnableCallback") && find(registerBuffers, "cuptiActivityRegisterCallbacks") &&
+        find(enableActivity, "cuptiActivityEnable") && find(disableActivity, "cuptiActivityDisable") &&
+        find(getAttribute, "cuptiActivityGetAttribute") && find(setAttribute, "cuptiActivitySetAttribute") &&
+        find(getThreadIdType, "cuptiGetThreadIdType") && find(setThreadIdType, "cuptiSetThreadIdType") &&
+        find(flush, "cuptiActivityFlushAll") && find(nextRecord, "cuptiActivityGetNextRecord") &&
+        find(droppedRecords, "cuptiActivityGetNumDroppedRecords") && find(finalize, "cuptiFinalize");
+    find(getGraphExecId, "cuptiGetGraphExecId");
+    find(getEnabledKinds, "cuptiActivityGetEnabledKinds");
+    std::uint32_t found = 0;
+    if (isComplete) getVersion(&found);
+    if (found < kOldestVersion || found >= kFirstUnknownVersion)
+        return "the job's CUPTI is not from CUDA 12 or 13 (API version " + std::to_string(found) + ")";
+    version = found;
+    return {};
+}
+
+std::string CuptiApi::nameOf(CUptiResult result) const {
+    const char* name = "unknown error";
+    getResultString(result, &name);
+    return name;
+}
+
+std::string_view CuptiApi::callName(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {
+    const char* name = nullptr;
+    return getCallbackName(domain, id, &name) == CUPTI_SUCCESS && name != nullptr ? name : "";
 }
 
 } // namespace vramscope::agent

@@ -5,27 +5,54 @@
 #include <cupti_callbacks.h>
 #include <cupti_version.h>
 
-#include <optional>
+#include <string>
 
 namespace vramscope::agent {
 
 struct CuptiApi {
-    /// Loads a copy only if the job has none. Nothing if there is none to be found.
-    static std::optional<CuptiApi> find();
+    /// Loads a copy only if the job has none. Returns why there is no usable one, or nothing.
+    /// Only once the job has initialised CUDA: with no driver, any call into CUPTI 13.2 crashes the process.
+    std::string bind();
+    std::string nameOf(CUptiResult result) const;
+    /// Empty if there is no such call.
+    std::string_view callName(CUpti_CallbackDomain domain, CUpti_CallbackId id) const;
 
-    decltype(&cuptiGetVersion) getVersion;
-    decltype(&cuptiGetResultString) getResultString;
-    decltype(&cuptiGetTimestamp) getTimestamp;
-    decltype(&cuptiGetCallbackName) getCallbackName;
-    decltype(&cuptiSubscribe) subscribe;
-    decltype(&cuptiUnsubscribe) unsubscribe;
-    decltype(&cuptiEnableCallback) enableCallback;
-    decltype(&cuptiActivityRegisterCallbacks) registerBuffers;
-    decltype(&cuptiActivityEnable) enableActivity;
-    decltype(&cuptiActivityDisable) disableActivity;
-    decltype(&cuptiActivityFlushAll) flush;
-    decltype(&cuptiActivityGetNextRecord) nextRecord;
-    decltype(&cuptiActivityGetNumDroppedRecords) droppedRecords;
+    std::uint32_t version = 0; // CUDA 12 counts from 18; CUDA 13.x is 13xxxx.
+
+    decltype(&cuptiGetResultString) getResultString = nullptr;
+    decltype(&cuptiGetTimestamp) getTimestamp = nullptr;
+    decltype(&cuptiGetCallbackName) getCallbackName = nullptr;
+    decltype(&cuptiSubscribe) subscribe = nullptr;
+    decltype(&cuptiUnsubscribe) unsubscribe = nullptr;
+    decltype(&cuptiEnableCallback) enableCallback = nullptr;
+    decltype(&cuptiActivityRegisterCallbacks) registerBuffers = nullptr;
+    decltype(&cuptiActivityEnable) enableActivity = nullptr;
+    decltype(&cuptiActivityDisable) disableActivity = nullptr;
+    decltype(&cuptiActivityGetAttribute) getAttribute = nullptr;
+    decltype(&cuptiActivitySetAttribute) setAttribute = nullptr;
+    decltype(&cuptiGetThreadIdType) getThreadIdType = nullptr;
+    decltype(&cuptiSetThreadIdType) setThreadIdType = nullptr;
+    decltype(&cuptiActivityFlushAll) flush = nullptr;
+    decltype(&cuptiActivityGetNextRecord) nextRecord = nullptr;
+    decltype(&cuptiActivityGetNumDroppedRecords) droppedRecords = nullptr;
+    decltype(&cuptiFinalize) finalize = nullptr;
+    // Null in older versions.
+    CUptiResult (*getGraphExecId)(CUgraphExec, std::uint32_t*) = nullptr;
+    CUptiResult (*getEnabledKinds)(CUpti_SubscriberHandle, CUpti_ActivityKind*, std::uint32_t* size,
+                                   std::uint32_t* count) = nullptr;
 };
+
+/// The one copy.
+inline CuptiApi cupti;
+
+/// By name, so that calls newer than our headers are included.
+inline bool startsGpuWork(std::string_view call) {
+    const auto has = [call](const char* word) { return call.find(word) != std::string_view::npos; };
+    return has("Launch") || has("Memcpy") || has("Memset");
+}
+
+inline bool launchesGraph(std::string_view call) {
+    return call.find("GraphLaunch") != std::string_view::npos;
+}
 
 } // namespace vramscope::agent

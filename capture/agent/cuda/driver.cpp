@@ -16,6 +16,8 @@ constexpr std::array kMultiprocessorLimits{CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_CO
                                            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
                                            CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK};
 
+std::atomic<bool> isRunning = false;
+
 } // namespace
 
 int deviceCount() {
@@ -29,7 +31,13 @@ int deviceCount() {
         searchedAt = loads;
     }
     int count = 0;
-    return getCount != nullptr && getCount.load()(&count) == CUDA_SUCCESS ? count : 0;
+    if (getCount == nullptr || getCount.load()(&count) != CUDA_SUCCESS) return 0;
+    if (count > 0) isRunning = true;
+    return count;
+}
+
+bool wasSeenRunning() {
+    return isRunning;
 }
 
 int majorVersion() {

@@ -5,6 +5,8 @@ namespace vramscope::agent::cuda_driver {
 
 /// 0 until the job has initialised CUDA.
 int deviceCount();
+/// Whether deviceCount() has ever found one. It does not call the driver.
+bool wasSeenRunning();
 /// The newest CUDA that the driver supports, such as 12, or 0.
 int majorVersion();
 /// Sends each device's name, size and UUID.

@@ -1,6 +1,6 @@
 #include "capture/agent/python/api.h"
 
-#include <array>
+#include <unistd.h>
 
 #include "capture/agent/python/frames.h"
 #include "capture/agent/runtime/library.h"
@@ -19,10 +19,14 @@ struct MethodDef {
 #define VRAMSCOPE_PYTHON_FUNCTIONS(X)                           \
     X(int, Py_IsInitialized, ())                                \
     X(int, PyGILState_Ensure, ())                               \
-    X(int, PyGILState_Check, ())                                \
+    X(void*, PyGILState_GetThisThreadState, ()) \
+    X(void*, PyObject_Call, (void*, void*, void*)) \
     X(void, PyGILState_Release, (int))                          \
     X(void*, PyEval_SaveThread, ())                             \
     X(void, PyEval_RestoreThread, (void*))                      \
+    X(void*, PyEval_GetFrame, ()) \
+    X(void*, PyCapsule_New, (void*, const char*, void (*)(void*))) \
+    X(void*, PyCapsule_GetPointer, (void*, const char*)) \
     X(int, PyGC_Enable, ())                                     \
     X(int, PyGC_Disable, ())                                    \
     X(void, Py_IncRef, (void*))                                 \
@@ -55,12 +59,39 @@ struct Api {
 } api;
 // NOLINTEND(bugprone-macro-parentheses)
 
+void* (*runningThread)() = nullptr;
+
 bool bindAll() {
-    bool complete = true;
+    bool complete = bindGlobal(runningThread, "PyThreadState_GetUnchecked") || bindGlobal(runningThread, "_PyThreadState_UncheckedGet");
 #define VRAMSCOPE_BIND(result, name, parameters) complete &= bindGlobal(api.name, #name);
     VRAMSCOPE_PYTHON_FUNCTIONS(VRAMSCOPE_BIND)
     return complete;
 }
+
+/// A finalising interpreter ends any thread that asks for the GIL, by unwinding its stack. That would abort the
+/// job in one of our destructors, so such a thread sleeps instead, as it does from Python 3.14 on.
+template <class Call>
+[[gnu::noinline]] void takingGil(const Call& call) {
+    struct Guard {
+        ~Guard() {
+            while (!hasReturned) pause();
+        }
+        volatile bool hasReturned = false;
+    } guard;
+    call();
+    guard.hasReturned = true;
+}
+
+/// Python code may give up the GIL and take it again.
+template <class... Arguments>
+void* callFunction(void* function, const char* format, Arguments... arguments) {
+    void* result = nullptr;
+    takingGil([&] { result = api.PyObject_CallFunction(function, format, arguments...); });
+    return result;
+}
+
+/// Whether this thread has turned the collector off, and must turn it on again.
+thread_local bool pausesCollector = false;
 
 void* typeOf(void* object) {
     return static_cast<void**>(object)[1];
@@ -89,25 +120,45 @@ bool isAvailable() {
 }
 
 bool holdsGil() {
-    return isAvailable() && api.PyGILState_Check() != 0;
+    // PyGILState_Check() says yes to every thread once the job has made a second interpreter.
+    if (!isAvailable()) return false;
+    void* running = runningThread();
+    return running != nullptr && running == api.PyGILState_GetThisThreadState();
 }
 
-Gil::Gil() : state_(api.PyGILState_Ensure()) {}
+bool isFinalizing() {
+    int (*ask)() = nullptr;
+    return (bindGlobal(ask, "Py_IsFinalizing") || bindGlobal(ask, "_Py_IsFinalizing")) && ask() != 0;
+}
+
+bool isCalledFromPython() {
+    return api.PyEval_GetFrame() != nullptr;
+}
+
+Gil::Gil() {
+    takingGil([this] { state_ = api.PyGILState_Ensure(); });
+}
 
 Gil::~Gil() {
     api.PyGILState_Release(state_);
 }
 
-CollectorPause::CollectorPause() : wasOn_(api.PyGC_Disable() != 0) {}
-
-CollectorPause::~CollectorPause() {
-    if (wasOn_) api.PyGC_Enable();
+CollectorPause::CollectorPause() : wasOn_(api.PyGC_Disable() != 0) {
+    pausesCollector |= wasOn_;
 }
 
-WithoutGil::WithoutGil() : thread_(api.PyEval_SaveThread()) {}
+CollectorPause::~CollectorPause() {
+    if (wasOn_ && std::exchange(pausesCollector, false)) api.PyGC_Enable();
+}
+
+WithoutGil::WithoutGil() {
+    if (pausesCollector) api.PyGC_Enable();
+    thread_ = api.PyEval_SaveThread();
+}
 
 WithoutGil::~WithoutGil() {
-    api.PyEval_RestoreThread(thread_);
+    takingGil([this] { api.PyEval_RestoreThread(thread_); });
+    if (pausesCollector) pausesCollector = api.PyGC_Disable() != 0; // The job may have turned it off meanwhile.
 }
 
 Object Object::own(void* pointer) {
@@ -163,6 +214,11 @@ Object Object::callback(void (*function)(std::uintptr_t), std::uintptr_t value) 
     return self ? own(api.PyCFunction_NewEx(&definition, self.pointer_, nullptr)) : Object();
 }
 
+Object Object::callingWhenFreed(void (*function)()) {
+    const auto onFreed = [](void* capsule) { reinterpret_cast<void (*)()>(api.PyCapsule_GetPointer(capsule, nullptr))(); };
+    return own(api.PyCapsule_New(reinterpret_cast<void*>(function), nullptr, onFreed));
+}
+
 Object Object::attribute(const char* name) const {
     return *this ? own(api.PyObject_GetAttrString(pointer_, name)) : Object();
 }
@@ -184,17 +240,28 @@ Object Object::call() const {
 }
 
 Object Object::call(const Object& argument) const {
-    return *this && argument ? own(api.PyObject_CallFunction(pointer_, "(O)", argument.pointer_)) : Object();
+    return *this && argument ? own(callFunction(pointer_, "(O)", argument.pointer_)) : Object();
 }
 
 Object Object::call(const Object& first, const Object& second) const {
     return *this && first && second
-               ? own(api.PyObject_CallFunction(pointer_, "(OO)", first.pointer_, second.pointer_))
+               ? own(callFunction(pointer_, "(OO)", first.pointer_, second.pointer_))
                : Object();
 }
 
 Object Object::callWith(const char* format, int first, int second, int third) const {
-    return *this ? own(api.PyObject_CallFunction(pointer_, format, first, second, third)) : Object();
+    return *this ? own(callFunction(pointer_, format, first, second, third)) : Object();
+}
+
+Object Object::callWithKeyword(const char* keyword, const Object& value) const {
+    if (!*this || !value) return {};
+    const Object none = own(api.Py_BuildValue("()"));
+    const Object keywords = own(api.Py_BuildValue("{sO}", keyword, value.pointer_));
+    return none && keywords ? own(api.PyObject_Call(pointer_, none.pointer_, keywords.pointer_)) : Object();
+}
+
+Object Object::type() const {
+    return *this ? borrow(typeOf(pointer_)) : Object();
 }
 
 std::size_t Object::listSize() const {
@@ -204,20 +271,6 @@ std::size_t Object::listSize() const {
 
 Object Object::listItem(std::size_t index) const {
     return borrow(api.PyList_GetItem(pointer_, static_cast<long>(index)));
-}
-
-std::vector<Object> Object::itemsByType(const std::function<bool(const Object& type)>& isWanted) const {
-    constexpr long kAhead = 16;
-    std::array<std::pair<void*, bool>, 1024> known{};
-    std::vector<Object> items;
-    for (long i = 0, size = static_cast<long>(listSize()); i < size; ++i) {
-        if (i + kAhead < size) __builtin_prefetch(api.PyList_GetItem(pointer_, i + kAhead));
-        void* item = api.PyList_GetItem(pointer_, i);
-        auto& [type, wanted] = known[reinterpret_cast<std::uintptr_t>(typeOf(item)) / 16 % known.size()];
-        if (std::exchange(type, typeOf(item)) != typeOf(item)) wanted = isWanted(borrow(type));
-        if (wanted) items.push_back(borrow(item));
-    }
-    return items;
 }
 
 std::vector<std::pair<Object, Object>> Object::dictItems() const {
@@ -233,10 +286,6 @@ std::vector<std::pair<Object, Object>> Object::dictItems() const {
 
 bool Object::isInstanceOf(const Object& type) const {
     return *this && type && api.PyType_IsSubtype(typeOf(pointer_), type.pointer_) != 0;
-}
-
-bool Object::isSubclassOf(const Object& type) const {
-    return *this && type && api.PyType_IsSubtype(pointer_, type.pointer_) != 0;
 }
 
 bool Object::hasExactType(const Object& type) const {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -14,6 +13,10 @@ namespace vramscope::agent::python {
 /// Whether there is a running interpreter with the API we need. Needs no GIL.
 bool isAvailable();
 bool holdsGil();
+/// Whether the interpreter is past its exit handlers. Needs no GIL.
+bool isFinalizing();
+/// Whether the calling thread has a Python frame.
+bool isCalledFromPython();
 
 class Gil {
 public:
@@ -23,7 +26,7 @@ public:
     Gil& operator=(const Gil&) = delete;
 
 private:
-    int state_;
+    int state_ = 0;
 };
 
 /// Holds off the cycle collector, whose finalizers would run the job's code on our thread.
@@ -38,7 +41,7 @@ private:
     bool wasOn_;
 };
 
-/// Releases the GIL that the calling thread holds.
+/// Releases the GIL that the calling thread holds. A CollectorPause does not last meanwhile.
 class WithoutGil {
 public:
     WithoutGil();
@@ -68,6 +71,7 @@ public:
     static Object evaluate(const char* source, const char* filename);
     /// A Python callable that ignores its arguments and calls `function(value)`.
     static Object callback(void (*function)(std::uintptr_t), std::uintptr_t value);
+    static Object callingWhenFreed(void (*function)());
 
     explicit operator bool() const { return pointer_ != nullptr; }
     std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(pointer_); }
@@ -77,22 +81,22 @@ public:
     Object at(int index) const { return attribute("__getitem__").callWith("(i)", index); }
     /// The instance's __dict__, bypassing any __getattribute__ of the job's.
     Object instanceDict() const;
+    Object type() const;
     Object weakReference(const Object& onDeath) const;
     Object call() const;
     Object call(const Object& argument) const;
     Object call(const Object& first, const Object& second) const;
     /// `format` is as for Py_BuildValue, with up to three int arguments.
     Object callWith(const char* format, int first = 0, int second = 0, int third = 0) const;
+    /// Only for a function that keeps the GIL.
+    Object callWithKeyword(const char* keyword, const Object& value) const;
 
     std::size_t listSize() const;
     Object listItem(std::size_t index) const;
-    /// The items of a list for whose type `isWanted` holds. It is seldom asked twice for one type.
-    std::vector<Object> itemsByType(const std::function<bool(const Object& type)>& isWanted) const;
     std::vector<std::pair<Object, Object>> dictItems() const;
 
     bool isInstanceOf(const Object& type) const;
     bool hasExactType(const Object& type) const;
-    bool isSubclassOf(const Object& type) const;
     bool isTrue() const;
     std::optional<std::int64_t> integer() const;
     std::string text() const;

@@ -2,6 +2,7 @@
 
 #include "capture/agent/python/api.h"
 #include "capture/agent/python/frames.h"
+#include "capture/agent/runtime/emitter.h"
 
 namespace vramscope::agent::python_check {
 namespace {
@@ -24,9 +25,8 @@ void onCalled(std::uintptr_t address) {
     probe.matches = python_frames::enableIfItSees(probe.expected);
 }
 
-} // namespace
-
-std::string enableFrames() {
+/// Returns why the frames cannot be read, or nothing.
+std::string test() {
     if (python_frames::isEnabled()) return {};
     if (std::string problem = python_frames::whyUnsupported(); !problem.empty()) return problem;
     const python::CollectorPause pause;
@@ -43,6 +43,24 @@ std::string enableFrames() {
     return probe.matches ? ""
                          : "this build of Python " + python_frames::version() +
                                " lays its frames out in an unknown way";
+}
+
+void report(const std::string& problem) {
+    notify(protocol::Notice::Stacks, "No stacks or modules: " + problem + ".");
+}
+
+} // namespace
+
+void enableFrames() {
+    if (const std::string problem = test(); !problem.empty()) return report(problem);
+    if (!python_frames::isNewerThanKnown()) return;
+    notify(protocol::Notice::Stacks, "Python " + python_frames::version() +
+           " is newer than this vramscope. Stacks passed their test, but two calls in a row of one outermost "
+           "module may show as one.");
+}
+
+void reportUnusable() {
+    if (const std::string problem = python_frames::whyUnsupported(); !problem.empty()) report(problem);
 }
 
 } // namespace vramscope::agent::python_check

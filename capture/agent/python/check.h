@@ -1,11 +1,11 @@
 #pragma once
 
-#include <string>
-
 namespace vramscope::agent::python_check {
 
 /// Has the interpreter run a known function, and turns the reading of frames on if they show just that.
-/// Returns why not, or nothing. Needs the GIL.
-std::string enableFrames();
+/// Sends a notice if they do not. Needs the GIL.
+void enableFrames();
+/// For a job whose interpreter cannot be called at all.
+void reportUnusable();
 
 } // namespace vramscope::agent::python_check

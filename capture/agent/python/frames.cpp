@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <charconv>
 #include <cstring>
 
 #include "capture/agent/python/layout.h"
@@ -20,6 +21,7 @@ constexpr std::size_t kMaxFrames = 512;
 
 struct Interpreter {
     const Layout* layout;
+    bool isNewerThanLayout;
     const char* (*threadState)();
     int (*lineOf)(const void* code, int instruction);
     const void* (*tupleItem)(const void* tuple, long index);
@@ -119,10 +121,13 @@ std::string whyUnsupported() {
     if (globalSymbol("_Py_RefTotal") != nullptr || globalSymbol("_Py_GetGlobalRefTotal") != nullptr) {
         return "debug builds of Python are not supported";
     }
-    for (const Layout& layout : kLayouts) {
-        if (text.starts_with(layout.version)) python.layout = &layout;
-    }
-    if (python.layout == nullptr) return "Python " + version() + " is not supported (3.10 to 3.14 are)";
+    int minor = 0;
+    if (text.starts_with("3.")) std::from_chars(text.data() + 2, text.data() + text.size(), minor);
+    if (minor < support::kOldestPython)
+        return "Python " + version() + " is not supported (3." + std::to_string(support::kOldestPython) +
+               " and later are)";
+    python.isNewerThanLayout = minor > support::kNewestPython;
+    python.layout = &kLayouts[std::min(minor, support::kNewestPython) - support::kOldestPython];
     const bool isBound =
         bindGlobal(python.threadState, "PyGILState_GetThisThreadState") &&
         bindGlobal(python.lineOf, "PyCode_Addr2Line") && bindGlobal(python.tupleItem, "PyTuple_GetItem") &&
@@ -134,6 +139,10 @@ std::string whyUnsupported() {
 void disable() {
     disabledForGood = true;
     enabled = false;
+}
+
+bool isNewerThanKnown() {
+    return python.isNewerThanLayout;
 }
 
 bool isEnabled() {
@@ -214,6 +223,7 @@ std::uint64_t callIdentity(const Frame& frame) {
         reference(frame.address, python.layout->locals + 2 * static_cast<int>(sizeof(void*)));
     if (!hasType(keywords, python.dictType)) return 0;
     if (python.layout->dictsHaveVersions) return field<std::uint64_t>(keywords, kDictTag);
+    if (python.isNewerThanLayout) return numberOf(keywords);
     static std::atomic<std::uint32_t> calls = 0;
     auto number = field<std::uint32_t>(keywords, kDictTag + 4);
     if (number == 0) {

@@ -50,6 +50,8 @@ std::string whyUnsupported();
 /// Turns reading on if the calling thread's frames are as expected. It follows no pointer unchecked.
 bool enableIfItSees(const Expectation& expected);
 bool isEnabled();
+/// Its frames are then read as those of the newest known version, and nothing is written to its objects.
+bool isNewerThanKnown();
 /// Turns reading off for good, for when the interpreter is about to free its threads' frames.
 void disable();
 

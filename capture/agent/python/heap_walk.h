@@ -1,45 +1,59 @@
 // Finds the instances of some classes without stopping the job for long.
 //
-// gc.get_objects() holds the GIL for tens of milliseconds. But nearly all objects are in the collector's
-// oldest generation, a linked list that between two full collections only loses nodes and grows at its end.
-// We walk that without the GIL, and read through the kernel, so that a stale pointer cannot crash us. With
-// the GIL, we then check each find and look at the newest objects. On any doubt, we ask gc.get_objects()
-// after all.
+// gc.get_objects() holds the GIL for as long as the heap is large. But the cycle collector keeps its objects in
+// three linked lists, and between two full collections an object only moves to the end of an older one. So a
+// walk from the youngest list to the oldest meets every object that lives throughout. We make it without the
+// GIL, and read through the kernel, so that a stale pointer cannot crash us. What it finds are addresses, each of
+// which is checked with the GIL before it is used.
 #pragma once
 
-#include <unordered_set>
+#include <tsl/robin_map.h>
+
+#include <array>
 
 #include "capture/agent/python/api.h"
+#include "capture/agent/python/turn.h"
 
 namespace vramscope::agent {
 
-/// All of it needs the GIL.
+/// All of it needs the GIL and a paused collector.
 class HeapWalk {
 public:
-    explicit HeapWalk(std::vector<python::Object> classes) : classes_(std::move(classes)) {}
+    struct Class {
+        python::Object type;
+        bool withSubclasses;
+    };
+    /// For each class, addresses.
+    using Finds = std::vector<std::vector<std::uintptr_t>>;
 
-    /// Gives up the GIL for the long part. May be left out.
-    void lookAhead();
-    /// Cuts that short, for when the interpreter exits.
-    static void stopForGood();
-    /// The collector must be paused.
-    std::vector<python::Object> instances();
+    explicit HeapWalk(const std::vector<Class>& classes);
+
+    /// Otherwise there is only listAll(), and no address can be checked.
+    bool knowsLayout() const { return heads_[0] != 0; }
+    /// Gives up the GIL for nearly all of the time. Nothing if it was interrupted.
+    std::optional<Finds> walkAside(Turn& turn);
+    /// Keeps the GIL, and takes the newest objects first. False if the turn ended before the heap did.
+    bool walkBriefly(Turn& turn, Finds& finds) const;
+    /// Through gc.get_objects().
+    Finds listAll() const;
+    /// The object, if one of that class is there now.
+    python::Object revive(std::uintptr_t address, std::size_t classIndex) const;
 
 private:
     class Memory;
+    struct Progress;
 
-    bool findOldestGeneration();
-    /// From the last milestone that is still in the list. False if it did not reach the list's end.
-    bool walkOn(Memory& memory);
-    bool finishWalk(std::vector<python::Object>& found);
-    void addInstancesAmong(const python::Object& list, std::vector<python::Object>& found) const;
+    void findLists();
+    void note(std::uintptr_t object, std::uintptr_t type, Finds& finds) const;
+    std::int64_t countReorderings() const;
+    /// False if it did not reach the list's end.
+    bool walkOn(Progress& progress, std::size_t mostNodes, const Turn& turn) const;
+    bool walkList(std::size_t generation, Turn& turn, Finds& finds) const;
 
-    std::vector<python::Object> classes_;
-    std::unordered_set<std::uintptr_t> types_;
-    std::uintptr_t head_ = 0;
-    std::optional<std::int64_t> fullCollections_;
-    std::vector<std::uintptr_t> finds_;
-    std::vector<std::uintptr_t> milestones_; // Nodes from which a broken walk can go on.
+    std::size_t classCount_;
+    tsl::robin_map<std::uintptr_t, std::size_t> classOfType_;
+    std::array<std::uintptr_t, 3> heads_{}; // Youngest first.
+    bool isIncremental_ = false;
 };
 
 } // namespace vramscope::agent

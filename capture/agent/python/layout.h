@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "capture/protocol/support.h"
+
 namespace vramscope::agent::python_layout {
 
 inline constexpr int kAbsent = -1;
@@ -25,7 +27,9 @@ inline constexpr std::array kLayouts{
     Layout{"3.12.", 56, 0, 8, 56, 0, 72, 70, 112, 128, 136, 68, 192, 40, 56, true},
     Layout{"3.13.", 72, kAbsent, 8, 56, 0, 72, 70, 112, 128, 136, 68, 200, 40, 56, true},
     Layout{"3.14.", 72, kAbsent, 8, 56, 0, 80, 74, 112, 128, 136, 68, 208, 40, 56, false},
+    Layout{"3.15.", 72, kAbsent, 8, 56, 0, 80, 74, 112, 128, 136, 68, 208, 40, 56, false},
 };
+static_assert(kLayouts.size() == support::kNewestPython - support::kOldestPython + 1);
 
 // The same in all of them.
 inline constexpr int kObjectType = 8;

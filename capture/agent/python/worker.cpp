@@ -4,119 +4,138 @@
 #include <unistd.h>
 
 #include "capture/agent/python/api.h"
-#include "capture/agent/python/check.h"
+#include "capture/agent/python/frames.h"
 #include "capture/agent/runtime/agent_thread.h"
 #include "capture/agent/runtime/emitter.h"
-#include "capture/agent/torch/cuda_baseline.h"
-#include "capture/agent/torch/heap_scan.h"
 
 namespace vramscope::agent::python_worker {
 namespace {
 
+using namespace std::chrono_literals;
 using python::Object;
 
+Tasks (*performTasks)(Tasks, Turn&) = nullptr;
 sem_t wakeUp;
 std::atomic<bool> running = false;
-std::atomic<unsigned> requested = 0;
-std::atomic<bool> busy = false;
-std::atomic<bool> interpreterIsExiting = false;
+std::atomic<Tasks> requested = 0, urgent = 0;
+std::atomic<bool> busy = false, isHurrying = false;
+std::atomic<bool> isCancelled = false, isStopped = false;
+std::atomic<bool> watchesExit = false;
 
-void sendRank() {
-    const Object distributed = Object::imported("torch.distributed");
-    if (!distributed.attribute("is_initialized").call().isTrue()) return;
-    const auto rank = distributed.attribute("get_rank").call().integer();
-    const auto worldSize = distributed.attribute("get_world_size").call().integer();
-    if (rank && worldSize) emit(protocol::Rank{*rank, *worldSize});
-}
-
-void describe(unsigned tasks, HeapWalk& walk) {
-    const python::CollectorPause pause;
-    if ((tasks & kVersions) != 0) {
-        const std::string version = Object::imported("torch.version").attribute("__version__").text();
-        if (!version.empty()) emit(protocol::Fact{protocol::Fact::TorchVersion}, version);
-        sendRank();
+template <class Condition>
+bool waitFor(std::chrono::milliseconds limit, const Condition& holds) {
+    const auto deadline = std::chrono::steady_clock::now() + limit;
+    while (!holds()) {
+        if (std::chrono::steady_clock::now() > deadline) return false;
+        usleep(250);
     }
-    if ((tasks & kCudaBaseline) != 0) cuda_baseline::sendBlocks();
-    if ((tasks & (kCudaBaseline | kRetryCounts)) != 0) cuda_baseline::sendRetryCounts();
-    heap_scan::scan(walk, (tasks & kModuleNames) != 0, (tasks & kCpuBaseline) != 0);
+    return true;
 }
 
-void perform(unsigned tasks) {
-    bool isAttached = false;
-    withLog([&isAttached](ThreadLog&) { isAttached = true; });
-    if (!isAttached) return;
-    withoutThrowing([tasks] {
-        Object::import("gc"); // Importing can give up the GIL, which must not happen during a pause.
-        if ((tasks & kCheckFrames) != 0) reportOnFrames(python_check::enableFrames());
-        HeapWalk walk = heap_scan::newWalk();
-        if ((tasks & (kModuleNames | kCpuBaseline)) != 0 && (tasks & kHurry) == 0) walk.lookAhead();
-        withLog([&](ThreadLog&) { describe(tasks, walk); }); // So that it all goes to one viewer.
+void perform(Tasks tasks) {
+    const bool isBrief = (tasks & kHurry) != 0;
+    const auto isCalledOff = [] { return isCancelled || (isStopped && busy); };
+    const auto mustMakeWay = [] { return isCancelled || isStopped || urgent != 0; };
+    Turn turn(isBrief, isBrief ? +isCalledOff : +mustMakeWay);
+    withLog([&](ThreadLog&) { // So that it all goes to one viewer.
+        Object::import("gc");  // Importing can give up the GIL, which must not happen during a pause.
+        const python::CollectorPause pause;
+        const Tasks rest = performTasks(tasks, turn);
+        if (!isCancelled) requested |= rest;
     });
 }
 
-/// Runs from Python's atexit. A thread that asks for the GIL after this would be killed or crash.
-void onInterpreterExit(std::uintptr_t) {
+/// A thread that asks for the GIL after this never gets it.
+void onInterpreterExit(std::uintptr_t = 0) {
+    if (isStopped.exchange(true)) return;
     emit(protocol::Signal{protocol::Signal::InterpreterExits});
-    interpreterIsExiting = true;
-    HeapWalk::stopForGood();
-    {
-        const python::WithoutGil released;
-        for (int tries = 0; busy && tries < 2000; ++tries) usleep(1000);
+    if (python::isAvailable() && running) {
+        {
+            const python::WithoutGil released;
+            waitFor(2s, [] { return !busy; });
+        }
+        if (!busy) perform(requested.exchange(0) | urgent.exchange(0) | kHurry | kLastTurn);
     }
-    perform(requested.exchange(0) | kVersions | kHurry);
     python_frames::disable();
 }
 
+/// Python does not call a handler that was added while the exit handlers ran, but it frees them all afterwards.
+void onExitHandlerFreed() {
+    if (!python::isAvailable() || !python::isCalledFromPython()) return onInterpreterExit();
+    watchesExit = false; // The job has cleared its handlers, as multiprocessing does in a child.
+    if (running) sem_post(&wakeUp);
+}
+
 void work() {
-    static bool watchesExit = false;
     const python::Gil gil;
+    if (isStopped) return;
     if (!watchesExit) {
-        Object::import("atexit").attribute("register").call(Object::callback(onInterpreterExit, 0));
-        watchesExit = true;
+        watchesExit = static_cast<bool>(Object::import("atexit").attribute("register").call(
+            Object::callback(onInterpreterExit, 0), Object::callingWhenFreed(onExitHandlerFreed)));
     }
-    perform(requested.exchange(0));
+    isCancelled = false;
+    isHurrying = true;
+    const Tasks first = urgent.exchange(0);
+    if (first != 0 && watchesExit) perform(first);
+    isHurrying = false;
+    if (const Tasks tasks = first == 0 ? requested.exchange(0) : 0; tasks != 0 && watchesExit) perform(tasks);
 }
 
 void run() {
     for (;;) {
         sem_wait(&wakeUp);
         busy = true;
-        if (requested != 0 && !interpreterIsExiting && python::isAvailable()) work();
+        if ((requested != 0 || urgent != 0 || !watchesExit) && !isStopped && python::isAvailable()) work();
         busy = false;
-        usleep(10'000); // Gathers a burst of requests into one turn with the GIL.
+        waitFor(10ms, [] { return urgent != 0; }); // Gathers a burst of requests into one turn with the GIL.
+        if (requested != 0 && !isStopped && python::isAvailable()) sem_post(&wakeUp);
     }
 }
 
 } // namespace
 
-void reportOnFrames(const std::string& problem) {
-    if (!problem.empty())
-        emit(protocol::Notice{protocol::Notice::Stacks}, "No stacks or modules: " + problem + ".");
-}
-
-bool start() {
+bool start(Tasks (*perform)(Tasks, Turn&)) {
     if (running) return true;
     if (!python::isAvailable() || sem_init(&wakeUp, 0, 0) != 0) return false;
+    performTasks = perform;
     running = startThread("vramscope-py", run);
     return running;
 }
 
-void request(unsigned tasks) {
+void request(Tasks tasks) {
     if (running && requested.fetch_or(tasks) == 0) sem_post(&wakeUp);
 }
 
-void finish(std::chrono::milliseconds limit) {
-    const auto deadline = std::chrono::steady_clock::now() + limit;
-    while (running && !interpreterIsExiting && (requested != 0 || busy)) {
-        if (std::chrono::steady_clock::now() > deadline) return;
-        usleep(500);
-    }
+bool finish(std::chrono::milliseconds limit) {
+    return waitFor(limit, [] { return !running || isStopped || (requested == 0 && urgent == 0 && !busy); });
+}
+
+void hurry(Tasks tasks, std::chrono::milliseconds limit) {
+    if (!running) return;
+    urgent |= tasks | kHurry;
+    sem_post(&wakeUp);
+    waitFor(limit, [] { return isStopped || (urgent == 0 && !isHurrying); });
+}
+
+void cancel() {
+    isCancelled = true;
+    requested = 0;
+    urgent = 0;
+}
+
+void stopForGood() {
+    if (isStopped.exchange(true) || !running || !python::isAvailable()) return;
+    std::optional<python::WithoutGil> released;
+    if (python::holdsGil()) released.emplace();
+    waitFor(500ms, [] { return !busy; });
 }
 
 void abandon() {
     running = false;
     requested = 0;
+    urgent = 0;
     busy = false;
+    isHurrying = false;
 }
 
 } // namespace vramscope::agent::python_worker

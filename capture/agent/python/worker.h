@@ -2,30 +2,32 @@
 #pragma once
 
 #include <chrono>
-#include <string>
+
+#include "capture/agent/python/turn.h"
 
 namespace vramscope::agent::python_worker {
 
-enum Task : unsigned {
-    kVersions = 1U << 0, // And the rank.
-    kCpuBaseline = 1U << 1,
-    kCudaBaseline = 1U << 2,
-    kRetryCounts = 1U << 3,
-    kModuleNames = 1U << 4,
-    kCheckFrames = 1U << 5,
-    kHurry = 1U << 6, // Finishing soon matters more than leaving the GIL free.
-};
+/// A set of tasks, one for each bit. Whoever starts the worker gives meaning to all but these two.
+using Tasks = unsigned;
+/// The job waits for the tasks, so they interrupt all others and get one brief turn.
+inline constexpr Tasks kHurry = 1U << 0;
+/// The interpreter is about to exit. This turn is the last, and runs on the job's thread.
+inline constexpr Tasks kLastTurn = 1U << 1;
 
 /// Starts the thread unless it runs already. False if the job has no usable interpreter.
-bool start();
+/// `perform` is called with the GIL and a paused collector, and returns the tasks that it was kept from.
+bool start(Tasks (*perform)(Tasks tasks, Turn& turn));
 /// Never blocks, so hooks may call it.
-void request(unsigned tasks);
-/// Waits for the requested tasks. The job may be holding the GIL, hence the limit.
-void finish(std::chrono::milliseconds limit);
+void request(Tasks tasks);
+/// Waits for the requested tasks, and says whether they are done. The job may be holding the GIL, hence the limit.
+bool finish(std::chrono::milliseconds limit);
+/// Does `tasks` at once, and waits for them alone.
+void hurry(Tasks tasks, std::chrono::milliseconds limit);
+/// Drops what is requested, and interrupts what is under way.
+void cancel();
+/// For when the job calls exit(). Waits a moment for the worker to leave Python.
+void stopForGood();
 /// For a forked child, which has no such thread.
 void abandon();
-
-/// Says why there are no stacks, if there is a `problem`.
-void reportOnFrames(const std::string& problem);
 
 } // namespace vramscope::agent::python_worker

@@ -23,8 +23,13 @@ pthread_key_t slotOwner;
 
 void leaveSlot(void* pointer) {
     auto* slot = static_cast<ThreadSlot*>(pointer);
+    bool isKept = false;
+    withLog([&isKept](ThreadLog& log) {
+        log.endThread();
+        isKept = true;
+    });
+    if (!isKept) slot->log.reset();
     detail::threadSlot = nullptr;
-    slot->log.reset();
     slot->isTaken = false;
 }
 

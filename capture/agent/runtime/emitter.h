@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <optional>
 
 #include "capture/agent/runtime/thread_log.h"
 
@@ -56,7 +57,9 @@ public:
     ThreadLog* log() const {
         if (channel_ == nullptr) return nullptr;
         std::optional<ThreadLog>& log = slot_->log;
-        return log && log->channelSerial() == channel_->serial ? &*log : &log.emplace(*channel_);
+        if (!log || log->channelSerial() != channel_->serial) log.emplace(*channel_);
+        if (!log->hasThread()) log->beginThread();
+        return &*log;
     }
     void countLost() const {
         if (channel_ != nullptr) channel_->ring.countLost(1, protocol::now());
@@ -89,6 +92,11 @@ void withEventLog(const Write& write) {
 template <class Payload>
 void emit(const Payload& payload, std::string_view text = {}) {
     withLog([&](ThreadLog& log) { log.write(payload, text); });
+}
+
+/// Says why a feature is off or inexact. Empty text withdraws the notice.
+inline void notify(protocol::Notice::Topic topic, std::string_view text) {
+    emit(protocol::Notice{topic}, text);
 }
 
 /// For other work on the job's threads.

@@ -20,25 +20,44 @@ int visitLibraries(int (*visit)(dl_phdr_info*, std::size_t, void*), void* data) 
 
 } // namespace
 
-std::optional<Library> Library::find(std::string_view prefix) {
+std::optional<Library> Library::first(const std::function<bool(const Library&)>& matches) {
     struct Search {
-        std::string_view prefix;
+        const std::function<bool(const Library&)>& matches;
         Library found;
-    } search{prefix, {}};
+    } search{matches, {}};
     const auto visit = [](dl_phdr_info* info, std::size_t, void* data) {
         auto& search = *static_cast<Search*>(data);
-        const std::string_view path = info->dlpi_name;
-        if (!path.substr(path.rfind('/') + 1).starts_with(search.prefix)) return 0;
-        search.found.path_ = path;
+        search.found.path_ = info->dlpi_name;
         search.found.base_ = info->dlpi_addr;
         search.found.segments_ = {info->dlpi_phdr, info->dlpi_phnum};
-        return 1;
+        return search.matches(search.found) ? 1 : 0;
     };
     if (visitLibraries(visit, &search) == 0) return std::nullopt;
-    // Never closed, so that the code we call and patch stays mapped.
-    search.found.handle_ = dlopen(search.found.path_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    // Never closed, so that the code we call and patch stays mapped. The program itself has no name.
+    const std::string& path = search.found.path_;
+    search.found.handle_ = dlopen(path.empty() ? nullptr : path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (search.found.handle_ == nullptr) return std::nullopt;
     return search.found;
+}
+
+std::optional<Library> Library::find(std::string_view prefix) {
+    return first([prefix](const Library& library) {
+        const std::string_view path = library.path_;
+        return path.substr(path.rfind('/') + 1).starts_with(prefix);
+    });
+}
+
+std::optional<Library> Library::containing(const void* address) {
+    return first([address](const Library& library) { return library.contains(address); });
+}
+
+std::vector<std::string> Library::allPaths() {
+    std::vector<std::string> paths;
+    first([&paths](const Library& library) {
+        paths.push_back(library.path_);
+        return false;
+    });
+    return paths;
 }
 
 std::uint64_t Library::loadCount() {

@@ -4,10 +4,12 @@
 #include <link.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace vramscope::agent {
 
@@ -15,6 +17,8 @@ class Library {
 public:
     /// The first loaded library whose file name starts with `prefix`. Waits if it is still being loaded.
     static std::optional<Library> find(std::string_view prefix);
+    static std::optional<Library> containing(const void* address);
+    static std::vector<std::string> allPaths();
     /// Changes whenever the job loads a library.
     static std::uint64_t loadCount();
 
@@ -35,6 +39,8 @@ public:
     bool contains(const void* address) const;
 
 private:
+    static std::optional<Library> first(const std::function<bool(const Library&)>& matches);
+
     std::string path_;
     std::uintptr_t base_ = 0;
     std::span<const ElfW(Phdr)> segments_;

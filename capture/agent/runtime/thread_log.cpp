@@ -9,18 +9,6 @@
 namespace vramscope::agent {
 namespace {
 
-/// Bounds our memory in a job that makes new names or code for ever. What is forgotten is defined again.
-template <class Map>
-void makeRoom(Map& map) {
-    constexpr std::size_t kMaxEntries = 100'000;
-    if (map.size() >= kMaxEntries) map.clear();
-}
-
-std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
-    const __uint128_t product = static_cast<__uint128_t>(a ^ 0x9E3779B97F4A7C15) * (b ^ 0xD6E8FEB86659FD93);
-    return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
-}
-
 std::uint64_t hashOf(std::string_view text) {
     std::uint64_t hash = text.size();
     std::uint64_t word = 0;
@@ -35,14 +23,18 @@ std::uint64_t hashOf(std::string_view text) {
     return hash;
 }
 
-std::uint64_t numberOf(const void* address) {
-    return reinterpret_cast<std::uintptr_t>(address);
-}
-
 } // namespace
 
-ThreadLog::ThreadLog(Channel& channel)
-    : channel_(channel), serial_(channel.serial), thread_(static_cast<std::uint32_t>(syscall(SYS_gettid))) {
+ThreadLog::ThreadLog(Channel& channel) : channel_(channel), serial_(channel.serial) {}
+
+void ThreadLog::endThread() {
+    write(protocol::ThreadEnd{});
+    thread_ = 0;
+    if (extension) extension->forgetThread();
+}
+
+void ThreadLog::beginThread() {
+    thread_ = static_cast<std::uint32_t>(syscall(SYS_gettid));
     std::array<char, 17> name{};
     prctl(PR_GET_NAME, name.data());
     write(protocol::ThreadName{thread_ == static_cast<std::uint32_t>(getpid())}, name.data());
@@ -56,96 +48,6 @@ std::uint32_t ThreadLog::intern(std::string_view text) {
     makeRoom(strings_);
     strings_.emplace(key, id);
     return id;
-}
-
-ThreadLog::StackNode ThreadLog::stackNode(std::uint32_t parent, const python_frames::Position& position) {
-    const std::uint64_t key =
-        mix(mix(numberOf(position.code), position.fingerprint),
-            std::uint64_t{parent} << 32 | static_cast<std::uint32_t>(position.instruction));
-    if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
-    const python_frames::Source source = python_frames::sourceOf(position);
-    const protocol::StackNode node{++channel_.lastStack, parent, intern(source.file), intern(source.function),
-                                   source.line};
-    if (node.file == 0 || node.function == 0 || !write(node)) return {};
-    const bool callsModule =
-        source.function.ends_with("_wrapped_call_impl") && source.file.ends_with("nn/modules/module.py");
-    makeRoom(stacks_);
-    return stacks_[key] = {node.id, callsModule};
-}
-
-std::uint32_t ThreadLog::readStack(const char* top) {
-    frames_.clear();
-    python_frames::read(top, frames_);
-    auto frame = frames_.rbegin();
-    std::size_t shared = 0;
-    for (; frame != frames_.rend() && shared < stack_.size(); ++frame, ++shared) {
-        if (stack_[shared].position != frame->position) break;
-    }
-    stack_.resize(shared);
-    for (; frame != frames_.rend(); ++frame) {
-        const StackNode node = stackNode(stack_.empty() ? 0 : stack_.back().node.id, frame->position);
-        if (node.id == 0) {
-            stack_.clear(); // Half a stack would blame the wrong line.
-            break;
-        }
-        stack_.push_back({frame->position, node});
-    }
-    return stack_.empty() ? 0 : stack_.back().node.id;
-}
-
-std::uint32_t ThreadLog::currentStack() {
-    if (!channel_.withStacks) return 0;
-    const python_frames::Top top = python_frames::top();
-    return enclosing_.call != nullptr && enclosing_.top == top ? enclosing_.place.stack
-                                                               : readStack(top.frame);
-}
-
-std::uint32_t ThreadLog::moduleCall(std::uint32_t parent, const void* module) {
-    const char* className = python_frames::classNameOf(module);
-    const std::uint64_t key = mix(mix(numberOf(module), numberOf(className)), parent);
-    if (const auto known = moduleCalls_.find(key); known != moduleCalls_.end()) return known->second;
-    const protocol::ModuleCall call{numberOf(module), ++channel_.lastModuleCall, parent, intern(className)};
-    if (call.className == 0 || !write(call)) return 0;
-    makeRoom(moduleCalls_);
-    moduleCalls_.emplace(key, call.id);
-    return call.id;
-}
-
-ThreadLog::Place ThreadLog::enterOperator(const void* call) {
-    if (!channel_.withStacks) return {};
-    const python_frames::Top top = python_frames::top();
-    if (enclosing_.call != nullptr && enclosing_.top == top) return enclosing_.place;
-    Place place{readStack(top.frame)};
-    for (std::size_t depth = 0; depth < stack_.size(); ++depth) {
-        if (!stack_[depth].node.callsModule) continue;
-        const python_frames::Frame& frame = frames_[frames_.size() - 1 - depth];
-        const void* module = python_frames::firstArgument(frame);
-        if (module == nullptr) continue;
-        if (place.moduleCall == 0) {
-            const std::uint64_t identity = python_frames::callIdentity(frame);
-            place.startsOutermostModule = identity != outermostCall_;
-            outermostCall_ = identity;
-        }
-        place.moduleCall = moduleCall(place.moduleCall, module);
-        if (place.moduleCall == 0) return {place.stack};
-    }
-    enclosing_ = {call, top, {place.stack, place.moduleCall}};
-    return place;
-}
-
-std::uint64_t ThreadLog::currentOptimizer() {
-    // The range is opened by record_function, which Optimizer.profile_hook_step's wrapper calls directly.
-    constexpr std::size_t kDepthToSearch = 6;
-    std::vector<python_frames::Frame> frames;
-    python_frames::read(python_frames::top().frame, frames);
-    frames.resize(std::min(frames.size(), kDepthToSearch));
-    for (const python_frames::Frame& frame : frames) {
-        const python_frames::Source source = python_frames::sourceOf(frame.position);
-        if (source.function.ends_with("wrapper") && source.file.ends_with("optim/optimizer.py")) {
-            return numberOf(python_frames::firstPackedArgument(frame));
-        }
-    }
-    return 0;
 }
 
 } // namespace vramscope::agent

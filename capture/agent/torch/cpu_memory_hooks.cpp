@@ -1,5 +1,6 @@
 #include "capture/agent/torch/cpu_memory_hooks.h"
 
+#include "capture/agent/python/places.h"
 #include "capture/agent/runtime/emitter.h"
 
 namespace vramscope::agent::cpu_memory_hooks {
@@ -12,6 +13,7 @@ constexpr const char* kFree = "_ZN3c108free_cpuEPv";
 
 void* (*realAlloc)(std::size_t) = nullptr;
 void (*realFree)(void*) = nullptr;
+bool installed = false;
 
 void record(Memory::Action action, void* address, std::size_t size) {
     withLog([&](ThreadLog& log) {
@@ -19,7 +21,7 @@ void record(Memory::Action action, void* address, std::size_t size) {
         log.write(Memory{.address = reinterpret_cast<std::uintptr_t>(address),
                          .size = bytes,
                          .requested = bytes,
-                         .stack = log.currentStack(),
+                         .stack = Places::of(log).currentStack(),
                          .action = action});
     });
 }
@@ -46,15 +48,18 @@ void onFree(void* address) {
 
 } // namespace
 
-bool install(const Library& c10) {
-    const bool installed = c10.bind(realAlloc, kAlloc) && c10.bind(realFree, kFree) &&
+bool areInstalled() {
+    return installed;
+}
+
+void install(const Library& c10) {
+    installed = c10.bind(realAlloc, kAlloc) && c10.bind(realFree, kFree) &&
                            c10.redirect(kFree, reinterpret_cast<void*>(onFree)) &&
                            c10.redirect(kAlloc, reinterpret_cast<void*>(onAlloc));
     if (!installed) {
         emit(protocol::Notice{protocol::Notice::CpuMemory},
              "No CPU memory: this PyTorch was linked in a way that hides its CPU allocations.");
     }
-    return installed;
 }
 
 } // namespace vramscope::agent::cpu_memory_hooks

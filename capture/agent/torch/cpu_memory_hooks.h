@@ -6,6 +6,7 @@
 namespace vramscope::agent::cpu_memory_hooks {
 
 /// The hooks stay for good and only pass calls on while no viewer is attached.
-bool install(const Library& c10);
+void install(const Library& c10);
+bool areInstalled();
 
 } // namespace vramscope::agent::cpu_memory_hooks

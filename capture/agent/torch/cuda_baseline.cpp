@@ -3,6 +3,7 @@
 #include "capture/agent/cuda/driver.h"
 #include "capture/agent/python/api.h"
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/torch/allocator_lock.h"
 #include "capture/agent/torch/cuda_memory_hooks.h"
 
 namespace vramscope::agent::cuda_baseline {
@@ -11,22 +12,42 @@ namespace {
 using protocol::Memory;
 using python::Object;
 
-bool cudaIsInUse() {
-    return Object::imported("torch.cuda").attribute("_initialized").isTrue();
+/// A snapshot holds the GIL throughout, for about a microsecond for each block.
+constexpr std::int64_t kMostBlocks = 25'000;
+
+bool mayAsk() {
+    return allocator_lock::isInstalled() && Object::imported("torch.cuda").attribute("_initialized").isTrue();
+}
+
+Object statisticsOf(int device) {
+    return Object::imported("torch._C").attribute("_cuda_memoryStats").callWith("(i)", device);
+}
+
+std::int64_t countBlocks() {
+    std::int64_t blocks = 0;
+    for (int device = 0, count = cuda_driver::deviceCount(); device < count; ++device) {
+        const Object statistics = statisticsOf(device);
+        for (const char* kind : {"active", "inactive_split"})
+            blocks += statistics.item(kind).item("all").item("current").integer().value_or(0);
+    }
+    return blocks;
+}
+
+void sendSettingsIn(const Object& snapshot) {
+    if (const Object settings = snapshot.item("allocator_settings").item("PYTORCH_CUDA_ALLOC_CONF"))
+        emit(protocol::Fact{protocol::Fact::AllocConf}, settings.text());
 }
 
 Object takeSnapshot() {
     const Object function = Object::imported("torch._C").attribute("_cuda_memorySnapshot");
-    cuda_memory_hooks::markSnapshots(true);
     // The newest signature first: it can leave out the job's own history, which may be large.
     Object snapshot = function.callWith("((iii))", 0, 0, 0);
     if (!snapshot) snapshot = function.callWith("((ii))", 0, 0);
     if (!snapshot) snapshot = function.call();
-    cuda_memory_hooks::markSnapshots(false);
     return snapshot;
 }
 
-void sendSegment(const Object& segment) {
+void sendSegment(const Object& segment, Turn& turn) {
     const auto number = [](const Object& dict, const char* key) {
         return dict.item(key).integer().value_or(0);
     };
@@ -42,6 +63,7 @@ void sendSegment(const Object& segment) {
     emit(event);
     const Object blocks = segment.item("blocks");
     for (std::size_t i = 0, count = blocks.listSize(); i < count; ++i) {
+        turn.goOn(); // Half a baseline is worth nothing, so this only shares the GIL.
         const Object block = blocks.listItem(i);
         const std::string state = block.item("state").text();
         event.size = number(block, "size");
@@ -54,27 +76,42 @@ void sendSegment(const Object& segment) {
 
 } // namespace
 
-void sendBlocks() {
-    if (!cudaIsInUse() || !cuda_memory_hooks::attachTracker()) return;
+void sendBlocks(Turn& turn) {
+    const allocator_lock::WithoutWaiting guard(turn);
+    if (!mayAsk() || !cuda_memory_hooks::attachTracker()) return;
+    if (const std::int64_t blocks = countBlocks(); blocks > kMostBlocks) {
+        return notify(protocol::Notice::CudaMemory,
+                      "Active CUDA bytes and older blocks are unknown: listing the allocator's " +
+                          std::to_string(blocks) + " blocks would stall the job. Allocated and reserved bytes are exact.");
+    }
+    cuda_memory_hooks::markSnapshots(true);
     const Object snapshot = takeSnapshot();
-    if (const Object settings = snapshot.item("allocator_settings").item("PYTORCH_CUDA_ALLOC_CONF"))
-        emit(protocol::Fact{protocol::Fact::AllocConf}, settings.text());
+    cuda_memory_hooks::markSnapshots(false);
+    if (!snapshot && turn.isInterrupted()) return;
+    sendSettingsIn(snapshot);
     const Object segments = snapshot.item("segments");
-    for (std::size_t i = 0, count = segments.listSize(); i < count; ++i) sendSegment(segments.listItem(i));
+    for (std::size_t i = 0, count = segments.listSize(); i < count; ++i) sendSegment(segments.listItem(i), turn);
     for (int device = 0, count = cuda_driver::deviceCount(); device < count; ++device) {
         emit(Memory{.device = static_cast<std::int16_t>(device),
                     .action = segments ? Memory::BaselineEnd : Memory::BaselineFailed});
     }
 }
 
-void sendRetryCounts() {
-    if (!cudaIsInUse()) return;
-    const Object statistics = Object::imported("torch._C").attribute("_cuda_memoryStats");
-    for (int device = 0, count = cuda_driver::deviceCount(); device < count; ++device) {
-        if (const auto retries = statistics.callWith("(i)", device).item("num_alloc_retries").integer()) {
-            emit(Memory{
-                .size = *retries, .device = static_cast<std::int16_t>(device), .action = Memory::RetryCount});
-        }
+void sendRetryCounts(Turn& turn) {
+    const allocator_lock::WithoutWaiting guard(turn);
+    for (int device = 0, count = mayAsk() ? cuda_driver::deviceCount() : 0; device < count; ++device) {
+        if (const auto retries = statisticsOf(device).item("num_alloc_retries").integer())
+            emit(Memory{.size = *retries, .device = static_cast<std::int16_t>(device), .action = Memory::RetryCount});
+    }
+}
+
+void sendSettings(Turn& turn, bool mayTakeSnapshot) {
+    const allocator_lock::WithoutWaiting guard(turn);
+    if (!mayAsk()) return;
+    if (const Object settings = Object::imported("torch._C").attribute("_accelerator_getAllocatorSettings").call()) {
+        emit(protocol::Fact{protocol::Fact::AllocConf}, settings.text());
+    } else if (mayTakeSnapshot && countBlocks() <= kMostBlocks) {
+        sendSettingsIn(takeSnapshot());
     }
 }
 

@@ -1,10 +1,14 @@
 // The CUDA allocator's state, asked for through Python because its C++ structs change between releases.
-// Both functions need the GIL, and do nothing until the job itself has initialised CUDA.
+// All of it needs the GIL, and does nothing until the job itself has initialised CUDA.
 #pragma once
+
+#include "capture/agent/python/turn.h"
 
 namespace vramscope::agent::cuda_baseline {
 
-void sendBlocks();
-void sendRetryCounts();
+void sendBlocks(Turn& turn);
+void sendRetryCounts(Turn& turn);
+/// The job may change them at any time. Older PyTorch only gives them in a snapshot.
+void sendSettings(Turn& turn, bool mayTakeSnapshot);
 
 } // namespace vramscope::agent::cuda_baseline

@@ -1,12 +1,12 @@
 #include "capture/agent/torch/cuda_memory_hooks.h"
 
-#include <array>
 #include <cstdlib>
-#include <functional>
 
+#include "capture/agent/python/places.h"
 #include "capture/agent/runtime/emitter.h"
-#include "capture/agent/torch/layout.h"
-#include "capture/elf/symbol_table.h"
+#include "capture/agent/torch/allocator_lock.h"
+#include "capture/agent/torch/native_allocator.h"
+#include "capture/agent/torch/tasks.h"
 
 namespace vramscope::agent::cuda_memory_hooks {
 namespace {
@@ -18,36 +18,43 @@ using protocol::Notice;
 constexpr const char* kReportUsage = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE";
 constexpr const char* kReportOom = "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE";
 
-struct NativeAllocator {
-    void* object;
-    void (*attachTracker)(void*, std::function<void(const TraceEntry&)>);
-    void (*init)(void*, int);
-    bool (*initialized)(void*);
-} allocator;
+NativeAllocator allocator;
+void (*realInit)(void*, int) = nullptr;
+void* const* currentAllocator = nullptr;
+const void* allocatorAtInstall = nullptr;
+
+/// Whether the tracker's entries are laid out as we think. In a PyTorch newer than ours, the first reports show it.
+enum class Trust { Unproven, Proven, Disproved };
+std::atomic<Trust> trust = Trust::Unproven;
+std::atomic<bool> hasSkippedEntries = false;
 
 void (*realReportUsage)(void*, std::int64_t, std::size_t, std::size_t, TorchDevice) = nullptr;
 void (*realReportOom)(std::int64_t, std::size_t, std::size_t, TorchDevice) = nullptr;
-Requests requests;
 std::atomic<bool> trackerAttached = false;
-bool entriesNamePools = false;
+std::atomic<bool> hasTracker = false; // On every device, which takes a moment longer.
 
 /// What the tracker said about the change whose report comes next on this thread.
 thread_local Memory announced;
 thread_local bool isAnnounced = false;
+/// The new segment that came before it, while the entries are unproven.
+thread_local std::optional<Memory> heldSegment;
 /// The device whose snapshot comes next, or negative if this thread's snapshots are not ours.
 thread_local std::int16_t nextSnapshotDevice = -1;
 
 void record(Memory event) {
     withEventLog([&event](ThreadLog& log) {
-        event.stack = log.currentStack();
+        event.stack = Places::of(log).currentStack();
         log.write(event);
     });
 }
 
 void onTrace(const TraceEntry& entry) {
+    // PyTorch goes through the devices in order, but labels each as device 0.
+    if (nextSnapshotDevice >= 0) return record({.device = nextSnapshotDevice++, .action = Memory::BaselinePoint});
+    if (trust == Trust::Disproved) return;
     Memory event{
         .address = entry.address, .size = entry.size, .stream = entry.stream, .device = entry.device};
-    if (entriesNamePools && entry.action >= TraceEntry::SegmentAlloc)
+    if (allocator.entriesNamePools && entry.action >= TraceEntry::SegmentAlloc)
         event.pool = {static_cast<std::uint32_t>(entry.pool[0]), static_cast<std::uint32_t>(entry.pool[1])};
     const auto announce = [&event](Memory::Action action) {
         announced = event;
@@ -57,7 +64,9 @@ void onTrace(const TraceEntry& entry) {
     };
     const auto recordAs = [&event](Memory::Action action) {
         event.action = action;
-        record(event);
+        if (trust == Trust::Proven) return record(event);
+        if (heldSegment || (action != Memory::SegmentAlloc && action != Memory::SegmentMap)) hasSkippedEntries = true;
+        heldSegment = hasSkippedEntries ? std::nullopt : std::optional(event);
     };
     switch (entry.action) {
     case TraceEntry::Alloc:
@@ -68,20 +77,17 @@ void onTrace(const TraceEntry& entry) {
         if (isAnnounced && announced.address == entry.address) return announce(Memory::Free);
         return recordAs(Memory::FreeCompleted);
     case TraceEntry::SegmentAlloc:
-        requests.sendRetryCounts(); // A retry ends in a new segment or an OOM.
+        python_worker::request(tasks::kCudaCounters); // A retry ends in a new segment or an OOM.
         return recordAs(Memory::SegmentAlloc);
     case TraceEntry::SegmentFree:
         return recordAs(Memory::SegmentFree);
     case TraceEntry::SegmentMap:
-        requests.sendRetryCounts();
+        python_worker::request(tasks::kCudaCounters);
         return recordAs(Memory::SegmentMap);
     case TraceEntry::SegmentUnmap:
         return recordAs(Memory::SegmentUnmap);
     case TraceEntry::Snapshot:
-        if (nextSnapshotDevice < 0) return;
-        // PyTorch goes through the devices in order, but labels each as device 0.
-        event.device = nextSnapshotDevice++;
-        return recordAs(Memory::BaselinePoint);
+        return;
     case TraceEntry::OutOfMemory:
         return announce(Memory::OutOfMemory);
     }
@@ -92,7 +98,27 @@ void report(Memory event, std::size_t allocated, std::size_t reserved) {
     event.reserved = static_cast<std::int64_t>(reserved);
     isAnnounced = false;
     record(event);
-    if (!trackerAttached && allocator.object != nullptr && !isPaused) requests.sendBaseline();
+    if (!trackerAttached && allocator.object != nullptr && !isPaused) python_worker::request(tasks::kCudaBaseline);
+}
+
+void reportDisproof() {
+    notify(Notice::CudaMemory, "No CUDA segments, streams or active bytes: this PyTorch describes its allocations in a "
+                               "way that vramscope does not know. Allocated and reserved bytes are exact.");
+}
+
+/// The tracker and the report describe one change, so they must agree.
+void judgeEntry(const Memory& reported, std::int64_t size) {
+    const bool agrees = isAnnounced && announced.address == reported.address && announced.device == reported.device &&
+                        (announced.action == Memory::Alloc) == (reported.action == Memory::Alloc) &&
+                        announced.size > 0 && announced.size <= size;
+    trust = agrees ? Trust::Proven : Trust::Disproved;
+    if (!agrees) {
+        isAnnounced = false;
+        emit(protocol::Signal{protocol::Signal::CudaBlocksUnknown});
+        return reportDisproof();
+    }
+    if (heldSegment) record(*heldSegment);
+    if (hasSkippedEntries) python_worker::request(tasks::kCudaBaseline);
 }
 
 void onReportUsage(void* block, std::int64_t change, std::size_t allocated, std::size_t reserved,
@@ -100,6 +126,7 @@ void onReportUsage(void* block, std::int64_t change, std::size_t allocated, std:
     Memory event{.address = reinterpret_cast<std::uintptr_t>(block),
                  .device = device.index,
                  .action = change > 0 ? Memory::Alloc : Memory::Free};
+    if (trust == Trust::Unproven && hasTracker) judgeEntry(event, std::abs(change));
     if (isAnnounced && announced.address == event.address) event = announced;
     event.size = std::abs(change);
     report(event, allocated, reserved);
@@ -108,17 +135,17 @@ void onReportUsage(void* block, std::int64_t change, std::size_t allocated, std:
 
 void onReportOom(std::int64_t size, std::size_t allocated, std::size_t reserved, TorchDevice device) {
     Memory event{.device = device.index, .action = Memory::OutOfMemory};
-    if (isAnnounced && announced.action == Memory::OutOfMemory) event = announced;
+    if (trust == Trust::Proven && isAnnounced && announced.action == Memory::OutOfMemory) event = announced;
     event.size = size;
     report(event, allocated, reserved);
-    requests.sendRetryCounts();
+    python_worker::request(tasks::kCudaCounters);
     realReportOom(size, allocated, reserved, device);
 }
 
 /// Lets the tracker see a job's very first allocation, so that no baseline is needed.
 void onInit(void* self, int deviceCount) {
     const bool isFirst = !allocator.initialized(self);
-    allocator.init(self, deviceCount);
+    realInit(self, deviceCount);
     if (!isFirst || !attachTracker()) return;
     emit(protocol::Signal{protocol::Signal::CudaStartsHere});
     const char* settings = std::getenv("PYTORCH_CUDA_ALLOC_CONF");
@@ -126,36 +153,19 @@ void onInit(void* self, int deviceCount) {
     emit(protocol::Fact{protocol::Fact::AllocConf}, settings != nullptr ? settings : "");
 }
 
-/// The methods are not exported and their slots move between releases. So we take their addresses from the
-/// file's symbol table, and trust one only if the allocator in use has it in its vtable.
 void findNativeAllocator(const Library& c10Cuda) {
-    void** current = nullptr;
-    if (!c10Cuda.bind(current, "_ZN3c104cuda20CUDACachingAllocator9allocatorE") || *current == nullptr)
-        return;
-    void** vtable = *static_cast<void***>(*current);
-    const elf::SymbolTable symbols(c10Cuda.path());
-    const auto slotOf = [&](const std::string& method) -> void** {
-        constexpr int kMaxSlots = 128;
-        const auto offset = symbols.functionStartingWith(
-            "_ZN3c104cuda20CUDACachingAllocator6Native22NativeCachingAllocator" + method);
-        for (int i = 0; offset && i < kMaxSlots && c10Cuda.contains(vtable + i); ++i) {
-            if (reinterpret_cast<std::uintptr_t>(vtable[i]) == c10Cuda.base() + *offset) return vtable + i;
-        }
-        return nullptr;
-    };
-    void** tracker = slotOf("27attachAllocatorTraceTrackerE");
-    void** init = slotOf("4initEi");
-    void** initialized = slotOf("11initializedEv");
-    if (tracker == nullptr) return;
-    // The function that fills in an entry gained a pair of numbers when the entry did.
-    entriesNamePools = symbols.hasFunction(
-        "_ZN3c104cuda20CUDACachingAllocator6Native22DeviceCachingAllocator12record_traceE", "St4pairIyyE");
-    allocator.attachTracker = reinterpret_cast<decltype(allocator.attachTracker)>(*tracker);
-    allocator.object = *current;
-    if (init == nullptr || initialized == nullptr) return;
-    allocator.init = reinterpret_cast<decltype(allocator.init)>(*init);
-    allocator.initialized = reinterpret_cast<decltype(allocator.initialized)>(*initialized);
-    c10Cuda.overwrite(init, reinterpret_cast<void*>(onInit));
+    const auto found = NativeAllocator::find(c10Cuda);
+    if (!found) return;
+    allocator = *found;
+    if (allocator.initSlot == nullptr) return;
+    realInit = reinterpret_cast<decltype(realInit)>(*allocator.initSlot);
+    c10Cuda.overwrite(allocator.initSlot, reinterpret_cast<void*>(onInit));
+}
+
+bool redirectReports(const Library& c10, const Library& allocatorLibrary) {
+    if (c10.bind(realReportOom, kReportOom)) allocatorLibrary.redirect(kReportOom, reinterpret_cast<void*>(onReportOom));
+    return c10.bind(realReportUsage, kReportUsage) &&
+           allocatorLibrary.redirect(kReportUsage, reinterpret_cast<void*>(onReportUsage));
 }
 
 /// The setting that bypasses the native caching allocator, or nothing.
@@ -172,33 +182,49 @@ std::string whyNotCached() {
 
 } // namespace
 
-void install(const Library& c10, const Library& c10Cuda, const TorchVersion& version, Requests newRequests) {
-    requests = newRequests;
-    if (allocator.object == nullptr && version.isChecked()) findNativeAllocator(c10Cuda);
-    const bool reports = c10.bind(realReportUsage, kReportUsage) && c10.bind(realReportOom, kReportOom) &&
-                         c10Cuda.redirect(kReportUsage, reinterpret_cast<void*>(onReportUsage)) &&
-                         c10Cuda.redirect(kReportOom, reinterpret_cast<void*>(onReportOom));
+void install(const Library& c10, const Library& c10Cuda, const TorchVersion& version) {
+    if (version.isChecked()) trust = Trust::Proven;
+    const bool reports = redirectReports(c10, c10Cuda);
+    currentAllocator = currentAllocatorIn(c10Cuda);
+    if (reports && allocator.object == nullptr && version.mayBeTested() && allocator_lock::install(c10Cuda))
+        findNativeAllocator(c10Cuda);
+    allocatorAtInstall = allocator.object != nullptr || currentAllocator == nullptr ? allocator.object : *currentAllocator;
     if (!reports) {
-        allocator.object = nullptr;
-        emit(Notice{Notice::CudaMemory},
-             "No CUDA memory: this PyTorch's allocator reports nothing that can be hooked.");
+        notify(Notice::CudaMemory, "No CUDA memory: this PyTorch's allocator reports nothing that can be hooked.");
     } else if (const std::string cause = whyNotCached(); !cause.empty()) {
-        emit(Notice{Notice::CudaMemory},
-             "No CUDA memory: with " + cause + ", PyTorch does not report its allocations.");
-    } else if (!version.isChecked()) {
-        emit(Notice{Notice::CudaMemory},
-             "No CUDA segments, streams or active bytes: " + version.whyUnknown() + ".");
+        notify(Notice::CudaMemory, "No CUDA memory: with " + cause + ", PyTorch does not report its allocations.");
+    } else if (!version.mayBeTested()) {
+        notify(Notice::CudaMemory, "No CUDA segments, streams or active bytes: " + version.whyUnknown() + ".");
     } else if (allocator.object == nullptr) {
-        emit(Notice{Notice::CudaMemory},
-             "CUDA memory is partial or missing: the job does not use PyTorch's native allocator, or "
-             "libc10_cuda.so has no symbol table.");
+        notify(Notice::CudaMemory,
+               "CUDA memory is partial or missing: the job does not use PyTorch's native allocator, or "
+               "libc10_cuda.so has no symbol table.");
+    } else if (trust == Trust::Disproved) {
+        reportDisproof();
     }
 }
 
+void installForOtherGpu(const Library& c10, const Library& allocatorLibrary, const std::string& name) {
+    notify(Notice::GpuBuild,
+           redirectReports(c10, allocatorLibrary)
+               ? name + " memory is untried on hardware. It has allocated and reserved bytes from the first change on, "
+                        "its devices are labelled cuda:N, and there are no kernels."
+               : "No " + name + " memory: this PyTorch's allocator reports nothing that can be hooked.");
+}
+
+void noticeReplacement() {
+    if (currentAllocator == nullptr || *currentAllocator == allocatorAtInstall) return;
+    allocatorAtInstall = *currentAllocator;
+    notify(Notice::CudaMemory,
+           "No CUDA memory: the job has replaced PyTorch's allocator, and its own does not report allocations.");
+}
+
 bool attachTracker() {
-    if (allocator.object == nullptr) return false;
+    if (allocator.object == nullptr || *currentAllocator != allocator.object || trust == Trust::Disproved) return false;
     // A tracker cannot be removed, so there must only ever be one.
-    if (!trackerAttached.exchange(true)) allocator.attachTracker(allocator.object, onTrace);
+    if (trackerAttached.exchange(true)) return true;
+    allocator.attachTracker(allocator.object, onTrace);
+    hasTracker = true;
     return true;
 }
 

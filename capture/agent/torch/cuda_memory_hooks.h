@@ -8,14 +8,12 @@
 
 namespace vramscope::agent::cuda_memory_hooks {
 
-/// What the hooks ask of another thread, because they may not call Python or PyTorch themselves.
-struct Requests {
-    void (*sendBaseline)();
-    void (*sendRetryCounts)();
-};
-
 /// The hooks stay for good and only pass calls on while no viewer is attached.
-void install(const Library& c10, const Library& c10Cuda, const TorchVersion& version, Requests requests);
+void install(const Library& c10, const Library& c10Cuda, const TorchVersion& version);
+/// ROCm's and XPU's allocators make the same reports.
+void installForOtherGpu(const Library& c10, const Library& allocatorLibrary, const std::string& name);
+/// Sends a notice if the job has changed its allocator since.
+void noticeReplacement();
 /// Only once CUDA is initialised. False if this allocator cannot be tracked.
 bool attachTracker();
 /// While set, a snapshot taken by the calling thread marks its place in the stream of records.

@@ -12,9 +12,6 @@ struct RecordFunction;
 
 namespace torch_layout {
 
-/// The newest minor version of PyTorch 2 that was checked.
-inline constexpr int kNewestChecked = 16;
-
 struct ObserverContext {};
 
 /// at::RecordFunctionCallback.

@@ -7,9 +7,11 @@
 #include <memory>
 #include <variant>
 
+#include "capture/agent/python/places.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/fork_guard.h"
 #include "capture/agent/runtime/step_clock.h"
+#include "capture/agent/torch/callback_lock.h"
 #include "capture/agent/torch/layout.h"
 #include "capture/agent/torch/operator_inputs.h"
 #include "capture/agent/torch/version.h"
@@ -37,7 +39,7 @@ constexpr std::string_view kOptimizerStep = "Optimizer.step#";
 /// The outermost, since one optimizer may wrap another.
 thread_local const RecordFunction* optimizerCall = nullptr;
 thread_local std::uint64_t optimizer = 0;
-std::atomic<bool> lendsCallback = false;
+std::atomic<bool> lendsCallback = false, hasStepped = false;
 
 constexpr const char* kConstructor = "_ZN2at14RecordFunctionC1ENS_11RecordScopeE";
 
@@ -111,11 +113,12 @@ T afterSequence(const RecordFunction* call, std::size_t distance) {
 }
 
 void noteRangeBegin(const RecordFunction* call) {
-    if (optimizerCall != nullptr || !step_clock::countsOptimizers()) return;
     const std::string_view name = torch.nameOf(call);
-    if (!name.starts_with(kOptimizerStep)) return;
+    if (optimizerCall != nullptr || !name.starts_with(kOptimizerStep)) return;
+    hasStepped.store(true, std::memory_order_relaxed);
+    if (!step_clock::countsOptimizers()) return;
     optimizerCall = call;
-    withLog([](ThreadLog& log) { optimizer = log.currentOptimizer(); });
+    withoutThrowing([] { optimizer = Places::currentOptimizer(); });
     if (optimizer == 0) optimizer = std::hash<std::string_view>()(name);
     withoutThrowing([] { step_clock::onOptimizerBegin(optimizer); });
 }
@@ -136,10 +139,10 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
         begin.inputs = inputs;
         begin.name = log.intern(name);
         if constexpr (kScope == Scope::Range) {
-            begin.stack = log.currentStack();
-            if (name.starts_with(kOptimizerStep)) begin.owner = log.currentOptimizer();
+            begin.stack = Places::of(log).currentStack();
+            if (name.starts_with(kOptimizerStep)) begin.owner = Places::currentOptimizer();
         } else {
-            const ThreadLog::Place place = log.enterOperator(call);
+            const Places::Place place = Places::of(log).enterOperator(call);
             begin.stack = place.stack;
             begin.moduleCall = place.moduleCall;
             begin.startsOutermostModule = place.startsOutermostModule;
@@ -158,7 +161,7 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
 template <Scope kScope>
 void onEnd(const RecordFunction* call, ObserverContext*) {
     withLog([call](ThreadLog& log) {
-        log.leaveOperator(call);
+        Places::of(log).leaveOperator(call);
         if (!isPaused.load(std::memory_order_relaxed))
             log.write(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
     });
@@ -204,6 +207,9 @@ const std::string& testOnce(const Library& library) {
             library.bind(torch.removeCallback, "_ZN2at14removeCallbackEm") &&
             library.bind(torch.nameOf, "_ZNK2at14RecordFunction4nameEv") &&
             library.bind(torch.currentThread, "_ZN2at14RecordFunction15currentThreadIdEv");
+        if (isBound && !callback_lock::find(library))
+            return "this PyTorch's RecordFunction callbacks could deadlock a child that the job forks";
+        const std::lock_guard lock(forkGuard());
         if (!isBound || !callbacksWork())
             return "this PyTorch's RecordFunction callbacks do not work as expected";
         torch.sequenceOffset = TestCall(kFunction).findSequenceOffset();
@@ -212,9 +218,26 @@ const std::string& testOnce(const Library& library) {
     return problem;
 }
 
+/// Whether an operator's arguments are where we think, going by one call on a tensor of our own.
+bool inputsWork(const Library& library) {
+    static const void* knownTensor = nullptr;
+    static bool matches = false;
+    Callback callback{.start = [](const RecordFunction* call) -> std::unique_ptr<ObserverContext> {
+                          if (std::string_view(torch.nameOf(call)) == operator_inputs::kTestOperator)
+                              matches = operator_inputs::areTestInputs(call, afterSequence<Values>(call, kToInputs), knownTensor);
+                          return nullptr;
+                      },
+                      .needsInputs = true};
+    callback.scopes[kFunction] = true;
+    const std::uint64_t handle = torch.addThreadCallback(callback);
+    operator_inputs::callTestOperator(library, knownTensor);
+    torch.removeCallback(handle);
+    return matches;
+}
+
 bool bindInputs(const Library& library) {
     static const operator_inputs::Support support = operator_inputs::bind(library);
-    const bool hasShapes = support.shapes && torch.sequenceOffset != 0 && TorchVersion(library).isChecked();
+    static const bool hasShapes = support.shapes && torch.sequenceOffset != 0 && (TorchVersion(library).isChecked() || inputsWork(library));
     if (!hasShapes) {
         emit(Notice{Notice::Inputs},
              "No shapes: this PyTorch keeps them in a way that vramscope does not know.");
@@ -262,6 +285,10 @@ void remove() {
         if (handle != 0) torch.removeCallback(handle);
         handle = 0;
     }
+}
+
+bool jobHasStepped() {
+    return hasStepped;
 }
 
 } // namespace vramscope::agent::operator_hooks

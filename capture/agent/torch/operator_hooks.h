@@ -12,4 +12,7 @@ void install(const Library& torchCpu, protocol::Level level);
 void countStepsOnly(const Library& torchCpu);
 void remove();
 
+/// Whether an optimizer has run during any capture.
+bool jobHasStepped();
+
 } // namespace vramscope::agent::operator_hooks

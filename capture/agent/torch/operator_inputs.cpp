@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "capture/agent/runtime/fork_guard.h"
+#include "capture/agent/runtime/safe_read.h"
+
 namespace vramscope::agent::operator_inputs {
 namespace {
 
@@ -86,6 +89,31 @@ std::string describe(const RecordFunction* call, Values values, bool withValues)
     } catch (const std::exception&) {
         return {};
     }
+}
+
+// Through the C functions that compiled models call, which PyTorch keeps stable.
+void callTestOperator(const Library& torchCpu, const void*& tensorImpl) {
+    using Handle = const void**;
+    int (*fromBlob)(void*, std::int64_t, const std::int64_t*, const std::int64_t*, std::int64_t, int, int, int, Handle*) = nullptr;
+    int (*floatType)() = nullptr, (*cpuDevice)() = nullptr, (*zero)(Handle) = nullptr, (*destroy)(Handle) = nullptr;
+    if (!torchCpu.bind(fromBlob, "aoti_torch_create_tensor_from_blob") || !torchCpu.bind(floatType, "aoti_torch_dtype_float32") ||
+        !torchCpu.bind(cpuDevice, "aoti_torch_device_type_cpu") || !torchCpu.bind(zero, "aoti_torch_zero_") ||
+        !torchCpu.bind(destroy, "aoti_torch_delete_tensor_object"))
+        return;
+    constexpr std::array<std::int64_t, 2> kSizes{3, 5}, kStrides{5, 1};
+    std::array<float, 15> data{};
+    Handle tensor = nullptr;
+    const std::lock_guard lock(forkGuard()); // The dispatcher takes locks of its own.
+    if (fromBlob(data.data(), 2, kSizes.data(), kStrides.data(), 0, floatType(), cpuDevice(), 0, &tensor) != 0) return;
+    tensorImpl = *tensor;
+    zero(tensor);
+    destroy(tensor);
+}
+
+bool areTestInputs(const RecordFunction* call, Values values, const void* tensorImpl) {
+    const auto first = readSafely<Value>(reinterpret_cast<std::uintptr_t>(values.first));
+    return values.count == 1 && first && first->tensorImpl == tensorImpl && first->tag == kTensorTag &&
+           describe(call, values, false).ends_with("[3,5,], ");
 }
 
 } // namespace vramscope::agent::operator_inputs

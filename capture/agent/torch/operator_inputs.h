@@ -20,4 +20,10 @@ Support bind(const Library& torchCpu);
 /// As protocol::CallBegin::inputs says. Empty if a tensor has no plain shape, as a nested or a traced one.
 std::string describe(const RecordFunction* call, Values values, bool withValues);
 
+inline constexpr std::string_view kTestOperator = "aten::zero_";
+/// Calls it on a tensor of our own, which allocates nothing. `tensorImpl` is set first.
+void callTestOperator(const Library& torchCpu, const void*& tensorImpl);
+/// Whether `values` are that call's. They may be anything, so no pointer is followed unchecked.
+bool areTestInputs(const RecordFunction* call, Values values, const void* tensorImpl);
+
 } // namespace vramscope::agent::operator_inputs

@@ -3,11 +3,11 @@
 #include <string>
 
 #include "capture/agent/runtime/library.h"
-#include "capture/agent/torch/layout.h"
+#include "capture/protocol/support.h"
 
 namespace vramscope::agent {
 
-/// How far torch_layout.h holds for the job's PyTorch. It asks the loaded code, since the files may have been
+/// How far layout.h holds for the job's PyTorch. It asks the loaded code, since the files may have been
 /// upgraded.
 class TorchVersion {
 public:
@@ -18,7 +18,7 @@ public:
             const auto minor = static_cast<int>(abiVersion() >> 48 & 0xFF);
             name_ = "PyTorch " + std::to_string(major) + "." + std::to_string(minor);
             mayBeTested_ = major == 2;
-            isChecked_ = major == 2 && minor <= torch_layout::kNewestChecked;
+            isChecked_ = major == 2 && minor <= support::kNewestTorch;
         } else { // Before 2.8. This function came with 2.4.
             mayBeTested_ = isChecked_ = torchCpu.symbol("aoti_torch_layout_strided") != nullptr;
         }
@@ -29,7 +29,7 @@ public:
     /// It is near enough to one that was, for a test in the job to be safe.
     bool mayBeTested() const { return mayBeTested_; }
     std::string whyUnknown() const {
-        return "this vramscope knows PyTorch 2.4 to 2." + std::to_string(torch_layout::kNewestChecked) +
+        return "this vramscope knows PyTorch 2." + std::to_string(support::kOldestTorch) + " to 2." + std::to_string(support::kNewestTorch) +
                ", and the job has " + name_;
     }
 

@@ -67,7 +67,7 @@ ModuleId AgentSymbols::moduleOf(const protocol::ModuleCall& record) {
     if (!instance.id) {
         instance.id = symbols_->addModule(instance.className);
         symbols_->nameModule(instance.id, instance.path, instance.rootClassName);
-        needsNames_ |= !instance.path;
+        if (!instance.path) unnamed_.push_back(record.address);
     }
     return instance.id;
 }

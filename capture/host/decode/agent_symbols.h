@@ -28,8 +28,8 @@ public:
     /// Outermost first.
     const std::vector<ModuleId>& modules(std::uint32_t callId);
 
-    /// Whether modules without a name have been called since the last time that this was asked.
-    bool takeNeedForNames() { return std::exchange(needsNames_, false); }
+    /// The addresses of modules without a name that were first called since the last time that this was asked.
+    std::vector<std::uint64_t> takeUnnamedModules() { return std::exchange(unnamed_, {}); }
 
 private:
     struct Instance {
@@ -51,7 +51,7 @@ private:
     std::unordered_map<std::uint32_t, Call> calls_;
     std::unordered_map<std::uint64_t, Instance> instances_;
     std::uint64_t generation_ = 1; // Grows when an address comes to mean another module.
-    bool needsNames_ = false;
+    std::vector<std::uint64_t> unnamed_;
 };
 
 } // namespace vramscope

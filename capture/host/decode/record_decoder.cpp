@@ -53,6 +53,7 @@ RecordDecoder::RecordDecoder(const RecordDecoder& other, RecordingBuilder& build
     : builder_(builder),
       symbols_(builder.symbols(), other.symbols_),
       multiprocessors_(other.multiprocessors_),
+      operatorHistory_(other.operatorHistory_),
       isAtJobStart_(other.isAtJobStart_),
       attachedLate_(other.attachedLate_),
       cpuIsUncertain_(other.cpuIsUncertain_) {
@@ -63,9 +64,11 @@ template <class Payload>
 void RecordDecoder::unpack(const protocol::Record& record) {
     const std::optional<Payload> whole = record.as<Payload>();
     require(whole.has_value());
-    const Payload& payload = *whole;
+    [[maybe_unused]] const Payload& payload = *whole;
     [[maybe_unused]] const std::string_view text = record.body.substr(sizeof payload);
-    if constexpr (std::is_same_v<Payload, protocol::ModuleGone>) {
+    if constexpr (std::is_same_v<Payload, protocol::ThreadEnd> || std::is_same_v<Payload, protocol::GpuProgress>) {
+        // They matter only to those who cut windows.
+    } else if constexpr (std::is_same_v<Payload, protocol::ModuleGone>) {
         symbols_.forget(payload);
     } else if constexpr (requires { symbols_.define(payload); }) {
         symbols_.define(payload);
@@ -91,7 +94,7 @@ void RecordDecoder::decode(const protocol::Record& record) {
                     protocol::GpuWork, protocol::String, protocol::StackNode, protocol::ModuleCall,
                     protocol::ModuleName, protocol::ModuleGone, protocol::ThreadName, protocol::Fact,
                     protocol::Notice, protocol::Signal, protocol::Gap, protocol::Device, protocol::StepEdge,
-                    protocol::Marker, protocol::Rank, protocol::Usage>(record);
+                    protocol::Marker, protocol::Rank, protocol::Usage, protocol::PastLaunch, protocol::GpuProgress, protocol::ThreadEnd>(record);
     } catch (const InvalidRow&) {
         builder_.setNotice("rejected", "Skipped " + formatCount(++rejected_, "record") +
                                            " from the job with an impossible time or size.");
@@ -101,6 +104,7 @@ void RecordDecoder::decode(const protocol::Record& record) {
 void RecordDecoder::skim(const protocol::Record& record) {
     const auto signal = record.as<protocol::Signal>();
     if (record.kind == Kind::CallBegin) isAtJobStart_ = false;
+    if (record.kind == Kind::ThreadEnd) builder_.symbols().forgetThread(record.thread);
     if (record.kind == Kind::Gap) {
         builder_.doubtMemory();
         cpuIsUncertain_ = true;
@@ -124,7 +128,7 @@ void RecordDecoder::decodeLate(const protocol::Record& record) {
     // After a step's end, the count would be that of later steps.
     const bool followsOom = memory && memory->action == Memory::RetryCount &&
                             endsWithOom(builder_.store().current(), memory->device);
-    if (followsOom || record.kind == Kind::GpuWork ||
+    if (followsOom || record.kind == Kind::GpuWork || record.kind == Kind::PastLaunch ||
         (definesOrDescribes(record.kind) && record.kind != Kind::Notice))
         decode(record);
 }
@@ -170,7 +174,7 @@ void RecordDecoder::handle(const protocol::Fact& fact, std::string_view text) {
 void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text) {
     constexpr std::array<const char*, protocol::Notice::Count> kTopics{
         notice::kOperators, "backward",       "stacks", "cpu_memory",
-        "cuda_memory",      notice::kKernels, "inputs", "nvml"};
+        "cuda_memory",      notice::kKernels, "inputs", "nvml", "heap", "gpu_build", "finalize"};
     require(notice.topic < kTopics.size());
     builder_.setNotice(kTopics[notice.topic], std::string(text));
 }
@@ -215,6 +219,11 @@ void RecordDecoder::handle(const protocol::Signal& signal) {
         cpuIsUncertain_ = true;
         isAtJobStart_ = false;
         return builder_.forgetMemory();
+    case protocol::Signal::LaunchesComeLate:
+        if (!operatorHistory_) operatorHistory_.emplace();
+        return;
+    case protocol::Signal::CudaBlocksUnknown:
+        return builder_.doubtCudaBlocks();
     case protocol::Signal::InterpreterExits:
     case protocol::Signal::ExitsWell:
     case protocol::Signal::JobFailed:
@@ -243,11 +252,17 @@ void RecordDecoder::handle(const protocol::CallBegin& call) {
                           .inputs = symbols_.inputs(call.inputs)};
     if (call.scope == protocol::Scope::Range) return builder_.calls().beginRange(start);
     builder_.calls().beginOperator(start, call.scope == protocol::Scope::BackwardNode);
+    noteCurrentOperator();
+}
+
+void RecordDecoder::noteCurrentOperator() {
+    if (operatorHistory_) operatorHistory_->add(thread_, now_, builder_.calls().currentOperator(thread_));
 }
 
 void RecordDecoder::handle(const protocol::CallEnd& call) {
     if (call.scope == protocol::Scope::Range) return builder_.calls().endRange(call.cookie, now_);
     builder_.calls().endOperator(thread_, call.cookie, now_);
+    noteCurrentOperator();
 }
 
 void RecordDecoder::handle(const Memory& memory) {
@@ -321,6 +336,19 @@ void RecordDecoder::handle(const protocol::Launch& launch) {
                              symbols_.stack(launch.stack));
 }
 
+void RecordDecoder::handle(const protocol::PastLaunch& launch) {
+    const SliceId op = operatorHistory_ ? operatorHistory_->at(launch.thread, sinceOrigin(launch.middle)) : SliceId();
+    builder_.gpu().addLaunch(launch.correlation, std::min(now_, sinceOrigin(launch.start)), op,
+                             op ? builder_.store().current().slices[op].stack : StackId());
+}
+
+void RecordDecoder::countUntimedWork() {
+    const bool areMany = 100 * untimedWork_ > timedWork_;
+    const std::string text = "CUPTI gave no times for " + formatCount(untimedWork_) + " of the kernels and copies, so they are left out.";
+    builder_.setNotice(areMany ? notice::kKernelGaps : "untimed_kernels", text);
+    builder_.setNotice(areMany ? "untimed_kernels" : notice::kKernelGaps, "");
+}
+
 StringId RecordDecoder::demangled(StringId name) {
     const auto [entry, isNew] = kernelNames_.try_emplace(name, name);
     const std::string mangled(isNew ? builder_.store().current().text(name) : "");
@@ -334,6 +362,8 @@ StringId RecordDecoder::demangled(StringId name) {
 
 void RecordDecoder::handle(const protocol::GpuWork& work) {
     static_assert(static_cast<int>(GpuWorkKind::Memset) == protocol::GpuWork::Memset);
+    ++(work.start == 0 ? untimedWork_ : timedWork_);
+    if (work.start == 0) return countUntimedWork();
     const Timestamp end = sinceOrigin(work.end);
     // Work is reported after it has run, so a later time means that CUPTI's clock is not the one we measured.
     require(work.type < protocol::GpuWork::Count && work.start <= work.end && end <= now_ + kSecond);
@@ -382,6 +412,7 @@ void RecordDecoder::handle(const protocol::Usage& usage) {
 }
 
 void RecordDecoder::finish() {
+    if (untimedWork_ > 0) countUntimedWork();
     builder_.store().extendTo(end_.value_or(now_));
     builder_.finish();
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "capture/host/decode/agent_symbols.h"
+#include "capture/host/decode/operator_history.h"
 #include "capture/protocol/ring.h"
 #include "core/ingest/occupancy.h"
 #include "core/ingest/recording_builder.h"
@@ -31,7 +32,7 @@ public:
     /// Whether the agent has sent the state at attach.
     bool hasStarted() const { return origin_.has_value(); }
     bool jobHasOptimizer() const { return jobHasOptimizer_; }
-    bool takeNeedForNames() { return symbols_.takeNeedForNames(); }
+    std::vector<std::uint64_t> takeUnnamedModules() { return symbols_.takeUnnamedModules(); }
 
 private:
     template <class Payload>
@@ -49,6 +50,7 @@ private:
     void handle(const protocol::CallEnd& call);
     void handle(const protocol::Memory& memory);
     void handle(const protocol::Launch& launch);
+    void handle(const protocol::PastLaunch& launch);
     void handle(const protocol::GpuWork& work);
     void handle(const protocol::StepEdge& edge);
     void handle(const protocol::Marker& marker, std::string_view text);
@@ -58,6 +60,8 @@ private:
     void start();
     void advanceClock(std::int64_t agentTime);
     Timestamp sinceOrigin(std::int64_t agentTime) const;
+    void noteCurrentOperator();
+    void countUntimedWork();
     StringId demangled(StringId name);
 
     RecordingBuilder& builder_;
@@ -69,7 +73,8 @@ private:
     ThreadId thread_ = 0;
     std::map<StringId, StringId> kernelNames_;
     std::map<std::int64_t, Multiprocessors> multiprocessors_; // By device.
-    std::int64_t rejected_ = 0;
+    std::optional<OperatorHistory> operatorHistory_; // Once launches come late.
+    std::int64_t rejected_ = 0, untimedWork_ = 0, timedWork_ = 0;
     std::optional<Timestamp> end_;
     bool isAtJobStart_ = false;
     bool jobHasOptimizer_ = false;

@@ -28,13 +28,13 @@ std::vector<nvmlDevice_t> handles(void* library) {
     return found;
 }
 
-std::optional<Nvml::Device> describe(void* library, nvmlDevice_t handle) {
+Nvml::Answer describe(void* library, nvmlDevice_t handle) {
     nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
     std::array<char, NVML_DEVICE_NAME_V2_BUFFER_SIZE> name{};
-    if (!VRAMSCOPE_NVML(library, nvmlDeviceGetMemoryInfo_v2, handle, &memory)) return std::nullopt;
     VRAMSCOPE_NVML(library, nvmlDeviceGetName, handle, name.data(), name.size() - 1);
-    return Nvml::Device{name.data(), static_cast<std::int64_t>(memory.total - memory.reserved),
-                        static_cast<std::int64_t>(memory.used)};
+    if (!VRAMSCOPE_NVML(library, nvmlDeviceGetMemoryInfo_v2, handle, &memory))
+        return {{name.data()}, "NVML gives no memory figures, as on a machine whose GPU shares the CPU's memory"};
+    return {{name.data(), static_cast<std::int64_t>(memory.total - memory.reserved), static_cast<std::int64_t>(memory.used)}};
 }
 
 } // namespace
@@ -53,20 +53,22 @@ Nvml::Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)) {
     }
 }
 
-std::optional<Nvml::Device> Nvml::device(const std::string& uuid) const {
+Nvml::Answer Nvml::device(const std::string& uuid) const {
+    if (!problem_.empty()) return {{}, problem_};
+    const std::lock_guard lock(mutex_);
+    const auto [known, isNew] = handles_.try_emplace(uuid);
     for (const std::string prefix : {"GPU-", "MIG-"}) {
         nvmlDevice_t handle{};
-        if (VRAMSCOPE_NVML(library_, nvmlDeviceGetHandleByUUID, (prefix + uuid).c_str(), &handle))
-            return describe(library_, handle);
+        if (isNew && known->second == nullptr && VRAMSCOPE_NVML(library_, nvmlDeviceGetHandleByUUID, (prefix + uuid).c_str(), &handle))
+            known->second = handle;
     }
-    return std::nullopt;
+    if (known->second == nullptr) return {{}, "NVML does not know its UUID"};
+    return describe(library_, static_cast<nvmlDevice_t>(known->second));
 }
 
-std::vector<Nvml::Device> Nvml::devices() const {
-    std::vector<Device> found;
-    for (const nvmlDevice_t& handle : handles(library_)) {
-        if (auto device = describe(library_, handle)) found.push_back(std::move(*device));
-    }
+std::vector<Nvml::Answer> Nvml::devices() const {
+    std::vector<Answer> found;
+    for (const nvmlDevice_t& handle : handles(library_)) found.push_back(describe(library_, handle));
     return found;
 }
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -19,13 +19,19 @@ public:
         std::int64_t used = 0; // By all processes, without what the driver sets aside.
     };
 
+    struct Answer {
+        Device device;
+        std::string problem; // Why there is none.
+    };
+
     static const Nvml& instance();
 
     /// Why there are no answers, or nothing.
     const std::string& problem() const { return problem_; }
     /// By UUID, because CUDA_VISIBLE_DEVICES makes the job's numbers differ from NVML's.
-    std::optional<Device> device(const std::string& uuid) const;
-    std::vector<Device> devices() const;
+    Answer device(const std::string& uuid) const;
+    std::vector<Answer> devices() const;
+    /// In a container, the ids may be the host's.
     std::map<pid_t, std::int64_t> bytesByProcess() const;
 
 private:
@@ -33,6 +39,8 @@ private:
 
     void* library_ = nullptr;
     std::string problem_;
+    mutable std::mutex mutex_;
+    mutable std::map<std::string, void*> handles_; // By UUID. Looking one up can take long.
 };
 
 } // namespace vramscope

@@ -1,12 +1,14 @@
 #include "capture/host/process/processes.h"
 
 #include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <filesystem>
+#include <sstream>
 
 #include "capture/host/process/nvml.h"
 #include "core/base/file.h"
@@ -45,26 +47,28 @@ std::string userName(uid_t uid) {
     return found != nullptr ? found->pw_name : std::to_string(uid);
 }
 
-/// The environment may hold secrets, so this is all that we take from it. The Python package's _ranks.py
-/// reads the same variables.
+/// The environment may hold secrets, so this is all that we take from it.
 void readRank(ProcessInfo& process, const std::string& folder) {
-    const std::vector<std::string> environment = splitAtNul(readFile(folder + "/environ").value_or(""));
-    const auto number = [&environment](std::string_view key) -> std::optional<std::int64_t> {
+    const std::string bytes = readFile(folder + "/environ").value_or("");
+    const std::vector<std::string> environment = splitAtNul(bytes);
+    process.hidesEnvironment = !bytes.empty() && bytes.find('=') == std::string::npos;
+    process.setRank(protocol::readRankVariables([&environment](const std::string& name) -> std::string_view {
         for (const std::string_view entry : environment) {
-            if (entry.starts_with(key)) return leadingNumber(entry.substr(key.size()));
+            if (entry.starts_with(name + "=")) return entry.substr(name.size() + 1);
         }
-        return std::nullopt;
-    };
-    process.localRank = number("LOCAL_RANK=");
-    for (const auto& [rank, worldSize] : {std::pair("RANK=", "WORLD_SIZE="),
-                                          {"OMPI_COMM_WORLD_RANK=", "OMPI_COMM_WORLD_SIZE="},
-                                          {"PMI_RANK=", "PMI_SIZE="},
-                                          {"SLURM_PROCID=", "SLURM_NTASKS="}}) {
-        process.rank = number(rank);
-        if (!process.rank) continue;
-        process.worldSize = number(worldSize);
-        return;
-    }
+        return {};
+    }));
+}
+
+/// Older drivers give the host's ids even in a container, where they may name unrelated processes.
+bool areOurPids(const std::map<pid_t, std::int64_t>& gpuBytes) {
+    constexpr ino_t kInitialPidNamespace = 0xEFFFFFFC;
+    struct stat status {};
+    if (stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == kInitialPidNamespace) return true;
+    return std::ranges::all_of(gpuBytes, [](const auto& entry) {
+        const auto process = inspectProcess(entry.first);
+        return process && process->usesCuda;
+    });
 }
 
 std::string mappedPath(std::string_view maps, std::string_view fileName) {
@@ -88,6 +92,13 @@ void readLibraries(ProcessInfo& process, const std::string& folder) {
 }
 
 } // namespace
+
+void ProcessInfo::setRank(const protocol::RankVariables& variables) {
+    const auto ifKnown = [](std::int64_t number) { return number >= 0 ? std::optional(number) : std::nullopt; };
+    rank = ifKnown(variables.rank);
+    worldSize = rank ? ifKnown(variables.worldSize) : std::nullopt;
+    localRank = ifKnown(variables.localRank);
+}
 
 std::optional<ProcessInfo> inspectProcess(pid_t pid) {
     const std::string status = readFile("/proc/" + std::to_string(pid) + "/status").value_or("");
@@ -121,6 +132,25 @@ pid_t parentOf(pid_t pid) {
     return static_cast<pid_t>(leadingNumber(statusField(status, "PPid")).value_or(0));
 }
 
+std::vector<std::string> librariesOf(pid_t pid) {
+    std::vector<std::string> paths;
+    std::istringstream lines(readFile("/proc/" + std::to_string(pid) + "/maps").value_or(""));
+    for (std::string line; std::getline(lines, line);) {
+        const std::string path = line.substr(std::min(line.size(), line.find('/')));
+        if (contains(path, ".so") && (paths.empty() || paths.back() != path)) paths.push_back(path);
+    }
+    return paths;
+}
+
+bool hasProcessGroup(pid_t pid) {
+    std::error_code error;
+    for (std::filesystem::directory_iterator task("/proc/" + std::to_string(pid) + "/task", error); task != end(task); task.increment(error)) {
+        const std::string name = readFile(task->path() / "comm").value_or("");
+        if (name.starts_with("pt_gloo") || name.starts_with("gloo_") || name.starts_with("pt_nccl")) return true;
+    }
+    return false;
+}
+
 std::vector<pid_t> listPids() {
     std::vector<pid_t> pids;
     std::error_code error;
@@ -133,7 +163,8 @@ std::vector<pid_t> listPids() {
 }
 
 std::vector<ProcessInfo> listProcesses() {
-    const std::map<pid_t, std::int64_t> gpuBytes = Nvml::instance().bytesByProcess();
+    std::map<pid_t, std::int64_t> gpuBytes = Nvml::instance().bytesByProcess();
+    if (!areOurPids(gpuBytes)) gpuBytes.clear();
     std::vector<ProcessInfo> processes;
     for (const pid_t pid : listPids()) {
         auto process = pid != getpid() ? inspectProcess(pid) : std::nullopt;

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "capture/protocol/rank_variables.h"
+
 namespace vramscope {
 
 struct ProcessInfo {
@@ -22,6 +24,7 @@ struct ProcessInfo {
     std::optional<std::int64_t> rank, worldSize;
     std::optional<std::int64_t> localRank; // Set by torchrun and the like, and not by Slurm or MPI.
     bool isSuspended = false;
+    bool hidesEnvironment = false; // As after setproctitle.
 
     // From its memory map, which only its owner and root can read. Paths are empty if not loaded.
     bool isReadable = false;
@@ -30,6 +33,7 @@ struct ProcessInfo {
     std::string torchLibrary;
     std::string cuptiLibrary;
 
+    void setRank(const protocol::RankVariables& variables);
     bool isAttachable() const { return isPython || usesCuda || !torchLibrary.empty(); }
 };
 
@@ -38,6 +42,11 @@ std::optional<ProcessInfo> inspectProcess(pid_t pid);
 
 /// All but kernel threads and ourselves: PyTorch and CUDA first, then Python, each by memory.
 std::vector<ProcessInfo> listProcesses();
+
+/// The files that it has mapped as libraries.
+std::vector<std::string> librariesOf(pid_t pid);
+/// Whether it has the threads of a torch.distributed process group, which a forked child does not inherit.
+bool hasProcessGroup(pid_t pid);
 
 std::vector<pid_t> listPids();
 /// 0 if it has none, or has gone.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <iterator>
 #include <sstream>
 
 #include "core/base/error.h"
@@ -28,6 +29,15 @@ std::optional<std::int64_t> optionOf(const std::vector<std::string>& command, co
         if (word.starts_with(name + "=")) return countIn(word.substr(word.find_last_of("=:") + 1));
     }
     return otherwise;
+}
+
+bool isTorchrun(const std::string& word) {
+    return word.ends_with("torchrun") || word == "torch.distributed.run" || word == "torch.distributed.launch";
+}
+
+bool startsTorchrun(const std::string& commandLine) {
+    std::istringstream words(commandLine);
+    return std::any_of(std::istream_iterator<std::string>(words), {}, isTorchrun);
 }
 
 } // namespace
@@ -76,23 +86,30 @@ bool inheritsRank(const ProcessInfo& process, const ProcessInfo& other) {
 std::vector<ProcessInfo> ranksStartedBy(pid_t launcher) {
     const auto root = inspectProcess(launcher);
     if (!root) return {};
-    std::vector<ProcessInfo> candidates;
+    std::vector<ProcessInfo> candidates, ranks;
     for (const pid_t pid : listPids()) {
         const auto process = descendsFrom(pid, launcher) ? inspectProcess(pid) : std::nullopt;
-        if (process && process->rank && process->isAttachable() && !inheritsRank(*process, *root))
+        if (!process || !process->isAttachable()) continue;
+        const bool hidesRank = process->hidesEnvironment && !root->hidesEnvironment && process->parent == launcher && !process->torchLibrary.empty() && startsTorchrun(root->command);
+        if (hasProcessGroup(pid) || hidesRank) {
+            ranks.push_back(*process);
+        } else if (process->rank && !inheritsRank(*process, *root)) {
             candidates.push_back(*process);
+        }
     }
-    std::vector<ProcessInfo> ranks;
+    const std::vector<ProcessInfo> certain = ranks;
     for (const ProcessInfo& process : candidates) {
         // Under srun, torchrun has a rank too.
         const auto rulesOut = [&](const ProcessInfo& other) {
             return inheritsRank(process, other) ||
                    (!process.localRank && other.localRank && descendsFrom(other.pid, process.pid));
         };
-        if (std::none_of(candidates.begin(), candidates.end(), rulesOut)) ranks.push_back(process);
+        const auto isKin = [&](const ProcessInfo& rank) { return descendsFrom(process.pid, rank.pid) || descendsFrom(rank.pid, process.pid); };
+        if (std::ranges::none_of(candidates, rulesOut) && std::ranges::none_of(certain, isKin)) ranks.push_back(process);
     }
-    if (root->localRank && !ranks.empty()) ranks.push_back(*root); // It is a rank that started the others.
-    std::sort(ranks.begin(), ranks.end(), [](const auto& a, const auto& b) { return a.rank < b.rank; });
+    // It may be a rank that started the others.
+    if (!ranks.empty() && (root->localRank || hasProcessGroup(launcher))) ranks.insert(ranks.begin(), *root);
+    std::ranges::stable_sort(ranks, {}, &ProcessInfo::rank);
     return ranks;
 }
 
@@ -102,11 +119,7 @@ pid_t firstRankOr(pid_t launcher) {
 }
 
 std::optional<std::int64_t> worldSizeOf(const std::vector<std::string>& command) {
-    const bool isTorchrun = std::any_of(command.begin(), command.end(), [](const std::string& word) {
-        return word.ends_with("torchrun") || word == "torch.distributed.run" ||
-               word == "torch.distributed.launch";
-    });
-    if (isTorchrun) {
+    if (std::ranges::any_of(command, isTorchrun)) {
         const auto unlessSet = [](const char* name) {
             return std::getenv(name) == nullptr ? std::optional<std::int64_t>(1) : std::nullopt;
         };

@@ -26,7 +26,7 @@ bool descendsFrom(pid_t pid, pid_t ancestor);
 /// Whether `process` only inherited its rank from `other`, as a data loader's worker does.
 bool inheritsRank(const ProcessInfo& process, const ProcessInfo& other);
 
-/// The ranks below a launcher, in order. None if it is not one.
+/// The ranks below a launcher, in order. None if it is not one. Their numbers may be missing or inherited.
 std::vector<ProcessInfo> ranksStartedBy(pid_t launcher);
 
 /// For a viewer of one process.

@@ -83,6 +83,11 @@ std::size_t History::Excerpt::bytes() const {
 RecordingPtr History::Excerpt::build() {
     RecordDecoder& decoder = state_->decoder;
     std::optional<std::pair<std::uint32_t, std::uint32_t>> launches; // The lowest and highest correlation.
+    const auto noteLaunch = [&](std::uint32_t id) {
+        if (!stretch_.hasKernels) return;
+        launches = launches ? std::pair(std::min(launches->first, id), std::max(launches->second, id)) : std::pair(id, id);
+    };
+    TimeRange times{INT64_MAX, 0}; // Of the stretch's records, on the agent's clock.
     const auto visit = [&](RecordNumber number, const Record& record) {
         if (withdrawn_.contains(number)) return;
         // The host's own records have no time.
@@ -93,12 +98,14 @@ RecordingPtr History::Excerpt::build() {
             work &&
             !(launches && work->correlation >= launches->first && work->correlation <= launches->second))
             return;
-        if (number >= stretch_.end) return decoder.decodeLate(record);
-        if (const auto launch = record.as<protocol::Launch>(); launch && stretch_.hasKernels) {
-            const std::uint32_t id = launch->correlation;
-            launches = launches ? std::pair(std::min(launches->first, id), std::max(launches->second, id))
-                                : std::pair(id, id);
+        const bool isLate = number >= stretch_.end;
+        if (!isLate) times = {std::min(times.start, record.time > 0 ? record.time : times.start), std::max(times.end, record.time)};
+        if (const auto launch = record.as<protocol::PastLaunch>()) {
+            if (launch->start < times.start || (isLate && launch->middle > times.end)) return;
+            noteLaunch(launch->correlation);
         }
+        if (isLate) return decoder.decodeLate(record);
+        if (const auto launch = record.as<protocol::Launch>()) noteLaunch(launch->correlation);
         decoder.decode(record);
     };
     for (const auto& chunk : std::exchange(chunks_, {})) forEachRecord(*chunk, visit);

@@ -13,15 +13,16 @@ constexpr int kMostOomFiles = 16;
 
 } // namespace
 
-WindowRecorder::WindowRecorder(UniqueFd socket, CaptureLevel level, const WindowOptions& options)
+WindowRecorder::WindowRecorder(Peer peer, CaptureLevel level, const WindowOptions& options)
     : options_(options),
-      feed_(std::move(socket), level, options.plan,
+      feed_(std::move(peer), level, options.plan,
             [this](const protocol::Record& record) { observe(record); }),
       rank_(options.rank ? options.rank : feed_.process().rank),
       worldSize_(feed_.process().worldSize),
       done_(options.plan.firstStep) {
     history_.metadata() = feed_.metadata();
     history_.metadata().rank = rank_;
+    if (options.finalizesCupti) feed_.finalizeCuptiAtDetach();
 }
 
 void WindowRecorder::observe(const protocol::Record& record) {
@@ -29,10 +30,16 @@ void WindowRecorder::observe(const protocol::Record& record) {
     now_ = std::max(now_, std::min(record.time, Store::kMaxTime));
     if (const auto memory = record.as<protocol::Memory>()) {
         const bool isOom = memory->action == protocol::Memory::OutOfMemory;
-        hasUsedModuleOrGpu_ |= isOom || (memory->device != kCpu && memory->address != 0);
+        hasUsedGpu_ |= isOom || (memory->device != kCpu && memory->address != 0);
         if (isOom) onOom();
     } else if (const auto launch = record.as<protocol::Launch>()) {
         lastLaunch_ = launch->correlation;
+    } else if (const auto past = record.as<protocol::PastLaunch>()) {
+        for (Pending& pending : pending_) {
+            if (past->middle <= pending.endTime) pending.lastLaunch = std::max(pending.lastLaunch, past->correlation);
+        }
+    } else if (const auto progress = record.as<protocol::GpuProgress>()) {
+        gpuCompleteBefore_ = progress->completeBefore;
     } else if (const auto work = record.as<protocol::GpuWork>()) {
         lastWork_ = std::max(lastWork_, work->correlation);
         for (Pending& pending : pending_) {
@@ -43,8 +50,8 @@ void WindowRecorder::observe(const protocol::Record& record) {
         options_.plan.onDemand = edge->onDemand;
         edge->side == StepEdge::End ? onStepEnd(*edge) : onStepBegin(*edge);
     } else if (const auto call = record.as<protocol::ModuleCall>()) {
-        hasUsedModuleOrGpu_ = true;
-        if (!namedModules_.contains(call->address)) feed_.askForNames();
+        hasUsedModule_ = true;
+        if (!namedModules_.contains(call->address)) feed_.askForName(call->address);
     } else if (const auto name = record.as<protocol::ModuleName>()) {
         namedModules_.insert(name->address);
     } else if (const auto gone = record.as<protocol::ModuleGone>()) {
@@ -81,6 +88,7 @@ std::pair<std::int64_t, unsigned> WindowRecorder::windowsAround(std::int64_t ste
 void WindowRecorder::extend(Pending& pending) const {
     pending.stretch.end = history_.end();
     pending.lastLaunch = lastLaunch_;
+    pending.endTime = now_;
 }
 
 void WindowRecorder::onStepEnd(const StepEdge& edge) {
@@ -158,12 +166,19 @@ void WindowRecorder::addFailure(bool dependsOnExitStatus) {
                         dependsOnExitStatus ? Pending::ExitStatus : Pending::Nothing});
 }
 
+// The GPU runs behind the CPU, and CUPTI keeps finished work in a buffer with any that is not.
+bool WindowRecorder::hasAllKernels(Pending& pending) {
+    constexpr Duration kLongestSilence = 10 * kSecond;
+    const Duration silence = now_ - pending.lastNews;
+    if (!pending.stretch.hasKernels || gpuCompleteBefore_ >= pending.endTime)
+        return silence >= (lastWork_ >= pending.lastLaunch ? 300 * kMillisecond : 3 * kSecond);
+    if (silence >= kLongestSilence && !std::exchange(pending.hasForcedFlush, true)) feed_.send({protocol::Command::FlushKernels});
+    return silence >= 2 * kLongestSilence;
+}
+
 void WindowRecorder::release(bool isOver) {
     const std::size_t released = pending_.remove_if([&](Pending& pending) {
-        // The GPU runs behind the CPU, and its records come later still.
-        const Duration patience = lastWork_ >= pending.lastLaunch ? 300 * kMillisecond : 3 * kSecond;
-        if (!isOver && (pending.waitsFor != Pending::Nothing || now_ - pending.lastNews < patience))
-            return false;
+        if (!isOver && (pending.waitsFor != Pending::Nothing || !hasAllKernels(pending))) return false;
         pending.window.rank = rank_.value_or(0);
         pending.window.excerpt = history_.excerpt(pending.stretch);
         finished_.push_back(std::move(pending.window));

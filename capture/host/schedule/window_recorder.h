@@ -11,6 +11,7 @@ struct WindowOptions {
     protocol::Plan plan;
     std::int64_t keptEvents = 0, keptSteps = 0; // For the flight recorder. 0 for no such limit.
     std::optional<std::int64_t> rank;           // In place of the job's own.
+    bool finalizesCupti = false;
 };
 
 struct Window {
@@ -28,7 +29,7 @@ struct Window {
 class WindowRecorder {
 public:
     /// Throws Error.
-    WindowRecorder(UniqueFd socket, CaptureLevel level, const WindowOptions& options);
+    WindowRecorder(Peer peer, CaptureLevel level, const WindowOptions& options);
 
     /// False once the agent has hung up.
     bool pump();
@@ -38,13 +39,15 @@ public:
     void recordOnDemand(protocol::Steps steps) const;
 
     const ProcessInfo& process() const { return feed_.process(); }
+    bool isForked() const { return feed_.isForked(); }
     std::optional<std::int64_t> rank() const { return rank_; }
     bool hasOtherRanks() const { return worldSize_ > 1; }
     bool isReady() const { return isReady_; }
     bool isBetweenWindows() const { return isReady_ && beginnings_.empty(); }
     bool hasStepped() const { return done_ > options_.plan.firstStep; }
     /// Whether it has done more than a launcher does.
-    bool hasWorked() const { return hasStepped() || hasUsedModuleOrGpu_; }
+    bool hasWorked() const { return hasStepped() || hasUsedModule_ || hasUsedGpu_; }
+    bool hasUsedGpu() const { return hasUsedGpu_; }
     std::int64_t stepsDone() const { return done_; }
     /// Of the latest step, or 0.
     Duration stepTime() const { return stepTime_; }
@@ -56,6 +59,8 @@ private:
         std::int64_t lastNews = 0; // When it ended, or its latest kernel arrived.
         std::uint32_t lastLaunch = 0;
         enum { Nothing, NextStep, ExitStatus } waitsFor = Nothing;
+        std::int64_t endTime = lastNews;
+        bool hasForcedFlush = false;
     };
 
     void observe(const protocol::Record& record);
@@ -72,6 +77,7 @@ private:
     void onOom();
     void onEnd(bool dependsOnExitStatus);
     void addFailure(bool dependsOnExitStatus);
+    bool hasAllKernels(Pending& pending);
     void release(bool isOver);
 
     WindowOptions options_;
@@ -79,7 +85,7 @@ private:
     AgentFeed feed_;
     std::optional<std::int64_t> rank_, worldSize_;
     std::int64_t now_ = 0;
-    bool isReady_ = false, hasUsedModuleOrGpu_ = false, hasEnded_ = false, hasExitedWell_ = false;
+    bool isReady_ = false, hasUsedModule_ = false, hasUsedGpu_ = false, hasEnded_ = false, hasExitedWell_ = false;
     std::set<std::uint64_t> namedModules_;
 
     std::int64_t done_;
@@ -88,6 +94,7 @@ private:
     Duration stepTime_ = 0;
     std::map<std::int64_t, RecordNumber> beginnings_; // Of the recorded steps that may still be needed.
     std::uint32_t lastLaunch_ = 0, lastWork_ = 0;     // Correlation ids.
+    std::int64_t gpuCompleteBefore_ = INT64_MAX;
 
     std::list<Pending> pending_;
     std::vector<Window> finished_;

@@ -25,6 +25,7 @@ void WindowedJob::attach(const std::vector<ProcessInfo>& processes) {
 bool WindowedJob::isRank(const WindowRecorder& recorder) const {
     const ProcessInfo& process = recorder.process();
     if (recorder.hasStepped() || process.localRank) return true;
+    if (recorder.isForked()) return recorder.hasOtherRanks() || recorder.hasUsedGpu();
     // A data loader's worker may call modules, and is often killed. A launcher fails when its ranks do.
     return !haveWorked_.contains(process.parent) && (recorder.hasWorked() || !parents_.contains(process.pid));
 }
@@ -33,23 +34,24 @@ bool WindowedJob::isTraining() const {
     return std::any_of(recorders_.begin(), recorders_.end(), std::mem_fn(&WindowRecorder::hasStepped));
 }
 
-void WindowedJob::follow(UniqueFd socket) {
-    const auto process = inspectProcess(protocol::peerOf(socket.get()).pid);
+void WindowedJob::follow(Peer peer) {
+    const ProcessInfo& process = peer.process;
     const auto isItsTrainer = [&process](const WindowRecorder& other) {
-        return other.hasStepped() && descendsFrom(process->pid, other.process().pid);
+        return other.hasStepped() && descendsFrom(process.pid, other.process().pid);
     };
-    if (process) parents_.insert(process->parent);
-    if (!process || std::any_of(recorders_.begin(), recorders_.end(), isItsTrainer) ||
-        (process->localRank && process->rank && !ranks_.contains(*process->rank)))
+    if (!peer.isForked) parents_.insert(process.parent);
+    if (std::any_of(recorders_.begin(), recorders_.end(), isItsTrainer) ||
+        (process.localRank && process.rank && !ranks_.contains(*process.rank)))
         return;
     try {
-        recorders_.emplace_back(std::move(socket), level_, options_);
+        recorders_.emplace_back(std::move(peer), level_, options_);
     } catch (const Error&) { // It ended while it was calling.
     }
 }
 
 void WindowedJob::deliver(WindowRecorder& recorder) {
     stepsDone_ = std::max(stepsDone_.value_or(0), recorder.stepsDone());
+    if (recorder.isForked() && isRank(recorder)) parents_.insert(recorder.process().parent);
     if (recorder.hasWorked()) haveWorked_.insert(recorder.process().pid);
     for (Window& window : recorder.takeWindows()) {
         if (isRank(recorder) && ranks_.contains(window.rank)) sink_(std::move(window));

@@ -17,7 +17,7 @@ public:
     /// Throws Error.
     void attach(const std::vector<ProcessInfo>& processes);
     /// Takes a launched job's caller, unless it is a trainer's helper or a rank that was not chosen.
-    void follow(UniqueFd socket);
+    void follow(Peer peer);
 
     void pump();
     /// How long to sleep after it.

@@ -16,18 +16,17 @@ std::string hostName() {
 
 } // namespace
 
-AgentFeed::AgentFeed(UniqueFd socket, CaptureLevel level, const protocol::Plan& plan, Sink sink)
-    : link_(std::move(socket), level, plan),
+AgentFeed::AgentFeed(Peer peer, CaptureLevel level, const protocol::Plan& plan, Sink sink)
+    : link_(std::move(peer), level, plan),
       level_(level),
-      process_(inspectProcess(link_.pid()).value_or(ProcessInfo{.pid = link_.pid()})),
       sink_(std::move(sink)) {}
 
 Metadata AgentFeed::metadata() const {
-    Metadata metadata{.command = process_.command,
+    Metadata metadata{.command = process().command,
                       .host = hostName(),
-                      .pid = process_.pid,
-                      .rank = process_.rank,
-                      .worldSize = process_.worldSize};
+                      .pid = process().pid,
+                      .rank = process().rank,
+                      .worldSize = process().worldSize};
     metadata.notices[notice::kOperators] =
         level_ == CaptureLevel::Memory
             ? "No operators, modules, stacks or kernels: this was recorded with --level memory."
@@ -49,11 +48,23 @@ bool AgentFeed::drain() {
     return count == kBatchRecords;
 }
 
+// Of too many, the first and the latest are kept. The first are the outermost, which name those inside them.
+void AgentFeed::askForName(std::uint64_t module) {
+    const std::size_t half = unnamed_.size() / 2;
+    unnamed_[unnamedCount_ < half ? unnamedCount_ : half + unnamedCount_ % half] = module;
+    ++unnamedCount_;
+}
+
+void AgentFeed::sendNameRequest() {
+    send({.verb = protocol::Command::NameModules, .modules = std::exchange(unnamed_, {})});
+    unnamedCount_ = 0;
+}
+
 // A job that makes new modules all the time is asked less and less often.
 void AgentFeed::sendRequests() {
     const Clock::time_point now = Clock::now();
-    if (now >= nextNameRequest_ && std::exchange(needsNames_, false)) {
-        send({protocol::Command::NameModules});
+    if (now >= nextNameRequest_ && unnamedCount_ > 0) {
+        sendNameRequest();
         nextNameRequest_ = now + namePause_;
         namePause_ = std::min<Clock::duration>(namePause_ * 2, 60s);
     }
@@ -72,11 +83,12 @@ bool AgentFeed::pump(int waitMilliseconds) {
 
 void AgentFeed::finish() {
     if (std::exchange(finished_, true)) return;
-    drain(); // The last records may be the first of a module.
-    if (std::exchange(needsNames_, false)) send({protocol::Command::NameModules});
-    send({protocol::Command::Stop});
+    drain(); // The last records may be the first of a module or a device.
+    if (!link_.waitForHangUp(0)) devices_.sampleNow();
+    if (unnamedCount_ > 0) sendNameRequest();
+    send({stopVerb_});
     // A suspended job does not answer. It will notice the closed socket when it resumes.
-    const Clock::time_point deadline = Clock::now() + 3s;
+    const Clock::time_point deadline = Clock::now() + 4s;
     while (pump(5) && Clock::now() < deadline) {
     }
     while (drain() && Clock::now() < deadline + 10s) {

@@ -15,9 +15,10 @@ public:
     using Sink = std::function<void(const protocol::Record&)>;
 
     /// Throws Error.
-    AgentFeed(UniqueFd socket, CaptureLevel level, const protocol::Plan& plan, Sink sink);
+    AgentFeed(Peer peer, CaptureLevel level, const protocol::Plan& plan, Sink sink);
 
-    const ProcessInfo& process() const { return process_; }
+    const ProcessInfo& process() const { return link_.process(); }
+    bool isForked() const { return link_.isForked(); }
     /// What is known before the first record.
     Metadata metadata() const;
 
@@ -27,8 +28,9 @@ public:
     void finish();
 
     void send(const protocol::Command& command) const { link_.send(command); }
-    /// Both answers cost the job a walk over its heap, so the requests are rationed.
-    void askForNames() { needsNames_ = true; }
+    void finalizeCuptiAtDetach() { stopVerb_ = protocol::Command::StopAndFinalize; }
+    /// Both answers take the job's GIL for a while, so the requests are rationed.
+    void askForName(std::uint64_t module);
     void askForBaselines() { needsBaselines_ = true; }
 
 private:
@@ -37,14 +39,17 @@ private:
     /// Returns whether more is waiting.
     bool drain();
     void sendRequests();
+    void sendNameRequest();
 
     AgentLink link_;
     CaptureLevel level_;
-    ProcessInfo process_;
     Sink sink_;
     DeviceMonitor devices_;
     bool hungUp_ = false, finished_ = false;
-    bool needsNames_ = false, needsBaselines_ = false;
+    protocol::Command::Verb stopVerb_ = protocol::Command::Stop;
+    protocol::ModuleAddresses unnamed_{};
+    std::size_t unnamedCount_ = 0;
+    bool needsBaselines_ = false;
     Clock::time_point nextNameRequest_, nextBaselineRequest_;
     Clock::duration namePause_ = std::chrono::milliseconds(250);
 };

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "capture/host/session/peer.h"
 #include "capture/protocol/control.h"
 #include "capture/protocol/ring.h"
 #include "core/base/file.h"
@@ -24,18 +25,18 @@ inline const char* nameOf(CaptureLevel level) {
 /// The host's end of a capture: the control socket and the ring. Closing it detaches the agent.
 class AgentLink {
 public:
-    /// Shakes hands and starts the capture. Throws Error.
-    AgentLink(UniqueFd socket, CaptureLevel level, const protocol::Plan& plan);
+    /// Starts the capture. Throws Error.
+    AgentLink(Peer peer, CaptureLevel level, const protocol::Plan& plan);
 
-    pid_t pid() const { return pid_; }
+    const ProcessInfo& process() const { return peer_.process; }
+    bool isForked() const { return peer_.isForked; }
     protocol::RingReader& ring() { return ring_; }
     void send(const protocol::Command& command) const;
     /// Waits a moment for the agent to hang up, which it does after Stop and when the job ends.
     bool waitForHangUp(int milliseconds) const;
 
 private:
-    UniqueFd socket_;
-    pid_t pid_;
+    Peer peer_;
     UniqueFd memfd_;
     std::shared_ptr<void> memory_;
     protocol::RingReader ring_;

@@ -58,10 +58,6 @@ InjectionNotPermitted::InjectionNotPermitted(const std::string& cause, std::vect
       cause(cause),
       injectCommand(std::move(injectCommand)) {}
 
-std::string cannotAttach(pid_t pid) {
-    return "Cannot attach to process " + std::to_string(pid) + ": ";
-}
-
 std::optional<int> ptraceScope() {
     const auto text = readFile("/proc/sys/kernel/yama/ptrace_scope");
     return text && !text->empty() ? std::optional(text->front() - '0') : std::nullopt;
@@ -99,13 +95,21 @@ UniqueFd connectToLoadedAgent(const ProcessInfo& process) {
         }).join();
     }
     // Anyone can take a name in the abstract namespace.
-    return socket && protocol::peerOf(socket.get()).pid == process.pid ? std::move(socket) : UniqueFd();
+    return socket && (pidOfPeer(socket) == process.pid || protocol::peerOf(socket.get()).pid == getpid()) ? std::move(socket) : UniqueFd();
 }
 
-UniqueFd connectToAgent(const ProcessInfo& process, const std::vector<std::string>& elevate) {
-    if (UniqueFd socket = connectToLoadedAgent(process)) return socket;
-    inject(process, elevate);
-    if (UniqueFd socket = connectToLoadedAgent(process)) return socket;
+Peer connectToAgent(const ProcessInfo& process, const std::vector<std::string>& elevate) {
+    UniqueFd socket = connectToLoadedAgent(process);
+    if (!socket) {
+        inject(process, elevate);
+        socket = connectToLoadedAgent(process);
+    }
+    if (socket) {
+        Peer peer = readHello(std::move(socket), 10'000);
+        if (process.rank) std::tie(peer.process.rank, peer.process.worldSize) = std::tie(process.rank, process.worldSize);
+        return peer;
+    }
+    if (!inspectProcess(process.pid)) throw Error(cannotAttach(process.pid) + "it has ended.");
     throw Error(
         cannotAttach(process.pid) +
         "its agent does not answer. If the job is in a container, run vramscope inside it, or as root.");

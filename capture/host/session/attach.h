@@ -1,7 +1,7 @@
 // Getting a connection to the agent of a running process.
 #pragma once
 
-#include "capture/host/process/processes.h"
+#include "capture/host/session/peer.h"
 #include "core/base/error.h"
 #include "core/base/file.h"
 
@@ -16,9 +16,6 @@ public:
     std::vector<std::string> injectCommand;
 };
 
-/// How every error about attaching starts.
-std::string cannotAttach(pid_t pid);
-
 /// Yama's kernel.yama.ptrace_scope, if the kernel has it.
 std::optional<int> ptraceScope();
 
@@ -29,6 +26,6 @@ ProcessInfo requireAttachable(pid_t pid);
 UniqueFd connectToLoadedAgent(const ProcessInfo& process);
 
 /// Loads the agent if need be. `elevate` goes before the injector's command, as in {"pkexec"}.
-UniqueFd connectToAgent(const ProcessInfo& process, const std::vector<std::string>& elevate = {});
+Peer connectToAgent(const ProcessInfo& process, const std::vector<std::string>& elevate = {});
 
 } // namespace vramscope

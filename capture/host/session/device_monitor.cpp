@@ -15,19 +15,28 @@ void DeviceMonitor::sample() {
     const std::map<std::int64_t, std::string> watched = watched_;
     lock.unlock();
     for (const auto& [device, uuid] : watched) {
-        const Nvml& nvml = Nvml::instance();
-        const auto found = nvml.device(uuid);
+        const Nvml::Answer answer = Nvml::instance().device(uuid);
         const std::int64_t time = protocol::now();
         lock.lock();
-        if (found) {
-            samples_.push_back({device, time, found->total, found->used});
+        if (answer.problem.empty()) {
+            samples_.push_back({device, time, answer.device.total, answer.device.used});
         } else {
-            problem_ = nvml.problem().empty()
-                           ? "NVML does not know the UUID of " + deviceLabel(static_cast<int>(device))
-                           : nvml.problem();
+            problem_ = "for " + deviceLabel(static_cast<int>(device)) + ", " + answer.problem;
         }
         lock.unlock();
     }
+}
+
+void DeviceMonitor::watchUsedDevices() {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [device, uuid] : uuids_) {
+        if (used_.contains(device)) watched_[device] = uuid;
+    }
+}
+
+void DeviceMonitor::sampleNow() {
+    watchUsedDevices();
+    sample();
 }
 
 void DeviceMonitor::observe(const protocol::Record& record) {
@@ -39,10 +48,8 @@ void DeviceMonitor::observe(const protocol::Record& record) {
 }
 
 void DeviceMonitor::takeSamples(const std::function<void(const protocol::Record&)>& sink) {
+    watchUsedDevices();
     const std::lock_guard lock(mutex_);
-    for (const auto& [device, uuid] : uuids_) {
-        if (used_.contains(device)) watched_[device] = uuid;
-    }
     // With time 0, a record does not move the clock past those that are still in the ring.
     for (const protocol::Usage& sample : std::exchange(samples_, {}))
         sink({protocol::Kind::Usage, 0, 0, protocol::bytesOf(sample)});

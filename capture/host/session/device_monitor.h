@@ -16,11 +16,14 @@ public:
 
     /// Learns the devices from the agent's records.
     void observe(const protocol::Record& record);
+    /// For a capture that may end before its first sample.
+    void sampleNow();
     /// Gives the samples since the last call, as records.
     void takeSamples(const std::function<void(const protocol::Record&)>& sink);
 
 private:
     void sample();
+    void watchUsedDevices();
 
     std::map<std::int64_t, std::string> uuids_;
     std::set<std::int64_t> used_;

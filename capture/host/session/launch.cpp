@@ -33,18 +33,20 @@ Command Launch::prepare(Command command) {
     return command;
 }
 
-UniqueFd Launch::takeCaller(int waitMilliseconds) {
+std::optional<Peer> Launch::takeCaller(int waitMilliseconds) {
     pollfd caller{listener_.get(), POLLIN, 0};
     poll(&caller, 1, waitMilliseconds);
     UniqueFd socket(protocol::acceptFrom(listener_.get()));
     if (!socket || !protocol::peerIsUsOrRoot(socket.get())) return {};
-    const auto process = inspectProcess(protocol::peerOf(socket.get()).pid);
-    if (!process || !process->localRank) return socket;
-    if (std::any_of(ranks_.begin(), ranks_.end(),
-                    [&](const ProcessInfo& rank) { return inheritsRank(*process, rank); }))
+    try {
+        Peer peer = readHello(std::move(socket), 2000);
+        if (!peer.process.localRank) return peer;
+        if (std::ranges::any_of(ranks_, [&](const ProcessInfo& rank) { return inheritsRank(peer.process, rank); })) return {};
+        ranks_.push_back(peer.process);
+        return peer;
+    } catch (const Error&) { // It ended while it was calling.
         return {};
-    ranks_.push_back(*process);
-    return socket;
+    }
 }
 
 } // namespace vramscope

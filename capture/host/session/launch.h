@@ -1,7 +1,7 @@
 #pragma once
 
 #include "capture/host/process/child_process.h"
-#include "capture/host/process/processes.h"
+#include "capture/host/session/peer.h"
 #include "core/base/file.h"
 
 namespace vramscope {
@@ -14,8 +14,8 @@ public:
 
     ChildProcess& job() { return job_; }
 
-    /// The socket of a process that has called, or none. The helpers of torchrun's ranks are turned away.
-    UniqueFd takeCaller(int waitMilliseconds);
+    /// A process that has called, if any. The helpers of torchrun's ranks are turned away.
+    std::optional<Peer> takeCaller(int waitMilliseconds);
     void stopListening() { listener_ = UniqueFd(); }
     /// The ranks that have called, as torchrun numbers them.
     const std::vector<ProcessInfo>& ranks() const { return ranks_; }

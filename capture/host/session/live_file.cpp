@@ -4,11 +4,11 @@
 
 namespace vramscope {
 
-LiveFile::LiveFile(const std::string& path)
-    : file_(path),
+LiveFile::LiveFile(const std::string& path, std::optional<OutputFile::Time> sparesSince)
+    : file_(path, sparesSince),
       archive_(file_.reader() ? std::make_shared<vrs::FileArchive>(file_.reader(), path)
                               : vrs::FileArchive::withOwnCopy()),
-      writer_(file_, nullptr, archive_.get()) {}
+      writer_(file_, nullptr, archive_.get()), path_(path) {}
 
 void LiveFile::append(const Recording& recording) {
     write(recording, false);
@@ -24,12 +24,28 @@ void LiveFile::write(const Recording& recording, bool isLast) {
     try {
         isLast ? writer_.finish(recording) : writer_.append(recording);
         file_.publish();
+        if (isLast && !file_.isInPlace()) problem = file_.path() + " was removed or replaced during the capture.";
     } catch (const Error& error) {
         problem = error.what();
     }
     const std::lock_guard lock(mutex_);
     bytes_ = file_.size();
+    path_ = file_.path();
     problem_ = problem;
+}
+
+void LiveFile::moveTo(const std::string& path) {
+    const std::lock_guard lock(mutex_);
+    try {
+        file_.moveTo(path);
+        path_ = file_.path();
+    } catch (const Error&) { // Its name is less than right, but it is whole.
+    }
+}
+
+std::string LiveFile::path() const {
+    const std::lock_guard lock(mutex_);
+    return path_;
 }
 
 std::size_t LiveFile::bytes() const {

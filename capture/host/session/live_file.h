@@ -11,7 +11,7 @@ namespace vramscope {
 class LiveFile {
 public:
     /// Throws Error if `path` cannot be written. A file that is there stays until the first append().
-    explicit LiveFile(const std::string& path);
+    explicit LiveFile(const std::string& path, std::optional<OutputFile::Time> sparesSince = {});
 
     /// For reading old events back.
     std::shared_ptr<const Archive> archive() const { return archive_; }
@@ -19,6 +19,11 @@ public:
     void append(const Recording& recording);
     void close(const Recording& recording);
 
+    /// After close(). The file stays where it is if that fails.
+    void moveTo(const std::string& path);
+
+    /// It differs from the one asked for if another recorder has that.
+    std::string path() const;
     std::size_t bytes() const;
     /// Why the file is incomplete, or nothing.
     std::string problem() const;
@@ -31,7 +36,7 @@ private:
     vrs::Writer writer_;
     mutable std::mutex mutex_; // For what follows, which other threads ask for.
     std::size_t bytes_ = 0;
-    std::string problem_;
+    std::string path_, problem_;
 };
 
 } // namespace vramscope

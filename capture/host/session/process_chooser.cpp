@@ -7,23 +7,28 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool hasDoneWork(const Recording& recording) {
+/// A forked process starts with its parent's tensors, and a pool's worker may call modules.
+bool hasDoneWork(const Recording& recording, bool isForked) {
     constexpr std::int64_t kMoreThanAnImport = 64 << 10;
     const auto device = mainDevice(recording);
-    return !recording.modules.empty() || !recording.gpuWork.empty() || !recording.steps().empty() ||
-           (device && (*device != kCpu || recording.memory.at(kCpu).peak.allocated > kMoreThanAnImport));
+    const bool usesGpu = !recording.gpuWork.empty() || (device && *device != kCpu);
+    const bool hasOptimizerSteps = !recording.stepsByKind[static_cast<std::size_t>(StepKind::Optimizer)].empty();
+    if (usesGpu || hasOptimizerSteps) return true;
+    if (isForked) return recording.metadata.worldSize > 1 && !recording.modules.empty();
+    return !recording.modules.empty() || !recording.steps().empty() ||
+           (device && recording.memory.at(kCpu).peak.allocated > kMoreThanAnImport);
 }
 
 } // namespace
 
 void ProcessChooser::admitCaller() {
     constexpr std::size_t kMostCandidates = 64;
-    UniqueFd socket = launch_.takeCaller(5);
-    if (!socket) return;
-    others_.push_back(protocol::peerOf(socket.get()).pid);
+    std::optional<Peer> peer = launch_.takeCaller(5);
+    if (!peer) return;
+    others_.push_back(peer->process.pid);
     try {
         if (candidates_.size() < kMostCandidates)
-            candidates_.push_back({std::make_unique<Receiver>(std::move(socket), level_)});
+            candidates_.push_back({std::make_unique<Receiver>(std::move(*peer), level_)});
     } catch (const Error&) { // It ended while it was calling.
     }
 }
@@ -34,7 +39,7 @@ ProcessChooser::Verdict ProcessChooser::judge(Candidate& candidate, bool hasEnde
     const std::int64_t rank = recording.metadata.rank.value_or(0);
     const bool isNamed = process.localRank && process.rank;
     if (isNamed && !ranks_.contains(rank)) return Verdict::Drop;
-    if (!hasDoneWork(recording)) {
+    if (!hasDoneWork(recording, candidate.receiver->feed().isForked())) {
         const bool isFallback = chosen_.empty() && &candidate == &candidates_.front();
         return hasEnded && !isFallback ? Verdict::Drop : Verdict::Wait;
     }
@@ -76,13 +81,16 @@ std::unique_ptr<Receiver> ProcessChooser::next(bool isLastChance) {
     }
     const bool fallsBack = isLastChance && chosen_.empty() && !candidates_.empty() &&
                            ranks_.contains(candidates_.front().receiver->store().metadata().rank.value_or(0));
-    return fallsBack ? choose(candidates_.begin()) : nullptr;
+    if (!fallsBack) return nullptr;
+    candidates_.front().receiver->store().metadata().setNotice(
+        "no_worker", "No process of the command called a module, stepped an optimizer or used a GPU, so this is the first that "
+                     "loaded PyTorch. Data loaders' workers are not followed, nor processes that are forked after CUDA has started.");
+    return choose(candidates_.begin());
 }
 
 void ProcessChooser::refuseCallers() {
     candidates_.clear();
-    while (const UniqueFd socket = launch_.takeCaller(0))
-        others_.push_back(protocol::peerOf(socket.get()).pid);
+    while (const std::optional<Peer> peer = launch_.takeCaller(0)) others_.push_back(peer->process.pid);
 }
 
 std::string ProcessChooser::noticeOnOthers(const Recording& recording) const {

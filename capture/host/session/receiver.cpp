@@ -4,10 +4,10 @@
 
 namespace vramscope {
 
-Receiver::Receiver(UniqueFd socket, CaptureLevel level)
-    : feed_(std::move(socket), level, {}, [this](const protocol::Record& record) {
+Receiver::Receiver(Peer peer, CaptureLevel level)
+    : feed_(std::move(peer), level, {}, [this](const protocol::Record& record) {
           decoder_.decode(record);
-          if (decoder_.takeNeedForNames()) feed_.askForNames();
+          for (const std::uint64_t module : decoder_.takeUnnamedModules()) feed_.askForName(module);
       }) {
     builder_.metadata() = feed_.metadata();
 }

@@ -10,9 +10,9 @@ namespace vramscope {
 class Receiver : public LiveSource {
 public:
     /// Throws Error.
-    Receiver(UniqueFd socket, CaptureLevel level);
+    Receiver(Peer peer, CaptureLevel level);
 
-    const AgentFeed& feed() const { return feed_; }
+    AgentFeed& feed() { return feed_; }
 
     bool pump(int waitMilliseconds) override { return feed_.pump(waitMilliseconds); }
     void finish() override;

@@ -17,18 +17,33 @@ constexpr auto kPublishPeriod = 40ms;
 constexpr auto kFilePeriod = 500ms;
 constexpr auto kStreamPeriod = 100ms;
 
+std::string whyEmpty(const Recording& recording) {
+    const auto hasChanged = [](const auto& entry) {
+        const auto& events = entry.second.events;
+        return !events.empty() && events.back().time > 0;
+    };
+    if (!recording.slices.empty() || !recording.gpuWork.empty() || std::ranges::any_of(recording.memory, hasChanged)) return {};
+    return "Nothing happened in this recording: the process ran no operator and allocated no tensor. It was idle or "
+           "stuck, or its work is done by another process. `vramscope doctor` lists those that have loaded PyTorch.";
+}
+
 } // namespace
 
 CaptureSession::CaptureSession(const CaptureOptions& options)
-    : options_(options), file_(std::make_unique<LiveFile>(options.outputPath)) {}
+    : options_(options), file_(std::make_unique<LiveFile>(options.outputPath, options.requested)) {}
 
 CaptureSession::~CaptureSession() = default;
 
 std::unique_ptr<CaptureSession> CaptureSession::attach(pid_t pid, const CaptureOptions& options,
                                                        const std::vector<std::string>& elevate) {
-    const ProcessInfo process = requireAttachable(pid);
+    return attach(requireAttachable(pid), options, elevate);
+}
+
+std::unique_ptr<CaptureSession> CaptureSession::attach(const ProcessInfo& process, const CaptureOptions& options, const std::vector<std::string>& elevate) {
     std::unique_ptr<CaptureSession> session(new CaptureSession(options));
-    session->source_ = std::make_unique<Receiver>(connectToAgent(process, elevate), options.level);
+    auto receiver = std::make_unique<Receiver>(connectToAgent(process, elevate), options.level);
+    if (options.finalizesCupti) receiver->feed().finalizeCuptiAtDetach();
+    session->source_ = std::move(receiver);
     session->start();
     return session;
 }
@@ -132,21 +147,36 @@ void CaptureSession::complete() {
                                        formatCount(static_cast<std::int64_t>(*options_.steps), "whole step") +
                                        ", so all of it was kept.");
     }
+    store.metadata().setNotice("empty", whyEmpty(store.current()));
     publish();
     file_->close(*recording());
     if (!steps || options_.isStream) return;
+    const bool isOurs = file_->problem().empty();
 
     const RecordingPtr cropped = crop(*recording(), *steps);
-    auto file = std::make_unique<LiveFile>(options_.outputPath);
+    {
+        const std::lock_guard lock(mutex_);
+        published_ = cropped;
+    }
+    auto file = std::make_unique<LiveFile>(file_->path(), isOurs ? std::nullopt : std::optional(options_.requested));
     file->close(*cropped);
     const std::lock_guard lock(mutex_);
-    published_ = cropped;
     file_ = std::move(file);
 }
 
 RecordingPtr CaptureSession::recording() const {
     const std::lock_guard lock(mutex_);
     return published_;
+}
+
+std::string CaptureSession::filePath() const {
+    const std::lock_guard lock(mutex_);
+    return file_->path();
+}
+
+void CaptureSession::moveFile(const std::string& path) {
+    const std::lock_guard lock(mutex_);
+    file_->moveTo(path);
 }
 
 std::size_t CaptureSession::fileBytes() const {

@@ -21,6 +21,9 @@ struct CaptureOptions {
     std::optional<Duration> duration;
     std::optional<std::size_t> steps;
     bool isStream = false; // Someone is reading the file, so it is written often and never replaced.
+    bool finalizesCupti = false;
+    /// A file at the path that has changed since then is another recorder's.
+    OutputFile::Time requested = std::chrono::system_clock::now();
 };
 
 /// One capture, running on threads of its own. Every function may be called from any thread.
@@ -32,6 +35,7 @@ public:
     /// `elevate` goes before the injector's command, as in {"pkexec"}.
     static std::unique_ptr<CaptureSession> attach(pid_t pid, const CaptureOptions& options,
                                                   const std::vector<std::string>& elevate = {});
+    static std::unique_ptr<CaptureSession> attach(const ProcessInfo& process, const CaptureOptions& options, const std::vector<std::string>& elevate = {});
     /// Records one of the command's processes.
     static std::unique_ptr<CaptureSession> launch(const Command& command, const CaptureOptions& options);
     /// Goes on with a capture that has begun.
@@ -46,6 +50,9 @@ public:
     RecordingPtr recording() const;
     void requestDetach() { thread_.request_stop(); }
 
+    std::string filePath() const;
+    /// Only once the session is finished.
+    void moveFile(const std::string& path);
     std::size_t fileBytes() const;
     /// Why the file does not hold the whole recording, or nothing.
     std::string fileProblem() const;

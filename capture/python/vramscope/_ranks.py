@@ -1,4 +1,4 @@
-"""Which rank this process is, and whether it was chosen. capture/host has the same rules."""
+"""Which rank this process is, and whether it was chosen. capture/protocol/rank_variables.h has the same rules."""
 
 import os
 import sys
@@ -23,10 +23,21 @@ def rank_and_world_size() -> tuple[int, int | None]:
     distributed = sys.modules.get("torch.distributed")
     if distributed is not None and distributed.is_available() and distributed.is_initialized():
         return distributed.get_rank(), distributed.get_world_size()
-    for rank_name, size_name in _VARIABLES.items():
-        if (rank := _number_in(os.environ.get(rank_name, ""))) is not None:
-            return rank, _number_in(os.environ.get(size_name, ""))
-    return 0, 1
+    return _from_environment()
+
+
+def _from_environment() -> tuple[int, int | None]:
+    def number(name: str) -> int | None:
+        return _number_in(os.environ.get(name, ""))
+
+    rank_name = next((name for name in _VARIABLES if number(name) is not None), None)
+    rank, size = (number(rank_name) or 0, number(_VARIABLES[rank_name])) if rank_name else (0, 1)
+    # Lightning starts several ranks inside one task of the scheduler, and gives each only a local rank.
+    local_rank, world_size = number("LOCAL_RANK"), number("WORLD_SIZE") or 1
+    is_on_first_node = not (rank or number("NODE_RANK") or number("GROUP_RANK"))
+    if rank_name != "RANK" and local_rank is not None and world_size not in (1, size) and is_on_first_node:
+        return local_rank, world_size
+    return rank, size
 
 
 class RankChoice:

@@ -180,7 +180,7 @@ private:
 std::vector<Finding> findSlowness(const Recording& recording) {
     const bool isTimed =
         recording.metadata.hasTime && (recording.operatorCount() > 0 || !recording.gpuWork.empty());
-    return isTimed && !recording.metadata.isOfSeveralRanks() && !recording.hasTooMuchGpuWork()
+    return isTimed && !recording.metadata.isOfSeveralRanks() && !recording.hasTooMuchGpuWork() && !recording.metadata.lacksSomeKernels()
                ? SlownessFinder(recording).run()
                : std::vector<Finding>();
 }

@@ -82,7 +82,7 @@ std::vector<int> busyDevices(const Recording& recording) {
 
 std::optional<int> gpuFor(const Recording& recording, std::optional<int> wanted) {
     const std::vector<int> devices = busyDevices(recording);
-    if (devices.empty()) return std::nullopt;
+    if (devices.empty() || recording.metadata.lacksSomeKernels()) return std::nullopt;
     return std::find(devices.begin(), devices.end(), wanted) != devices.end() ? wanted : devices.front();
 }
 

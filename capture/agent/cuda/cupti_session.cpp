@@ -1,0 +1,220 @@
+#include "capture/agent/cuda/cupti_session.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "capture/agent/cuda/cupti_buffers.h"
+#include "capture/agent/python/places.h"
+#include "capture/agent/runtime/emitter.h"
+
+namespace vramscope::agent::cupti_session {
+namespace {
+
+using protocol::Signal;
+
+constexpr std::uint32_t kCuda12Point6 = 24, kCuda13Point1Update1 = 130'101;
+constexpr CUpti_CallbackId kCallIds = 2048;
+constexpr const char* kTaken = "another profiler, such as Nsight, holds CUPTI in this job, and only one can";
+
+enum class Role : std::uint8_t { None, Launch, GraphLaunch, BeginCapture, EndCapture, Synchronize };
+std::array<std::array<Role, kCallIds>, 2> roles{};
+
+struct Session {
+    CUpti_SubscriberHandle subscriber = nullptr;
+    bool hasBuffers = false;
+    std::vector<CUpti_ActivityKind> kinds;
+    // What we have changed, as it was before.
+    std::optional<std::uint8_t> isPinned;
+    std::optional<std::size_t> poolLimit;
+    std::optional<CUpti_ActivityThreadIdType> threadIdType;
+};
+Session& session = *new Session;
+bool hasRun = false;
+
+enum class Finalizing { No, Wanted, Running, Done };
+std::atomic<Finalizing> finalizing = Finalizing::No;
+std::atomic<int> graphCaptures = 0;
+
+Role roleOf(std::string_view call) {
+    const auto has = [call](const char* word) { return call.find(word) != std::string_view::npos; };
+    if (startsGpuWork(call)) return launchesGraph(call) ? Role::GraphLaunch : Role::Launch;
+    if (!call.starts_with("cuda")) return Role::None;
+    if (has("StreamBeginCapture")) return Role::BeginCapture;
+    if (has("StreamEndCapture")) return Role::EndCapture;
+    return has("StreamSynchronize") || has("DeviceSynchronize") ? Role::Synchronize : Role::None;
+}
+
+void onLaunch(Role role, const CUpti_CallbackData& call) {
+    thread_local std::uint32_t last = 0; // A runtime call and the driver call inside it share an id.
+    if (std::exchange(last, call.correlationId) == call.correlationId) return;
+    // Every form of the call takes the graph first.
+    if (role == Role::GraphLaunch && call.functionParams != nullptr) {
+        withoutThrowing([&call] {
+            cupti_buffers::onGraphLaunch(*static_cast<const CUgraphExec*>(call.functionParams), call.correlationId);
+        });
+    }
+    withEventLog([&call](ThreadLog& log) { log.write(protocol::Launch{call.correlationId, Places::of(log).currentStack()}); });
+}
+
+/// cuptiFinalize synchronises the device, which would break a graph capture. A synchronisation that has just
+/// succeeded shows that this thread is in none, and the count speaks for the others.
+void onSuccess(Role role) {
+    if (role == Role::BeginCapture) ++graphCaptures;
+    if (role == Role::EndCapture && graphCaptures > 0) --graphCaptures;
+    Finalizing expected = Finalizing::Wanted;
+    if (role != Role::Synchronize || graphCaptures > 0 || !finalizing.compare_exchange_strong(expected, Finalizing::Running))
+        return;
+    cupti.finalize();
+    finalizing = Finalizing::Done;
+}
+
+void onCall(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+    if ((domain != CUPTI_CB_DOMAIN_RUNTIME_API && domain != CUPTI_CB_DOMAIN_DRIVER_API) || id >= kCallIds) return;
+    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    const Role role = roles[domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 0 : 1][id];
+    if (role == Role::Launch || role == Role::GraphLaunch) {
+        if (call.callbackSite == CUPTI_API_ENTER) onLaunch(role, call);
+    } else if (call.callbackSite == CUPTI_API_EXIT && call.functionReturnValue != nullptr &&
+               *static_cast<const int*>(call.functionReturnValue) == 0) {
+        onSuccess(role);
+    }
+}
+
+void watchCalls(std::initializer_list<Role> wanted) {
+    for (const CUpti_CallbackDomain domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
+        for (CUpti_CallbackId id = 1; id < kCallIds; ++id) {
+            Role& role = roles[domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 0 : 1][id];
+            role = roleOf(cupti.callName(domain, id));
+            if (std::ranges::find(wanted, role) != wanted.end()) cupti.enableCallback(1, session.subscriber, domain, id);
+        }
+    }
+}
+
+CUptiResult subscribe() {
+    const CUptiResult result = cupti.subscribe(&session.subscriber, onCall, nullptr);
+    if (result != CUPTI_SUCCESS) session.subscriber = nullptr;
+    return result;
+}
+
+template <class Value>
+CUptiResult setAttribute(CUpti_ActivityAttribute attribute, Value value, std::optional<Value>* before = nullptr) {
+    std::size_t size = sizeof value;
+    if (Value old{}; before != nullptr && cupti.getAttribute(attribute, &size, &old) == CUPTI_SUCCESS) *before = old;
+    size = sizeof value;
+    return cupti.setAttribute(attribute, &size, &value);
+}
+
+CUptiResult enable(CUpti_ActivityKind kind) {
+    const CUptiResult result = cupti.enableActivity(kind);
+    if (result == CUPTI_SUCCESS) session.kinds.push_back(kind);
+    return result;
+}
+
+std::string explain(CUptiResult result) {
+    return result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? kTaken : "CUPTI would not start (" + cupti.nameOf(result) + ")";
+}
+
+std::string enableKernels() {
+    // By default, CUPTI takes up to 800 MB of the device for timestamps. One buffer holds 100,000 kernels'.
+    constexpr std::size_t kMostTimestampBuffers = 16;
+    if (setAttribute<std::uint8_t>(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, 1, &session.isPinned) != CUPTI_SUCCESS)
+        return "CUPTI cannot keep its buffers in host memory on this GPU, and would take the job's device memory";
+    setAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, kMostTimestampBuffers, &session.poolLimit);
+
+    std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+    if (session.subscriber != nullptr) {
+        watchCalls({Role::Launch, Role::GraphLaunch, Role::BeginCapture, Role::EndCapture});
+    } else {
+        if (CUpti_ActivityThreadIdType type{}; cupti.getThreadIdType(&type) == CUPTI_SUCCESS) session.threadIdType = type;
+        cupti.setThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+        kinds.insert(kinds.begin(), {CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER});
+        emit(Signal{Signal::LaunchesComeLate});
+    }
+    for (const CUpti_ActivityKind kind : kinds) {
+        if (const CUptiResult result = enable(kind); result != CUPTI_SUCCESS) return explain(result);
+    }
+    emit(protocol::GpuProgress{protocol::now()});
+    emit(Signal{Signal::KernelsOn});
+    return {};
+}
+
+std::string tryToStart(Options options) {
+    // First, so that we leave another profiler's buffers alone.
+    CUptiResult result = subscribe();
+    const bool borrows = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED && options.followsKineto;
+    if (result != CUPTI_SUCCESS && !borrows) return explain(result);
+    const bool isFirst = !std::exchange(hasRun, true) && !options.followsKineto;
+    result = cupti_buffers::start({.launchesComeLate = borrows, .graphIdsAreWrong = !isFirst && cupti.version < kCuda13Point1Update1});
+    if (result != CUPTI_SUCCESS) return explain(result);
+    session.hasBuffers = true;
+    return options.withKernels ? enableKernels() : "";
+}
+
+/// False if it is under way still.
+bool callOffFinalizing() {
+    Finalizing expected = Finalizing::Wanted;
+    finalizing.compare_exchange_strong(expected, Finalizing::No);
+    for (int waited = 0; finalizing == Finalizing::Running && waited < 2000; ++waited) usleep(1000);
+    expected = Finalizing::Done;
+    if (finalizing.compare_exchange_strong(expected, Finalizing::No)) session.subscriber = nullptr;
+    return finalizing == Finalizing::No;
+}
+
+} // namespace
+
+bool isUsedByAnother() {
+    std::uint32_t count = 0;
+    return finalizing == Finalizing::No && cupti.getEnabledKinds != nullptr &&
+           cupti.getEnabledKinds(nullptr, nullptr, nullptr, &count) == CUPTI_SUCCESS && count > 0;
+}
+
+std::string start(Options options) {
+    stop();
+    if (finalizing != Finalizing::No) return "CUPTI is still shutting down after the last capture";
+    std::string problem = tryToStart(options);
+    if (!problem.empty()) stop();
+    return problem;
+}
+
+bool isOn() {
+    return session.hasBuffers;
+}
+
+void recordDriverMemory(bool on) {
+    if (!isOn() || on == (std::ranges::count(session.kinds, CUPTI_ACTIVITY_KIND_MEMORY2) != 0)) return;
+    on ? enable(CUPTI_ACTIVITY_KIND_MEMORY2) : cupti.disableActivity(CUPTI_ACTIVITY_KIND_MEMORY2);
+    if (!on) std::erase(session.kinds, CUPTI_ACTIVITY_KIND_MEMORY2);
+}
+
+void stop() {
+    if (!callOffFinalizing()) return;
+    for (const CUpti_ActivityKind kind : session.kinds) cupti.disableActivity(kind);
+    if (session.hasBuffers) {
+        cupti_buffers::flush(cupti_buffers::Flush::Finished); // So that finished work without times is counted.
+        cupti_buffers::flush(cupti_buffers::Flush::Last);
+    }
+    if (session.subscriber != nullptr) cupti.unsubscribe(session.subscriber);
+    if (session.isPinned) setAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, *session.isPinned);
+    if (session.poolLimit) setAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, *session.poolLimit);
+    if (session.threadIdType) cupti.setThreadIdType(*session.threadIdType);
+    session = {};
+}
+
+std::string finalizeSoon() {
+    if (!hasRun || finalizing != Finalizing::No) return {};
+    if (cupti.version < kCuda12Point6) return "before CUDA 12.6, that can crash a job that uses CUDA graphs";
+    if (isUsedByAnother() || subscribe() != CUPTI_SUCCESS) return "another profiler in the job holds it";
+    watchCalls({Role::BeginCapture, Role::EndCapture, Role::Synchronize});
+    finalizing = Finalizing::Wanted;
+    return {};
+}
+
+void abandon() {
+    cupti_buffers::abandon();
+    new (&session) Session; // Another thread may have been changing it.
+    finalizing = Finalizing::No;
+}
+
+} // namespace vramscope::agent::cupti_session

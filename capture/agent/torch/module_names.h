@@ -1,0 +1,22 @@
+// Names modules as named_modules() does, from the outermost module that contains them.
+//
+// A module that the host asks about is named at once, from the modules already known. Only a walk over the heap
+// can find a container that is never called, so one becomes due if such a newcomer is in no known module and
+// lives on. A loss that is made anew in each step causes none.
+#pragma once
+
+#include "capture/agent/torch/census.h"
+#include "capture/protocol/control.h"
+
+namespace vramscope::agent::module_names {
+
+/// Needs the GIL. False if the turn ended first.
+bool send(const Census& census, bool withAllFound);
+
+// Any thread may call these.
+void askAbout(const protocol::ModuleAddresses& addresses);
+std::optional<std::int64_t> walkDueAt();
+/// Until there is another newcomer.
+void postponeWalk();
+
+} // namespace vramscope::agent::module_names

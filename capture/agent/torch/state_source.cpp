@@ -1,0 +1,145 @@
+#include <utility>
+
+#include "capture/agent/python/api.h"
+#include "capture/agent/python/check.h"
+#include "capture/agent/runtime/emitter.h"
+#include "capture/agent/torch/cpu_memory_hooks.h"
+#include "capture/agent/torch/cuda_baseline.h"
+#include "capture/agent/torch/heap_scan.h"
+#include "capture/agent/torch/module_names.h"
+#include "capture/agent/torch/sources.h"
+#include "capture/agent/torch/tasks.h"
+
+namespace vramscope::agent {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace tasks;
+using protocol::Command;
+using python::Object;
+using python_worker::Tasks;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kLongestWaitAtAttach = 1500ms;
+constexpr auto kLongestWaitAtStep = 2000ms;
+constexpr auto kLongestWaitAtDetach = 700ms;
+
+std::atomic<bool> hasSentRank = false;
+
+void sendVersionAndRank() {
+    const std::string version = Object::imported("torch.version").attribute("__version__").text();
+    if (!version.empty()) emit(protocol::Fact{protocol::Fact::TorchVersion}, version);
+    const Object distributed = Object::imported("torch.distributed");
+    if (!distributed.attribute("is_initialized").call().isTrue()) return;
+    const auto rank = distributed.attribute("get_rank").call().integer();
+    const auto worldSize = distributed.attribute("get_world_size").call().integer();
+    if (!rank || !worldSize) return;
+    emit(protocol::Rank{*rank, *worldSize});
+    hasSentRank = true;
+}
+
+Tasks perform(Tasks wanted, Turn& turn) {
+    if ((wanted & python_worker::kLastTurn) != 0)
+        wanted |= kVersions | kCudaSettings | (module_names::walkDueAt() ? kWalkHeap | kNameModules : 0U);
+    if ((wanted & kCheckFrames) != 0) python_check::enableFrames();
+    if ((wanted & kVersions) != 0) sendVersionAndRank();
+    if ((wanted & kCudaBaseline) != 0) cuda_baseline::sendBlocks(turn);
+    if ((wanted & (kCudaBaseline | kCudaCounters)) != 0) cuda_baseline::sendRetryCounts(turn);
+    if ((wanted & (kCudaCounters | kCudaSettings)) != 0) cuda_baseline::sendSettings(turn, (wanted & kCudaSettings) != 0);
+    return heap_scan::scan(wanted, turn);
+}
+
+class StateSource final : public Source {
+public:
+    void poll(const Situation& situation) override {
+        if (!situation.torch) return;
+        if (!std::exchange(isOn_, true)) begin(situation);
+        if (const auto due = module_names::walkDueAt(); due && protocol::now() > *due) walkForNames();
+        // A worker that is killed, as vLLM's are, has no last turn in which to tell its rank.
+        if (hasSentRank || Clock::now() < nextRankQuestion_) return;
+        python_worker::request(kVersions);
+        rankPause_ = std::min<Clock::duration>(2 * rankPause_, 30s);
+        nextRankQuestion_ = Clock::now() + rankPause_;
+    }
+
+    void start(const Situation& situation) override {
+        if (!isOn_) return;
+        python_worker::hurry(kCheckFrames | kVersions | baselines(), kLongestWaitAtStep);
+        python_worker::request(names(situation));
+    }
+
+    /// If the heap was too large for a window's brief walk, the next window goes by a whole one made before it.
+    void pause(const Situation&) override {
+        if (Clock::now() < nextWalk_ || !heap_scan::wasCutShort()) return;
+        nextWalk_ = Clock::now() + 30s;
+        python_worker::request(kWalkHeap);
+    }
+
+    void obey(const Command& command, const Situation& situation) override {
+        if (command.verb == Command::Identify) python_worker::request(kVersions);
+        if (command.verb == Command::SendBaselines && !situation.isPaused()) python_worker::request(baselines());
+        if (command.verb != Command::NameModules) return;
+        module_names::askAbout(command.modules);
+        // The job may not live through a slow walk in its first step.
+        const Tasks first = std::exchange(isStarting_, false) ? python_worker::kHurry | kWalkHeap | kNameModules : 0U;
+        python_worker::request(kCheckFrames | kVersions | kNameNewcomers | first);
+    }
+
+    void stop(Ending ending) override {
+        if (ending == Ending::JobExits) return python_worker::stopForGood();
+        if (isOn_ && isLaunched_) python_worker::request(kCudaSettings);
+        bool isDone = python_worker::finish(kLongestWaitAtDetach);
+        if (isDone && module_names::walkDueAt()) {
+            walkForNames();
+            isDone = python_worker::finish(kLongestWaitAtDetach);
+        }
+        if (!isDone) {
+            notify(protocol::Notice::Heap, "The capture ended before the job's Python heap had been read, so older "
+                                           "CPU tensors and modules' names may be missing.");
+        }
+        python_worker::cancel();
+        *this = {};
+    }
+
+    void afterFork() override {
+        python_worker::abandon();
+        *this = {};
+    }
+
+private:
+    static Tasks baselines() { return kCudaBaseline | kWalkHeap | (cpu_memory_hooks::areInstalled() ? kCpuBaseline : 0U); }
+    static Tasks names(const Situation& situation) { return situation.level != protocol::Level::Memory ? kNameModules : 0U; }
+
+    static void walkForNames() {
+        module_names::postponeWalk();
+        python_worker::request(kWalkHeap | kNameModules);
+    }
+
+    void begin(const Situation& situation) {
+        isStarting_ = isLaunched_ = situation.isFromStart;
+        hasSentRank = false;
+        nextRankQuestion_ = Clock::now() + rankPause_;
+        module_names::postponeWalk();
+        if (!python_worker::start(perform)) return python_check::reportUnusable();
+        const bool describes = !situation.isFromStart && !situation.isPaused();
+        python_worker::request(kCheckFrames | kVersions | (describes ? baselines() | names(situation) : 0U));
+        if (situation.isFromStart) return;
+        python_worker::finish(kLongestWaitAtAttach);
+        if (!describes) python_worker::request(kWalkHeap);
+    }
+
+    bool isOn_ = false;
+    bool isLaunched_ = false;
+    bool isStarting_ = false; // It was launched, and its modules have not been named yet.
+    Clock::time_point nextRankQuestion_, nextWalk_;
+    Clock::duration rankPause_ = 250ms;
+};
+
+} // namespace
+
+Source& stateSource() {
+    static StateSource source;
+    return source;
+}
+
+} // namespace vramscope::agent

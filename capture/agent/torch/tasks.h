@@ -1,0 +1,20 @@
+// What the Python worker can be asked to find out about a PyTorch job.
+#pragma once
+
+#include "capture/agent/python/worker.h"
+
+namespace vramscope::agent::tasks {
+
+enum : python_worker::Tasks {
+    kCheckFrames = python_worker::kLastTurn << 1,
+    kVersions = kCheckFrames << 1, // And the rank.
+    kCudaBaseline = kCheckFrames << 2,
+    kCudaCounters = kCheckFrames << 3, // Retries, and the allocator's settings.
+    kCudaSettings = kCheckFrames << 4, // Even if that takes a snapshot.
+    kWalkHeap = kCheckFrames << 5,
+    kCpuBaseline = kCheckFrames << 6,   // From the latest walk.
+    kNameModules = kCheckFrames << 7,   // The same.
+    kNameNewcomers = kCheckFrames << 8, // Those that the host has asked about. It needs no walk.
+};
+
+} // namespace vramscope::agent::tasks
