@@ -15,7 +15,7 @@ namespace {
 
 // Before glibc 2.34, threads and dlopen had libraries of their own.
 constexpr std::array kGlibc{"libc.so", "libc-2", "libpthread", "libdl"};
-constexpr std::array kAlsoLocking{"ld-", "[vdso]", "libjemalloc", "libtcmalloc", "libmimalloc"};
+constexpr std::array kAlsoLocking{"ld-", "[vdso]", "[usertrap]", "libjemalloc", "libtcmalloc", "libmimalloc"};
 constexpr std::array kPython{"python", "libpython", "select.cpython"};
 
 template <std::size_t kSize>

@@ -6,9 +6,9 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
 #include <cstring>
 
@@ -19,7 +19,7 @@ namespace vramscope::injector {
 namespace {
 
 constexpr std::uint64_t kNoSystemCall = ~std::uint64_t{0};
-constexpr unsigned kSecondsForACall = 10;
+constexpr auto kPatience = std::chrono::seconds(10);
 
 void trace(__ptrace_request request, pid_t thread, std::uintptr_t address, const void* data) {
     if (ptrace(request, thread, address, data) == 0) return;
@@ -39,27 +39,15 @@ constexpr std::uint64_t bitOf(int signal) {
     return std::uint64_t{1} << (signal - 1);
 }
 
-/// Stops a thread that is still running after kSecondsForACall.
-class Watchdog {
-public:
-    explicit Watchdog(pid_t thread) {
-        watched = thread;
-        std::signal(SIGALRM, [](int) { ptrace(PTRACE_INTERRUPT, watched, 0, 0); });
-        alarm(kSecondsForACall);
-    }
-    ~Watchdog() { alarm(0); }
-    Watchdog(const Watchdog&) = delete;
-    Watchdog& operator=(const Watchdog&) = delete;
-
-    static bool hasFired() {
-        const unsigned left = alarm(0);
-        alarm(left);
-        return left == 0;
-    }
-
-private:
-    static inline volatile std::sig_atomic_t watched = 0;
-};
+/// Blocked, the signal that announces each stop can be awaited with a timeout.
+sigset_t holdBackStopSignal() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    std::signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, nullptr);
+    return signals;
+}
 
 } // namespace
 
@@ -89,31 +77,56 @@ Tracee::~Tracee() {
     ptrace(PTRACE_DETACH, thread_, 0, 0);
 }
 
-int Tracee::waitForStop() {
+std::optional<int> Tracee::waitBrieflyForStop() {
+    constexpr timespec kBriefly{0, 20'000'000};
+    static const sigset_t announcement = holdBackStopSignal();
     for (;;) {
         int status = 0;
         // Not by id, because a thread that calls exec takes the id of the process.
-        const pid_t thread = waitpid(-1, &status, __WALL);
+        const pid_t thread = waitpid(-1, &status, __WALL | WNOHANG);
         if (thread > 0 && WIFSTOPPED(status)) {
             thread_ = thread;
             return status;
         }
         if (thread < 0 || thread == thread_) throw ThreadEnded();
+        if (thread == 0 && sigtimedwait(&announcement, nullptr, &kBriefly) < 0) return std::nullopt;
     }
 }
 
-void Tracee::stop() {
-    // This fails only if the thread has ended or called exec, and then the wait says which.
+void Tracee::interrupt() const {
+    // This fails only if the thread has ended or called exec, and the next wait says which.
     if (ptrace(PTRACE_INTERRUPT, thread_, 0, 0) != 0) ptrace(PTRACE_INTERRUPT, image_.pid(), 0, 0);
-    int status = waitForStop();
-    while (!isEventStop(status)) {
-        // The job's own signal came first, and that stop may have used up our request.
-        trace(PTRACE_INTERRUPT, thread_, 0, nullptr);
-        resume(thread_, WSTOPSIG(status));
-        status = waitForStop();
+}
+
+void Tracee::stop() {
+    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    // We ask again and again, because a request can get lost in an exec or in the stop for a signal.
+    for (interrupt(); std::chrono::steady_clock::now() < deadline;) {
+        const auto status = waitBrieflyForStop();
+        if (status && isEventStop(*status)) {
+            if (WSTOPSIG(*status) == SIGTRAP) return;
+            throw Error("it is suspended. Resume it (`fg` or `kill -CONT`) and try again");
+        }
+        interrupt();
+        if (status) resume(thread_, WSTOPSIG(*status)); // The job's own signal.
     }
-    if (WSTOPSIG(status) != SIGTRAP)
-        throw Error("it is suspended. Resume it (`fg` or `kill -CONT`) and try again");
+    throw Error("it has been stuck in the kernel for 10 s. Try again");
+}
+
+void Tracee::runUntilFault() {
+    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    for (resume(thread_);;) {
+        const auto status = waitBrieflyForStop();
+        // The call may wait for a lock that this very thread holds, as with a malloc that we do not know.
+        const bool isLate = std::chrono::steady_clock::now() > deadline;
+        if (!status) {
+            if (isLate) interrupt();
+            continue;
+        }
+        if (WSTOPSIG(*status) == SIGSEGV) return;
+        if (isEventStop(*status) && isLate) throw Error("its C library stayed locked for 10 s. Try again");
+        resume(thread_, isEventStop(*status) ? 0 : WSTOPSIG(*status));
+    }
 }
 
 void Tracee::findSystemCall() {
@@ -205,15 +218,7 @@ std::uint64_t Tracee::call(std::uint64_t function, std::initializer_list<std::ui
     // It returns to address 0, and that fault is our signal that it is done.
     trace(PTRACE_POKEDATA, thread_, registers.rsp, nullptr);
     trace(PTRACE_SETREGS, thread_, 0, &registers);
-
-    // The call may wait for a lock that this very thread holds, as with a malloc that we do not know.
-    const Watchdog watchdog(thread_);
-    resume(thread_);
-    for (int status = waitForStop(); WSTOPSIG(status) != SIGSEGV; status = waitForStop()) {
-        if (isEventStop(status) && Watchdog::hasFired())
-            throw Error("its C library stayed locked for 10 s. Try again");
-        resume(thread_, isEventStop(status) ? 0 : WSTOPSIG(status));
-    }
+    runUntilFault();
     trace(PTRACE_GETREGS, thread_, 0, &registers);
     if (registers.rip != 0) throw Error("a call into its C library failed");
     return registers.rax;

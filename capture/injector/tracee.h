@@ -48,8 +48,10 @@ public:
     void write(std::uint64_t address, const void* data, std::size_t size) const;
 
 private:
+    std::optional<int> waitBrieflyForStop();
+    void interrupt() const;
     void stop();
-    int waitForStop();
+    void runUntilFault();
     void findSystemCall();
     void saveState();
     void restoreState();
