@@ -11,7 +11,7 @@ from driver.vramscope import Recording
 
 MEASURING_SECONDS = 0.7
 SETTLING_SECONDS = 0.3
-NOTICEABLY_SLOWER = 1.05
+NOTICEABLE_RATIO = 1.05
 FIRST_CUDA_TO_FINALIZE = (12, 6)
 
 
@@ -47,6 +47,8 @@ def slowdown(experiments: Experiments) -> str:
         f"a {plain_seconds * 1000:.2f} ms step of tiny operators on the {device} takes "
         f"{usual.captured:.2f}x under capture and {usual.detached:.2f}x after a detach"
     )
+    if min(usual.captured, usual.detached) < 1 / NOTICEABLE_RATIO:
+        message += " (faster than before, so the machine's load has changed and these say little)"
     if not lab.gpu_name:
         return message
     if tuple(int(part) for part in str(lab.versions["cuda"]).split(".")[:2]) >= FIRST_CUDA_TO_FINALIZE:
@@ -58,7 +60,7 @@ def slowdown(experiments: Experiments) -> str:
         message += f", or {finalized.detached:.2f}x with --finalize-cupti"
         # Such as that CUPTI could not be shut down.
         message += "".join(f" ({note})" for note in finalized.notes if note not in usual.notes)
-    if usual.detached > NOTICEABLY_SLOWER:
+    if usual.detached > NOTICEABLE_RATIO:
         message += "; `vramscope attach --finalize-cupti` (CUDA 12.6 or later) shuts CUPTI down at the detach"
     return message
 

@@ -84,8 +84,9 @@ class Trace:
         launches = {event["args"].get("correlation"): event for event in calls}
         gpu_work = []
         for event in self._of("kernel", "gpu_memcpy", "gpu_memset"):
-            operator = operators.get(event["args"].get("External id", 0))
             launch = launches.get(event["args"].get("correlation", 0))
+            # Older Kineto gives a kernel a meaningless id if its record comes before its launch's.
+            operator = operators.get((launch or event)["args"].get("External id", 0))
             if start <= (operator or launch or event)["ts"] <= end:  # The first two need no GPU clock.
                 gpu_work.append(gpu_work_of(event, operator))
         inside = [event for event in self._of("cpu_op", "cpu_instant_event") if start <= event["ts"] <= end]
