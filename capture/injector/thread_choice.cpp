@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "capture/injector/gvisor.h"
 #include "capture/injector/interrupted_call.h"
 #include "capture/injector/short_transfer.h"
 #include "capture/injector/thread_status.h"
@@ -29,6 +30,9 @@ std::vector<ThreadStatus> candidates(const TargetImage& image, bool isChoosy) {
         const bool isOurs = thread.name.starts_with("vramscope") && thread.name != jobName;
         if (isOurs || thread.hasEnded() || thread.isUninterruptible()) continue;
         if (call && mayAwaitLibcLock(*call, image)) continue;
+        // gVisor warns that its patched system calls do not go well with ptrace. Running threads have
+        // suffered.
+        if (isChoosy && thread.isRunning() && isUnderGvisor()) continue;
         (call && isDelicate(*call, pid) ? delicate : plain).push_back(std::move(thread));
     }
     // The agent inherits the thread's priority and cores, and the main thread's are the job's own. But while
@@ -62,8 +66,8 @@ std::unique_ptr<Tracee> stopIfSafe(const ThreadStatus& thread, const TargetImage
 
 std::unique_ptr<Tracee> borrowThread(const TargetImage& image) {
     const auto start = std::chrono::steady_clock::now();
-    for (auto waited = start - start; waited < kPatience; waited = std::chrono::steady_clock::now() - start) {
-        const bool isChoosy = waited < kChoosyTime;
+    for (auto now = start; now < start + kPatience; now = std::chrono::steady_clock::now()) {
+        const bool isChoosy = now < start + kChoosyTime;
         for (const ThreadStatus& thread : candidates(image, isChoosy)) {
             try {
                 if (auto tracee = stopIfSafe(thread, image, isChoosy)) return tracee;

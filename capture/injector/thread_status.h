@@ -14,6 +14,7 @@ namespace vramscope::injector {
 struct ThreadStatus {
     ThreadStatus(pid_t process, pid_t thread);
 
+    bool isRunning() const { return state == 'R'; }
     bool hasEnded() const { return state == 'Z' || state == 'X'; }
     /// Such a thread would not stop until its disk, driver or vfork child lets it.
     bool isUninterruptible() const { return state == 'D'; }

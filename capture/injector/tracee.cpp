@@ -71,9 +71,12 @@ Tracee::Tracee(pid_t thread, const TargetImage& image) : thread_(thread), image_
 }
 
 Tracee::~Tracee() {
-    if (!vectorState_.empty()) restoreState();
-    if (systemCall_ && isUnderGvisor()) restartByHand();
-    ptrace(PTRACE_SETREGS, thread_, 0, &registers_);
+    if (hasMadeCalls()) restoreState();
+    // Under gVisor, even setting a running thread's registers to the same values has crashed jobs.
+    if (hasMadeCalls() || hasNewSystemCall_) {
+        if (systemCall_ && isUnderGvisor()) restartByHand();
+        ptrace(PTRACE_SETREGS, thread_, 0, &registers_);
+    }
     ptrace(PTRACE_DETACH, thread_, 0, 0);
 }
 
@@ -150,6 +153,7 @@ void Tracee::resumeWith(const SystemCall& call) {
     r.rax = static_cast<std::uint64_t>(kRestartUnlessHandlerRuns);
     r.rip = call.returnAddress;
     systemCall_ = call;
+    hasNewSystemCall_ = true;
 }
 
 // gVisor restarts a call only while a flag is set that our own calls clear. The job would see the restart
@@ -205,7 +209,7 @@ std::uint64_t Tracee::call(std::uint64_t function, std::initializer_list<std::ui
                            std::uint64_t stackTop) {
     constexpr std::uint64_t kRedZone = 128;
     constexpr std::uint64_t kDirectionFlag = 0x400;
-    if (vectorState_.empty()) saveState();
+    if (!hasMadeCalls()) saveState();
     user_regs_struct registers = registers_;
     const std::array slots{&registers.rdi, &registers.rsi, &registers.rdx,
                            &registers.rcx, &registers.r8,  &registers.r9};

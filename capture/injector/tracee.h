@@ -53,6 +53,7 @@ private:
     void stop();
     void runUntilFault();
     void findSystemCall();
+    bool hasMadeCalls() const { return !vectorState_.empty(); }
     void saveState();
     void restoreState();
     void restartByHand();
@@ -61,8 +62,9 @@ private:
     const TargetImage& image_;
     user_regs_struct registers_{};
     std::optional<SystemCall> systemCall_;
+    bool hasNewSystemCall_ = false;
     std::uint64_t signalMask_ = 0;
-    std::vector<char> vectorState_; // Empty until the first call.
+    std::vector<char> vectorState_;
     std::uint64_t errnoAddress_ = 0;
     int errnoValue_ = 0;
 };

@@ -1,4 +1,4 @@
-"""`restless_job.py CASE` says "ready", and forks or execs until its input ends. It exits with 7 if all is well."""
+"""`restless_job.py CASE` says "ready", and forks or execs until its input ends. Unharmed, it exits with 7."""
 
 import os
 import select
