@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 /// For so long, only a thread that gives no cause for doubt will do.
 constexpr auto kChoosyTime = 100ms;
-constexpr auto kPatience = 10s;
+constexpr auto kSearchTime = 10s;
 
 /// The threads that are worth stopping, best first.
 std::vector<ThreadStatus> candidates(const TargetImage& image, bool isChoosy) {
@@ -66,7 +66,7 @@ std::unique_ptr<Tracee> stopIfSafe(const ThreadStatus& thread, const TargetImage
 
 std::unique_ptr<Tracee> borrowThread(const TargetImage& image) {
     const auto start = std::chrono::steady_clock::now();
-    for (auto now = start; now < start + kPatience; now = std::chrono::steady_clock::now()) {
+    for (auto now = start; now < start + kSearchTime; now = std::chrono::steady_clock::now()) {
         const bool isChoosy = now < start + kChoosyTime;
         for (const ThreadStatus& thread : candidates(image, isChoosy)) {
             try {
