@@ -17,7 +17,8 @@ using protocol::Signal;
 
 constexpr auto kHeartbeatPeriod = 100ms;
 
-/// In the order in which they start. The recording begins just before the last, with the state at attach known.
+/// In the order in which they start. The recording begins just before the last, with the state at attach
+/// known.
 std::array<Source*, 4> sources() {
     return {&memorySource(), &stateSource(), &kernelSource(), &operatorSource()};
 }
@@ -73,7 +74,8 @@ void Capture::switchTo(protocol::Sources wanted) {
     if (wasPaused && !situation_.isPaused()) emit(Signal{Signal::Resumed});
     isPaused = situation_.isPaused();
     for (Source* source : sources()) {
-        if (wasPaused != situation_.isPaused()) wasPaused ? source->start(situation_) : source->pause(situation_);
+        if (wasPaused != situation_.isPaused())
+            wasPaused ? source->start(situation_) : source->pause(situation_);
     }
     kernelSource().poll(situation_);
 }

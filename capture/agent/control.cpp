@@ -41,7 +41,9 @@ std::string_view variable(const char* name) {
 // The variables are read now, since a thread that reads them while the job sets one can crash.
 Control::Control(const Origin& origin)
     : launcher_(origin.launcher),
-      hello_{.pid = getpid(), .isForked = origin.isForked ? 1U : 0U, .ranks = protocol::readRankVariables(variable)},
+      hello_{.pid = getpid(),
+             .isForked = origin.isForked ? 1U : 0U,
+             .ranks = protocol::readRankVariables(variable)},
       inheritedTorch_(origin.isForked && hasTorch()) {}
 
 void Control::start(const Origin& origin) {
@@ -97,7 +99,8 @@ bool Control::isWorthWatching() {
 }
 
 void Control::callLauncher(bool isDriverStarting) {
-    greet(protocol::connectTo(std::exchange(launcher_, {})), {.isFromStart = !inheritedTorch_, .isDriverStarting = isDriverStarting});
+    greet(protocol::connectTo(std::exchange(launcher_, {})),
+          {.isFromStart = !inheritedTorch_, .isDriverStarting = isDriverStarting});
     hasCalledLauncher_ = true;
 }
 
@@ -114,9 +117,9 @@ void Control::greet(int socket, Situation situation) {
     bool isAccepted = protocol::peerIsUsOrRoot(socket);
     if (isAccepted) hello_.state = stateNow();
     isAccepted = isAccepted && protocol::sendMessage(socket, hello_) && hello_.state == Hello::Free &&
-                 poll(&reply, 1, kHandshakeMilliseconds) == 1 && protocol::receiveMessage(socket, start, &ring) &&
-                 start.verb == Command::Start && !isExiting_ &&
-                 openChannel(ring, start.ringWords, start.level != protocol::Level::Memory);
+                 poll(&reply, 1, kHandshakeMilliseconds) == 1 &&
+                 protocol::receiveMessage(socket, start, &ring) && start.verb == Command::Start &&
+                 !isExiting_ && openChannel(ring, start.ringWords, start.level != protocol::Level::Memory);
     if (ring >= 0) close(ring);
     if (!isAccepted) {
         close(socket);
@@ -133,7 +136,8 @@ void Control::greet(int socket, Situation situation) {
 
 void Control::obeyViewer() {
     Command command;
-    if (!protocol::receiveMessage(viewer_.get(), command) || command.verb == Command::Stop) return detach(Ending::Detach);
+    if (!protocol::receiveMessage(viewer_.get(), command) || command.verb == Command::Stop)
+        return detach(Ending::Detach);
     if (command.verb == Command::StopAndFinalize) return detach(Ending::DetachAndFinalize);
     if (command.verb == Command::RecordSteps) return step_clock::recordOnDemand(command.plan.onDemand);
     if (capture_) capture_->obey(command);

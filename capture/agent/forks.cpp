@@ -34,10 +34,12 @@ bool isForHelper() {
     return false;
 }
 
-/// Called by the child's interpreter, once that has repaired itself. Until then, no thread of ours may use it.
+/// Called by the child's interpreter, once that has repaired itself. Until then, no thread of ours may use
+/// it.
 void followChild(std::uintptr_t) {
     withoutThrowing([] {
-        // What a trainer forks is a helper, and CUDA cannot be used in the child of a process that has used it.
+        // What a trainer forks is a helper, and CUDA cannot be used in the child of a process that has used
+        // it.
         if (operator_hooks::jobHasStepped() || cuda_driver::wasSeenRunning()) return;
         if (const python::CollectorPause pause; isForHelper()) return;
         followed = getpid();
@@ -54,7 +56,9 @@ void beforeFork() {
     if (!launcherName->empty() && python::holdsGil() && !std::exchange(isRegistered, true)) {
         withoutThrowing([] {
             const python::CollectorPause pause;
-            Object::imported("posix").attribute("register_at_fork").callWithKeyword("after_in_child", Object::callback(followChild, 0));
+            Object::imported("posix")
+                .attribute("register_at_fork")
+                .callWithKeyword("after_in_child", Object::callback(followChild, 0));
         });
     }
     forkGuard().lock();
@@ -71,7 +75,8 @@ bool watch(const std::string& launcher, void (*onExit)(int)) {
     if (launcherName != nullptr) return true;
     launcherName = new std::string(launcher);
     exitHandler = onExit;
-    return pthread_atfork(beforeFork, [] { forkGuard().unlock(); }, inChild) == 0;
+    return pthread_atfork(
+               beforeFork, [] { forkGuard().unlock(); }, inChild) == 0;
 }
 
 } // namespace vramscope::agent::forks

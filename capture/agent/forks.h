@@ -1,5 +1,5 @@
-// What happens to the agent when the job forks. A child never goes on with its parent's capture. In a launched job,
-// one that may be a worker calls the launcher for a capture of its own.
+// What happens to the agent when the job forks. A child never goes on with its parent's capture. In a
+// launched job, one that may be a worker calls the launcher for a capture of its own.
 #pragma once
 
 #include <string>

@@ -41,10 +41,10 @@ struct Command {
         NameModules,
         SendBaselines,
         Stop,
-        Identify,    // Send a Rank.
-        RecordSteps, // Those of `plan.onDemand`.
-        StopKernels, // Every window's kernels have arrived.
-        FlushKernels, // Even those that share a buffer with unfinished work.
+        Identify,        // Send a Rank.
+        RecordSteps,     // Those of `plan.onDemand`.
+        StopKernels,     // Every window's kernels have arrived.
+        FlushKernels,    // Even those that share a buffer with unfinished work.
         StopAndFinalize, // Also shut CUPTI down.
     };
     Verb verb = Start;

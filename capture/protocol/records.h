@@ -130,9 +130,9 @@ struct Signal {
         CudaStartsHere,  // The CUDA allocator is tracked from its creation.
         Resumed,         // Events were left out until now. Baselines follow.
         InterpreterExits,
-        ExitsWell, // With status 0.
-        JobFailed, // Says the Python package, on an exception.
-        LaunchesComeLate, // As PastLaunch, because torch.profiler has kept CUPTI's callbacks.
+        ExitsWell,         // With status 0.
+        JobFailed,         // Says the Python package, on an exception.
+        LaunchesComeLate,  // As PastLaunch, because torch.profiler has kept CUPTI's callbacks.
         CudaBlocksUnknown, // From here on, only the allocator's totals can be trusted.
     } what;
 };

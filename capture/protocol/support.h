@@ -25,15 +25,17 @@ inline bool isCuptiOfCuda11(std::string_view path) {
 }
 
 inline constexpr const char* kCuptiAdvice =
-    "Install NVIDIA's wheel in the job's environment (nvidia-cuda-cupti for CUDA 13, nvidia-cuda-cupti-cu12 for "
+    "Install NVIDIA's wheel in the job's environment (nvidia-cuda-cupti for CUDA 13, nvidia-cuda-cupti-cu12 "
+    "for "
     "12), and attach again";
 
-/// Where to look for CUPTI, best first, in a job that has loaded `libraries`. `driverMajor` is the newest CUDA
-/// that the driver supports. A name with no folder is for the loader to find.
+/// Where to look for CUPTI, best first, in a job that has loaded `libraries`. `driverMajor` is the newest
+/// CUDA that the driver supports. A name with no folder is for the loader to find.
 inline std::vector<std::string> cuptiPlaces(const std::vector<std::string>& libraries, bool isPython,
                                             int driverMajor) {
     std::vector<std::string> places, folders, files{"libcupti.so.12"};
-    if (driverMajor >= 13) files.insert(files.begin(), "libcupti.so.13"); // It will not start on an older one.
+    if (driverMajor >= 13)
+        files.insert(files.begin(), "libcupti.so.13"); // It will not start on an older one.
     for (const std::string& path : libraries) {
         if (const std::size_t at = path.rfind("/libcudart.so."); at != std::string::npos) {
             files = {"libcupti.so." + path.substr(path.rfind(".so.") + 4, 2)};
@@ -51,7 +53,8 @@ inline std::vector<std::string> cuptiPlaces(const std::vector<std::string>& libr
         }
     }
     // A Python job may yet import PyTorch, which would then be handed the system's copy in place of its own.
-    if (!isPython) folders.insert(folders.end(), {"", "/usr/local/cuda/extras/CUPTI/lib64/", "/usr/local/cuda/lib64/"});
+    if (!isPython)
+        folders.insert(folders.end(), {"", "/usr/local/cuda/extras/CUPTI/lib64/", "/usr/local/cuda/lib64/"});
     for (const std::string& file : files) {
         for (const std::string& folder : folders) places.push_back(folder + file);
     }

@@ -38,8 +38,8 @@ std::string whyNoStacks(const Recording& recording) {
 
 std::string whyNoKernels(const Recording& recording) {
     for (const char* topic : {notice::kKernels, notice::kKernelGaps}) {
- if (std::string why = recording.noticeOn(topic); !why.empty()) return why;
-}
+        if (std::string why = recording.noticeOn(topic); !why.empty()) return why;
+    }
     return recording.metadata.isImported()
                ? "This file has no kernels. A torch.profiler trace with CUDA activity has them."
                : "No kernels have been recorded.";

@@ -18,11 +18,13 @@ namespace {
 bool hasName(int fd, const std::string& path) {
     struct stat opened {};
     struct stat named {};
-    return fstat(fd, &opened) == 0 && stat(path.c_str(), &named) == 0 && opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+    return fstat(fd, &opened) == 0 && stat(path.c_str(), &named) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
 }
 
 std::string numbered(const std::filesystem::path& path, int number) {
-    return path.parent_path() / (path.stem().string() + "_" + std::to_string(number) + path.extension().string());
+    return path.parent_path() /
+           (path.stem().string() + "_" + std::to_string(number) + path.extension().string());
 }
 
 } // namespace
@@ -31,7 +33,8 @@ UniqueFd::~UniqueFd() {
     if (fd_ >= 0) close(fd_);
 }
 
-OutputFile::OutputFile(std::string path, std::optional<Time> sparesSince) : path_(std::move(path)), sparesSince_(sparesSince) {
+OutputFile::OutputFile(std::string path, std::optional<Time> sparesSince)
+    : path_(std::move(path)), sparesSince_(sparesSince) {
     struct stat existing {};
     const bool exists = stat(path_.c_str(), &existing) == 0;
     if (path_ == kStandardOutput && exists && S_ISSOCK(existing.st_mode)) { // Which cannot be opened again.
@@ -65,7 +68,8 @@ OutputFile::OutputFile(OutputFile&& other) noexcept
       target_(std::move(other.target_)),
       temporary_(std::exchange(other.temporary_, {})),
       fd_(std::move(other.fd_)),
-      size_(other.size_), sparesSince_(other.sparesSince_) {}
+      size_(other.size_),
+      sparesSince_(other.sparesSince_) {}
 
 OutputFile::~OutputFile() {
     if (!temporary_.empty()) unlink(temporary_.c_str());
@@ -88,8 +92,9 @@ UniqueFd OutputFile::reader() const {
 bool OutputFile::renameUnlessSpared(const std::string& from, const std::string& to) const {
     if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
     const UniqueFd other(sparesSince_ ? open(to.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC) : -1);
-    if (struct stat status {}; other && fstat(other.get(), &status) == 0) {
-        const Time changed(std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec));
+    if (struct stat status{}; other && fstat(other.get(), &status) == 0) {
+        const Time changed(std::chrono::seconds(status.st_mtim.tv_sec) +
+                           std::chrono::nanoseconds(status.st_mtim.tv_nsec));
         // We keep the lock until we have replaced the file, so that no other writer does the same.
         const bool isOpen = flock(other.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
         if (isOpen || changed >= sparesSince_ || !hasName(other.get(), to)) return false;
@@ -100,7 +105,8 @@ bool OutputFile::renameUnlessSpared(const std::string& from, const std::string& 
 
 void OutputFile::takeName(const std::string& from, std::string path, std::string target) {
     const std::string wanted = path;
-    for (int number = 2; !renameUnlessSpared(from, target); ++number) target = path = numbered(wanted, number);
+    for (int number = 2; !renameUnlessSpared(from, target); ++number)
+        target = path = numbered(wanted, number);
     path_ = std::move(path);
     target_ = std::move(target);
 }

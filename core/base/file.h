@@ -50,7 +50,8 @@ public:
     void publish();
     /// Gives a published file another name.
     void moveTo(const std::string& path);
-    /// Whether a published file still has its name, which a removed folder or another writer can take from it.
+    /// Whether a published file still has its name, which a removed folder or another writer can take from
+    /// it.
     bool isInPlace() const;
 
 private:

@@ -140,7 +140,9 @@ void MemoryLedger::endBaseline(Timestamp time, bool isExact) {
     if (isExact) reserved_ = 0;
     for (std::size_t index = 0; index < baseline_.size(); ++index) {
         const MemoryEvent& item = baseline_[index];
-        if (const auto stale = staleItems_.find(item.address); stale != staleItems_.end() && index < stale->second) continue;
+        if (const auto stale = staleItems_.find(item.address);
+            stale != staleItems_.end() && index < stale->second)
+            continue;
         Block block{item.size, item.requested, item.stream, {}, item.stack};
         if (item.action == MemoryAction::ExistingSegment || item.action == MemoryAction::ExistingMapping) {
             segments_.apply(item);

@@ -85,7 +85,8 @@ private:
     std::optional<Timestamp> baselinePoint_;
     std::vector<MemoryEvent> baseline_;
     std::vector<MemoryEvent> heldBack_;
-    // A baseline with no point is made while the job runs. For each address freed meanwhile, the items before that.
+    // A baseline with no point is made while the job runs. For each address freed meanwhile, the items before
+    // that.
     HashMap<std::uint64_t, std::size_t> staleItems_;
 };
 

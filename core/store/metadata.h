@@ -79,7 +79,8 @@ struct Metadata {
     bool isImported() const { return sourceFormat != kNativeFormat; }
     /// The GPU may have worked where the recording shows nothing, so its idle time cannot be judged.
     bool lacksSomeKernels() const {
-        return hasKernels && !isImported() && (notices.contains(notice::kKernels) || notices.contains(notice::kKernelGaps));
+        return hasKernels && !isImported() &&
+               (notices.contains(notice::kKernels) || notices.contains(notice::kKernelGaps));
     }
     bool isOfSeveralRanks() const { return notices.contains(notice::kRanks); }
     bool operator==(const Metadata&) const = default;

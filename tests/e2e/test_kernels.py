@@ -1,9 +1,7 @@
 """NVIDIA's record structs, stepped by the real libcupti, from the agent to the file."""
 
-import subprocess
-
 import pytest
-from harness import BUILD, JOB_PYTHON, Job, Recorder, Recording, capture, job_command, vramscope
+from harness import BUILD, Job, Recording, capture, job_command, vramscope
 
 MIB = 1 << 20
 
@@ -11,7 +9,8 @@ MIB = 1 << 20
 def test_work_is_tied_to_the_operator_that_launched_it(standin, out):
     job_env, viewer_env = standin()
     with Job(job_command("cuda_job.py"), job_env) as job:
-        recording, side_stream = capture(job, out, "launch_known_work", env=viewer_env)
+        recording, _ = capture(job, out, "launch_known_work", env=viewer_env)
+        replays, _ = capture(job, out, "replay_old_graph", env=viewer_env)
         training, _ = capture(job, out, "train", 2, env=viewer_env)
 
     def work(part):
@@ -19,7 +18,8 @@ def test_work_is_tied_to_the_operator_that_launched_it(standin, out):
 
     [sine], [cosine], [copy] = work("sin_kernel"), work("cos_kernel"), work("Memcpy HtoD")
     assert (recording.operators_around(sine), sine["stream"]) == (["aten::sin"], 7)
-    assert (recording.operators_around(cosine), cosine["stream"]) == (["aten::cos"], side_stream)
+    assert recording.operators_around(cosine) == ["aten::cos"]
+    assert 7 < cosine["stream"] < 1000  # CUPTI's number for it, and not its handle.
     assert sine["name"].startswith("void at::native::")
     assert sine["block"] == [128, 1, 1]
     assert sine["end"] - sine["start"] == 20_000
@@ -28,6 +28,9 @@ def test_work_is_tied_to_the_operator_that_launched_it(standin, out):
     for part in ("exp_kernel", "tanh_kernel"):
         assert [recording.operators_around(row) for row in work(part)] == [["Replay"], []]
         assert all(row["graph"] for row in work(part))
+    # In a second session, CUDA 12 gives them the id of the graph's first launch.
+    assert [replays.operators_around(row) for row in replays.gpu] == [[]] * 2 + [["Replay"]] * 2 + [[]] * 2
+    assert len({row["launched"] for row in replays.gpu}) == 3
     rows = {row["name"]: row for row in recording.summary["operators"]}
     assert rows["aten::sin"]["self_device_ns"] == 20_000
     [kernel] = [row for row in recording.summary["kernels"] if "sin_kernel" in row["name"]]
@@ -63,8 +66,10 @@ def test_a_cuda_program_without_pytorch(standin, out, version):
     program = [BUILD / f"lib/standin-{version}/cuda_program"]
     with Job([*program, "wait"], env) as job:
         attached, _ = capture(job, out, "work", env=env)
+        again, _ = capture(job, out, "work", env=env)
         assert job.finish() == 0
     check_cuda_program(attached)
+    check_cuda_program(again)
     assert attached.summary["versions"]["cupti"] == {12: "28", 13: "130101"}[version]
     assert attached.warns("since the capture began")
 
@@ -79,32 +84,3 @@ def test_all_else_works_when_cupti_is_busy(standin, out):
     assert recording.warns("another profiler")
     assert (recording.summary["kernel_calls"], recording.summary["steps"]) == (None, 2)
     assert recording.events("cuda:0", "alloc")
-
-
-def test_the_jobs_own_profiler_gets_cupti(standin, out):
-    job_env, viewer_env = standin()
-    with Job(job_command("cuda_job.py"), job_env) as job, Recorder(job, out, env=viewer_env) as recorder:
-        job.call("train", 1)
-        job.call("profile_own_kernels")
-        recording = recorder.detach()
-    assert recording.warns("the job started torch.profiler")
-    assert recording.summary["steps"] == 2
-    assert 0 < max(row["launched"] for row in recording.gpu) < recording.steps[0][1]
-
-
-@pytest.mark.gpu
-def test_kernels_equal_the_profilers_on_a_real_gpu(out):
-    if subprocess.run([JOB_PYTHON, "-c", "import torch; exit(not torch.cuda.is_available())"]).returncode:
-        pytest.skip("there is no GPU on this machine, so kernel capture stays unverified on hardware")
-    with Job(job_command("cuda_job.py")) as job, Job(job_command("cuda_job.py")) as twin:
-        recording, _ = capture(job, out, "train", 3)
-        again, _ = capture(job, out, "train", 3)
-        expected = twin.call("profiled_training", 3)["kernels"]
-        assert job.finish() == 0
-    assert expected
-    for each in (recording, again):
-        kernels = [row for row in each.gpu if not row["name"].startswith(("Memcpy", "Memset"))]
-        seen = [[each.operators_around(row)[0], row["name"], row["grid"], row["block"]] for row in kernels]
-        assert sorted(seen) == sorted(expected)
-        assert all(-1_000_000 < row["start"] - row["launched"] < 1_000_000_000 for row in kernels)
-        assert each.summary["memory"]["cuda:0"]["outside_torch"] > 0

@@ -7,7 +7,7 @@ endif()
 
 foreach(version 12 13)
     set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/standin-${version})
-    add_library(standin_${version} SHARED cupti.cpp driver.cpp machine.cpp no_ops.cpp nvml.cpp runtime_memory.cpp runtime_work.cpp)
+    add_library(standin_${version} SHARED activity.cpp cupti.cpp driver.cpp machine.cpp no_ops.cpp nvml.cpp runtime_memory.cpp runtime_work.cpp)
     set_target_properties(standin_${version} PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${folder})
     target_link_libraries(standin_${version} PRIVATE vramscope_job_options ${CMAKE_DL_LIBS})
     if(version EQUAL 12)

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include <iostream>
+#include <thread>
 
 // What nvcc's start-up code calls.
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
@@ -32,7 +33,8 @@ void work() {
     cudaStreamEndCapture(side, &graph);
     cudaGraphInstantiateWithFlags(&executable, graph, 0);
     cudaGraphLaunch(executable, side);
-    cudaFree(large);
+    std::thread(cudaFree, large).join(); // Its record comes in another buffer.
+    cudaDeviceSynchronize();
 }
 
 } // namespace

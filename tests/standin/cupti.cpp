@@ -1,17 +1,14 @@
-// CUPTI's control calls, which the real library refuses without a GPU. Its version, clock, names and record
-// iterator stay the real ones.
-#include <cupti_activity.h>
+// CUPTI's control calls, which the real library refuses without a GPU. Its version, names and record iterator
+// stay the real ones.
 #include <cupti_callbacks.h>
-#include <cupti_version.h>
+#include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
-#include <chrono>
 #include <cstdlib>
 #include <cstring>
-#include <map>
-#include <mutex>
-#include <set>
 
+#include "tests/standin/activity.h"
 #include "tests/standin/machine.h"
 
 namespace standin {
@@ -23,42 +20,20 @@ using KernelRecord = CUpti_ActivityKernel11;
 using KernelRecord = CUpti_ActivityKernel9;
 #endif
 
-struct Cupti {
-    std::recursive_mutex mutex;
+struct Client {
     CUpti_CallbackFunc callback = nullptr;
-    std::set<std::uint32_t> runtimeCallbacks;
-    std::set<CUpti_ActivityKind> kinds;
-    CUpti_BuffersCallbackRequestFunc requestBuffer = nullptr;
-    CUpti_BuffersCallbackCompleteFunc completeBuffer = nullptr;
-    std::uint8_t* buffer = nullptr;
-    std::size_t size = 0, used = 0;
-    std::map<std::uint32_t, std::uint64_t> streamClocks;
-
-    void flush() {
-        if (buffer != nullptr) completeBuffer(nullptr, 0, buffer, size, used);
-        buffer = nullptr;
-        size = used = 0;
-    }
-
-    template <class Record>
-    void add(const Record& record) {
-        if (!kinds.contains(record.kind)) return;
-        if (used + sizeof record > size) {
-            flush();
-            std::size_t maxRecords = 0;
-            requestBuffer(&buffer, &size, &maxRecords);
-        }
-        std::memcpy(buffer + used, &record, sizeof record);
-        used += sizeof record;
-    }
+    void* data = nullptr;
+    std::set<std::uint32_t> callbacks;         // Of the runtime.
+    std::map<std::uint32_t, bool> tracedCalls; // Exceptions to the kind RUNTIME.
+    CUpti_ActivityThreadIdType threadIdType = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
 };
 
-Cupti& cupti = *new Cupti;
+Client& client = *new Client;
 std::atomic<std::uint32_t> lastCorrelation = 0;
-
-std::uint64_t now() {
-    return std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
-}
+std::atomic<int> untimedKernels = 0, finalizations = 0;
+int kernelSessions = 0;
+thread_local std::map<CUpti_ExternalCorrelationKind, std::vector<std::uint64_t>> externalIds;
+thread_local bool isInExitCallback = false;
 
 std::uint8_t copyKindOf(std::string_view direction) {
     return direction == "HtoD"   ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD
@@ -68,35 +43,78 @@ std::uint8_t copyKindOf(std::string_view direction) {
 
 template <class Change>
 CUptiResult change(const Change& apply) {
-    const std::lock_guard lock(cupti.mutex);
+    const std::lock_guard lock(activity.mutex);
     apply();
     return CUPTI_SUCCESS;
 }
 
-} // namespace
-
-TracedCall::TracedCall(std::uint32_t runtimeCallbackId) : correlation_(++lastCorrelation) {
-    const std::lock_guard lock(cupti.mutex);
-    if (!cupti.runtimeCallbacks.contains(runtimeCallbackId)) return;
-    for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
-        const CUpti_CallbackData data{.callbackSite = site, .correlationId = correlation_};
-        cupti.callback(nullptr, CUPTI_CB_DOMAIN_RUNTIME_API, runtimeCallbackId, &data);
-    }
+std::size_t sizeOf(CUpti_ActivityAttribute attribute) {
+    return attribute == CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED ? 1 : sizeof(std::size_t);
 }
 
-void TracedCall::run(const Work& work, std::uint32_t stream, std::uint32_t graph) const {
-    constexpr std::uint64_t kLatency = 8'000;
-    constexpr std::uint64_t kDuration = 20'000;
-    const std::lock_guard lock(cupti.mutex);
-    std::uint64_t& clock = cupti.streamClocks[stream];
+} // namespace
+
+TracedCall::TracedCall(std::uint32_t runtimeCallbackId, const void* parameters)
+    : id_(runtimeCallbackId), correlation_(++lastCorrelation), parameters_(parameters), start_(now()) {
+    callBack(false);
+}
+
+void TracedCall::callBack(bool isExit) const {
+    std::unique_lock lock(activity.mutex);
+    const auto callback = client.callbacks.contains(id_) ? client.callback : nullptr;
+    void* clientsData = client.data;
+    lock.unlock();
+    int result = 0;
+    const CUpti_CallbackData data{.callbackSite = isExit ? CUPTI_API_EXIT : CUPTI_API_ENTER,
+                                  .functionParams = parameters_,
+                                  .functionReturnValue = isExit ? &result : nullptr,
+                                  .correlationId = correlation_};
+    isInExitCallback = isExit;
+    if (callback != nullptr) callback(clientsData, CUPTI_CB_DOMAIN_RUNTIME_API, id_, &data);
+    isInExitCallback = false;
+}
+
+TracedCall::~TracedCall() {
+    callBack(true);
+    const std::lock_guard lock(activity.mutex);
+    const auto exception = client.tracedCalls.find(id_);
+    if (!(exception != client.tracedCalls.end() ? exception->second
+                                                : activity.kinds.contains(CUPTI_ACTIVITY_KIND_RUNTIME)))
+        return;
+    for (const auto& [kind, ids] : externalIds) {
+        if (ids.empty() || !activity.kinds.contains(CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION)) continue;
+        activity.add(CUpti_ActivityExternalCorrelation{CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind,
+                                                       ids.back(), correlation_});
+    }
+    const bool hasSystemIds = client.threadIdType == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
+    const CUpti_ActivityAPI record{CUPTI_ACTIVITY_KIND_RUNTIME,
+                                   id_,
+                                   start_,
+                                   now(),
+                                   static_cast<std::uint32_t>(getpid()),
+                                   static_cast<std::uint32_t>(hasSystemIds ? gettid() : pthread_self()),
+                                   correlation_};
+    activity.add(record, {&record.start, &record.end});
+}
+
+void TracedCall::run(const Work& work, std::uint32_t stream, GraphNode node) const {
+    const Interval times = enqueue(stream);
+    const std::lock_guard lock(activity.mutex);
     const auto add = [&](auto record) {
-        record.start = std::max(clock, now() + kLatency);
-        record.end = clock = record.start + kDuration;
+        if (!activity.kinds.contains(record.kind)) return;
+        const bool isUntimed = work.kind == Work::Kernel && untimedKernels > 0 && untimedKernels-- > 0;
+        if (activity.hasRoomForTimes(currentDevice()) && !isUntimed) {
+            record.start = times.start;
+            record.end = times.end;
+        }
         record.deviceId = currentDevice();
         record.streamId = stream;
-        record.correlationId = correlation_;
-        record.graphId = graph;
-        cupti.add(record);
+        // Mended in 13.1 Update 1.
+        const bool hasWrongId = node.graph != 0 && kernelSessions > 1 && CUPTI_API_VERSION < 130101;
+        record.correlationId = hasWrongId ? node.firstCorrelation : correlation_;
+        record.graphId = node.graph;
+        record.graphNodeId = node.graph != 0 ? std::uint64_t{node.graph} << 32 | node.index : 0;
+        activity.add(record, {&record.start, &record.end});
     };
     if (work.kind == Work::Copy)
         return add(CUpti_ActivityMemcpy6{
@@ -115,8 +133,8 @@ void TracedCall::run(const Work& work, std::uint32_t stream, std::uint32_t graph
 }
 
 void traceMemory(bool allocates, void* address, std::uint64_t bytes) {
-    const std::lock_guard lock(cupti.mutex);
-    cupti.add(CUpti_ActivityMemory4{
+    const std::lock_guard lock(activity.mutex);
+    const CUpti_ActivityMemory4 record{
         .kind = CUPTI_ACTIVITY_KIND_MEMORY2,
         .memoryOperationType = allocates ? CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION
                                          : CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE,
@@ -124,51 +142,157 @@ void traceMemory(bool allocates, void* address, std::uint64_t bytes) {
         .address = reinterpret_cast<std::uintptr_t>(address),
         .bytes = bytes,
         .timestamp = now(),
-        .deviceId = static_cast<std::uint32_t>(currentDevice())});
+        .deviceId = static_cast<std::uint32_t>(currentDevice())};
+    if (activity.kinds.contains(record.kind)) activity.add(record, {&record.timestamp});
 }
 
 } // namespace standin
 
-using standin::change;
-using standin::cupti;
+using namespace standin;
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback, void*) {
-    if (cupti.callback != nullptr || std::getenv("STANDIN_CUPTI_BUSY") != nullptr)
+// NOLINTBEGIN(readability-identifier-naming): for ctypes, and one of NVIDIA's names.
+/// CUPTI will find no room for the times of so many kernels.
+extern "C" void standin_leave_untimed(int kernels) {
+    untimedKernels = kernels;
+}
+
+extern "C" int standin_finalizations() {
+    return finalizations;
+}
+
+#if CUPTI_API_VERSION >= 130000
+/// From CUPTI 13.2.
+extern "C" CUptiResult cuptiActivityGetEnabledKinds(void*, void*, std::uint32_t*, std::uint32_t* count) {
+    return change([&] { *count = activity.kinds.size(); });
+}
+#endif
+// NOLINTEND(readability-identifier-naming)
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* subscriber, CUpti_CallbackFunc callback, void* data) {
+    if (client.callback != nullptr || std::getenv("STANDIN_CUPTI_BUSY") != nullptr)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-    *subscriber = reinterpret_cast<CUpti_SubscriberHandle>(&cupti);
-    return change([&] { cupti.callback = callback; });
+    *subscriber = reinterpret_cast<CUpti_SubscriberHandle>(&client);
+    return change([&] {
+        client.callback = callback;
+        client.data = data;
+    });
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
     return change([] {
-        cupti.callback = nullptr;
-        cupti.runtimeCallbacks.clear();
+        client.callback = nullptr;
+        client.callbacks.clear();
     });
 }
 
 CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
     return change([&] {
-        if (enable != 0 && domain == CUPTI_CB_DOMAIN_RUNTIME_API) cupti.runtimeCallbacks.insert(id);
+        if (domain != CUPTI_CB_DOMAIN_RUNTIME_API) return;
+        client.callbacks.erase(id);
+        if (enable != 0) client.callbacks.insert(id);
+    });
+}
+
+CUptiResult cuptiEnableDomain(std::uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain) {
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiFinalize() {
+    if (isCapturingGraph() || !isInExitCallback) std::abort(); // The real one would spoil the job's work.
+    synchronise();
+    return change([] {
+        activity.flush(true);
+        activity.kinds.clear();
+        client = {};
+        ++finalizations;
     });
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
                                            CUpti_BuffersCallbackCompleteFunc complete) {
     return change([&] {
-        cupti.requestBuffer = request;
-        cupti.completeBuffer = complete;
+        activity.requestBuffer = request;
+        activity.completeBuffer = complete;
     });
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
-    return change([&] { cupti.kinds.insert(kind); });
+    return change([&] {
+        if (activity.kinds.insert(kind).second && kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            ++kernelSessions;
+    });
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-    return change([&] { cupti.kinds.erase(kind); });
+    return change([&] {
+        activity.kinds.erase(kind);
+        if (kind == CUPTI_ACTIVITY_KIND_RUNTIME) client.tracedCalls.clear();
+    });
 }
 
-CUptiResult cuptiActivityFlushAll(std::uint32_t) {
-    return change([] { cupti.flush(); });
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, std::uint8_t enable) {
+    return change([&] { client.tracedCalls[id] = enable != 0; });
+}
+
+CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId, std::uint8_t) {
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnableCudaEventDeviceTimestamps(std::uint8_t) {
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(std::uint32_t flag) {
+    return change([&] { activity.flush((flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0); });
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext, std::uint32_t, std::size_t* dropped) {
+    *dropped = 0;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attribute, std::size_t* size, void* value) {
+    if (*size < sizeOf(attribute)) return CUPTI_ERROR_PARAMETER_SIZE_NOT_SUFFICIENT;
+    return change([&] { std::memcpy(value, &activity.attributes[attribute], *size = sizeOf(attribute)); });
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, std::size_t* size, void* value) {
+    return change([&] {
+        std::memcpy(&(activity.attributes[attribute] = 0), value, std::min(*size, sizeOf(attribute)));
+    });
+}
+
+CUptiResult cuptiActivityPushExternalCorrelationId(CUpti_ExternalCorrelationKind kind, std::uint64_t id) {
+    externalIds[kind].push_back(id);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityPopExternalCorrelationId(CUpti_ExternalCorrelationKind kind, std::uint64_t* id) {
+    if (externalIds[kind].empty()) return CUPTI_ERROR_QUEUE_EMPTY;
+    if (id != nullptr) *id = externalIds[kind].back();
+    externalIds[kind].pop_back();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
+    return change([&] { activity.setClock(clock); });
+}
+
+CUptiResult cuptiGetTimestamp(std::uint64_t* timestamp) {
+    *timestamp = activity.timestamp();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
+    return change([&] { client.threadIdType = type; });
+}
+
+CUptiResult cuptiGetThreadIdType(CUpti_ActivityThreadIdType* type) {
+    return change([&] { *type = client.threadIdType; });
+}
+
+CUptiResult cuptiGetGraphExecId(CUgraphExec executable, std::uint32_t* id) {
+    *id = reinterpret_cast<const Graph*>(executable)->id;
+    return CUPTI_SUCCESS;
 }

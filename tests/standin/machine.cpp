@@ -6,7 +6,12 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <utility>
 
 namespace standin {
 namespace {
@@ -25,6 +30,10 @@ Counter& counterOf(int device) {
 }
 
 std::atomic<bool> initialised = false;
+
+std::mutex streamMutex;
+auto& busyUntil = *new std::map<std::uint32_t, std::uint64_t>;
+std::atomic<std::uint64_t> nextDuration = 0;
 
 } // namespace
 
@@ -45,6 +54,35 @@ void release(int device, std::int64_t bytes) {
 
 int lastUserOf(int device) {
     return static_cast<int>(counterOf(kDevices + device));
+}
+
+void countUuidLookup() {
+    ++counterOf(2 * kDevices);
+}
+
+std::uint64_t now() {
+    return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
+}
+
+Interval enqueue(std::uint32_t stream) {
+    constexpr std::uint64_t kLatency = 8'000, kDuration = 20'000;
+    const std::lock_guard lock(streamMutex);
+    const std::uint64_t start = std::max(busyUntil[stream], now() + kLatency);
+    return {start, busyUntil[stream] = start + std::max(kDuration, nextDuration.exchange(0))};
+}
+
+void synchronise(std::optional<std::uint32_t> stream) {
+    std::uint64_t end = 0;
+    std::unique_lock lock(streamMutex);
+    for (const auto& [id, time] : busyUntil) end = std::max(end, stream.value_or(id) == id ? time : 0);
+    lock.unlock();
+    while (now() + 1'000'000 < end) usleep(500);
+    while (now() < end) std::this_thread::yield();
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming): for ctypes.
+extern "C" void standin_slow_next_kernel(int milliseconds) {
+    nextDuration = std::uint64_t{1'000'000} * milliseconds;
 }
 
 int& currentDevice() {

@@ -7,7 +7,9 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace standin {
 
@@ -29,6 +31,8 @@ bool reserve(int device, std::int64_t bytes);
 void release(int device, std::int64_t bytes);
 /// The process that last reserved anything there, or 0.
 int lastUserOf(int device);
+/// For the tests, which read it from the file.
+void countUuidLookup();
 
 int& currentDevice();
 bool isInitialised();
@@ -42,14 +46,44 @@ struct Work {
     std::uint64_t bytes;
 };
 
+struct Graph {
+    std::uint32_t id;
+    std::vector<Work> nodes;
+    std::uint32_t firstCorrelation = 0;
+};
+bool isCapturingGraph();
+
+struct GraphNode {
+    std::uint32_t graph, index, firstCorrelation;
+};
+
+/// CLOCK_MONOTONIC, by which the GPU runs.
+std::uint64_t now();
+struct Interval {
+    std::uint64_t start, end;
+};
+/// When a piece of work that is launched now will run.
+Interval enqueue(std::uint32_t stream);
+/// Waits until the stream, or every stream, has done its work.
+void synchronise(std::optional<std::uint32_t> stream = {});
+
 /// One CUDA API call, as CUPTI sees it.
 class TracedCall {
 public:
-    explicit TracedCall(std::uint32_t runtimeCallbackId);
-    void run(const Work& work, std::uint32_t stream, std::uint32_t graph = 0) const;
+    explicit TracedCall(std::uint32_t runtimeCallbackId, const void* parameters = nullptr);
+    ~TracedCall();
+    TracedCall(const TracedCall&) = delete;
+    TracedCall& operator=(const TracedCall&) = delete;
+
+    std::uint32_t correlation() const { return correlation_; }
+    void run(const Work& work, std::uint32_t stream, GraphNode node = {}) const;
 
 private:
-    std::uint32_t correlation_;
+    void callBack(bool isExit) const;
+
+    std::uint32_t id_, correlation_;
+    const void* parameters_;
+    std::uint64_t start_;
 };
 
 void traceMemory(bool allocates, void* address, std::uint64_t bytes);

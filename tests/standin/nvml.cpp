@@ -1,6 +1,7 @@
 // NVML numbers the devices the other way round, as it may under CUDA_VISIBLE_DEVICES.
 #include <nvml.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -29,6 +30,7 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device)
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
+    countUuidLookup();
     for (int index = 0; index < kDevices; ++index) {
         *device = handleOf(index);
         if (uuid == "GPU-ab010203-0405-0607-0809-0a0b0c0d0e0" + std::to_string(index)) return NVML_SUCCESS;
@@ -43,6 +45,7 @@ nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t, char* name, unsigned size) {
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
     if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    if (std::getenv("STANDIN_UNIFIED_MEMORY") != nullptr) return NVML_ERROR_NOT_SUPPORTED;
     memory->reserved = 1 << 20;
     memory->total = kCapacity + memory->reserved;
     memory->used = usedBytes(*reinterpret_cast<int*>(device));
@@ -55,8 +58,10 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
     const int index = *reinterpret_cast<int*>(device);
     const unsigned room = std::exchange(*count, lastUserOf(index) != 0 ? 1 : 0);
     if (room < *count) return NVML_ERROR_INSUFFICIENT_SIZE;
+    const char* hostsPid = std::getenv("STANDIN_HOST_PID"); // As older drivers give it in a container.
     if (*count > 0)
-        *processes = {static_cast<unsigned>(lastUserOf(index)),
+        *processes = {static_cast<unsigned>(hostsPid != nullptr ? std::strtol(hostsPid, nullptr, 10)
+                                                                : lastUserOf(index)),
                       static_cast<unsigned long long>(usedBytes(index))};
     return NVML_SUCCESS;
 }

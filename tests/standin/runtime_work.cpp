@@ -13,10 +13,10 @@ using namespace standin;
 
 namespace {
 
-using Graph = std::vector<Work>;
-
 constexpr std::uint32_t kDefaultStream = 7;
-std::atomic<std::uintptr_t> lastHandle = 12;
+// A handle is an address, and CUPTI numbers streams apart from that.
+constexpr std::uintptr_t kFirstHandle = 0x5600'0000'0000, kHandleSize = 64;
+std::atomic<std::uint32_t> lastId = 12;
 std::atomic<bool> eventsAreHeld = false;
 Graph* capturing = nullptr;
 cudaStream_t capturingStream = nullptr;
@@ -35,19 +35,20 @@ std::unordered_map<const void*, const char*>& kernelNames() {
 
 template <class Handle>
 cudaError_t create(Handle* handle) {
-    *handle = reinterpret_cast<Handle>(++lastHandle);
+    *handle = reinterpret_cast<Handle>(kFirstHandle + kHandleSize * ++lastId);
     return cudaSuccess;
 }
 
 std::uint32_t numberOf(cudaStream_t stream) {
     return stream == nullptr ? kDefaultStream
-                             : static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(stream));
+                             : static_cast<std::uint32_t>(
+                                   (reinterpret_cast<std::uintptr_t>(stream) - kFirstHandle) / kHandleSize);
 }
 
 cudaError_t submit(std::uint32_t callbackId, const Work& work, cudaStream_t stream) {
     const TracedCall call(callbackId);
     if (capturing != nullptr && stream == capturingStream) {
-        capturing->push_back(work);
+        capturing->nodes.push_back(work);
     } else {
         call.run(work, numberOf(stream));
     }
@@ -59,6 +60,10 @@ std::array<int, 3> sizesOf(dim3 sizes) {
 }
 
 } // namespace
+
+bool standin::isCapturingGraph() {
+    return capturing != nullptr;
+}
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): NVIDIA's names.
 extern "C" {
@@ -164,7 +169,8 @@ cudaError_t cudaEventQuery(cudaEvent_t) {
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
-    capturing = new Graph;
+    const TracedCall call(CUPTI_RUNTIME_TRACE_CBID_cudaStreamBeginCapture_v10000);
+    capturing = new Graph{++lastId};
     capturingStream = stream;
     return cudaSuccess;
 }
@@ -187,13 +193,14 @@ cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatu
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t* graph) {
+    const TracedCall call(CUPTI_RUNTIME_TRACE_CBID_cudaStreamEndCapture_v10000);
     *graph = reinterpret_cast<cudaGraph_t>(capturing);
     capturing = nullptr;
     return cudaSuccess;
 }
 
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t*, std::size_t* count) {
-    *count = reinterpret_cast<Graph*>(graph)->size();
+    *count = reinterpret_cast<Graph*>(graph)->nodes.size();
     return cudaSuccess;
 }
 
@@ -203,8 +210,24 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph
     return cudaSuccess;
 }
 
-cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
-    const TracedCall call(CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000);
-    for (const Work& work : *reinterpret_cast<Graph*>(graph)) call.run(work, numberOf(stream), 1);
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
+    const std::pair parameters(executable, stream);
+    const TracedCall call(CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, &parameters);
+    Graph& graph = *reinterpret_cast<Graph*>(executable);
+    if (graph.firstCorrelation == 0) graph.firstCorrelation = call.correlation();
+    for (std::uint32_t index = 0; index < graph.nodes.size(); ++index)
+        call.run(graph.nodes[index], numberOf(stream), {graph.id, index, graph.firstCorrelation});
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceSynchronize() {
+    const TracedCall call(CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020);
+    synchronise();
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+    const TracedCall call(CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020);
+    synchronise(numberOf(stream));
     return cudaSuccess;
 }

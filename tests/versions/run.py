@@ -23,7 +23,8 @@ BUILDS = {
     "2.4": ("2.4.1", "3.10", False),
     "2.6": ("2.6.0", "3.12", False),
     "2.8": ("2.8.0", "3.13", False),
-    "newest": (NEWEST, "3.14", False),
+    "2.11": ("2.11.0", "3.14", False),
+    "newest": (NEWEST, "3.15", False),
     "conda": ("2.14.1", "3.13", True),
 }
 CORE_TESTS = ["cuda_memory", "kernels", "operators", "steps"]
@@ -79,7 +80,7 @@ def run_tests(interpreter, names):
     files = [ROOT / f"tests/e2e/test_{name}.py" for name in names]
     with tempfile.TemporaryDirectory() as folder:
         done = subprocess.run(
-            [CACHE / "venv/bin/python", "-m", "pytest", "-q", "-m", "not gpu", "--basetemp", folder, *files],
+            [CACHE / "venv/bin/python", "-m", "pytest", "-q", "--basetemp", folder, *files],
             env={**os.environ, "VRAMSCOPE_JOB_PYTHON": str(interpreter)},
             stdout=subprocess.PIPE,
             text=True,

@@ -34,7 +34,8 @@ void requireFolder(const std::string& folder) {
     unlink(probe.c_str());
 }
 
-std::string saveRecording(const Recording& recording, const std::string& path, const CaptureOptions& options) {
+std::string saveRecording(const Recording& recording, const std::string& path,
+                          const CaptureOptions& options) {
     for (int triesLeft = 2;; --triesLeft) {
         const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
         try {

@@ -146,9 +146,12 @@ CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
         ->check(CLI::IsMember(extras));
     command.add_flag("--json", request.printsJson, "Print a line of JSON on starting, and for each file");
     addWindowOptions(command, request);
-    command.callback([&command, &request] { complete(command, request);
- const CLI::Option* finalize = command.get_option_no_throw("--finalize-cupti");
- request.capture.finalizesCupti = request.windows.finalizesCupti = finalize != nullptr && finalize->count() > 0; });
+    command.callback([&command, &request] {
+        complete(command, request);
+        const CLI::Option* finalize = command.get_option_no_throw("--finalize-cupti");
+        request.capture.finalizesCupti = request.windows.finalizesCupti =
+            finalize != nullptr && finalize->count() > 0;
+    });
     return output;
 }
 

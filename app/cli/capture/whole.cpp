@@ -18,9 +18,10 @@ bool namesFolder(const std::string& path) {
     return path.ends_with('/') || (!path.ends_with(".vrs") && std::filesystem::is_directory(path, ignored));
 }
 
-/// Tries the chosen path again, since space may have been freed, and then the temporary folder. Returns the path
-/// if it is in the chosen folder.
-std::optional<std::string> rescue(const Recording& recording, const std::string& path, const CaptureOptions& options) {
+/// Tries the chosen path again, since space may have been freed, and then the temporary folder. Returns the
+/// path if it is in the chosen folder.
+std::optional<std::string> rescue(const Recording& recording, const std::string& path,
+                                  const CaptureOptions& options) {
     std::error_code ignored;
     const std::string fallback =
         std::filesystem::temp_directory_path(ignored) /
@@ -129,8 +130,7 @@ private:
         const RecordingPtr recording = session.recording();
         if (greeted_.insert(&session).second)
             say("recording " + titleOf(*recording) + (areAttached_ ? " (Ctrl-C detaches)" : ""));
-        if (!session.fileProblem().empty())
-            sayOnce(session.fileProblem() + kGoesOn);
+        if (!session.fileProblem().empty()) sayOnce(session.fileProblem() + kGoesOn);
         if (request_.capture.steps && recording->steps().empty() &&
             recording->range.duration() > 10 * kSecond) {
             sayOnce(
@@ -146,14 +146,20 @@ private:
         for (const std::string& warning : warningsOf(*recording)) sayOnce("note: " + warning);
         if (areAttached_ && recording->metadata.hasKernels && !request_.capture.finalizesCupti &&
             session.state() == CaptureSession::State::Detached)
-            sayOnce("note: CUPTI stays loaded in the job, which is reported to slow some jobs. `vramscope selftest` "
-                    "measures that, and `attach --finalize-cupti` shuts it down.");
+            sayOnce(
+                "note: CUPTI stays loaded in the job, which is reported to slow some jobs. `vramscope "
+                "selftest` "
+                "measures that, and `attach --finalize-cupti` shuts it down.");
         const bool isInPlace = session.fileProblem().empty() && session.failure().empty();
-        if (!session.fileProblem().empty() && !said_.contains(session.fileProblem() + kGoesOn)) say(session.fileProblem());
-        const auto saved = isInPlace ? session.filePath() : rescue(*recording, session.filePath(), request_.capture);
+        if (!session.fileProblem().empty() && !said_.contains(session.fileProblem() + kGoesOn))
+            say(session.fileProblem());
+        const auto saved =
+            isInPlace ? session.filePath() : rescue(*recording, session.filePath(), request_.capture);
         if (!saved) return false;
         const std::string& path = *saved;
-        if (path != wanted) say("note: something else has written " + wanted + " meanwhile, so this recording takes another name.");
+        if (path != wanted)
+            say("note: something else has written " + wanted +
+                " meanwhile, so this recording takes another name.");
         destination_.deliver(
             path, remarkOn(*recording) +
                       (isInPlace ? ", " + formatBytes(static_cast<std::int64_t>(session.fileBytes())) : ""));
@@ -181,9 +187,8 @@ bool attachWhole(const std::vector<ProcessInfo>& processes, bool areRanks, const
                  Destination& destination) {
     Sessions sessions(request, destination, true);
     for (const ProcessInfo& process : processes) {
-        sessions.add(process.rank, areRanks, [&](const CaptureOptions& options) {
-            return CaptureSession::attach(process, options);
-        });
+        sessions.add(process.rank, areRanks,
+                     [&](const CaptureOptions& options) { return CaptureSession::attach(process, options); });
     }
     return sessions.wait();
 }

@@ -46,7 +46,7 @@ void WindowWriter::write(Window& window, int number) {
     const RecordingPtr recording = window.excerpt.build();
     const std::string folder = std::filesystem::path(destination_.localPath()) / folderOf(window);
     const std::string wanted = folder + "/rank" + std::to_string(window.rank) +
-                             (number > 1 ? "_" + std::to_string(number) : "") + ".vrs";
+                               (number > 1 ? "_" + std::to_string(number) : "") + ".vrs";
     const std::string path = saveRecording(*recording, wanted, request_.capture);
     destination_.deliver(path, remarkOn(*recording));
     if (recording->droppedEvents > 0)

@@ -19,8 +19,9 @@ double rateBetween(std::int64_t theirs, std::int64_t ours, const ClockMap::Readi
 ClockMap::ClockMap(const Reading& first, const Reading& second) : last_(second) {
     const std::int64_t drift = (second.ours - first.ours) - (second.theirs - first.theirs);
     const bool ticksAlike = std::abs(drift) <= kTolerance + first.uncertainty + second.uncertainty;
-    lines_ = {{second.theirs, second.ours,
-               ticksAlike || second.theirs <= first.theirs ? 1 : rateBetween(first.theirs, first.ours, second)}};
+    lines_ = {
+        {second.theirs, second.ours,
+         ticksAlike || second.theirs <= first.theirs ? 1 : rateBetween(first.theirs, first.ours, second)}};
 }
 
 void ClockMap::add(const Reading& reading) {
@@ -40,7 +41,8 @@ void ClockMap::add(const Reading& reading) {
     if (hasJustJumped_) {
         const auto elapsed = std::llround(static_cast<double>(reading.ours - joint) / before);
         lines_.push_back({std::max<std::int64_t>(last.theirs, reading.theirs - elapsed), 0, before});
-        lines_.back().ours = reading.ours - std::llround(static_cast<double>(reading.theirs - lines_.back().theirs) * before);
+        lines_.back().ours =
+            reading.ours - std::llround(static_cast<double>(reading.theirs - lines_.back().theirs) * before);
     } else if (rate > 0) {
         lines_.push_back({last.theirs, joint, rate});
     }

@@ -12,8 +12,8 @@ namespace {
 
 std::optional<Library> findLibrary() {
     if (auto loaded = Library::find("libcupti")) return loaded;
-    for (const std::string& place : support::cuptiPlaces(Library::allPaths(), !python_frames::version().empty(),
-                                                         cuda_driver::majorVersion())) {
+    for (const std::string& place : support::cuptiPlaces(
+             Library::allPaths(), !python_frames::version().empty(), cuda_driver::majorVersion())) {
         if (dlopen(place.c_str(), RTLD_LAZY) != nullptr) break;
     }
     return Library::find("libcupti");
@@ -26,7 +26,8 @@ std::string CuptiApi::bind() {
     if (version != 0) return {};
     const auto library = findLibrary();
     if (!library) return std::string("libcupti was not found. ") + support::kCuptiAdvice;
-    if (support::isCuptiOfCuda11(library->path())) return "the job's CUPTI is from CUDA 11, and 12 or 13 is needed";
+    if (support::isCuptiOfCuda11(library->path()))
+        return "the job's CUPTI is from CUDA 11, and 12 or 13 is needed";
     // The same order in which the job's own calls are resolved.
     const auto find = [&library](auto& function, const char* name) {
         return bindGlobal(function, name) || library->bind(function, name);
@@ -36,7 +37,8 @@ std::string CuptiApi::bind() {
         find(getVersion, "cuptiGetVersion") && find(getResultString, "cuptiGetResultString") &&
         find(getTimestamp, "cuptiGetTimestamp") && find(getCallbackName, "cuptiGetCallbackName") &&
         find(subscribe, "cuptiSubscribe") && find(unsubscribe, "cuptiUnsubscribe") &&
-        find(enableCallback, "cuptiEnableCallback") && find(registerBuffers, "cuptiActivityRegisterCallbacks") &&
+        find(enableCallback, "cuptiEnableCallback") &&
+        find(registerBuffers, "cuptiActivityRegisterCallbacks") &&
         find(enableActivity, "cuptiActivityEnable") && find(disableActivity, "cuptiActivityDisable") &&
         find(getAttribute, "cuptiActivityGetAttribute") && find(setAttribute, "cuptiActivitySetAttribute") &&
         find(getThreadIdType, "cuptiGetThreadIdType") && find(setThreadIdType, "cuptiSetThreadIdType") &&

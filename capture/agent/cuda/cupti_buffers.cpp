@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t kNever = INT64_MAX;
 
 struct State {
-    std::mutex mutex; // Never held while CUPTI may call us.
+    std::mutex mutex;                                           // Never held while CUPTI may call us.
     std::unordered_map<const std::uint8_t*, std::int64_t> lent; // With the time of its request.
     CuptiRecords records;
     RawBuffers raw;
@@ -41,7 +41,8 @@ void onBufferWanted(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRe
     *size = 0;
     *maxRecords = kRecords;
     withoutThrowing([&] {
-        std::unique_ptr<std::uint8_t, void (*)(void*)> memory(static_cast<std::uint8_t*>(std::calloc(1, kBytes)), std::free);
+        std::unique_ptr<std::uint8_t, void (*)(void*)> memory(
+            static_cast<std::uint8_t*>(std::calloc(1, kBytes)), std::free);
         State* known = state;
         if (!memory || known == nullptr) return;
         const std::lock_guard lock(known->mutex);
@@ -51,7 +52,8 @@ void onBufferWanted(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRe
     });
 }
 
-void onBufferFilled(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t, std::size_t used) {
+void onBufferFilled(CUcontext context, std::uint32_t stream, std::uint8_t* buffer, std::size_t,
+                    std::size_t used) {
     State* known = state;
     if (known == nullptr) return;
     std::size_t dropped = 0;
@@ -87,7 +89,8 @@ void onGraphLaunch(CUgraphExec executable, std::uint32_t correlation) {
     State* known = state;
     if (known == nullptr) return;
     std::uint32_t graph = 0;
-    if (cupti.getGraphExecId != nullptr && cupti.getGraphExecId(executable, &graph) != CUPTI_SUCCESS) graph = 0;
+    if (cupti.getGraphExecId != nullptr && cupti.getGraphExecId(executable, &graph) != CUPTI_SUCCESS)
+        graph = 0;
     const std::lock_guard lock(known->mutex);
     if (GraphReplays* replays = known->records.graphReplays()) replays->onLaunch(graph, correlation);
 }

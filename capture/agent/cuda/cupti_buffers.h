@@ -1,5 +1,5 @@
-// The buffers that CUPTI fills. It gives one back only when all the work in it has finished, so the oldest that is
-// still out tells how far our records are complete.
+// The buffers that CUPTI fills. It gives one back only when all the work in it has finished, so the oldest
+// that is still out tells how far our records are complete.
 #pragma once
 
 #include "capture/agent/cuda/cupti_records.h"

@@ -31,7 +31,8 @@ std::string_view copyName(std::uint8_t kind) {
 } // namespace
 
 template <class Record>
-void CuptiRecords::addWork(ThreadLog& log, GpuWork work, const Record& record, std::string_view name, std::int64_t made) {
+void CuptiRecords::addWork(ThreadLog& log, GpuWork work, const Record& record, std::string_view name,
+                           std::int64_t made) {
     if (record.start != 0 && record.end != 0) {
         lastStart_ = work.start = timeOf(record.start);
         work.end = timeOf(record.end);
@@ -44,7 +45,8 @@ void CuptiRecords::addWork(ThreadLog& log, GpuWork work, const Record& record, s
     work.stream = record.streamId;
     work.graph = record.graphId;
     if (quirks_.launchesComeLate || (quirks_.graphIdsAreWrong && work.graph != 0)) {
-        held_.push_back({work.start != 0 ? work.start : std::max(lastStart_, made), made, record.graphNodeId, work});
+        held_.push_back(
+            {work.start != 0 ? work.start : std::max(lastStart_, made), made, record.graphNodeId, work});
     } else {
         log.write(work);
     }
@@ -62,29 +64,40 @@ void CuptiRecords::addMemory(const CUpti_ActivityMemory3& record, std::int64_t m
 }
 
 void CuptiRecords::addCall(ThreadLog& log, const CUpti_ActivityAPI& record) {
-    const auto [call, isNew] = calls_.try_emplace(static_cast<std::uint64_t>(record.kind) << 32 | record.cbid);
+    const auto [call, isNew] =
+        calls_.try_emplace(static_cast<std::uint64_t>(record.kind) << 32 | record.cbid);
     if (isNew) {
-        const std::string_view name = cupti.callName(
-            record.kind == CUPTI_ACTIVITY_KIND_RUNTIME ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API, record.cbid);
-        call->second = launchesGraph(name) ? Call::GraphLaunch : startsGpuWork(name) ? Call::Launch : Call::Other;
+        const std::string_view name =
+            cupti.callName(record.kind == CUPTI_ACTIVITY_KIND_RUNTIME ? CUPTI_CB_DOMAIN_RUNTIME_API
+                                                                      : CUPTI_CB_DOMAIN_DRIVER_API,
+                           record.cbid);
+        call->second = launchesGraph(name)   ? Call::GraphLaunch
+                       : startsGpuWork(name) ? Call::Launch
+                                             : Call::Other;
     }
     // A runtime call and the driver call inside it share an id.
-    if (call->second == Call::Other || std::exchange(lastCall_, record.correlationId) == record.correlationId) return;
-    if (call->second == Call::GraphLaunch && quirks_.graphIdsAreWrong) replays_.onLaunch(0, record.correlationId);
+    if (call->second == Call::Other || std::exchange(lastCall_, record.correlationId) == record.correlationId)
+        return;
+    if (call->second == Call::GraphLaunch && quirks_.graphIdsAreWrong)
+        replays_.onLaunch(0, record.correlationId);
     // The middle of the call is the moment that is surest to lie inside its operator.
     const std::uint64_t middle = record.start + (std::max(record.end, record.start) - record.start) / 2;
-    if (record.start != 0) log.write(protocol::PastLaunch{timeOf(record.start), timeOf(middle), record.correlationId, record.threadId});
+    if (record.start != 0)
+        log.write(protocol::PastLaunch{timeOf(record.start), timeOf(middle), record.correlationId,
+                                       record.threadId});
 }
 
 void CuptiRecords::add(ThreadLog& log, const CUpti_Activity& activity, std::int64_t made) {
     const auto addCopy = [&](const auto& copy) {
-        addWork(log, {.bytes = static_cast<std::int64_t>(copy.bytes), .type = GpuWork::Copy}, copy, copyName(copy.copyKind), made);
+        addWork(log, {.bytes = static_cast<std::int64_t>(copy.bytes), .type = GpuWork::Copy}, copy,
+                copyName(copy.copyKind), made);
     };
     switch (activity.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
         const auto& kernel = reinterpret_cast<const CUpti_ActivityKernel9&>(activity);
         const GpuWork work{.registers = kernel.registersPerThread,
-                           .sharedMemory = static_cast<std::uint32_t>(kernel.staticSharedMemory + kernel.dynamicSharedMemory),
+                           .sharedMemory = static_cast<std::uint32_t>(kernel.staticSharedMemory +
+                                                                      kernel.dynamicSharedMemory),
                            .grid = {kernel.gridX, kernel.gridY, kernel.gridZ},
                            .block = {kernel.blockX, kernel.blockY, kernel.blockZ},
                            .type = GpuWork::Kernel};
@@ -96,7 +109,8 @@ void CuptiRecords::add(ThreadLog& log, const CUpti_Activity& activity, std::int6
         return addCopy(reinterpret_cast<const CUpti_ActivityMemcpyPtoP4&>(activity));
     case CUPTI_ACTIVITY_KIND_MEMSET: {
         const auto& memset = reinterpret_cast<const CUpti_ActivityMemset4&>(activity);
-        return addWork(log, {.bytes = static_cast<std::int64_t>(memset.bytes), .type = GpuWork::Memset}, memset, "Memset", made);
+        return addWork(log, {.bytes = static_cast<std::int64_t>(memset.bytes), .type = GpuWork::Memset},
+                       memset, "Memset", made);
     }
     case CUPTI_ACTIVITY_KIND_MEMORY2:
         return addMemory(reinterpret_cast<const CUpti_ActivityMemory3&>(activity), made);
@@ -114,7 +128,9 @@ std::int64_t CuptiRecords::release(ThreadLog& log, std::int64_t time) {
     // One stuck kernel, or a wrong clock, must not hold back all else for ever.
     constexpr std::size_t kMostHeld = 200'000;
     std::ranges::stable_sort(held_, {}, &Held::time);
-    const auto firstKept = held_.size() > kMostHeld ? held_.end() : std::ranges::lower_bound(held_, time - kMargin, {}, &Held::time);
+    const auto firstKept = held_.size() > kMostHeld
+                               ? held_.end()
+                               : std::ranges::lower_bound(held_, time - kMargin, {}, &Held::time);
     for (auto held = held_.begin(); held != firstKept; ++held) {
         auto* work = std::get_if<GpuWork>(&held->record);
         if (work != nullptr && work->graph != 0 && quirks_.graphIdsAreWrong)

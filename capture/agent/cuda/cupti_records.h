@@ -1,5 +1,5 @@
-// Turns CUPTI's activity records into ours. They come from a buffer for each thread, in any order, so those whose
-// order matters wait until all earlier ones have come.
+// Turns CUPTI's activity records into ours. They come from a buffer for each thread, in any order, so those
+// whose order matters wait until all earlier ones have come.
 #pragma once
 
 #include <unordered_map>
@@ -43,10 +43,13 @@ private:
     enum class Call : std::uint8_t { Other, Launch, GraphLaunch };
 
     template <class Record>
-    void addWork(ThreadLog& log, protocol::GpuWork work, const Record& record, std::string_view name, std::int64_t made);
+    void addWork(ThreadLog& log, protocol::GpuWork work, const Record& record, std::string_view name,
+                 std::int64_t made);
     void addMemory(const CUpti_ActivityMemory3& record, std::int64_t made);
     void addCall(ThreadLog& log, const CUpti_ActivityAPI& record);
-    std::int64_t timeOf(std::uint64_t timestamp) const { return clock_(static_cast<std::int64_t>(timestamp)); }
+    std::int64_t timeOf(std::uint64_t timestamp) const {
+        return clock_(static_cast<std::int64_t>(timestamp));
+    }
 
     Quirks quirks_;
     ClockMap clock_;

@@ -52,10 +52,13 @@ void onLaunch(Role role, const CUpti_CallbackData& call) {
     // Every form of the call takes the graph first.
     if (role == Role::GraphLaunch && call.functionParams != nullptr) {
         withoutThrowing([&call] {
-            cupti_buffers::onGraphLaunch(*static_cast<const CUgraphExec*>(call.functionParams), call.correlationId);
+            cupti_buffers::onGraphLaunch(*static_cast<const CUgraphExec*>(call.functionParams),
+                                         call.correlationId);
         });
     }
-    withEventLog([&call](ThreadLog& log) { log.write(protocol::Launch{call.correlationId, Places::of(log).currentStack()}); });
+    withEventLog([&call](ThreadLog& log) {
+        log.write(protocol::Launch{call.correlationId, Places::of(log).currentStack()});
+    });
 }
 
 /// cuptiFinalize synchronises the device, which would break a graph capture. A synchronisation that has just
@@ -64,14 +67,16 @@ void onSuccess(Role role) {
     if (role == Role::BeginCapture) ++graphCaptures;
     if (role == Role::EndCapture && graphCaptures > 0) --graphCaptures;
     Finalizing expected = Finalizing::Wanted;
-    if (role != Role::Synchronize || graphCaptures > 0 || !finalizing.compare_exchange_strong(expected, Finalizing::Running))
+    if (role != Role::Synchronize || graphCaptures > 0 ||
+        !finalizing.compare_exchange_strong(expected, Finalizing::Running))
         return;
     cupti.finalize();
     finalizing = Finalizing::Done;
 }
 
 void onCall(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-    if ((domain != CUPTI_CB_DOMAIN_RUNTIME_API && domain != CUPTI_CB_DOMAIN_DRIVER_API) || id >= kCallIds) return;
+    if ((domain != CUPTI_CB_DOMAIN_RUNTIME_API && domain != CUPTI_CB_DOMAIN_DRIVER_API) || id >= kCallIds)
+        return;
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
     const Role role = roles[domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 0 : 1][id];
     if (role == Role::Launch || role == Role::GraphLaunch) {
@@ -87,7 +92,8 @@ void watchCalls(std::initializer_list<Role> wanted) {
         for (CUpti_CallbackId id = 1; id < kCallIds; ++id) {
             Role& role = roles[domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 0 : 1][id];
             role = roleOf(cupti.callName(domain, id));
-            if (std::ranges::find(wanted, role) != wanted.end()) cupti.enableCallback(1, session.subscriber, domain, id);
+            if (std::ranges::find(wanted, role) != wanted.end())
+                cupti.enableCallback(1, session.subscriber, domain, id);
         }
     }
 }
@@ -99,9 +105,11 @@ CUptiResult subscribe() {
 }
 
 template <class Value>
-CUptiResult setAttribute(CUpti_ActivityAttribute attribute, Value value, std::optional<Value>* before = nullptr) {
+CUptiResult setAttribute(CUpti_ActivityAttribute attribute, Value value,
+                         std::optional<Value>* before = nullptr) {
     std::size_t size = sizeof value;
-    if (Value old{}; before != nullptr && cupti.getAttribute(attribute, &size, &old) == CUPTI_SUCCESS) *before = old;
+    if (Value old{}; before != nullptr && cupti.getAttribute(attribute, &size, &old) == CUPTI_SUCCESS)
+        *before = old;
     size = sizeof value;
     return cupti.setAttribute(attribute, &size, &value);
 }
@@ -113,21 +121,27 @@ CUptiResult enable(CUpti_ActivityKind kind) {
 }
 
 std::string explain(CUptiResult result) {
-    return result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? kTaken : "CUPTI would not start (" + cupti.nameOf(result) + ")";
+    return result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+               ? kTaken
+               : "CUPTI would not start (" + cupti.nameOf(result) + ")";
 }
 
 std::string enableKernels() {
     // By default, CUPTI takes up to 800 MB of the device for timestamps. One buffer holds 100,000 kernels'.
     constexpr std::size_t kMostTimestampBuffers = 16;
-    if (setAttribute<std::uint8_t>(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, 1, &session.isPinned) != CUPTI_SUCCESS)
-        return "CUPTI cannot keep its buffers in host memory on this GPU, and would take the job's device memory";
+    if (setAttribute<std::uint8_t>(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, 1,
+                                   &session.isPinned) != CUPTI_SUCCESS)
+        return "CUPTI cannot keep its buffers in host memory on this GPU, and would take the job's device "
+               "memory";
     setAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, kMostTimestampBuffers, &session.poolLimit);
 
-    std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+    std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                      CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
     if (session.subscriber != nullptr) {
         watchCalls({Role::Launch, Role::GraphLaunch, Role::BeginCapture, Role::EndCapture});
     } else {
-        if (CUpti_ActivityThreadIdType type{}; cupti.getThreadIdType(&type) == CUPTI_SUCCESS) session.threadIdType = type;
+        if (CUpti_ActivityThreadIdType type{}; cupti.getThreadIdType(&type) == CUPTI_SUCCESS)
+            session.threadIdType = type;
         cupti.setThreadIdType(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
         kinds.insert(kinds.begin(), {CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_ACTIVITY_KIND_DRIVER});
         emit(Signal{Signal::LaunchesComeLate});
@@ -146,7 +160,8 @@ std::string tryToStart(Options options) {
     const bool borrows = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED && options.followsKineto;
     if (result != CUPTI_SUCCESS && !borrows) return explain(result);
     const bool isFirst = !std::exchange(hasRun, true) && !options.followsKineto;
-    result = cupti_buffers::start({.launchesComeLate = borrows, .graphIdsAreWrong = !isFirst && cupti.version < kCuda13Point1Update1});
+    result = cupti_buffers::start(
+        {.launchesComeLate = borrows, .graphIdsAreWrong = !isFirst && cupti.version < kCuda13Point1Update1});
     if (result != CUPTI_SUCCESS) return explain(result);
     session.hasBuffers = true;
     return options.withKernels ? enableKernels() : "";
@@ -192,11 +207,13 @@ void stop() {
     if (!callOffFinalizing()) return;
     for (const CUpti_ActivityKind kind : session.kinds) cupti.disableActivity(kind);
     if (session.hasBuffers) {
-        cupti_buffers::flush(cupti_buffers::Flush::Finished); // So that finished work without times is counted.
+        cupti_buffers::flush(
+            cupti_buffers::Flush::Finished); // So that finished work without times is counted.
         cupti_buffers::flush(cupti_buffers::Flush::Last);
     }
     if (session.subscriber != nullptr) cupti.unsubscribe(session.subscriber);
-    if (session.isPinned) setAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, *session.isPinned);
+    if (session.isPinned)
+        setAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, *session.isPinned);
     if (session.poolLimit) setAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, *session.poolLimit);
     if (session.threadIdType) cupti.setThreadIdType(*session.threadIdType);
     session = {};

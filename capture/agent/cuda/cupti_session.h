@@ -1,7 +1,7 @@
 // Our use of CUPTI, from turning it on to putting everything back. No two of these functions may run at once.
 //
-// A callback on each launching CUDA call writes that call's correlation id from the calling thread, in order with
-// the thread's operators. The kernel's record arrives later with the same id, and the host joins them.
+// A callback on each launching CUDA call writes that call's correlation id from the calling thread, in order
+// with the thread's operators. The kernel's record arrives later with the same id, and the host joins them.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
-// Before CUDA 13.1 Update 1, a graph's kernels carry wrong correlation ids in every CUPTI session but the first.
-// Replays of one graph run in the order of their launches, so counting them finds the right id.
+// Before CUDA 13.1 Update 1, a graph's kernels carry wrong correlation ids in every CUPTI session but the
+// first. Replays of one graph run in the order of their launches, so counting them finds the right id.
 #pragma once
 
 #include <cstdint>

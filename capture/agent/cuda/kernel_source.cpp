@@ -26,8 +26,9 @@ std::atomic<bool> hasGap = false;
 
 void reportGap() {
     if (hasGap.exchange(true)) return;
-    notify(Notice::Kernels, "Kernels are missing from when the job started torch.profiler, or another user of CUPTI, "
-                            "until a second after it stopped. Only one can use CUPTI at a time.");
+    notify(Notice::Kernels,
+           "Kernels are missing from when the job started torch.profiler, or another user of CUPTI, "
+           "until a second after it stopped. Only one can use CUPTI at a time.");
 }
 
 void giveWay() {
@@ -58,7 +59,8 @@ public:
         const bool isWanted = situation.wanted == protocol::Sources::All && (withKernels || !situation.torch);
         if (isWanted && !cupti_session::isOn() && !hasFailed_) tryToStart(withKernels);
         cupti_session::recordDriverMemory(!situation.torch);
-        if (situation.isHeartbeat && cupti_session::isOn()) cupti_buffers::flush(cupti_buffers::Flush::Finished);
+        if (situation.isHeartbeat && cupti_session::isOn())
+            cupti_buffers::flush(cupti_buffers::Flush::Finished);
     }
 
     void start(const Situation&) override {
@@ -71,7 +73,8 @@ public:
     void obey(const Command& command, const Situation& situation) override {
         const std::lock_guard lock(*mutex);
         if (!cupti_session::isOn()) return;
-        if (command.verb == Command::StopKernels && situation.wanted != protocol::Sources::All) cupti_session::stop();
+        if (command.verb == Command::StopKernels && situation.wanted != protocol::Sources::All)
+            cupti_session::stop();
         if (command.verb == Command::FlushKernels) cupti_buffers::flush(cupti_buffers::Flush::Forced);
     }
 
@@ -104,10 +107,12 @@ private:
     void tryToStart(bool withKernels) {
         std::string problem = cupti.bind();
         if (problem.empty()) {
-            if (!std::exchange(hasSentVersion_, true)) emit(protocol::Fact{protocol::Fact::CuptiVersion}, std::to_string(cupti.version));
+            if (!std::exchange(hasSentVersion_, true))
+                emit(protocol::Fact{protocol::Fact::CuptiVersion}, std::to_string(cupti.version));
             if (mustStandBack()) return reportGap();
             // Under Nsight Systems, the subscription is not Kineto's.
-            const bool followsKineto = kineto::state() == kineto::State::Idle && !Library::find("libToolsInjection");
+            const bool followsKineto =
+                kineto::state() == kineto::State::Idle && !Library::find("libToolsInjection");
             problem = cupti_session::start({withKernels, followsKineto});
         }
         if (!std::exchange(hasTried_, true)) exit_watch::renew();
@@ -116,11 +121,14 @@ private:
     }
 
     static void finalize() {
-        const std::string problem = kineto::state() == kineto::State::Active ? "the job's torch.profiler is using it" : cupti_session::finalizeSoon();
+        const std::string problem = kineto::state() == kineto::State::Active
+                                        ? "the job's torch.profiler is using it"
+                                        : cupti_session::finalizeSoon();
         if (!problem.empty()) notify(Notice::Finalize, "CUPTI was not shut down: " + problem + ".");
     }
 
-    bool hasBegun_ = false, hasDevices_ = false, hasSentVersion_ = false, hasTried_ = false, hasFailed_ = false;
+    bool hasBegun_ = false, hasDevices_ = false, hasSentVersion_ = false, hasTried_ = false,
+         hasFailed_ = false;
 };
 
 } // namespace

@@ -8,8 +8,8 @@
 namespace vramscope::agent::kineto {
 namespace {
 
-// LibkinetoApi begins with a reference and then the pointer to its profiler. That profiler's virtual functions
-// begin with two destructors, init() and isInitialized().
+// LibkinetoApi begins with a reference and then the pointer to its profiler. That profiler's virtual
+// functions begin with two destructors, init() and isInitialized().
 constexpr std::uintptr_t kProfilerOffset = 8, kVtableHeader = 16;
 constexpr std::size_t kIsInitializedSlot = 3;
 
@@ -20,9 +20,13 @@ bool (*isActive)(void*) = nullptr;
 const char* profilerVtable = nullptr;
 
 using Word = std::uintptr_t;
-constexpr std::array kCalls{"cuptiSubscribe", "cuptiSubscribe_v2", "cuptiActivityRegisterCallbacks",
-                            "cuptiActivityRegisterTimestampCallback", "cuptiActivitySetAttribute",
-                            "cuptiSetThreadIdType", "cuptiFinalize"};
+constexpr std::array kCalls{"cuptiSubscribe",
+                            "cuptiSubscribe_v2",
+                            "cuptiActivityRegisterCallbacks",
+                            "cuptiActivityRegisterTimestampCallback",
+                            "cuptiActivitySetAttribute",
+                            "cuptiSetThreadIdType",
+                            "cuptiFinalize"};
 std::array<int (*)(Word, Word, Word, Word), kCalls.size()> realCalls{};
 
 /// All of these calls take at most four integers or pointers.
@@ -57,7 +61,8 @@ State state() {
     if (api == nullptr || isActive == nullptr || profilerVtable == nullptr) return State::Unknown;
     const auto profiler = readSafely<Word>(reinterpret_cast<Word>(api()) + kProfilerOffset);
     if (profiler == Word{0}) return State::Unused;
-    if (!profiler || readSafely<const char*>(*profiler) != profilerVtable + kVtableHeader) return State::Unknown;
+    if (!profiler || readSafely<const char*>(*profiler) != profilerVtable + kVtableHeader)
+        return State::Unknown;
     auto* object = reinterpret_cast<void*>(*profiler);
     const auto* functions = reinterpret_cast<bool (*const*)(void*)>(profilerVtable + kVtableHeader);
     if (!functions[kIsInitializedSlot](object)) return State::Idle; // isActive() would crash.

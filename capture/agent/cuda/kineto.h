@@ -7,7 +7,8 @@ namespace vramscope::agent::kineto {
 
 enum class State { Unused, Idle, Active, Unknown };
 
-/// Has `giveWay` called, on Kineto's thread, before Kineto does anything to CUPTI that would upset another client.
+/// Has `giveWay` called, on Kineto's thread, before Kineto does anything to CUPTI that would upset another
+/// client.
 void watch(const Library& torchCpu, void (*giveWay)());
 /// Unused until watch() has been called.
 State state();

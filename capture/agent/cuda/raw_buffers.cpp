@@ -28,7 +28,8 @@ void RawBuffers::keep(std::uint8_t* buffer, std::size_t used) {
     for (CUpti_Activity* activity = nullptr; cupti.nextRecord(buffer, used, &activity) == CUPTI_SUCCESS;) {
         if (activity->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
         const char* name = reinterpret_cast<const CUpti_ActivityKernel9*>(activity)->name;
-        if (name != nullptr && names_.insert(name).second) std::fprintf(names.get(), "%p %s\n", static_cast<const void*>(name), name);
+        if (name != nullptr && names_.insert(name).second)
+            std::fprintf(names.get(), "%p %s\n", static_cast<const void*>(name), name);
     }
 }
 

@@ -1,7 +1,8 @@
-// Keeps CUPTI's buffers as they came, for `vramscope selftest`, so that one run on a GPU can become test fixtures.
+// Keeps CUPTI's buffers as they came, for `vramscope selftest`, so that one run on a GPU can become test
+// fixtures.
 //
-// In the folder that VRAMSCOPE_KEEP_CUPTI names, cupti-PID.bin has each buffer after its size in 8 bytes. Records
-// point to their kernels' names, so cupti-PID.names has a line "ADDRESS NAME" for each.
+// In the folder that VRAMSCOPE_KEEP_CUPTI names, cupti-PID.bin has each buffer after its size in 8 bytes.
+// Records point to their kernels' names, so cupti-PID.names has a line "ADDRESS NAME" for each.
 #pragma once
 
 #include <cstdint>

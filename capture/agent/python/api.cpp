@@ -16,41 +16,41 @@ struct MethodDef {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarations.
-#define VRAMSCOPE_PYTHON_FUNCTIONS(X)                           \
-    X(int, Py_IsInitialized, ())                                \
-    X(int, PyGILState_Ensure, ())                               \
-    X(void*, PyGILState_GetThisThreadState, ()) \
-    X(void*, PyObject_Call, (void*, void*, void*)) \
-    X(void, PyGILState_Release, (int))                          \
-    X(void*, PyEval_SaveThread, ())                             \
-    X(void, PyEval_RestoreThread, (void*))                      \
-    X(void*, PyEval_GetFrame, ()) \
+#define VRAMSCOPE_PYTHON_FUNCTIONS(X)                              \
+    X(int, Py_IsInitialized, ())                                   \
+    X(int, PyGILState_Ensure, ())                                  \
+    X(void*, PyGILState_GetThisThreadState, ())                    \
+    X(void*, PyObject_Call, (void*, void*, void*))                 \
+    X(void, PyGILState_Release, (int))                             \
+    X(void*, PyEval_SaveThread, ())                                \
+    X(void, PyEval_RestoreThread, (void*))                         \
+    X(void*, PyEval_GetFrame, ())                                  \
     X(void*, PyCapsule_New, (void*, const char*, void (*)(void*))) \
-    X(void*, PyCapsule_GetPointer, (void*, const char*)) \
-    X(int, PyGC_Enable, ())                                     \
-    X(int, PyGC_Disable, ())                                    \
-    X(void, Py_IncRef, (void*))                                 \
-    X(void, Py_DecRef, (void*))                                 \
-    X(void*, PyErr_Occurred, ())                                \
-    X(void, PyErr_Clear, ())                                    \
-    X(void*, Py_BuildValue, (const char*, ...))                 \
-    X(void*, Py_CompileString, (const char*, const char*, int)) \
-    X(void*, PyEval_EvalCode, (void*, void*, void*))            \
-    X(int, PyArg_ParseTuple, (void*, const char*, ...))         \
-    X(void*, PyImport_ImportModule, (const char*))              \
-    X(void*, PyImport_GetModuleDict, ())                        \
-    X(void*, PyCFunction_NewEx, (MethodDef*, void*, void*))     \
-    X(void*, PyWeakref_NewRef, (void*, void*))                  \
-    X(void*, PyObject_GetAttrString, (void*, const char*))      \
-    X(void*, PyObject_GenericGetDict, (void*, void*))           \
-    X(void*, PyObject_CallFunction, (void*, const char*, ...))  \
-    X(int, PyObject_IsTrue, (void*))                            \
-    X(int, PyType_IsSubtype, (void*, void*))                    \
-    X(long, PyList_Size, (void*))                               \
-    X(void*, PyList_GetItem, (void*, long))                     \
-    X(void*, PyDict_GetItemString, (void*, const char*))        \
-    X(int, PyDict_Next, (void*, long*, void**, void**))         \
-    X(long long, PyLong_AsLongLong, (void*))                    \
+    X(void*, PyCapsule_GetPointer, (void*, const char*))           \
+    X(int, PyGC_Enable, ())                                        \
+    X(int, PyGC_Disable, ())                                       \
+    X(void, Py_IncRef, (void*))                                    \
+    X(void, Py_DecRef, (void*))                                    \
+    X(void*, PyErr_Occurred, ())                                   \
+    X(void, PyErr_Clear, ())                                       \
+    X(void*, Py_BuildValue, (const char*, ...))                    \
+    X(void*, Py_CompileString, (const char*, const char*, int))    \
+    X(void*, PyEval_EvalCode, (void*, void*, void*))               \
+    X(int, PyArg_ParseTuple, (void*, const char*, ...))            \
+    X(void*, PyImport_ImportModule, (const char*))                 \
+    X(void*, PyImport_GetModuleDict, ())                           \
+    X(void*, PyCFunction_NewEx, (MethodDef*, void*, void*))        \
+    X(void*, PyWeakref_NewRef, (void*, void*))                     \
+    X(void*, PyObject_GetAttrString, (void*, const char*))         \
+    X(void*, PyObject_GenericGetDict, (void*, void*))              \
+    X(void*, PyObject_CallFunction, (void*, const char*, ...))     \
+    X(int, PyObject_IsTrue, (void*))                               \
+    X(int, PyType_IsSubtype, (void*, void*))                       \
+    X(long, PyList_Size, (void*))                                  \
+    X(void*, PyList_GetItem, (void*, long))                        \
+    X(void*, PyDict_GetItemString, (void*, const char*))           \
+    X(int, PyDict_Next, (void*, long*, void**, void**))            \
+    X(long long, PyLong_AsLongLong, (void*))                       \
     X(const char*, PyUnicode_AsUTF8, (void*))
 
 struct Api {
@@ -62,14 +62,15 @@ struct Api {
 void* (*runningThread)() = nullptr;
 
 bool bindAll() {
-    bool complete = bindGlobal(runningThread, "PyThreadState_GetUnchecked") || bindGlobal(runningThread, "_PyThreadState_UncheckedGet");
+    bool complete = bindGlobal(runningThread, "PyThreadState_GetUnchecked") ||
+                    bindGlobal(runningThread, "_PyThreadState_UncheckedGet");
 #define VRAMSCOPE_BIND(result, name, parameters) complete &= bindGlobal(api.name, #name);
     VRAMSCOPE_PYTHON_FUNCTIONS(VRAMSCOPE_BIND)
     return complete;
 }
 
-/// A finalising interpreter ends any thread that asks for the GIL, by unwinding its stack. That would abort the
-/// job in one of our destructors, so such a thread sleeps instead, as it does from Python 3.14 on.
+/// A finalising interpreter ends any thread that asks for the GIL, by unwinding its stack. That would abort
+/// the job in one of our destructors, so such a thread sleeps instead, as it does from Python 3.14 on.
 template <class Call>
 [[gnu::noinline]] void takingGil(const Call& call) {
     struct Guard {
@@ -158,7 +159,8 @@ WithoutGil::WithoutGil() {
 
 WithoutGil::~WithoutGil() {
     takingGil([this] { api.PyEval_RestoreThread(thread_); });
-    if (pausesCollector) pausesCollector = api.PyGC_Disable() != 0; // The job may have turned it off meanwhile.
+    if (pausesCollector)
+        pausesCollector = api.PyGC_Disable() != 0; // The job may have turned it off meanwhile.
 }
 
 Object Object::own(void* pointer) {
@@ -215,7 +217,9 @@ Object Object::callback(void (*function)(std::uintptr_t), std::uintptr_t value) 
 }
 
 Object Object::callingWhenFreed(void (*function)()) {
-    const auto onFreed = [](void* capsule) { reinterpret_cast<void (*)()>(api.PyCapsule_GetPointer(capsule, nullptr))(); };
+    const auto onFreed = [](void* capsule) {
+        reinterpret_cast<void (*)()>(api.PyCapsule_GetPointer(capsule, nullptr))();
+    };
     return own(api.PyCapsule_New(reinterpret_cast<void*>(function), nullptr, onFreed));
 }
 
@@ -244,9 +248,8 @@ Object Object::call(const Object& argument) const {
 }
 
 Object Object::call(const Object& first, const Object& second) const {
-    return *this && first && second
-               ? own(callFunction(pointer_, "(OO)", first.pointer_, second.pointer_))
-               : Object();
+    return *this && first && second ? own(callFunction(pointer_, "(OO)", first.pointer_, second.pointer_))
+                                    : Object();
 }
 
 Object Object::callWith(const char* format, int first, int second, int third) const {

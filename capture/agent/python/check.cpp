@@ -55,8 +55,9 @@ void enableFrames() {
     if (const std::string problem = test(); !problem.empty()) return report(problem);
     if (!python_frames::isNewerThanKnown()) return;
     notify(protocol::Notice::Stacks, "Python " + python_frames::version() +
-           " is newer than this vramscope. Stacks passed their test, but two calls in a row of one outermost "
-           "module may show as one.");
+                                         " is newer than this vramscope. Stacks passed their test, but two "
+                                         "calls in a row of one outermost "
+                                         "module may show as one.");
 }
 
 void reportUnusable() {

@@ -24,7 +24,9 @@ Object gcFunction(const char* name) {
 /// Nothing unless both of its neighbours lead to it. Nor for garbage that another thread is clearing.
 std::optional<CollectedObject> linkedAt(std::uintptr_t node) {
     const auto object = readSafely<CollectedObject>(node);
-    const auto linkAt = [](std::uintptr_t address) { return readSafely<std::uintptr_t>(address).value_or(0) & ~kFlags; };
+    const auto linkAt = [](std::uintptr_t address) {
+        return readSafely<std::uintptr_t>(address).value_or(0) & ~kFlags;
+    };
     const bool isLinked = object && (object->previous & python_layout::kIsBeingCollected) == 0 &&
                           linkAt(object->previous & ~kFlags) == node &&
                           linkAt((object->next & ~kFlags) + sizeof node) == node;
@@ -77,7 +79,8 @@ HeapWalk::HeapWalk(const std::vector<Class>& classes) : classCount_(classes.size
         for (std::vector waiting{classes[index].type}; !waiting.empty();) {
             const Object type = std::move(waiting.back());
             waiting.pop_back();
-            if (!type || !classOfType_.emplace(type.address(), index).second || !classes[index].withSubclasses)
+            if (!type || !classOfType_.emplace(type.address(), index).second ||
+                !classes[index].withSubclasses)
                 continue;
             const Object subclasses = subclassesOf.call(type);
             for (std::size_t i = 0; i < subclasses.listSize(); ++i) waiting.push_back(subclasses.listItem(i));
@@ -86,8 +89,8 @@ HeapWalk::HeapWalk(const std::vector<Class>& classes) : classCount_(classes.size
     if (python_frames::isEnabled()) findLists();
 }
 
-// A new object is the last of the youngest list, so it leads to that one's head. The other heads follow it, and
-// are checked by their thresholds.
+// A new object is the last of the youngest list, so it leads to that one's head. The other heads follow it,
+// and are checked by their thresholds.
 void HeapWalk::findLists() {
     const Object thresholds = gcFunction("get_threshold").call();
     const Object newest = Object::emptyList();
@@ -97,7 +100,8 @@ void HeapWalk::findLists() {
     std::array<std::uintptr_t, 3> heads{};
     for (int i = 0; i < 3; ++i) {
         heads[i] = first + i * sizeof(Generation);
-        if (!generations || (*generations)[i].threshold != thresholds.at(i).integer() || !linkedAt(heads[i])) return;
+        if (!generations || (*generations)[i].threshold != thresholds.at(i).integer() || !linkedAt(heads[i]))
+            return;
     }
     isIncremental_ = (*generations)[2].threshold == 0;
     heads_ = heads;
@@ -111,7 +115,9 @@ void HeapWalk::note(std::uintptr_t object, std::uintptr_t type, Finds& finds) co
 // An incremental collector moves objects both ways between its two old lists.
 std::int64_t HeapWalk::countReorderings() const {
     const Object statistics = gcFunction("get_stats").call();
-    const auto count = [&](int generation) { return statistics.at(generation).item("collections").integer(); };
+    const auto count = [&](int generation) {
+        return statistics.at(generation).item("collections").integer();
+    };
     return count(2).value_or(0) + (isIncremental_ ? count(1).value_or(0) : 0);
 }
 
@@ -126,10 +132,11 @@ bool HeapWalk::walkOn(Progress& progress, std::size_t mostNodes, const Turn& tur
     for (std::size_t count = 1; object && count < mostNodes; ++count) {
         const std::uintptr_t previous = std::exchange(node, object->next & ~kFlags);
         if (const auto* head = std::ranges::find(heads_, node); head != heads_.end()) {
-            // An older head means that the rest of this list has moved there. A younger one, that the milestone
-            // was freed and a new object has its address.
-            const bool isAtEnd = head >= &heads_[isIncremental_ ? std::min<std::size_t>(progress.generation, 1)
-                                                                : progress.generation];
+            // An older head means that the rest of this list has moved there. A younger one, that the
+            // milestone was freed and a new object has its address.
+            const bool isAtEnd =
+                head >=
+                &heads_[isIncremental_ ? std::min<std::size_t>(progress.generation, 1) : progress.generation];
             if (!isAtEnd && milestones.size() > 1) milestones.pop_back();
             return isAtEnd;
         }
@@ -152,7 +159,8 @@ bool HeapWalk::walkList(std::size_t generation, Turn& turn, Finds& finds) const 
         if (walkOn(progress, kMostWithGil, turn)) return true;
         const python::WithoutGil released;
         // Where the job has just freed a node, the copies disagree. New ones will not.
-        for (int tries = 0; tries < kTriesAside && !turn.isInterrupted() && !walkOn(progress, kMostAside, turn);)
+        for (int tries = 0;
+             tries < kTriesAside && !turn.isInterrupted() && !walkOn(progress, kMostAside, turn);)
             ++tries;
     }
     return false;
@@ -203,7 +211,8 @@ HeapWalk::Finds HeapWalk::listAll() const {
 
 Object HeapWalk::revive(std::uintptr_t address, std::size_t classIndex) const {
     const auto object = knowsLayout() ? linkedAt(address - kLinkBytes) : std::nullopt;
-    const auto found = object && object->references != 0 ? classOfType_.find(object->type) : classOfType_.end();
+    const auto found =
+        object && object->references != 0 ? classOfType_.find(object->type) : classOfType_.end();
     return found != classOfType_.end() && found->second == classIndex ? Object::atAddress(address) : Object();
 }
 

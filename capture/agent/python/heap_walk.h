@@ -1,10 +1,10 @@
 // Finds the instances of some classes without stopping the job for long.
 //
-// gc.get_objects() holds the GIL for as long as the heap is large. But the cycle collector keeps its objects in
-// three linked lists, and between two full collections an object only moves to the end of an older one. So a
-// walk from the youngest list to the oldest meets every object that lives throughout. We make it without the
-// GIL, and read through the kernel, so that a stale pointer cannot crash us. What it finds are addresses, each of
-// which is checked with the GIL before it is used.
+// gc.get_objects() holds the GIL for as long as the heap is large. But the cycle collector keeps its objects
+// in three linked lists, and between two full collections an object only moves to the end of an older one. So
+// a walk from the youngest list to the oldest meets every object that lives throughout. We make it without
+// the GIL, and read through the kernel, so that a stale pointer cannot crash us. What it finds are addresses,
+// each of which is checked with the GIL before it is used.
 #pragma once
 
 #include <tsl/robin_map.h>

@@ -20,8 +20,8 @@ Places::StackNode Places::stackNode(std::uint32_t parent, const python_frames::P
             std::uint64_t{parent} << 32 | static_cast<std::uint32_t>(position.instruction));
     if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
     const python_frames::Source source = python_frames::sourceOf(position);
-    const protocol::StackNode node{++log_.channel().lastStack, parent, log_.intern(source.file), log_.intern(source.function),
-                                   source.line};
+    const protocol::StackNode node{++log_.channel().lastStack, parent, log_.intern(source.file),
+                                   log_.intern(source.function), source.line};
     if (node.file == 0 || node.function == 0 || !log_.write(node)) return {};
     const bool callsModule =
         source.function.ends_with("_wrapped_call_impl") && source.file.ends_with("nn/modules/module.py");
@@ -60,7 +60,8 @@ std::uint32_t Places::moduleCall(std::uint32_t parent, const void* module) {
     const char* className = python_frames::classNameOf(module);
     const std::uint64_t key = mix(mix(numberOf(module), numberOf(className)), parent);
     if (const auto known = moduleCalls_.find(key); known != moduleCalls_.end()) return known->second;
-    const protocol::ModuleCall call{numberOf(module), ++log_.channel().lastModuleCall, parent, log_.intern(className)};
+    const protocol::ModuleCall call{numberOf(module), ++log_.channel().lastModuleCall, parent,
+                                    log_.intern(className)};
     if (call.className == 0 || !log_.write(call)) return 0;
     makeRoom(moduleCalls_);
     moduleCalls_.emplace(key, call.id);

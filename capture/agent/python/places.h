@@ -1,4 +1,5 @@
-// Where a thread is in the job's Python code: its stack and the modules being called, as ids that the host knows.
+// Where a thread is in the job's Python code: its stack and the modules being called, as ids that the host
+// knows.
 #pragma once
 
 #include <vector>

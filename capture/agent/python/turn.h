@@ -5,8 +5,9 @@
 
 namespace vramscope::agent {
 
-/// A shared turn gives the GIL back every few milliseconds, for as long as it takes. A brief one keeps the GIL,
-/// and does what fits into a budget. Both count this thread's CPU time, so a busy machine changes no result.
+/// A shared turn gives the GIL back every few milliseconds, for as long as it takes. A brief one keeps the
+/// GIL, and does what fits into a budget. Both count this thread's CPU time, so a busy machine changes no
+/// result.
 class Turn {
 public:
     Turn(bool isBrief, bool (*isInterrupted)());
@@ -14,8 +15,8 @@ public:
     bool isBrief() const { return isBrief_; }
     /// Needs no GIL.
     bool isInterrupted() const { return isInterrupted_(); }
-    /// To be called between two pieces of work, with no reference held to a tensor or a module, since that would
-    /// keep its memory from the job. False if the work should end here.
+    /// To be called between two pieces of work, with no reference held to a tensor or a module, since that
+    /// would keep its memory from the job. False if the work should end here.
     bool goOn();
     /// For a brief turn: a new budget, which starts now.
     void allow(std::int64_t nanoseconds);

@@ -38,7 +38,7 @@ void perform(Tasks tasks) {
     const auto mustMakeWay = [] { return isCancelled || isStopped || urgent != 0; };
     Turn turn(isBrief, isBrief ? +isCalledOff : +mustMakeWay);
     withLog([&](ThreadLog&) { // So that it all goes to one viewer.
-        Object::import("gc");  // Importing can give up the GIL, which must not happen during a pause.
+        Object::import("gc"); // Importing can give up the GIL, which must not happen during a pause.
         const python::CollectorPause pause;
         const Tasks rest = performTasks(tasks, turn);
         if (!isCancelled) requested |= rest;
@@ -59,7 +59,8 @@ void onInterpreterExit(std::uintptr_t = 0) {
     python_frames::disable();
 }
 
-/// Python does not call a handler that was added while the exit handlers ran, but it frees them all afterwards.
+/// Python does not call a handler that was added while the exit handlers ran, but it frees them all
+/// afterwards.
 void onExitHandlerFreed() {
     if (!python::isAvailable() || !python::isCalledFromPython()) return onInterpreterExit();
     watchesExit = false; // The job has cleared its handlers, as multiprocessing does in a child.
@@ -70,8 +71,10 @@ void work() {
     const python::Gil gil;
     if (isStopped) return;
     if (!watchesExit) {
-        watchesExit = static_cast<bool>(Object::import("atexit").attribute("register").call(
-            Object::callback(onInterpreterExit, 0), Object::callingWhenFreed(onExitHandlerFreed)));
+        watchesExit = static_cast<bool>(
+            Object::import("atexit")
+                .attribute("register")
+                .call(Object::callback(onInterpreterExit, 0), Object::callingWhenFreed(onExitHandlerFreed)));
     }
     isCancelled = false;
     isHurrying = true;

@@ -19,7 +19,8 @@ inline constexpr Tasks kLastTurn = 1U << 1;
 bool start(Tasks (*perform)(Tasks tasks, Turn& turn));
 /// Never blocks, so hooks may call it.
 void request(Tasks tasks);
-/// Waits for the requested tasks, and says whether they are done. The job may be holding the GIL, hence the limit.
+/// Waits for the requested tasks, and says whether they are done. The job may be holding the GIL, hence the
+/// limit.
 bool finish(std::chrono::milliseconds limit);
 /// Does `tasks` at once, and waits for them alone.
 void hurry(Tasks tasks, std::chrono::milliseconds limit);

@@ -16,8 +16,8 @@ struct TorchLibraries {
 struct Situation {
     protocol::Level level = protocol::Level::Memory;
     protocol::Sources wanted = protocol::Sources::None;
-    bool isFromStart = false; // Whatever turns up in the job now has made no tensor yet.
-    bool isHeartbeat = false; // This poll is one of ten a second.
+    bool isFromStart = false;      // Whatever turns up in the job now has made no tensor yet.
+    bool isHeartbeat = false;      // This poll is one of ten a second.
     bool isDriverStarting = false; // This poll is inside cuInit, so the driver may not be asked anything.
     std::optional<TorchLibraries> torch;
 

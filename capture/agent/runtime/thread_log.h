@@ -1,5 +1,6 @@
 // One thread's way into the ring. Each log interns its own strings, so hooks take no lock; the host merges
-// equal values. A new thread takes over the log of one that has ended, so dead threads cost neither side memory.
+// equal values. A new thread takes over the log of one that has ended, so dead threads cost neither side
+// memory.
 #pragma once
 
 #include <atomic>

@@ -24,7 +24,8 @@ int onLock(pthread_mutex_t* mutex) {
     for (int tries = 1;; ++tries) {
         const int result = pthread_mutex_trylock(mutex);
         // An error becomes an exception of our own call.
-        if (result != EBUSY || askersTurn->isInterrupted() || (askersTurn->isBrief() && tries == kTriesInBriefTurn))
+        if (result != EBUSY || askersTurn->isInterrupted() ||
+            (askersTurn->isBrief() && tries == kTriesInBriefTurn))
             return result;
         askersTurn->yield();
     }

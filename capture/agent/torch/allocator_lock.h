@@ -1,5 +1,6 @@
 // PyTorch's Python functions take a device's allocator mutex with the GIL held, and some allocators, such as
-// vLLM's, take the GIL under that mutex. So our calls only ever try the mutex, and give up the GIL between tries.
+// vLLM's, take the GIL under that mutex. So our calls only ever try the mutex, and give up the GIL between
+// tries.
 #pragma once
 
 #include "capture/agent/python/turn.h"

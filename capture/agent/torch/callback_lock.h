@@ -1,6 +1,6 @@
-// PyTorch guards its global RecordFunction callbacks with a mutex, under which every thread copies the list at its
-// first operator and after each change. Our callbacks make that copy allocate, and so wait for a fork() in
-// progress, whose child would then find the mutex locked for ever.
+// PyTorch guards its global RecordFunction callbacks with a mutex, under which every thread copies the list
+// at its first operator and after each change. Our callbacks make that copy allocate, and so wait for a
+// fork() in progress, whose child would then find the mutex locked for ever.
 #pragma once
 
 #include "capture/agent/runtime/library.h"

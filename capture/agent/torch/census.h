@@ -6,12 +6,14 @@ namespace vramscope::agent {
 
 /// The modules, optimizers and tensors that a walk found, by address. Needs the GIL.
 struct Census {
-    /// Tensors of exactly these two types only: a subclass could run the job's code through __torch_function__.
+    /// Tensors of exactly these two types only: a subclass could run the job's code through
+    /// __torch_function__.
     enum Kind : std::size_t { Module, Optimizer, Parameter, Tensor, KindCount };
 
     /// Nothing if it has died since.
     python::Object revive(std::uintptr_t address, Kind kind) const {
-        return isFresh && turn.yields() == yieldsAtWalk ? python::Object::atAddress(address) : walk.revive(address, kind);
+        return isFresh && turn.yields() == yieldsAtWalk ? python::Object::atAddress(address)
+                                                        : walk.revive(address, kind);
     }
 
     const HeapWalk& walk;

@@ -23,13 +23,14 @@ std::int64_t numberFrom(const Object& object, const char* method) {
     return object.attribute(method).call().integer().value_or(0);
 }
 
-// None of its calls runs bytecode, so the GIL is not given up in the middle of a tensor. `.grad` is left alone:
-// zero_grad() gives up the GIL while that field still points to the dying gradient.
+// None of its calls runs bytecode, so the GIL is not given up in the middle of a tensor. `.grad` is left
+// alone: zero_grad() gives up the GIL while that field still points to the dying gradient.
 class Visitor {
 public:
     explicit Visitor(const Census& census) : census_(census) {}
 
-    void visit(const std::vector<std::uintptr_t>& addresses, Census::Kind kind, std::optional<Memory::Action> role) {
+    void visit(const std::vector<std::uintptr_t>& addresses, Census::Kind kind,
+               std::optional<Memory::Action> role) {
         std::size_t done = 0;
         for (; done < addresses.size() && census_.turn.goOn(); ++done) {
             const Object tensor = census_.revive(addresses[done], kind);
@@ -43,10 +44,12 @@ public:
         for (const Memory& role : roles_) emit(role);
         reportBorrowed();
         const std::size_t leftOut = leftOut_ + census_.unlistedTensors;
-        const std::string what = leftOut > 0 ? "up to " + std::to_string(leftOut) + " older tensors" : "some older tensors";
-        notify(Notice::Heap, leftOut == 0 && census_.isWhole
-                                 ? ""
-                                 : "CPU totals leave out " + what + ", because counting them all would stall the job.");
+        const std::string what =
+            leftOut > 0 ? "up to " + std::to_string(leftOut) + " older tensors" : "some older tensors";
+        notify(Notice::Heap,
+               leftOut == 0 && census_.isWhole
+                   ? ""
+                   : "CPU totals leave out " + what + ", because counting them all would stall the job.");
     }
 
 private:
@@ -57,14 +60,17 @@ private:
         const auto address = static_cast<std::uint64_t>(numberFrom(storage, "data_ptr"));
         if (address == 0) return;
         if (role) {
-            const auto device = static_cast<std::int16_t>(isOnCpu ? Memory::kCpu : numberFrom(tensor, "get_device"));
+            const auto device =
+                static_cast<std::int16_t>(isOnCpu ? Memory::kCpu : numberFrom(tensor, "get_device"));
             roles_.push_back({.address = address, .device = device, .action = *role});
         }
         if (!isOnCpu) return;
         // Borrowed memory (NumPy's, a mapped file's) is not resizable, and we would never see it freed.
         if (storage.attribute("resizable").call().isTrue()) {
             const std::int64_t size = numberFrom(storage, "nbytes");
-            if (size != 0) emit(Memory{.address = address, .size = size, .requested = size, .action = Memory::BaselineBlock});
+            if (size != 0)
+                emit(Memory{
+                    .address = address, .size = size, .requested = size, .action = Memory::BaselineBlock});
         } else if (role == Memory::IsParameter) {
             borrowed_[numberFrom(tensor, "data_ptr")] = tensor.attribute("nbytes").integer().value_or(0);
         }

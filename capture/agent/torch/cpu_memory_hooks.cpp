@@ -54,8 +54,8 @@ bool areInstalled() {
 
 void install(const Library& c10) {
     installed = c10.bind(realAlloc, kAlloc) && c10.bind(realFree, kFree) &&
-                           c10.redirect(kFree, reinterpret_cast<void*>(onFree)) &&
-                           c10.redirect(kAlloc, reinterpret_cast<void*>(onAlloc));
+                c10.redirect(kFree, reinterpret_cast<void*>(onFree)) &&
+                c10.redirect(kAlloc, reinterpret_cast<void*>(onAlloc));
     if (!installed) {
         emit(protocol::Notice{protocol::Notice::CpuMemory},
              "No CPU memory: this PyTorch was linked in a way that hides its CPU allocations.");

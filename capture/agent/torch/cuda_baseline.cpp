@@ -82,7 +82,8 @@ void sendBlocks(Turn& turn) {
     if (const std::int64_t blocks = countBlocks(); blocks > kMostBlocks) {
         return notify(protocol::Notice::CudaMemory,
                       "Active CUDA bytes and older blocks are unknown: listing the allocator's " +
-                          std::to_string(blocks) + " blocks would stall the job. Allocated and reserved bytes are exact.");
+                          std::to_string(blocks) +
+                          " blocks would stall the job. Allocated and reserved bytes are exact.");
     }
     cuda_memory_hooks::markSnapshots(true);
     const Object snapshot = takeSnapshot();
@@ -90,7 +91,8 @@ void sendBlocks(Turn& turn) {
     if (!snapshot && turn.isInterrupted()) return;
     sendSettingsIn(snapshot);
     const Object segments = snapshot.item("segments");
-    for (std::size_t i = 0, count = segments.listSize(); i < count; ++i) sendSegment(segments.listItem(i), turn);
+    for (std::size_t i = 0, count = segments.listSize(); i < count; ++i)
+        sendSegment(segments.listItem(i), turn);
     for (int device = 0, count = cuda_driver::deviceCount(); device < count; ++device) {
         emit(Memory{.device = static_cast<std::int16_t>(device),
                     .action = segments ? Memory::BaselineEnd : Memory::BaselineFailed});
@@ -101,14 +103,16 @@ void sendRetryCounts(Turn& turn) {
     const allocator_lock::WithoutWaiting guard(turn);
     for (int device = 0, count = mayAsk() ? cuda_driver::deviceCount() : 0; device < count; ++device) {
         if (const auto retries = statisticsOf(device).item("num_alloc_retries").integer())
-            emit(Memory{.size = *retries, .device = static_cast<std::int16_t>(device), .action = Memory::RetryCount});
+            emit(Memory{
+                .size = *retries, .device = static_cast<std::int16_t>(device), .action = Memory::RetryCount});
     }
 }
 
 void sendSettings(Turn& turn, bool mayTakeSnapshot) {
     const allocator_lock::WithoutWaiting guard(turn);
     if (!mayAsk()) return;
-    if (const Object settings = Object::imported("torch._C").attribute("_accelerator_getAllocatorSettings").call()) {
+    if (const Object settings =
+            Object::imported("torch._C").attribute("_accelerator_getAllocatorSettings").call()) {
         emit(protocol::Fact{protocol::Fact::AllocConf}, settings.text());
     } else if (mayTakeSnapshot && countBlocks() <= kMostBlocks) {
         sendSettingsIn(takeSnapshot());

@@ -23,7 +23,8 @@ void (*realInit)(void*, int) = nullptr;
 void* const* currentAllocator = nullptr;
 const void* allocatorAtInstall = nullptr;
 
-/// Whether the tracker's entries are laid out as we think. In a PyTorch newer than ours, the first reports show it.
+/// Whether the tracker's entries are laid out as we think. In a PyTorch newer than ours, the first reports
+/// show it.
 enum class Trust { Unproven, Proven, Disproved };
 std::atomic<Trust> trust = Trust::Unproven;
 std::atomic<bool> hasSkippedEntries = false;
@@ -50,7 +51,8 @@ void record(Memory event) {
 
 void onTrace(const TraceEntry& entry) {
     // PyTorch goes through the devices in order, but labels each as device 0.
-    if (nextSnapshotDevice >= 0) return record({.device = nextSnapshotDevice++, .action = Memory::BaselinePoint});
+    if (nextSnapshotDevice >= 0)
+        return record({.device = nextSnapshotDevice++, .action = Memory::BaselinePoint});
     if (trust == Trust::Disproved) return;
     Memory event{
         .address = entry.address, .size = entry.size, .stream = entry.stream, .device = entry.device};
@@ -65,7 +67,8 @@ void onTrace(const TraceEntry& entry) {
     const auto recordAs = [&event](Memory::Action action) {
         event.action = action;
         if (trust == Trust::Proven) return record(event);
-        if (heldSegment || (action != Memory::SegmentAlloc && action != Memory::SegmentMap)) hasSkippedEntries = true;
+        if (heldSegment || (action != Memory::SegmentAlloc && action != Memory::SegmentMap))
+            hasSkippedEntries = true;
         heldSegment = hasSkippedEntries ? std::nullopt : std::optional(event);
     };
     switch (entry.action) {
@@ -98,17 +101,20 @@ void report(Memory event, std::size_t allocated, std::size_t reserved) {
     event.reserved = static_cast<std::int64_t>(reserved);
     isAnnounced = false;
     record(event);
-    if (!trackerAttached && allocator.object != nullptr && !isPaused) python_worker::request(tasks::kCudaBaseline);
+    if (!trackerAttached && allocator.object != nullptr && !isPaused)
+        python_worker::request(tasks::kCudaBaseline);
 }
 
 void reportDisproof() {
-    notify(Notice::CudaMemory, "No CUDA segments, streams or active bytes: this PyTorch describes its allocations in a "
-                               "way that vramscope does not know. Allocated and reserved bytes are exact.");
+    notify(Notice::CudaMemory,
+           "No CUDA segments, streams or active bytes: this PyTorch describes its allocations in a "
+           "way that vramscope does not know. Allocated and reserved bytes are exact.");
 }
 
 /// The tracker and the report describe one change, so they must agree.
 void judgeEntry(const Memory& reported, std::int64_t size) {
-    const bool agrees = isAnnounced && announced.address == reported.address && announced.device == reported.device &&
+    const bool agrees = isAnnounced && announced.address == reported.address &&
+                        announced.device == reported.device &&
                         (announced.action == Memory::Alloc) == (reported.action == Memory::Alloc) &&
                         announced.size > 0 && announced.size <= size;
     trust = agrees ? Trust::Proven : Trust::Disproved;
@@ -163,7 +169,8 @@ void findNativeAllocator(const Library& c10Cuda) {
 }
 
 bool redirectReports(const Library& c10, const Library& allocatorLibrary) {
-    if (c10.bind(realReportOom, kReportOom)) allocatorLibrary.redirect(kReportOom, reinterpret_cast<void*>(onReportOom));
+    if (c10.bind(realReportOom, kReportOom))
+        allocatorLibrary.redirect(kReportOom, reinterpret_cast<void*>(onReportOom));
     return c10.bind(realReportUsage, kReportUsage) &&
            allocatorLibrary.redirect(kReportUsage, reinterpret_cast<void*>(onReportUsage));
 }
@@ -188,13 +195,17 @@ void install(const Library& c10, const Library& c10Cuda, const TorchVersion& ver
     currentAllocator = currentAllocatorIn(c10Cuda);
     if (reports && allocator.object == nullptr && version.mayBeTested() && allocator_lock::install(c10Cuda))
         findNativeAllocator(c10Cuda);
-    allocatorAtInstall = allocator.object != nullptr || currentAllocator == nullptr ? allocator.object : *currentAllocator;
+    allocatorAtInstall =
+        allocator.object != nullptr || currentAllocator == nullptr ? allocator.object : *currentAllocator;
     if (!reports) {
-        notify(Notice::CudaMemory, "No CUDA memory: this PyTorch's allocator reports nothing that can be hooked.");
+        notify(Notice::CudaMemory,
+               "No CUDA memory: this PyTorch's allocator reports nothing that can be hooked.");
     } else if (const std::string cause = whyNotCached(); !cause.empty()) {
-        notify(Notice::CudaMemory, "No CUDA memory: with " + cause + ", PyTorch does not report its allocations.");
+        notify(Notice::CudaMemory,
+               "No CUDA memory: with " + cause + ", PyTorch does not report its allocations.");
     } else if (!version.mayBeTested()) {
-        notify(Notice::CudaMemory, "No CUDA segments, streams or active bytes: " + version.whyUnknown() + ".");
+        notify(Notice::CudaMemory,
+               "No CUDA segments, streams or active bytes: " + version.whyUnknown() + ".");
     } else if (allocator.object == nullptr) {
         notify(Notice::CudaMemory,
                "CUDA memory is partial or missing: the job does not use PyTorch's native allocator, or "
@@ -207,20 +218,24 @@ void install(const Library& c10, const Library& c10Cuda, const TorchVersion& ver
 void installForOtherGpu(const Library& c10, const Library& allocatorLibrary, const std::string& name) {
     notify(Notice::GpuBuild,
            redirectReports(c10, allocatorLibrary)
-               ? name + " memory is untried on hardware. It has allocated and reserved bytes from the first change on, "
-                        "its devices are labelled cuda:N, and there are no kernels."
+               ? name +
+                     " memory is untried on hardware. It has allocated and reserved bytes from the first "
+                     "change on, "
+                     "its devices are labelled cuda:N, and there are no kernels."
                : "No " + name + " memory: this PyTorch's allocator reports nothing that can be hooked.");
 }
 
 void noticeReplacement() {
     if (currentAllocator == nullptr || *currentAllocator == allocatorAtInstall) return;
     allocatorAtInstall = *currentAllocator;
-    notify(Notice::CudaMemory,
-           "No CUDA memory: the job has replaced PyTorch's allocator, and its own does not report allocations.");
+    notify(
+        Notice::CudaMemory,
+        "No CUDA memory: the job has replaced PyTorch's allocator, and its own does not report allocations.");
 }
 
 bool attachTracker() {
-    if (allocator.object == nullptr || *currentAllocator != allocator.object || trust == Trust::Disproved) return false;
+    if (allocator.object == nullptr || *currentAllocator != allocator.object || trust == Trust::Disproved)
+        return false;
     // A tracker cannot be removed, so there must only ever be one.
     if (trackerAttached.exchange(true)) return true;
     allocator.attachTracker(allocator.object, onTrace);

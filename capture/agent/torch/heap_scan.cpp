@@ -14,8 +14,8 @@ using python_worker::Tasks;
 
 // In nanoseconds. With the CUDA snapshot, they keep the pause at a window's start under 50 ms.
 constexpr std::int64_t kBriefWalk = 15'000'000, kBriefVisits = 12'000'000;
-/// Asking a tensor for its storage leaves a Python object behind, and a million of those would set off the job's
-/// collector.
+/// Asking a tensor for its storage leaves a Python object behind, and a million of those would set off the
+/// job's collector.
 constexpr std::size_t kMostTensors = 30'000;
 
 /// What is remembered from turn to turn.
@@ -71,7 +71,11 @@ bool walkHeap(HeapWalk& walk, Turn& turn) {
 }
 
 Census censusOf(const HeapWalk& walk, Turn& turn, bool hasJustWalked) {
-    Census census{walk, turn, index().newest, index().unlistedTensors, index().hasWhole,
+    Census census{walk,
+                  turn,
+                  index().newest,
+                  index().unlistedTensors,
+                  index().hasWhole,
                   hasJustWalked && turn.isBrief() && !isCutShort};
     for (std::size_t kind = 0; kind < Census::KindCount; ++kind) {
         const std::vector<std::uintptr_t>& older = index().whole[kind];
@@ -94,7 +98,8 @@ Tasks scan(Tasks wanted, Turn& turn) {
     if (walks && !walkHeap(walk, pace)) return wanted;
 
     const Census census = censusOf(walk, pace, walks);
-    if (walks && !census.finds[Census::Optimizer].empty()) emit(protocol::Signal{protocol::Signal::HasOptimizer});
+    if (walks && !census.finds[Census::Optimizer].empty())
+        emit(protocol::Signal{protocol::Signal::HasOptimizer});
     turn.allow(kBriefVisits);
     if ((wanted & kCpuBaseline) != 0) cpu_baseline::send(census);
     const Tasks naming = wanted & (kNameModules | kNameNewcomers);

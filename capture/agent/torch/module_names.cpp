@@ -47,7 +47,8 @@ void onDeath(Address address) {
     emit(protocol::ModuleGone{address});
     withoutThrowing([address] {
         const auto node = modules().watched.extract(address);
-        if (node && protocol::now() - node.mapped().strangerSince < kShortLife && node.mapped().strangerSince != 0)
+        if (node && protocol::now() - node.mapped().strangerSince < kShortLife &&
+            node.mapped().strangerSince != 0)
             modules().shortLivedClasses.insert(node.mapped().className);
         if (modules().awaitingWalk.erase(address) != 0 && modules().awaitingWalk.empty()) dueAt = 0;
     });
@@ -98,7 +99,8 @@ std::vector<Named> treeOf(Address root, Turn& turn) {
         const Watched* module = find(next.module);
         if (module == nullptr || !seen.insert(next.module).second) continue;
         for (auto child = module->children.rbegin(); child != module->children.rend(); ++child)
-            waiting.push_back({child->module, next.path.empty() ? child->path : next.path + "." + child->path});
+            waiting.push_back(
+                {child->module, next.path.empty() ? child->path : next.path + "." + child->path});
         tree.push_back(std::move(next));
     }
     return tree;
@@ -157,8 +159,9 @@ bool send(const Census& census, bool withAllFound) {
             const Watched* module = find(named.module);
             if (module == nullptr || !sent.insert(named.module).second) continue;
             withLog([&](ThreadLog& log) {
-                log.write(protocol::ModuleName{named.module, log.intern(module->className), log.intern(rootClass)},
-                          named.path);
+                log.write(
+                    protocol::ModuleName{named.module, log.intern(module->className), log.intern(rootClass)},
+                    named.path);
             });
         }
     }

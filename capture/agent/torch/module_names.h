@@ -1,8 +1,8 @@
 // Names modules as named_modules() does, from the outermost module that contains them.
 //
-// A module that the host asks about is named at once, from the modules already known. Only a walk over the heap
-// can find a container that is never called, so one becomes due if such a newcomer is in no known module and
-// lives on. A loss that is made anew in each step causes none.
+// A module that the host asks about is named at once, from the modules already known. Only a walk over the
+// heap can find a container that is never called, so one becomes due if such a newcomer is in no known module
+// and lives on. A loss that is made anew in each step causes none.
 #pragma once
 
 #include "capture/agent/torch/census.h"

@@ -224,7 +224,8 @@ bool inputsWork(const Library& library) {
     static bool matches = false;
     Callback callback{.start = [](const RecordFunction* call) -> std::unique_ptr<ObserverContext> {
                           if (std::string_view(torch.nameOf(call)) == operator_inputs::kTestOperator)
-                              matches = operator_inputs::areTestInputs(call, afterSequence<Values>(call, kToInputs), knownTensor);
+                              matches = operator_inputs::areTestInputs(
+                                  call, afterSequence<Values>(call, kToInputs), knownTensor);
                           return nullptr;
                       },
                       .needsInputs = true};
@@ -237,7 +238,8 @@ bool inputsWork(const Library& library) {
 
 bool bindInputs(const Library& library) {
     static const operator_inputs::Support support = operator_inputs::bind(library);
-    static const bool hasShapes = support.shapes && torch.sequenceOffset != 0 && (TorchVersion(library).isChecked() || inputsWork(library));
+    static const bool hasShapes = support.shapes && torch.sequenceOffset != 0 &&
+                                  (TorchVersion(library).isChecked() || inputsWork(library));
     if (!hasShapes) {
         emit(Notice{Notice::Inputs},
              "No shapes: this PyTorch keeps them in a way that vramscope does not know.");

@@ -94,9 +94,12 @@ std::string describe(const RecordFunction* call, Values values, bool withValues)
 // Through the C functions that compiled models call, which PyTorch keeps stable.
 void callTestOperator(const Library& torchCpu, const void*& tensorImpl) {
     using Handle = const void**;
-    int (*fromBlob)(void*, std::int64_t, const std::int64_t*, const std::int64_t*, std::int64_t, int, int, int, Handle*) = nullptr;
-    int (*floatType)() = nullptr, (*cpuDevice)() = nullptr, (*zero)(Handle) = nullptr, (*destroy)(Handle) = nullptr;
-    if (!torchCpu.bind(fromBlob, "aoti_torch_create_tensor_from_blob") || !torchCpu.bind(floatType, "aoti_torch_dtype_float32") ||
+    int (*fromBlob)(void*, std::int64_t, const std::int64_t*, const std::int64_t*, std::int64_t, int, int,
+                    int, Handle*) = nullptr;
+    int (*floatType)() = nullptr, (*cpuDevice)() = nullptr, (*zero)(Handle) = nullptr,
+        (*destroy)(Handle) = nullptr;
+    if (!torchCpu.bind(fromBlob, "aoti_torch_create_tensor_from_blob") ||
+        !torchCpu.bind(floatType, "aoti_torch_dtype_float32") ||
         !torchCpu.bind(cpuDevice, "aoti_torch_device_type_cpu") || !torchCpu.bind(zero, "aoti_torch_zero_") ||
         !torchCpu.bind(destroy, "aoti_torch_delete_tensor_object"))
         return;
@@ -104,7 +107,9 @@ void callTestOperator(const Library& torchCpu, const void*& tensorImpl) {
     std::array<float, 15> data{};
     Handle tensor = nullptr;
     const std::lock_guard lock(forkGuard()); // The dispatcher takes locks of its own.
-    if (fromBlob(data.data(), 2, kSizes.data(), kStrides.data(), 0, floatType(), cpuDevice(), 0, &tensor) != 0) return;
+    if (fromBlob(data.data(), 2, kSizes.data(), kStrides.data(), 0, floatType(), cpuDevice(), 0, &tensor) !=
+        0)
+        return;
     tensorImpl = *tensor;
     zero(tensor);
     destroy(tensor);

@@ -10,7 +10,8 @@ namespace {
 class OperatorSource final : public Source {
 public:
     void poll(const Situation& situation) override {
-        if (situation.torch && !std::exchange(isOn_, true)) situation.isPaused() ? pause(situation) : start(situation);
+        if (situation.torch && !std::exchange(isOn_, true))
+            situation.isPaused() ? pause(situation) : start(situation);
     }
 
     void start(const Situation& situation) override {

@@ -45,7 +45,8 @@ Tasks perform(Tasks wanted, Turn& turn) {
     if ((wanted & kVersions) != 0) sendVersionAndRank();
     if ((wanted & kCudaBaseline) != 0) cuda_baseline::sendBlocks(turn);
     if ((wanted & (kCudaBaseline | kCudaCounters)) != 0) cuda_baseline::sendRetryCounts(turn);
-    if ((wanted & (kCudaCounters | kCudaSettings)) != 0) cuda_baseline::sendSettings(turn, (wanted & kCudaSettings) != 0);
+    if ((wanted & (kCudaCounters | kCudaSettings)) != 0)
+        cuda_baseline::sendSettings(turn, (wanted & kCudaSettings) != 0);
     return heap_scan::scan(wanted, turn);
 }
 
@@ -68,7 +69,8 @@ public:
         python_worker::request(names(situation));
     }
 
-    /// If the heap was too large for a window's brief walk, the next window goes by a whole one made before it.
+    /// If the heap was too large for a window's brief walk, the next window goes by a whole one made before
+    /// it.
     void pause(const Situation&) override {
         if (Clock::now() < nextWalk_ || !heap_scan::wasCutShort()) return;
         nextWalk_ = Clock::now() + 30s;
@@ -77,11 +79,13 @@ public:
 
     void obey(const Command& command, const Situation& situation) override {
         if (command.verb == Command::Identify) python_worker::request(kVersions);
-        if (command.verb == Command::SendBaselines && !situation.isPaused()) python_worker::request(baselines());
+        if (command.verb == Command::SendBaselines && !situation.isPaused())
+            python_worker::request(baselines());
         if (command.verb != Command::NameModules) return;
         module_names::askAbout(command.modules);
         // The job may not live through a slow walk in its first step.
-        const Tasks first = std::exchange(isStarting_, false) ? python_worker::kHurry | kWalkHeap | kNameModules : 0U;
+        const Tasks first =
+            std::exchange(isStarting_, false) ? python_worker::kHurry | kWalkHeap | kNameModules : 0U;
         python_worker::request(kCheckFrames | kVersions | kNameNewcomers | first);
     }
 
@@ -94,8 +98,9 @@ public:
             isDone = python_worker::finish(kLongestWaitAtDetach);
         }
         if (!isDone) {
-            notify(protocol::Notice::Heap, "The capture ended before the job's Python heap had been read, so older "
-                                           "CPU tensors and modules' names may be missing.");
+            notify(protocol::Notice::Heap,
+                   "The capture ended before the job's Python heap had been read, so older "
+                   "CPU tensors and modules' names may be missing.");
         }
         python_worker::cancel();
         *this = {};
@@ -107,8 +112,12 @@ public:
     }
 
 private:
-    static Tasks baselines() { return kCudaBaseline | kWalkHeap | (cpu_memory_hooks::areInstalled() ? kCpuBaseline : 0U); }
-    static Tasks names(const Situation& situation) { return situation.level != protocol::Level::Memory ? kNameModules : 0U; }
+    static Tasks baselines() {
+        return kCudaBaseline | kWalkHeap | (cpu_memory_hooks::areInstalled() ? kCpuBaseline : 0U);
+    }
+    static Tasks names(const Situation& situation) {
+        return situation.level != protocol::Level::Memory ? kNameModules : 0U;
+    }
 
     static void walkForNames() {
         module_names::postponeWalk();

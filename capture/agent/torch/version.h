@@ -29,8 +29,8 @@ public:
     /// It is near enough to one that was, for a test in the job to be safe.
     bool mayBeTested() const { return mayBeTested_; }
     std::string whyUnknown() const {
-        return "this vramscope knows PyTorch 2." + std::to_string(support::kOldestTorch) + " to 2." + std::to_string(support::kNewestTorch) +
-               ", and the job has " + name_;
+        return "this vramscope knows PyTorch 2." + std::to_string(support::kOldestTorch) + " to 2." +
+               std::to_string(support::kNewestTorch) + ", and the job has " + name_;
     }
 
 private:

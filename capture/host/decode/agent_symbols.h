@@ -28,7 +28,8 @@ public:
     /// Outermost first.
     const std::vector<ModuleId>& modules(std::uint32_t callId);
 
-    /// The addresses of modules without a name that were first called since the last time that this was asked.
+    /// The addresses of modules without a name that were first called since the last time that this was
+    /// asked.
     std::vector<std::uint64_t> takeUnnamedModules() { return std::exchange(unnamed_, {}); }
 
 private:

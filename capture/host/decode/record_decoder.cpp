@@ -66,7 +66,8 @@ void RecordDecoder::unpack(const protocol::Record& record) {
     require(whole.has_value());
     [[maybe_unused]] const Payload& payload = *whole;
     [[maybe_unused]] const std::string_view text = record.body.substr(sizeof payload);
-    if constexpr (std::is_same_v<Payload, protocol::ThreadEnd> || std::is_same_v<Payload, protocol::GpuProgress>) {
+    if constexpr (std::is_same_v<Payload, protocol::ThreadEnd> ||
+                  std::is_same_v<Payload, protocol::GpuProgress>) {
         // They matter only to those who cut windows.
     } else if constexpr (std::is_same_v<Payload, protocol::ModuleGone>) {
         symbols_.forget(payload);
@@ -94,7 +95,8 @@ void RecordDecoder::decode(const protocol::Record& record) {
                     protocol::GpuWork, protocol::String, protocol::StackNode, protocol::ModuleCall,
                     protocol::ModuleName, protocol::ModuleGone, protocol::ThreadName, protocol::Fact,
                     protocol::Notice, protocol::Signal, protocol::Gap, protocol::Device, protocol::StepEdge,
-                    protocol::Marker, protocol::Rank, protocol::Usage, protocol::PastLaunch, protocol::GpuProgress, protocol::ThreadEnd>(record);
+                    protocol::Marker, protocol::Rank, protocol::Usage, protocol::PastLaunch,
+                    protocol::GpuProgress, protocol::ThreadEnd>(record);
     } catch (const InvalidRow&) {
         builder_.setNotice("rejected", "Skipped " + formatCount(++rejected_, "record") +
                                            " from the job with an impossible time or size.");
@@ -173,8 +175,8 @@ void RecordDecoder::handle(const protocol::Fact& fact, std::string_view text) {
 
 void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text) {
     constexpr std::array<const char*, protocol::Notice::Count> kTopics{
-        notice::kOperators, "backward",       "stacks", "cpu_memory",
-        "cuda_memory",      notice::kKernels, "inputs", "nvml", "heap", "gpu_build", "finalize"};
+        notice::kOperators, "backward", "stacks", "cpu_memory", "cuda_memory", notice::kKernels,
+        "inputs",           "nvml",     "heap",   "gpu_build",  "finalize"};
     require(notice.topic < kTopics.size());
     builder_.setNotice(kTopics[notice.topic], std::string(text));
 }
@@ -337,14 +339,16 @@ void RecordDecoder::handle(const protocol::Launch& launch) {
 }
 
 void RecordDecoder::handle(const protocol::PastLaunch& launch) {
-    const SliceId op = operatorHistory_ ? operatorHistory_->at(launch.thread, sinceOrigin(launch.middle)) : SliceId();
+    const SliceId op =
+        operatorHistory_ ? operatorHistory_->at(launch.thread, sinceOrigin(launch.middle)) : SliceId();
     builder_.gpu().addLaunch(launch.correlation, std::min(now_, sinceOrigin(launch.start)), op,
                              op ? builder_.store().current().slices[op].stack : StackId());
 }
 
 void RecordDecoder::countUntimedWork() {
     const bool areMany = 100 * untimedWork_ > timedWork_;
-    const std::string text = "CUPTI gave no times for " + formatCount(untimedWork_) + " of the kernels and copies, so they are left out.";
+    const std::string text = "CUPTI gave no times for " + formatCount(untimedWork_) +
+                             " of the kernels and copies, so they are left out.";
     builder_.setNotice(areMany ? notice::kKernelGaps : "untimed_kernels", text);
     builder_.setNotice(areMany ? "untimed_kernels" : notice::kKernelGaps, "");
 }

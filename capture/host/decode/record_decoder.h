@@ -73,7 +73,7 @@ private:
     ThreadId thread_ = 0;
     std::map<StringId, StringId> kernelNames_;
     std::map<std::int64_t, Multiprocessors> multiprocessors_; // By device.
-    std::optional<OperatorHistory> operatorHistory_; // Once launches come late.
+    std::optional<OperatorHistory> operatorHistory_;          // Once launches come late.
     std::int64_t rejected_ = 0, untimedWork_ = 0, timedWork_ = 0;
     std::optional<Timestamp> end_;
     bool isAtJobStart_ = false;

@@ -33,8 +33,10 @@ Nvml::Answer describe(void* library, nvmlDevice_t handle) {
     std::array<char, NVML_DEVICE_NAME_V2_BUFFER_SIZE> name{};
     VRAMSCOPE_NVML(library, nvmlDeviceGetName, handle, name.data(), name.size() - 1);
     if (!VRAMSCOPE_NVML(library, nvmlDeviceGetMemoryInfo_v2, handle, &memory))
-        return {{name.data()}, "NVML gives no memory figures, as on a machine whose GPU shares the CPU's memory"};
-    return {{name.data(), static_cast<std::int64_t>(memory.total - memory.reserved), static_cast<std::int64_t>(memory.used)}};
+        return {{name.data()},
+                "NVML gives no memory figures, as on a machine whose GPU shares the CPU's memory"};
+    return {{name.data(), static_cast<std::int64_t>(memory.total - memory.reserved),
+             static_cast<std::int64_t>(memory.used)}};
 }
 
 } // namespace
@@ -59,7 +61,8 @@ Nvml::Answer Nvml::device(const std::string& uuid) const {
     const auto [known, isNew] = handles_.try_emplace(uuid);
     for (const std::string prefix : {"GPU-", "MIG-"}) {
         nvmlDevice_t handle{};
-        if (isNew && known->second == nullptr && VRAMSCOPE_NVML(library_, nvmlDeviceGetHandleByUUID, (prefix + uuid).c_str(), &handle))
+        if (isNew && known->second == nullptr &&
+            VRAMSCOPE_NVML(library_, nvmlDeviceGetHandleByUUID, (prefix + uuid).c_str(), &handle))
             known->second = handle;
     }
     if (known->second == nullptr) return {{}, "NVML does not know its UUID"};

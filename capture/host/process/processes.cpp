@@ -94,7 +94,9 @@ void readLibraries(ProcessInfo& process, const std::string& folder) {
 } // namespace
 
 void ProcessInfo::setRank(const protocol::RankVariables& variables) {
-    const auto ifKnown = [](std::int64_t number) { return number >= 0 ? std::optional(number) : std::nullopt; };
+    const auto ifKnown = [](std::int64_t number) {
+        return number >= 0 ? std::optional(number) : std::nullopt;
+    };
     rank = ifKnown(variables.rank);
     worldSize = rank ? ifKnown(variables.worldSize) : std::nullopt;
     localRank = ifKnown(variables.localRank);
@@ -144,9 +146,11 @@ std::vector<std::string> librariesOf(pid_t pid) {
 
 bool hasProcessGroup(pid_t pid) {
     std::error_code error;
-    for (std::filesystem::directory_iterator task("/proc/" + std::to_string(pid) + "/task", error); task != end(task); task.increment(error)) {
+    for (std::filesystem::directory_iterator task("/proc/" + std::to_string(pid) + "/task", error);
+         task != end(task); task.increment(error)) {
         const std::string name = readFile(task->path() / "comm").value_or("");
-        if (name.starts_with("pt_gloo") || name.starts_with("gloo_") || name.starts_with("pt_nccl")) return true;
+        if (name.starts_with("pt_gloo") || name.starts_with("gloo_") || name.starts_with("pt_nccl"))
+            return true;
     }
     return false;
 }

@@ -32,7 +32,8 @@ std::optional<std::int64_t> optionOf(const std::vector<std::string>& command, co
 }
 
 bool isTorchrun(const std::string& word) {
-    return word.ends_with("torchrun") || word == "torch.distributed.run" || word == "torch.distributed.launch";
+    return word.ends_with("torchrun") || word == "torch.distributed.run" ||
+           word == "torch.distributed.launch";
 }
 
 bool startsTorchrun(const std::string& commandLine) {
@@ -90,7 +91,9 @@ std::vector<ProcessInfo> ranksStartedBy(pid_t launcher) {
     for (const pid_t pid : listPids()) {
         const auto process = descendsFrom(pid, launcher) ? inspectProcess(pid) : std::nullopt;
         if (!process || !process->isAttachable()) continue;
-        const bool hidesRank = process->hidesEnvironment && !root->hidesEnvironment && process->parent == launcher && !process->torchLibrary.empty() && startsTorchrun(root->command);
+        const bool hidesRank = process->hidesEnvironment && !root->hidesEnvironment &&
+                               process->parent == launcher && !process->torchLibrary.empty() &&
+                               startsTorchrun(root->command);
         if (hasProcessGroup(pid) || hidesRank) {
             ranks.push_back(*process);
         } else if (process->rank && !inheritsRank(*process, *root)) {
@@ -104,8 +107,11 @@ std::vector<ProcessInfo> ranksStartedBy(pid_t launcher) {
             return inheritsRank(process, other) ||
                    (!process.localRank && other.localRank && descendsFrom(other.pid, process.pid));
         };
-        const auto isKin = [&](const ProcessInfo& rank) { return descendsFrom(process.pid, rank.pid) || descendsFrom(rank.pid, process.pid); };
-        if (std::ranges::none_of(candidates, rulesOut) && std::ranges::none_of(certain, isKin)) ranks.push_back(process);
+        const auto isKin = [&](const ProcessInfo& rank) {
+            return descendsFrom(process.pid, rank.pid) || descendsFrom(rank.pid, process.pid);
+        };
+        if (std::ranges::none_of(candidates, rulesOut) && std::ranges::none_of(certain, isKin))
+            ranks.push_back(process);
     }
     // It may be a rank that started the others.
     if (!ranks.empty() && (root->localRank || hasProcessGroup(launcher))) ranks.insert(ranks.begin(), *root);

@@ -85,7 +85,8 @@ RecordingPtr History::Excerpt::build() {
     std::optional<std::pair<std::uint32_t, std::uint32_t>> launches; // The lowest and highest correlation.
     const auto noteLaunch = [&](std::uint32_t id) {
         if (!stretch_.hasKernels) return;
-        launches = launches ? std::pair(std::min(launches->first, id), std::max(launches->second, id)) : std::pair(id, id);
+        launches = launches ? std::pair(std::min(launches->first, id), std::max(launches->second, id))
+                            : std::pair(id, id);
     };
     TimeRange times{INT64_MAX, 0}; // Of the stretch's records, on the agent's clock.
     const auto visit = [&](RecordNumber number, const Record& record) {
@@ -99,7 +100,9 @@ RecordingPtr History::Excerpt::build() {
             !(launches && work->correlation >= launches->first && work->correlation <= launches->second))
             return;
         const bool isLate = number >= stretch_.end;
-        if (!isLate) times = {std::min(times.start, record.time > 0 ? record.time : times.start), std::max(times.end, record.time)};
+        if (!isLate)
+            times = {std::min(times.start, record.time > 0 ? record.time : times.start),
+                     std::max(times.end, record.time)};
         if (const auto launch = record.as<protocol::PastLaunch>()) {
             if (launch->start < times.start || (isLate && launch->middle > times.end)) return;
             noteLaunch(launch->correlation);

@@ -36,7 +36,8 @@ void WindowRecorder::observe(const protocol::Record& record) {
         lastLaunch_ = launch->correlation;
     } else if (const auto past = record.as<protocol::PastLaunch>()) {
         for (Pending& pending : pending_) {
-            if (past->middle <= pending.endTime) pending.lastLaunch = std::max(pending.lastLaunch, past->correlation);
+            if (past->middle <= pending.endTime)
+                pending.lastLaunch = std::max(pending.lastLaunch, past->correlation);
         }
     } else if (const auto progress = record.as<protocol::GpuProgress>()) {
         gpuCompleteBefore_ = progress->completeBefore;
@@ -172,7 +173,8 @@ bool WindowRecorder::hasAllKernels(Pending& pending) {
     const Duration silence = now_ - pending.lastNews;
     if (!pending.stretch.hasKernels || gpuCompleteBefore_ >= pending.endTime)
         return silence >= (lastWork_ >= pending.lastLaunch ? 300 * kMillisecond : 3 * kSecond);
-    if (silence >= kLongestSilence && !std::exchange(pending.hasForcedFlush, true)) feed_.send({protocol::Command::FlushKernels});
+    if (silence >= kLongestSilence && !std::exchange(pending.hasForcedFlush, true))
+        feed_.send({protocol::Command::FlushKernels});
     return silence >= 2 * kLongestSilence;
 }
 

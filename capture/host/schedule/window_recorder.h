@@ -85,7 +85,8 @@ private:
     AgentFeed feed_;
     std::optional<std::int64_t> rank_, worldSize_;
     std::int64_t now_ = 0;
-    bool isReady_ = false, hasUsedModule_ = false, hasUsedGpu_ = false, hasEnded_ = false, hasExitedWell_ = false;
+    bool isReady_ = false, hasUsedModule_ = false, hasUsedGpu_ = false, hasEnded_ = false,
+         hasExitedWell_ = false;
     std::set<std::uint64_t> namedModules_;
 
     std::int64_t done_;

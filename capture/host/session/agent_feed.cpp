@@ -17,9 +17,7 @@ std::string hostName() {
 } // namespace
 
 AgentFeed::AgentFeed(Peer peer, CaptureLevel level, const protocol::Plan& plan, Sink sink)
-    : link_(std::move(peer), level, plan),
-      level_(level),
-      sink_(std::move(sink)) {}
+    : link_(std::move(peer), level, plan), level_(level), sink_(std::move(sink)) {}
 
 Metadata AgentFeed::metadata() const {
     Metadata metadata{.command = process().command,

@@ -29,7 +29,8 @@ AgentLink::AgentLink(Peer peer, CaptureLevel level, const protocol::Plan& plan)
       memory_(mapRing(memfd_.get(), protocol::Ring::bytesFor(kRingWords))),
       ring_(memory_.get(), kRingWords) {
     const protocol::Command command{protocol::Command::Start, level, kRingWords, plan};
-    if (!protocol::sendMessage(peer_.socket.get(), command, memfd_.get())) throw Error(cannotAttach(process().pid) + "it has ended.");
+    if (!protocol::sendMessage(peer_.socket.get(), command, memfd_.get()))
+        throw Error(cannotAttach(process().pid) + "it has ended.");
 }
 
 void AgentLink::send(const protocol::Command& command) const {

@@ -95,7 +95,9 @@ UniqueFd connectToLoadedAgent(const ProcessInfo& process) {
         }).join();
     }
     // Anyone can take a name in the abstract namespace.
-    return socket && (pidOfPeer(socket) == process.pid || protocol::peerOf(socket.get()).pid == getpid()) ? std::move(socket) : UniqueFd();
+    return socket && (pidOfPeer(socket) == process.pid || protocol::peerOf(socket.get()).pid == getpid())
+               ? std::move(socket)
+               : UniqueFd();
 }
 
 Peer connectToAgent(const ProcessInfo& process, const std::vector<std::string>& elevate) {
@@ -106,7 +108,8 @@ Peer connectToAgent(const ProcessInfo& process, const std::vector<std::string>& 
     }
     if (socket) {
         Peer peer = readHello(std::move(socket), 10'000);
-        if (process.rank) std::tie(peer.process.rank, peer.process.worldSize) = std::tie(process.rank, process.worldSize);
+        if (process.rank)
+            std::tie(peer.process.rank, peer.process.worldSize) = std::tie(process.rank, process.worldSize);
         return peer;
     }
     if (!inspectProcess(process.pid)) throw Error(cannotAttach(process.pid) + "it has ended.");

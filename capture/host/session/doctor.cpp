@@ -60,14 +60,20 @@ void checkGpus(std::vector<Check>& checks) {
                               ". CPU jobs can still be recorded."});
     }
     for (const auto& [device, problem] : devices) {
-        checks.push_back(problem.empty() ? Check{Check::Works, "GPU", device.name + ", " + formatBytes(device.used) + " of " + formatBytes(device.total) + " in use"}
-                                         : Check{Check::Limited, "GPU", device.name + ". Memory outside PyTorch is unknown: " + problem + "."});
+        checks.push_back(problem.empty()
+                             ? Check{Check::Works, "GPU",
+                                     device.name + ", " + formatBytes(device.used) + " of " +
+                                         formatBytes(device.total) + " in use"}
+                             : Check{Check::Limited, "GPU",
+                                     device.name + ". Memory outside PyTorch is unknown: " + problem + "."});
     }
 }
 
 /// The second number of a version that has the given first, or -1.
 int minorOf(const std::string& version, const std::string& major) {
-    return version.starts_with(major + ".") ? static_cast<int>(std::strtol(version.c_str() + major.size() + 1, nullptr, 10)) : -1;
+    return version.starts_with(major + ".")
+               ? static_cast<int>(std::strtol(version.c_str() + major.size() + 1, nullptr, 10))
+               : -1;
 }
 
 Check checkPython(const ProcessInfo& process, const std::string& folder) {
@@ -79,7 +85,10 @@ Check checkPython(const ProcessInfo& process, const std::string& folder) {
         firstMatch(program + "\n" + readFile(folder + "/maps").value_or(""), R"(python(3\.\d+t?))");
     const int minor = version.ends_with('t') ? -1 : minorOf(version, "3");
     if (minor > support::kNewestPython)
-        return {Check::Limited, "Python", version + " is newer than this vramscope. Stacks and modules are recorded if they pass a test in the job."};
+        return {Check::Limited, "Python",
+                version +
+                    " is newer than this vramscope. Stacks and modules are recorded if they pass a test in "
+                    "the job."};
     if (minor >= support::kOldestPython) return {Check::Works, "Python", version + ": stacks and modules"};
     return {Check::Limited, "Python",
             (version.empty() ? "version unknown" : version) + ". Stacks and modules need CPython 3." +
@@ -94,31 +103,45 @@ Check checkTorch(const ProcessInfo& process, const std::string& folder) {
     const std::string version = firstMatch(source, R"(__version__ = ['"]([^'"]+))");
     const int minor = minorOf(version, "2");
     if (version.starts_with("1.") || (minor >= 0 && minor < support::kOldestTorch))
-        return {Check::Limited, "PyTorch", version + ": memory totals only. All else needs 2." + std::to_string(support::kOldestTorch) + " or later."};
+        return {Check::Limited, "PyTorch",
+                version + ": memory totals only. All else needs 2." + std::to_string(support::kOldestTorch) +
+                    " or later."};
     if (!version.empty() && (minor < 0 || minor > support::kNewestTorch))
-        return {Check::Limited, "PyTorch", version + " is newer than this vramscope. Each feature is tested in the job, and a note names any that fails."};
-    return {Check::Works, "PyTorch", (version.empty() ? process.torchLibrary : version) + ": operators, steps and memory"};
+        return {Check::Limited, "PyTorch",
+                version +
+                    " is newer than this vramscope. Each feature is tested in the job, and a note names any "
+                    "that fails."};
+    return {Check::Works, "PyTorch",
+            (version.empty() ? process.torchLibrary : version) + ": operators, steps and memory"};
 }
 
 Check checkKernels(const ProcessInfo& process, const std::string& folder) {
     const std::vector<std::string> libraries = librariesOf(process.pid);
     for (const auto& [fileName, name] : support::kOtherGpus) {
-        if (std::ranges::any_of(libraries, [file = fileName](const std::string& path) { return path.ends_with(file); }))
-            return {Check::Limited, "Kernels", std::string("none on ") + name + ". Its memory is recorded, which is untried on hardware."};
+        if (std::ranges::any_of(libraries,
+                                [file = fileName](const std::string& path) { return path.ends_with(file); }))
+            return {
+                Check::Limited, "Kernels",
+                std::string("none on ") + name + ". Its memory is recorded, which is untried on hardware."};
     }
     if (!process.usesCuda)
         return {Check::Limited, "Kernels", "the job has not loaded the CUDA driver, so there are none"};
     std::string cupti = process.cuptiLibrary;
     // Only the job can tell which CUDA its driver supports, and what its loader would find.
     for (const std::string& place : support::cuptiPlaces(libraries, process.isPython, INT_MAX)) {
-        if (cupti.empty() && place.starts_with('/') && access((folder + "/root").append(place).c_str(), R_OK) == 0) cupti = place;
+        if (cupti.empty() && place.starts_with('/') &&
+            access((folder + "/root").append(place).c_str(), R_OK) == 0)
+            cupti = place;
     }
     if (cupti.empty()) {
-        return {Check::Limited, "Kernels", process.isPython ? std::string("none, because libcupti was not found. ") + support::kCuptiAdvice + "."
-                                                            : "only if libcupti is on the job's library path."};
+        return {Check::Limited, "Kernels",
+                process.isPython
+                    ? std::string("none, because libcupti was not found. ") + support::kCuptiAdvice + "."
+                    : "only if libcupti is on the job's library path."};
     }
     if (support::isCuptiOfCuda11(cupti))
-        return {Check::Limited, "Kernels", "none, because the job's CUPTI is from CUDA 11, and 12 or 13 is needed."};
+        return {Check::Limited, "Kernels",
+                "none, because the job's CUPTI is from CUDA 11, and 12 or 13 is needed."};
     return {Check::Works, "Kernels", "through " + cupti + ", except while another profiler uses it"};
 }
 

@@ -41,7 +41,9 @@ std::optional<Peer> Launch::takeCaller(int waitMilliseconds) {
     try {
         Peer peer = readHello(std::move(socket), 2000);
         if (!peer.process.localRank) return peer;
-        if (std::ranges::any_of(ranks_, [&](const ProcessInfo& rank) { return inheritsRank(peer.process, rank); })) return {};
+        if (std::ranges::any_of(ranks_,
+                                [&](const ProcessInfo& rank) { return inheritsRank(peer.process, rank); }))
+            return {};
         ranks_.push_back(peer.process);
         return peer;
     } catch (const Error&) { // It ended while it was calling.

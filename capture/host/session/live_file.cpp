@@ -8,7 +8,8 @@ LiveFile::LiveFile(const std::string& path, std::optional<OutputFile::Time> spar
     : file_(path, sparesSince),
       archive_(file_.reader() ? std::make_shared<vrs::FileArchive>(file_.reader(), path)
                               : vrs::FileArchive::withOwnCopy()),
-      writer_(file_, nullptr, archive_.get()), path_(path) {}
+      writer_(file_, nullptr, archive_.get()),
+      path_(path) {}
 
 void LiveFile::append(const Recording& recording) {
     write(recording, false);
@@ -24,7 +25,8 @@ void LiveFile::write(const Recording& recording, bool isLast) {
     try {
         isLast ? writer_.finish(recording) : writer_.append(recording);
         file_.publish();
-        if (isLast && !file_.isInPlace()) problem = file_.path() + " was removed or replaced during the capture.";
+        if (isLast && !file_.isInPlace())
+            problem = file_.path() + " was removed or replaced during the capture.";
     } catch (const Error& error) {
         problem = error.what();
     }

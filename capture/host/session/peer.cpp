@@ -16,14 +16,18 @@ Peer readHello(UniqueFd socket, int waitMilliseconds) {
     protocol::Hello hello;
     pollfd entry{socket.get(), POLLIN, 0};
     // The Hello of another version may be shorter.
-    const bool hasAnswered = poll(&entry, 1, waitMilliseconds) == 1 && protocol::receiveMessage(socket.get(), hello);
+    const bool hasAnswered =
+        poll(&entry, 1, waitMilliseconds) == 1 && protocol::receiveMessage(socket.get(), hello);
     const pid_t pid = pidOfPeer(socket) != 0 ? pidOfPeer(socket) : hello.pid;
     const std::string start = cannotAttach(pid);
     if (hello.version != protocol::kVersion)
-        throw Error(start + "it holds the agent of another version of vramscope. Use that version, or restart the job.");
+        throw Error(
+            start +
+            "it holds the agent of another version of vramscope. Use that version, or restart the job.");
     if (!hasAnswered) throw Error(start + "its agent did not answer. The job may be ending or suspended.");
     if (hello.state == protocol::Hello::Exiting) throw Error(start + "it is exiting.");
-    if (hello.state != protocol::Hello::Free) throw Error(start + "another vramscope is attached to it. Detach that one first.");
+    if (hello.state != protocol::Hello::Free)
+        throw Error(start + "another vramscope is attached to it. Detach that one first.");
 
     Peer peer{std::move(socket), inspectProcess(pid).value_or(ProcessInfo{.pid = pid}), hello.isForked != 0};
     // A scheduler's rank belongs to the task, which forks several workers.

@@ -12,7 +12,8 @@ bool hasDoneWork(const Recording& recording, bool isForked) {
     constexpr std::int64_t kMoreThanAnImport = 64 << 10;
     const auto device = mainDevice(recording);
     const bool usesGpu = !recording.gpuWork.empty() || (device && *device != kCpu);
-    const bool hasOptimizerSteps = !recording.stepsByKind[static_cast<std::size_t>(StepKind::Optimizer)].empty();
+    const bool hasOptimizerSteps =
+        !recording.stepsByKind[static_cast<std::size_t>(StepKind::Optimizer)].empty();
     if (usesGpu || hasOptimizerSteps) return true;
     if (isForked) return recording.metadata.worldSize > 1 && !recording.modules.empty();
     return !recording.modules.empty() || !recording.steps().empty() ||
@@ -83,8 +84,11 @@ std::unique_ptr<Receiver> ProcessChooser::next(bool isLastChance) {
                            ranks_.contains(candidates_.front().receiver->store().metadata().rank.value_or(0));
     if (!fallsBack) return nullptr;
     candidates_.front().receiver->store().metadata().setNotice(
-        "no_worker", "No process of the command called a module, stepped an optimizer or used a GPU, so this is the first that "
-                     "loaded PyTorch. Data loaders' workers are not followed, nor processes that are forked after CUDA has started.");
+        "no_worker",
+        "No process of the command called a module, stepped an optimizer or used a GPU, so this is the first "
+        "that "
+        "loaded PyTorch. Data loaders' workers are not followed, nor processes that are forked after CUDA "
+        "has started.");
     return choose(candidates_.begin());
 }
 

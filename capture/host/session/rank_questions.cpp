@@ -14,11 +14,13 @@ void askForRank(ProcessInfo& process) {
     std::optional<protocol::Rank> answer;
     bool isReady = false;
     // A plan with no window records nothing. The agent tells the rank before it is ready.
-    AgentFeed feed(connectToAgent(process), CaptureLevel::Memory, {.hasWindows = true}, [&](const protocol::Record& record) {
-        if (const auto rank = record.as<protocol::Rank>()) answer = rank;
-        isReady |= record.kind == protocol::Kind::StepEdge;
-    });
-    for (const std::int64_t end = protocol::now() + 5 * kSecond; !isReady && protocol::now() < end && feed.pump(5);) {
+    AgentFeed feed(connectToAgent(process), CaptureLevel::Memory, {.hasWindows = true},
+                   [&](const protocol::Record& record) {
+                       if (const auto rank = record.as<protocol::Rank>()) answer = rank;
+                       isReady |= record.kind == protocol::Kind::StepEdge;
+                   });
+    for (const std::int64_t end = protocol::now() + 5 * kSecond;
+         !isReady && protocol::now() < end && feed.pump(5);) {
     }
     feed.finish();
     process = feed.process();
@@ -30,7 +32,8 @@ void askForRank(ProcessInfo& process) {
 void askForRanks(std::vector<ProcessInfo>& processes) {
     std::set<std::int64_t> ranks;
     for (const ProcessInfo& process : processes) {
-        if (process.rank && process.worldSize.value_or(INT64_MAX) >= std::ssize(processes)) ranks.insert(*process.rank);
+        if (process.rank && process.worldSize.value_or(INT64_MAX) >= std::ssize(processes))
+            ranks.insert(*process.rank);
     }
     if (ranks.size() == processes.size()) return;
     for (ProcessInfo& process : processes) askForRank(process);

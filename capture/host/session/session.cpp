@@ -22,9 +22,13 @@ std::string whyEmpty(const Recording& recording) {
         const auto& events = entry.second.events;
         return !events.empty() && events.back().time > 0;
     };
-    if (!recording.slices.empty() || !recording.gpuWork.empty() || std::ranges::any_of(recording.memory, hasChanged)) return {};
-    return "Nothing happened in this recording: the process ran no operator and allocated no tensor. It was idle or "
-           "stuck, or its work is done by another process. `vramscope doctor` lists those that have loaded PyTorch.";
+    if (!recording.slices.empty() || !recording.gpuWork.empty() ||
+        std::ranges::any_of(recording.memory, hasChanged))
+        return {};
+    return "Nothing happened in this recording: the process ran no operator and allocated no tensor. It was "
+           "idle or "
+           "stuck, or its work is done by another process. `vramscope doctor` lists those that have loaded "
+           "PyTorch.";
 }
 
 } // namespace
@@ -39,7 +43,9 @@ std::unique_ptr<CaptureSession> CaptureSession::attach(pid_t pid, const CaptureO
     return attach(requireAttachable(pid), options, elevate);
 }
 
-std::unique_ptr<CaptureSession> CaptureSession::attach(const ProcessInfo& process, const CaptureOptions& options, const std::vector<std::string>& elevate) {
+std::unique_ptr<CaptureSession> CaptureSession::attach(const ProcessInfo& process,
+                                                       const CaptureOptions& options,
+                                                       const std::vector<std::string>& elevate) {
     std::unique_ptr<CaptureSession> session(new CaptureSession(options));
     auto receiver = std::make_unique<Receiver>(connectToAgent(process, elevate), options.level);
     if (options.finalizesCupti) receiver->feed().finalizeCuptiAtDetach();
@@ -158,7 +164,8 @@ void CaptureSession::complete() {
         const std::lock_guard lock(mutex_);
         published_ = cropped;
     }
-    auto file = std::make_unique<LiveFile>(file_->path(), isOurs ? std::nullopt : std::optional(options_.requested));
+    auto file =
+        std::make_unique<LiveFile>(file_->path(), isOurs ? std::nullopt : std::optional(options_.requested));
     file->close(*cropped);
     const std::lock_guard lock(mutex_);
     file_ = std::move(file);

@@ -35,7 +35,8 @@ public:
     /// `elevate` goes before the injector's command, as in {"pkexec"}.
     static std::unique_ptr<CaptureSession> attach(pid_t pid, const CaptureOptions& options,
                                                   const std::vector<std::string>& elevate = {});
-    static std::unique_ptr<CaptureSession> attach(const ProcessInfo& process, const CaptureOptions& options, const std::vector<std::string>& elevate = {});
+    static std::unique_ptr<CaptureSession> attach(const ProcessInfo& process, const CaptureOptions& options,
+                                                  const std::vector<std::string>& elevate = {});
     /// Records one of the command's processes.
     static std::unique_ptr<CaptureSession> launch(const Command& command, const CaptureOptions& options);
     /// Goes on with a capture that has begun.

@@ -101,7 +101,8 @@ std::vector<std::string> limitsOf(const Recording& recording) {
     const auto device = mainDevice(recording);
     std::vector<std::string> limits;
     if (recording.hasTooMuchGpuWork()) limits.push_back("Time was not examined. " + whyTooLong(recording));
-    if (recording.metadata.lacksSomeKernels()) limits.push_back("Time was not examined. " + whyNoKernels(recording));
+    if (recording.metadata.lacksSomeKernels())
+        limits.push_back("Time was not examined. " + whyNoKernels(recording));
     if (std::string why = whyNoBlocks(recording, device); !why.empty()) {
         limits.push_back(why);
         return limits;

@@ -180,7 +180,8 @@ private:
 std::vector<Finding> findSlowness(const Recording& recording) {
     const bool isTimed =
         recording.metadata.hasTime && (recording.operatorCount() > 0 || !recording.gpuWork.empty());
-    return isTimed && !recording.metadata.isOfSeveralRanks() && !recording.hasTooMuchGpuWork() && !recording.metadata.lacksSomeKernels()
+    return isTimed && !recording.metadata.isOfSeveralRanks() && !recording.hasTooMuchGpuWork() &&
+                   !recording.metadata.lacksSomeKernels()
                ? SlownessFinder(recording).run()
                : std::vector<Finding>();
 }

@@ -1,4 +1,4 @@
-"""PyTorch on CUDA, for the stand-in runtime or a real GPU. It uses no library such as cuBLAS."""
+"""PyTorch on CUDA, for the stand-in runtime. It uses no library such as cuBLAS."""
 
 import contextlib
 import ctypes
@@ -32,7 +32,7 @@ model = nn.Sequential(Scale(), nn.ReLU(), Scale()).cuda()
 optimizer = torch.optim.AdamW(model.parameters())
 side = torch.cuda.Stream()
 old = [block(30 * MIB + 1), block(700), block(5 * MIB, device=torch.cuda.device_count() - 1)]
-checkpoints = []
+checkpoints, profilers, graphs = [], [], []
 
 
 def train(steps):
@@ -56,9 +56,42 @@ def profiled_training(steps):
     return reference.profile(lambda: train(steps), cuda=True)
 
 
-def profile_own_kernels():
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]):
-        train(1)
+def start_profiler(activity="CUDA"):
+    profilers.append(torch.profiler.profile(activities=[getattr(torch.profiler.ProfilerActivity, activity)]))
+    profilers[-1].start()
+
+
+def stop_profiler():
+    """Gives the number of kernels that it saw."""
+    profilers[-1].stop()
+    return sum("kernel" in event.name and "at::native" in event.name for event in profilers[-1].events())
+
+
+def ask_standin(name, *arguments):
+    return getattr(ctypes.CDLL(None), f"standin_{name}")(*arguments)
+
+
+def train_behind_a_slow_kernel(milliseconds):
+    """Autograd's thread launches it, on another stream, so its buffer is held while later ones come."""
+
+    def launch(_gradient):
+        with torch.cuda.stream(side):
+            ask_standin("slow_next_kernel", milliseconds)
+            old[1].neg_()
+
+    hook = model[0].weight.register_hook(launch)
+    model(torch.ones(256, 1024).cuda()).sum().backward()
+    hook.remove()
+    optimizer.step()
+    optimizer.zero_grad()
+
+
+def free_bytes():
+    return torch.cuda.mem_get_info(0)[0]
+
+
+def fill_device(spare):
+    old.append(block((free_bytes() - spare) // (2 * MIB) * 2 * MIB))
 
 
 def statistics(device, which):
@@ -72,7 +105,7 @@ def checkpoint():
 
 
 def hold_events(on):
-    ctypes.CDLL(None).standin_hold_events(on)
+    ask_standin("hold_events", on)
 
 
 def free_while_in_use():
@@ -144,7 +177,15 @@ def launch_known_work():
         x.exp().tanh()
     Replay.apply(graph)
     graph.replay()
-    return side.cuda_stream
+    graphs.append(graph)
+    torch.cuda.synchronize()
+
+
+def replay_old_graph():
+    graphs[0].replay()
+    Replay.apply(graphs[0])
+    graphs[0].replay()
+    torch.cuda.synchronize()
 
 
 if len(sys.argv) > 1:
