@@ -76,6 +76,9 @@ def threads(expected):
         thread.start()
     for thread in team:
         thread.join()
+        # join() returns before MKL has cleaned up, under a lock that a fork would leave locked for ever.
+        while os.path.exists(f"/proc/self/task/{thread.native_id}"):
+            time.sleep(0.0002)
 
 
 def fork(expected):

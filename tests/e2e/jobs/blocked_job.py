@@ -28,6 +28,7 @@ def on_release(action, unused=None):
     """A child does it, so that the job keeps its single thread. It closes the `unused` descriptor."""
     if os.fork() == 0:
         try:
+            libc.prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG
             if unused is not None:
                 os.close(unused)
             os.read(0, 1)
