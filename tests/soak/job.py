@@ -31,9 +31,15 @@ def read_line():
     return line
 
 
+def end_with_parent():
+    """So that a soak that is killed leaves no hung job behind."""
+    libc.prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG
+
+
 def in_child(function):
     if (child := os.fork()) == 0:
         try:
+            end_with_parent()
             signal.alarm(30)
             function()
             os._exit(0)
@@ -160,6 +166,7 @@ def serve():
     compute()
     while line := read_line():
         if (child := os.fork()) == 0:
+            end_with_parent()
             allow_any_tracer()
             say("started", os.getpid())
             follow(json.loads(line))
@@ -171,6 +178,7 @@ def allow_any_tracer():
     libc.prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)  # PR_SET_PTRACER_ANY, for Yama.
 
 
+end_with_parent()
 if sys.argv[1:] == ["--server"]:
     serve()
 allow_any_tracer()
