@@ -44,6 +44,12 @@ foreach(name files_test memory_views_test remote_test shell_test time_views_test
     add_test_with_display(${name} $<TARGET_FILE:${name}>)
 endforeach()
 
+# Parts of the agent that need no job.
+add_executable(cupti_parts_test capture/cupti_parts_test.cpp ${PROJECT_SOURCE_DIR}/capture/agent/cuda/clock_map.cpp)
+set_target_properties(cupti_parts_test PROPERTIES AUTOMOC ON)
+target_link_libraries(cupti_parts_test PRIVATE vramscope_options Qt6::Test)
+add_test(NAME cupti_parts_test COMMAND cupti_parts_test)
+
 # The end-to-end tests run real PyTorch in child processes.
 function(add_end_to_end name)
     add_test_with_display(${name} ${VRAMSCOPE_CACHE}/venv/bin/python -m pytest ${ARGN})
@@ -51,9 +57,10 @@ function(add_end_to_end name)
         ENVIRONMENT "VRAMSCOPE_BUILD=${PROJECT_BINARY_DIR};VRAMSCOPE_CACHE=${VRAMSCOPE_CACHE}" LABELS e2e)
 endfunction()
 
-foreach(name commands cuda_memory diff elsewhere harmless kernels launchers long_capture operators packages
-        permissions python_api ranks report self_test steps survival time windows)
-    add_end_to_end(e2e_${name} tests/e2e/test_${name}.py -m "not gpu")
+foreach(name blocked_jobs commands cuda_memory cupti diff elsewhere fragile_jobs gvisor harmless kernels launchers
+        long_capture operators packages permissions python_api ranks report self_test selftest_command soak steps
+        survival time windows workers wrote)
+    add_end_to_end(e2e_${name} tests/e2e/test_${name}.py)
 endforeach()
 # One run, since these share the files that PyTorch writes.
 set(file_tests bad_input convert logs snapshots traces)
@@ -64,8 +71,6 @@ add_test(NAME offsets COMMAND ${VRAMSCOPE_CACHE}/venv/bin/python ${CMAKE_CURRENT
 add_test(NAME old_pytorch COMMAND ${VRAMSCOPE_CACHE}/venv/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/versions/run.py old --only core)
 set_tests_properties(offsets old_pytorch PROPERTIES
     ENVIRONMENT "VRAMSCOPE_BUILD=${PROJECT_BINARY_DIR};VRAMSCOPE_CACHE=${VRAMSCOPE_CACHE}" LABELS versions)
-add_end_to_end(gpu -m gpu)
-set_tests_properties(gpu PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "there is no GPU on this machine")
 
 # These plant delays, count on a recorder that keeps up, or fill the cores by themselves.
 set_tests_properties(e2e_diff e2e_launchers e2e_ranks e2e_survival e2e_time window_test PROPERTIES RUN_SERIAL ON)

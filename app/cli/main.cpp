@@ -28,7 +28,6 @@ struct Arguments {
     std::optional<AllocatorSettings> settings;
     std::optional<std::int64_t> capacity;
     CaptureRequest request;
-    bool finalizeCupti = false;
     std::string target;
     std::vector<std::string> command;
     SelftestRequest selftest;
@@ -209,7 +208,7 @@ int run(int argc, char** argv) {
         *app.add_subcommand("attach", "Attach to a running job: in the window, or with -o to a file");
     addCaptureOptions(attachCommand, arguments.request);
     attachCommand.add_flag(
-        "--finalize-cupti", arguments.finalizeCupti,
+        "--finalize-cupti", arguments.request.capture.finalizesCupti,
         "Shut CUPTI down at the detach, so that the job gets its full speed back (CUDA 12.6 or later)");
     attachCommand
         .add_option("pid", arguments.target, "The process id of the job or its launcher, or HOST:PID for ssh")

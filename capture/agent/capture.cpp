@@ -17,8 +17,7 @@ using protocol::Signal;
 
 constexpr auto kHeartbeatPeriod = 100ms;
 
-/// In the order in which they start. The recording begins just before the last, with the state at attach
-/// known.
+/// In the order in which they start.
 std::array<Source*, 4> sources() {
     return {&memorySource(), &stateSource(), &kernelSource(), &operatorSource()};
 }
@@ -30,6 +29,10 @@ Capture::Capture(Situation situation) : situation_(std::move(situation)) {
     if (const std::string version = python_frames::version(); !version.empty())
         emit(protocol::Fact{protocol::Fact::PythonVersion}, version);
     if (!situation_.isFromStart) emit(Signal{Signal::AttachedLate});
+    lookForTorch();
+    for (Source* source : sources()) source->poll(situation_);
+    emit(Signal{Signal::Ready});
+    situation_.isReady = true;
     poll();
     situation_.isFromStart = true; // Whatever the job loads from now on, we are there first.
     situation_.isDriverStarting = false;
@@ -49,10 +52,7 @@ void Capture::poll() {
     if (!situation_.torch) lookForTorch();
     const auto now = std::chrono::steady_clock::now();
     situation_.isHeartbeat = now >= nextHeartbeat_;
-    for (Source* source : sources()) {
-        if (source == sources().back() && !std::exchange(isReady_, true)) emit(Signal{Signal::Ready});
-        source->poll(situation_);
-    }
+    for (Source* source : sources()) source->poll(situation_);
     if (situation_.isHeartbeat) {
         nextHeartbeat_ = now + kHeartbeatPeriod;
         emit(Signal{Signal::Heartbeat});

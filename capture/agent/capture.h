@@ -27,7 +27,6 @@ private:
     void lookForTorch();
 
     Situation situation_;
-    bool isReady_ = false;
     std::uint64_t librariesSeen_ = 0;
     std::chrono::steady_clock::time_point nextHeartbeat_;
 };

@@ -15,6 +15,11 @@ void GpuLinker::addLaunch(std::uint64_t correlation, Timestamp time, SliceId op,
     }
 }
 
+std::optional<Timestamp> GpuLinker::launchTimeOf(std::uint64_t correlation) const {
+    const auto launch = launches_.find(correlation);
+    return launch != launches_.end() ? std::optional(launch->second.time) : std::nullopt;
+}
+
 void GpuLinker::addWork(GpuWork work, int device, std::int64_t stream, std::uint64_t correlation) {
     if (const auto launch = launches_.find(correlation); launch != launches_.end()) {
         work.launched = launch->second.time;

@@ -14,6 +14,7 @@ public:
     GpuLinker(Store& store, Symbols& symbols) : store_(store), symbols_(symbols) {}
 
     void addLaunch(std::uint64_t correlation, Timestamp time, SliceId op, StackId stack);
+    std::optional<Timestamp> launchTimeOf(std::uint64_t correlation) const;
     /// Work comes late and in any order, so it waits for flush().
     void addWork(GpuWork work, int device, std::int64_t stream, std::uint64_t correlation);
     /// For work that already has its operator.

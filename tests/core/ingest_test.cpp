@@ -24,6 +24,18 @@ class IngestTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void aTensorThatIsFreedWhileTheHeapIsReadIsNotCounted() {
+        RecordingBuilder builder;
+        builder.start();
+        MemoryLedger& ledger = builder.memory(kCpu);
+        for (const std::uint64_t address : {0xA, 0xB})
+            ledger.addToBaseline(
+                {.address = address, .size = 100, .requested = 100, .action = MemoryAction::ExistingBlock});
+        ledger.apply({.time = 1, .address = 0xA, .action = MemoryAction::Free});
+        ledger.endBaseline(2, false);
+        QCOMPARE(builder.store().current().memory.at(kCpu).events.back().totals.allocated, 100);
+    }
+
     void changesDuringABaselineAreAppliedAfterIt() {
         RecordingBuilder builder;
         builder.start();

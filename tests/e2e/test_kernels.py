@@ -29,8 +29,9 @@ def test_work_is_tied_to_the_operator_that_launched_it(standin, out):
         assert [recording.operators_around(row) for row in work(part)] == [["Replay"], []]
         assert all(row["graph"] for row in work(part))
     # In a second session, CUDA 12 gives them the id of the graph's first launch.
-    assert [replays.operators_around(row) for row in replays.gpu] == [[]] * 2 + [["Replay"]] * 2 + [[]] * 2
-    assert len({row["launched"] for row in replays.gpu}) == 3
+    nodes = [row for row in replays.gpu if row["graph"]]
+    assert [replays.operators_around(row) for row in nodes] == [[]] * 2 + [["Replay"]] * 2 + [[]] * 2
+    assert len({row["launched"] for row in nodes}) == 3
     rows = {row["name"]: row for row in recording.summary["operators"]}
     assert rows["aten::sin"]["self_device_ns"] == 20_000
     [kernel] = [row for row in recording.summary["kernels"] if "sin_kernel" in row["name"]]

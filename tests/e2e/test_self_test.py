@@ -1,7 +1,13 @@
 """The agent turns off what it cannot vouch for, says so, and keeps the rest."""
 
+import subprocess
+
 import pytest
-from harness import Job, capture, job_command
+from harness import JOB_PYTHON, Job, capture, job_command, vramscope
+
+
+def job_output(source):
+    return subprocess.check_output([JOB_PYTHON, "-c", source], text=True).strip()
 
 
 def trained_after(out, *change):
@@ -20,7 +26,7 @@ def has_stacks(recording):
 @pytest.mark.parametrize(
     ("version", "words"),
     [
-        ("3.19.0 (main)", "Python 3.19.0 is not supported"),
+        ("3.9.0 (main)", "Python 3.9.0 is not supported"),
         ("3.14.0 free-threading build (main)", "free-threaded Python"),
         (None, "lays its frames out in an unknown way"),
     ],
@@ -30,6 +36,13 @@ def test_an_unknown_python_gives_no_stacks(out, version, words):
     assert recording.warns(words)
     assert not has_stacks(recording)
     assert recording.summary["steps"] == 3
+
+
+def test_a_newer_python_keeps_its_stacks_if_they_pass_their_test(out):
+    recording = trained_after(out, "claim_python", "3.19.0 (main)")
+    has_newest_layout = job_output("import sys; print(sys.version_info >= (3, 14))") == "True"
+    assert has_stacks(recording) == has_newest_layout
+    assert recording.warns("is newer than this vramscope" if has_newest_layout else "in an unknown way")
 
 
 def test_a_known_python_passes_under_another_frame_evaluator(out):
@@ -45,12 +58,17 @@ def test_a_newer_pytorch_keeps_what_can_be_tested(out, standin):
     with Job(job_command("impostor_job.py"), job_env) as job:
         if not job.call("claim_torch", 2, 99):
             pytest.skip("before 2.8, PyTorch has no function that gives its version")
+        job.call("touch_gpu")
         recording, peak = capture(job, out, "train", 3, "cuda", options=["--level", "full"], env=viewer_env)
-    assert recording.warns("the job has PyTorch 2.99")
-    assert recording.warns("No shapes")
+    assert [
+        warning for warning in recording.summary["warnings"] if not warning.startswith("CPU totals")
+    ] == []
     assert has_stacks(recording)
+    assert any("[4, 64]" in row["inputs"] for row in recording.summary["operator_shapes"])
     memory = recording.summary["memory"]["cuda:0"]
-    assert (memory["peak_allocated"], memory["peak_active"]) == (peak, None)
+    assert (memory["peak_allocated"], memory["peak_active"]) == (peak, peak)
+    assert recording.events("cuda:0", "existing")
+    assert recording.events("cuda:0", "existing_segment")
 
 
 def test_another_major_version_of_pytorch_gives_only_memory(out):
@@ -79,3 +97,46 @@ def test_another_cuda_allocator_gives_no_curve(out, standin, variable, value, wo
     assert recording.warns(f"No CUDA memory: with {words}")
     assert list(recording.summary["memory"]) == ["cpu"]
     assert recording.summary["steps"] == 2
+
+
+def test_an_allocator_that_is_replaced_and_settings_that_change_are_noticed(out, standin):
+    job_env, viewer_env = standin()
+    with Job(job_command("impostor_job.py"), job_env) as job:
+        recording, _ = capture(job, out, "replace_allocator", env=viewer_env)
+    assert recording.warns("the job has replaced PyTorch's allocator")
+
+    source = "import torch; torch.ones(1, device='cuda'); torch.cuda.memory._set_allocator_settings('max_split_size_mb:64')"
+    command = [
+        "sh",
+        "-c",
+        'LD_PRELOAD="$0:$LD_PRELOAD" exec "$@"',
+        job_env["LD_PRELOAD"],
+        JOB_PYTHON,
+        "-c",
+        source,
+    ]
+    vramscope("record", "-o", out, "--", *command, env=viewer_env)
+    assert "max_split_size_mb:64" in vramscope("summary", out, "--json").stdout
+
+
+def test_a_build_for_other_gpus_gives_memory_through_the_same_reports(out, tmp_path):
+    """No such build can run here, so a library of that name makes the calls that ROCm's allocator makes."""
+    source = """
+        struct Device { signed char type, index; };
+        extern "C" void _ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE(void*, long, long, long, Device);
+        extern "C" void report(long change, long allocated) {
+            _ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE((void*)4096, change, allocated, 8192, {1, 0});
+        }"""
+    library = tmp_path / "libc10_hip.so"
+    subprocess.run(
+        ["c++", "-shared", "-fPIC", "-xc++", "-", "-o", library], input=source, text=True, check=True
+    )
+    with Job(job_command("impostor_job.py")) as job:
+        job.call("claim_other_gpu", str(library))
+        assert "untried on hardware" in vramscope("doctor", job.pid).stdout
+        recording, _ = capture(job, out, "report_other_gpus_memory")
+    assert recording.warns("ROCm memory is untried on hardware")
+    assert [event["totals"][::2] for event in recording.events("cuda:0", "alloc", "free")] == [
+        [1536, 8192],
+        [1024, 8192],
+    ]

@@ -48,6 +48,12 @@ CUptiResult change(const Change& apply) {
     return CUPTI_SUCCESS;
 }
 
+bool isTraced(std::uint32_t call) {
+    const auto exception = client.tracedCalls.find(call);
+    return exception != client.tracedCalls.end() ? exception->second
+                                                 : activity.kinds.contains(CUPTI_ACTIVITY_KIND_RUNTIME);
+}
+
 std::size_t sizeOf(CUpti_ActivityAttribute attribute) {
     return attribute == CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED ? 1 : sizeof(std::size_t);
 }
@@ -57,6 +63,13 @@ std::size_t sizeOf(CUpti_ActivityAttribute attribute) {
 TracedCall::TracedCall(std::uint32_t runtimeCallbackId, const void* parameters)
     : id_(runtimeCallbackId), correlation_(++lastCorrelation), parameters_(parameters), start_(now()) {
     callBack(false);
+    const std::lock_guard lock(activity.mutex);
+    if (!isTraced(id_)) return;
+    for (const auto& [kind, ids] : externalIds) {
+        if (ids.empty() || !activity.kinds.contains(CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION)) continue;
+        activity.add(CUpti_ActivityExternalCorrelation{CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind,
+                                                       ids.back(), correlation_});
+    }
 }
 
 void TracedCall::callBack(bool isExit) const {
@@ -77,15 +90,7 @@ void TracedCall::callBack(bool isExit) const {
 TracedCall::~TracedCall() {
     callBack(true);
     const std::lock_guard lock(activity.mutex);
-    const auto exception = client.tracedCalls.find(id_);
-    if (!(exception != client.tracedCalls.end() ? exception->second
-                                                : activity.kinds.contains(CUPTI_ACTIVITY_KIND_RUNTIME)))
-        return;
-    for (const auto& [kind, ids] : externalIds) {
-        if (ids.empty() || !activity.kinds.contains(CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION)) continue;
-        activity.add(CUpti_ActivityExternalCorrelation{CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION, kind,
-                                                       ids.back(), correlation_});
-    }
+    if (!isTraced(id_)) return;
     const bool hasSystemIds = client.threadIdType == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
     const CUpti_ActivityAPI record{CUPTI_ACTIVITY_KIND_RUNTIME,
                                    id_,

@@ -31,6 +31,17 @@ Counter& counterOf(int device) {
 
 std::atomic<bool> initialised = false;
 
+/// The driver takes a process's memory back when it exits.
+struct OwnMemory {
+    std::array<Counter, kDevices> bytes{};
+    const pid_t owner = getpid();
+    ~OwnMemory() {
+        for (int device = 0; device < kDevices && getpid() == owner; ++device) {
+            if (bytes[device] != 0) counterOf(device) -= bytes[device].exchange(0);
+        }
+    }
+} ownMemory;
+
 std::mutex streamMutex;
 auto& busyUntil = *new std::map<std::uint32_t, std::uint64_t>;
 std::atomic<std::uint64_t> nextDuration = 0;
@@ -44,12 +55,14 @@ std::int64_t usedBytes(int device) {
 bool reserve(int device, std::int64_t bytes) {
     if (usedBytes(device) + bytes > kCapacity) return false;
     counterOf(device) += bytes;
+    ownMemory.bytes[device] += bytes;
     counterOf(kDevices + device) = getpid();
     return true;
 }
 
 void release(int device, std::int64_t bytes) {
     counterOf(device) -= bytes;
+    ownMemory.bytes[device] -= bytes;
 }
 
 int lastUserOf(int device) {

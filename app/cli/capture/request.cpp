@@ -32,6 +32,7 @@ void complete(const CLI::App& command, CaptureRequest& request) {
         const bool isForWindow = option->get_positional() || name == "--level" || name == "--peak-rates";
         if (!option->empty() && !isForWindow && !has("--output")) throw CLI::RequiresError(name, "--output");
     }
+    request.windows.finalizesCupti = request.capture.finalizesCupti;
     protocol::Plan& plan = request.windows.plan;
     if (has("--memory-every") || has("--memory-active") || has("--memory-skip")) {
         plan.memory = {has("--memory-every") ? plan.memory.every : plan.main.every,
@@ -146,12 +147,7 @@ CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
         ->check(CLI::IsMember(extras));
     command.add_flag("--json", request.printsJson, "Print a line of JSON on starting, and for each file");
     addWindowOptions(command, request);
-    command.callback([&command, &request] {
-        complete(command, request);
-        const CLI::Option* finalize = command.get_option_no_throw("--finalize-cupti");
-        request.capture.finalizesCupti = request.windows.finalizesCupti =
-            finalize != nullptr && finalize->count() > 0;
-    });
+    command.callback([&command, &request] { complete(command, request); });
     return output;
 }
 

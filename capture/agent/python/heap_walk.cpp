@@ -121,7 +121,8 @@ std::int64_t HeapWalk::countReorderings() const {
     return count(2).value_or(0) + (isIncremental_ ? count(1).value_or(0) : 0);
 }
 
-bool HeapWalk::walkOn(Progress& progress, std::size_t mostNodes, const Turn& turn) const {
+bool HeapWalk::walkOn(Progress& progress, std::size_t mostNodes,
+                      const std::function<bool()>& mustStop) const {
     constexpr std::size_t kBetweenMilestones = 256;
     std::vector<std::uintptr_t>& milestones = progress.milestones;
     while (milestones.size() > 1 && !linkedAt(milestones.back())) milestones.pop_back();
@@ -145,35 +146,36 @@ bool HeapWalk::walkOn(Progress& progress, std::size_t mostNodes, const Turn& tur
         note(node + kLinkBytes, object->type, progress.finds);
         if (count % kBetweenMilestones != 0) continue;
         milestones.push_back(node);
-        if (turn.isInterrupted()) return false;
+        if (mustStop()) return false;
     }
     return false;
 }
 
-bool HeapWalk::walkList(std::size_t generation, Turn& turn, Finds& finds) const {
+bool HeapWalk::walkList(std::size_t generation, Turn& turn, const Errand& errand, Finds& finds) const {
     constexpr int kRounds = 20, kTriesAside = 20;
     constexpr std::size_t kMostAside = 200'000'000, kMostWithGil = 3000;
     Progress progress{generation, finds, {heads_[generation]}};
+    const auto mustStop = [&] { return turn.isInterrupted() || errand.isDue(); };
     // The end of a list changes all the time, so that part is for the GIL, as is all of a short list.
-    for (int round = 0; round < kRounds && !turn.isInterrupted(); ++round) {
-        if (walkOn(progress, kMostWithGil, turn)) return true;
+    for (int round = 0; round < kRounds && !turn.isInterrupted(); round += errand.isDue() ? 0 : 1) {
+        if (errand.isDue()) errand.run();
+        if (walkOn(progress, kMostWithGil, mustStop)) return true;
         const python::WithoutGil released;
         // Where the job has just freed a node, the copies disagree. New ones will not.
-        for (int tries = 0;
-             tries < kTriesAside && !turn.isInterrupted() && !walkOn(progress, kMostAside, turn);)
+        for (int tries = 0; tries < kTriesAside && !mustStop() && !walkOn(progress, kMostAside, mustStop);)
             ++tries;
     }
     return false;
 }
 
-std::optional<HeapWalk::Finds> HeapWalk::walkAside(Turn& turn) {
+std::optional<HeapWalk::Finds> HeapWalk::walkAside(Turn& turn, const Errand& errand) {
     constexpr int kMostPasses = 4;
     Finds finds(classCount_);
     for (int pass = 0; pass < kMostPasses; ++pass) {
         const auto reorderings = countReorderings();
         bool isWhole = true;
         for (std::size_t generation = 0; generation < heads_.size(); ++generation)
-            isWhole &= walkList(generation, turn, finds);
+            isWhole &= walkList(generation, turn, errand, finds);
         isWhole &= countReorderings() == reorderings;
         if (turn.isInterrupted()) return std::nullopt;
         const python::WithoutGil released;

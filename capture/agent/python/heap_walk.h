@@ -10,6 +10,7 @@
 #include <tsl/robin_map.h>
 
 #include <array>
+#include <functional>
 
 #include "capture/agent/python/api.h"
 #include "capture/agent/python/turn.h"
@@ -26,12 +27,18 @@ public:
     /// For each class, addresses.
     using Finds = std::vector<std::vector<std::uintptr_t>>;
 
+    /// Short work that cannot wait for a long walk. `isDue` needs no GIL.
+    struct Errand {
+        bool (*isDue)();
+        std::function<void()> run;
+    };
+
     explicit HeapWalk(const std::vector<Class>& classes);
 
     /// Otherwise there is only listAll(), and no address can be checked.
     bool knowsLayout() const { return heads_[0] != 0; }
     /// Gives up the GIL for nearly all of the time. Nothing if it was interrupted.
-    std::optional<Finds> walkAside(Turn& turn);
+    std::optional<Finds> walkAside(Turn& turn, const Errand& errand);
     /// Keeps the GIL, and takes the newest objects first. False if the turn ended before the heap did.
     bool walkBriefly(Turn& turn, Finds& finds) const;
     /// Through gc.get_objects().
@@ -47,8 +54,8 @@ private:
     void note(std::uintptr_t object, std::uintptr_t type, Finds& finds) const;
     std::int64_t countReorderings() const;
     /// False if it did not reach the list's end.
-    bool walkOn(Progress& progress, std::size_t mostNodes, const Turn& turn) const;
-    bool walkList(std::size_t generation, Turn& turn, Finds& finds) const;
+    bool walkOn(Progress& progress, std::size_t mostNodes, const std::function<bool()>& mustStop) const;
+    bool walkList(std::size_t generation, Turn& turn, const Errand& errand, Finds& finds) const;
 
     std::size_t classCount_;
     tsl::robin_map<std::uintptr_t, std::size_t> classOfType_;

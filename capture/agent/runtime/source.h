@@ -16,7 +16,9 @@ struct TorchLibraries {
 struct Situation {
     protocol::Level level = protocol::Level::Memory;
     protocol::Sources wanted = protocol::Sources::None;
-    bool isFromStart = false;      // Whatever turns up in the job now has made no tensor yet.
+    bool isFromStart = false; // Whatever turns up in the job now has made no tensor yet.
+    bool isReady =
+        false; // The recording has begun. The first poll comes before that, for the state at attach.
     bool isHeartbeat = false;      // This poll is one of ten a second.
     bool isDriverStarting = false; // This poll is inside cuInit, so the driver may not be asked anything.
     std::optional<TorchLibraries> torch;

@@ -55,21 +55,6 @@ void remember(HeapWalk::Finds finds, bool isWhole) {
     }
 }
 
-/// False if it was interrupted.
-bool walkHeap(HeapWalk& walk, Turn& turn) {
-    if (!walk.knowsLayout()) {
-        remember(walk.listAll(), true);
-    } else if (turn.isBrief()) {
-        HeapWalk::Finds finds;
-        turn.allow(kBriefWalk);
-        const bool isWhole = walk.walkBriefly(turn, finds);
-        remember(std::move(finds), isWhole);
-    } else if (auto finds = walk.walkAside(turn)) {
-        remember(std::move(*finds), true);
-    }
-    return !turn.isInterrupted();
-}
-
 Census censusOf(const HeapWalk& walk, Turn& turn, bool hasJustWalked) {
     Census census{walk,
                   turn,
@@ -82,6 +67,23 @@ Census censusOf(const HeapWalk& walk, Turn& turn, bool hasJustWalked) {
         census.finds[kind].insert(census.finds[kind].end(), older.begin(), older.end());
     }
     return census;
+}
+
+/// False if it was interrupted.
+bool walkHeap(HeapWalk& walk, Turn& turn) {
+    const HeapWalk::Errand naming{module_names::hasQuestions,
+                                  [&] { module_names::send(censusOf(walk, turn, false), false); }};
+    if (!walk.knowsLayout()) {
+        remember(walk.listAll(), true);
+    } else if (turn.isBrief()) {
+        HeapWalk::Finds finds;
+        turn.allow(kBriefWalk);
+        const bool isWhole = walk.walkBriefly(turn, finds);
+        remember(std::move(finds), isWhole);
+    } else if (auto finds = walk.walkAside(turn, naming)) {
+        remember(std::move(*finds), true);
+    }
+    return !turn.isInterrupted();
 }
 
 } // namespace

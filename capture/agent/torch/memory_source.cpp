@@ -30,14 +30,14 @@ private:
     bool hookGpuAllocator(const TorchLibraries& torch) {
         const std::uint64_t loads = Library::loadCount();
         if (std::exchange(librariesSeen_, loads) == loads) return false;
-        if (const auto c10Cuda = Library::find("libc10_cuda.so")) {
-            cuda_memory_hooks::install(torch.c10, *c10Cuda, TorchVersion(torch.cpu));
-            return true;
-        }
         for (const auto& [fileName, name] : support::kOtherGpus) {
             const auto library = Library::find(fileName);
             if (!library) continue;
             cuda_memory_hooks::installForOtherGpu(torch.c10, *library, name);
+            return true;
+        }
+        if (const auto c10Cuda = Library::find("libc10_cuda.so")) {
+            cuda_memory_hooks::install(torch.c10, *c10Cuda, TorchVersion(torch.cpu));
             return true;
         }
         return false;

@@ -41,6 +41,7 @@ Modules& modules() {
 
 std::array<std::atomic<Address>, 2 * std::tuple_size_v<protocol::ModuleAddresses>> questions;
 std::atomic<std::size_t> questionCount = 0;
+std::atomic<bool> isAsked = false;
 std::atomic<std::int64_t> dueAt = 0;
 
 void onDeath(Address address) {
@@ -141,6 +142,7 @@ bool send(const Census& census, bool withAllFound) {
         if (find(address) == nullptr) watch(census.revive(address, Census::Module));
     }
     std::unordered_set<Address> newcomers;
+    isAsked = false;
     for (std::atomic<Address>& question : questions) {
         const Address address = question.exchange(0);
         if (address != 0 && watch(census.walk.revive(address, Census::Module))) newcomers.insert(address);
@@ -172,6 +174,11 @@ void askAbout(const protocol::ModuleAddresses& addresses) {
     for (const Address address : addresses) {
         if (address != 0) questions[questionCount++ % questions.size()] = address;
     }
+    isAsked = true;
+}
+
+bool hasQuestions() {
+    return isAsked;
 }
 
 std::optional<std::int64_t> walkDueAt() {

@@ -15,6 +15,7 @@ bool send(const Census& census, bool withAllFound);
 
 // Any thread may call these.
 void askAbout(const protocol::ModuleAddresses& addresses);
+bool hasQuestions();
 std::optional<std::int64_t> walkDueAt();
 /// Until there is another newcomer.
 void postponeWalk();

@@ -251,6 +251,10 @@ bool bindInputs(const Library& library) {
 
 } // namespace
 
+void prepare(const Library& torchCpu, protocol::Level level) {
+    if (testOnce(torchCpu).empty() && level == protocol::Level::Full) bindInputs(torchCpu);
+}
+
 void install(const Library& torchCpu, protocol::Level level) {
     if (const std::string& problem = testOnce(torchCpu); !problem.empty()) {
         emit(Notice{Notice::Operators}, "No operators or steps: " + problem + ".");

@@ -6,6 +6,9 @@
 
 namespace vramscope::agent::operator_hooks {
 
+/// Runs the tests that install() would, which take some milliseconds.
+void prepare(const Library& torchCpu, protocol::Level level);
+
 // A hook may call these.
 void install(const Library& torchCpu, protocol::Level level);
 /// For the time between windows.

@@ -10,8 +10,9 @@ namespace {
 class OperatorSource final : public Source {
 public:
     void poll(const Situation& situation) override {
-        if (situation.torch && !std::exchange(isOn_, true))
-            situation.isPaused() ? pause(situation) : start(situation);
+        if (!situation.torch) return;
+        if (!situation.isReady) return operator_hooks::prepare(situation.torch->cpu, situation.level);
+        if (!std::exchange(isOn_, true)) situation.isPaused() ? pause(situation) : start(situation);
     }
 
     void start(const Situation& situation) override {

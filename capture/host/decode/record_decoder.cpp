@@ -197,6 +197,7 @@ void RecordDecoder::handle(const protocol::Signal& signal) {
     case protocol::Signal::Ready:
         return start();
     case protocol::Signal::Heartbeat:
+        isRunning_ = hasStarted();
         return builder_.advanceTo(now_);
     case protocol::Signal::OperatorsOn:
         builder_.metadata().hasOperators = true;
@@ -372,7 +373,10 @@ void RecordDecoder::handle(const protocol::GpuWork& work) {
     // Work is reported after it has run, so a later time means that CUPTI's clock is not the one we measured.
     require(work.type < protocol::GpuWork::Count && work.start <= work.end && end <= now_ + kSecond);
     require(work.device <= INT16_MAX && work.bytes >= 0 && work.bytes <= Store::kMaxBytes);
-    if (end == 0) return; // From before the recording.
+    const auto launched = builder_.gpu().launchTimeOf(work.correlation);
+    require(!launched || !origin_ ||
+            work.end - *origin_ >= *launched - 50 * kMillisecond); // The same, for too early.
+    if (end == 0) return;                                          // From before the recording.
     GpuWork row{.start = sinceOrigin(work.start),
                 .end = end,
                 .bytes = work.bytes,

@@ -31,6 +31,8 @@ public:
 
     /// Whether the agent has sent the state at attach.
     bool hasStarted() const { return origin_.has_value(); }
+    /// Whether every source is on as well.
+    bool isRunning() const { return isRunning_; }
     bool jobHasOptimizer() const { return jobHasOptimizer_; }
     std::vector<std::uint64_t> takeUnnamedModules() { return symbols_.takeUnnamedModules(); }
 
@@ -76,6 +78,7 @@ private:
     std::optional<OperatorHistory> operatorHistory_;          // Once launches come late.
     std::int64_t rejected_ = 0, untimedWork_ = 0, timedWork_ = 0;
     std::optional<Timestamp> end_;
+    bool isRunning_ = false;
     bool isAtJobStart_ = false;
     bool jobHasOptimizer_ = false;
     bool attachedLate_ = false;

@@ -16,7 +16,7 @@ public:
 
     bool pump(int waitMilliseconds) override { return feed_.pump(waitMilliseconds); }
     void finish() override;
-    bool hasStarted() const override { return decoder_.hasStarted(); }
+    bool hasStarted() const override { return decoder_.isRunning(); }
     bool holdsSteps(std::size_t count) override;
     Store& store() override { return builder_.store(); }
 

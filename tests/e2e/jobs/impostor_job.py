@@ -36,6 +36,24 @@ def claim_torch(major, minor):
     return bool(function)
 
 
+def claim_other_gpu(library):
+    ctypes.CDLL("libc10.so", ctypes.RTLD_GLOBAL)
+    kept.append(ctypes.CDLL(library))
+
+
+def report_other_gpus_memory():
+    kept[-1].report(ctypes.c_long(512), ctypes.c_long(1536))
+    kept[-1].report(ctypes.c_long(-512), ctypes.c_long(1024))
+
+
+def replace_allocator():
+    runtime = ctypes.CDLL(None)
+    addresses = [
+        ctypes.cast(function, ctypes.c_void_p).value for function in (runtime.malloc, runtime.cudaFree)
+    ]
+    torch._C._cuda_changeCurrentAllocator(torch._C._cuda_customAllocator(*addresses))
+
+
 def borrow_weights(mebibytes):
     kept.append(torch.nn.Parameter(torch.frombuffer(bytearray(mebibytes << 20), dtype=torch.float32)))
 

@@ -1,0 +1,79 @@
+"""Ranks that are forked, change their title, or are started by Lightning, also under Slurm."""
+
+from pathlib import Path
+
+import pytest
+from harness import (
+    GLOO,
+    JOBS,
+    PATIENCE,
+    VRAMSCOPE,
+    Child,
+    Recording,
+    job_command,
+    names_in,
+    steps_in,
+    summary_of,
+    torchrun,
+    vramscope,
+    wait_until,
+)
+
+SLURM = {**GLOO, "SLURM_PROCID": "0", "SLURM_NTASKS": "1"}
+
+
+def command_for(how, folder):
+    if how == "title":
+        return [*torchrun(2), JOBS / "launcher_job.py", how, folder]
+    return job_command("launcher_job.py", how, folder)
+
+
+def check_ranks(recordings, folder):
+    assert names_in(recordings) == ["rank0.vrs", "rank1.vrs"]
+    for rank in range(2):
+        summary = summary_of(recordings / f"rank{rank}.vrs")
+        pid = int((folder / f"ready{rank}").read_text())
+        assert (summary["rank"], summary["world_size"], summary["pid"]) == (rank, 2, pid)
+        assert summary["steps"] >= 2
+
+
+@pytest.mark.parametrize("how", ["fork", "lightning", "title"])
+def test_each_rank_is_recorded_and_attached_to_under_its_true_number(tmp_path, how):
+    """The launched capture ends by itself, so the same job then serves for an attach."""
+    (tmp_path / "go").touch()
+    record = [VRAMSCOPE, "record", "-o", f"{tmp_path}/launched/", "--steps", "3", "--"]
+    with Child([*record, *command_for(how, tmp_path)], SLURM) as recorder:
+        try:
+            wait_until(
+                lambda: (
+                    len([steps for steps in steps_in(tmp_path / "launched").values() if steps == [0, 1, 2]])
+                    == 2
+                )
+            )
+            [launcher] = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
+            vramscope("attach", launcher, "-o", tmp_path / "attached", "--steps", 2)
+        finally:
+            (tmp_path / "go").unlink()
+            assert recorder.process.wait(PATIENCE) == 0
+    check_ranks(tmp_path / "launched", tmp_path)
+    check_ranks(tmp_path / "attached", tmp_path)
+
+
+def test_forked_ranks_give_windows_and_their_good_end_is_no_failure(tmp_path):
+    options = ["-o", tmp_path / "out", "--every", 2, "--active", 1, "--keep-events", 1000]
+    vramscope("record", *options, "--", *command_for("fork", tmp_path), env=SLURM)
+    assert steps_in(tmp_path / "out") == {
+        f"iteration_{done}/rank{rank}.vrs": [done - 1] for done in (2, 4) for rank in (0, 1)
+    }
+
+
+def test_a_file_takes_the_rank_that_its_process_learns_later(tmp_path):
+    vramscope("record", "-o", f"{tmp_path}/out/", "--", *command_for("late", tmp_path), env=GLOO)
+    check_ranks(tmp_path / "out", tmp_path)
+
+
+def test_helpers_record_nothing_and_the_recording_says_why(tmp_path, out):
+    said = vramscope("record", "-o", out, "--", *command_for("helpers", tmp_path)).stderr
+    assert names_in(tmp_path) == ["out.vrs"]
+    assert not {"aten::tanh", "aten::linear"} & Recording(out).operator_counts().keys()
+    assert "No process of the command called a module" in said
