@@ -8,6 +8,7 @@
 #include "capture/agent/cuda/driver.h"
 #include "capture/agent/python/api.h"
 #include "capture/agent/python/frames.h"
+#include "capture/agent/python/worker.h"
 #include "capture/agent/runtime/agent_thread.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/exit_watch.h"
@@ -184,6 +185,7 @@ void Control::waitForLauncher() const {
 
 void Control::onExit() {
     if (isExiting_.exchange(true)) return;
+    python_worker::stopForGood(); // The control thread may be waiting for it.
     // Longer than anything that the control thread waits for.
     if (const std::unique_lock lock(mutex_, 4s); lock) detach(Ending::JobExits);
 }

@@ -5,6 +5,7 @@
 #include "capture/agent/control.h"
 #include "capture/agent/cuda/driver.h"
 #include "capture/agent/python/api.h"
+#include "capture/agent/python/worker.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/fork_guard.h"
 #include "capture/agent/torch/operator_hooks.h"
@@ -20,7 +21,10 @@ pid_t followed = 0;
 
 /// Python's os._exit(), with which multiprocessing ends its children, runs no exit handlers.
 [[noreturn]] void onImmediateExit(int status) {
-    if (getpid() == followed && python::holdsGil()) exitHandler(status);
+    if (getpid() == followed && python::holdsGil()) {
+        withoutThrowing(python_worker::takeLastTurn);
+        exitHandler(status);
+    }
     _exit(status);
 }
 

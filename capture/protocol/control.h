@@ -54,11 +54,16 @@ struct Command {
     ModuleAddresses modules{}; // For NameModules.
 };
 
+/// The number of a process's pid namespace, or "0". Under gVisor, stat() gives another number each time.
+inline std::string pidNamespaceOf(const std::string& process) {
+    std::array<char, 64> link{}; // "pid:[4026531836]"
+    const ssize_t size = readlink(("/proc/" + process + "/ns/pid").c_str(), link.data(), link.size());
+    return size > 6 ? std::string(link.data() + 5, static_cast<std::size_t>(size) - 6) : "0";
+}
+
 /// Where the agent of a process listens. `process` is "self" or a pid; `innerPid` is the pid it sees itself.
 inline std::string agentSocketName(const std::string& process, int innerPid) {
-    struct stat pidNamespace {};
-    stat(("/proc/" + process + "/ns/pid").c_str(), &pidNamespace);
-    return "vramscope-agent-" + std::to_string(pidNamespace.st_ino) + "-" + std::to_string(innerPid);
+    return "vramscope-agent-" + pidNamespaceOf(process) + "-" + std::to_string(innerPid);
 }
 
 namespace detail {

@@ -19,7 +19,7 @@ VRAMSCOPE = BUILD / "bin/vramscope"
 # Another interpreter, to run the same tests on another PyTorch or Python.
 JOB_PYTHON = os.environ.get("VRAMSCOPE_JOB_PYTHON", sys.executable)
 JOBS = Path(__file__).parent / "jobs"
-PATIENCE = 240
+PATIENCE = int(os.environ.get("VRAMSCOPE_PATIENCE", 240))
 GLOO = {"GLOO_SOCKET_IFNAME": "lo"}
 
 

@@ -1,5 +1,6 @@
 """Ranks that are forked, change their title, or are started by Lightning, also under Slurm."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,10 @@ def command_for(how, folder):
     return job_command("launcher_job.py", how, folder)
 
 
+def is_finished(path):
+    return path.exists() and not any("unfinished" in warning for warning in summary_of(path)["warnings"])
+
+
 def check_ranks(recordings, folder):
     assert names_in(recordings) == ["rank0.vrs", "rank1.vrs"]
     for rank in range(2):
@@ -44,13 +49,9 @@ def test_each_rank_is_recorded_and_attached_to_under_its_true_number(tmp_path, h
     record = [VRAMSCOPE, "record", "-o", f"{tmp_path}/launched/", "--steps", "3", "--"]
     with Child([*record, *command_for(how, tmp_path)], SLURM) as recorder:
         try:
-            wait_until(
-                lambda: (
-                    len([steps for steps in steps_in(tmp_path / "launched").values() if steps == [0, 1, 2]])
-                    == 2
-                )
-            )
-            [launcher] = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
+            wait_until(lambda: all(is_finished(tmp_path / f"launched/rank{rank}.vrs") for rank in range(2)))
+            rank1 = (tmp_path / "ready1").read_text()
+            launcher = re.search(r"PPid:\s*(\d+)", Path(f"/proc/{rank1}/status").read_text())[1]
             vramscope("attach", launcher, "-o", tmp_path / "attached", "--steps", 2)
         finally:
             (tmp_path / "go").unlink()

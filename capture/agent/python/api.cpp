@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "capture/agent/python/frames.h"
+#include "capture/agent/runtime/fork_guard.h"
 #include "capture/agent/runtime/library.h"
 
 namespace vramscope::agent::python {
@@ -18,10 +19,12 @@ struct MethodDef {
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarations.
 #define VRAMSCOPE_PYTHON_FUNCTIONS(X)                              \
     X(int, Py_IsInitialized, ())                                   \
-    X(int, PyGILState_Ensure, ())                                  \
+    X(void*, PyInterpreterState_Main, ())                          \
+    X(void*, PyThreadState_New, (void*))                           \
+    X(void, PyThreadState_Clear, (void*))                          \
+    X(void, PyThreadState_DeleteCurrent, ())                       \
     X(void*, PyGILState_GetThisThreadState, ())                    \
     X(void*, PyObject_Call, (void*, void*, void*))                 \
-    X(void, PyGILState_Release, (int))                             \
     X(void*, PyEval_SaveThread, ())                                \
     X(void, PyEval_RestoreThread, (void*))                         \
     X(void*, PyEval_GetFrame, ())                                  \
@@ -137,11 +140,21 @@ bool isCalledFromPython() {
 }
 
 Gil::Gil() {
-    takingGil([this] { state_ = api.PyGILState_Ensure(); });
+    // Making a thread's state takes a lock without the GIL. Before 3.12, a forked child uses that lock before
+    // it has renewed it. From 3.13 on, the forking thread holds it, so we must not make fork() wait for us.
+    const std::string version = python_frames::version();
+    std::unique_lock lock(forkGuard(), std::defer_lock);
+    if (version.starts_with("3.10.") || version.starts_with("3.11.")) lock.lock();
+    void* thread = api.PyThreadState_New(api.PyInterpreterState_Main());
+    if (lock) lock.unlock();
+    if (thread == nullptr) throw std::bad_alloc();
+    thread_ = thread;
+    takingGil([thread] { api.PyEval_RestoreThread(thread); });
 }
 
 Gil::~Gil() {
-    api.PyGILState_Release(state_);
+    api.PyThreadState_Clear(thread_);
+    api.PyThreadState_DeleteCurrent();
 }
 
 CollectorPause::CollectorPause() : wasOn_(api.PyGC_Disable() != 0) {

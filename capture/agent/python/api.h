@@ -18,6 +18,7 @@ bool isFinalizing();
 /// Whether the calling thread has a Python frame.
 bool isCalledFromPython();
 
+/// For a thread that Python does not know.
 class Gil {
 public:
     Gil();
@@ -26,7 +27,7 @@ public:
     Gil& operator=(const Gil&) = delete;
 
 private:
-    int state_ = 0;
+    void* thread_ = nullptr;
 };
 
 /// Holds off the cycle collector, whose finalizers would run the job's code on our thread.

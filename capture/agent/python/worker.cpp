@@ -88,7 +88,8 @@ void run() {
     for (;;) {
         sem_wait(&wakeUp);
         busy = true;
-        if ((requested != 0 || urgent != 0 || !watchesExit) && !isStopped && python::isAvailable()) work();
+        if ((requested != 0 || urgent != 0 || !watchesExit) && !isStopped && python::isAvailable())
+            withoutThrowing(work);
         busy = false;
         waitFor(10ms, [] { return urgent != 0; }); // Gathers a burst of requests into one turn with the GIL.
         if (requested != 0 && !isStopped && python::isAvailable()) sem_post(&wakeUp);
@@ -124,6 +125,10 @@ void cancel() {
     isCancelled = true;
     requested = 0;
     urgent = 0;
+}
+
+void takeLastTurn() {
+    onInterpreterExit();
 }
 
 void stopForGood() {

@@ -26,6 +26,8 @@ bool finish(std::chrono::milliseconds limit);
 void hurry(Tasks tasks, std::chrono::milliseconds limit);
 /// Drops what is requested, and interrupts what is under way.
 void cancel();
+/// For a job's thread that has the GIL and is about to exit with no exit handlers.
+void takeLastTurn();
 /// For when the job calls exit(). Waits a moment for the worker to leave Python.
 void stopForGood();
 /// For a forked child, which has no such thread.

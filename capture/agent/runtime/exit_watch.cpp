@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "capture/agent/runtime/fork_guard.h"
 #include "capture/agent/runtime/library.h"
 #include "capture/agent/runtime/safe_read.h"
 
@@ -23,6 +24,7 @@ void setHandler(void (*handler)(int)) {
 }
 
 void renew() {
+    const std::lock_guard lock(forkGuard());
     on_exit([](int status, void*) { exitHandler.load()(status); }, nullptr);
 }
 

@@ -230,6 +230,7 @@ bool inputsWork(const Library& library) {
                       },
                       .needsInputs = true};
     callback.scopes[kFunction] = true;
+    const std::lock_guard lock(forkGuard());
     const std::uint64_t handle = torch.addThreadCallback(callback);
     operator_inputs::callTestOperator(library, knownTensor);
     torch.removeCallback(handle);

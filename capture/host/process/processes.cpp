@@ -1,7 +1,6 @@
 #include "capture/host/process/processes.h"
 
 #include <pwd.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include <sstream>
 
 #include "capture/host/process/nvml.h"
+#include "capture/protocol/control.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 
@@ -62,9 +62,8 @@ void readRank(ProcessInfo& process, const std::string& folder) {
 
 /// Older drivers give the host's ids even in a container, where they may name unrelated processes.
 bool areOurPids(const std::map<pid_t, std::int64_t>& gpuBytes) {
-    constexpr ino_t kInitialPidNamespace = 0xEFFFFFFC;
-    struct stat status {};
-    if (stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == kInitialPidNamespace) return true;
+    constexpr const char* kInitialNamespace = "4026531836";
+    if (protocol::pidNamespaceOf("self") == kInitialNamespace) return true;
     return std::ranges::all_of(gpuBytes, [](const auto& entry) {
         const auto process = inspectProcess(entry.first);
         return process && process->usesCuda;
@@ -83,7 +82,7 @@ void readLibraries(ProcessInfo& process, const std::string& folder) {
     std::error_code ignored;
     const std::string program = std::filesystem::read_symlink(folder + "/exe", ignored).filename();
     const auto has = [&maps](const char* name) { return maps.find(name) != std::string::npos; };
-    process.isReadable = !maps.empty();
+    process.isReadable = !maps.empty() && !program.empty(); // One that is ending loses them in turn.
     process.isPython = program.starts_with("python") || has("/libpython3");
     process.torchLibrary = mappedPath(maps, "/libtorch_cpu.so");
     process.cuptiLibrary = mappedPath(maps, "/libcupti");
