@@ -105,7 +105,8 @@ def test_an_allocator_that_is_replaced_and_settings_that_change_are_noticed(out,
         recording, _ = capture(job, out, "replace_allocator", env=viewer_env)
     assert recording.warns("the job has replaced PyTorch's allocator")
 
-    source = "import torch; torch.ones(1, device='cuda'); torch.cuda.memory._set_allocator_settings('max_split_size_mb:64')"
+    source = "import torch; torch.ones(1, device='cuda')\n"
+    source += "torch.cuda.memory._set_allocator_settings('max_split_size_mb:64')"
     command = [
         "sh",
         "-c",
@@ -123,9 +124,10 @@ def test_a_build_for_other_gpus_gives_memory_through_the_same_reports(out, tmp_p
     """No such build can run here, so a library of that name makes the calls that ROCm's allocator makes."""
     source = """
         struct Device { signed char type, index; };
-        extern "C" void _ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE(void*, long, long, long, Device);
+        void hook(void*, long, long, long, Device)
+            asm("_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
         extern "C" void report(long change, long allocated) {
-            _ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE((void*)4096, change, allocated, 8192, {1, 0});
+            hook((void*)4096, change, allocated, 8192, {1, 0});
         }"""
     library = tmp_path / "libc10_hip.so"
     subprocess.run(

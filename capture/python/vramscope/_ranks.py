@@ -1,4 +1,4 @@
-"""Which rank this process is, and whether it was chosen. capture/protocol/rank_variables.h has the same rules."""
+"""This process's rank, and whether it was chosen. capture/protocol/rank_variables.h has the same rules."""
 
 import os
 import sys

@@ -30,7 +30,7 @@ def wait_for_word(*_):
 
 
 def in_child(name):
-    """Gives the child's pid and then its exit status. In between, the child answers once and waits for a line."""
+    """Gives the child's pid, and then its exit status. In between, it answers once and waits for a line."""
     if (child := os.fork()) == 0:
         os.write(1, b"%d\n" % os.getpid())
         globals()[name]()
