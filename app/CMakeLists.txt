@@ -2,6 +2,7 @@ add_executable(vramscope
     cli/capture/commands.cpp
     cli/capture/destination.cpp
     cli/capture/files.cpp
+    cli/capture/rank_paths.cpp
     cli/capture/request.cpp
     cli/capture/signals.cpp
     cli/capture/whole.cpp

@@ -13,5 +13,12 @@ cd "$root"
 cmake --preset release
 cmake --build --preset release
 wait "$installing"
-(($#)) || tests/lint.sh
-ctest --preset release "$@"
+(($# == 0)) || exec ctest --preset release "$@"
+# The linters take the cores that the tests leave idle.
+chrt --idle 0 tests/lint.sh >build/release/lint.log 2>&1 &
+linting=$!
+status=0
+ctest --preset release || status=$?
+wait "$linting" || status=$?
+cat build/release/lint.log
+exit "$status"

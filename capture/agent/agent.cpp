@@ -7,6 +7,7 @@
 #include "capture/agent/python/frames.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/exit_watch.h"
+#include "capture/agent/runtime/first_work.h"
 #include "capture/agent/runtime/step_clock.h"
 
 namespace vramscope::agent {
@@ -75,6 +76,7 @@ void vramscope_fail() {
 int InitializeInjection() { // NOLINT(readability-identifier-naming)
     using namespace vramscope::agent;
     const char* launcher = std::getenv(vramscope::protocol::kLaunchVariable);
+    first_work::note(first_work::Sign::Setup);
     if (launcher == nullptr || !python_frames::version().empty()) return 1;
     start(launcher);
     if (Control* control = Control::running()) withoutThrowing([control] { control->onDriverStarting(); });

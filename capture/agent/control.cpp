@@ -32,20 +32,20 @@ bool hasTorch() {
     return Library::find("libtorch_cpu.so").has_value();
 }
 
-std::string_view variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
-
 } // namespace
 
-// The variables are read now, since a thread that reads them while the job sets one can crash.
+protocol::RankVariables ownRankVariables() {
+    return protocol::readRankVariables([](const char* name) {
+        const char* value = std::getenv(name);
+        return std::string_view(value != nullptr ? value : "");
+    });
+}
+
 Control::Control(const Origin& origin)
     : launcher_(origin.launcher),
-      hello_{.pid = getpid(),
-             .isForked = origin.isForked ? 1U : 0U,
-             .ranks = protocol::readRankVariables(variable)},
-      inheritedTorch_(origin.isForked && hasTorch()) {}
+      hasCalledLauncher_(launcher_.empty()),
+      hello_{.pid = getpid(), .isForked = origin.isForked ? 1U : 0U, .ranks = origin.ranks},
+      inheritedTorch_(origin.inheritedTorch) {}
 
 void Control::start(const Origin& origin) {
     const bool isFirst = instance == nullptr;
@@ -83,6 +83,10 @@ void Control::serve() {
         const std::lock_guard lock(mutex_);
         if (capture_ && isExiting_) detach(Ending::JobExits);
         applySwitch();
+        if (capture_ && viewer_.get() < 0)
+            notify(protocol::Notice::Closed,
+                   "The recording ends where the job closed its file descriptors, and with them our "
+                   "connection.");
         if (capture_ && (sockets[1].revents != 0 || viewer_.get() < 0)) obeyViewer();
         if (sockets[0].revents != 0) greet(protocol::acceptFrom(listener_.get()), {});
         if (!launcher_.empty() && !isExiting_ && isWorthWatching()) callLauncher(false);
@@ -100,8 +104,9 @@ bool Control::isWorthWatching() {
 }
 
 void Control::callLauncher(bool isDriverStarting) {
-    greet(protocol::connectTo(std::exchange(launcher_, {})),
-          {.isFromStart = !inheritedTorch_, .isDriverStarting = isDriverStarting});
+    greet(
+        protocol::connectTo(std::exchange(launcher_, {})),
+        {.isFromStart = !inheritedTorch_, .jobWaits = inheritedTorch_, .isDriverStarting = isDriverStarting});
     hasCalledLauncher_ = true;
 }
 
@@ -179,8 +184,9 @@ bool Control::isRecording() {
     return lock && capture_;
 }
 
-void Control::waitForLauncher() const {
-    for (int waited = 0; inheritedTorch_ && !hasCalledLauncher_ && waited < 4000; ++waited) usleep(1000);
+void Control::waitForLauncher() {
+    for (int waited = 0; waited < 4000 && (running() == nullptr || !running()->hasCalledLauncher_); ++waited)
+        usleep(1000);
 }
 
 void Control::onExit() {

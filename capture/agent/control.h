@@ -9,11 +9,16 @@
 
 namespace vramscope::agent {
 
+protocol::RankVariables ownRankVariables();
+
 class Control {
 public:
     struct Origin {
         std::string launcher; // The socket of the host that launched the job, if one did.
         bool isForked = false;
+        bool inheritedTorch = false;
+        /// Read at once, since a thread that reads variables while the job sets one can crash.
+        protocol::RankVariables ranks = ownRankVariables();
     };
 
     /// Makes this process's instance and its thread, unless they exist. It is never destroyed.
@@ -29,7 +34,7 @@ public:
     /// Waits for a capture that is starting.
     bool isRecording();
     /// Waits, for a few seconds at most, until the launcher has been called.
-    void waitForLauncher() const;
+    static void waitForLauncher();
     void onExit();
 
 private:
@@ -46,7 +51,7 @@ private:
 
     std::timed_mutex mutex_;
     std::string launcher_; // Until we have called it.
-    std::atomic<bool> hasCalledLauncher_ = false;
+    std::atomic<bool> hasCalledLauncher_;
     protocol::Hello hello_;
     bool inheritedTorch_;
     OwnSocket listener_;

@@ -1,5 +1,7 @@
 // What happens to the agent when the job forks. A child never goes on with its parent's capture. In a
-// launched job, one that may be a worker calls the launcher for a capture of its own.
+// launched job, it calls the launcher for one of its own once it starts CUDA or a process group, calls an
+// optimizer, or imports PyTorch. Until then it has no thread of ours, since many a job forks to get a process
+// that has none.
 #pragma once
 
 #include <string>

@@ -113,6 +113,7 @@ struct Notice {
         Heap,
         GpuBuild,
         Finalize,
+        Closed,
         Count
     } topic;
 };

@@ -19,6 +19,21 @@ struct OtherGpu {
 };
 inline constexpr std::array kOtherGpus{OtherGpu{"libc10_hip.so", "ROCm"}, OtherGpu{"libc10_xpu.so", "XPU"}};
 
+inline bool isThreadOfProcessGroup(std::string_view name) {
+    return name.starts_with("pt_gloo") || name.starts_with("gloo_") || name.starts_with("pt_nccl");
+}
+
+/// The setting that bypasses PyTorch's caching allocator, or nothing. `valueOf(name)` gives a variable's
+/// text.
+template <class Lookup>
+std::string whyNotCached(const Lookup& valueOf) {
+    for (const char* name : {"PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"}) {
+        if (valueOf(name).find("cudaMallocAsync") != std::string_view::npos)
+            return "the cudaMallocAsync backend";
+    }
+    return valueOf("PYTORCH_NO_CUDA_MEMORY_CACHING") == "1" ? "PYTORCH_NO_CUDA_MEMORY_CACHING" : "";
+}
+
 /// Profiling a graph that already exists hangs in CUDA 11.8, whose CUPTI has the API version of 12.1's.
 inline bool isCuptiOfCuda11(std::string_view path) {
     return path.substr(path.rfind('/') + 1).find(".so.11") != std::string_view::npos;

@@ -125,6 +125,7 @@ def test_a_profiler_that_starts_keeps_its_kernels_and_ours_come_back(job, one_st
     assert recording.summary["steps"] == 4
     assert kernels_of(recording) == one_step + one_step
     assert "Time was not examined" in vramscope("diagnose", out).stdout
+    assert "Idle" not in vramscope("summary", out).stdout
 
 
 def test_a_running_profiler_keeps_its_kernels(job, one_step, out):

@@ -70,7 +70,7 @@ def test_a_job_that_closes_our_sockets_keeps_its_own_files(out):
     with Job(job_command("cpu_job.py")) as job:
         with Recorder(job, out) as recorder:
             assert job.call("reuse_descriptors") == 0
-            recorder.wait()
+            assert recorder.wait().warns("the job closed its file descriptors")
         assert capture(job, out, "train", 2)[0].summary["steps"] == 2
 
 

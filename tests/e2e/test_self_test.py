@@ -93,6 +93,9 @@ def test_another_cuda_allocator_gives_no_curve(out, standin, variable, value, wo
     with Job(job_command("impostor_job.py"), {**job_env, variable: value}) as job:
         job.call("touch_gpu")
         recording, _ = capture(job, out, "train", 2, env=viewer_env)
+        assert f"no CUDA memory, because with {words}" in " ".join(
+            vramscope("doctor", job.pid).stdout.split()
+        )
         assert job.finish() == 0
     assert recording.warns(f"No CUDA memory: with {words}")
     assert list(recording.summary["memory"]) == ["cpu"]

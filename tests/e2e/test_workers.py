@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from harness import (
     GLOO,
+    JOB_PYTHON,
     JOBS,
     PATIENCE,
     VRAMSCOPE,
@@ -68,13 +69,29 @@ def test_forked_ranks_give_windows_and_their_good_end_is_no_failure(tmp_path):
     }
 
 
-def test_a_file_takes_the_rank_that_its_process_learns_later(tmp_path):
-    vramscope("record", "-o", f"{tmp_path}/out/", "--", *command_for("late", tmp_path), env=GLOO)
+@pytest.mark.parametrize("how", ["late", "loader", "lightning"])
+def test_files_get_their_names_once_all_ranks_are_known(tmp_path, how):
+    vramscope("record", "-o", tmp_path / "out", "--", *command_for(how, tmp_path), env=GLOO)
     check_ranks(tmp_path / "out", tmp_path)
+    assert [path.name for path in tmp_path.glob("out*")] == ["out"]
 
 
-def test_helpers_record_nothing_and_the_recording_says_why(tmp_path, out):
-    said = vramscope("record", "-o", out, "--", *command_for("helpers", tmp_path)).stderr
+def test_a_trainer_that_is_left_out_is_counted(tmp_path, out):
+    said = vramscope("record", "-o", out, "--", *command_for("sweep", tmp_path)).stderr
+    assert summary_of(out)["steps"] == 3
+    assert "1 more of the command's processes trained" in said
+
+
+def test_a_child_that_is_the_first_to_import_pytorch_is_followed(out):
+    source = "import os\nif os.fork(): exit(os.wait()[1])\nimport torch; torch.nn.Tanh()(torch.ones(9))\n"
+    source += "torch.optim.SGD([torch.nn.Parameter()]).step(); os._exit(0)"
+    vramscope("record", "-o", out, "--", JOB_PYTHON, "-c", source)
+    assert Recording(out).operator_counts()["aten::tanh"] == 1
+
+
+def test_helpers_get_no_thread_and_the_empty_recording_says_why(tmp_path, out):
+    done = vramscope("record", "-o", out, "--", *command_for("helpers", tmp_path))
+    assert done.stdout == "1\n"
     assert names_in(tmp_path) == ["out.vrs"]
     assert not {"aten::tanh", "aten::linear"} & Recording(out).operator_counts().keys()
-    assert "No process of the command called a module" in said
+    assert "No process of the command called a module" in done.stderr

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import pytest
 from harness import Recorder, Recording, names_in, summary_of, vramscope, wait_until
 
 
@@ -44,15 +45,22 @@ def test_a_folder_that_is_removed_meanwhile_is_made_again(cpu_job, tmp_path):
     assert Recording(out).summary["steps"] == 3
 
 
-def test_a_file_that_replaces_ours_is_kept_and_so_is_the_recording(cpu_job, out):
+@pytest.mark.parametrize("is_new_file", [True, False])
+def test_what_overwrites_our_file_is_kept_and_so_is_the_recording(cpu_job, out, is_new_file):
     with Recorder(cpu_job, out) as recorder:
         cpu_job.call("train", 2)
         wait_until(out.exists)
-        out.unlink()
+        if is_new_file:
+            out.unlink()
         out.write_text("somebody's notes")
         [path] = written_by(recorder)
     assert out.read_text() == "somebody's notes"
     assert summary_of(path)["steps"] == 2
+
+
+def test_doctor_knows_of_another_recorder(cpu_job, out):
+    with Recorder(cpu_job, out):
+        assert "another vramscope is attached" in " ".join(vramscope("doctor", cpu_job.pid).stdout.split())
 
 
 def test_an_empty_recording_says_why(cpu_job, out):

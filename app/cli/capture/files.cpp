@@ -35,12 +35,12 @@ void requireFolder(const std::string& folder) {
 }
 
 std::string saveRecording(const Recording& recording, const std::string& path,
-                          const CaptureOptions& options) {
+                          std::optional<OutputFile::Time> sparesSince) {
     for (int triesLeft = 2;; --triesLeft) {
         const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
         try {
             requireFolder(folder);
-            OutputFile file(path, options.requested);
+            OutputFile file(path, sparesSince);
             vrs::Writer(file).finish(recording);
             file.publish();
             return file.path();

@@ -11,7 +11,8 @@ void requireFolder(const std::string& folder);
 
 /// Makes the folder if it has gone, and spares another recorder's file. Returns the path that it took.
 /// Throws Error.
-std::string saveRecording(const Recording& recording, const std::string& path, const CaptureOptions& options);
+std::string saveRecording(const Recording& recording, const std::string& path,
+                          std::optional<OutputFile::Time> sparesSince);
 
 /// ": 412 ms, 2 steps, 1,350 events"
 std::string remarkOn(const Recording& recording);

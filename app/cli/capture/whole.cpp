@@ -2,6 +2,7 @@
 
 #include "app/cli/capture/files.h"
 #include "app/cli/capture/modes.h"
+#include "app/cli/capture/rank_paths.h"
 #include "app/cli/capture/signals.h"
 #include "app/cli/commands.h"
 #include "capture/host/session/process_chooser.h"
@@ -13,22 +14,17 @@ namespace {
 
 constexpr const char* kGoesOn = " The capture goes on in memory.";
 
-bool namesFolder(const std::string& path) {
-    std::error_code ignored;
-    return path.ends_with('/') || (!path.ends_with(".vrs") && std::filesystem::is_directory(path, ignored));
-}
-
 /// Tries the chosen path again, since space may have been freed, and then the temporary folder. Returns the
 /// path if it is in the chosen folder.
 std::optional<std::string> rescue(const Recording& recording, const std::string& path,
-                                  const CaptureOptions& options) {
+                                  std::optional<OutputFile::Time> sparesSince) {
     std::error_code ignored;
     const std::string fallback =
         std::filesystem::temp_directory_path(ignored) /
         ("vramscope-" + std::to_string(recording.metadata.pid.value_or(getpid())) + ".vrs");
     for (const std::string& place : {path, fallback}) {
         try {
-            const std::string saved = saveRecording(recording, place, options);
+            const std::string saved = saveRecording(recording, place, sparesSince);
             say("the whole recording is in " + saved);
             return place == path ? std::optional(saved) : std::nullopt;
         } catch (const Error& error) {
@@ -47,7 +43,7 @@ public:
     template <class Start>
     void add(std::optional<std::int64_t> rank, bool isOneOfSeveral, const Start& start) {
         CaptureOptions options = request_.capture;
-        options.outputPath = pathFor(rank.value_or(0), isOneOfSeveral);
+        options.outputPath = paths_.take(rank.value_or(0), isOneOfSeveral);
         sessions_.push_back({start(options), options.outputPath, rank.value_or(0), isOneOfSeveral});
     }
 
@@ -70,10 +66,12 @@ public:
     bool conclude() {
         if (sessions_.empty()) sayNothingWasRecorded(request_);
         bool areWhole = !sessions_.empty();
-        moveToTrueRanks();
+        settlePaths();
         for (const Entry& entry : sessions_) areWhole = conclude(*entry.session, entry.path) && areWhole;
         return areWhole;
     }
+
+    bool wantsTrainer() const { return sessions_.size() == 1 && startsWithPlaceholder(); }
 
     bool wait() {
         while (!poll()) usleep(10'000);
@@ -88,38 +86,43 @@ private:
         bool isOneOfSeveral;
     };
 
-    /// A process may do its first work before torch.distributed has given it a rank.
-    void moveToTrueRanks() {
-        bool hasChanged = false;
-        for (Entry& entry : sessions_) {
-            const RecordingPtr recording = entry.session->recording();
-            const std::int64_t rank = recording ? recording->metadata.rank.value_or(entry.rank) : entry.rank;
-            hasChanged |= std::exchange(entry.rank, rank) != rank;
-        }
-        if (!hasChanged) return;
-        paths_.clear();
-        for (Entry& entry : sessions_) {
-            const std::string path = pathFor(entry.rank, entry.isOneOfSeveral);
-            if (std::exchange(entry.path, path) != path) entry.session->moveFile(path);
-        }
+    bool startsWithPlaceholder() const {
+        const RecordingPtr recording = sessions_.front().session->recording();
+        return recording && hasOnlyMadeTensors(*recording);
     }
 
-    std::string pathFor(std::int64_t rank, bool isOneOfSeveral) {
-        std::string stem = destination_.localPath();
-        const std::string name = "rank" + std::to_string(rank);
-        if (namesFolder(stem) ||
-            (isOneOfSeveral && !stem.ends_with(".vrs") && !std::filesystem::exists(stem))) {
-            requireFolder(stem);
-            stem = std::filesystem::path(stem) / name;
-        } else if ((rank == 0 || !isOneOfSeveral) && paths_.insert(stem).second) {
-            return stem;
-        } else {
-            stem = stem.substr(0, stem.ends_with(".vrs") ? stem.rfind('.') : stem.size()) + "_" + name;
+    /// A launcher that has loaded data is recorded until a process that trains turns up.
+    bool dropPlaceholder() {
+        if (areAttached_ || sessions_.size() < 2 || !startsWithPlaceholder()) return false;
+        const CaptureSession& session = *sessions_.front().session;
+        say("note: " + titleOf(*session.recording()) + " only made tensors, so its recording is not kept.");
+        if (session.ownsFilePath() && std::filesystem::is_regular_file(session.filePath()))
+            unlink(session.filePath().c_str());
+        sessions_.erase(sessions_.begin());
+        return true;
+    }
+
+    /// A process may do its first work before torch.distributed has given it a rank, or before the others
+    /// start.
+    void settlePaths() {
+        bool hasChanged = dropPlaceholder();
+        for (Entry& entry : sessions_) {
+            const RecordingPtr recording = entry.session->recording();
+            if (!recording) continue;
+            const std::int64_t rank = recording->metadata.rank.value_or(entry.rank);
+            const bool isOneOfSeveral =
+                entry.isOneOfSeveral || (recording->metadata.worldSize > 1 && sessions_.size() > 1);
+            hasChanged |= std::exchange(entry.rank, rank) != rank;
+            hasChanged |= std::exchange(entry.isOneOfSeveral, isOneOfSeveral) != isOneOfSeveral;
         }
-        std::string path = stem + ".vrs"; // A rank that torchrun starts again gets another.
-        for (int run = 2; !paths_.insert(path).second; ++run)
-            path = stem + "_" + std::to_string(run) + ".vrs";
-        return path;
+        if (!hasChanged) return;
+        // First out of each other's way, and out of the way of a folder.
+        for (const Entry& entry : sessions_) entry.session->moveFile(entry.session->filePath() + ".moved");
+        paths_ = RankPaths(destination_.localPath());
+        for (Entry& entry : sessions_) {
+            entry.path = paths_.take(entry.rank, entry.isOneOfSeveral);
+            entry.session->moveFile(entry.path);
+        }
     }
 
     void sayOnce(const std::string& text) {
@@ -153,8 +156,9 @@ private:
         const bool isInPlace = session.fileProblem().empty() && session.failure().empty();
         if (!session.fileProblem().empty() && !said_.contains(session.fileProblem() + kGoesOn))
             say(session.fileProblem());
-        const auto saved =
-            isInPlace ? session.filePath() : rescue(*recording, session.filePath(), request_.capture);
+        const auto saved = isInPlace                ? session.filePath()
+                           : session.ownsFilePath() ? rescue(*recording, session.filePath(), std::nullopt)
+                                                    : rescue(*recording, wanted, request_.capture.requested);
         if (!saved) return false;
         const std::string& path = *saved;
         if (path != wanted)
@@ -172,7 +176,8 @@ private:
     bool areAttached_;
     bool hasPrintedStart_ = false;
     std::vector<Entry> sessions_;
-    std::set<std::string> paths_, said_;
+    RankPaths paths_{destination_.localPath()};
+    std::set<std::string> said_;
     std::set<const CaptureSession*> greeted_;
 };
 
@@ -209,6 +214,7 @@ bool followWhole(Launch& launch, const CaptureRequest& request, Destination& des
     for (bool isOver = false; !isOver;) {
         const bool hasEnded = launch.job().poll().has_value();
         if (hasEnded) signals::forwardTo(0);
+        chooser.setWantsTrainer(sessions.wantsTrainer());
         std::unique_ptr<Receiver> receiver = chooser.next(hasEnded);
         rankCheck.look(launch, request.ranks);
         isOver = sessions.poll() && hasEnded && !receiver;
@@ -229,6 +235,10 @@ bool followWhole(Launch& launch, const CaptureRequest& request, Destination& des
         }
     }
     launch.stopListening();
+    if (const auto count = std::ssize(chooser.trainersLeftOut()); count > 0)
+        say("note: " + formatCount(count) +
+            " more of the command's processes trained, with no rank of their own, and " +
+            (count == 1 ? "was" : "were") + " not recorded. Windows (--every) take them all.");
     return sessions.conclude();
 }
 

@@ -47,8 +47,12 @@ void WindowWriter::write(Window& window, int number) {
     const std::string folder = std::filesystem::path(destination_.localPath()) / folderOf(window);
     const std::string wanted = folder + "/rank" + std::to_string(window.rank) +
                                (number > 1 ? "_" + std::to_string(number) : "") + ".vrs";
-    const std::string path = saveRecording(*recording, wanted, request_.capture);
+    const std::string path = saveRecording(*recording, wanted, request_.capture.requested);
     destination_.deliver(path, remarkOn(*recording));
+    for (const char* topic : {notice::kKernels, notice::kKernelGaps}) {
+        if (recording->metadata.lacksSomeKernels() && !recording->noticeOn(topic).empty())
+            say("note: " + recording->noticeOn(topic));
+    }
     if (recording->droppedEvents > 0)
         say("note: it lacks " + formatCount(recording->droppedEvents, "dropped event") + ".");
 

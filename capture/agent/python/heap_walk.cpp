@@ -15,6 +15,7 @@ using python_layout::CollectedObject;
 using python_layout::Generation;
 
 constexpr std::uintptr_t kFlags = 3; // In the low bits of a link.
+constexpr std::size_t kBetweenMilestones = 256;
 constexpr std::uintptr_t kLinkBytes = offsetof(CollectedObject, references);
 
 Object gcFunction(const char* name) {
@@ -70,7 +71,12 @@ private:
 struct HeapWalk::Progress {
     std::size_t generation;
     Finds& finds;
-    std::vector<std::uintptr_t> milestones; // Nodes from which a broken walk can go on.
+    /// A node from which a broken walk can go on. A new object at its address would have another neighbour.
+    struct Milestone {
+        std::uintptr_t node, previous;
+    };
+    std::vector<Milestone> milestones;
+    std::uintptr_t last = 0; // A node that ends the list for us, if any.
 };
 
 HeapWalk::HeapWalk(const std::vector<Class>& classes) : classCount_(classes.size()) {
@@ -123,15 +129,19 @@ std::int64_t HeapWalk::countReorderings() const {
 
 bool HeapWalk::walkOn(Progress& progress, std::size_t mostNodes,
                       const std::function<bool()>& mustStop) const {
-    constexpr std::size_t kBetweenMilestones = 256;
-    std::vector<std::uintptr_t>& milestones = progress.milestones;
-    while (milestones.size() > 1 && !linkedAt(milestones.back())) milestones.pop_back();
+    auto& milestones = progress.milestones;
+    const auto stands = [](const Progress::Milestone& milestone) {
+        const auto object = linkedAt(milestone.node);
+        return object && (object->previous & ~kFlags) == milestone.previous;
+    };
+    while (milestones.size() > 1 && !stands(milestones.back())) milestones.pop_back();
     Memory memory;
-    const std::uintptr_t start = milestones.back();
+    const std::uintptr_t start = milestones.back().node;
     std::uintptr_t node = start;
     auto object = memory.at(node);
     for (std::size_t count = 1; object && count < mostNodes; ++count) {
         const std::uintptr_t previous = std::exchange(node, object->next & ~kFlags);
+        if (node == progress.last) return true;
         if (const auto* head = std::ranges::find(heads_, node); head != heads_.end()) {
             // An older head means that the rest of this list has moved there. A younger one, that the
             // milestone was freed and a new object has its address.
@@ -145,51 +155,79 @@ bool HeapWalk::walkOn(Progress& progress, std::size_t mostNodes,
         if (!object || node == start || (object->previous & ~kFlags) != previous) return false;
         note(node + kLinkBytes, object->type, progress.finds);
         if (count % kBetweenMilestones != 0) continue;
-        milestones.push_back(node);
+        milestones.push_back({node, previous});
         if (mustStop()) return false;
     }
     return false;
 }
 
 bool HeapWalk::walkList(std::size_t generation, Turn& turn, const Errand& errand, Finds& finds) const {
-    constexpr int kRounds = 20, kTriesAside = 20;
-    constexpr std::size_t kMostAside = 200'000'000, kMostWithGil = 3000;
-    Progress progress{generation, finds, {heads_[generation]}};
+    constexpr int kMostSetbacks = 4, kTriesAside = 10;
+    constexpr std::size_t kMostAside = 50'000, kMostWithGil = 1500;
+    // The youngest list can grow as fast as we read it, but what comes after a new object is newer than the
+    // walk.
+    const Object marker = generation == 0 ? Object::emptyList() : Object();
+    Progress progress{
+        generation, finds, {{heads_[generation], 0}}, marker ? marker.address() - kLinkBytes : 0};
     const auto mustStop = [&] { return turn.isInterrupted() || errand.isDue(); };
-    // The end of a list changes all the time, so that part is for the GIL, as is all of a short list.
-    for (int round = 0; round < kRounds && !turn.isInterrupted(); round += errand.isDue() ? 0 : 1) {
+    const std::int64_t reorderings = countReorderings();
+    // A job that keeps replacing its oldest objects can free the list ahead of us faster than we read it.
+    int setbacks = 0;
+    for (std::size_t furthest = 0;
+         setbacks < kMostSetbacks && !turn.isInterrupted() && countReorderings() == reorderings;) {
         if (errand.isDue()) errand.run();
+        // A short list changes too fast to be read without the GIL, and so may a part of a long one.
         if (walkOn(progress, kMostWithGil, mustStop)) return true;
         const python::WithoutGil released;
         // Where the job has just freed a node, the copies disagree. New ones will not.
-        for (int tries = 0; tries < kTriesAside && !mustStop() && !walkOn(progress, kMostAside, mustStop);)
-            ++tries;
+        const std::size_t goal = progress.milestones.size() + kMostAside / kBetweenMilestones;
+        for (int tries = 0; tries < kTriesAside && progress.milestones.size() < goal && !mustStop();
+             ++tries) {
+            if (walkOn(progress, kMostAside + kBetweenMilestones, mustStop)) return true;
+        }
+        if (progress.milestones.size() < furthest + kMostAside / kBetweenMilestones / 8 && !mustStop())
+            ++setbacks;
+        furthest = std::max(furthest, progress.milestones.size());
     }
     return false;
 }
 
-std::optional<HeapWalk::Finds> HeapWalk::walkAside(Turn& turn, const Errand& errand) {
+bool HeapWalk::walkAside(Turn& turn, const Errand& errand, Finds& finds) const {
     constexpr int kMostPasses = 4;
-    Finds finds(classCount_);
-    for (int pass = 0; pass < kMostPasses; ++pass) {
-        const auto reorderings = countReorderings();
-        bool isWhole = true;
-        for (std::size_t generation = 0; generation < heads_.size(); ++generation)
-            isWhole &= walkList(generation, turn, errand, finds);
-        isWhole &= countReorderings() == reorderings;
-        if (turn.isInterrupted()) return std::nullopt;
-        const python::WithoutGil released;
-        std::ranges::for_each(finds, sortAndDropRepeats);
-        if (isWhole) break;
+    const auto withGil = [&](std::span<const std::uintptr_t> heads) {
+        constexpr std::int64_t kLongestPause = 35'000'000;
+        turn.yield();
+        Turn unbroken(true, [] { return false; });
+        unbroken.allow(kLongestPause);
+        return walkBackwards(heads, unbroken, finds);
+    };
+    finds.assign(classCount_, {});
+    bool isWhole = false;
+    for (int pass = 0; pass < kMostPasses && !isWhole; ++pass) {
+        const std::int64_t reorderings = countReorderings();
+        const auto isSpoilt = [&] { return turn.isInterrupted() || countReorderings() != reorderings; };
+        isWhole = true;
+        for (std::size_t generation = 0; generation < heads_.size() && !isSpoilt(); ++generation)
+            isWhole &= walkList(generation, turn, errand, finds) ||
+                       (!isSpoilt() && withGil({&heads_[generation], 1}));
+        if (turn.isInterrupted()) return false;
+        if (!isSpoilt()) break;
+        isWhole = withGil(heads_); // The full collection has stopped the job for longer.
     }
-    return finds;
+    const python::WithoutGil released;
+    std::ranges::for_each(finds, sortAndDropRepeats);
+    return isWhole;
 }
 
 bool HeapWalk::walkBriefly(Turn& turn, Finds& finds) const {
-    constexpr std::size_t kNodesPerPiece = 64;
     finds.assign(classCount_, {});
+    return walkBackwards(heads_, turn, finds);
+}
+
+bool HeapWalk::walkBackwards(std::span<const std::uintptr_t> heads, Turn& turn, Finds& finds) const {
+    constexpr std::size_t kNodesPerPiece = 64;
     std::size_t count = 0;
-    for (const std::uintptr_t head : heads_) {
+    for (const std::uintptr_t head : heads) {
         const auto before = [](std::uintptr_t node) {
             return reinterpret_cast<const CollectedObject*>(node)->previous & ~kFlags;
         };

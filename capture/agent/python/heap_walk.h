@@ -11,6 +11,7 @@
 
 #include <array>
 #include <functional>
+#include <span>
 
 #include "capture/agent/python/api.h"
 #include "capture/agent/python/turn.h"
@@ -37,8 +38,8 @@ public:
 
     /// Otherwise there is only listAll(), and no address can be checked.
     bool knowsLayout() const { return heads_[0] != 0; }
-    /// Gives up the GIL for nearly all of the time. Nothing if it was interrupted.
-    std::optional<Finds> walkAside(Turn& turn, const Errand& errand);
+    /// Gives up the GIL for nearly all of the time. False if it was interrupted, or could not reach the end.
+    bool walkAside(Turn& turn, const Errand& errand, Finds& finds) const;
     /// Keeps the GIL, and takes the newest objects first. False if the turn ended before the heap did.
     bool walkBriefly(Turn& turn, Finds& finds) const;
     /// Through gc.get_objects().
@@ -55,6 +56,7 @@ private:
     std::int64_t countReorderings() const;
     /// False if it did not reach the list's end.
     bool walkOn(Progress& progress, std::size_t mostNodes, const std::function<bool()>& mustStop) const;
+    bool walkBackwards(std::span<const std::uintptr_t> heads, Turn& turn, Finds& finds) const;
     bool walkList(std::size_t generation, Turn& turn, const Errand& errand, Finds& finds) const;
 
     std::size_t classCount_;

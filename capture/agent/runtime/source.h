@@ -17,6 +17,7 @@ struct Situation {
     protocol::Level level = protocol::Level::Memory;
     protocol::Sources wanted = protocol::Sources::None;
     bool isFromStart = false; // Whatever turns up in the job now has made no tensor yet.
+    bool jobWaits = false;    // For the capture to start.
     bool isReady =
         false; // The recording has begun. The first poll comes before that, for the state at attach.
     bool isHeartbeat = false;      // This poll is one of ten a second.

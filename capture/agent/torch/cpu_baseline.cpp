@@ -44,8 +44,8 @@ public:
         for (const Memory& role : roles_) emit(role);
         reportBorrowed();
         const std::size_t leftOut = leftOut_ + census_.unlistedTensors;
-        const std::string what =
-            leftOut > 0 ? "up to " + std::to_string(leftOut) + " older tensors" : "some older tensors";
+        const std::string what = leftOut > 0 ? "up to " + std::to_string(leftOut) + " older tensors"
+                                             : "any tensors in the oldest part of the heap";
         notify(Notice::Heap,
                leftOut == 0 && census_.isWhole
                    ? ""

@@ -4,6 +4,7 @@
 
 #include "capture/agent/python/places.h"
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/first_work.h"
 #include "capture/agent/torch/allocator_lock.h"
 #include "capture/agent/torch/native_allocator.h"
 #include "capture/agent/torch/tasks.h"
@@ -150,6 +151,7 @@ void onReportOom(std::int64_t size, std::size_t allocated, std::size_t reserved,
 
 /// Lets the tracker see a job's very first allocation, so that no baseline is needed.
 void onInit(void* self, int deviceCount) {
+    first_work::note(first_work::Sign::Setup);
     const bool isFirst = !allocator.initialized(self);
     realInit(self, deviceCount);
     if (!isFirst || !attachTracker()) return;
@@ -175,16 +177,14 @@ bool redirectReports(const Library& c10, const Library& allocatorLibrary) {
            allocatorLibrary.redirect(kReportUsage, reinterpret_cast<void*>(onReportUsage));
 }
 
-/// The setting that bypasses the native caching allocator, or nothing.
 std::string whyNotCached() {
-    const auto valueOf = [](const char* name) {
-        return std::string_view(std::getenv(name) != nullptr ? std::getenv(name) : "");
-    };
-    for (const char* name : {"PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"}) {
-        if (allocator.object == nullptr && valueOf(name).find("cudaMallocAsync") != std::string_view::npos)
-            return "the cudaMallocAsync backend";
-    }
-    return valueOf("PYTORCH_NO_CUDA_MEMORY_CACHING") == "1" ? "PYTORCH_NO_CUDA_MEMORY_CACHING" : "";
+    return support::whyNotCached([](std::string_view name) {
+        // The backend is chosen as PyTorch loads, so a later setting means nothing.
+        const char* value = allocator.object != nullptr && name.ends_with("_CONF")
+                                ? nullptr
+                                : std::getenv(std::string(name).c_str());
+        return std::string_view(value != nullptr ? value : "");
+    });
 }
 
 } // namespace

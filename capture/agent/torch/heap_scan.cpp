@@ -80,8 +80,10 @@ bool walkHeap(HeapWalk& walk, Turn& turn) {
         turn.allow(kBriefWalk);
         const bool isWhole = walk.walkBriefly(turn, finds);
         remember(std::move(finds), isWhole);
-    } else if (auto finds = walk.walkAside(turn, naming)) {
-        remember(std::move(*finds), true);
+    } else {
+        HeapWalk::Finds finds;
+        const bool isWhole = walk.walkAside(turn, naming, finds);
+        if (!turn.isInterrupted()) remember(std::move(finds), isWhole);
     }
     return !turn.isInterrupted();
 }

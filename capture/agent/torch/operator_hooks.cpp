@@ -9,6 +9,7 @@
 
 #include "capture/agent/python/places.h"
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/first_work.h"
 #include "capture/agent/runtime/fork_guard.h"
 #include "capture/agent/runtime/step_clock.h"
 #include "capture/agent/torch/callback_lock.h"
@@ -114,6 +115,7 @@ T afterSequence(const RecordFunction* call, std::size_t distance) {
 
 void noteRangeBegin(const RecordFunction* call) {
     const std::string_view name = torch.nameOf(call);
+    if (name.starts_with("Optimizer.")) first_work::note(first_work::Sign::Training);
     if (optimizerCall != nullptr || !name.starts_with(kOptimizerStep)) return;
     hasStepped.store(true, std::memory_order_relaxed);
     if (!step_clock::countsOptimizers()) return;
@@ -187,7 +189,7 @@ void add(std::initializer_list<TorchScope> scopes) {
 /// Autograd copies the list of callbacks for every node, so even one for ranges alone costs a small model 1%.
 /// A range keeps the callbacks that it was made with, so ours need be there only for that moment.
 void onConstruct(void* call, TorchScope scope) {
-    if (scope != kUser || !lendsCallback || !step_clock::countsOptimizers())
+    if (scope != kUser || !lendsCallback || !(step_clock::countsOptimizers() || first_work::isAwaited()))
         return torch.construct(call, scope);
     std::uint64_t handle = 0;
     withoutThrowing([&handle] { handle = torch.addThreadCallback(callbackFor<Scope::Range>({kUser})); });
@@ -230,7 +232,6 @@ bool inputsWork(const Library& library) {
                       },
                       .needsInputs = true};
     callback.scopes[kFunction] = true;
-    const std::lock_guard lock(forkGuard());
     const std::uint64_t handle = torch.addThreadCallback(callback);
     operator_inputs::callTestOperator(library, knownTensor);
     torch.removeCallback(handle);

@@ -7,6 +7,7 @@
 #include "capture/agent/torch/cuda_baseline.h"
 #include "capture/agent/torch/heap_scan.h"
 #include "capture/agent/torch/module_names.h"
+#include "capture/agent/torch/operator_hooks.h"
 #include "capture/agent/torch/sources.h"
 #include "capture/agent/torch/tasks.h"
 
@@ -56,6 +57,10 @@ public:
         if (!situation.torch) return;
         if (!std::exchange(isOn_, true)) begin(situation);
         if (const auto due = module_names::walkDueAt(); due && protocol::now() > *due) walkForNames();
+        // By its first step a launched job has made what lasts, which a window's brief walk may not reach.
+        if (isLaunched_ && situation.isPaused() && operator_hooks::jobHasStepped() &&
+            !std::exchange(hasWalkedAhead_, true))
+            python_worker::request(kWalkHeap);
         // A worker that is killed, as vLLM's are, has no last turn in which to tell its rank.
         if (hasSentRank || Clock::now() < nextRankQuestion_) return;
         python_worker::request(kVersions);
@@ -130,15 +135,16 @@ private:
         nextRankQuestion_ = Clock::now() + rankPause_;
         module_names::postponeWalk();
         if (!python_worker::start(perform)) return python_check::reportUnusable();
+        if (situation.jobWaits) python_worker::hurry(kCheckFrames | kVersions, kLongestWaitAtStep);
         const bool describes = !situation.isFromStart && !situation.isPaused();
         python_worker::request(kCheckFrames | kVersions | (describes ? baselines() | names(situation) : 0U));
         if (situation.isFromStart) return;
-        python_worker::finish(kLongestWaitAtAttach);
+        if (!situation.jobWaits) python_worker::finish(kLongestWaitAtAttach);
         if (!describes) python_worker::request(kWalkHeap);
     }
 
     bool isOn_ = false;
-    bool isLaunched_ = false;
+    bool isLaunched_ = false, hasWalkedAhead_ = false;
     bool isStarting_ = false; // It was launched, and its modules have not been named yet.
     Clock::time_point nextRankQuestion_, nextWalk_;
     Clock::duration rankPause_ = 250ms;

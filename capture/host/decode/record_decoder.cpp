@@ -176,7 +176,7 @@ void RecordDecoder::handle(const protocol::Fact& fact, std::string_view text) {
 void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text) {
     constexpr std::array<const char*, protocol::Notice::Count> kTopics{
         notice::kOperators, "backward", "stacks", "cpu_memory", "cuda_memory", notice::kKernels,
-        "inputs",           "nvml",     "heap",   "gpu_build",  "finalize"};
+        "inputs",           "nvml",     "heap",   "gpu_build",  "finalize",    "closed"};
     require(notice.topic < kTopics.size());
     builder_.setNotice(kTopics[notice.topic], std::string(text));
 }

@@ -11,6 +11,7 @@
 
 #include "capture/host/process/nvml.h"
 #include "capture/protocol/control.h"
+#include "capture/protocol/support.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 
@@ -48,16 +49,18 @@ std::string userName(uid_t uid) {
 }
 
 /// The environment may hold secrets, so this is all that we take from it.
-void readRank(ProcessInfo& process, const std::string& folder) {
+void readEnvironment(ProcessInfo& process, const std::string& folder) {
     const std::string bytes = readFile(folder + "/environ").value_or("");
     const std::vector<std::string> environment = splitAtNul(bytes);
-    process.hidesEnvironment = !bytes.empty() && bytes.find('=') == std::string::npos;
-    process.setRank(protocol::readRankVariables([&environment](const std::string& name) -> std::string_view {
+    const auto valueOf = [&environment](const std::string& name) -> std::string_view {
         for (const std::string_view entry : environment) {
             if (entry.starts_with(name + "=")) return entry.substr(name.size() + 1);
         }
         return {};
-    }));
+    };
+    process.hidesEnvironment = !bytes.empty() && bytes.find('=') == std::string::npos;
+    process.setRank(protocol::readRankVariables(valueOf));
+    process.whyNotCached = support::whyNotCached(valueOf);
 }
 
 /// Older drivers give the host's ids even in a container, where they may name unrelated processes.
@@ -123,7 +126,7 @@ std::optional<ProcessInfo> inspectProcess(pid_t pid) {
 
     const std::string folder = "/proc/" + std::to_string(process.pid);
     process.command = shellCommand(splitAtNul(readFile(folder + "/cmdline").value_or("")));
-    readRank(process, folder);
+    readEnvironment(process, folder);
     readLibraries(process, folder);
     return process;
 }
@@ -148,8 +151,7 @@ bool hasProcessGroup(pid_t pid) {
     for (std::filesystem::directory_iterator task("/proc/" + std::to_string(pid) + "/task", error);
          task != end(task); task.increment(error)) {
         const std::string name = readFile(task->path() / "comm").value_or("");
-        if (name.starts_with("pt_gloo") || name.starts_with("gloo_") || name.starts_with("pt_nccl"))
-            return true;
+        if (support::isThreadOfProcessGroup(name)) return true;
     }
     return false;
 }

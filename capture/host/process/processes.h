@@ -25,6 +25,7 @@ struct ProcessInfo {
     std::optional<std::int64_t> localRank; // Set by torchrun and the like, and not by Slurm or MPI.
     bool isSuspended = false;
     bool hidesEnvironment = false; // As after setproctitle.
+    std::string whyNotCached;      // The setting that bypasses PyTorch's CUDA allocator, if any.
 
     // From its memory map, which only its owner and root can read. Paths are empty if not loaded.
     bool isReadable = false;

@@ -106,6 +106,10 @@ Check checkTorch(const ProcessInfo& process, const std::string& folder) {
         return {Check::Limited, "PyTorch",
                 version + ": memory totals only. All else needs 2." + std::to_string(support::kOldestTorch) +
                     " or later."};
+    if (process.usesCuda && !process.whyNotCached.empty())
+        return {Check::Limited, "PyTorch",
+                version + ": no CUDA memory, because with " + process.whyNotCached +
+                    " it reports no allocations."};
     if (!version.empty() && (minor < 0 || minor > support::kNewestTorch))
         return {Check::Limited, "PyTorch",
                 version +
@@ -169,8 +173,14 @@ std::vector<Check> checkProcess(pid_t pid) {
     if (process.tracer != 0)
         attach = {Check::Broken, "Attach",
                   "process " + std::to_string(process.tracer) + " is tracing it. Close that debugger."};
-    if (connectToLoadedAgent(process))
-        attach = {Check::Works, "Attach", "the agent is loaded already, so no ptrace is needed"};
+    if (UniqueFd socket = connectToLoadedAgent(process)) {
+        try {
+            readHello(std::move(socket), 5000);
+            attach = {Check::Works, "Attach", "the agent is loaded already, so no ptrace is needed"};
+        } catch (const Error& error) {
+            attach = {Check::Limited, "Attach", error.what()};
+        }
+    }
     return {
         {Check::Works, "Process", std::to_string(process.pid) + " " + process.user + " " + process.command},
         attach,

@@ -1,5 +1,7 @@
 #include "capture/host/session/live_file.h"
 
+#include <sys/stat.h>
+
 #include "core/base/error.h"
 
 namespace vramscope {
@@ -23,10 +25,15 @@ void LiveFile::write(const Recording& recording, bool isLast) {
     if (!problem().empty()) return;
     std::string problem;
     try {
+        if (struct stat status{};
+            fstat(file_.reader().get(), &status) == 0 && std::cmp_not_equal(status.st_size, file_.size())) {
+            isOurs_ = false;
+            throw Error(file_.path() + " was cut short or overwritten during the capture.");
+        }
         isLast ? writer_.finish(recording) : writer_.append(recording);
         file_.publish();
         if (isLast && !file_.isInPlace())
-            problem = file_.path() + " was removed or replaced during the capture.";
+            throw Error(file_.path() + " was removed or replaced during the capture.");
     } catch (const Error& error) {
         problem = error.what();
     }
@@ -43,6 +50,11 @@ void LiveFile::moveTo(const std::string& path) {
         path_ = file_.path();
     } catch (const Error&) { // Its name is less than right, but it is whole.
     }
+}
+
+bool LiveFile::ownsPath() const {
+    const std::lock_guard lock(mutex_);
+    return isOurs_ && file_.isInPlace();
 }
 
 std::string LiveFile::path() const {

@@ -24,6 +24,8 @@ public:
 
     /// It differs from the one asked for if another recorder has that.
     std::string path() const;
+    /// After close(): whether what is at path() is our own writing, whole or not.
+    bool ownsPath() const;
     std::size_t bytes() const;
     /// Why the file is incomplete, or nothing.
     std::string problem() const;
@@ -34,6 +36,7 @@ private:
     OutputFile file_;
     std::shared_ptr<vrs::FileArchive> archive_;
     vrs::Writer writer_;
+    bool isOurs_ = true;
     mutable std::mutex mutex_; // For what follows, which other threads ask for.
     std::size_t bytes_ = 0;
     std::string path_, problem_;

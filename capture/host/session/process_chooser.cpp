@@ -11,16 +11,23 @@ using namespace std::chrono_literals;
 bool hasDoneWork(const Recording& recording, bool isForked) {
     constexpr std::int64_t kMoreThanAnImport = 64 << 10;
     const auto device = mainDevice(recording);
-    const bool usesGpu = !recording.gpuWork.empty() || (device && *device != kCpu);
-    const bool hasOptimizerSteps =
-        !recording.stepsByKind[static_cast<std::size_t>(StepKind::Optimizer)].empty();
-    if (usesGpu || hasOptimizerSteps) return true;
+    if (hasTrained(recording)) return true;
     if (isForked) return recording.metadata.worldSize > 1 && !recording.modules.empty();
     return !recording.modules.empty() || !recording.steps().empty() ||
            (device && recording.memory.at(kCpu).peak.allocated > kMoreThanAnImport);
 }
 
 } // namespace
+
+bool hasTrained(const Recording& recording) {
+    return !recording.gpuWork.empty() || mainDevice(recording).value_or(kCpu) != kCpu ||
+           !recording.stepsByKind[static_cast<std::size_t>(StepKind::Optimizer)].empty();
+}
+
+bool hasOnlyMadeTensors(const Recording& recording) {
+    return !hasTrained(recording) && recording.modules.empty() && recording.steps().empty() &&
+           recording.metadata.worldSize.value_or(1) == 1;
+}
 
 void ProcessChooser::admitCaller() {
     constexpr std::size_t kMostCandidates = 64;
@@ -58,9 +65,12 @@ ProcessChooser::Verdict ProcessChooser::judge(Candidate& candidate, bool hasEnde
     const auto holder = chosen_.find(rank);
     const bool isFree = holder == chosen_.end() || !inspectProcess(holder->second) ||
                         (recording.metadata.worldSize > 1 && !process.rank);
-    if (ranks_.contains(rank) && (chosen_.empty() || (recording.metadata.rank && isFree)))
-        return Verdict::Choose;
-    return hasEnded || (worked > 10s && !process.localRank) ? Verdict::Drop : Verdict::Wait;
+    const bool isWanted =
+        chosen_.empty() || (recording.metadata.rank && isFree) || (wantsTrainer_ && hasTrained(recording));
+    if (ranks_.contains(rank) && isWanted) return Verdict::Choose;
+    if (!hasEnded && (worked <= 10s || process.localRank)) return Verdict::Wait;
+    if (ranks_.contains(rank) && hasTrained(recording)) trainersLeftOut_.push_back(process.pid);
+    return Verdict::Drop;
 }
 
 std::unique_ptr<Receiver> ProcessChooser::next(bool isLastChance) {
@@ -85,10 +95,9 @@ std::unique_ptr<Receiver> ProcessChooser::next(bool isLastChance) {
     if (!fallsBack) return nullptr;
     candidates_.front().receiver->store().metadata().setNotice(
         "no_worker",
-        "No process of the command called a module, stepped an optimizer or used a GPU, so this is the first "
-        "that "
-        "loaded PyTorch. Data loaders' workers are not followed, nor processes that are forked after CUDA "
-        "has started.");
+        "No process of the command called a module, stepped an optimizer or used a GPU before the command "
+        "ended, so this is the first that loaded PyTorch. Not followed are data loaders' workers, processes "
+        "forked after CUDA has started, and those that outlive the command. Attach to such a process.");
     return choose(candidates_.begin());
 }
 

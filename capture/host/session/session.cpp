@@ -157,7 +157,7 @@ void CaptureSession::complete() {
     publish();
     file_->close(*recording());
     if (!steps || options_.isStream) return;
-    const bool isOurs = file_->problem().empty();
+    const bool isOurs = file_->ownsPath();
 
     const RecordingPtr cropped = crop(*recording(), *steps);
     {
@@ -184,6 +184,11 @@ std::string CaptureSession::filePath() const {
 void CaptureSession::moveFile(const std::string& path) {
     const std::lock_guard lock(mutex_);
     file_->moveTo(path);
+}
+
+bool CaptureSession::ownsFilePath() const {
+    const std::lock_guard lock(mutex_);
+    return file_->ownsPath();
 }
 
 std::size_t CaptureSession::fileBytes() const {

@@ -54,6 +54,7 @@ public:
     std::string filePath() const;
     /// Only once the session is finished.
     void moveFile(const std::string& path);
+    bool ownsFilePath() const;
     std::size_t fileBytes() const;
     /// Why the file does not hold the whole recording, or nothing.
     std::string fileProblem() const;

@@ -72,6 +72,7 @@ TimeRange GpuTime::span() const {
 }
 
 std::vector<int> busyDevices(const Recording& recording) {
+    if (recording.metadata.lacksSomeKernels()) return {}; // Their idle time would be wrong.
     std::set<int> devices;
     for (std::size_t i = 0; i < recording.tracks.size(); ++i) {
         if (recording.tracks[i].kind == TrackKind::Stream && !recording.lanes[i].empty())
@@ -82,7 +83,7 @@ std::vector<int> busyDevices(const Recording& recording) {
 
 std::optional<int> gpuFor(const Recording& recording, std::optional<int> wanted) {
     const std::vector<int> devices = busyDevices(recording);
-    if (devices.empty() || recording.metadata.lacksSomeKernels()) return std::nullopt;
+    if (devices.empty()) return std::nullopt;
     return std::find(devices.begin(), devices.end(), wanted) != devices.end() ? wanted : devices.front();
 }
 

@@ -50,10 +50,27 @@ def run_forked(function, arguments):
         worker.join()
 
 
+def train_alone(_):
+    optimizer = torch.optim.SGD([nn.Parameter()], lr=0.1)
+    for _ in range(3):
+        optimizer.step()
+
+
+def count_threads(_):
+    nn.Linear(512, 512)(torch.ones(512))
+    print(len(os.listdir("/proc/self/task")), flush=True)
+
+
 if how in ("fork", "late"):  # As vLLM does by default.
     run_forked(train, [0, 1])
+elif how == "loader":
+    data = torch.ones(100_000)
+    time.sleep(0.5)
+    run_forked(train, [0, 1])
+elif how == "sweep":
+    run_forked(train_alone, [0, 1])
 elif how == "helpers":
-    run_forked(lambda _: nn.Linear(512, 512)(torch.ones(512)), [0])
+    run_forked(count_threads, [0])
     list(torch.utils.data.DataLoader(range(2), num_workers=1, collate_fn=lambda _: torch.ones(1).tanh()))
 elif how == "title":  # Under torchrun.
     import setproctitle
