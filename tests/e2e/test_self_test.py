@@ -64,7 +64,9 @@ def test_a_newer_pytorch_keeps_what_can_be_tested(out, standin):
         warning for warning in recording.summary["warnings"] if not warning.startswith("CPU totals")
     ] == []
     assert has_stacks(recording)
-    assert any("[4, 64]" in row["inputs"] for row in recording.summary["operator_shapes"])
+    assert ("aten::sum", "f32[4,64]") in {
+        (row["name"], row["inputs"]) for row in recording.summary["operator_shapes"]
+    }
     memory = recording.summary["memory"]["cuda:0"]
     assert (memory["peak_allocated"], memory["peak_active"]) == (peak, peak)
     assert recording.events("cuda:0", "existing")

@@ -107,7 +107,8 @@ void TracedCall::run(const Work& work, std::uint32_t stream, GraphNode node) con
     const std::lock_guard lock(activity.mutex);
     const auto add = [&](auto record) {
         if (!activity.kinds.contains(record.kind)) return;
-        const bool isUntimed = work.kind == Work::Kernel && untimedKernels > 0 && untimedKernels-- > 0;
+        const bool isUntimed = work.kind == Work::Kernel && untimedKernels > 0;
+        if (isUntimed) --untimedKernels;
         if (activity.hasRoomForTimes(currentDevice()) && !isUntimed) {
             record.start = times.start;
             record.end = times.end;

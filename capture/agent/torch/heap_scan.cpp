@@ -13,7 +13,7 @@ using python::Object;
 using python_worker::Tasks;
 
 // In nanoseconds. With the CUDA snapshot, they keep the pause at a window's start under 50 ms.
-constexpr std::int64_t kBriefWalk = 15'000'000, kBriefVisits = 12'000'000;
+constexpr std::int64_t kBriefWalk = 8'000'000, kBriefVisits = 10'000'000;
 /// Asking a tensor for its storage leaves a Python object behind, and a million of those would set off the
 /// job's collector.
 constexpr std::size_t kMostTensors = 30'000;
