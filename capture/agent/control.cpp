@@ -83,10 +83,6 @@ void Control::serve() {
         const std::lock_guard lock(mutex_);
         if (capture_ && isExiting_) detach(Ending::JobExits);
         applySwitch();
-        if (capture_ && viewer_.get() < 0)
-            notify(protocol::Notice::Closed,
-                   "The recording ends where the job closed its file descriptors, and with them our "
-                   "connection.");
         if (capture_ && (sockets[1].revents != 0 || viewer_.get() < 0)) obeyViewer();
         if (sockets[0].revents != 0) greet(protocol::acceptFrom(listener_.get()), {});
         if (!launcher_.empty() && !isExiting_ && isWorthWatching()) callLauncher(false);
@@ -154,6 +150,7 @@ void Control::detach(Ending ending) {
     step_clock::stop();
     Capture::finish(ending);
     capture_.reset();
+    if (viewer_.get() >= 0) emit(protocol::Signal{protocol::Signal::HangsUp});
     closeChannel();
     viewer_.close();
 }

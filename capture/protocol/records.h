@@ -135,6 +135,7 @@ struct Signal {
         JobFailed,         // Says the Python package, on an exception.
         LaunchesComeLate,  // As PastLaunch, because torch.profiler has kept CUPTI's callbacks.
         CudaBlocksUnknown, // From here on, only the allocator's totals can be trusted.
+        HangsUp,           // Without this, it is the job that has closed our socket.
     } what;
 };
 

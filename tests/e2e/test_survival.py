@@ -9,7 +9,18 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, VRAMSCOPE, Child, Job, Recorder, capture, job_command, summary_of, vramscope
+from harness import (
+    PATIENCE,
+    VRAMSCOPE,
+    Child,
+    Job,
+    Recorder,
+    capture,
+    job_command,
+    summary_of,
+    vramscope,
+    wait_until,
+)
 
 CYCLES = int(os.environ.get("VRAMSCOPE_ATTACH_CYCLES", "60"))
 
@@ -61,7 +72,10 @@ def test_every_tensor_is_found_in_a_heap_that_changes_meanwhile(out):
     with Job(job_command("survivor_job.py")) as job:
         job.call("scatter", 1000)
         for _ in range(CYCLES // 6):
-            vramscope("attach", job.pid, "-o", out, "--duration", 0.01)
+            out.unlink(missing_ok=True)
+            with Recorder(job, out) as recorder:
+                wait_until(lambda: out.exists() and "cpu" in summary_of(out)["memory"])
+                recorder.stop()
             assert summary_of(out)["memory"]["cpu"]["peak_allocated"] // 10_000 == 100
 
 

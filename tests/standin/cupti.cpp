@@ -33,7 +33,6 @@ std::atomic<std::uint32_t> lastCorrelation = 0;
 std::atomic<int> untimedKernels = 0, finalizations = 0;
 int kernelSessions = 0;
 thread_local std::map<CUpti_ExternalCorrelationKind, std::vector<std::uint64_t>> externalIds;
-thread_local bool isInExitCallback = false;
 
 std::uint8_t copyKindOf(std::string_view direction) {
     return direction == "HtoD"   ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD
@@ -82,9 +81,7 @@ void TracedCall::callBack(bool isExit) const {
                                   .functionParams = parameters_,
                                   .functionReturnValue = isExit ? &result : nullptr,
                                   .correlationId = correlation_};
-    isInExitCallback = isExit;
     if (callback != nullptr) callback(clientsData, CUPTI_CB_DOMAIN_RUNTIME_API, id_, &data);
-    isInExitCallback = false;
 }
 
 TracedCall::~TracedCall() {
@@ -205,7 +202,7 @@ CUptiResult cuptiEnableDomain(std::uint32_t, CUpti_SubscriberHandle, CUpti_Callb
 }
 
 CUptiResult cuptiFinalize() {
-    if (isCapturingGraph() || !isInExitCallback) std::abort(); // The real one would spoil the job's work.
+    if (isCapturingGraph()) std::abort(); // The real one would spoil the job's work.
     synchronise();
     return change([] {
         activity.flush(true);

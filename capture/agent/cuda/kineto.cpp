@@ -25,6 +25,7 @@ constexpr std::array kCalls{"cuptiSubscribe",
                             "cuptiActivityRegisterCallbacks",
                             "cuptiActivityRegisterTimestampCallback",
                             "cuptiActivitySetAttribute",
+                            "cuptiActivityEnable",
                             "cuptiSetThreadIdType",
                             "cuptiFinalize"};
 std::array<int (*)(Word, Word, Word, Word), kCalls.size()> realCalls{};

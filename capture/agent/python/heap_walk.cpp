@@ -173,6 +173,8 @@ bool HeapWalk::walkList(std::size_t generation, Turn& turn, const Errand& errand
     const std::int64_t reorderings = countReorderings();
     // A job that keeps replacing its oldest objects can free the list ahead of us faster than we read it.
     int setbacks = 0;
+    const std::int64_t blocks =
+        Object::imported("sys").attribute("getallocatedblocks").call().integer().value_or(0);
     for (std::size_t furthest = 0;
          setbacks < kMostSetbacks && !turn.isInterrupted() && countReorderings() == reorderings;) {
         if (errand.isDue()) errand.run();
@@ -187,6 +189,8 @@ bool HeapWalk::walkList(std::size_t generation, Turn& turn, const Errand& errand
         }
         if (progress.milestones.size() < furthest + kMostAside / kBetweenMilestones / 8 && !mustStop())
             ++setbacks;
+        if (blocks > 0 && std::cmp_greater(furthest * kBetweenMilestones, 2 * blocks))
+            return false; // We chase its end.
         furthest = std::max(furthest, progress.milestones.size());
     }
     return false;
@@ -207,9 +211,13 @@ bool HeapWalk::walkAside(Turn& turn, const Errand& errand, Finds& finds) const {
         const std::int64_t reorderings = countReorderings();
         const auto isSpoilt = [&] { return turn.isInterrupted() || countReorderings() != reorderings; };
         isWhole = true;
-        for (std::size_t generation = 0; generation < heads_.size() && !isSpoilt(); ++generation)
-            isWhole &= walkList(generation, turn, errand, finds) ||
-                       (!isSpoilt() && withGil({&heads_[generation], 1}));
+        for (std::size_t generation = 0; generation < heads_.size() && !isSpoilt(); ++generation) {
+            const std::span head(&heads_[generation], 1);
+            // The youngest list is mostly short, and changes fastest.
+            isWhole &= generation == 0
+                           ? withGil(head) || walkList(generation, turn, errand, finds)
+                           : walkList(generation, turn, errand, finds) || (!isSpoilt() && withGil(head));
+        }
         if (turn.isInterrupted()) return false;
         if (!isSpoilt()) break;
         isWhole = withGil(heads_); // The full collection has stopped the job for longer.

@@ -110,6 +110,14 @@ void request(Tasks tasks) {
     if (running && requested.fetch_or(tasks) == 0) sem_post(&wakeUp);
 }
 
+bool isRequested(Tasks tasks) {
+    return (requested & tasks) != 0;
+}
+
+bool take(Tasks tasks) {
+    return (requested.fetch_and(~tasks) & tasks) != 0;
+}
+
 bool finish(std::chrono::milliseconds limit) {
     return waitFor(limit, [] { return !running || isStopped || (requested == 0 && urgent == 0 && !busy); });
 }

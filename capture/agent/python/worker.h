@@ -19,6 +19,9 @@ inline constexpr Tasks kLastTurn = 1U << 1;
 bool start(Tasks (*perform)(Tasks tasks, Turn& turn));
 /// Never blocks, so hooks may call it.
 void request(Tasks tasks);
+bool isRequested(Tasks tasks);
+/// For a long task that does short ones in between. False if none of them was requested.
+bool take(Tasks tasks);
 /// Waits for the requested tasks, and says whether they are done. The job may be holding the GIL, hence the
 /// limit.
 bool finish(std::chrono::milliseconds limit);

@@ -70,9 +70,13 @@ Census censusOf(const HeapWalk& walk, Turn& turn, bool hasJustWalked) {
 }
 
 /// False if it was interrupted.
-bool walkHeap(HeapWalk& walk, Turn& turn) {
-    const HeapWalk::Errand naming{module_names::hasQuestions,
-                                  [&] { module_names::send(censusOf(walk, turn, false), false); }};
+bool walkHeap(HeapWalk& walk, Turn& turn, void (*sendVersions)()) {
+    const HeapWalk::Errand naming{
+        [] { return module_names::hasQuestions() || python_worker::isRequested(kVersions); },
+        [&] {
+            if (python_worker::take(kVersions)) sendVersions();
+            if (module_names::hasQuestions()) module_names::send(censusOf(walk, turn, false), false);
+        }};
     if (!walk.knowsLayout()) {
         remember(walk.listAll(), true);
     } else if (turn.isBrief()) {
@@ -90,7 +94,7 @@ bool walkHeap(HeapWalk& walk, Turn& turn) {
 
 } // namespace
 
-Tasks scan(Tasks wanted, Turn& turn) {
+Tasks scan(Tasks wanted, Turn& turn, void (*sendVersions)()) {
     wanted &= kWalkHeap | kCpuBaseline | kNameModules | kNameNewcomers;
     if (wanted == 0) return 0;
     HeapWalk walk = newWalk();
@@ -99,7 +103,7 @@ Tasks scan(Tasks wanted, Turn& turn) {
     Turn& pace = walk.knowsLayout() ? turn : unbroken;
     if (!walk.knowsLayout() && (wanted & kCpuBaseline) == 0) return 0;
     const bool walks = (wanted & kWalkHeap) != 0;
-    if (walks && !walkHeap(walk, pace)) return wanted;
+    if (walks && !walkHeap(walk, pace, sendVersions)) return wanted;
 
     const Census census = censusOf(walk, pace, walks);
     if (walks && !census.finds[Census::Optimizer].empty())

@@ -23,7 +23,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto kLongestWaitAtAttach = 1500ms;
 constexpr auto kLongestWaitAtStep = 2000ms;
-constexpr auto kLongestWaitAtDetach = 700ms;
+constexpr auto kLongestWaitAtDetach = 1700ms;
 
 std::atomic<bool> hasSentRank = false;
 
@@ -48,7 +48,7 @@ Tasks perform(Tasks wanted, Turn& turn) {
     if ((wanted & (kCudaBaseline | kCudaCounters)) != 0) cuda_baseline::sendRetryCounts(turn);
     if ((wanted & (kCudaCounters | kCudaSettings)) != 0)
         cuda_baseline::sendSettings(turn, (wanted & kCudaSettings) != 0);
-    return heap_scan::scan(wanted, turn);
+    return heap_scan::scan(wanted, turn, sendVersionAndRank);
 }
 
 class StateSource final : public Source {

@@ -230,6 +230,7 @@ void RecordDecoder::handle(const protocol::Signal& signal) {
     case protocol::Signal::InterpreterExits:
     case protocol::Signal::ExitsWell:
     case protocol::Signal::JobFailed:
+    case protocol::Signal::HangsUp:
         return;
     }
     require(false);

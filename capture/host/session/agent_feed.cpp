@@ -39,6 +39,8 @@ bool AgentFeed::drain() {
         const auto record = link_.ring().read();
         if (!record) break;
         if (record->kind == protocol::Kind::Gap) askForBaselines();
+        if (const auto signal = record->as<protocol::Signal>())
+            expectsHangUp_ |= signal->what == protocol::Signal::HangsUp;
         devices_.observe(*record);
         sink_(*record);
     }
@@ -79,10 +81,22 @@ bool AgentFeed::pump(int waitMilliseconds) {
     return !hungUp_;
 }
 
+void AgentFeed::noteLostConnection() {
+    const auto job = inspectProcess(process().pid);
+    if (!job || !job->isReadable) return; // A process that ends loses its memory before its sockets.
+    const protocol::Notice notice{protocol::Notice::Closed};
+    sink_({protocol::Kind::Notice, 0, 0,
+           std::string(protocol::bytesOf(notice)) + "The recording ends where the job closed its file "
+                                                    "descriptors, or started another program with exec."});
+}
+
 void AgentFeed::finish() {
     if (std::exchange(finished_, true)) return;
     drain(); // The last records may be the first of a module or a device.
-    if (!link_.waitForHangUp(0)) devices_.sampleNow();
+    if (!link_.waitForHangUp(0)) {
+        expectsHangUp_ = true;
+        devices_.sampleNow();
+    }
     if (unnamedCount_ > 0) sendNameRequest();
     send({stopVerb_});
     // A suspended job does not answer. It will notice the closed socket when it resumes.
@@ -93,6 +107,8 @@ void AgentFeed::finish() {
     }
     if (const protocol::Gap gap = link_.ring().unreportedGap(); gap.count != 0)
         sink_({protocol::Kind::Gap, 0, protocol::now(), protocol::bytesOf(gap)});
+    else if (!expectsHangUp_)
+        noteLostConnection();
 }
 
 } // namespace vramscope

@@ -40,12 +40,14 @@ private:
     bool drain();
     void sendRequests();
     void sendNameRequest();
+    void noteLostConnection();
 
     AgentLink link_;
     CaptureLevel level_;
     Sink sink_;
     DeviceMonitor devices_;
     bool hungUp_ = false, finished_ = false;
+    bool expectsHangUp_ = false;
     protocol::Command::Verb stopVerb_ = protocol::Command::Stop;
     protocol::ModuleAddresses unnamed_{};
     std::size_t unnamedCount_ = 0;

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import json
+import os
 import pickle
 import random
 import sys
@@ -165,3 +166,4 @@ def profiled():
 for what in sys.argv[2:]:
     globals()[what]()
 (folder / "truth.json").write_text(json.dumps(truth))
+os._exit(0)  # PyTorch's autograd thread can abort a Python that exits just after a backward pass.
