@@ -28,7 +28,7 @@ BUILDS = {
     "conda": ("2.14.1", "3.13", True),
 }
 CORE_TESTS = ["cuda_memory", "kernels", "operators", "steps"]
-OTHER_TESTS = ["harmless", "python_api", "self_test", "windows"]
+OTHER_TESTS = ["cupti", "fragile_jobs", "harmless", "python_api", "self_test", "windows"]
 DESCRIBE = """
 import json, platform, sysconfig, torch
 print(json.dumps([torch.__version__.split("+")[0], platform.python_version(), torch.version.cuda or "None",
