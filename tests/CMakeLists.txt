@@ -16,9 +16,8 @@ vramscope_layer(test_support SOURCES support/sample_recording.cpp USES vramscope
 target_compile_definitions(vramscope_test_support PUBLIC
     VRAMSCOPE_CACHE="${VRAMSCOPE_CACHE}" VRAMSCOPE_SOURCE="${PROJECT_SOURCE_DIR}")
 
-foreach(source core/analysis_test.cpp core/damage_test.cpp core/ingest_test.cpp core/json_repair_test.cpp
-        core/memory_test.cpp core/paging_test.cpp core/store_test.cpp core/time_test.cpp core/vrs_test.cpp
-        capture/ring_test.cpp)
+file(GLOB core_tests CONFIGURE_DEPENDS core/*_test.cpp)
+foreach(source ${core_tests} capture/ring_test.cpp)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     set_target_properties(${name} PROPERTIES AUTOMOC ON)
