@@ -34,7 +34,7 @@ install_wheels() {
 }
 
 packages=(g++ cmake ninja-build ccache python3-venv python3-dev zlib1g-dev nlohmann-json3-dev libcli11-dev
-    libsimdjson-dev robin-map-dev dpkg-dev file
+    libfmt-dev libsimdjson-dev libsqlite3-dev robin-map-dev dpkg-dev file
     qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core)
 if [[ ${1:-} == --tests ]]; then
     packages+=(git clang-format shellcheck xvfb xauth xdotool openssh-client openssh-server
