@@ -10,6 +10,7 @@ add_executable(vramscope-inject
     injector/thread_status.cpp
     injector/tracee.cpp)
 target_link_libraries(vramscope-inject PRIVATE vramscope_base)
+vramscope_batch(vramscope-inject)
 
 vramscope_layer(host
     SOURCES

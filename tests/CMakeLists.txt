@@ -1,4 +1,5 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
+include(support/QtTests.cmake)
 
 add_subdirectory(fuzz)
 add_subdirectory(standin)
@@ -16,13 +17,13 @@ vramscope_layer(test_support SOURCES support/sample_recording.cpp USES vramscope
 target_compile_definitions(vramscope_test_support PUBLIC
     VRAMSCOPE_CACHE="${VRAMSCOPE_CACHE}" VRAMSCOPE_SOURCE="${PROJECT_SOURCE_DIR}")
 
-file(GLOB core_tests CONFIGURE_DEPENDS core/*_test.cpp)
-foreach(source ${core_tests} capture/ring_test.cpp)
-    get_filename_component(name ${source} NAME_WE)
-    add_executable(${name} ${source})
-    set_target_properties(${name} PROPERTIES AUTOMOC ON)
-    target_link_libraries(${name} PRIVATE vramscope_test_support)
-    add_test(NAME ${name} COMMAND ${name})
+# The agent's clock map needs no job, so it is tested here as well.
+vramscope_layer(agent_parts SOURCES ${PROJECT_SOURCE_DIR}/capture/agent/cuda/clock_map.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*_test.cpp capture/*_test.cpp)
+add_qt_tests(unit_tests SOURCES ${sources} USES vramscope_test_support vramscope_agent_parts)
+foreach(name ${unit_tests})
+    add_test(NAME ${name} COMMAND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
+    set_tests_properties(${name} PROPERTIES LABELS unit)
 endforeach()
 
 vramscope_layer(window_driver SOURCES ui/window_driver.cpp USES vramscope_test_support vramscope_ui)
@@ -36,18 +37,11 @@ function(add_test_with_display name)
         COMMAND xvfb-run --server-num=${display} --auto-servernum "--server-args=-screen 0 1600x1000x24" ${ARGN})
 endfunction()
 
-foreach(name files_test memory_views_test remote_test shell_test time_views_test window_test)
-    add_executable(${name} ui/${name}.cpp)
-    set_target_properties(${name} PROPERTIES AUTOMOC ON)
-    target_link_libraries(${name} PRIVATE vramscope_window_driver)
-    add_test_with_display(${name} $<TARGET_FILE:${name}>)
+file(GLOB sources CONFIGURE_DEPENDS ui/*_test.cpp)
+add_qt_tests(ui_tests SOURCES ${sources} USES vramscope_window_driver)
+foreach(name ${ui_tests})
+    add_test_with_display(${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
 endforeach()
-
-# Parts of the agent that need no job.
-add_executable(cupti_parts_test capture/cupti_parts_test.cpp ${PROJECT_SOURCE_DIR}/capture/agent/cuda/clock_map.cpp)
-set_target_properties(cupti_parts_test PROPERTIES AUTOMOC ON)
-target_link_libraries(cupti_parts_test PRIVATE vramscope_options Qt6::Test)
-add_test(NAME cupti_parts_test COMMAND cupti_parts_test)
 
 # The end-to-end tests run real PyTorch in child processes.
 function(add_end_to_end name)
@@ -56,16 +50,19 @@ function(add_end_to_end name)
         ENVIRONMENT "VRAMSCOPE_BUILD=${PROJECT_BINARY_DIR};VRAMSCOPE_CACHE=${VRAMSCOPE_CACHE}" LABELS e2e)
 endfunction()
 
-foreach(name blocked_jobs commands cuda_memory cupti diff elsewhere fragile_jobs gvisor harmless kernels launchers
-        long_capture operators packages permissions python_api ranks report self_test selftest_command soak steps
-        survival time windows workers wrote)
+# One run for each of these groups, whose files share a job or what it writes.
+set(group_files bad_input convert logs snapshots traces)
+set(group_memory findings what_if)
+file(GLOB names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} e2e/test_*.py)
+list(TRANSFORM names REPLACE "e2e/test_(.+)\\.py" "\\1")
+foreach(group files memory)
+    list(REMOVE_ITEM names ${group_${group}})
+    list(TRANSFORM group_${group} REPLACE .+ "tests/e2e/test_\\0.py")
+    add_end_to_end(e2e_${group} ${group_${group}})
+endforeach()
+foreach(name ${names})
     add_end_to_end(e2e_${name} tests/e2e/test_${name}.py)
 endforeach()
-# One run, since these share the files that PyTorch writes.
-set(file_tests bad_input convert logs snapshots traces)
-list(TRANSFORM file_tests REPLACE .+ "tests/e2e/test_\\0.py")
-add_end_to_end(e2e_files ${file_tests})
-add_end_to_end(e2e_memory tests/e2e/test_findings.py tests/e2e/test_what_if.py)
 add_test(NAME offsets COMMAND ${VRAMSCOPE_CACHE}/venv/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/versions/run.py this --only offsets)
 add_test(NAME old_pytorch COMMAND ${VRAMSCOPE_CACHE}/venv/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/versions/run.py old --only core)
 set_tests_properties(offsets old_pytorch PROPERTIES
@@ -73,3 +70,7 @@ set_tests_properties(offsets old_pytorch PROPERTIES
 
 # These plant delays, count on a recorder that keeps up, or fill the cores by themselves.
 set_tests_properties(e2e_diff e2e_launchers e2e_ranks e2e_survival e2e_time window_test PROPERTIES RUN_SERIAL ON)
+# The longest start first, so that the cores end together.
+set_tests_properties(e2e_packages PROPERTIES COST 300)
+set_tests_properties(e2e_harmless e2e_python_api e2e_self_test e2e_selftest_command e2e_windows e2e_workers old_pytorch
+    PROPERTIES COST 100)

@@ -39,6 +39,7 @@ add_library(vramscope_agent MODULE
     torch/operator_inputs.cpp
     torch/operator_source.cpp
     torch/state_source.cpp)
+vramscope_batch(vramscope_agent)
 set_target_properties(vramscope_agent PROPERTIES
     CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION_RELEASE ON
     OUTPUT_NAME vramscope-agent LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -30,9 +30,14 @@ endif()
 
 # Most of a file's compile time goes to headers, so a target's files are compiled in batches. The debug build
 # compiles each by itself, which finds a missing include.
+if(CMAKE_BUILD_TYPE STREQUAL Release OR VRAMSCOPE_SANITIZERS)
+    set(VRAMSCOPE_BATCHES ON)
+endif()
+set(VRAMSCOPE_BATCH_SIZE 16 CACHE STRING "Files in a batch; 0, for a whole target, suits a build that is made once")
+
 function(vramscope_batch target)
-    if(CMAKE_BUILD_TYPE STREQUAL Release OR VRAMSCOPE_SANITIZERS)
-        set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 16)
+    if(VRAMSCOPE_BATCHES)
+        set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${VRAMSCOPE_BATCH_SIZE})
     endif()
 endfunction()
 

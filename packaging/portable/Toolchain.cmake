@@ -12,6 +12,7 @@ if(NOT status EQUAL 0)
 endif()
 
 set(VRAMSCOPE_PORTABLE ON)
+set(VRAMSCOPE_BATCH_SIZE 0 CACHE STRING "Files in a batch")
 set(CMAKE_CXX_COMPILER ${toolchain}/bin/x86_64-conda-linux-gnu-g++)
 set(CMAKE_FIND_ROOT_PATH ${toolchain} ${toolchain}/x86_64-conda-linux-gnu/sysroot)
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Builds the unit tests with ASan and UBSan, and runs them. Needs packaging/setup.sh --tests.
+#   sanitize.sh --build     only builds
+#   sanitize.sh [ARG...]    arguments go to CTest
+set -euo pipefail
+
+cd "$(dirname "$0")/.."
+# Clang instruments code in half the time that GCC takes.
+compiler=$(command -v clang++-22 || command -v clang++)
+CXX=$compiler cmake --preset asan-units --log-level=WARNING >/dev/null
+cmake --build --preset asan-units
+[[ ${1:-} == --build ]] || ctest --preset asan-units "$@"
