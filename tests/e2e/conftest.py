@@ -3,13 +3,9 @@ import itertools
 import json
 import os
 import subprocess
-import time
-from pathlib import Path
 
 import pytest
-from harness import BUILD, JOB_PYTHON, PATIENCE, Job, Recorder, job_command
-
-CACHE = Path(os.environ.get("VRAMSCOPE_CACHE", Path.home() / ".cache/vramscope"))
+from harness import PATIENCE, Job, job_command, plant, standin_environments
 
 
 @pytest.fixture
@@ -32,24 +28,6 @@ def cpu_job():
 @pytest.fixture(scope="module")
 def window_job():
     yield from shared_job("window_job.py")
-
-
-@functools.cache
-def torch_cuda_version():
-    source = "import torch; print(torch.version.cuda)"
-    return subprocess.check_output([JOB_PYTHON, "-c", source], text=True).strip().split(".")[0]
-
-
-def standin_environments(state, version=None):
-    """The environments of a job and of its viewer on the stand-in machine."""
-    version = version or torch_cuda_version()
-    folder = BUILD / f"lib/standin-{version}"
-    if not folder.exists():
-        pytest.skip(f"{folder.name} is not built: that needs NVIDIA's wheels and a CUDA build of PyTorch")
-    cupti = CACHE / "nvidia/nvidia" / {12: "cuda_cupti", 13: "cu13"}[int(version)] / "lib"
-    viewer = {"LD_LIBRARY_PATH": f"{folder}:{cupti}", "STANDIN_STATE": str(state)}
-    # In place of PyTorch's own CUPTI goes the one whose headers the stand-in's records are built from.
-    return {**viewer, "LD_PRELOAD": f"libcuda.so.1 libcupti.so.{version}"}, viewer
 
 
 @pytest.fixture
@@ -101,19 +79,5 @@ def memory_job(tmp_path_factory):
 
 @pytest.fixture
 def planted(memory_job, tmp_path):
-    """Runs a function of memory_job.py on an empty device. Gives the recording, snapshot and answer."""
     numbers = itertools.count()
-
-    def run(*words, settings="", before=None):
-        live = tmp_path / f"{next(numbers)}.vrs"
-        memory_job.call("reset", settings)
-        if before:
-            memory_job.call(before)
-        with Recorder(memory_job, live, env=memory_job.viewer_env) as recorder:
-            answer = memory_job.call(*words)
-            time.sleep(0.5)  # For the allocator's counters, and NVML.
-            recorder.stop()
-        memory_job.call("dump", str(live.with_suffix(".pickle")))
-        return live, live.with_suffix(".pickle"), answer
-
-    return run
+    return lambda *words, **options: plant(memory_job, tmp_path / f"{next(numbers)}.vrs", *words, **options)

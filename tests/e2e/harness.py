@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import functools
 import json
 import os
 import select
@@ -13,8 +14,11 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("VRAMSCOPE_BUILD", ROOT / "build/release"))
+CACHE = Path(os.environ.get("VRAMSCOPE_CACHE", Path.home() / ".cache/vramscope"))
 VRAMSCOPE = BUILD / "bin/vramscope"
 # Another interpreter, to run the same tests on another PyTorch or Python.
 JOB_PYTHON = os.environ.get("VRAMSCOPE_JOB_PYTHON", sys.executable)
@@ -72,6 +76,27 @@ def free_port():
 def torchrun(ranks, port=None):
     address = ["--master-addr=127.0.0.1", f"--master-port={port or free_port()}"]
     return [JOB_PYTHON, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", *address]
+
+
+@functools.cache
+def torch_cuda_version():
+    """Reads torch/version.py alone, since importing PyTorch takes seconds."""
+    source = "import importlib.util, runpy\n"
+    source += "[folder] = importlib.util.find_spec('torch').submodule_search_locations\n"
+    source += "print(runpy.run_path(folder + '/version.py')['cuda'])"
+    return subprocess.check_output([JOB_PYTHON, "-c", source], text=True).strip().split(".")[0]
+
+
+def standin_environments(state, version=None):
+    """The environments of a job and of its viewer on the stand-in machine."""
+    version = version or torch_cuda_version()
+    folder = BUILD / f"lib/standin-{version}"
+    if not folder.exists():
+        pytest.skip(f"{folder.name} is not built: that needs NVIDIA's wheels and a CUDA build of PyTorch")
+    cupti = CACHE / "nvidia/nvidia" / {12: "cuda_cupti", 13: "cu13"}[int(version)] / "lib"
+    viewer = {"LD_LIBRARY_PATH": f"{folder}:{cupti}", "STANDIN_STATE": str(state)}
+    # In place of PyTorch's own CUPTI goes the one whose headers the stand-in's records are built from.
+    return {**viewer, "LD_PRELOAD": f"libcuda.so.1 libcupti.so.{version}"}, viewer
 
 
 def deny_ptrace():
@@ -165,6 +190,30 @@ def capture(job, path, *words, options=(), env=None):
     with Recorder(job, path, *options, env=env) as recorder:
         answer = job.call(*words)
         return recorder.detach(), answer
+
+
+def plant(job, path, *words, settings="", before=None):
+    """Runs a function of memory_job.py on an empty device. Gives the recording, snapshot and answer."""
+    job.call("reset", settings)
+    if before:
+        job.call(before)
+    with Recorder(job, path, env=job.viewer_env) as recorder:
+        answer = job.call(*words)
+        recorder.stop()
+    job.call("dump", str(path.with_suffix(".pickle")))
+    return path, path.with_suffix(".pickle"), answer
+
+
+def attach_once_free(job, path, seconds):
+    """The agent turns a recorder away until it has noticed that the one before is gone."""
+
+    def has_recorded():
+        command = [VRAMSCOPE, "attach", str(job.pid), "-o", path, "--duration", str(seconds)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+        assert done.returncode == 0 or "another vramscope" in done.stderr, done.stderr
+        return done.returncode == 0
+
+    wait_until(has_recorded)
 
 
 class Recording:

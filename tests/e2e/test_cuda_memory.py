@@ -1,7 +1,6 @@
 """PyTorch's real CUDA allocator, on the stand-in runtime, against its own counters."""
 
 import json
-import time
 
 import pytest
 from harness import Job, Recorder, Recording, job_command, vramscope
@@ -33,7 +32,6 @@ def test_curves_equal_memory_stats_at_every_checkpoint(standin, out, settings):
         job.call("free_while_in_use")
         with Recorder(job, out, env=viewer_env) as recorder:
             truth = job.call("exercise_allocator")
-            time.sleep(0.6)  # For an NVML sample of the final state.
             recording = recorder.detach()
         assert job.finish() == 0
     check_against_counters(recording, truth)

@@ -5,8 +5,16 @@ import struct
 import time
 
 import pytest
-from conftest import standin_environments
-from harness import Job, Recorder, Recording, capture, job_command, vramscope, wait_until
+from harness import (
+    Job,
+    Recorder,
+    Recording,
+    capture,
+    job_command,
+    standin_environments,
+    vramscope,
+    wait_until,
+)
 
 MIB = 1 << 20
 GAP = "Kernels are missing from when the job started torch.profiler"

@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import boto3
@@ -14,6 +13,7 @@ from harness import (
     Child,
     Recorder,
     Recording,
+    attach_once_free,
     free_port,
     job_command,
     names_in,
@@ -49,7 +49,7 @@ def test_a_capture_through_ssh_equals_a_local_one(window_job, ssh, out, tmp_path
 def test_a_lost_connection_detaches_and_keeps_what_arrived(window_job, ssh, out, tmp_path):
     with Recorder(window_job, out, host="node", env=ssh) as recorder:
         window_job.call("train", 3)
-        time.sleep(1.5)
+        wait_until(lambda: out.exists() and summary_of(out)["steps"] == 3)
         [client] = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
         os.kill(int(client), signal.SIGKILL)
         assert recorder.process.wait(PATIENCE) == 1
@@ -57,8 +57,7 @@ def test_a_lost_connection_detaches_and_keeps_what_arrived(window_job, ssh, out,
     assert recording.summary["steps"] == 3
     assert recording.warns("The connection to node was lost")
     assert not recording.warns("unfinished")
-    time.sleep(1)
-    vramscope("attach", window_job.pid, "-o", tmp_path / "again.vrs", "--duration", 0.1)
+    attach_once_free(window_job, tmp_path / "again.vrs", 0.1)
 
 
 def test_what_goes_wrong_on_the_other_machine_is_told(window_job, ssh, out):

@@ -1,9 +1,13 @@
-"""Faults planted in a live job on the stand-in runtime, found in its recording and in its own snapshot."""
+"""Faults planted in a job on the stand-in runtime, found in its recording and in its own snapshot.
+
+The matrices read the files that stored.py keeps. Each kind of finding also has a test on a live job.
+"""
 
 import json
 
 import pytest
 from harness import JOBS, ROOT, summary_of, vramscope
+from stored import HEALTHY, OOM_CAUSES, stored
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -18,9 +22,7 @@ def findings(path, kind, *options):
     ]
 
 
-@pytest.mark.parametrize("cause", ["leak", "capacity", "fragmentation", "private_pool", "outside_torch"])
-def test_each_cause_of_an_oom_is_told(planted, cause):
-    live, snapshot, _ = planted(f"oom_{cause}")
+def check_cause(cause, live, snapshot):
     # A snapshot does not give the device's size.
     for path, options in [(live, []), (snapshot, ["--capacity", "2GiB"])]:
         [oom] = findings(path, "oom", *options)
@@ -32,17 +34,27 @@ def test_each_cause_of_an_oom_is_told(planted, cause):
         )
 
 
+@pytest.mark.parametrize("cause", OOM_CAUSES)
+def test_each_cause_of_an_oom_is_told(cause):
+    check_cause(cause, *stored(f"oom_{cause}"))
+
+
+@pytest.mark.parametrize("cause", ["leak", "private_pool", "outside_torch"])
+def test_a_live_capture_has_the_stacks_pools_and_free_bytes_that_tell_the_cause(planted, cause):
+    check_cause(cause, *planted(f"oom_{cause}")[:2])
+
+
 @pytest.mark.parametrize(
-    ("scenario", "before", "cause"),
+    ("scenario", "cause"),
     [
-        ("leak_fast", None, "leak"),
-        ("leak_in_micro_batches", None, "leak"),
-        ("leak_long_under_way", "start_leaking", "leak"),
-        ("capacity_layer_by_layer", None, "capacity"),
+        ("leak_fast", "leak"),
+        ("leak_in_micro_batches", "leak"),
+        ("leak_long_under_way", "leak"),
+        ("capacity_layer_by_layer", "capacity"),
     ],
 )
-def test_a_leak_is_told_from_a_full_device_in_harder_cases(planted, scenario, before, cause):
-    for path in planted(f"oom_{scenario}", before=before)[:2]:
+def test_a_leak_is_told_from_a_full_device_in_harder_cases(scenario, cause):
+    for path in stored(f"oom_{scenario}"):
         assert [oom["cause"] for oom in findings(path, "oom")] == [cause]
         assert len(findings(path, "leak")) == (cause == "leak")
         assert cause != "leak" or not any(row["alloc_conf"] for row in diagnose(path)["findings"])
@@ -67,8 +79,8 @@ def test_fragmentation_gets_its_numbers_and_a_setting_that_really_helps(planted)
         ("without_modules", "remember", 32 * KIB),
     ],
 )
-def test_a_small_leak_is_found_in_a_large_job(planted, scenario, function, per_step):
-    for path in planted(f"leak_{scenario}")[:2]:
+def test_a_small_leak_is_found_in_a_large_job(scenario, function, per_step):
+    for path in stored(f"leak_{scenario}"):
         [leak] = findings(path, "leak")
         assert (leak["site"]["function"], leak["bytes_per_step"]) == (function, per_step)
 
@@ -88,11 +100,9 @@ def test_a_leak_comes_with_its_line_and_the_steps_that_are_left(planted):
     assert findings(snapshot, "leak")[0]["steps_until_full"] is None
 
 
-@pytest.mark.parametrize(
-    "scenario", ["warm_up", "queue", "cache_by_shape", "epochs", "unfreezing", "curriculum"]
-)
-def test_what_only_looks_like_a_leak_raises_no_alarm(planted, scenario):
-    for path in planted(f"healthy_{scenario}")[:2]:
+@pytest.mark.parametrize("scenario", HEALTHY)
+def test_what_only_looks_like_a_leak_raises_no_alarm(scenario):
+    for path in stored(f"healthy_{scenario}"):
         assert findings(path, "leak") == []
         assert diagnose(path)["limits"] == []
 

@@ -1,9 +1,8 @@
 """The job never notices."""
 
 import signal
-import time
 
-from harness import Job, Recorder, Recording, capture, job_command, summary_of, vramscope, wait_until
+from harness import CACHE, Job, Recorder, Recording, capture, job_command, summary_of, vramscope, wait_until
 
 
 def test_losses_are_bit_identical_however_often_we_attach(out):
@@ -21,8 +20,13 @@ def test_losses_are_bit_identical_however_often_we_attach(out):
         assert job.finish() == 0
 
 
-def test_a_compiled_model_gives_the_same_losses_and_is_not_recompiled(out, tmp_path):
-    env = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "inductor"), "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+def test_a_compiled_model_gives_the_same_losses_and_is_not_recompiled(out):
+    env = {
+        "TORCHINDUCTOR_CACHE_DIR": str(CACHE / "inductor"),
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+        # Inductor neither tries out each set of vector instructions nor compiles their headers.
+        "TORCHINDUCTOR_VEC_ISA_OK": "0",
+    }
     with Job(job_command("cpu_job.py"), env) as job, Job(job_command("cpu_job.py"), env) as twin:
         job.call("compile_model")
         twin.call("compile_model")
@@ -39,7 +43,7 @@ def test_a_compiled_model_gives_the_same_losses_and_is_not_recompiled(out, tmp_p
 def test_a_killed_recorder_leaves_a_readable_file_and_a_healthy_job(cpu_job, out):
     with Recorder(cpu_job, out) as recorder:
         cpu_job.call("train", 5)
-        time.sleep(1.5)
+        wait_until(lambda: out.exists() and summary_of(out)["steps"] == 5)
         recorder.process.kill()
     recording = Recording(out)
     assert recording.summary["steps"] == 5

@@ -10,8 +10,18 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
-from conftest import CACHE
-from harness import BUILD, JOB_PYTHON, PATIENCE, ROOT, Job, Recorder, job_command, summary_of, vramscope
+from harness import (
+    BUILD,
+    CACHE,
+    JOB_PYTHON,
+    PATIENCE,
+    ROOT,
+    Job,
+    Recorder,
+    job_command,
+    summary_of,
+    vramscope,
+)
 
 AGENT = "lib/vramscope/libvramscope-agent.so"
 SYSROOT = CACHE / "portable/x86_64-conda-linux-gnu/sysroot"

@@ -10,6 +10,7 @@ from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
+from stored import stored
 
 FIXTURE = ROOT / "tests/fixtures/v1.0.vrs"
 HOSTILE = "</script><img src=x onerror='document.title=1'><!--{{data}}\"&amp;"
@@ -100,8 +101,8 @@ def test_names_from_the_job_stay_text(show, cpu_job, out):
     assert HOSTILE in page.execute_script("return data.names")
 
 
-def test_findings_lead_to_their_place_and_a_replay_is_drawn(show, planted):
-    page = show(planted("oom_fragmentation")[0])
+def test_findings_lead_to_their_place_and_a_replay_is_drawn(show):
+    page = show(stored("oom_fragmentation").recording)
     first = page.find_element(By.CSS_SELECTOR, "#findings li")
     assert first.text.startswith("Out of memory: fragmentation")
     assert "The OOM would not have happened" in first.text

@@ -15,6 +15,7 @@ from harness import (
     Child,
     Job,
     Recorder,
+    attach_once_free,
     capture,
     job_command,
     summary_of,
@@ -53,8 +54,7 @@ def test_attaching_and_killing_the_viewer_at_random_moments(out):
             )
         for _ in range(CYCLES // 3):
             kill_a_viewer_after(chance.uniform(0, 0.25), job, out)
-        time.sleep(2)
-        vramscope("attach", job.pid, "-o", out, "--duration", 0.5)
+        attach_once_free(job, out, 0.5)
     assert summary_of(out)["operator_calls"] > 0
 
 
@@ -115,6 +115,5 @@ def test_detaching_from_a_suspended_job(out):
             job.process.send_signal(signal.SIGSTOP)
             recorder.stop()
         job.process.send_signal(signal.SIGCONT)
-        time.sleep(1)
-        vramscope("attach", job.pid, "-o", out, "--duration", 0.3)
+        attach_once_free(job, out, 0.3)
     assert summary_of(out)["operator_calls"] > 0

@@ -4,17 +4,9 @@ import json
 
 import pytest
 from harness import ROOT, vramscope
+from stored import CHURNS, SETTINGS, measure_churn, stored, stored_churn
 
 MIB = 1 << 20
-SETTINGS = [
-    "",
-    "expandable_segments:True",
-    "max_split_size_mb:32",
-    "max_split_size_mb:64,max_non_split_rounding_mb:40",
-    "roundup_power2_divisions:4",
-    "roundup_power2_divisions:[2:8,32:2,>:1],expandable_segments:True",
-    "large_segment_size_mb:32",
-]
 
 
 def what_if(path, *options):
@@ -26,15 +18,22 @@ def assert_close(predicted, truth):
     assert (predicted["ooms"], predicted["estimate"]) == (truth["ooms"], False), predicted
 
 
-@pytest.mark.parametrize(("seed", "most_alive"), [(1, 30), (2, 60), (3, 150), (19, 200)])
-def test_any_recording_predicts_any_other_setting(planted, memory_job, seed, most_alive):
-    sources = [planted("churn", seed, most_alive, settings=settings) for settings in SETTINGS[:2]]
-    for settings in SETTINGS:
-        memory_job.call("reset", settings)
-        truth = memory_job.call("churn", seed, most_alive)
-        for live, snapshot, _ in sources:
+def check_predictions(sources, truths):
+    assert list(truths) == SETTINGS
+    for settings, truth in truths.items():
+        for live, snapshot in sources:
             assert_close(what_if(live, "--alloc-conf", settings), truth)
             assert_close(what_if(snapshot, "--alloc-conf", settings, "--capacity", "1948MiB"), truth)
+
+
+@pytest.mark.parametrize("name", CHURNS)
+def test_any_recording_predicts_any_other_setting(name):
+    check_predictions(*stored_churn(name))
+
+
+def test_the_installed_pytorch_does_what_is_predicted(planted, memory_job):
+    sources = [planted("churn", 19, 200, settings=settings)[:2] for settings in SETTINGS[:2]]
+    check_predictions(sources, measure_churn(memory_job, 19, 200))
 
 
 @pytest.mark.parametrize("seed", [5, 6])
@@ -53,8 +52,8 @@ def test_garbage_collection_needs_a_cap_as_in_pytorch(planted, memory_job, seed)
     assert_close(what_if(live, "--alloc-conf", settings + ",per_process_memory_fraction:0.9"), truth)
 
 
-def test_another_device_size(planted):
-    live, *_ = planted("oom_capacity")
+def test_another_device_size():
+    live = stored("oom_capacity").recording
     assert [what_if(live, "--capacity", size)["ooms"] for size in ("2GiB", "8 GB")] == [1, 0]
     assert "would not have happened" in vramscope("whatif", live, "--capacity", "8GiB").stdout
     smaller = what_if(live, "--capacity", "200MiB")
@@ -62,7 +61,7 @@ def test_another_device_size(planted):
 
 
 def test_a_setting_is_recommended_only_where_it_helps(planted):
-    assert what_if(planted("oom_capacity")[0])["recommended"] is None
+    assert what_if(stored("oom_capacity").recording)["recommended"] is None
     live, *_ = planted("healthy_curriculum")
     advice = what_if(live)
     assert advice["recommended"] == "expandable_segments:True"
