@@ -29,35 +29,40 @@ install_wheels() {
     shift 2
     cmp -s "$requirements" "$stamp" && return 0
     echo "Installing ${requirements#"$root"/} into $VRAMSCOPE_CACHE" >&2
-    "$venv/bin/python" -m pip install --quiet --no-cache-dir --requirement "$requirements" "$@"
+    "$root/packaging/install_wheels.sh" "$venv/bin/python" --requirement "$requirements" "$@"
     cp "$requirements" "$stamp"
 }
 
+# What the build does not need, so that a caller may install it beside the build.
+install_the_rest() {
+    if ! cmp -s "$root/packaging/requirements-torch.txt" "$venv/installed-torch.txt"; then
+        install_wheels "$venv/installed-torch.txt" "$root/packaging/requirements-torch.txt"
+        # Every job imports these, also one that PYTHONDONTWRITEBYTECODE keeps from saving their bytecode.
+        env -u PYTHONDONTWRITEBYTECODE "$venv/bin/python" -c 'import torch._dynamo'
+    fi
+    [[ $1 == --tests ]] || return 0
+    install_wheels "$venv/installed-tests.txt" "$root/tests/requirements.txt"
+    local packages=(git clang-format shellcheck xvfb xauth xdotool openssh-client openssh-server
+        libjemalloc2 libtcmalloc-minimal4 appstream desktop-file-utils shared-mime-info groff-base zsh)
+    if grep -qx 'ID=ubuntu' /etc/os-release; then
+        packages+=(clang clang-tidy libclang-rt-dev chromium-browser chromium-chromedriver)
+    else
+        packages+=(clang-22 clang-tidy-22 libclang-rt-22-dev chromium chromium-driver)
+    fi
+    install_packages "${packages[@]}"
+}
+
+"$root/packaging/portable/conda_environment.sh" "$VRAMSCOPE_CACHE/portable" "$root/packaging/portable/packages.txt" &
+toolchain=$!
 packages=(g++ cmake ninja-build ccache python3-venv python3-dev zlib1g-dev nlohmann-json3-dev libcli11-dev
     libfmt-dev libsimdjson-dev libsqlite3-dev robin-map-dev dpkg-dev file
     qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core)
-if [[ ${1:-} == --tests ]]; then
-    packages+=(git clang-format shellcheck xvfb xauth xdotool openssh-client openssh-server
-        libjemalloc2 libtcmalloc-minimal4 appstream desktop-file-utils shared-mime-info groff-base zsh)
-    if grep -qx 'ID=ubuntu' /etc/os-release; then
-        packages+=(clang-tidy chromium-browser chromium-chromedriver)
-    else
-        packages+=(clang-tidy-22 chromium chromium-driver)
-    fi
-fi
 install_packages "${packages[@]}"
 
 "$venv/bin/python" -m pip --version >/dev/null 2>&1 || /usr/bin/python3 -m venv --clear "$venv"
 install_wheels "$VRAMSCOPE_CACHE/nvidia/installed.txt" "$root/packaging/requirements-nvidia.txt" \
     --no-deps --upgrade --target "$VRAMSCOPE_CACHE/nvidia"
-
-"$root/packaging/portable/conda_environment.sh" "$VRAMSCOPE_CACHE/portable" "$root/packaging/portable/packages.txt" ||
+wait "$toolchain" ||
     echo "No toolchain from conda-forge (it takes micromamba, mamba or conda), so the agent will need this system's glibc." >&2
 
-install_python_packages() {
-    install_wheels "$venv/installed-torch.txt" "$root/packaging/requirements-torch.txt"
-    [[ $1 != --tests ]] || install_wheels "$venv/installed-tests.txt" "$root/tests/requirements.txt"
-}
-
-# The build does not need them, so a caller may install them beside it.
-[[ ${2:-} == --python-later ]] || install_python_packages "${1:-}"
+[[ ${2:-} == --rest-later ]] || install_the_rest "${1:-}"

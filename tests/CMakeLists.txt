@@ -69,7 +69,9 @@ set_tests_properties(offsets old_pytorch PROPERTIES
     ENVIRONMENT "VRAMSCOPE_BUILD=${PROJECT_BINARY_DIR};VRAMSCOPE_CACHE=${VRAMSCOPE_CACHE}" LABELS versions)
 
 # These plant delays, count on a recorder that keeps up, or fill the cores by themselves.
-set_tests_properties(e2e_diff e2e_launchers e2e_ranks e2e_survival e2e_time window_test PROPERTIES RUN_SERIAL ON)
+set(alone e2e_diff e2e_launchers e2e_ranks e2e_survival e2e_time window_test)
+set_tests_properties(${alone} PROPERTIES RUN_SERIAL ON)
+set_property(TEST ${alone} APPEND PROPERTY LABELS alone)
 # The longest start first, so that the cores end together.
 set_tests_properties(e2e_packages PROPERTIES COST 300)
 set_tests_properties(e2e_harmless e2e_python_api e2e_self_test e2e_selftest_command e2e_windows e2e_workers old_pytorch

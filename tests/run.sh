@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs every test and linter. Arguments go to CTest, and skip the linters.
+# Installs what is missing, builds, and runs every test and linter. Arguments go to CTest, and skip the sanitizers
+# and the linters.
 set -euo pipefail
+unset PYTHONDONTWRITEBYTECODE # Each of the tests' many jobs would compile the same modules again.
 
 # shellcheck source=packaging/setup.sh
-source "$(dirname "$0")/../packaging/setup.sh" --tests --python-later
+source "$(dirname "$0")/../packaging/setup.sh" --tests --rest-later
 (
-    install_python_packages --tests
+    install_the_rest --tests
     "$venv/bin/python" "$root/tests/versions/run.py" old --only install
 ) &
 installing=$!
@@ -14,11 +16,16 @@ cmake --preset release
 cmake --build --preset release
 wait "$installing"
 (($# == 0)) || exec ctest --preset release "$@"
-# The linters take the cores that the tests leave idle.
+
+# The linters and the sanitizers take the cores that the tests leave idle, as those that run alone always do.
+status=0
 chrt --idle 0 tests/lint.sh >build/release/lint.log 2>&1 &
 linting=$!
-status=0
-ctest --preset release || status=$?
+ctest --preset release --label-exclude alone || status=$?
+chrt --idle 0 tests/sanitize.sh >build/release/sanitize.log 2>&1 &
+sanitizing=$!
+ctest --preset release --label-regex alone || status=$?
+wait "$sanitizing" || status=$?
 wait "$linting" || status=$?
-cat build/release/lint.log
+cat build/release/sanitize.log build/release/lint.log
 exit "$status"

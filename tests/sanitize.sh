@@ -1,7 +1,5 @@
 #!/usr/bin/env bash
-# Builds the unit tests with ASan and UBSan, and runs them. Needs packaging/setup.sh --tests.
-#   sanitize.sh --build     only builds
-#   sanitize.sh [ARG...]    arguments go to CTest
+# Builds the unit tests with ASan and UBSan, and runs them. Arguments go to CTest. Needs packaging/setup.sh --tests.
 set -euo pipefail
 
 cd "$(dirname "$0")/.."
@@ -9,4 +7,4 @@ cd "$(dirname "$0")/.."
 compiler=$(command -v clang++-22 || command -v clang++)
 CXX=$compiler cmake --preset asan-units --log-level=WARNING >/dev/null
 cmake --build --preset asan-units
-[[ ${1:-} == --build ]] || ctest --preset asan-units "$@"
+ctest --preset asan-units "$@"

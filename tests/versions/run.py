@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -45,13 +46,15 @@ def install(name, with_all_tests):
     interpreter = folder / "bin/python"
     if not interpreter.exists():
         print(f"Installing {name} into {folder}", file=sys.stderr)
-        packages = [f"python={python}", "pip", *([f"pytorch={torch}=cpu*"] if is_conda else [])]
+        packages = [f"python={python}", *([f"pytorch={torch}=cpu*"] if is_conda else [])]
         conda = ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *packages]
-        subprocess.run(conda if python else [sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run(
+            conda if python else [sys.executable, "-m", "venv", "--without-pip", folder], check=True
+        )
     wheels = ["numpy", "setuptools", *([] if is_conda else [f"torch=={torch}"])]
     wheels += ["matplotlib", "wandb"] if with_all_tests else []
-    pip = [interpreter, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--disable-pip-version-check"]
-    subprocess.run([*pip, *wheels], check=True, env={**os.environ, "PIP_ROOT_USER_ACTION": "ignore"})
+    env = {**os.environ, "VRAMSCOPE_CACHE": str(CACHE)}
+    subprocess.run([ROOT / "packaging/install_wheels.sh", interpreter, *wheels], check=True, env=env)
     return interpreter
 
 
@@ -68,9 +71,11 @@ def offsets_match(torch_folder, python_headers, has_new_abi, has_cuda):
         cuda_headers,
     ]
     probes = {"torch_offsets.cc": torch_options, "python_offsets.cc": ["-isystem", python_headers]}
-    compiler = ["g++", "-std=c++20", "-fsyntax-only", "-fno-access-control", "-w", "-I", ROOT]
+    # With paths that are relative to the checkout, ccache knows the answer from any other checkout.
+    compiler = ["ccache"] if shutil.which("ccache") else []
+    compiler += ["g++", "-std=c++20", "-fsyntax-only", "-fno-access-control", "-w", "-I."]
     return all(
-        subprocess.run([*compiler, *options, Path(__file__).with_name(probe)]).returncode == 0
+        subprocess.run([*compiler, *options, "-c", f"tests/versions/{probe}"], cwd=ROOT).returncode == 0
         for probe, options in probes.items()
     )
 
