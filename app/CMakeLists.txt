@@ -1,25 +1,5 @@
-add_executable(vramscope
-    cli/capture/commands.cpp
-    cli/capture/destination.cpp
-    cli/capture/files.cpp
-    cli/capture/rank_paths.cpp
-    cli/capture/request.cpp
-    cli/capture/signals.cpp
-    cli/capture/whole.cpp
-    cli/capture/window_writer.cpp
-    cli/capture/windows.cpp
-    cli/completion.cpp
-    cli/console.cpp
-    cli/diff_command.cpp
-    cli/doctor_command.cpp
-    cli/file_commands.cpp
-    cli/main.cpp
-    cli/man_page.cpp
-    cli/memory_commands.cpp
-    cli/progress_line.cpp
-    cli/selftest_command.cpp
-    cli/usage.cpp
-    cli/window_commands.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(vramscope ${sources})
 target_link_libraries(vramscope PRIVATE
     vramscope_host vramscope_report vramscope_resources CLI11::CLI11 nlohmann_json::nlohmann_json)
 vramscope_batch(vramscope)

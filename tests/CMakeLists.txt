@@ -5,10 +5,10 @@ add_subdirectory(fuzz)
 add_subdirectory(standin)
 
 add_executable(vrs_dump support/vrs_dump.cpp)
-target_link_libraries(vrs_dump PRIVATE vramscope_formats vramscope_analysis nlohmann_json::nlohmann_json)
+target_link_libraries(vrs_dump PRIVATE vramscope_formats vramscope_present nlohmann_json::nlohmann_json)
 
 add_executable(live_set_benchmark benchmark/live_set.cpp)
-target_link_libraries(live_set_benchmark PRIVATE vramscope_formats vramscope_analysis)
+target_link_libraries(live_set_benchmark PRIVATE vramscope_formats vramscope_present)
 
 add_executable(scale_benchmark benchmark/replay.cpp benchmark/scale.cpp)
 target_link_libraries(scale_benchmark PRIVATE vramscope_ui)

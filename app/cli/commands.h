@@ -1,20 +1,17 @@
 // The commands of `vramscope`. Each returns the exit status, or throws Error for status 1.
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <vector>
 
-#include "capture/host/session/session.h"
-#include "core/analysis/tables.h"
+#include "app/cli/terminal/console.h"
+#include "app/cli/terminal/window_program.h"
 #include "core/formats/open.h"
+#include "core/present/tables/tables.h"
 
 namespace vramscope::cli {
-
-inline constexpr int kDone = 0;
-inline constexpr int kFailed = 1;
-inline constexpr int kWrongUsage = 2;
-inline constexpr int kAboveLimit = 3;
-inline constexpr int kCancelled = 130; // As a shell reports Ctrl-C.
 
 /// A file, or a snapshot and a trace of one run.
 struct Source {
@@ -36,14 +33,6 @@ struct SelftestRequest {
     bool printsJson = false;
 };
 
-struct CaptureRequest;
-
-/// `host` is empty for this machine.
-int attach(const std::string& host, pid_t pid, const CaptureRequest& request);
-int record(const std::vector<std::string>& command, const CaptureRequest& request);
-/// The far end of an attach through ssh.
-int stream(pid_t pid, CaptureOptions options);
-int processes();
 int calls(const Source& source, const std::string& device);
 int summary(const Source& source, std::size_t topRows, bool asJson);
 /// `earlierRun` is a file to compare with, or empty.
@@ -62,14 +51,5 @@ int doctor(std::optional<pid_t> pid);
 
 /// With progress on a terminal.
 RecordingPtr open(const Source& source);
-
-/// Becomes vramscope-gui.
-[[noreturn]] void openWindow(std::vector<std::string> arguments);
-[[noreturn]] void runWindowProgram(std::vector<std::string> arguments);
-
-/// To standard error. The text may come from a job, so control characters are replaced.
-void say(const std::string& text);
-void sayWarnings(const Recording& recording);
-void sayNothingWasRecorded(const CaptureRequest& request);
 
 } // namespace vramscope::cli

@@ -1,7 +1,9 @@
 #include <iostream>
 
 #include "app/cli/commands.h"
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
+#include "core/present/compare/changes.h"
+#include "core/present/words/notices.h"
 #include "core/report/diff_report.h"
 
 namespace vramscope::cli {
@@ -17,18 +19,20 @@ int diff(const std::string& before, const std::string& after, std::optional<doub
         return profileOf(*recording);
     };
     const Profile first = profile(before);
-    Diff diff = diffOf(first, profile(after));
-    diff.notes.insert(diff.notes.end(), warnings.begin(), warnings.end());
-    if (failAbove && !diff.measures[Diff::PeakAllocated].growth() && !diff.measures[Diff::StepTime].growth())
+    const Diff diff = diffOf(first, profile(after));
+    const std::vector<std::string> notes = notesOf(diff);
+    warnings.insert(warnings.begin(), notes.begin(), notes.end());
+    if (failAbove && !diff.measures[Measure::PeakAllocated].growth() &&
+        !diff.measures[Measure::StepTime].growth())
         throw Error("Cannot apply --fail-above: " + before + " and " + after +
                     " have neither a peak nor a step time in common. Record both with memory or with steps.");
-    const std::vector<std::string> regressions =
-        failAbove ? regressionsIn(diff, *failAbove) : std::vector<std::string>();
-    std::cout << (asJson ? diffJson(diff, regressions) : diffText(diff, topRows)) << std::flush;
+    const std::vector<Regression> regressions =
+        failAbove ? regressionsIn(diff, *failAbove) : std::vector<Regression>();
+    std::cout << (asJson ? diffJson(diff, regressions, warnings) : diffText(diff, topRows)) << std::flush;
     if (!asJson) {
-        for (const std::string& note : diff.notes) say("note: " + note);
+        for (const std::string& note : warnings) say("note: " + note);
     }
-    for (const std::string& regression : regressions) say("above the limit. " + regression);
+    for (const Regression& regression : regressions) say("above the limit. " + describe(regression));
     return regressions.empty() ? kDone : kAboveLimit;
 }
 

@@ -3,15 +3,16 @@
 
 #include "app/cli/capture/destination.h"
 #include "app/cli/commands.h"
-#include "app/cli/progress_line.h"
+#include "app/cli/terminal/progress_line.h"
 #include "capture/host/remote/s3.h"
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
 #include "core/report/calls_json.h"
 #include "core/report/csv.h"
 #include "core/report/folder_report.h"
 #include "core/report/html.h"
+#include "core/report/sql/export.h"
 #include "core/report/summary.h"
 
 namespace vramscope::cli {
@@ -25,11 +26,11 @@ void refuseToOverwrite(const Source& source, const std::string& output) {
 }
 
 /// Nothing for an empty label.
-std::optional<int> deviceNamed(const Recording& recording, const std::string& label) {
+std::optional<MemorySpace> deviceNamed(const Recording& recording, const std::string& label) {
     if (label.empty()) return std::nullopt;
     std::vector<std::string> labels;
-    for (const auto& [device, memory] : recording.memory) {
-        if (labels.emplace_back(deviceLabel(device)) == label) return device;
+    for (const auto& [space, memory] : recording.memory) {
+        if (labels.emplace_back(spaceKey(space)) == label) return space;
     }
     throw Error("The recording has no memory on " + label +
                 (labels.empty() ? "." : ". Choose from " + joined(labels, ", ") + "."));
@@ -47,8 +48,8 @@ std::vector<std::string> writeTable(const Recording& recording, const CsvChoice&
                                   scope);
     saveCsv(table, output);
     if (table.rows.empty()) return {"The table is empty. " + table.whyEmpty};
-    if (kind == TableKind::Sites && !scope.device && recording.memory.size() > 1)
-        return {"The table is that of " + deviceLabel(mainDevice(recording).value_or(kCpu)) +
+    if (kind == TableKind::Sites && !scope.space && recording.memory.size() > 1)
+        return {"The table is that of " + spaceKey(mainSpace(recording).value_or(kCpu)) +
                 ". --device chooses another."};
     return {};
 }
@@ -92,7 +93,7 @@ int summariseFolder(const Source& source, std::size_t topRows, bool asJson) {
     for (const Folder::File& file : folder.files()) {
         isEmpty = isEmpty && file.isForeign;
         if (file.isForeign) {
-            say("note: passed over: " + file.problem.substr(0, file.problem.rfind(" vramscope opens")));
+            say("note: passed over: " + file.problem);
         } else if (!file.problem.empty()) {
             say(file.problem);
             status = kFailed;
@@ -160,6 +161,8 @@ int convert(const Source& source, const std::string& target, const CsvChoice& cs
     std::vector<std::string> notes;
     if (const auto format = saveFormatOf(output)) {
         notes = saveAs(*format, *recording, output, ProgressLine(output).progress());
+    } else if (output.ends_with(".sqlite")) {
+        sql::save(*recording, output, ProgressLine(output).progress());
     } else {
         notes = writeTable(*recording, csv, output);
     }

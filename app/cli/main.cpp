@@ -4,15 +4,17 @@
 #include <CLI/Formatter.hpp>
 #include <filesystem>
 
+#include "app/cli/capture/commands.h"
 #include "app/cli/capture/request.h"
 #include "app/cli/commands.h"
 #include "app/cli/usage.h"
 #include "capture/host/remote/remote.h"
 #include "capture/host/remote/s3.h"
 #include "core/analysis/flops/peak_rates.h"
+#include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
-#include "core/store/alloc_conf.h"
+#include "core/torch/alloc_conf.h"
 
 namespace vramscope::cli {
 namespace {
@@ -52,9 +54,9 @@ std::string checkReportName(const std::string& name) {
 }
 
 std::string checkConvertedName(const std::string& name) {
-    return saveFormatOf(name) || name.ends_with(".csv")
+    return saveFormatOf(name) || name.ends_with(".sqlite") || name.ends_with(".csv")
                ? ""
-               : "the name must end in .vrs, .json, .json.gz, .pickle or .csv";
+               : "the name must end in .vrs, .json, .json.gz, .pickle, .sqlite or .csv";
 }
 
 CLI::Option* addFiles(CLI::App& command, Arguments& arguments, const std::string& description) {
@@ -84,8 +86,9 @@ CLI::App& addConvertCommand(CLI::App& app, Arguments& arguments) {
     CLI::App& command = *app.add_subcommand("convert", "Write a recording in another format");
     addFiles(command, arguments, kFileHelp)->required();
     command
-        .add_option("-o,--output", arguments.output,
-                    "OUT.vrs, OUT.json[.gz] (Chrome trace), OUT.pickle (PyTorch snapshot) or OUT.csv")
+        .add_option(
+            "-o,--output", arguments.output,
+            "OUT.vrs, OUT.json[.gz] (Chrome trace), OUT.pickle (PyTorch snapshot), OUT.sqlite or OUT.csv")
         ->required()
         ->check(checkConvertedName);
     command
@@ -313,7 +316,7 @@ int main(int argc, char** argv) {
         cli::say("cancelled");
         return cli::kCancelled;
     } catch (const std::exception& error) {
-        cli::say(error.what());
+        cli::say(failureText(error));
         return cli::kFailed;
     }
 }

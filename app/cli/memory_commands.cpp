@@ -2,21 +2,23 @@
 #include <iostream>
 
 #include "app/cli/commands.h"
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
+#include "core/present/findings/wording.h"
+#include "core/present/words/why_missing.h"
 #include "core/report/diagnosis.h"
 
 namespace vramscope::cli {
 namespace {
 
 /// Throws Error if there is none.
-std::vector<int> replayableDevices(const Recording& recording, const Source& source) {
-    std::vector<int> devices;
-    for (const auto& [device, memory] : recording.memory) {
-        if (whyNoReplay(recording, device).empty()) devices.push_back(device);
+std::vector<MemorySpace> replayableDevices(const Recording& recording, const Source& source) {
+    std::vector<MemorySpace> devices;
+    for (const auto& [space, memory] : recording.memory) {
+        if (!lackOfReplay(recording, space)) devices.push_back(space);
     }
     if (devices.empty())
         throw Error("Cannot replay " + source.paths[0] + ". " +
-                    whyNoReplay(recording, mainDevice(recording)));
+                    whyMissing(recording, lackOfReplay(recording, mainSpace(recording))));
     return devices;
 }
 
@@ -24,7 +26,7 @@ std::vector<int> replayableDevices(const Recording& recording, const Source& sou
 
 int diagnose(const Source& source, std::optional<std::int64_t> capacity, bool asJson) {
     const RecordingPtr recording = open(source);
-    const Diagnosis diagnosis = vramscope::diagnose(*recording, capacity);
+    const Verdicts diagnosis = verdictsOn(*recording, capacity);
     const std::string folder = std::filesystem::path(source.paths[0]).parent_path();
     std::cout << (asJson ? diagnosisJson(*recording, diagnosis)
                          : diagnosisText(*recording, diagnosis, folder))
@@ -38,8 +40,8 @@ int whatIf(const Source& source, const std::optional<AllocatorSettings>& setting
     const RecordingPtr recording = open(source);
     std::vector<Prediction> predictions;
     std::vector<Advice> advice;
-    for (const int device : replayableDevices(*recording, source)) {
-        const WhatIf replay(*recording, device);
+    for (const MemorySpace space : replayableDevices(*recording, source)) {
+        const WhatIf replay(*recording, space);
         if (settings || capacity) {
             predictions.push_back(replay.predict({settings.value_or(replay.recordedSettings()), capacity}));
         } else {
@@ -52,9 +54,12 @@ int whatIf(const Source& source, const std::optional<AllocatorSettings>& setting
         std::cout << (asJson ? adviceJson : adviceText)(*recording, advice);
     }
     std::cout << std::flush;
-    for (const Finding& finding : vramscope::diagnose(*recording).findings) {
-        if (finding.cause == OomCause::Leak)
-            say("note: a leak filled the device, so any setting only delays the error. " + finding.message);
+    const Diagnosis diagnosis = vramscope::diagnose(*recording);
+    const Wording words(*recording, diagnosis);
+    for (const AnyFinding& finding : diagnosis.findings) {
+        if (const auto* oom = std::get_if<Oom>(&finding); oom != nullptr && oom->cause == OomCause::Leak)
+            say("note: a leak filled the device, so any setting only delays the error. " +
+                word(words, *oom).message);
     }
     return kDone;
 }

@@ -1,26 +1,27 @@
 // `vramscope-gui`: the window. `vramscope` checks the arguments and then becomes this program.
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QIcon>
 #include <QLoggingCategory>
 #include <csignal>
 #include <iostream>
 
-#include <QIcon>
 #include "capture/host/remote/remote.h"
 #include "capture/host/remote/s3.h"
+#include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
-#include "core/store/archive.h"
 #include "ui/panels/remembered_splitter.h"
-#include "ui/shell/appearance.h"
 #include "ui/shell/main_window.h"
-#include "ui/shell/recording_page.h"
+#include "ui/shell/pages/recording_page.h"
+#include "ui/shell/settings/appearance.h"
+#include "ui/state/failures.h"
 
 namespace {
 
 using namespace vramscope;
 
-/// Reading a long recording back from its file can fail in any view.
+/// Any view can run out of memory, or fail to read a long recording back from its file.
 class Application : public QApplication {
 public:
     using QApplication::QApplication;
@@ -28,14 +29,11 @@ public:
     bool notify(QObject* receiver, QEvent* event) override {
         try {
             return QApplication::notify(receiver, event);
-        } catch (const RowsLost& loss) {
-            if (document == nullptr) throw;
-            document->abandon(loss.what());
+        } catch (const std::exception& failure) {
+            if (!ui::Failures::instance().report(failure)) throw;
             return true;
         }
     }
-
-    ui::Document* document = nullptr;
 };
 
 int exportPng(const QStringList& files, const QString& earlierRun, const std::string& output) {
@@ -55,7 +53,7 @@ int exportPng(const QStringList& files, const QString& earlierRun, const std::st
         std::cerr << "vramscope: wrote " << printable(output) << '\n';
         return 0;
     } catch (const std::exception& error) {
-        std::cerr << "vramscope: " << printable(error.what()) << '\n';
+        std::cerr << "vramscope: " << printable(failureText(error)) << '\n';
         return 1;
     }
 }
@@ -87,7 +85,7 @@ int main(int argc, char** argv) {
     QApplication::setDesktopFileName("vramscope");
     if (ui::chosenAppearance() != ui::Appearance::System) ui::chooseAppearance(ui::chosenAppearance());
     ui::MainWindow window;
-    application.document = &window.document();
+
     window.show();
     QTimer::singleShot(0, &window, [&] {
         const CaptureLevel level = captureLevelNamed(parser.value("level").toStdString());

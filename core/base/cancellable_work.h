@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "core/base/progress.h"
 
 namespace vramscope {
@@ -8,10 +10,13 @@ namespace vramscope {
 /// file is one, so most analyses need none of their own.
 class CancellableWork {
 public:
-    explicit CancellableWork(Progress& progress) { current = &progress; }
+    /// With null, nothing stops it.
+    explicit CancellableWork(Progress* progress) : outer_(std::exchange(current, progress)) {}
     CancellableWork(const CancellableWork&) = delete;
     CancellableWork& operator=(const CancellableWork&) = delete;
-    ~CancellableWork() { current = nullptr; }
+    ~CancellableWork() { current = outer_; }
+
+    static Progress* ofThisThread() { return current; }
 
     /// Throws Cancelled.
     static void check() {
@@ -24,6 +29,7 @@ public:
 
 private:
     static inline thread_local Progress* current = nullptr;
+    Progress* outer_;
 };
 
 } // namespace vramscope

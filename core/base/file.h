@@ -44,6 +44,8 @@ public:
     const std::string& path() const { return path_; }
     std::size_t size() const { return size_; }
     void write(std::string_view bytes);
+    /// For a library that must open the file by itself, before publish(). Empty for a device or pipe.
+    const std::string& temporaryPath() const { return temporary_; }
     /// For reading what is written. None for a device or pipe.
     UniqueFd reader() const;
     /// Gives the file its name. Writing may go on afterwards.

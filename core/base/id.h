@@ -10,6 +10,8 @@ namespace vramscope {
 template <class Row>
 class Id {
 public:
+    using Target = Row;
+
     constexpr Id() = default;
     constexpr explicit Id(std::size_t index) : value_(static_cast<std::uint32_t>(index + 1)) {}
 

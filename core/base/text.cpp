@@ -148,14 +148,6 @@ std::string withForwardSlashes(std::string_view path) {
     return result;
 }
 
-bool isPythonFrame(std::string_view path, int line) {
-    if (path.ends_with(".py")) return true;
-    const std::string_view name = path.substr(path.find_last_of("/\\") + 1);
-    return line > 0 &&
-           (path.starts_with('<') || (!name.empty() && name.find_first_of(".?") == std::string_view::npos &&
-                                      !contains(path, "/include/")));
-}
-
 std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
     std::string text;
     for (const std::string& part : parts) text.append(&part == parts.data() ? "" : separator).append(part);

@@ -42,18 +42,19 @@ std::string printable(std::string_view text);
 std::size_t utf8Length(std::string_view text);
 /// Replaces each malformed byte with U+FFFD.
 std::string validUtf8(std::string_view text);
+inline std::string_view withoutByteOrderMark(std::string_view text) {
+    constexpr std::string_view kMark = "\xEF\xBB\xBF";
+    return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
 /// Only of ASCII letters.
 std::string lowerCase(std::string_view text);
 std::string_view trimmed(std::string_view text);
+/// Without its folder, which may be one of Windows.
+inline std::string_view fileNameOf(std::string_view path) {
+    return path.substr(path.find_last_of("/\\") + 1);
+}
 /// So that a path from Windows can be searched like any other.
 std::string withForwardSlashes(std::string_view path);
-/// Whether it is in Python source, a notebook cell or a script with no suffix, and not in native code.
-bool isPythonFrame(std::string_view path, int line);
-/// "forward" for "Net.forward". A live capture names a method's class too, and PyTorch's files do not.
-inline std::string_view withoutClass(std::string_view function) {
-    return function.substr(function.rfind('.') + 1);
-}
-
 std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 /// The words as one POSIX shell command.
 std::string shellCommand(const std::vector<std::string>& words);

@@ -1,28 +1,24 @@
 #include "core/formats/open.h"
 
+#include <fmt/core.h>
+
 #include <filesystem>
-#include <variant>
+#include <set>
 
 #include "core/base/text.h"
-#include "core/formats/bytes/read_ahead.h"
-#include "core/formats/join.h"
-#include "core/formats/limits.h"
-#include "core/formats/logs/graph_csv.h"
-#include "core/formats/logs/memory_timeline.h"
-#include "core/formats/logs/memory_tracker.h"
-#include "core/formats/recognise.h"
-#include "core/formats/snapshot/decoder.h"
-#include "core/formats/snapshot/import.h"
-#include "core/formats/trace/import.h"
-#include "core/formats/trace/reader.h"
-#include "core/formats/vrs/reader.h"
+#include "core/formats/io/unreadable.h"
+#include "core/formats/join/join.h"
+#include "core/formats/unwrap.h"
 
 namespace vramscope {
 namespace {
 
-/// Snapshots and traces wait to be imported, since each may be joined with the other. The rest are imported
-/// at once.
-using Content = std::variant<std::monostate, snapshot::Snapshot, trace::Trace>;
+std::string knownFormats() {
+    std::vector<std::string> plurals;
+    for (const Importer& importer : importers()) plurals.emplace_back(importer.plural);
+    plurals.back().insert(0, "and ");
+    return joined(plurals, ", ");
+}
 
 /// Runs `work`, and starts the text of what it throws with `name`.
 template <class Work>
@@ -30,10 +26,8 @@ auto naming(const std::string& name, const Work& work) {
     try {
         return work();
     } catch (const ForeignFile& problem) {
-        throw ForeignFile(
-            name + " " + problem.what() +
-            ". vramscope opens PyTorch's memory snapshots, torch.profiler traces, memory timelines, "
-            "MemoryTracker and DeepSpeed logs, and its own .vrs files.");
+        throw ForeignFile(fmt::format("{} {}.", name, problem.what()),
+                          fmt::format("vramscope opens {}.", knownFormats()));
     } catch (const Unreadable& problem) {
         throw Error(name + " " + problem.what());
     } catch (const InvalidRow& problem) {
@@ -48,50 +42,46 @@ class Opener {
 public:
     Opener(const OpenOptions& options, Progress& progress) : options_(options), progress_(progress) {}
 
-    Content readFile(const std::string& path) {
-        path_ = path;
-        return read(fileSource(path, progress_), path);
-    }
-
-    Content read(std::unique_ptr<ByteSource> source, const std::string& name) {
-        Unwrapped file = naming(name, [&] { return Unwrapped(std::move(source)); });
-        return naming(name, [&] { return read(file); });
-    }
-
-    RecordingPtr finish(Content content, const std::string& name) {
+    RecordingPtr open(std::unique_ptr<ByteSource> source, const std::string& name, bool isPath) {
         naming(name, [&] {
-            if (auto* snapshot = std::get_if<snapshot::Snapshot>(&content))
-                snapshot::import(*snapshot, builder_, progress_);
-            if (auto* trace = std::get_if<trace::Trace>(&content)) trace::import(*trace, builder_, progress_);
+            Unwrapped file(std::move(source));
+            if (const auto draft = read(file, isPath ? name : "")) draft->finish(builder_, progress_);
         });
         return publish(std::filesystem::path(name).filename());
     }
 
     RecordingPtr join(const std::vector<std::string>& paths) {
+        using Part = SourceTraits::Part;
         const std::string names = joined(paths, " and ");
         const auto refuse = [&] {
             throw Error("Cannot open " + names +
                         " together. Only one snapshot and one trace of the same run can be joined.");
         };
         if (paths.size() != 2) refuse();
-        Content first = readFile(paths[0]);
-        if (first.index() == 0) refuse();
-        mustWait_ = true;
-        Content second = readFile(paths[1]);
-        if (second.index() == 0 || second.index() == first.index()) refuse();
-        if (first.index() > second.index()) std::swap(first, second);
+        std::map<Part, std::pair<const Importer*, std::unique_ptr<Draft>>> parts;
+        for (const std::string& path : paths) {
+            auto source = fileSource(path, progress_);
+            naming(path, [&] {
+                Unwrapped file(std::move(source));
+                const Part part = file.importer().traits.part;
+                if (part == Part::Whole || parts.contains(part)) refuse();
+                parts[part] = {&file.importer(), read(file, path)};
+            });
+        }
         naming(names, [&] {
-            vramscope::join(std::get<snapshot::Snapshot>(first), std::get<trace::Trace>(second), builder_,
+            vramscope::join(*parts[Part::AllocatorHistory].second, *parts[Part::Timeline].second, builder_,
                             progress_);
         });
-        setFormat("trace");
+        setFormat(*parts[Part::Timeline].first);
         return publish(std::filesystem::path(paths[0]).filename().string() + " + " +
                        std::filesystem::path(paths[1]).filename().string());
     }
 
 private:
-    void setFormat(const char* format) {
-        builder_.metadata().format = builder_.metadata().sourceFormat = format;
+    void setFormat(const Importer& importer) {
+        Metadata& metadata = builder_.metadata();
+        metadata.format = metadata.sourceFormat = importer.format;
+        metadata.source = importer.traits;
     }
 
     RecordingPtr publish(const std::string& name) {
@@ -101,12 +91,15 @@ private:
         return builder_.store().snapshot();
     }
 
-    Content read(Unwrapped& file) {
+    std::unique_ptr<Draft> read(Unwrapped& file, const std::string& path) {
         json::Repairs repairs;
-        Content content;
-        if (file.startsWithText()) repairs.add(json::Repair::StrayText);
+        Reading reading{file.input(),    builder_,
+                        repairs,         file.isPacked() ? "" : path,
+                        file.isPacked(), options_.keepsUserMetadata};
+        std::unique_ptr<Draft> draft;
+        setFormat(file.importer());
         try {
-            content = readContent(file, repairs);
+            draft = file.importer().read(reading);
             file.finish();
         } catch (const Unreadable&) {
             if (file.damage().empty()) throw;
@@ -119,61 +112,17 @@ private:
         if (file.holdsMore())
             sentences.emplace_back(
                 "The page holds more snapshots than the first, which is the one that was read.");
-        std::map<std::string, std::string>& notices = builder_.metadata().notices;
+        Metadata& metadata = builder_.metadata();
+        metadata.isCutShort |= repairs.count(json::Repair::CutShort) > 0 || file.isCutShort();
         if (!sentences.empty())
-            notices[notices.contains("file") ? "file 2" : "file"] = joined(sentences, " ");
-        return content;
-    }
-
-    Content readContent(Unwrapped& file, json::Repairs& repairs) {
-        Input& input = file.input();
-        if (file.kind() == FileKind::Pickle) {
-            if (!file.isPacked()) return readPickle(input);
-            Input unpacked(readAheadSource(input));
-            return readPickle(unpacked);
-        }
-        if (file.kind() == FileKind::Trace) {
-            setFormat("trace");
-            return trace::read(input, {options_.keepsUserMetadata}, builder_, repairs);
-        }
-        if (mustWait_) return {};
-        if (file.kind() == FileKind::Native) {
-            vrs::read(input, builder_.store(), file.isPacked() ? "" : path_);
-        } else if (file.kind() == FileKind::MemoryTimeline) {
-            setFormat("memory_timeline");
-            input.skip(1);
-            logs::importMemoryTimeline(input.readAll(limits::kWholeFileBytes), builder_, repairs);
-        } else {
-            setFormat("graph_csv");
-            logs::importGraphCsv(input.readAll(limits::kWholeFileBytes), builder_);
-        }
-        return {};
-    }
-
-    Content readPickle(Input& input) {
-        snapshot::Decoder decoder(builder_.symbols());
-        const pickle::Value root = pickle::parse(input, decoder.document(), decoder);
-        const pickle::Document& document = decoder.document();
-        if (decoder.isSnapshot(root)) {
-            setFormat("snapshot");
-            return decoder.finish(root, input.position());
-        }
-        if (!logs::isMemoryTracker(document, root)) {
-            const bool isCheckpoint =
-                document.at(root, "state_dict") || document.at(root, "model_state_dict");
-            throw ForeignFile(isCheckpoint ? "seems to be a model checkpoint"
-                                           : "seems to be a pickle of other data, with no \"segments\"");
-        }
-        setFormat("memory_tracker");
-        if (!mustWait_) logs::importMemoryTracker(document, root, builder_);
-        return {};
+            metadata.setNoticeText(metadata.notices.contains("file") ? "file 2" : "file",
+                                   joined(sentences, " "));
+        return draft;
     }
 
     OpenOptions options_;
     Progress& progress_;
     RecordingBuilder builder_;
-    std::string path_;      // Of the file being read, if it is one.
-    bool mustWait_ = false; // The builder already holds part of another file.
 };
 
 } // namespace
@@ -182,7 +131,7 @@ RecordingPtr openRecording(const std::vector<std::string>& paths, const OpenOpti
                            Progress& progress) {
     Opener opener(options, progress);
     if (paths.size() != 1) return opener.join(paths);
-    return opener.finish(opener.readFile(paths[0]), paths[0]);
+    return opener.open(fileSource(paths[0], progress), paths[0], true);
 }
 
 RecordingPtr openRecording(const std::string& path) {
@@ -193,18 +142,25 @@ RecordingPtr openRecording(const std::string& path) {
 RecordingPtr readRecording(std::string_view bytes, const std::string& name) {
     Progress progress;
     Opener opener({}, progress);
-    return opener.finish(opener.read(memorySource(bytes), name), name);
+    return opener.open(memorySource(bytes), name, false);
+}
+
+std::vector<std::string_view> recordingSuffixes() {
+    std::set<std::string_view> suffixes{".gz"};
+    for (const Importer& importer : importers())
+        suffixes.insert(importer.suffixes.begin(), importer.suffixes.end());
+    return {suffixes.begin(), suffixes.end()};
 }
 
 std::vector<std::string> findRecordings(const std::string& folder) {
+    const std::vector<std::string_view> suffixes = recordingSuffixes();
     namespace fs = std::filesystem;
     std::vector<std::string> paths;
     std::error_code error;
     for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error);
          entry != fs::recursive_directory_iterator(); entry.increment(error)) {
         const std::string suffix = entry->path().extension();
-        if (std::find(kRecordingSuffixes.begin(), kRecordingSuffixes.end(), suffix) !=
-                kRecordingSuffixes.end() &&
+        if (std::find(suffixes.begin(), suffixes.end(), suffix) != suffixes.end() &&
             !entry->is_directory(error))
             paths.push_back(entry->path());
     }

@@ -22,7 +22,6 @@ RecordingPtr readRecording(std::string_view bytes, const std::string& name);
 std::vector<std::string> findRecordings(const std::string& folder);
 
 /// How such names end.
-inline constexpr std::array<std::string_view, 7> kRecordingSuffixes{".vrs", ".pickle", ".pkl", ".json",
-                                                                    ".gz",  ".html",   ".csv"};
+std::vector<std::string_view> recordingSuffixes();
 
 } // namespace vramscope

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/torch/names.h"
+
 namespace vramscope {
 namespace {
 

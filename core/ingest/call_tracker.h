@@ -15,9 +15,6 @@
 
 namespace vramscope {
 
-/// Autograd wraps each node in an operator of this name, which also accumulates the node's outputs.
-inline constexpr std::string_view kNodeWrapper = "autograd::engine::evaluate_function";
-
 struct CallStart {
     Timestamp time = 0;
     ThreadId thread = 0;

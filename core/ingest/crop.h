@@ -4,8 +4,8 @@
 
 namespace vramscope {
 
-/// A recording of just the slices that start in `range` and the GPU work launched in it, with time counted
-/// from its start. Memory begins with a baseline of the state at that moment.
+/// A recording of `range`, with time counted from its start. Each table's CropRule says which rows it keeps.
+/// Memory begins with a baseline of the state at that moment.
 RecordingPtr crop(const Recording& source, TimeRange range);
 
 } // namespace vramscope

@@ -20,17 +20,17 @@ std::optional<Timestamp> GpuLinker::launchTimeOf(std::uint64_t correlation) cons
     return launch != launches_.end() ? std::optional(launch->second.time) : std::nullopt;
 }
 
-void GpuLinker::addWork(GpuWork work, int device, std::int64_t stream, std::uint64_t correlation) {
+void GpuLinker::addWork(GpuWork work, MemorySpace space, std::int64_t stream, std::uint64_t correlation) {
     if (const auto launch = launches_.find(correlation); launch != launches_.end()) {
         work.launched = launch->second.time;
         work.op = launch->second.op;
         work.stack = launch->second.stack;
     }
-    addLinkedWork(work, device, stream);
+    addLinkedWork(work, space, stream);
 }
 
-void GpuLinker::addLinkedWork(GpuWork work, int device, std::int64_t stream) {
-    work.track = symbols_.streamTrack(device, stream);
+void GpuLinker::addLinkedWork(GpuWork work, MemorySpace space, std::int64_t stream) {
+    work.track = symbols_.streamTrack(space, stream);
     waiting_.push_back(work);
 }
 

@@ -16,9 +16,9 @@ public:
     void addLaunch(std::uint64_t correlation, Timestamp time, SliceId op, StackId stack);
     std::optional<Timestamp> launchTimeOf(std::uint64_t correlation) const;
     /// Work comes late and in any order, so it waits for flush().
-    void addWork(GpuWork work, int device, std::int64_t stream, std::uint64_t correlation);
+    void addWork(GpuWork work, MemorySpace space, std::int64_t stream, std::uint64_t correlation);
     /// For work that already has its operator.
-    void addLinkedWork(GpuWork work, int device, std::int64_t stream);
+    void addLinkedWork(GpuWork work, MemorySpace space, std::int64_t stream);
     void flush();
 
 private:

@@ -22,7 +22,7 @@ MemoryEventId MemoryLedger::write(MemoryEvent event) {
     const std::int64_t allocated = isReported ? reportedAllocated_ : liveBytes_;
     event.totals = {allocated, allocated + pendingBytes_, reserved_, requestedBytes_};
     if (isReported && !knowsAllBlocks_) event.totals.active = event.totals.requested = kUnknown;
-    return store_->add(device_, event);
+    return store_->add(space_, event);
 }
 
 MemoryEventId MemoryLedger::write(Timestamp time, std::uint64_t address, const Block& block,
@@ -120,7 +120,7 @@ void MemoryLedger::apply(const MemoryEvent& change) {
 void MemoryLedger::setRetryCount(Timestamp time, std::int64_t total) {
     const std::int64_t before = std::exchange(retryCount_, total).value_or(total);
     const std::int64_t retries = total >= before ? total - before : total;
-    store_->metadata().devices[device_].countsRetries = true;
+    store_->metadata().devices[space_].countsRetries = true;
     if (retries > 0) apply({.time = time, .size = retries, .action = MemoryAction::Retry});
 }
 
@@ -178,7 +178,7 @@ void MemoryLedger::endBaseline(Timestamp time, bool isExact) {
 void MemoryLedger::writeBaseline(Timestamp time) {
     // A device that the job can see but does not use stays out of the recording.
     if (live_.empty() && pending_.empty() && segments_.pieces().empty() &&
-        !store_->current().memory.contains(device_))
+        !store_->current().memory.contains(space_))
         return;
     write({.time = time, .action = MemoryAction::Baseline});
     for (const auto& [address, segment] : segments_.pieces()) {

@@ -6,18 +6,17 @@
 #pragma once
 
 #include <optional>
-
 #include <vector>
 
 #include "core/base/hash_map.h"
-#include "core/store/segment_set.h"
 #include "core/store/store.h"
+#include "core/torch/segment_set.h"
 
 namespace vramscope {
 
 class MemoryLedger {
 public:
-    MemoryLedger(Store& store, int device) : store_(&store), device_(device) {}
+    MemoryLedger(Store& store, MemorySpace space) : store_(&store), space_(space) {}
     /// Goes on from one that has not started, in another store.
     MemoryLedger(Store& store, const MemoryLedger& other) : MemoryLedger(other) { store_ = &store; }
 
@@ -68,7 +67,7 @@ private:
     void completeFree(MemoryEvent event);
 
     Store* store_;
-    int device_;
+    MemorySpace space_;
     Blocks live_;
     Blocks pending_;
     SegmentSet segments_;

@@ -1,150 +1,149 @@
 #include "core/ingest/merge.h"
 
+#include <deque>
+#include <queue>
+
 #include "core/base/hash_map.h"
 #include "core/base/text.h"
-#include "core/store/store.h"
+#include "core/ingest/row_copier.h"
 
 namespace vramscope {
 namespace {
 
-/// So that each rank's threads and GPUs stay apart, and in order.
-constexpr int kDevicesPerRank = 16;
-constexpr std::int64_t kThreadsPerRank = std::int64_t{1} << 40;
+/// Clocks that differ by more are of different runs, or are not set.
+constexpr Duration kFurthestApart = 3600 * kSecond;
 
-/// Where one recording's rows went.
-struct Part {
-    const Recording& source;
-    Duration shift = 0;
-    std::uint32_t stacks = 0, modules = 0, tracks = 0;
-    std::vector<StringId> strings;
-    std::vector<SliceId> slices;
+class Merger {
+public:
+    explicit Merger(const std::vector<std::pair<std::string, RecordingPtr>>& ranks) {
+        Timestamp earliest = kNever;
+        Timestamp latest = 0;
+        for (const auto& [name, recording] : ranks) {
+            earliest = std::min(earliest, recording->metadata.startUnixNs.value_or(0));
+            latest = std::max(latest, recording->metadata.startUnixNs.value_or(kNever));
+        }
+        const bool hasClocks = earliest > 0 && latest - earliest < kFurthestApart;
+        Metadata& metadata = store_.metadata() = ranks[0].second->metadata;
+        metadata.pid = metadata.rank = std::nullopt;
+        metadata.command.clear();
+        metadata.devices.clear();
+        metadata.pools.clear();
+        metadata.processes.clear();
+        metadata.notices.clear();
+        if (hasClocks) metadata.startUnixNs = earliest;
+        for (const auto& [name, recording] : ranks)
+            addPart(name, *recording, hasClocks ? *recording->metadata.startUnixNs - earliest : 0);
+        metadata.sourceName = joined(metadata.processes, " + ");
+        metadata.setNotice(notice::kRanks, {{hasClocks ? "ranks_by_clock" : "ranks_without_clock"},
+                                            {"ranks_summed", {ranks[0].first}}});
+    }
+
+    RecordingPtr run() {
+        forEachTable([this]<class Row>(TableOf<Row>) {
+            if constexpr (kTableOf<Row>.order == RowOrder::ByStart && !TableOf<Row>::kIsPerSpace) {
+                interleave<Row>();
+            } else {
+                for (Part& part : parts_) {
+                    part.source.forEachPartOf<Row>([&](MemorySpace space, const auto& rows) {
+                        for (std::size_t i = 0; i < rows.size(); ++i) copy(part, space, i, Row(rows[i]));
+                    });
+                    if (kTableOf<Row>.order == RowOrder::Disjoint && !TableOf<Row>::kIsPerSpace) break;
+                }
+            }
+        });
+        for (const Part& part : parts_) store_.extendTo(part.source.range.end + part.shift);
+        return store_.snapshot();
+    }
+
+private:
+    struct Part {
+        const Recording& source;
+        Duration shift;
+        std::size_t firstProcess, firstPool;
+        RowCopier copier;
+
+        MemorySpace moved(MemorySpace space) const {
+            space.process = static_cast<std::uint16_t>(
+                std::min<std::size_t>(space.process + firstProcess, MemorySpace::kMaxProcesses));
+            return space;
+        }
+    };
+
+    void addPart(const std::string& name, const Recording& source, Duration shift) {
+        Metadata& all = store_.metadata();
+        const Metadata& own = source.metadata;
+        const Part& part = parts_.emplace_back(
+            Part{source, shift, all.processes.size(), all.pools.size(), RowCopier(store_)});
+        all.processes.insert(all.processes.end(), own.processes.begin(), own.processes.end());
+        if (own.processes.empty()) all.processes.push_back(name);
+        all.pools.insert(all.pools.end(), own.pools.begin(), own.pools.end());
+        for (const auto& [space, info] : own.devices) all.devices[part.moved(space)] = info;
+        all.hasOperators |= own.hasOperators;
+        all.hasKernels |= own.hasKernels;
+        all.hasMemory |= own.hasMemory;
+        all.hasLifetimes &= own.hasLifetimes;
+        for (const auto& [topic, notices] : own.notices) {
+            std::vector<Notice>& said = all.notices[topic];
+            // Most notices are the same for all ranks, and are said once, for the first.
+            const auto isSaid = [&said](const Notice& each) {
+                return std::find(said.begin(), said.end(), each) != said.end();
+            };
+            if (std::all_of(notices.begin(), notices.end(), isSaid)) continue;
+            said.push_back({"of_process", {name}});
+            said.insert(said.end(), notices.begin(), notices.end());
+        }
+    }
 
     template <class Row>
-    static Id<Row> moved(Id<Row> id, std::uint32_t offset) {
-        return id ? Id<Row>(id.index() + offset) : id;
-    }
-    SliceId moved(SliceId id) const { return id ? slices[id.index()] : id; }
-    StringId moved(StringId id) const { return id ? strings[id.index()] : id; }
-    TimeRange moved(TimeRange range) const { return {range.start + shift, range.end + shift}; }
-};
-
-/// Equal names become one, so that tables have one row for them.
-void copySymbols(Store& store, HashMap<std::string_view, StringId>& strings, Part& part,
-                 const std::string& name, int place) {
-    const Recording& target = store.current();
-
-    part.stacks = target.stacks.size();
-    part.modules = target.modules.size();
-    part.tracks = target.tracks.size();
-    const auto text = [&part](StringId id) { return part.moved(id); };
-    for (const std::string& string : part.source.strings) {
-        StringId& id = strings[string];
-        if (!id) id = store.add(string);
-        part.strings.push_back(id);
-    }
-    for (const StackNode& node : part.source.stacks)
-        store.add(StackNode{Part::moved(node.parent, part.stacks), text(node.file), text(node.function),
-                            node.line});
-    for (const Module& module : part.source.modules)
-        store.add(Module{Part::moved(module.id, part.modules), text(module.className), text(module.path),
-                         text(module.rootClassName)});
-    for (Track track : part.source.tracks) {
-        const bool isStream = track.kind == TrackKind::Stream;
-        track.name = store.add(isStream ? name : name + " " + std::string(part.source.text(track.name)));
-        if (isStream) track.device += place * kDevicesPerRank;
-        if (!isStream) track.number = track.number % kThreadsPerRank + place * kThreadsPerRank;
-        store.add(track);
-    }
-}
-
-void copySlices(Store& store, std::vector<Part>& parts) {
-    for (;;) {
-        Part* first = nullptr;
-        const auto nextStart = [](const Part& part) {
-            return part.source.slices[part.slices.size()].start + part.shift;
+    void interleave() {
+        using Next = std::tuple<Timestamp, std::size_t, std::size_t>; // A start, a part and a row.
+        std::priority_queue<Next, std::vector<Next>, std::greater<>> queue;
+        const auto offer = [&](std::size_t part, std::size_t row) {
+            const auto& rows = parts_[part].source.rows<Row>();
+            if (row < rows.size()) queue.emplace(extentOf(rows[row]).start + parts_[part].shift, part, row);
         };
-        for (Part& part : parts) {
-            if (part.slices.size() < part.source.slices.size() &&
-                (first == nullptr || nextStart(part) < nextStart(*first)))
-                first = &part;
-        }
-        if (first == nullptr) return;
-        const SliceId id(first->slices.size());
-        Slice slice = first->source.slices[id];
-        slice.start += first->shift;
-        slice.name = first->moved(slice.name);
-        slice.inputs = first->moved(slice.inputs);
-        slice.track = Part::moved(slice.track, first->tracks);
-        slice.module = Part::moved(slice.module, first->modules);
-        slice.stack = Part::moved(slice.stack, first->stacks);
-        for (SliceId* link : {&slice.parent, &slice.moduleCall, &slice.forward}) *link = first->moved(*link);
-        store.endSlice(first->slices.emplace_back(store.add(slice)),
-                       first->moved(first->source.rangeOf(id)).end);
-    }
-}
-
-void copyGpuWork(Store& store, const Part& part) {
-    for (GpuWork work : part.source.gpuWork) {
-        work.start += part.shift;
-        work.end += part.shift;
-        if (work.launched != kUnknown) work.launched += part.shift;
-        work.name = part.moved(work.name);
-        work.track = Part::moved(work.track, part.tracks);
-        work.stack = Part::moved(work.stack, part.stacks);
-        work.op = part.moved(work.op);
-        store.add(work);
-    }
-}
-
-void copyStepsAndMemory(Store& store, const Part& part) {
-    for (const Step& step : part.source.stepCandidates)
-        store.add(Step{part.moved(step.range), step.kind, step.isWhole});
-    for (const Phase& phase : part.source.phases) store.add(Phase{part.moved(phase.range), phase.kind});
-    for (const auto& [device, memory] : part.source.memory) {
-        for (MemoryEvent event : memory.events) {
-            event.time += part.shift;
-            event.op = part.moved(event.op);
-            store.add(device, event);
+        for (std::size_t part = 0; part < parts_.size(); ++part) offer(part, 0);
+        while (!queue.empty()) {
+            const auto [start, part, row] = queue.top();
+            queue.pop();
+            copy(parts_[part], {}, row, Row(parts_[part].source.rows<Row>()[row]));
+            offer(part, row + 1);
         }
     }
-}
+
+    template <class Row>
+    void copy(Part& part, MemorySpace space, std::size_t number,
+              Row row) requires(!std::is_same_v<Row, std::string>) {
+        row = part.source.finished(row);
+        moveTimes(row, [&part](Timestamp time) { return time + part.shift; });
+        forEachField(row, [&part]<class F>(F each) {
+            if constexpr (std::is_same_v<typename F::Type, MemorySpace>) each.value = part.moved(each.value);
+            if constexpr (F::kRole == Role::Pool) {
+                if (each.value != 0)
+                    each.value = static_cast<std::uint16_t>(
+                        std::min<std::size_t>(each.value + part.firstPool, UINT16_MAX));
+            }
+        });
+        part.copier.copy(part.moved(space), number, row);
+    }
+
+    /// Equal names become one, so that a table of totals has one row for them.
+    void copy(Part& part, MemorySpace, std::size_t number, const std::string&) {
+        const std::string& text = part.source.strings[number];
+        StringId& id = strings_[text];
+        if (!id) id = store_.add(text);
+        part.copier.mapOf<std::string>().add(number, id.index());
+    }
+
+    Store store_;
+    std::deque<Part> parts_;
+    HashMap<std::string_view, StringId> strings_;
+};
 
 } // namespace
 
 RecordingPtr mergeRanks(const std::vector<std::pair<std::string, RecordingPtr>>& ranks) {
-    constexpr Duration kFurthestApart = 3600 * kSecond;
-    Timestamp earliest = kNever;
-    Timestamp latest = 0;
-    for (const auto& [name, recording] : ranks) {
-        earliest = std::min(earliest, recording->metadata.startUnixNs.value_or(0));
-        latest = std::max(latest, recording->metadata.startUnixNs.value_or(kNever));
-    }
-    const bool hasClocks = earliest > 0 && latest - earliest < kFurthestApart;
-    Store store;
-    HashMap<std::string_view, StringId> strings;
-    std::vector<Part> parts;
-    std::vector<std::string> names;
-    for (const auto& [name, recording] : ranks) {
-        Part& part =
-            parts.emplace_back(Part{*recording, hasClocks ? *recording->metadata.startUnixNs - earliest : 0});
-        copySymbols(store, strings, part, name, static_cast<int>(names.size()));
-        names.push_back(name);
-    }
-    copySlices(store, parts);
-    for (const Part& part : parts) copyGpuWork(store, part);
-    copyStepsAndMemory(store, parts[0]);
-
-    Metadata& metadata = store.metadata() = parts[0].source.metadata;
-    metadata.sourceName = joined(names, " + ");
-    metadata.command.clear();
-    metadata.pid = metadata.rank = std::nullopt;
-    if (hasClocks) metadata.startUnixNs = earliest;
-    metadata.notices[notice::kRanks] =
-        std::string(hasClocks ? "The ranks are placed by their machines' clocks, which may differ."
-                              : "The files share no clock, so the ranks are shown as starting together.") +
-        " Steps and memory are those of " + names[0] +
-        ". Operators, kernels and modules are summed over the ranks.";
-    return store.snapshot();
+    return Merger(ranks).run();
 }
 
 } // namespace vramscope

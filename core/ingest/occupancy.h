@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/store/rows.h"
+#include "core/store/tables/tables.h"
 
 namespace vramscope {
 

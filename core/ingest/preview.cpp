@@ -19,11 +19,11 @@ public:
     RecordingPtr run() {
         store_.metadata() = source_.metadata;
         store_.metadata().userMetadata.clear();
-        for (const auto& [device, memory] : source_.memory) addCurves(device, memory);
+        for (const auto& [space, memory] : source_.memory) addCurves(space, memory);
         for (std::size_t i = 0; i < source_.tracks.size(); ++i) addTrack(TrackId(i));
         std::stable_sort(slices_.begin(), slices_.end(),
                          [](const Slice& a, const Slice& b) { return a.start < b.start; });
-        for (const Slice& slice : slices_) store_.endSlice(store_.add(slice), slice.end.get());
+        for (const Slice& slice : slices_) store_.add(slice);
         if (source_.steps().size() <= kColumns) {
             for (const Step& step : source_.steps()) store_.add(step);
         }
@@ -37,7 +37,7 @@ public:
     }
 
 private:
-    void addCurves(int device, const DeviceMemory& memory) {
+    void addCurves(MemorySpace space, const SpaceMemory& memory) {
         const std::vector<TotalsExtent> columns = memory.sample(edges_, source_.range.end);
         std::size_t oom = 0;
         for (std::size_t x = 0; x < columns.size(); ++x) {
@@ -51,12 +51,12 @@ private:
             // It goes on at the low, so that one spike does not look like a plateau.
             for (const MemoryTotals& totals : {columns[x].high, columns[x].low}) {
                 event.totals = totals;
-                if (totals != MemoryTotals()) store_.add(device, event);
+                if (totals != MemoryTotals()) store_.add(space, event);
             }
             if (std::exchange(oom, next) == next) continue;
             event.size = memory.events[memory.ooms[next - 1]].size;
             event.action = MemoryAction::OutOfMemory;
-            store_.add(device, event);
+            store_.add(space, event);
         }
     }
 

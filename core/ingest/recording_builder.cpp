@@ -2,9 +2,9 @@
 
 namespace vramscope {
 
-MemoryLedger& RecordingBuilder::memory(int device) {
-    const auto [entry, isNew] = ledgers_.try_emplace(device, store_, device);
-    if (isNew && device != kCpu && cudaStartedEmpty_) entry->second.markEmpty();
+MemoryLedger& RecordingBuilder::memory(MemorySpace space) {
+    const auto [entry, isNew] = ledgers_.try_emplace(space, store_, space);
+    if (isNew && !space.isHost() && cudaStartedEmpty_) entry->second.markEmpty();
     if (isNew && started_) entry->second.start();
     return entry->second;
 }
@@ -12,18 +12,18 @@ MemoryLedger& RecordingBuilder::memory(int device) {
 void RecordingBuilder::copyFrom(const RecordingBuilder& other) {
     metadata() = other.store_.current().metadata;
     symbols_.copyFrom(other.symbols_);
-    for (const auto& [device, ledger] : other.ledgers_) ledgers_.try_emplace(device, store_, ledger);
+    for (const auto& [space, ledger] : other.ledgers_) ledgers_.try_emplace(space, store_, ledger);
     cudaStartedEmpty_ = other.cudaStartedEmpty_;
 }
 
 void RecordingBuilder::start() {
     started_ = true;
-    for (auto& [device, ledger] : ledgers_) ledger.start();
+    for (auto& [space, ledger] : ledgers_) ledger.start();
 }
 
 void RecordingBuilder::startCudaEmpty() {
     cudaStartedEmpty_ = true;
-    std::erase_if(ledgers_, [](const auto& entry) { return entry.first != kCpu; });
+    std::erase_if(ledgers_, [](const auto& entry) { return !entry.first.isHost(); });
 }
 
 void RecordingBuilder::addGap(const Gap& gap) {
@@ -33,13 +33,13 @@ void RecordingBuilder::addGap(const Gap& gap) {
 }
 
 void RecordingBuilder::doubtMemory() {
-    for (auto& [device, ledger] : ledgers_) ledger.markGap();
+    for (auto& [space, ledger] : ledgers_) ledger.markGap();
     cudaStartedEmpty_ = false;
 }
 
 void RecordingBuilder::doubtCudaBlocks() {
-    for (auto& [device, ledger] : ledgers_) {
-        if (device != kCpu) ledger.markGap();
+    for (auto& [space, ledger] : ledgers_) {
+        if (!space.isHost()) ledger.markGap();
     }
     cudaStartedEmpty_ = false;
 }
@@ -57,7 +57,7 @@ void RecordingBuilder::advanceTo(Timestamp now) {
 
 void RecordingBuilder::finish() {
     gpu_.flush();
-    for (auto& [device, ledger] : ledgers_) ledger.abandonBaseline();
+    for (auto& [space, ledger] : ledgers_) ledger.abandonBaseline();
     calls_.finish(store_.current().range.end);
 }
 

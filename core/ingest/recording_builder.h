@@ -16,7 +16,7 @@ public:
     Symbols& symbols() { return symbols_; }
     CallTracker& calls() { return calls_; }
     GpuLinker& gpu() { return gpu_; }
-    MemoryLedger& memory(int device);
+    MemoryLedger& memory(MemorySpace space);
 
     /// For an empty builder: goes on from one that has not started.
     void copyFrom(const RecordingBuilder& other);
@@ -24,8 +24,11 @@ public:
     void start();
     /// Every CUDA device is known to be empty now.
     void startCudaEmpty();
-    void setNotice(const std::string& topic, std::string text) {
-        metadata().setNotice(topic, std::move(text));
+    void setNotice(const std::string& topic, std::vector<Notice> said) {
+        metadata().setNotice(topic, std::move(said));
+    }
+    void setNoticeText(const std::string& topic, std::string text) {
+        metadata().setNoticeText(topic, std::move(text));
     }
     void addGap(const Gap& gap);
     /// Memory events were lost. Before the start, that is all that a gap means.
@@ -43,7 +46,7 @@ private:
     Symbols symbols_{store_};
     CallTracker calls_{store_, symbols_};
     GpuLinker gpu_{store_, symbols_};
-    std::map<int, MemoryLedger> ledgers_;
+    std::map<MemorySpace, MemoryLedger> ledgers_;
     bool started_ = false;
     bool cudaStartedEmpty_ = false;
 };

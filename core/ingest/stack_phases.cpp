@@ -4,14 +4,14 @@
 #include "core/base/text.h"
 #include "core/ingest/phase_detector.h"
 #include "core/ingest/step_detector.h"
+#include "core/torch/frames.h"
+#include "core/torch/names.h"
 
 namespace vramscope {
 namespace {
 
-enum class Role : std::uint8_t { Other, Module, Optimizer, Backward };
-
 struct StackFacts {
-    Role role = Role::Other;
+    FrameRole role = FrameRole::Other;
     bool hasPython = false;
     bool startsAtProgram = false;
     // Native frames fall between the Python ones differently from stack to stack, so places are told apart by
@@ -24,20 +24,6 @@ struct StackFacts {
     StringId model; // The file of that module's forward().
 };
 
-Role roleOf(std::string_view path, std::string_view function) {
-    if (contains(function, "autograd::Engine::")) return Role::Backward;
-    if (!path.ends_with(".py") || !contains(path, "torch")) return Role::Other;
-    const std::string file = withForwardSlashes(path);
-    if ((function == "backward" || function == "grad") &&
-        (contains(file, "torch/autograd/") || file.ends_with("torch/_tensor.py")))
-        return Role::Backward;
-    if (contains(file, "torch/optim/") && (function == "wrapper" || function == "step") &&
-        !contains(file, "lr_scheduler"))
-        return Role::Optimizer;
-    return file.ends_with("torch/nn/modules/module.py") && function.ends_with("_call_impl") ? Role::Module
-                                                                                            : Role::Other;
-}
-
 /// By StackId::raw().
 std::vector<StackFacts> factsOfStacks(const Recording& recording) {
     std::vector<StackFacts> all(1);
@@ -46,19 +32,21 @@ std::vector<StackFacts> factsOfStacks(const Recording& recording) {
         const std::string_view file = recording.text(node.file);
         const std::string_view function = recording.text(node.function);
         // Backward keeps the modules that it recomputes, but an optimizer's closure runs a real forward.
-        const Role role = facts.role == Role::Backward ? Role::Other : roleOf(file, function);
-        if (role != Role::Other && role != facts.role &&
-            (role != Role::Optimizer || facts.role == Role::Other)) {
+        const FrameRole role =
+            facts.role == FrameRole::Backward ? FrameRole::Other : roleOfFrame(file, function);
+        if (role != FrameRole::Other && role != facts.role &&
+            (role != FrameRole::Optimizer || facts.role == FrameRole::Other)) {
             facts.role = role;
-            facts.caller = role == Role::Optimizer ? facts.ownLine : facts.place;
+            facts.caller = role == FrameRole::Optimizer ? facts.ownLine : facts.place;
         }
         if (isPythonFrame(file, node.line)) {
             if (!std::exchange(facts.hasPython, true))
                 facts.startsAtProgram =
                     function == "<module>" || function == "_run_module_as_main" || function == "_bootstrap";
-            if (facts.role == Role::Module && !facts.model && function == "forward") facts.model = node.file;
+            if (facts.role == FrameRole::Module && !facts.model && function == "forward")
+                facts.model = node.file;
             facts.place = StirredHash()(std::pair(facts.place + node.file.raw(), node.line));
-            if (!contains(file, "-packages") && !contains(file, "torch/optim/"))
+            if (!isInstalled(file) && !isInOptimizerPackage(file))
                 facts.ownLine = std::uint64_t{node.file.raw()} << 32 | static_cast<std::uint32_t>(node.line);
         }
         all.push_back(facts);
@@ -68,7 +56,7 @@ std::vector<StackFacts> factsOfStacks(const Recording& recording) {
 
 class PhaseFinder {
 public:
-    PhaseFinder(Store& store, const DeviceMemory& memory)
+    PhaseFinder(Store& store, const SpaceMemory& memory)
         : recording_(store.current()),
           memory_(memory),
           facts_(factsOfStacks(recording_)),
@@ -80,13 +68,14 @@ public:
         readRanges();
         const auto any = [this](const auto& test) { return std::any_of(facts_.begin(), facts_.end(), test); };
         hasBackwardThread_ = any([](const StackFacts& facts) { return facts.startsAtProgram; }) &&
-                             (!optimizerRanges_.empty() ||
-                              any([](const StackFacts& facts) { return facts.role >= Role::Optimizer; }));
+                             (!optimizerRanges_.empty() || any([](const StackFacts& facts) {
+                                 return facts.role >= FrameRole::Optimizer;
+                             }));
         for (const MemoryEvent& event : memory_.events) {
             if (event.action == MemoryAction::Alloc) {
                 passRanges(event.time);
                 onAllocation(event.time, facts_[event.stack.raw()]);
-            } else if (last_ == Role::Module && event.origin) {
+            } else if (last_ == FrameRole::Module && event.origin) {
                 onFree(event);
             }
         }
@@ -115,7 +104,7 @@ private:
     void beginOptimizer(Timestamp time, std::uint64_t optimizer) {
         phases_.onOptimizerBegin(time);
         steps_.onOptimizerBegin(optimizer, {});
-        last_ = Role::Optimizer;
+        last_ = FrameRole::Optimizer;
         expectsBackward_ = false;
     }
 
@@ -140,30 +129,30 @@ private:
     }
 
     void endUnannotatedOptimizer() {
-        if (optimizerRanges_.empty() && last_ == Role::Optimizer) endOptimizer(lastTime_);
+        if (optimizerRanges_.empty() && last_ == FrameRole::Optimizer) endOptimizer(lastTime_);
     }
 
     void onAllocation(Timestamp time, const StackFacts& facts) {
         const bool isOnBackwardThread = hasBackwardThread_ && expectsBackward_ && !facts.startsAtProgram;
-        const Role role = isOnBackwardThread ? Role::Backward : facts.role;
-        if (role == Role::Other && (!facts.hasPython || nextEdge_ % 2 == 1)) return;
+        const FrameRole role = isOnBackwardThread ? FrameRole::Backward : facts.role;
+        if (role == FrameRole::Other && (!facts.hasPython || nextEdge_ % 2 == 1)) return;
         const bool isNewCall = role != last_ || facts.caller != lastCaller_;
         if (isNewCall) endUnannotatedOptimizer();
-        if (role == Role::Backward) {
+        if (role == FrameRole::Backward) {
             phases_.onBackwardWork(time);
             steps_.onBackwardWork(time);
-        } else if (role != Role::Optimizer) {
-            if (role == Role::Module && isNewCall) {
+        } else if (role != FrameRole::Optimizer) {
+            if (role == FrameRole::Module && isNewCall) {
                 phases_.onOutermostModule(time, ModuleId(facts.model.raw()));
                 steps_.onOutermostModule(time);
             }
-            phases_.onForwardWork(time, role == Role::Module);
-            steps_.onForwardWork(time, role == Role::Module);
+            phases_.onForwardWork(time, role == FrameRole::Module);
+            steps_.onForwardWork(time, role == FrameRole::Module);
         } else if (optimizerRanges_.empty() && isNewCall) {
             beginOptimizer(time, facts.caller);
             ++optimizerRuns_;
         }
-        expectsBackward_ |= role == Role::Module || role == Role::Backward;
+        expectsBackward_ |= role == FrameRole::Module || role == FrameRole::Backward;
         last_ = role;
         lastCaller_ = facts.caller;
         lastTime_ = time;
@@ -173,13 +162,13 @@ private:
     /// a free the stack of its allocation, which says nothing.
     void onFree(const MemoryEvent& event) {
         const StackFacts& facts = facts_[event.stack.raw()];
-        if (facts.role == Role::Other && facts.startsAtProgram &&
+        if (facts.role == FrameRole::Other && facts.startsAtProgram &&
             event.stack != memory_.events[event.origin].stack)
-            last_ = Role::Other;
+            last_ = FrameRole::Other;
     }
 
     const Recording& recording_;
-    const DeviceMemory& memory_;
+    const SpaceMemory& memory_;
     std::vector<StackFacts> facts_;
     PhaseDetector phases_;
     StepDetector steps_;
@@ -188,15 +177,15 @@ private:
     bool hasBackwardThread_ = false;
     bool expectsBackward_ = false;
     int optimizerRuns_ = 0;
-    Role last_ = Role::Other;
+    FrameRole last_ = FrameRole::Other;
     std::uint64_t lastCaller_ = 0;
     Timestamp lastTime_ = 0;
 };
 
 } // namespace
 
-void findPhasesFromStacks(Store& store, int device, bool sawJobStart) {
-    PhaseFinder finder(store, store.current().memory.at(device));
+void findPhasesFromStacks(Store& store, MemorySpace space, bool sawJobStart) {
+    PhaseFinder finder(store, store.current().memory.at(space));
     finder.run(sawJobStart);
     const Column<Step>& backwardSteps = store.current().stepsOf(StepKind::Backward);
     if (finder.sawOptimizerOnlyOnce() && !backwardSteps.empty() &&

@@ -10,6 +10,6 @@
 namespace vramscope {
 
 /// After the device's memory events and all ranges have been written.
-void findPhasesFromStacks(Store& store, int device, bool sawJobStart);
+void findPhasesFromStacks(Store& store, MemorySpace space, bool sawJobStart);
 
 } // namespace vramscope

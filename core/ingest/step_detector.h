@@ -13,10 +13,6 @@
 
 namespace vramscope {
 
-/// How PyTorch's own ranges are named.
-inline constexpr std::string_view kOptimizerStepPrefix = "Optimizer.step#";
-inline constexpr std::string_view kProfilerStepPrefix = "ProfilerStep#";
-
 class StepDetector {
 public:
     explicit StepDetector(Store& store) : store_(store) {}

@@ -49,9 +49,9 @@ TrackId Symbols::threadTrack(TrackKind kind, ThreadId thread) {
     return id;
 }
 
-TrackId Symbols::streamTrack(int device, std::int64_t stream) {
-    TrackId& id = tracks_[{TrackKind::Stream, device, stream}];
-    if (!id) id = store_.add(Track{TrackKind::Stream, string(deviceLabel(device)), device, stream});
+TrackId Symbols::streamTrack(MemorySpace space, std::int64_t stream) {
+    TrackId& id = tracks_[{TrackKind::Stream, space, stream}];
+    if (!id) id = store_.add(Track{TrackKind::Stream, string(spaceKey(space)), space, stream});
     return id;
 }
 

@@ -29,14 +29,14 @@ public:
     void nameThread(ThreadId thread, std::string name);
     void forgetThread(ThreadId thread) { threadNames_.erase(thread); }
     TrackId threadTrack(TrackKind kind, ThreadId thread);
-    TrackId streamTrack(int device, std::int64_t stream);
+    TrackId streamTrack(MemorySpace space, std::int64_t stream);
 
 private:
     Store& store_;
     HashMap<std::string_view, StringId> strings_; // The keys point into the store.
     HashMap<std::pair<std::uint64_t, std::uint64_t>, StackId> stacks_;
     std::map<ThreadId, std::string> threadNames_;
-    std::map<std::tuple<TrackKind, int, std::int64_t>, TrackId> tracks_;
+    std::map<std::tuple<TrackKind, MemorySpace, std::int64_t>, TrackId> tracks_;
 };
 
 } // namespace vramscope

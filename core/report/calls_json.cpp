@@ -1,9 +1,10 @@
 #include "core/report/calls_json.h"
 
-#include "core/analysis/call_log.h"
-#include "core/analysis/labels.h"
-#include "core/analysis/overview.h"
-#include "core/analysis/steps.h"
+#include "core/analysis/query/call_log.h"
+#include "core/analysis/query/overview.h"
+#include "core/analysis/query/steps.h"
+#include "core/present/words/labels.h"
+#include "core/present/words/notices.h"
 #include "core/report/json_values.h"
 
 namespace vramscope {
@@ -23,7 +24,7 @@ Json rowsOf(const Recording& recording, const std::vector<LoggedCall>& calls) {
         rows.push_back(
             {{"name", recording.text(slice.name)},
              {"module", slice.moduleCall
-                            ? Json(moduleLabel(recording, recording.slices[slice.moduleCall].module))
+                            ? Json(moduleName(recording, recording.slices[slice.moduleCall].module))
                             : Json()},
              {"phase", phase ? Json(phaseLabel(*phase)) : Json()},
              {"start_ns", slice.start},
@@ -38,20 +39,20 @@ Json rowsOf(const Recording& recording, const std::vector<LoggedCall>& calls) {
 
 } // namespace
 
-std::string callsJson(const Recording& recording, std::optional<int> device) {
-    if (!device) device = mainDevice(recording);
+std::string callsJson(const Recording& recording, std::optional<MemorySpace> space) {
+    if (!space) space = mainSpace(recording);
     Json markers = Json::array();
     for (const Marker& marker : recording.markers)
         markers.push_back({{"name", recording.text(marker.name)}, {"time_ns", marker.time}});
-    const auto memory = device ? recording.memory.find(*device) : recording.memory.end();
-    return dumpJson({{"device", device ? Json(deviceLabel(*device)) : Json()},
+    const auto memory = space ? recording.memory.find(*space) : recording.memory.end();
+    return dumpJson({{"device", space ? Json(spaceKey(*space)) : Json()},
                      {"alloc_retries",
-                      memory != recording.memory.end() && recording.deviceInfo(*device).countsRetries
+                      memory != recording.memory.end() && recording.deviceInfo(*space).countsRetries
                           ? Json(memory->second.retries)
                           : Json()},
                      {"dropped_events", recording.droppedEvents},
-                     {"operators", rowsOf(recording, operatorLog(recording, device))},
-                     {"ranges", rowsOf(recording, rangeLog(recording, device))},
+                     {"operators", rowsOf(recording, operatorLog(recording, space))},
+                     {"ranges", rowsOf(recording, rangeLog(recording, space))},
                      {"markers", markers},
                      {"warnings", warningsOf(recording)}}) +
            "\n";

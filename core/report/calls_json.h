@@ -5,6 +5,6 @@
 namespace vramscope {
 
 /// For `vramscope calls`. The keys are a public interface. `device` is the main one if none.
-std::string callsJson(const Recording& recording, std::optional<int> device);
+std::string callsJson(const Recording& recording, std::optional<MemorySpace> space);
 
 } // namespace vramscope

@@ -1,7 +1,7 @@
 #include "core/report/csv.h"
 
 #include "core/base/text.h"
-#include "core/formats/bytes/output.h"
+#include "core/formats/io/output.h"
 
 namespace vramscope {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/tables.h"
+#include "core/present/tables/tables.h"
 
 namespace vramscope {
 

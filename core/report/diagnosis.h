@@ -2,14 +2,14 @@
 #pragma once
 
 #include "core/analysis/allocator/advice.h"
-#include "core/analysis/findings/diagnosis.h"
+#include "core/present/findings/verdict.h"
 
 namespace vramscope {
 
 /// Source lines are looked for in `sourceFolder` too.
-std::string diagnosisText(const Recording& recording, const Diagnosis& diagnosis,
+std::string diagnosisText(const Recording& recording, const Verdicts& diagnosis,
                           const std::string& sourceFolder);
-std::string diagnosisJson(const Recording& recording, const Diagnosis& diagnosis);
+std::string diagnosisJson(const Recording& recording, const Verdicts& diagnosis);
 
 /// One for each device.
 std::string predictionsText(const Recording& recording, const std::vector<Prediction>& predictions);

@@ -1,6 +1,7 @@
 #include "core/report/folder_report.h"
 
 #include "core/base/text.h"
+#include "core/present/compare/ranks.h"
 #include "core/report/html_page.h"
 #include "core/report/json_values.h"
 #include "core/report/text_grid.h"
@@ -10,7 +11,7 @@ namespace {
 
 Json jsonOf(const RankSummary& rank) {
     return {{"rank", rank.worker.empty() ? Json(rank.rank) : Json()},
-            {"name", rank.name()},
+            {"name", nameOf(rank)},
             {"paths", rank.paths},
             {"peak_allocated", ifKnown(rank.peakAllocated)},
             {"peak_reserved", ifKnown(rank.peakReserved)},
@@ -21,29 +22,33 @@ Json jsonOf(const RankSummary& rank) {
             {"data_wait_ns", ifKnown(rank.dataWait)}};
 }
 
-Json costsOf(const Table& table) {
-    constexpr std::array kKeys{"mean_device_ns",       "max_device_ns",       "mean_cpu_ns", "max_cpu_ns",
-                               "mean_allocated_bytes", "max_allocated_bytes", "slowest_rank"};
+Json costsOf(const Iteration& iteration, decltype(&RankSummary::operators) costs) {
     Json rows = Json::array();
-    for (const Table::Row& row : table.rows) {
-        Json& json = rows.emplace_back(Json{{"name", table.names[row.name].full}});
-        for (std::size_t i = 0; i < kKeys.size(); ++i) json[kKeys[i]] = ifKnown(row.values[i]);
-    }
+    for (const CostAcrossRanks& row : costsAcrossRanks(iteration, costs))
+        rows.push_back({{"name", row.name},
+                        {"mean_device_ns", ifKnown(row.mean.gpu)},
+                        {"max_device_ns", ifKnown(row.most.gpu)},
+                        {"mean_cpu_ns", ifKnown(row.mean.cpu)},
+                        {"max_cpu_ns", ifKnown(row.most.cpu)},
+                        {"mean_allocated_bytes", ifKnown(row.mean.allocated)},
+                        {"max_allocated_bytes", ifKnown(row.most.allocated)},
+                        {"slowest_rank", ifKnown(row.slowestRank)}});
     return rows;
 }
 
 Json jsonOf(const Iteration& iteration) {
     Json ranks = Json::array();
     for (const RankSummary& rank : iteration.ranks) ranks.push_back(jsonOf(rank));
+    const auto late = iteration.straggler();
     const auto numberOf = [](const RankSummary* rank) { return rank != nullptr ? Json(rank->rank) : Json(); };
-    return {{"name", iteration.name},
+    return {{"name", nameOf(iteration)},
             {"iteration", orNull(iteration.number)},
             {"worst_rank", numberOf(iteration.worstInMemory())},
-            {"straggler", numberOf(iteration.straggler())},
-            {"message", joined(iteration.verdict(), " ")},
+            {"straggler", numberOf(late ? late->rank : nullptr)},
+            {"message", describe(iteration)},
             {"ranks", ranks},
-            {"operators", costsOf(operatorsAcrossRanks(iteration))},
-            {"kernels", costsOf(kernelsAcrossRanks(iteration))}};
+            {"operators", costsOf(iteration, &RankSummary::operators)},
+            {"kernels", costsOf(iteration, &RankSummary::kernels)}};
 }
 
 } // namespace
@@ -63,8 +68,8 @@ std::string folderHtml(const Folder& folder) {
     Json tables = Json::array();
     for (auto iteration = iterations.rbegin(); iteration != iterations.rend(); ++iteration) {
         Table ranks = rankTable(*iteration);
-        ranks.note = joined(iteration->verdict(), " ");
-        tables.push_back(sectionOf(ranks, "Ranks of " + iteration->name, true));
+        ranks.note = describe(*iteration);
+        tables.push_back(sectionOf(ranks, "Ranks of " + nameOf(*iteration), true));
         if (iteration != iterations.rbegin()) continue;
         for (const Table& table : {operatorsAcrossRanks(*iteration), kernelsAcrossRanks(*iteration)}) {
             if (!table.rows.empty())
@@ -83,15 +88,15 @@ std::string ranksText(const Folder& folder, std::size_t topRows) {
     const std::vector<Iteration> iterations = folder.iterations();
     for (const Iteration& iteration : iterations) {
         if (iteration.ranks.size() < 2) continue;
-        text += "== " + printable(iteration.name) + ", " + formatCount(std::ssize(iteration.ranks), "rank") +
-                "\n";
+        text += "== " + printable(nameOf(iteration)) + ", " +
+                formatCount(std::ssize(iteration.ranks), "rank") + "\n";
         if (&iteration == &iterations.back()) {
             for (Table table : {operatorsAcrossRanks(iteration), kernelsAcrossRanks(iteration)}) {
                 table.rows.resize(std::min(topRows, table.rows.size()));
                 text += tableText(table);
             }
         }
-        text += tableText(rankTable(iteration)) + "\n" + printable(joined(iteration.verdict(), " ")) + "\n\n";
+        text += tableText(rankTable(iteration)) + "\n" + printable(describe(iteration)) + "\n\n";
     }
     return text;
 }

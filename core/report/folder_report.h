@@ -1,7 +1,7 @@
 // `vramscope summary FOLDER` and `vramscope report FOLDER`.
 #pragma once
 
-#include "core/report/folder.h"
+#include "core/folder/folder.h"
 
 namespace vramscope {
 

@@ -4,13 +4,16 @@
 #include <set>
 
 #include "core/analysis/allocator/advice.h"
-#include "core/analysis/labels.h"
-#include "core/analysis/overview.h"
-#include "core/analysis/sites.h"
-#include "core/analysis/tables.h"
-#include "core/analysis/why_missing.h"
+#include "core/analysis/memory/sites.h"
+#include "core/analysis/query/overview.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
+#include "core/present/allocator/replays.h"
+#include "core/present/tables/tables.h"
+#include "core/present/views/headlines.h"
+#include "core/present/words/labels.h"
+#include "core/present/words/notices.h"
+#include "core/present/words/why_missing.h"
 #include "core/report/html_comparison.h"
 #include "core/report/html_findings.h"
 #include "core/report/html_page.h"
@@ -51,8 +54,8 @@ class ReportData {
 public:
     explicit ReportData(const Recording& recording)
         : recording_(recording), warnings_(warningsOf(recording)) {
-        if (const auto device = mainDevice(recording); whyNoReplay(recording, device).empty())
-            advice_ = adviceFrom(WhatIf(recording, *device));
+        if (const auto space = mainSpace(recording); !lackOfReplay(recording, space))
+            advice_ = adviceFrom(WhatIf(recording, *space));
     }
 
     Json gather() {
@@ -60,7 +63,7 @@ public:
                   {"subtitle", subtitle()},
                   {"duration", recording_.range.end},
                   {"tick", recording_.metadata.hasTime ? 0 : kTick},
-                  {"whyNoMemory", whyNoMemory(recording_)},
+                  {"whyNoMemory", whyMissing(recording_, Lack::Memory)},
                   {"markers", markers()},
                   {"steps", intervals(recording_.steps(), "steps", [](const Step&) { return 0; })},
                   {"phases", intervals(recording_.phases, "phases",
@@ -99,9 +102,9 @@ private:
         return list;
     }
 
-    Json headlines(std::optional<int> device) const {
+    Json headlines(std::optional<MemorySpace> space) const {
         Json list = Json::array();
-        for (const Headline& headline : headlinesOf(recording_, device)) {
+        for (const Headline& headline : headlinesOf(recording_, space)) {
             list.push_back({{"label", headline.label},
                             {"value", headline.value},
                             {"explanation", headline.explanation},
@@ -113,24 +116,25 @@ private:
     /// The main device comes first.
     Json devices() {
         Json list = Json::array();
-        for (const auto& [device, memory] : recording_.memory) {
+        for (const auto& [space, memory] : recording_.memory) {
             if (!memory.peakEvent) continue;
             const std::size_t groupSize =
                 memory.events.size() <= 3 * kMaxCurveGroups ? 1 : memory.events.size() / kMaxCurveGroups;
             if (groupSize > 1) {
-                warnings_.push_back("This page draws " + deviceLabel(device) +
+                warnings_.push_back("This page draws " + spaceLabel(recording_, space) +
                                     " from the highest, lowest and last of every " +
                                     std::to_string(groupSize) + " memory events.");
             }
             Json ooms = Json::array();
             for (const MemoryEventId oom : memory.ooms) ooms.push_back(memory.events[oom].time);
-            list.insert(device == mainDevice(recording_) ? list.begin() : list.end(),
-                        Json{{"label", deviceLabel(device)},
-                             {"headlines", headlines(device)},
-                             {"capacity", orNull(recording_.deviceInfo(device).capacity)},
+            list.insert(space == mainSpace(recording_) ? list.begin() : list.end(),
+                        Json{{"key", spaceKey(space)},
+                             {"label", spaceLabel(recording_, space)},
+                             {"headlines", headlines(space)},
+                             {"capacity", orNull(recording_.deviceInfo(space).capacity)},
                              {"peak", {memory.events[memory.peakEvent].time, memory.peak.allocated}},
                              {"ooms", ooms},
-                             {"prediction", advice_ && advice_->best && device == mainDevice(recording_)
+                             {"prediction", advice_ && advice_->best && space == mainSpace(recording_)
                                                 ? predictionForPage(advice_->trials[*advice_->best])
                                                 : Json()},
                              {"points", curveOf(memory.events, groupSize)}});
@@ -230,7 +234,7 @@ private:
         }
         if (advice_) {
             list.push_back(sectionOf(trialsTable(advice_->trials), "What if"));
-            std::vector<std::string> notes = advice_->trials[advice_->best.value_or(0)].notes;
+            std::vector<std::string> notes = notesOf(recording_, advice_->trials[advice_->best.value_or(0)]);
             notes.insert(notes.begin(), conclusionOf(recording_, *advice_));
             list.back()["note"] = joined(notes, " ");
         }

@@ -2,8 +2,10 @@
 
 #include "core/analysis/compare/alignment.h"
 #include "core/analysis/compare/diff.h"
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
 #include "core/base/text.h"
+#include "core/present/compare/changes.h"
+#include "core/present/views/headlines.h"
 #include "core/report/html_page.h"
 
 namespace vramscope {
@@ -29,13 +31,8 @@ Json curveOf(const Recording& recording, const Recording& earlierRun) {
 
 void addComparison(Json& data, const Recording& recording, const Recording& earlierRun) {
     const Diff diff = diffOf(profileOf(earlierRun), profileOf(recording));
-    std::vector<std::string> lines;
-    for (const Measure& measure : diff.measures) {
-        if (measure.isKnown()) lines.push_back(measure.describe());
-    }
-    lines.insert(lines.end(), diff.notes.begin(), diff.notes.end());
     data["changes"].push_back(
-        sectionOf({.note = joined(lines, "\n")}, "Changes since " + titleOf(earlierRun)));
+        sectionOf({.note = joined(outlineOf(diff), "\n")}, "Changes since " + titleOf(earlierRun)));
     Json& tables = data["tables"];
     std::ptrdiff_t place = 0;
     for (std::size_t subject = 0; subject < diff.changes.size(); ++subject) {

@@ -1,9 +1,12 @@
 #include "core/report/html_findings.h"
 
 #include <span>
-#include "core/analysis/findings/diagnosis.h"
+
 #include "core/analysis/memory/segment_map.h"
 #include "core/base/text.h"
+#include "core/present/findings/verdict.h"
+#include "core/present/words/labels.h"
+#include "core/report/finding_json.h"
 
 namespace vramscope {
 namespace {
@@ -12,10 +15,10 @@ constexpr std::size_t kMostOoms = 20;
 constexpr std::size_t kMostPoints = 10'000;
 
 /// Without source lines, since a report is made to be passed on.
-Json stackOf(const Recording& recording, const Finding& finding) {
+Json stackOf(const Recording& recording, const Verdict& finding) {
     Json lines = Json::array();
     if (!finding.subject) return lines;
-    const MemoryEvent& subject = recording.memory.at(finding.device).events[finding.subject];
+    const MemoryEvent& subject = recording.memory.at(finding.space).events[finding.subject];
     for (StackId id = stackOfBlock(recording, subject).stack; id; id = recording.stacks[id].parent) {
         if (!isLibraryFrame(recording, recording.stacks[id]))
             lines.push_back(frameLabel(recording, recording.stacks[id]));
@@ -26,21 +29,18 @@ Json stackOf(const Recording& recording, const Finding& finding) {
 } // namespace
 
 Json findingsForPage(const Recording& recording) {
-    Diagnosis diagnosis = diagnose(recording);
+    Verdicts diagnosis = verdictsOn(recording);
     Json findings = Json::array();
     std::size_t ooms = 0;
-    for (const Finding& finding : diagnosis.findings) {
-        if (finding.kind == FindingKind::Oom && ++ooms > kMostOoms) continue;
-        findings.push_back({{"title", finding.title},
-                            {"message", finding.message},
-                            {"remedy", finding.remedy},
-                            {"details", finding.details},
-                            {"stack", stackOf(recording, finding)},
-                            {"device", deviceLabel(finding.device)},
-                            {"time", finding.time},
-                            {"end", finding.range ? Json(finding.range->end) : Json()},
-                            {"lasts", finding.kind == FindingKind::Leak || finding.cause == OomCause::Leak},
-                            {"alarming", finding.kind == FindingKind::Oom}});
+    for (const Verdict& finding : diagnosis.findings) {
+        if (finding.weight == Verdict::Weight::Failure && ++ooms > kMostOoms) continue;
+        // The page needs a place on its axis even where the recording has no times.
+        findings.emplace_back(findingJson(recording, finding))
+            .update({{"stack", stackOf(recording, finding)},
+                     {"time", finding.time},
+                     {"end", finding.range ? Json(finding.range->end) : Json()},
+                     {"lasts", finding.spansRecording},
+                     {"alarming", finding.weight == Verdict::Weight::Failure}});
     }
     std::vector<std::string> notes = diagnosis.limits;
     if (diagnosis.foundNoTrouble()) notes.insert(notes.begin(), diagnosis.allClear());
@@ -61,7 +61,7 @@ Json predictionForPage(const Prediction& prediction) {
         points.push_back(*highest);
         if (*highest != group.back()) points.push_back(group.back());
     }
-    return {{"label", (prediction.isEstimate ? "estimated reserved, with " : "predicted reserved, with ") +
+    return {{"label", (prediction.isEstimate() ? "estimated reserved, with " : "predicted reserved, with ") +
                           settingsLabel(prediction.scenario.settings)},
             {"peak", prediction.peakReserved},
             {"points", points}};

@@ -1,8 +1,8 @@
 // Puts data into the page of resources/report, whose script inserts it as text.
 #pragma once
 
-#include "core/analysis/tables.h"
 #include "core/base/json.h"
+#include "core/present/tables/tables.h"
 
 namespace vramscope {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/json.h"
-#include "core/store/rows.h"
+#include "core/store/tables/tables.h"
 
 namespace vramscope {
 

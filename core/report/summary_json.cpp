@@ -1,10 +1,12 @@
 #include "core/analysis/flops/utilisation.h"
-#include "core/analysis/gpu_activity.h"
-#include "core/analysis/module_totals.h"
-#include "core/analysis/overview.h"
-#include "core/analysis/sites.h"
-#include "core/analysis/steps.h"
+#include "core/analysis/query/overview.h"
+#include "core/analysis/query/steps.h"
 #include "core/analysis/time/step_times.h"
+#include "core/present/tables/call_tables.h"
+#include "core/present/tables/memory_tables.h"
+#include "core/present/words/labels.h"
+#include "core/present/words/notices.h"
+#include "core/present/words/utilisation.h"
 #include "core/report/json_values.h"
 #include "core/report/summary.h"
 
@@ -19,12 +21,12 @@ Json textOrNull(const Recording& recording, StringId id) {
 
 Json memoryOf(const Recording& recording) {
     Json devices = Json::object();
-    for (const auto& [device, memory] : recording.memory) {
+    for (const auto& [space, memory] : recording.memory) {
         if (memory.events.empty()) continue;
-        const DeviceInfo info = recording.deviceInfo(device);
+        const DeviceInfo info = recording.deviceInfo(space);
         // Active bytes can be unknown for a while, but are never below allocated.
         const std::int64_t peakActive = std::max(memory.peak.active, memory.peak.allocated);
-        devices[deviceLabel(device)] = {
+        devices[spaceKey(space)] = {
             {"peak_allocated", ifKnown(memory.peak.allocated, !info.isLowerBound)},
             {"peak_active", ifKnown(peakActive, memory.peak.active != kUnknown)},
             {"peak_reserved", ifKnown(memory.peak.reserved)},
@@ -34,16 +36,22 @@ Json memoryOf(const Recording& recording) {
             {"alloc_retries", ifKnown(memory.retries, info.countsRetries)},
             {"capacity", orNull(info.capacity)},
             {"outside_torch", orNull(bytesOutsideTorch(memory, recording.range.end))}};
-        if (info.isLowerBound)
-            devices[deviceLabel(device)]["peak_allocated_at_least"] = memory.peak.allocated;
+        if (info.isLowerBound) devices[spaceKey(space)]["peak_allocated_at_least"] = memory.peak.allocated;
     }
     return devices;
 }
 
-Json jsonOf(const Spread& spread, bool isKnown = true) {
-    return isKnown && spread.mean != kUnknown
-               ? Json{{"mean_ns", spread.mean}, {"median_ns", spread.median}, {"max_ns", spread.longest}}
-               : Json();
+/// An object of values that are all unknown is null.
+template <class Row>
+Json withColumns(Json json, const TableColumns<Row>& columns, const Recording& recording, const Row& row) {
+    for (const TableColumn<Row>& column : columns) {
+        const std::int64_t value = column.value(recording, row);
+        const std::size_t slash = column.key.find('/');
+        Json& place = json[column.key.substr(0, slash)];
+        if (value != kUnknown)
+            (slash == std::string_view::npos ? place : place[column.key.substr(slash + 1)]) = value;
+    }
+    return json;
 }
 
 Json operatorsOf(const Recording& recording, bool byInputsToo) {
@@ -53,25 +61,14 @@ Json operatorsOf(const Recording& recording, bool byInputsToo) {
         hasInputs = static_cast<bool>(recording.slices[i].inputs);
     if (byInputsToo && !hasInputs) return rows;
     for (const OperatorTotals& row : operatorTotals(recording, {recording.range}, byInputsToo)) {
-        const OperatorCost cost = knownPartOf(row.cost, recording.metadata);
-        rows.push_back({{"name", recording.text(row.name)},
-                        {"calls", row.calls},
-                        {"self_device_ns", ifKnown(cost.selfDevice)},
-                        {"self_cpu_ns", ifKnown(cost.selfCpu)},
-                        {"allocated_bytes", ifKnown(cost.allocated)},
-                        {"kept_bytes", ifKnown(cost.kept)},
-                        {"total_device_ns", ifKnown(cost.totalDevice)},
-                        {"total_cpu_ns", ifKnown(cost.totalCpu)},
-                        {"device_time", jsonOf(row.device, recording.metadata.hasKernels)},
-                        {"cpu_time", jsonOf(row.cpu, recording.metadata.hasTime)}});
+        rows.push_back(withColumns({{"name", recording.text(row.name)}}, operatorColumns(), recording, row));
         if (byInputsToo) rows.back()["inputs"] = textOrNull(recording, row.inputs);
     }
     return rows;
 }
 
 Json kernelOf(const Recording& recording, const KernelTotals& row) {
-    Json json{{"name", recording.text(row.name)}, {"calls", row.calls}, {"total_ns", row.total}};
-    json.update(jsonOf(row.spread));
+    Json json = withColumns({{"name", recording.text(row.name)}}, kernelColumns(), recording, row);
     if (row.kind != GpuWorkKind::Kernel) return json;
     const GpuWork& longest = recording.gpuWork[row.longest];
     json["grid"] = longest.grid[0] > 0 ? Json(longest.grid) : Json();
@@ -90,43 +87,33 @@ Json utilisationJson(const Recording& recording) {
             {"hfu", orNull(use.hfu)},
             {"mfu", orNull(use.mfu)},
             {"is_lower_bound", use.isLowerBound},
-            {"notes", use.notes}};
+            {"notes", notesOf(recording, use)}};
 }
 
 Json modulesOf(const Recording& recording) {
-    const Metadata& metadata = recording.metadata;
     Json rows = Json::array();
     for (const ModuleTotals& row : moduleTotals(recording, {recording.range})) {
-        rows.push_back({{"name", textOrNull(recording, row.module.path)},
-                        {"class", textOrNull(recording, row.module.className)},
-                        {"root_class", textOrNull(recording, row.module.rootClassName)},
-                        {"calls", row.calls},
-                        {"forward_ns", row.forward.cpu},
-                        {"backward_ns", row.backward.cpu},
-                        {"allocated_bytes", ifKnown(row.allocated(), metadata.hasMemory)},
-                        {"forward_device_ns", ifKnown(row.forward.device, metadata.hasKernels)},
-                        {"backward_device_ns", ifKnown(row.backward.device, metadata.hasKernels)},
-                        {"forward_bytes", ifKnown(row.forward.allocated, metadata.hasMemory)},
-                        {"backward_bytes", ifKnown(row.backward.allocated, metadata.hasMemory)},
-                        {"parent", orNull(row.parent)}});
+        rows.push_back(withColumns({{"name", textOrNull(recording, row.module.path)},
+                                    {"class", textOrNull(recording, row.module.className)},
+                                    {"root_class", textOrNull(recording, row.module.rootClassName)},
+                                    {"parent", orNull(row.parent)}},
+                                   moduleColumns(), recording, row));
     }
     return rows;
 }
 
 Json sitesOf(const Recording& recording) {
     Json rows = Json::array();
-    for (const auto& [device, memory] : recording.memory) {
-        for (const SiteTotals& row : siteTotals(recording, device, recording.range)) {
-            const StackNode frame = row.frame ? recording.stacks[row.frame] : StackNode();
-            rows.push_back({{"name", row.label},
-                            {"device", deviceLabel(device)},
-                            {"file", textOrNull(recording, frame.file)},
-                            {"line", ifKnown(frame.line, frame.line > 0)},
-                            {"function", textOrNull(recording, frame.function)},
-                            {"allocations", row.allocations},
-                            {"allocated_bytes", row.allocated},
-                            {"at_peak_bytes", ifKnown(row.atPeak)},
-                            {"at_end_bytes", ifKnown(row.atEnd)}});
+    for (const auto& [space, memory] : recording.memory) {
+        for (const SiteTotals& row : rankedSites(recording, space, recording.range)) {
+            const Site* site = locatedSite(row.group);
+            const StackNode frame = site != nullptr ? recording.stacks[site->frame] : StackNode();
+            rows.push_back(withColumns({{"name", groupLabel(recording, row.group)},
+                                        {"device", spaceKey(space)},
+                                        {"file", textOrNull(recording, frame.file)},
+                                        {"line", ifKnown(frame.line, frame.line > 0)},
+                                        {"function", textOrNull(recording, frame.function)}},
+                                       siteColumns(), recording, row));
         }
     }
     return rows;
@@ -152,10 +139,12 @@ Json splitOf(const TimeSplit& split) {
 
 Json gpusOf(const Recording& recording) {
     Json gpus = Json::object();
-    for (const int device : busyDevices(recording)) {
-        const GpuTime time(recording, device);
+    for (const MemorySpace space : busyDevices(recording)) {
+        const GpuTime time(recording, space);
         const TimeSplit split = time.splitOf(time.span());
-        Json& gpu = gpus[std::to_string(device)] = {{"busy_ns", split.total() - split.idle}};
+        Json& gpu = gpus[space == accelerator(space.kind, space.index) ? std::to_string(space.index)
+                                                                       : spaceKey(space)] = {
+            {"busy_ns", split.total() - split.idle}};
         gpu.update(splitOf(split));
     }
     return gpus;
@@ -165,7 +154,7 @@ Json stepsOf(const Recording& recording) {
     Json rows = Json::array();
     if (!recording.metadata.hasTime) return rows;
     std::optional<GpuTime> gpu;
-    if (const auto device = gpuFor(recording, mainDevice(recording))) gpu.emplace(recording, *device);
+    if (const auto space = gpuFor(recording, mainSpace(recording))) gpu.emplace(recording, *space);
     for (const StepTime& step : stepTimesOf(recording, gpu ? &*gpu : nullptr, CpuWaits(recording))) {
         rows.push_back({{"start_ns", step.range.start},
                         {"duration_ns", step.range.duration()},
@@ -205,7 +194,7 @@ Json summaryOf(const Recording& recording) {
         {"versions", metadata.versions},
         {"alloc_conf", metadata.allocator ? Json(metadata.allocator->text) : Json()},
         {"private_pools",
-         metadata.sourceFormat == "snapshot" || !metadata.pools.empty() ? Json(metadata.pools) : Json()},
+         metadata.source.listsAllPools || !metadata.pools.empty() ? Json(metadata.pools) : Json()},
         {"duration_ns", ifKnown(recording.range.duration(), metadata.hasTime)},
         {"steps", ifKnown(static_cast<std::int64_t>(recording.steps().size()),
                           (metadata.hasOperators && metadata.hasTime) || !recording.steps().empty())},

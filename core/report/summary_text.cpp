@@ -1,10 +1,12 @@
 #include "core/analysis/flops/utilisation.h"
-#include "core/analysis/labels.h"
-#include "core/analysis/overview.h"
-#include "core/analysis/steps.h"
-#include "core/analysis/tables.h"
+#include "core/analysis/query/overview.h"
+#include "core/analysis/query/steps.h"
 #include "core/analysis/time/gpu_time.h"
 #include "core/base/text.h"
+#include "core/present/tables/tables.h"
+#include "core/present/views/headlines.h"
+#include "core/present/words/labels.h"
+#include "core/present/words/utilisation.h"
 #include "core/report/summary.h"
 #include "core/report/text_grid.h"
 
@@ -14,10 +16,10 @@ namespace {
 std::string memorySection(const Recording& recording) {
     Grid grid{{"Device", "Peak allocated", "Peak active", "Peak reserved", "At the end", "Capacity",
                "Retries", "OOMs"}};
-    for (const auto& [device, memory] : recording.memory) {
+    for (const auto& [space, memory] : recording.memory) {
         if (memory.events.empty()) continue;
-        const DeviceInfo info = recording.deviceInfo(device);
-        std::vector<std::string>& row = grid.emplace_back(1, deviceLabel(device));
+        const DeviceInfo info = recording.deviceInfo(space);
+        std::vector<std::string>& row = grid.emplace_back(1, spaceLabel(recording, space));
         for (const std::int64_t bytes :
              {memory.peak.allocated, memory.peak.active, memory.peak.reserved,
               memory.events.back().totals.allocated, info.capacity.value_or(kUnknown)}) {
@@ -33,10 +35,10 @@ std::string memorySection(const Recording& recording) {
 
 std::string gpuSection(const Recording& recording) {
     Grid grid{{"GPU time", "Compute", "Communication", "Copies", "Idle", "Communication hidden"}};
-    for (const int device : busyDevices(recording)) {
-        const GpuTime time(recording, device);
+    for (const MemorySpace space : busyDevices(recording)) {
+        const GpuTime time(recording, space);
         const TimeSplit split = time.splitOf(time.span());
-        std::vector<std::string>& row = grid.emplace_back(1, deviceLabel(device));
+        std::vector<std::string>& row = grid.emplace_back(1, spaceLabel(recording, space));
         for (const Duration part : {split.compute, split.communication, split.copies, split.idle})
             row.push_back(formatValue(shareValue(part, split.total()), Unit::Share));
         row.push_back(formatValue(shareValue(split.hidden, split.allCommunication()), Unit::Share));
@@ -55,7 +57,7 @@ std::string summaryText(const Recording& recording, std::size_t topRows) {
     text += ", " + formatCount(static_cast<std::int64_t>(recording.eventCount()), "event") + "\n" +
             memorySection(recording) + gpuSection(recording);
     if (recording.metadata.hasTime && recording.operatorCount() > 0)
-        text += "\n" + printable(utilisationOf(recording, recording.range).describe()) + "\n";
+        text += "\n" + printable(describe(recording, utilisationOf(recording, recording.range))) + "\n";
     for (const TableKind kind :
          {recording.operatorCount() == 0 ? TableKind::Sites : TableKind::Operators, TableKind::Kernels}) {
         text +=

@@ -1,7 +1,7 @@
 // Columns of text for a terminal.
 #pragma once
 
-#include "core/analysis/tables.h"
+#include "core/present/tables/tables.h"
 
 namespace vramscope {
 

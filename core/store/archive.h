@@ -3,7 +3,7 @@
 #include <span>
 
 #include "core/base/error.h"
-#include "core/store/rows.h"
+#include "core/store/tables/each_table.h"
 
 namespace vramscope {
 
@@ -13,19 +13,22 @@ public:
     using Error::Error;
 };
 
-enum class PagedTable { Slices, GpuWork, Memory };
-
 /// Where a recording's pages can be read back from. For any thread.
 class Archive {
 public:
     virtual ~Archive() = default;
 
-    /// Whether it has the page in its final state. `device` is 0 but for memory.
-    virtual bool holds(PagedTable table, int device, std::size_t page) const = 0;
-    /// These throw RowsLost.
-    virtual void read(int device, std::size_t page, std::span<Slice> rows) const = 0;
-    virtual void read(int device, std::size_t page, std::span<GpuWork> rows) const = 0;
-    virtual void read(int device, std::size_t page, std::span<MemoryEvent> rows) const = 0;
+    /// Whether it has the page in its final state.
+    virtual bool holds(TableKey table, std::size_t page) const = 0;
+    /// Throws RowsLost.
+    template <class Row>
+    void read(MemorySpace space, std::size_t page, std::span<Row> rows) const {
+        readInto(tableKey<Row>(space), page, rows.data());
+    }
+
+protected:
+    /// `rows` is a page of that table's rows.
+    virtual void readInto(TableKey table, std::size_t page, void* rows) const = 0;
 };
 
 } // namespace vramscope

@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "core/store/allocator_settings.h"
-#include "core/store/rows.h"
+#include "core/store/notice.h"
+#include "core/store/tables/tables.h"
 
 namespace vramscope {
 
@@ -25,6 +26,19 @@ using PoolId = std::array<std::int64_t, 2>;
 
 inline constexpr const char* kNativeFormat = "vramscope";
 
+/// What a format can give, for analyses that must not ask which format it was. Each importer states its own.
+struct SourceTraits {
+    /// A history of the allocator and a timeline of the same run can be joined.
+    enum class Part : std::uint8_t { Whole, AllocatorHistory, Timeline };
+
+    Part part = Part::Whole;
+    bool seesEarlierCpuMemory = true; // Tensors from before the recording count.
+    bool givesStreamsOfBlocks = true;
+    bool listsAllPools = false; // So that none means that there are none.
+
+    bool operator==(const SourceTraits&) const = default;
+};
+
 /// In a recording without times, event n takes place at n times this.
 inline constexpr Duration kTick = kMicrosecond;
 
@@ -42,6 +56,7 @@ inline constexpr const char* kConnection = "connection";
 struct Metadata {
     std::string format = kNativeFormat;       // Of the file that was opened.
     std::string sourceFormat = kNativeFormat; // Of the file that it was first read from.
+    SourceTraits source;
     std::string sourceName;
     std::string command;
     std::string host;
@@ -49,6 +64,8 @@ struct Metadata {
     std::optional<std::int64_t> rank;
     std::optional<std::int64_t> worldSize;
     std::optional<std::int64_t> startUnixNs;
+    /// For a merged recording: the name of each MemorySpace::process, such as "rank 3".
+    std::vector<std::string> processes;
     std::map<std::string, std::string> versions; // "python", "torch", "cupti"
     // Whether they were looked for, which tells "none" from "unknown".
     bool hasOperators = false;
@@ -58,23 +75,29 @@ struct Metadata {
     bool hasTime = true;
     /// Overrides the usual preference among kinds of step.
     std::optional<StepKind> stepKind;
-    std::map<int, DeviceInfo> devices;
+    std::map<MemorySpace, DeviceInfo> devices;
     std::optional<AllocatorSettings> allocator;
     /// A snapshot's events name their pool, as they do since PyTorch 2.13.
     bool eventsNamePools = false;
     std::vector<PoolId> pools;
-    /// What is missing, estimated or repaired, by topic.
-    std::map<std::string, std::string> notices;
+    Notices notices;
+    /// The file ends before its content does, as one that is still being written may. Not saved.
+    bool isCutShort = false;
     /// A trace's unknown keys, each with its JSON. They can hold secrets, so this is empty unless asked for.
     std::map<std::string, std::string> userMetadata;
 
-    /// Empty text withdraws it.
-    void setNotice(const std::string& topic, std::string text) {
-        if (text.empty()) {
+    /// None withdraws the topic.
+    void setNotice(const std::string& topic, std::vector<Notice> said) {
+        if (said.empty()) {
             notices.erase(topic);
         } else {
-            notices[topic] = std::move(text);
+            notices[topic] = std::move(said);
         }
+    }
+    /// Empty text withdraws the topic.
+    void setNoticeText(const std::string& topic, std::string text) {
+        setNotice(topic,
+                  text.empty() ? std::vector<Notice>() : std::vector{Notice::verbatim(std::move(text))});
     }
     bool isImported() const { return sourceFormat != kNativeFormat; }
     /// The GPU may have worked where the recording shows nothing, so its idle time cannot be judged.
@@ -83,12 +106,11 @@ struct Metadata {
                (notices.contains(notice::kKernels) || notices.contains(notice::kKernelGaps));
     }
     bool isOfSeveralRanks() const { return notices.contains(notice::kRanks); }
+    /// A file of this part can be joined with one of the other. A saved recording cannot.
+    SourceTraits::Part joinablePart() const {
+        return format == kNativeFormat ? SourceTraits::Part::Whole : source.part;
+    }
     bool operator==(const Metadata&) const = default;
 };
-
-/// "cpu" or "cuda:0"
-inline std::string deviceLabel(int device) {
-    return device < 0 ? "cpu" : "cuda:" + std::to_string(device);
-}
 
 } // namespace vramscope

@@ -1,15 +1,15 @@
 #include "core/store/recording.h"
 
-#include "core/store/budget.h"
+#include "core/base/budget.h"
 
 namespace vramscope {
 
-MemoryEventId DeviceMemory::endOf(MemoryEventId origin) const {
+MemoryEventId SpaceMemory::endOf(MemoryEventId origin) const {
     const MemoryEventId end = blockEnds.of(origin.index());
     return end != origin && end.index() < events.size() ? end : MemoryEventId();
 }
 
-MemoryTotals DeviceMemory::totalsAt(Timestamp time) const {
+MemoryTotals SpaceMemory::totalsAt(Timestamp time) const {
     const std::size_t count = eventsBefore(time + 1);
     return count == 0 ? MemoryTotals() : events[count - 1].totals;
 }
@@ -23,8 +23,11 @@ const Column<Step>& Recording::steps() const {
 }
 
 std::size_t Recording::eventCount() const {
-    std::size_t count = slices.size() + gpuWork.size();
-    for (const auto& [device, history] : memory) count += history.events.size();
+    std::size_t count = 0;
+    forEachTable([&]<class Row>(TableOf<Row> table) {
+        if constexpr (table.kHoldsEvents)
+            forEachPartOf<Row>([&count](MemorySpace, const auto& part) { count += part.size(); });
+    });
     return count;
 }
 
@@ -32,14 +35,9 @@ bool Recording::areTooMany(std::size_t events) const {
     return events > budget::eventsAtOnce(isLive);
 }
 
-DeviceInfo Recording::deviceInfo(int device) const {
-    const auto found = metadata.devices.find(device);
+DeviceInfo Recording::deviceInfo(MemorySpace space) const {
+    const auto found = metadata.devices.find(space);
     return found != metadata.devices.end() ? found->second : DeviceInfo();
-}
-
-std::string Recording::noticeOn(const std::string& topic) const {
-    const auto found = metadata.notices.find(topic);
-    return found != metadata.notices.end() ? found->second : std::string();
 }
 
 } // namespace vramscope

@@ -5,16 +5,16 @@
 #include <optional>
 #include <string_view>
 
-#include "core/store/block_ends.h"
-#include "core/store/lane.h"
+#include "core/store/index/block_ends.h"
+#include "core/store/index/lane.h"
+#include "core/store/index/slice_index.h"
 #include "core/store/metadata.h"
-#include "core/store/slice_index.h"
+#include "core/store/tables/each_table.h"
 
 namespace vramscope {
 
-struct DeviceMemory {
-    MemoryEvents events;
-    Column<DeviceUsage> usage;
+struct SpaceMemory : SpaceTables {
+    MemorySpace space;
 
     // Indexes, which the store derives.
     BlockEnds blockEnds;
@@ -40,27 +40,17 @@ struct DeviceMemory {
 };
 
 /// A read-only state of a recording. Copies are cheap, and stay valid while a capture goes on.
-struct Recording {
+struct Recording : Tables {
     Metadata metadata;
     TimeRange range;
     bool isLive = false;
 
-    Column<std::string> strings;
-    Column<StackNode> stacks;
-    Column<Module> moduleUpdates;
-    Column<Track> tracks;
-    PagedColumn<Slice> slices;
-    PagedColumn<GpuWork> gpuWork;
-    std::map<int, DeviceMemory> memory;
-    Column<Step> stepCandidates;
-    Column<Phase> phases;
-    Column<Gap> gaps;
-    Column<Marker> markers;
+    std::map<MemorySpace, SpaceMemory> memory;
 
     // Indexes, which the store derives.
     std::vector<Module> modules;
     std::vector<std::vector<Lane>> lanes; // By track.
-    std::shared_ptr<Shelf> laneSketches = std::make_shared<Shelf>(Shelf::Kind::Sketches);
+    std::shared_ptr<SharedCache> laneSketches = std::make_shared<SharedCache>(SharedCache::Kind::Sketches);
     SliceIndex sliceIndex;
     std::array<Column<Step>, static_cast<std::size_t>(StepKind::Count)> stepsByKind;
     std::int64_t droppedEvents = 0;
@@ -89,8 +79,38 @@ struct Recording {
     /// Whether `events` are too many for an analysis that holds something for each.
     bool areTooMany(std::size_t events) const;
     bool hasTooMuchGpuWork() const { return areTooMany(gpuWork.size()); }
-    DeviceInfo deviceInfo(int device) const;
-    std::string noticeOn(const std::string& topic) const;
+    DeviceInfo deviceInfo(MemorySpace space) const;
+    /// Steps and phases are the first process's, and say nothing of another's memory.
+    bool hasStepsFor(MemorySpace space) const { return space.process == 0; }
+
+    /// The table of `Row`, which is empty if it is that of a space that the recording lacks.
+    template <class Row>
+    const typename TableOf<Row>::Storage& rows(MemorySpace space = {}) const {
+        if constexpr (TableOf<Row>::kIsPerSpace) {
+            static const SpaceTables kNone;
+            const auto found = memory.find(space);
+            return (found != memory.end() ? found->second : kNone).*TableOf<Row>::kMember;
+        } else {
+            return this->*TableOf<Row>::kMember;
+        }
+    }
+    /// Calls `visit(space, rows)` for each space's table of `Row`, or once for a table that all share.
+    template <class Row, class Visit>
+    void forEachPartOf(const Visit& visit) const {
+        if constexpr (TableOf<Row>::kIsPerSpace) {
+            for (const auto& [space, tables] : memory) visit(space, rows<Row>(space));
+        } else {
+            visit(MemorySpace(), rows<Row>());
+        }
+    }
+    /// The row as it stands at the end of the recording, where what is still running ends too.
+    template <class Row>
+    Row finished(Row row) const {
+        forEachField(row, [this]<class F>(F each) {
+            if constexpr (F::kRole == Role::LateEnd) each.value.set(std::min(each.value.get(), range.end));
+        });
+        return row;
+    }
 };
 
 using RecordingPtr = std::shared_ptr<const Recording>;

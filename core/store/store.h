@@ -16,7 +16,7 @@ public:
 class Store {
 public:
     static constexpr std::size_t kMaxLanes = 256;
-    static constexpr int kMaxDevices = 1024;
+
     /// Far above any real value, and low enough that sums do not overflow.
     static constexpr std::int64_t kMaxBytes = std::int64_t{1} << 50;
     static constexpr Timestamp kMaxTime = std::int64_t{1} << 58;
@@ -36,19 +36,20 @@ public:
     /// Once events have taken `keptBytes`, later ones may leave memory when `archive` holds them.
     void pageFrom(std::shared_ptr<const Archive> archive, std::size_t keptBytes);
 
-    StringId add(std::string text);
-    StackId add(const StackNode& node);
-    void add(const Module& module);
-    TrackId add(const Track& track);
-    SliceId add(const Slice& slice);
+    /// These throw InvalidRow, and then add nothing.
+    StringId add(std::string text) { return recording_.strings.append(std::move(text)); }
+    template <class Row>
+    Id<Row> add(const Row& row) requires requires {
+        Row::kTable;
+    }
+    {
+        static_assert(!TableOf<Row>::kIsPerSpace);
+        return add(MemorySpace(), row);
+    }
+    /// A table that all spaces share ignores `space`.
+    template <class Row>
+    Id<Row> add(MemorySpace space, const Row& row);
     void endSlice(SliceId slice, Timestamp end);
-    GpuWorkId add(const GpuWork& work);
-    MemoryEventId add(int device, const MemoryEvent& event);
-    void add(int device, const DeviceUsage& usage);
-    void add(const Step& step);
-    void add(const Phase& phase);
-    void add(const Gap& gap);
-    void add(const Marker& marker);
     void extendTo(Timestamp time);
 
     /// The first lane of a track that is free from `start` on.
@@ -56,14 +57,128 @@ public:
 
 private:
     template <class Row>
-    Id<Row> append(PagedColumn<Row>& rows, const Row& row, PagedTable table, int device = 0);
-    Lane& laneOf(TrackId track, bool isStream, std::size_t lane);
-    void extendTo(TimeRange range);
-    DeviceMemory& memoryOf(int device);
+    [[noreturn]] static void refuse(const char* fault) {
+        refuse(kTableOf<Row>.noun, fault);
+    }
+    [[noreturn]] static void refuse(std::string_view noun, const char* fault);
+    template <class Row>
+    void checkColumns(const SpaceMemory* memory, const Row& row) const;
+    template <class Row>
+    void checkOrder(const typename TableOf<Row>::Storage& earlier, const Row& row) const;
+    void checkOrder(const Column<Step>& earlier, const Step& step) const;
+    template <class Row>
+    void turnPage(PagedColumn<Row>& rows, MemorySpace space);
+    SpaceMemory& memoryOf(MemorySpace space);
+
+    // A table needs these only for a rule that its schema cannot state, or for an index.
+    template <class Row>
+    void check(const Row&) const {}
+    void check(const Slice& slice) const;
+    void check(const GpuWork& work) const;
+    void check(const MemoryEvent& event) const;
+    void check(const Gap& gap) const;
+    template <class Row>
+    void index(Id<Row>, const Row&) {}
+    void index(Id<Module> id, const Module& module);
+    void index(TrackId id, const Track& track);
+    void index(SliceId id, const Slice& slice);
+    void index(GpuWorkId id, const GpuWork& work);
+    void index(Id<Step> id, const Step& step);
+    void index(Id<Gap> id, const Gap& gap);
+    template <class Row>
+    static void index(SpaceMemory&, Id<Row>, const Row&) {}
+    static void index(SpaceMemory& memory, MemoryEventId id, const MemoryEvent& event);
+    bool hasLane(TrackId track, bool isStream, std::size_t lane) const;
+    Lane& laneOf(TrackId track, std::size_t lane);
 
     Recording recording_;
     std::shared_ptr<const Archive> archive_;
     std::size_t bytesToKeep_ = 0;
 };
+
+template <class Row>
+Id<Row> Store::add(MemorySpace space, const Row& row) {
+    using Table = TableOf<Row>;
+    SpaceMemory* memory = Table::kIsPerSpace ? &memoryOf(space) : nullptr;
+    typename Table::Storage& rows = [&]() -> auto& {
+        if constexpr (Table::kIsPerSpace) {
+            return memory->*Table::kMember;
+        } else {
+            return recording_.*Table::kMember;
+        }
+    }
+    ();
+    checkColumns(memory, row);
+    checkOrder(rows, row);
+    check(row);
+    if constexpr (Table::kHoldsEvents) {
+        if (rows.size() % kPageRows == 0) turnPage(rows, space);
+    }
+    if constexpr (kIsTimed<Row>) recording_.range.end = std::max(recording_.range.end, extentOf(row).end);
+    const Id<Row> id = rows.append(row);
+    if constexpr (Table::kIsPerSpace) {
+        index(*memory, id, row);
+    } else {
+        index(id, row);
+    }
+    return id;
+}
+
+template <class Row>
+void Store::checkColumns(const SpaceMemory* memory, const Row& row) const {
+    const auto countOf = [&]<class Target>(Id<Target>) {
+        if constexpr (std::is_same_v<Target, Module>) {
+            return recording_.modules.size();
+        } else if constexpr (TableOf<Target>::kIsPerSpace) {
+            static_assert(TableOf<Row>::kIsPerSpace, "Such a reference must stay within its space.");
+            return (memory->*TableOf<Target>::kMember).size();
+        } else {
+            return recording_.rows<Target>().size();
+        }
+    };
+    bool refersWell = true, isPossible = true;
+    forEachField(row, [&]<class F>(F each) {
+        using Type = typename F::Type;
+        if constexpr (F::kIsReference) refersWell &= each.value.raw() <= countOf(each.value);
+        if constexpr (F::kRole == Role::Key)
+            refersWell &= each.value && each.value.index() <= countOf(each.value);
+        if constexpr (F::kRole == Role::Amount)
+            isPossible &= each.value >= kUnknown && each.value <= kMaxBytes;
+        if constexpr (F::kRole == Role::Time) isPossible &= each.value >= kUnknown && each.value <= kMaxTime;
+        if constexpr (std::is_enum_v<Type>) isPossible &= each.value < Type::Count;
+        if constexpr (std::is_same_v<Type, MemorySpace>) isPossible &= each.value.isValid();
+    });
+    if (!refersWell) refuse<Row>("refers to a missing row");
+    if (!isPossible) refuse<Row>("has an impossible value");
+    const TimeRange extent = extentOf(row);
+    if (extent.start < 0 || extent.end > kMaxTime) refuse<Row>("has a time that is out of range");
+    if (extent.start > extent.end) refuse<Row>("ends before it starts");
+}
+
+template <class Row>
+void Store::checkOrder(const typename TableOf<Row>::Storage& earlier, const Row& row) const {
+    if constexpr (kTableOf<Row>.order != RowOrder::Any) {
+        if (earlier.empty()) return;
+        const TimeRange last = extentOf(earlier.back());
+        if (extentOf(row).start < (kTableOf<Row>.order == RowOrder::Disjoint ? last.end : last.start))
+            refuse<Row>("is out of order");
+    }
+}
+
+template <class Row>
+void Store::turnPage(PagedColumn<Row>& rows, MemorySpace space) {
+    constexpr std::size_t kPageBytes = kPageRows * sizeof(Row);
+    if (rows.size() >= kMaxRows) refuse<Row>("is one too many");
+    if (rows.isPaged()) {
+        rows.release([&](std::size_t page) { return archive_->holds(tableKey<Row>(space), page); },
+                     [archive = archive_, space](std::size_t page, std::span<Row> target) {
+                         archive->read(space, page, target);
+                     });
+    } else if (archive_ && bytesToKeep_ < kPageBytes) {
+        rows.startPaging();
+    } else if (archive_) {
+        bytesToKeep_ -= kPageBytes;
+    }
+}
 
 } // namespace vramscope

@@ -55,7 +55,7 @@ function showRecording() {
   }
 
   function showPlace(finding) {
-    const index = data.devices.findIndex((device) => device.label === finding.device);
+    const index = data.devices.findIndex((device) => device.key === finding.device);
     if (index >= 0) {
       byId("device").selectedIndex = index;
       showDevice(data.devices[index]);

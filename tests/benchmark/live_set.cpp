@@ -2,13 +2,14 @@
 #include <chrono>
 #include <iostream>
 
-#include "core/analysis/memory/flame.h"
 #include "core/analysis/memory/moments.h"
 #include "core/analysis/memory/segment_map.h"
-#include "core/analysis/overview.h"
-#include "core/analysis/tables.h"
+#include "core/analysis/query/lacks.h"
+#include "core/analysis/query/overview.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
+#include "core/present/tables/tables.h"
+#include "core/present/views/flame.h"
 
 using namespace vramscope;
 
@@ -32,12 +33,12 @@ void measure(const char* title, TimeRange range, const std::function<void(Timest
 
 int main(int argc, char** argv) {
     const RecordingPtr recording = openRecording(argc == 2 ? argv[1] : "");
-    const auto device = mainDevice(*recording);
-    if (!whyNoBlocks(*recording, device).empty()) return 0;
-    const DeviceMemory& memory = recording->memory.at(*device);
+    const auto space = mainSpace(*recording);
+    if (lackOfBlocks(*recording, space)) return 0;
+    const SpaceMemory& memory = recording->memory.at(*space);
     const auto tableBy = [&](GroupBy holders) {
         return [&, holders](Timestamp time) {
-            makeTable(*recording, TableKind::Alive, Grouping::ByName, {{}, device, time, holders});
+            makeTable(*recording, TableKind::Alive, Grouping::ByName, {{}, space, time, holders});
         };
     };
     measure("alive by site", recording->range, tableBy(GroupBy::Site));

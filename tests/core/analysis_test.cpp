@@ -1,11 +1,11 @@
 #include <QtTest/qtest.h>
 
-#include "core/analysis/details.h"
-#include "core/analysis/gpu_activity.h"
-#include "core/analysis/module_totals.h"
-#include "core/analysis/steps.h"
-#include "core/analysis/tables.h"
+#include "core/analysis/query/gpu_activity.h"
+#include "core/analysis/query/module_totals.h"
+#include "core/analysis/query/steps.h"
 #include "core/base/text.h"
+#include "core/present/tables/tables.h"
+#include "core/present/views/details.h"
 #include "tests/support/sample_recording.h"
 
 using namespace vramscope;
@@ -46,12 +46,12 @@ private slots:
 
     void overlappingStreamsAreBusyOnce() {
         RecordingBuilder builder;
-        builder.gpu().addWork({.start = 40, .end = 70}, 1, 8, 0);
-        builder.gpu().addWork({.start = 10, .end = 50}, 1, 7, 0);
-        builder.gpu().addWork({.start = 20, .end = 30}, 1, 7, 0);
+        builder.gpu().addWork({.start = 40, .end = 70}, cuda(1), 8, 0);
+        builder.gpu().addWork({.start = 10, .end = 50}, cuda(1), 7, 0);
+        builder.gpu().addWork({.start = 20, .end = 30}, cuda(1), 7, 0);
         builder.finish();
-        QCOMPARE(gpuBusyTime(builder.store().current(), {0, 100}).at(1), 60);
-        QCOMPARE(gpuBusyTime(builder.store().current(), {25, 45}).at(1), 20);
+        QCOMPARE(gpuBusyTime(builder.store().current(), {0, 100}).at(cuda(1)), 60);
+        QCOMPARE(gpuBusyTime(builder.store().current(), {25, 45}).at(cuda(1)), 20);
     }
 
     void tablesSortFilterAndLimit() {

@@ -1,7 +1,7 @@
 #include <QtTest/qtest.h>
 
-#include "core/analysis/operator_totals.h"
-#include "core/analysis/steps.h"
+#include "core/analysis/query/operator_totals.h"
+#include "core/analysis/query/steps.h"
 #include "core/ingest/crop.h"
 #include "tests/support/sample_recording.h"
 
@@ -39,9 +39,9 @@ private slots:
     void changesDuringABaselineAreAppliedAfterIt() {
         RecordingBuilder builder;
         builder.start();
-        MemoryLedger& ledger = builder.memory(0);
+        MemoryLedger& ledger = builder.memory(cuda(0));
         ledger.apply(reported(1, MemoryAction::Alloc, 0xA, 512, 1536));
-        const DeviceMemory& memory = builder.store().current().memory.at(0);
+        const SpaceMemory& memory = builder.store().current().memory.at(cuda(0));
         QCOMPARE(memory.events.back().totals.active, kUnknown);
 
         ledger.markBaselinePoint(2);
@@ -66,7 +66,7 @@ private slots:
         builder.addGap({{2, 3}, 50});
         ledger.apply({.time = 4, .address = 0xB, .size = 7});
         ledger.endBaseline(5, false);
-        const DeviceMemory& memory = builder.store().current().memory.at(kCpu);
+        const SpaceMemory& memory = builder.store().current().memory.at(kCpu);
         QCOMPARE(memory.totalsAt(5).allocated, 7);
         QVERIFY(memory.events[memory.endOf(MemoryEventId(0))].action == MemoryAction::Vanished);
     }
@@ -74,8 +74,8 @@ private slots:
     void retriesCountFromTheAttachAndSurviveAReset() {
         RecordingBuilder builder;
         builder.start();
-        for (const std::int64_t count : {40, 42, 1}) builder.memory(0).setRetryCount(0, count);
-        QCOMPARE(builder.store().current().memory.at(0).retries, 3);
+        for (const std::int64_t count : {40, 42, 1}) builder.memory(cuda(0)).setRetryCount(0, count);
+        QCOMPARE(builder.store().current().memory.at(cuda(0)).retries, 3);
     }
 
     void unmappingCutsSegments() {
@@ -113,9 +113,9 @@ private slots:
     void aCropStartsFromTheTrueState() {
         const RecordingPtr whole = testing::sampleRecording(5);
         const RecordingPtr middle = crop(*whole, {1250, 3900});
-        const DeviceMemory& memory = middle->memory.at(0);
+        const SpaceMemory& memory = middle->memory.at(cuda(0));
         for (const Timestamp time : {0, 100, 350, 2650})
-            QVERIFY(memory.totalsAt(time) == whole->memory.at(0).totalsAt(time + 1250));
+            QVERIFY(memory.totalsAt(time) == whole->memory.at(cuda(0)).totalsAt(time + 1250));
         std::int64_t existing = 0;
         for (const MemoryEvent& event : memory.events) {
             existing += event.action == MemoryAction::ExistingBlock ? event.size : 0;

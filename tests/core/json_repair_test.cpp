@@ -2,10 +2,11 @@
 
 #include <random>
 
-#include "core/formats/bytes/sources.h"
+#include "core/formats/io/sources.h"
 #include "core/formats/open.h"
 #include "core/formats/trace/import.h"
 #include "core/formats/trace/reader.h"
+#include "core/present/words/notices.h"
 #include "core/report/summary.h"
 #include "tests/support/exercise.h"
 
@@ -270,7 +271,7 @@ void JsonRepairTest::repairsAreCountedInTheWarnings() {
 void JsonRepairTest::aLogBeforeTheTraceIsSkipped() {
     const RecordingPtr recording = readRecording("[W1225] Warning\n" + traceText(soundEvents()), "test");
     QCOMPARE(recording->operatorCount(), kEvents);
-    QVERIFY(recording->noticeOn("file").find("stray text") != std::string::npos);
+    QVERIFY(noticeOn(*recording, "file").find("stray text") != std::string::npos);
 }
 
 void JsonRepairTest::timesKeepEveryNanosecond() {

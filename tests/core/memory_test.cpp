@@ -3,14 +3,15 @@
 #include <QTemporaryDir>
 #include <random>
 
-#include "core/analysis/memory/block_picture.h"
-#include "core/analysis/memory/flame.h"
 #include "core/analysis/memory/moments.h"
+#include "core/analysis/memory/search.h"
 #include "core/analysis/memory/segment_map.h"
-#include "core/analysis/search.h"
-#include "core/analysis/source_lines.h"
+#include "core/analysis/query/source_lines.h"
 #include "core/base/file.h"
 #include "core/formats/open.h"
+#include "core/present/views/block_picture.h"
+#include "core/present/views/flame.h"
+#include "core/present/words/labels.h"
 #include "tests/support/sample_recording.h"
 
 using namespace vramscope;
@@ -28,13 +29,14 @@ RecordingPtr randomBlocks(int events, std::int64_t unit) {
     for (int time = 0; time < events; ++time) {
         if (random() % 5 < 2 && !alive.empty()) {
             std::swap(alive[random() % alive.size()], alive.back());
-            builder.memory(0).apply({.time = time, .address = alive.back(), .action = MemoryAction::Free});
+            builder.memory(cuda(0)).apply(
+                {.time = time, .address = alive.back(), .action = MemoryAction::Free});
             alive.pop_back();
         } else {
             alive.push_back(static_cast<std::uint64_t>(time + 1) << 20);
-            builder.memory(0).apply({.time = time,
-                                     .address = alive.back(),
-                                     .size = unit * static_cast<std::int64_t>(1 + random() % 4)});
+            builder.memory(cuda(0)).apply({.time = time,
+                                           .address = alive.back(),
+                                           .size = unit * static_cast<std::int64_t>(1 + random() % 4)});
         }
     }
     builder.store().extendTo(events);
@@ -53,7 +55,7 @@ class MemoryTest : public QObject {
 private slots:
     void whatIsAliveAddsUpToTheCurveAtEveryMoment() {
         const RecordingPtr recording = randomBlocks(3000, 512);
-        const DeviceMemory& memory = recording->memory.at(0);
+        const SpaceMemory& memory = recording->memory.at(cuda(0));
         for (std::size_t moment = 1; moment <= memory.events.size(); ++moment) {
             std::int64_t bytes = 0;
             for (const MemoryEventId block : blocksAliveAt(memory, moment))
@@ -65,7 +67,7 @@ private slots:
     void everyBlockIsDrawnInItsPlace() {
         constexpr int kEvents = 100'000;
         const RecordingPtr recording = randomBlocks(kEvents, 1);
-        const DeviceMemory& memory = recording->memory.at(0);
+        const SpaceMemory& memory = recording->memory.at(cuda(0));
         const auto rows = static_cast<int>(memory.peak.allocated); // One for each byte.
         const BlockPicture picture = drawBlocks(*recording, memory, GroupBy::Stream,
                                                 {{0, 30'000, 60'000, kEvents}, 0, double(rows), rows});
@@ -82,19 +84,19 @@ private slots:
 
     void categoriesFollowFromThePhases() {
         const RecordingPtr recording = testing::sampleRecording(3);
-        const DeviceMemory& memory = recording->memory.at(0);
+        const SpaceMemory& memory = recording->memory.at(cuda(0));
         BlockGrouper grouper(*recording, memory, GroupBy::Category);
         std::map<std::string, std::int64_t> bytes;
         for (const Holder& holder : holdersAt(grouper, momentAt(memory, std::nullopt)))
-            bytes[holder.site.label] = holder.bytes;
+            bytes[groupLabel(*recording, holder.group)] = holder.bytes;
         QVERIFY(bytes == (decltype(bytes){{"activation", 4096}, {"temporary", 512}, {"unknown", 1024}}));
         BlockGrouper modules(*recording, memory, GroupBy::Module);
-        QCOMPARE(holdersAt(modules, momentAt(memory, std::nullopt))[0].site.label, "head");
+        QCOMPARE(groupLabel(*recording, holdersAt(modules, momentAt(memory, std::nullopt))[0].group), "head");
     }
 
     void theFlameGraphFoldsLibraryFrames() {
         const RecordingPtr recording = smallSnapshot();
-        const DeviceMemory& memory = recording->memory.at(0);
+        const SpaceMemory& memory = recording->memory.at(cuda(0));
         const auto depthOfForward = [&](bool withLibraries) {
             const std::vector<FlameNode> nodes =
                 flameAt(*recording, memory, momentAt(memory, std::nullopt), withLibraries);
@@ -112,7 +114,7 @@ private slots:
 
     void theSegmentMapShowsHolesPinsPoolsAndPendingBlocks() {
         const RecordingPtr recording = smallSnapshot();
-        const DeviceMemory& memory = recording->memory.at(0);
+        const SpaceMemory& memory = recording->memory.at(cuda(0));
         const SegmentMap atPeak = segmentMapAt(memory, momentAt(memory, std::nullopt));
         QCOMPARE(atPeak.reserved, 22 * kMiB);
         QCOMPARE(atPeak.largestHole, 17 * kMiB - 512);
@@ -125,7 +127,7 @@ private slots:
 
     void searchFindsOperatorsFilesFunctionsLinesAndAddresses() {
         const RecordingPtr recording = testing::sampleRecording(3);
-        const auto count = [&](const char* query) { return Search(*recording, query).all(0).size(); };
+        const auto count = [&](const char* query) { return Search(*recording, query).all(cuda(0)).size(); };
         QCOMPARE(count("ADDMMBACK"), 3U);
         QCOMPARE(count("aten::linear"), 3U + 6U); // Its calls, and the blocks made inside them.
         QCOMPARE(count("gemm"), 3U);

@@ -8,13 +8,13 @@
 
 #include "capture/host/session/live_file.h"
 #include "core/analysis/memory/moments.h"
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
 #include "core/formats/open.h"
 #include "core/formats/vrs/reader.h"
 #include "core/report/html.h"
 #include "core/report/summary.h"
 #include "core/store/lane_view.h"
-#include "core/store/memory_state.h"
+#include "core/torch/memory_state.h"
 #include "tests/support/sample_recording.h"
 
 using namespace vramscope;
@@ -25,7 +25,7 @@ namespace {
 RecordingPtr restlessRecording(int rounds, Store& store, const std::function<void()>& afterRound = {}) {
     std::mt19937 random(1);
     const TrackId thread = store.add(Track{});
-    const TrackId stream = store.add(Track{.kind = TrackKind::Stream, .device = 0});
+    const TrackId stream = store.add(Track{.kind = TrackKind::Stream, .space = cuda(0)});
     std::vector<SliceId> running;
     std::vector<MemoryEventId> blocks;
     Timestamp time = 0;
@@ -48,7 +48,7 @@ RecordingPtr restlessRecording(int rounds, Store& store, const std::function<voi
             event.origin = blocks.back();
             blocks.pop_back();
         }
-        const MemoryEventId id = store.add(0, event);
+        const MemoryEventId id = store.add(cuda(0), event);
         if (event.makesBlock()) blocks.push_back(id);
         if (afterRound) afterRound();
     }
@@ -93,8 +93,8 @@ private slots:
         vrs::save(*whole_, pathOf("restless.vrs"));
         paged_ = openRecording(pathOf("restless.vrs"));
         QVERIFY(paged_->slices.isPaged() && paged_->gpuWork.isPaged() &&
-                paged_->memory.at(0).events.isPaged());
-        for (const MemoryEvent& event : whole_->memory.at(0).events) events_.push_back(event);
+                paged_->memory.at(cuda(0)).events.isPaged());
+        for (const MemoryEvent& event : whole_->memory.at(cuda(0)).events) events_.push_back(event);
     }
 
     void drawingMissesNoPeakAndInventsNone() {
@@ -110,8 +110,9 @@ private slots:
                      ++next)
                     exact[x].include(TotalsExtent::of(events_[next].totals));
             }
-            const std::vector<TotalsExtent> drawn = paged_->memory.at(0).sample(edges, paged_->range.end);
-            QVERIFY(drawn == whole_->memory.at(0).sample(edges, whole_->range.end));
+            const std::vector<TotalsExtent> drawn =
+                paged_->memory.at(cuda(0)).sample(edges, paged_->range.end);
+            QVERIFY(drawn == whole_->memory.at(cuda(0)).sample(edges, whole_->range.end));
             if (next - first < 50'000) QVERIFY(drawn == exact);
             const auto around = [](const std::vector<TotalsExtent>& columns, std::size_t x) {
                 TotalsExtent all = columns[x];
@@ -126,7 +127,7 @@ private slots:
             const auto highest = std::max_element(
                 &events_[first], events_.data() + next,
                 [](const auto& a, const auto& b) { return a.totals.allocated < b.totals.allocated; });
-            QCOMPARE(highestEventIn(paged_->memory.at(0), {edges.front(), edges.back()}).index(),
+            QCOMPARE(highestEventIn(paged_->memory.at(cuda(0)), {edges.front(), edges.back()}).index(),
                      static_cast<std::size_t>(highest - events_.data()));
         }
     }
@@ -168,7 +169,7 @@ private slots:
         for (std::size_t i = 0; i < events_.size(); ++i) {
             if (events_[i].origin) ends[events_[i].origin.index()] = ends[i] = i;
         }
-        const DeviceMemory& memory = paged_->memory.at(0);
+        const SpaceMemory& memory = paged_->memory.at(cuda(0));
         for (std::size_t i = 0; i < ends.size(); ++i)
             QCOMPARE(std::min(memory.endIndexOf(i), ends.size()), std::min(ends[i], ends.size()));
         for (const std::size_t moment : {0, 77, 65'536, 65'537, 222'222, 300'000}) {
@@ -223,11 +224,12 @@ private slots:
                     range.end < part.range.end;
             }
             if (part.memory.empty()) return;
-            const std::size_t moment = part.memory.at(0).events.size();
+            const std::size_t moment = part.memory.at(cuda(0)).events.size();
+            mistakes += blocksAliveAt(part.memory.at(cuda(0)), moment) !=
+                        blocksAliveAt(whole_->memory.at(cuda(0)), moment);
             mistakes +=
-                blocksAliveAt(part.memory.at(0), moment) != blocksAliveAt(whole_->memory.at(0), moment);
-            mistakes += part.memory.at(0).sample(std::array{Timestamp{0}, part.range.end}, kNever)[0].high !=
-                        part.memory.at(0).peak;
+                part.memory.at(cuda(0)).sample(std::array{Timestamp{0}, part.range.end}, kNever)[0].high !=
+                part.memory.at(cuda(0)).peak;
         };
         {
             const std::array threads{repeat([&file](const Recording& part) { file.append(part); }),
@@ -235,7 +237,7 @@ private slots:
             int rounds = 0;
             restlessRecording(300'000, store, [&] {
                 if (++rounds % 1500 != 0) return;
-                while (rounds == 150'000 && !file.archive()->holds(PagedTable::Memory, 0, 30))
+                while (rounds == 150'000 && !file.archive()->holds(tableKey<MemoryEvent>(cuda(0)), 30))
                     std::this_thread::yield();
                 const std::lock_guard lock(mutex);
                 published = store.snapshot();
@@ -266,11 +268,11 @@ private slots:
         vrs::save(*whole, pathOf("long.vrs"));
         const RecordingPtr preview = vrs::readPreview(pathOf("long.vrs"));
         QVERIFY(preview && preview->eventCount() < 20'000 && preview->range == whole->range);
-        QVERIFY(preview->memory.at(0).peak == whole->memory.at(0).peak);
+        QVERIFY(preview->memory.at(cuda(0)).peak == whole->memory.at(cuda(0)).peak);
         QCOMPARE(preview->lanes[0].size(), whole->lanes[0].size());
 
         const TimeRange latest = latestPartOf(*whole, whole->range, 200'000);
-        const std::size_t events = 600'000 - whole->memory.at(0).eventsBefore(latest.start);
+        const std::size_t events = 600'000 - whole->memory.at(cuda(0)).eventsBefore(latest.start);
         QVERIFY(latest.end == whole->range.end && events > 90'000 && events < 130'000);
     }
 };

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "core/analysis/axis.h"
+#include "core/analysis/query/axis.h"
 #include "tests/support/sample_recording.h"
 
 using namespace vramscope;

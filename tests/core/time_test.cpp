@@ -3,11 +3,12 @@
 
 #include "core/analysis/flops/peak_rates.h"
 #include "core/analysis/flops/utilisation.h"
-#include "core/analysis/steps.h"
+#include "core/analysis/query/steps.h"
 #include "core/analysis/time/step_times.h"
 #include "core/formats/open.h"
 #include "core/ingest/merge.h"
 #include "core/ingest/occupancy.h"
+#include "core/present/words/labels.h"
 
 using namespace vramscope;
 
@@ -59,7 +60,7 @@ private slots:
         trace.launch("Memcpy HtoD", 2, 190, 30, 9, "gpu_memcpy");
         trace.launch("gemm", 3, 300, 10);
         const RecordingPtr recording = trace.open();
-        const GpuTime time(*recording, 0);
+        const GpuTime time(*recording, cuda(0));
         const TimeSplit split = time.splitOf(time.span());
         QCOMPARE(std::tuple(split.compute, split.communication, split.copies, split.idle, split.hidden),
                  std::tuple(110'000L, 90'000L, 20'000L, 80'000L, 30'000L));
@@ -79,7 +80,7 @@ private slots:
         trace.launch("g", 5030, 14000, 5);
         const RecordingPtr recording = trace.open();
         std::vector<IdleCause> causes;
-        for (const IdleGap& gap : idleGapsOf(*recording, 0, CpuWaits(*recording)))
+        for (const IdleGap& gap : idleGapsOf(*recording, cuda(0), CpuWaits(*recording)))
             causes.push_back(gap.cause);
         QCOMPARE(causes, std::vector({IdleCause::Data, IdleCause::Synchronisation, IdleCause::Launches,
                                       IdleCause::Queued, IdleCause::OtherCode, IdleCause::Operator}));
@@ -104,8 +105,8 @@ private slots:
             trace.add("cuda_runtime", "cudaLaunchKernel", step * 10 + 1, 1, correlation);
             trace.add("kernel", "gemm", 2 + step * 500, 500, correlation + ",'device':1", 7);
         }
-        QCOMPARE(stepPace(*trace.open(), 0), 10'000);
-        QCOMPARE(stepPace(*trace.open(), 1), 500'000);
+        QCOMPARE(stepPace(*trace.open(), cuda(0)), 10'000);
+        QCOMPARE(stepPace(*trace.open(), cuda(1)), 500'000);
     }
 
     void utilisationWeighsEachTypeByItsPeakAndLeavesOutRecomputation() {
@@ -165,7 +166,7 @@ private slots:
         const GpuWork &first = merged->gpuWork[0], &second = merged->gpuWork[1];
         QVERIFY(first.name == second.name && first.track != second.track && first.op != second.op);
         QCOMPARE(merged->text(merged->slices[second.op].inputs), "f32[4,4], f32[4,4]");
-        QCOMPARE(merged->text(merged->tracks[merged->slices[second.op].track].name), "rank 1 main");
+        QCOMPARE(trackLabel(*merged, merged->slices[second.op].track), "Operators · rank 1 main");
     }
 };
 

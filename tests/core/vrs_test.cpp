@@ -7,9 +7,10 @@
 #include "core/formats/open.h"
 #include "core/formats/vrs/reader.h"
 #include "core/formats/vrs/writer.h"
+#include "core/present/words/notices.h"
 #include "core/report/html.h"
 #include "core/report/summary.h"
-#include "core/store/memory_state.h"
+#include "core/torch/memory_state.h"
 #include "tests/support/exercise.h"
 #include "tests/support/sample_recording.h"
 #include "tests/support/vrs_chunks.h"
@@ -78,7 +79,7 @@ private slots:
                 continue;
             }
             const RecordingPtr part = readBytes(cut);
-            QVERIFY(part->noticeOn("file").find("unfinished") != std::string::npos);
+            QVERIFY(noticeOn(*part, "file").find("unfinished") != std::string::npos);
             QVERIFY(part->eventCount() >= events);
             events = part->eventCount();
         }
@@ -88,15 +89,15 @@ private slots:
     void aDamagedByteCostsOnlyItsChunk() {
         const auto countsOf = [](const Recording& r) {
             std::size_t memory = 0; // Without the rows that stand for lost frees.
-            for (const auto& [device, history] : r.memory) {
+            for (const auto& [space, history] : r.memory) {
                 for (const MemoryEvent& event : history.events)
                     memory += event.action != MemoryAction::Vanished ? 1 : 0;
             }
-            return std::map<vrs::ChunkType, std::size_t>{{vrs::ChunkType::Slices, r.slices.size()},
-                                                         {vrs::ChunkType::GpuWork, r.gpuWork.size()},
-                                                         {vrs::ChunkType::Memory, memory},
-                                                         {vrs::ChunkType::Steps, r.stepCandidates.size()},
-                                                         {vrs::ChunkType::Phases, r.phases.size()}};
+            return std::map<vrs::ChunkType, std::size_t>{{vrs::kChunkOf<Slice>, r.slices.size()},
+                                                         {vrs::kChunkOf<GpuWork>, r.gpuWork.size()},
+                                                         {vrs::kChunkOf<MemoryEvent>, memory},
+                                                         {vrs::kChunkOf<Step>, r.stepCandidates.size()},
+                                                         {vrs::kChunkOf<Phase>, r.phases.size()}};
         };
         vrs::ChunkHeader header{};
         for (std::size_t start = sizeof(vrs::FileHeader); start < file_.size();
@@ -108,7 +109,7 @@ private slots:
                 std::string damaged = file_;
                 damaged[at] ^= 0x10;
                 const RecordingPtr rest = readBytes(damaged);
-                const std::string notice = rest->noticeOn("file");
+                const std::string notice = noticeOn(*rest, "file");
                 QVERIFY(countsOf(*rest) == expected);
                 QVERIFY2(contains(notice, "damaged at byte " + std::to_string(start)) ||
                              header.type == vrs::ChunkType::End,
@@ -119,7 +120,7 @@ private slots:
                 QVERIFY2(!expected.contains(header.type) ||
                              contains(notice, "Missing are " + std::to_string(header.rows)),
                          notice.c_str());
-                if (header.type == vrs::ChunkType::Memory) QCOMPARE(rest->gaps.size(), 1U);
+                if (header.type == vrs::kChunkOf<MemoryEvent>) QCOMPARE(rest->gaps.size(), 1U);
             }
         }
     }
@@ -130,11 +131,11 @@ private slots:
         vrs::save(*whole, path);
         const std::string bytes =
             rewritten(readFile(path).value_or(""), [](vrs::ChunkHeader& header, std::string& plain) {
-                if (header.type == vrs::ChunkType::Memory && header.firstRow == kPageRows) plain = "?";
+                if (header.type == vrs::kChunkOf<MemoryEvent> && header.firstRow == kPageRows) plain = "?";
             });
         const RecordingPtr rest = readBytes(bytes);
-        const DeviceMemory& memory = rest->memory.at(0);
-        QVERIFY(contains(rest->noticeOn("file"), "Missing are 4,096 memory events."));
+        const SpaceMemory& memory = rest->memory.at(cuda(0));
+        QVERIFY(contains(noticeOn(*rest, "file"), "Missing are 4,096 memory events."));
         QVERIFY(memory.events[kPageRows - 1].makesBlock());
         QCOMPARE(blocksAliveAt(memory, memory.events.size()).size(), 1U);
     }
@@ -154,7 +155,7 @@ private slots:
 
     void aLaterMinorVersionOpens() {
         std::string later = rewritten(file_, [](vrs::ChunkHeader& header, std::string& plain) {
-            if (header.type == vrs::ChunkType::Memory) plain += '\0'; // One more column, all zero.
+            if (header.type == vrs::kChunkOf<MemoryEvent>) plain += '\0'; // One more column, all zero.
         });
         later[offsetof(vrs::FileHeader, minor)] = 9;
         later.insert(sizeof(vrs::FileHeader),

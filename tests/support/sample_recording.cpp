@@ -6,10 +6,10 @@ RecordingPtr sampleRecording(int steps, const std::function<void(const Recording
     RecordingBuilder builder;
     Symbols& symbols = builder.symbols();
     CallTracker& calls = builder.calls();
-    MemoryLedger& memory = builder.memory(0);
+    MemoryLedger& memory = builder.memory(cuda(0));
     builder.metadata() = {
         .command = "python train.py", .pid = 7, .rank = 3, .hasOperators = true, .hasKernels = true};
-    builder.metadata().devices[0] = {"Sample GPU", "", 1 << 30, true};
+    builder.metadata().devices[cuda(0)] = {"Sample GPU", "", 1 << 30, true};
     const std::array modules{symbols.addModule(symbols.string("Linear"))};
     symbols.nameModule(modules[0], symbols.string("head"), symbols.string("Net"));
     const StackId stack = symbols.stack({{}, symbols.string("train.py"), symbols.string("main"), 12});
@@ -57,8 +57,8 @@ RecordingPtr sampleRecording(int steps, const std::function<void(const Recording
         calls.beginRange(call(800, 4, "Optimizer.step#SGD.step"));
         calls.endRange(4, base + 900);
         builder.gpu().addWork(
-            {.start = base + 350, .end = base + 600, .name = symbols.string("gemm"), .grid = {4, 2, 1}}, 0, 7,
-            step);
+            {.start = base + 350, .end = base + 600, .name = symbols.string("gemm"), .grid = {4, 2, 1}},
+            cuda(0), 7, step);
         builder.advanceTo(base + kSampleStep);
         if (afterStep) afterStep(*builder.store().snapshot());
     }

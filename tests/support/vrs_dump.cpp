@@ -1,9 +1,9 @@
 // Prints a recording's rows as JSON, for tests that check more than the summary shows.
 #include <iostream>
 
-#include "core/analysis/labels.h"
 #include "core/base/json.h"
 #include "core/formats/open.h"
+#include "core/present/words/labels.h"
 
 using namespace vramscope;
 
@@ -20,20 +20,20 @@ Json slicesOf(const Recording& recording) {
     Json rows = Json::array();
     for (const Slice& slice : recording.slices) {
         const SliceId id(rows.size());
-        rows.push_back({{"name", sliceLabel(recording, id)},
+        rows.push_back({{"name", sliceName(recording, id)},
                         {"kind", kKinds[static_cast<std::size_t>(slice.kind)]},
                         {"start", slice.start},
                         {"end", recording.rangeOf(id).end},
                         {"thread", recording.tracks[slice.track].number},
                         {"parent", indexOf(slice.parent)},
-                        {"module", slice.moduleCall ? Json(sliceLabel(recording, slice.moduleCall)) : Json()},
+                        {"module", slice.moduleCall ? Json(sliceName(recording, slice.moduleCall)) : Json()},
                         {"forward", indexOf(slice.forward)},
                         {"stack", indexOf(slice.stack)}});
     }
     return rows;
 }
 
-Json eventsOf(const DeviceMemory& memory) {
+Json eventsOf(const SpaceMemory& memory) {
     constexpr std::array kActions{"alloc",
                                   "free",
                                   "free_requested",
@@ -71,7 +71,7 @@ Json gpuWorkOf(const Recording& recording) {
                         {"start", work.start},
                         {"end", work.end},
                         {"launched", work.launched},
-                        {"device", recording.tracks[work.track].device},
+                        {"device", recording.tracks[work.track].space.number()},
                         {"stream", recording.tracks[work.track].number},
                         {"op", indexOf(work.op)},
                         {"grid", work.grid},
@@ -85,8 +85,7 @@ Json gpuWorkOf(const Recording& recording) {
 Json dump(const Recording& recording) {
     Json json{{"slices", slicesOf(recording)}, {"gpu", gpuWorkOf(recording)}, {"memory", Json::object()}};
     for (const char* key : {"stacks", "steps", "phases", "gaps"}) json[key] = Json::array();
-    for (const auto& [device, memory] : recording.memory)
-        json["memory"][deviceLabel(device)] = eventsOf(memory);
+    for (const auto& [space, memory] : recording.memory) json["memory"][spaceKey(space)] = eventsOf(memory);
     for (const StackNode& node : recording.stacks) {
         json["stacks"].push_back(
             {indexOf(node.parent), recording.text(node.file), recording.text(node.function), node.line});

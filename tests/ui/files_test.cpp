@@ -41,7 +41,7 @@ private slots:
         user.expect({WindowDriver::chooseFile(kSeeds + "json/trace.json")});
         user.find<QAction>("join").trigger();
         const Recording& joined = user.window.view().recording();
-        QVERIFY(!joined.gpuWork.empty() && joined.memory.at(0).ooms.size() == 1);
+        QVERIFY(!joined.gpuWork.empty() && joined.memory.at(cuda(0)).ooms.size() == 1);
         QTRY_VERIFY(user.tableRows().value(0).startsWith("aten::addmm"));
     }
 
@@ -55,14 +55,16 @@ private slots:
         WindowDriver user;
         user.window.commands().open({kSeeds + "pickle/snapshot.pickle"});
         QTRY_VERIFY(!user.tableRows().isEmpty());
-        const std::int64_t peak = user.window.view().recording().memory.at(0).peak.allocated;
+        const std::int64_t peak = user.window.view().recording().memory.at(cuda(0)).peak.allocated;
         const auto exported = [&](const char* action, const char* name) {
             user.expect({WindowDriver::chooseFile(user.folder.filePath(name))});
             user.find<QAction>(action).trigger();
             return user.folder.filePath(name).toStdString();
         };
-        QCOMPARE(openRecording(exported("exportTrace", "out.json.gz"))->memory.at(0).peak.allocated, peak);
-        QCOMPARE(openRecording(exported("exportSnapshot", "out.pickle"))->memory.at(0).peak.allocated, peak);
+        QCOMPARE(openRecording(exported("exportTrace", "out.json.gz"))->memory.at(cuda(0)).peak.allocated,
+                 peak);
+        QCOMPARE(openRecording(exported("exportSnapshot", "out.pickle"))->memory.at(cuda(0)).peak.allocated,
+                 peak);
         const std::string csv = readFile(exported("exportCsv", "out.csv")).value_or("");
         QCOMPARE(std::count(csv.begin(), csv.end(), '\n'), 1 + user.tableRows().size());
     }

@@ -19,7 +19,7 @@
 #include "tests/ui/window_driver.h"
 #include "ui/panels/headline_bar.h"
 #include "ui/plots/theme.h"
-#include "ui/shell/recent_files.h"
+#include "ui/shell/settings/recent_files.h"
 
 using namespace vramscope;
 using testing::WindowDriver;
@@ -187,6 +187,22 @@ private slots:
         QCOMPARE(shareOfDetails(user), 50);
         user.find<QAction>("resetLayout").trigger();
         QCOMPARE(shareOfDetails(user), 30);
+    }
+
+    void aWorkerThatRunsOutOfMemoryGetsASentence() {
+        WindowDriver user;
+        user.window.commands().open({kSnapshot});
+        const QLabel& failure = user.find<QLabel>("failure");
+        QVERIFY(!failure.isVisible());
+        ui::LatestJob job;
+        int delivered = 0;
+        const auto deliver = [&delivered](int value) { delivered = value; };
+        job.submit([]() -> int { throw std::bad_alloc(); }, deliver);
+        QTRY_VERIFY(failure.isVisible() && failure.text().contains("not enough free memory"));
+        job.submit([] { return 7; }, deliver);
+        QTRY_COMPARE(delivered, 7);
+        user.window.commands().open({kSnapshot});
+        QVERIFY(!failure.isVisible());
     }
 
     void theAppearanceReachesEveryWidgetAndGoesBack() {

@@ -12,8 +12,8 @@
 #include <QTabBar>
 #include <QTableView>
 
-#include "core/analysis/labels.h"
 #include "core/formats/vrs/writer.h"
+#include "core/present/words/labels.h"
 #include "core/report/summary.h"
 #include "tests/support/sample_recording.h"
 #include "tests/ui/window_driver.h"
@@ -151,7 +151,7 @@ private slots:
                      WindowDriver::chooseFile(user.folder.filePath("cuda.vrs"))});
         user.find<QAction>("close").trigger();
         user.window.commands().open({user.folder.filePath("cuda.vrs")});
-        QCOMPARE(view.device(), 0);
+        QCOMPARE(view.space(), cuda(0));
         QTRY_VERIFY(user.headlines().contains("Peak reserved") && user.headlines().contains("0 · 0"));
 
         const Selection sigmoid = firstOperator(view.recording(), "aten::sigmoid");

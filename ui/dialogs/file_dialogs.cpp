@@ -18,7 +18,7 @@ QString lastFolder() {
 
 QStringList chooseInputs(QWidget* parent, const QString& title) {
     QStringList patterns;
-    for (const std::string_view suffix : kRecordingSuffixes) patterns << "*" + qt(suffix);
+    for (const std::string_view suffix : recordingSuffixes()) patterns << "*" + qt(suffix);
     return QFileDialog::getOpenFileNames(
         parent, title, lastFolder(),
         QObject::tr("Recordings, snapshots and traces (%1);;All files (*)").arg(patterns.join(' ')));

@@ -6,8 +6,11 @@
 #include <QLabel>
 #include <QProgressBar>
 #include <QPushButton>
+#include <QScopeGuard>
 #include <QTimer>
-#include <thread>
+
+#include "core/base/error.h"
+#include "core/base/worker_pool.h"
 #include "ui/dialogs/prompts.h"
 
 namespace vramscope::ui {
@@ -67,16 +70,14 @@ void runWithProgress(QWidget* parent, const QString& label, const std::function<
     constexpr int kPatienceMs = 300;
     ProgressDialog dialog(parent, label, progress);
     QEventLoop loop;
-    std::exception_ptr failure;
     std::atomic<bool> isDone = false;
-    std::thread worker([&] {
-        try {
-            work();
-        } catch (const std::exception&) {
-            failure = std::current_exception();
-        }
-        isDone = true;
-        QMetaObject::invokeMethod(&loop, "quit", Qt::QueuedConnection);
+    WorkerPool pool(1);
+    std::future<void> result = pool.run([&] {
+        const auto done = qScopeGuard([&] {
+            isDone = true;
+            QMetaObject::invokeMethod(&loop, "quit", Qt::QueuedConnection);
+        });
+        work();
     });
     // Input is held back until the dialog is there to keep it from the window.
     QTimer::singleShot(kPatienceMs, &loop, &QEventLoop::quit);
@@ -86,8 +87,7 @@ void runWithProgress(QWidget* parent, const QString& label, const std::function<
         loop.exec();
     }
     if (!isDone && progress != nullptr) progress->cancel(); // The application is quitting.
-    worker.join();
-    if (failure) std::rethrow_exception(failure);
+    result.get();
 }
 
 } // namespace
@@ -99,7 +99,7 @@ bool attempt(QWidget* parent, const QString& label, const std::function<void()>&
     } catch (const Cancelled&) {
         return false;
     } catch (const std::exception& error) {
-        showError(parent, error.what());
+        showError(parent, QString::fromStdString(failureText(error)));
         return false;
     }
 }

@@ -5,9 +5,10 @@
 #include <QTabBar>
 #include <QToolButton>
 
-#include "core/analysis/labels.h"
 #include "core/analysis/memory/moments.h"
-#include "core/analysis/sites.h"
+#include "core/analysis/memory/search.h"
+#include "core/analysis/memory/sites.h"
+#include "core/present/words/labels.h"
 #include "ui/panels/details_panel.h"
 #include "ui/panels/diff_panel.h"
 #include "ui/panels/findings_panel.h"
@@ -77,8 +78,8 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
         tabs_->setTabText(Findings, count > 0 ? tr("Findings (%1)").arg(count) : tr("Findings"));
     });
     connect(findings_, &FindingsPanel::placeWanted, this, &AnswerTabs::showPlaceOf);
-    connect(findings_, &FindingsPanel::replayWanted, this, [this](const Finding& finding) {
-        view_.setDevice(finding.device);
+    connect(findings_, &FindingsPanel::replayWanted, this, [this](const Verdict& finding) {
+        view_.setSpace(finding.space);
         open(WhatIf);
     });
     onTabChanged();
@@ -114,36 +115,30 @@ void AnswerTabs::refreshMoment() {
 void AnswerTabs::showNextFinding() {
     const auto& diagnosis = diagnosis_.diagnosis();
     if (!diagnosis || diagnosis->findings.empty()) return open(Findings);
-    showPlaceOf(Finding(diagnosis->findings[nextFinding_++ % diagnosis->findings.size()]));
+    showPlaceOf(Verdict(diagnosis->findings[nextFinding_++ % diagnosis->findings.size()]));
 }
 
-void AnswerTabs::showPlaceOf(const Finding& finding) {
+void AnswerTabs::showPlaceOf(const Verdict& finding) {
     if (finding.range) {
         // With as much on either side, to compare it with.
         const Duration length = finding.range->duration();
         view_.showAround({finding.range->start - length, finding.range->end + length});
         view_.select(finding.event);
-        return open(finding.kind == FindingKind::SlowSteps || finding.kind == FindingKind::Communication ||
-                            finding.device == kCpu
-                        ? Steps
-                        : Idle);
+        return open(finding.view == Verdict::View::Steps ? Steps : Idle);
     }
-    view_.setDevice(finding.device);
+    view_.setSpace(finding.space);
     const Recording& recording = view_.recording();
-    const DeviceMemory& memory = *view_.memory();
+    const SpaceMemory& memory = *view_.memory();
     const TimeRange visible = view_.visible();
-    if (finding.kind == FindingKind::Leak || !visible.contains(finding.time) ||
+    if (finding.spansRecording || !visible.contains(finding.time) ||
         !visible.contains(memory.events[finding.subject].time))
         view_.showAll();
-    view_.pin(finding.kind == FindingKind::Peak ? std::nullopt : std::optional(finding.time));
-    view_.select(MemoryEventRef{finding.device, finding.subject});
-    if (!whyNoBlocks(recording, finding.device).empty()) return;
+    view_.pin(finding.view == Verdict::View::BlocksAtPeak ? std::nullopt : std::optional(finding.time));
+    view_.select(MemoryEventRef{finding.space, finding.subject});
+    if (lackOfBlocks(recording, finding.space)) return;
     view_.setBlockColoring(GroupBy::Site);
-    // A small leak is lost under the rest, so it is shown alone.
-    const bool isSmallLeak = finding.kind == FindingKind::Leak && finding.site.frame &&
-                             finding.figure("leaked_bytes") < memory.peak.allocated / 10;
-    view_.setQuery(isSmallLeak ? frameLocation(recording, recording.stacks[finding.site.frame]) : "");
-    open(finding.isInSegments && whyNoSegments(recording, finding.device).empty() ? Segments : Alive);
+    view_.setQuery(finding.showsSiteAlone ? queryFor(recording, *finding.site) : "");
+    open(finding.isInSegments && !lackOfSegments(recording, finding.space) ? Segments : Alive);
 }
 
 } // namespace vramscope::ui

@@ -45,7 +45,7 @@ public:
     DetailsPanel& details() const { return *details_; }
     void open(Tab tab);
     /// Selects its subject, and sets every view to where it shows best.
-    void showPlaceOf(const Finding& finding);
+    void showPlaceOf(const Verdict& finding);
     void showNextFinding();
 
 private:

@@ -16,8 +16,8 @@ BoxCanvas::BoxCanvas(ViewState& view) : view_(view) {
     connect(&view, &ViewState::selectionChanged, viewport(), qOverload<>(&QWidget::update));
 }
 
-void BoxCanvas::rebuild(int device, const QString& whyEmpty) {
-    device_ = device;
+void BoxCanvas::rebuild(MemorySpace space, const QString& whyEmpty) {
+    space_ = space;
     whyEmpty_ = whyEmpty;
     boxes_ = layOut();
     double bottom = 0;
@@ -29,12 +29,12 @@ void BoxCanvas::rebuild(int device, const QString& whyEmpty) {
 }
 
 void BoxCanvas::resizeEvent(QResizeEvent*) {
-    rebuild(device_, whyEmpty_);
+    rebuild(space_, whyEmpty_);
 }
 
 void BoxCanvas::changeEvent(QEvent* event) {
     QAbstractScrollArea::changeEvent(event);
-    if (event->type() == QEvent::PaletteChange) rebuild(device_, whyEmpty_);
+    if (event->type() == QEvent::PaletteChange) rebuild(space_, whyEmpty_);
 }
 
 void BoxCanvas::paintEvent(QPaintEvent*) {
@@ -56,7 +56,7 @@ void BoxCanvas::paintEvent(QPaintEvent*) {
             painter.setPen(box.outline);
             painter.drawRect(box.rect);
         }
-        if (selected != nullptr && box.block && *selected == MemoryEventRef{device_, box.block})
+        if (selected != nullptr && box.block && *selected == MemoryEventRef{space_, box.block})
             highlights.push_back(box.rect);
         if (box.label.isEmpty() || box.rect.width() < 24) continue;
         painter.setPen(box.fill.isValid() && box.fill.lightness() > 110 ? QColor(0x1C2230) : theme.text);
@@ -84,7 +84,7 @@ void BoxCanvas::mouseMoveEvent(QMouseEvent* event) {
 
 void BoxCanvas::mousePressEvent(QMouseEvent* event) {
     const Box* box = boxAt(event->position());
-    view_.select(box != nullptr && box->block ? Selection(MemoryEventRef{device_, box->block}) : Selection());
+    view_.select(box != nullptr && box->block ? Selection(MemoryEventRef{space_, box->block}) : Selection());
 }
 
 void BoxCanvas::mouseDoubleClickEvent(QMouseEvent* event) {

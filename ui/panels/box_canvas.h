@@ -32,7 +32,7 @@ protected:
     virtual void open(const Box&) {}
 
     /// `whyEmpty` is shown if there are no boxes.
-    void rebuild(int device, const QString& whyEmpty);
+    void rebuild(MemorySpace space, const QString& whyEmpty);
 
     void paintEvent(QPaintEvent* event) override;
     void resizeEvent(QResizeEvent* event) override;
@@ -42,14 +42,14 @@ protected:
     void mouseDoubleClickEvent(QMouseEvent* event) override;
 
     ViewState& view() const { return view_; }
-    int device() const { return device_; }
+    MemorySpace space() const { return space_; }
 
 private:
     const Box* boxAt(QPointF point) const;
 
     ViewState& view_;
     std::vector<Box> boxes_;
-    int device_ = kCpu;
+    MemorySpace space_ = kCpu;
     QString whyEmpty_;
 };
 

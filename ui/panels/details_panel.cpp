@@ -4,9 +4,9 @@
 #include <QClipboard>
 #include <QGuiApplication>
 
-#include "core/analysis/labels.h"
 #include "core/analysis/memory/site_finder.h"
 #include "core/base/text.h"
+#include "core/present/words/labels.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
 

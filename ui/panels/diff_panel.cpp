@@ -4,8 +4,10 @@
 #include <QComboBox>
 #include <QLabel>
 
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
 #include "core/base/text.h"
+#include "core/present/compare/changes.h"
+#include "core/present/views/headlines.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -54,10 +56,7 @@ void DiffPanel::showChanges() {
     if (!diff_) return;
     Table table = changeTable(*diff_, static_cast<Subject>(subject_->currentIndex()));
     std::vector<std::string> lines{"From " + titleOf(*view_.earlierRun()) + " to this run:"};
-    for (const Measure& measure : diff_->measures) {
-        if (measure.isKnown()) lines.push_back(measure.describe());
-    }
-    lines.insert(lines.end(), diff_->notes.begin(), diff_->notes.end());
+    for (std::string& line : outlineOf(*diff_)) lines.push_back(std::move(line));
     if (table.rows.empty()) lines.push_back(table.whyEmpty);
     measures_->setText(qt(joined(lines, "\n")));
     model_.setTable(std::move(table));

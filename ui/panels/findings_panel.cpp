@@ -5,7 +5,8 @@
 #include <QGuiApplication>
 #include <QScrollBar>
 
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
+#include "core/present/words/notices.h"
 #include "core/report/diagnosis.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
@@ -22,7 +23,7 @@ FindingsPanel::FindingsPanel(const ViewState& view, const DiagnosisState& state)
     });
     connect(&state, &DiagnosisState::changed, this, &FindingsPanel::refresh);
     connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& link) {
-        const Finding finding = state_.diagnosis()->findings.at(link.path().toUInt());
+        const Verdict finding = state_.diagnosis()->findings.at(link.path().toUInt());
         emit link.scheme() == "show" ? placeWanted(finding) : replayWanted(finding);
     });
 }
@@ -39,17 +40,17 @@ void FindingsPanel::refresh() {
     };
     const auto& diagnosis = state_.diagnosis();
     QString html = diagnosis ? QString() : muted(tr("Looking…"));
-    std::map<FindingKind, std::size_t> counts;
+    std::map<std::string_view, std::size_t> counts;
     for (std::size_t i = 0; diagnosis && i < diagnosis->findings.size(); ++i) {
-        const Finding& finding = diagnosis->findings[i];
+        const Verdict& finding = diagnosis->findings[i];
         if (++counts[finding.kind] == kMostOfAKind + 1)
             html += "<p>" +
                     muted(tr("There are more of this kind. The command vramscope diagnose lists them all.")) +
                     "</p>";
         if (counts[finding.kind] > kMostOfAKind) continue;
-        html += "<p><b style='color:" + (finding.kind == FindingKind::Oom ? theme.alarm : theme.text).name() +
-                "'>" + escaped(finding.title) + ".</b> " + escaped(finding.message) +
-                link("show", i, tr("Show"));
+        html += "<p><b style='color:" +
+                (finding.weight == Verdict::Weight::Failure ? theme.alarm : theme.text).name() + "'>" +
+                escaped(finding.title) + ".</b> " + escaped(finding.message) + link("show", i, tr("Show"));
         html += "<br><b>" + tr("Remedy:") + "</b> " + escaped(finding.remedy) +
                 (finding.allocConf ? link("replay", i, tr("Show the replay")) : "");
         for (const std::string& detail : finding.details) html += "<br>" + muted(escaped(detail));

@@ -15,8 +15,8 @@ public:
     QAction* copyAction() const { return copy_; }
 
 signals:
-    void placeWanted(const vramscope::Finding& finding);
-    void replayWanted(const vramscope::Finding& finding);
+    void placeWanted(const vramscope::Verdict& finding);
+    void replayWanted(const vramscope::Verdict& finding);
 
 private:
     void refresh() final;

@@ -5,6 +5,7 @@
 #include "core/analysis/findings/examination.h"
 #include "core/analysis/memory/moments.h"
 #include "core/base/text.h"
+#include "core/present/words/why_missing.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
 #include "ui/state/refresher.h"
@@ -28,20 +29,20 @@ QWidget* FlamePanel::controls() const {
 }
 
 void FlamePanel::recompute() {
-    const auto shown = view().device();
-    std::string why = whyNoBlocks(view().recording(), shown);
-    if (why.empty()) why = whyNoStacks(view().recording());
+    const auto shown = view().space();
+    std::string why = whyMissing(view().recording(), lackOfBlocks(view().recording(), shown));
+    if (why.empty()) why = whyMissing(view().recording(), lackOfStacks(view().recording()));
     if (!why.empty()) {
         nodes_.clear();
         return rebuild(kCpu, qt(why));
     }
     job_.submit(
-        [recording = view().snapshot(), device = *shown, time = view().moment(),
+        [recording = view().snapshot(), space = *shown, time = view().moment(),
          withLibraries = libraryFrames_->isChecked()] {
-            const DeviceMemory& memory = recording->memory.at(device);
+            const SpaceMemory& memory = recording->memory.at(space);
             return flameAt(*recording, memory, momentAt(memory, time), withLibraries);
         },
-        [this, device = *shown](std::vector<FlameNode> nodes) {
+        [this, space = *shown](std::vector<FlameNode> nodes) {
             // The zoom stays on the same frame, if that is still there.
             const auto isFocus = [this](const FlameNode& node) {
                 return node.frame == nodes_[focus_].frame && node.label == nodes_[focus_].label;
@@ -50,7 +51,7 @@ void FlamePanel::recompute() {
                 nodes_.empty() ? nodes.end() : std::find_if(nodes.begin(), nodes.end(), isFocus);
             focus_ = focus != nodes.end() ? focus - nodes.begin() : 0;
             nodes_ = std::move(nodes);
-            rebuild(device, tr("Nothing is allocated at this moment."));
+            rebuild(space, tr("Nothing is allocated at this moment."));
         });
 }
 
@@ -92,7 +93,7 @@ QString FlamePanel::explanationOf(const Box& box) const {
 
 void FlamePanel::open(const Box& box) {
     focus_ = box.tag;
-    rebuild(device(), {});
+    rebuild(space(), {});
 }
 
 } // namespace vramscope::ui

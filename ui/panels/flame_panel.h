@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/analysis/memory/flame.h"
+#include "core/present/views/flame.h"
 #include "ui/panels/box_canvas.h"
 
 class QCheckBox;

@@ -1,10 +1,11 @@
 #include "ui/panels/headline_bar.h"
 
+#include <QEvent>
 #include <QHBoxLayout>
 #include <QPushButton>
 
-#include <QEvent>
 #include "core/base/text.h"
+#include "core/present/words/notices.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
 
@@ -41,7 +42,7 @@ HeadlineBar::HeadlineBar(ViewState& view, const DiagnosisState& diagnosis)
         recompute();
     });
     connect(&view, &ViewState::viewChanged, this, [this] {
-        if (device_ != view_.device()) recompute();
+        if (space_ != view_.space()) recompute();
     });
 }
 
@@ -67,16 +68,16 @@ void HeadlineBar::buildBanner() {
     layout->addWidget(show_);
     layout->addWidget(notes_);
     connect(show_, &QPushButton::clicked, this,
-            [this] { emit placeWanted(Finding(diagnosis_.diagnosis()->findings[0])); });
+            [this] { emit placeWanted(Verdict(diagnosis_.diagnosis()->findings[0])); });
     connect(notes_, &QPushButton::clicked, this, &HeadlineBar::notesWanted);
     connect(&diagnosis_, &DiagnosisState::changed, this, &HeadlineBar::refreshBanner);
 }
 
 void HeadlineBar::recompute() {
-    device_ = view_.device();
+    space_ = view_.space();
     refreshBanner();
-    job_.submit([recording = view_.snapshot(), device = device_,
-                 live = view_.isLive()] { return headlinesOf(*recording, device, live); },
+    job_.submit([recording = view_.snapshot(), space = space_,
+                 live = view_.isLive()] { return headlinesOf(*recording, space, live); },
                 [this](const std::vector<Headline>& headlines) { showHeadlines(headlines); });
 }
 
@@ -97,15 +98,15 @@ void HeadlineBar::showHeadlines(const std::vector<Headline>& headlines) {
 
 std::vector<std::string> HeadlineBar::warnings() const {
     const Recording& recording = view_.recording();
-    std::vector<std::string> warnings = warningsOf(recording);
+    std::vector<std::string> except;
     // The timeline explains missing kernels in their place, and the CPU's estimate matters only with its
     // curve.
-    if (recording.gpuWork.empty()) std::erase(warnings, recording.noticeOn(notice::kKernels));
-    if (device_ != kCpu) std::erase(warnings, recording.noticeOn(notice::kCpuEstimate));
-    return warnings;
+    if (recording.gpuWork.empty()) except.emplace_back(notice::kKernels);
+    if (!space_ || !space_->isHost()) except.emplace_back(notice::kCpuEstimate);
+    return warningsOf(recording, except);
 }
 
-void HeadlineBar::addRemedyIfItFits(const Finding& finding) {
+void HeadlineBar::addRemedyIfItFits(const Verdict& finding) {
     const QString brief = message_->text();
     message_->setText(brief + "<br><b>" + tr("Remedy:") + "</b> " + escaped(finding.remedy));
     if (message_->heightForWidth(message_->width()) > message_->height()) message_->setText(brief);
@@ -114,12 +115,12 @@ void HeadlineBar::addRemedyIfItFits(const Finding& finding) {
 void HeadlineBar::refreshBanner() {
     const std::vector<std::string> notes = warnings();
     const auto& diagnosis = diagnosis_.diagnosis();
-    const Finding* finding =
+    const Verdict* finding =
         diagnosis && !diagnosis->foundNoTrouble() ? &diagnosis->findings.front() : nullptr;
     const std::string text = joined(notes, "\n");
     banner_->setVisible(finding != nullptr || !notes.empty());
     const QString style =
-        finding != nullptr && finding->kind == FindingKind::Oom
+        finding != nullptr && finding->weight == Verdict::Weight::Failure
             ? "#banner { background: rgba(214, 60, 48, 26); border-left: 3px solid #D63C30; }"
             : "#banner { background: rgba(230, 159, 0, 28); border-left: 3px solid #E69F00; }";
     if (banner_->styleSheet() != style) banner_->setStyleSheet(style);

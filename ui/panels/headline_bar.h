@@ -3,7 +3,8 @@
 #include <QLabel>
 #include <QTimer>
 
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
+#include "core/present/views/headlines.h"
 #include "ui/state/diagnosis_state.h"
 
 class QHBoxLayout;
@@ -19,7 +20,7 @@ public:
     HeadlineBar(ViewState& view, const DiagnosisState& diagnosis);
 
 signals:
-    void placeWanted(const vramscope::Finding& finding);
+    void placeWanted(const vramscope::Verdict& finding);
     void notesWanted();
 
 protected:
@@ -31,7 +32,7 @@ private:
     void showHeadlines(const std::vector<Headline>& headlines);
     void buildBanner();
     void refreshBanner();
-    void addRemedyIfItFits(const Finding& finding);
+    void addRemedyIfItFits(const Verdict& finding);
     std::vector<std::string> warnings() const;
 
     ViewState& view_;
@@ -41,7 +42,7 @@ private:
     QWidget* banner_;
     QLabel* message_;
     QPushButton *show_, *notes_;
-    std::optional<int> device_;
+    std::optional<MemorySpace> space_;
     QTimer throttle_;
     LatestJob job_{this};
 };

@@ -1,9 +1,10 @@
 #include "ui/panels/segment_panel.h"
 
-#include "core/analysis/memory/block_picture.h"
 #include "core/analysis/memory/moments.h"
-#include "core/analysis/search.h"
+#include "core/analysis/memory/search.h"
 #include "core/base/text.h"
+#include "core/present/views/block_picture.h"
+#include "core/present/words/why_missing.h"
 #include "ui/plots/navigator.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
@@ -112,15 +113,16 @@ SegmentPanel::SegmentPanel(ViewState& view) : BoxCanvas(view) {
 }
 
 void SegmentPanel::recompute() {
-    const auto shown = view().device();
-    if (const std::string why = whyNoSegments(view().recording(), shown); !why.empty()) {
+    const auto shown = view().space();
+    if (const std::string why = whyMissing(view().recording(), lackOfSegments(view().recording(), shown));
+        !why.empty()) {
         content_ = {};
         return rebuild(kCpu, qt(why));
     }
     job_.submit(
-        [recording = view().snapshot(), device = *shown, time = view().moment(),
+        [recording = view().snapshot(), space = *shown, time = view().moment(),
          grouping = view().blockColoring().value_or(GroupBy::Site), query = view().query()] {
-            const DeviceMemory& memory = recording->memory.at(device);
+            const SpaceMemory& memory = recording->memory.at(space);
             Content content{segmentMapAt(memory, momentAt(memory, time))};
             BlockPalette palette(*recording, memory, grouping);
             Search search(*recording, query);
@@ -135,13 +137,13 @@ void SegmentPanel::recompute() {
             }
             return content;
         },
-        [this, device = *shown](Content content) {
+        [this, space = *shown](Content content) {
             content_ = std::move(content);
             segments_.clear();
             for (const SegmentGroup& group : content_.map.groups) {
                 for (const Segment& segment : group.segments) segments_.push_back(&segment);
             }
-            rebuild(device, tr("Nothing is reserved at this moment."));
+            rebuild(space, tr("Nothing is reserved at this moment."));
         });
 }
 
@@ -169,7 +171,7 @@ std::vector<BoxCanvas::Box> SegmentPanel::layOut() const {
 QString SegmentPanel::explanationOf(const Box& box) const {
     const Segment& segment = *segments_[box.tag];
     Description description{"Hole", "Free, but still reserved"};
-    if (box.block) description = describe(view().recording(), MemoryEventRef{device(), box.block});
+    if (box.block) description = describe(view().recording(), MemoryEventRef{space(), box.block});
     if (box.pattern == Qt::BDiagPattern)
         description.facts.push_back({"State", "freed, but another stream still uses it"});
     description.facts.push_back({segment.isExpandable() ? "Expandable segment" : "Segment",

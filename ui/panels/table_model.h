@@ -2,7 +2,7 @@
 
 #include <QAbstractTableModel>
 
-#include "core/analysis/tables.h"
+#include "core/present/tables/tables.h"
 
 namespace vramscope::ui {
 

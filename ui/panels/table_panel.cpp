@@ -218,7 +218,7 @@ void TablePanel::recomputeSoon() {
 std::function<Table()> TablePanel::tableMaker(std::size_t limit) const {
     const bool followsView = scope_->currentIndex() == 0;
     const TimeRange wanted = followsView ? view_.marked().value_or(view_.visible()) : view_.recording().range;
-    const Scope scope{view_.affordablePartOf(wanted), view_.device(), view_.moment(),
+    const Scope scope{view_.affordablePartOf(wanted), view_.space(), view_.moment(),
                       static_cast<GroupBy>(holders_->currentIndex())};
     const std::string note = scope.range == wanted || kind_ == TableKind::Alive
                                  ? ""

@@ -7,7 +7,9 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "core/store/alloc_conf.h"
+#include "core/present/allocator/replays.h"
+#include "core/present/words/why_missing.h"
+#include "core/torch/alloc_conf.h"
 #include "ui/panels/table_grid.h"
 #include "ui/state/qt_text.h"
 
@@ -56,13 +58,13 @@ WhatIfPanel::WhatIfPanel(ViewState& view)
             });
     connect(&view, &ViewState::replaced, this, &WhatIfPanel::forget);
     connect(&view, &ViewState::viewChanged, this, [this] {
-        if (isVisible() && (!replayed_ || replayed_->first != view_.device())) tryUsualSettings();
+        if (isVisible() && (!replayed_ || replayed_->first != view_.space())) tryUsualSettings();
     });
 }
 
 void WhatIfPanel::showEvent(QShowEvent*) {
-    const DeviceMemory* memory = view_.memory();
-    if (memory == nullptr || replayed_ != std::pair(*view_.device(), memory->events.size()))
+    const SpaceMemory* memory = view_.memory();
+    if (memory == nullptr || replayed_ != std::pair(*view_.space(), memory->events.size()))
         return tryUsualSettings();
     if (grid_->currentIndex().isValid()) choose(grid_->currentIndex().row());
 }
@@ -76,13 +78,13 @@ void WhatIfPanel::forget() {
 
 void WhatIfPanel::tryUsualSettings() {
     forget();
-    const std::string why = whyNoReplay(view_.recording(), view_.device());
+    const std::string why = whyMissing(view_.recording(), lackOfReplay(view_.recording(), view_.space()));
     verdict_->setText(why.empty() ? tr("Replaying…") : qt(why));
     grid_->setVisible(why.empty());
     if (!why.empty()) return;
-    replayed_ = {*view_.device(), view_.memory()->events.size()};
+    replayed_ = {*view_.space(), view_.memory()->events.size()};
     job_.submit([recording = view_.snapshot(),
-                 device = replayed_->first] { return adviceFrom(WhatIf(*recording, device)); },
+                 space = replayed_->first] { return adviceFrom(WhatIf(*recording, space)); },
                 [this](Advice advice) {
                     advice_ = std::move(advice);
                     showTrials(advice_.best.value_or(0));
@@ -96,11 +98,11 @@ void WhatIfPanel::tryOwnSettings() {
         return verdict_->setText(tr("The device's size must be one such as 80GiB, or empty."));
     verdict_->setText(tr("Replaying…"));
     job_.submit(
-        [recording = view_.snapshot(), device = replayed_->first, text = settings_->text().toStdString(),
+        [recording = view_.snapshot(), space = replayed_->first, text = settings_->text().toStdString(),
          capacity = parseBytes(size)] {
             try {
                 return std::variant<Prediction, std::string>(
-                    WhatIf(*recording, device).predict({parseAllocConf(text), capacity}));
+                    WhatIf(*recording, space).predict({parseAllocConf(text), capacity}));
             } catch (const Error& error) {
                 return std::variant<Prediction, std::string>(error.what());
             }
@@ -126,8 +128,8 @@ void WhatIfPanel::choose(std::size_t trial) {
     const Prediction& prediction = advice_.trials[trial];
     std::vector<std::string> lines{trial == advice_.best.value_or(0)
                                        ? conclusionOf(view_.recording(), advice_)
-                                       : verdictOf(view_.recording(), prediction)};
-    lines.insert(lines.end(), prediction.notes.begin(), prediction.notes.end());
+                                       : outcomeOf(view_.recording(), prediction)};
+    for (std::string& note : notesOf(view_.recording(), prediction)) lines.push_back(std::move(note));
     verdict_->setText(qt(joined(lines, "\n")));
     view_.setPrediction(std::make_shared<Prediction>(prediction));
 }

@@ -34,7 +34,7 @@ private:
     TableGrid* grid_;
     QLabel* verdict_;
     Advice advice_;
-    std::optional<std::pair<int, std::size_t>> replayed_; // The device, and how many events it had.
+    std::optional<std::pair<MemorySpace, std::size_t>> replayed_; // The device, and how many events it had.
     LatestJob job_{this};
 };
 

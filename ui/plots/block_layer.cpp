@@ -2,6 +2,7 @@
 
 #include "core/analysis/memory/moments.h"
 #include "core/base/text.h"
+#include "core/present/words/why_missing.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -46,17 +47,17 @@ void BlockLayer::clear() {
 }
 
 void BlockLayer::request(const PictureFrame& frame, const Theme& theme) {
-    const Request request{frame, *view_.blockColoring(), *view_.device(), view_.memory()->events.size(),
+    const Request request{frame, *view_.blockColoring(), *view_.space(), view_.memory()->events.size(),
                           theme.isDark};
     if (requested_ == request) return;
-    if (requested_ && requested_->device != request.device) clear();
+    if (requested_ && requested_->space != request.space) clear();
     requested_ = request;
     job_.submit(
         [recording = view_.snapshot(), request, theme] {
             BlockPicture picture =
-                drawBlocks(*recording, recording->memory.at(request.device), request.grouping, request.frame);
+                drawBlocks(*recording, recording->memory.at(request.space), request.grouping, request.frame);
             QImage image = imageOf(picture, theme);
-            return Drawing{std::move(picture), std::move(image), request.device};
+            return Drawing{std::move(picture), std::move(image), request.space};
         },
         [this](Drawing drawing) {
             drawing_ = std::move(drawing);
@@ -78,7 +79,7 @@ void BlockLayer::draw(const MemoryCanvas& canvas) const {
     canvas.painter.drawImage(target, drawing_->image);
 
     const auto* selected = std::get_if<MemoryEventRef>(&view_.selection());
-    if (selected == nullptr || selected->device != drawing_->device) return;
+    if (selected == nullptr || selected->space != drawing_->space) return;
     const QSizeF pixel(target.width() / static_cast<double>(picture.columns.size()),
                        target.height() / frame.rows);
     for (std::size_t x = 0; x < picture.columns.size(); ++x) {
@@ -95,7 +96,7 @@ void BlockLayer::draw(const MemoryCanvas& canvas) const {
 
 void BlockLayer::drawLegend(const MemoryCanvas& canvas) const {
     const auto coloring = view_.blockColoring();
-    if (!coloring || !view_.device()) return;
+    if (!coloring || !view_.space()) return;
     QPainter& painter = canvas.painter;
     const QFontMetrics metrics = painter.fontMetrics();
     const int line = metrics.height();
@@ -113,8 +114,8 @@ void BlockLayer::drawLegend(const MemoryCanvas& canvas) const {
         painter.drawText(at + QPoint(indent, metrics.ascent()), shown);
         at.ry() += line;
     };
-    std::string why = whyNoBlocks(view_.recording(), view_.device());
-    if (why.empty()) why = whyNoGroups(view_.recording(), *coloring);
+    std::string why = whyMissing(view_.recording(), lackOfBlocks(view_.recording(), view_.space()));
+    if (why.empty()) why = whyMissing(view_.recording(), lackOfGroups(view_.recording(), *coloring));
     if (!why.empty()) write(qt(why), std::nullopt);
     if (!drawing_) return;
     const std::vector<BlockPicture::Key>& keys = drawing_->picture.legend;

@@ -2,7 +2,7 @@
 
 #include <QImage>
 
-#include "core/analysis/memory/block_picture.h"
+#include "core/present/views/block_picture.h"
 #include "ui/plots/memory_markers.h"
 
 namespace vramscope::ui {
@@ -32,7 +32,7 @@ private:
     struct Request {
         PictureFrame frame;
         GroupBy grouping;
-        int device;
+        MemorySpace space;
         std::size_t events;
         bool isDark;
         bool operator==(const Request&) const = default;
@@ -40,7 +40,7 @@ private:
     struct Drawing {
         BlockPicture picture;
         QImage image;
-        int device;
+        MemorySpace space;
     };
 
     const ViewState& view_;

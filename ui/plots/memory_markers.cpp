@@ -1,11 +1,12 @@
 #include "ui/plots/memory_markers.h"
 
 #include "core/analysis/allocator/what_if.h"
-#include "core/analysis/labels.h"
 #include "core/analysis/memory/segment_map.h"
-#include "core/analysis/overview.h"
-#include "core/analysis/steps.h"
+#include "core/analysis/query/overview.h"
+#include "core/analysis/query/steps.h"
 #include "core/base/text.h"
+#include "core/present/words/labels.h"
+#include "core/present/words/why_missing.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -49,7 +50,7 @@ void drawPeak(const MemoryCanvas& canvas, const MemoryEvent& peak) {
               canvas.theme.text);
 }
 
-void drawOoms(const MemoryCanvas& canvas, const DeviceMemory& memory) {
+void drawOoms(const MemoryCanvas& canvas, const SpaceMemory& memory) {
     const auto firstFrom = [&memory](Timestamp time) {
         return memory.ooms.partitionPoint([&](MemoryEventId id) { return memory.events[id].time < time; });
     };
@@ -83,7 +84,7 @@ void drawNamedMarkers(const MemoryCanvas& canvas) {
     }
 }
 
-void drawSelection(const MemoryCanvas& canvas, const DeviceMemory& memory) {
+void drawSelection(const MemoryCanvas& canvas, const SpaceMemory& memory) {
     const ViewState& view = canvas.view;
     if (view.selection().index() == 0) return;
     const TimeRange range = describe(view.recording(), view.selection()).range;
@@ -92,7 +93,7 @@ void drawSelection(const MemoryCanvas& canvas, const DeviceMemory& memory) {
                                    canvas.area.height()),
                             withAlpha(canvas.theme.text, range.duration() == 0 ? 120 : 35));
     const auto ring = [&](const MemoryEventRef& ref) {
-        if (ref.device != view.device()) return;
+        if (ref.space != view.space()) return;
         const MemoryEvent& event = memory.events[ref.event];
         canvas.painter.drawEllipse(QPointF(canvas.scale.xOf(event.time), canvas.yOf(event.totals.allocated)),
                                    3.5, 3.5);
@@ -181,7 +182,7 @@ void drawPrediction(const MemoryCanvas& canvas) {
     const Prediction* prediction = canvas.view.prediction();
     if (prediction == nullptr) return;
     const auto& curve = prediction->curve;
-    const DeviceMemory& memory = *canvas.view.memory();
+    const SpaceMemory& memory = *canvas.view.memory();
     const Timestamp end =
         std::min(canvas.view.visible().end,
                  prediction->endsEarly ? memory.events[prediction->failures.back()].time : prediction->until);
@@ -206,7 +207,7 @@ void drawPrediction(const MemoryCanvas& canvas) {
     const double right = canvas.scale.xOf(end);
     if (right > x) canvas.painter.fillRect(QRectF(x, canvas.yOf(level) - 1, right - x, 2), color);
     const QString label =
-        (prediction->isEstimate ? "estimated reserved, with " : "predicted reserved, with ") +
+        (prediction->isEstimate() ? "estimated reserved, with " : "predicted reserved, with ") +
         qt(printable(settingsLabel(prediction->scenario.settings)));
     drawLabel(canvas, label, right,
               std::clamp<double>(canvas.yOf(highest) - 5, canvas.area.top() + 2 * lineHeight(canvas),
@@ -219,18 +220,18 @@ void drawPrediction(const MemoryCanvas& canvas) {
 }
 
 void drawMarkers(const MemoryCanvas& canvas) {
-    const DeviceMemory* memory = canvas.view.memory();
-    const auto device = canvas.view.device();
-    if (memory == nullptr || !device) {
+    const SpaceMemory* memory = canvas.view.memory();
+    const auto space = canvas.view.space();
+    if (memory == nullptr || !space) {
         canvas.painter.setPen(canvas.theme.muted);
         // Below the labels of the phases.
         canvas.painter.drawText(canvas.area.adjusted(0, lineHeight(canvas), 0, 0), Qt::AlignCenter,
                                 canvas.view.isLive() ? "Waiting for the job's first allocation…"
-                                                     : qt(whyNoMemory(canvas.view.recording())));
+                                                     : qt(whyMissing(canvas.view.recording(), Lack::Memory)));
         return;
     }
     canvas.painter.setRenderHint(QPainter::Antialiasing);
-    if (const auto capacity = canvas.view.recording().deviceInfo(*device).capacity)
+    if (const auto capacity = canvas.view.recording().deviceInfo(*space).capacity)
         drawCapacity(canvas, *capacity);
     drawOoms(canvas, *memory);
     drawNamedMarkers(canvas);

@@ -2,10 +2,10 @@
 
 #include "core/analysis/allocator/what_if.h"
 #include "core/analysis/compare/alignment.h"
-#include "core/analysis/labels.h"
 #include "core/analysis/memory/moments.h"
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
 #include "core/base/text.h"
+#include "core/present/words/labels.h"
 #include "ui/plots/axis_tickers.h"
 #include "ui/plots/block_layer.h"
 #include "ui/plots/memory_curves.h"
@@ -160,9 +160,9 @@ double MemoryPlot::fittedCeiling(double plotHeight) const {
     for (const TotalsExtent& column : earlierRun_)
         highest = std::max(highest, static_cast<double>(column.high.allocated));
     // A small job on a large device would be a flat line under the capacity.
-    const auto device = view_.device();
+    const auto space = view_.space();
     const auto capacity =
-        static_cast<double>(device ? view_.recording().deviceInfo(*device).capacity.value_or(0) : 0);
+        static_cast<double>(space ? view_.recording().deviceInfo(*space).capacity.value_or(0) : 0);
     if (capacity <= 4 * highest) highest = std::max(highest, capacity);
     const double labelRoom = 2.3 * fontMetrics().height();
     return highest * plotHeight / (plotHeight - labelRoom);
@@ -171,7 +171,7 @@ double MemoryPlot::fittedCeiling(double plotHeight) const {
 void MemoryPlot::frameBytes(const std::vector<Timestamp>& edges) {
     const double plotHeight = std::max(90, height() - fontMetrics().height() - 17);
     auto [lowest, highest] = zoomedBytes_.value_or(std::pair(0.0, fittedCeiling(plotHeight)));
-    const bool showsBlocks = view_.blockColoring() && whyNoBlocks(view_.recording(), view_.device()).empty();
+    const bool showsBlocks = view_.blockColoring() && !lackOfBlocks(view_.recording(), view_.space());
     const bool showsMatches = showsBlocks && !view_.query().empty();
     if (showsBlocks) {
         const bool fitsItself = showsMatches && !zoomedBytes_;
@@ -205,8 +205,8 @@ bool MemoryPlot::eventFilter(QObject*, QEvent* event) {
 
 void MemoryPlot::refresh() {
     const Scale scale(view_, plot_->width());
-    const DeviceMemory* memory = view_.memory();
-    const auto device = view_.device();
+    const SpaceMemory* memory = view_.memory();
+    const auto space = view_.space();
     const int columns = qRound(scale.width() * devicePixelRatioF());
     const std::vector<Timestamp> edges = scale.edges(columns);
     curves_->setColumns(memory != nullptr ? memory->sample(edges, view_.recording().range.end)
@@ -219,8 +219,9 @@ void MemoryPlot::refresh() {
         box->setEnabled(memory != nullptr && valueOf(memory->peak, series) != kUnknown);
     }
 
-    title_->setText(device ? tr("Memory · %1").arg(QString::fromStdString(deviceLabel(*device)))
-                           : tr("Memory"));
+    title_->setText(space
+                        ? tr("Memory · %1").arg(QString::fromStdString(spaceLabel(view_.recording(), *space)))
+                        : tr("Memory"));
 
     const bool showsPhaseKey = height() > 12 * fontMetrics().height() && !view_.recording().phases.empty();
     if (phaseKey_->isHidden() == showsPhaseKey) {
@@ -238,9 +239,9 @@ void MemoryPlot::refresh() {
 }
 
 Selection MemoryPlot::itemAt(QPoint point) const {
-    const DeviceMemory* memory = view_.memory();
-    const auto device = view_.device();
-    if (memory == nullptr || !device) return {};
+    const SpaceMemory* memory = view_.memory();
+    const auto space = view_.space();
+    if (memory == nullptr || !space) return {};
     const Scale scale(view_, plot_->width());
     const TimeRange near{scale.timeAt(point.x() - 3), scale.timeAt(point.x() + 3)};
     // An OOM's label is at the bottom, on either side of its line.
@@ -253,9 +254,9 @@ Selection MemoryPlot::itemAt(QPoint point) const {
     if (const MemoryEventId block =
             blocks_->blockAt(scale.timeAt(point.x() + 0.5), plot_->yAxis->pixelToCoord(point.y() + 0.5));
         block && !isOnOom)
-        return MemoryEventRef{*device, block};
+        return MemoryEventRef{*space, block};
     const MemoryEventId event = isOnOom ? memory->ooms[oom] : highestEventIn(*memory, near);
-    return event ? Selection(MemoryEventRef{*device, event}) : Selection();
+    return event ? Selection(MemoryEventRef{*space, event}) : Selection();
 }
 
 QString MemoryPlot::explanationAt(QPoint point) const {
@@ -263,12 +264,12 @@ QString MemoryPlot::explanationAt(QPoint point) const {
     const auto* ref = std::get_if<MemoryEventRef>(&item);
     if (ref == nullptr || Scale(view_, plot_->width()).timeAt(point.x()) > view_.recording().range.end)
         return {};
-    const DeviceMemory& memory = *view_.memory();
+    const SpaceMemory& memory = *view_.memory();
     const MemoryEvent& event = memory.events[ref->event];
     Description description = describe(view_.recording(), item);
     if (stackOfBlock(view_.recording(), event).stack) {
         SiteFinder sites(view_.recording());
-        description.facts.insert(description.facts.begin(), {"From", sites[sites.indexOf(event)].label});
+        description.facts.insert(description.facts.begin(), {"From", siteLabel(sites[sites.indexOf(event)])});
     }
     if (event.totals.active > event.totals.allocated)
         description.facts.push_back({"Device active", formatBytes(event.totals.active)});

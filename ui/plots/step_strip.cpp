@@ -4,9 +4,9 @@
 #include <QPainter>
 #include <QToolTip>
 
-#include "core/analysis/labels.h"
 #include "core/analysis/time/step_times.h"
 #include "core/base/text.h"
+#include "core/present/words/labels.h"
 #include "ui/plots/scale.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"

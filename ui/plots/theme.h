@@ -3,7 +3,7 @@
 #include <QColor>
 #include <QPalette>
 
-#include "core/store/rows.h"
+#include "core/store/tables/tables.h"
 #include "ui/state/view_state.h"
 
 namespace vramscope::ui {

@@ -5,8 +5,8 @@
 #include <QScrollBar>
 #include <QToolTip>
 
-#include "core/analysis/labels.h"
-#include "core/analysis/steps.h"
+#include "core/analysis/query/steps.h"
+#include "core/present/words/labels.h"
 #include "core/store/lane_view.h"
 #include "ui/plots/timeline_painter.h"
 #include "ui/state/qt_text.h"

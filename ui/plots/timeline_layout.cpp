@@ -1,6 +1,6 @@
 #include "ui/plots/timeline_layout.h"
 
-#include "core/analysis/labels.h"
+#include "core/present/words/labels.h"
 #include "ui/plots/scale.h"
 #include "ui/state/qt_text.h"
 

@@ -3,9 +3,10 @@
 #include <QPainterPath>
 #include <QWidget>
 
-#include "core/analysis/labels.h"
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
 #include "core/base/text.h"
+#include "core/present/words/labels.h"
+#include "core/present/words/why_missing.h"
 #include "core/store/lane_view.h"
 #include "ui/state/qt_text.h"
 
@@ -170,7 +171,7 @@ void TimelinePainter::drawTracks() {
         drawText(QRectF(11, layout_.bottom() + 3, Scale::kLeft - 11, laneHeight), tr("GPU streams"),
                  theme_.text);
         drawText(QRectF(Scale::kLeft - 3, layout_.bottom() + 3, scale_.width(), laneHeight),
-                 qt(whyNoKernels(recording_)), theme_.muted);
+                 qt(whyMissing(recording_, Lack::Kernels)), theme_.muted);
     }
     painter_.setClipping(false);
     if (layout_.frozenBottom() > layout_.stepsBottom())

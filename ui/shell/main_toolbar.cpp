@@ -6,8 +6,10 @@
 #include <QMenu>
 #include <QToolButton>
 
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
 #include "core/base/text.h"
+#include "core/present/views/headlines.h"
+#include "core/present/words/labels.h"
 #include "ui/plots/theme.h"
 #include "ui/shell/search_box.h"
 #include "ui/state/qt_text.h"
@@ -72,7 +74,7 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
     for (QToolButton* button : findChildren<QToolButton*>()) button->setAutoRaise(false);
 
     connect(device_, &QComboBox::activated, this,
-            [this] { view_.setDevice(device_->currentData().toInt()); });
+            [this] { view_.setSpace(MemorySpace::fromNumber(device_->currentData().toInt())); });
     connect(axis_, &QComboBox::activated, this,
             [this](int index) { view_.setAxisMode(static_cast<AxisMode>(index)); });
     axis_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
@@ -112,12 +114,12 @@ void MainToolbar::refreshChoices() {
     for (const auto& [device, memory] : recording.memory) {
         if (index == device_->count()) device_->addItem({});
         const std::string name = recording.deviceInfo(device).name;
-        device_->setItemText(index,
-                             qt(deviceLabel(device) + (name.empty() ? "" : " · " + name.substr(0, 24))));
-        device_->setItemData(index++, device);
+        device_->setItemText(
+            index, qt(spaceLabel(recording, device) + (name.empty() ? "" : " · " + name.substr(0, 24))));
+        device_->setItemData(index++, device.number());
     }
     while (device_->count() > index) device_->removeItem(index);
-    device_->setCurrentIndex(device_->findData(view_.device().value_or(kCpu)));
+    device_->setCurrentIndex(device_->findData(view_.space().value_or(kCpu).number()));
     devicePlace_->setVisible(index > 0);
     axis_->setCurrentIndex(view_.axis().isByIndex() ? 1 : 0);
 }

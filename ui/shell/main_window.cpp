@@ -5,16 +5,18 @@
 #include <QLabel>
 #include <QMimeData>
 #include <QScreen>
+#include <QSettings>
 #include <QStackedWidget>
 #include <QStatusBar>
 
-#include <QSettings>
 #include "core/base/text.h"
 #include "ui/dialogs/prompts.h"
+#include "ui/plots/theme.h"
 #include "ui/shell/main_toolbar.h"
-#include "ui/shell/ranks_page.h"
-#include "ui/shell/recording_page.h"
-#include "ui/shell/start_page.h"
+#include "ui/shell/pages/ranks_page.h"
+#include "ui/shell/pages/recording_page.h"
+#include "ui/shell/pages/start_page.h"
+#include "ui/state/failures.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -63,7 +65,29 @@ MainWindow::MainWindow()
     connect(
         &document_, &Document::failed, this, [this](const QString& message) { showError(this, message); },
         Qt::QueuedConnection);
+    showFailures();
     refresh();
+}
+
+/// In the status bar, since a view that fails may do so again each time that it is drawn.
+void MainWindow::showFailures() {
+    auto* label = new QLabel;
+    label->setObjectName("failure");
+    label->setTextFormat(Qt::RichText);
+    label->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+
+    statusBar()->insertWidget(0, label, 8);
+    label->hide();
+    connect(&Failures::instance(), &Failures::recordingLost, this,
+            [this](const QString& why) { document_.abandon(why); });
+    connect(&Failures::instance(), &Failures::workFailed, label, [label](const QString& why) {
+        const std::string text = tr("A view could not be brought up to date. %1").arg(why).toStdString();
+        label->setText("<b style='color:" + Theme(label->palette()).alarm.name() + "'>" + escaped(text) +
+                       "</b>");
+        label->setToolTip(plainToolTip(text));
+        label->show();
+    });
+    connect(&view_, &ViewState::replaced, label, &QWidget::hide);
 }
 
 // Child widgets are deleted after our members, and these two refer to them.

@@ -2,8 +2,8 @@
 
 #include <QMainWindow>
 
-#include "ui/shell/commands.h"
-#include "ui/shell/exports.h"
+#include "ui/shell/commands/commands.h"
+#include "ui/shell/commands/exports.h"
 #include "ui/shell/menus/actions.h"
 
 class QLabel;
@@ -28,6 +28,7 @@ protected:
     void dropEvent(QDropEvent* event) override;
 
 private:
+    void showFailures();
     void refresh();
     QString statusText() const;
 

@@ -4,7 +4,7 @@
 #include <QKeyEvent>
 #include <QLabel>
 
-#include "core/analysis/search.h"
+#include "core/analysis/memory/search.h"
 #include "core/base/text.h"
 #include "ui/state/qt_text.h"
 
@@ -45,9 +45,9 @@ void SearchBox::keyPressEvent(QKeyEvent* event) {
 void SearchBox::search(int direction) {
     if (view_.query().empty()) return showCount(std::nullopt);
     job_.submit([recording = view_.snapshot(), query = view_.query(),
-                 device = view_.device()] { return Search(*recording, query).all(device); },
+                 space = view_.space()] { return Search(*recording, query).all(space); },
                 [this, direction,
-                 searched = std::tuple(view_.query(), view_.device(), view_.recording().eventCount())](
+                 searched = std::tuple(view_.query(), view_.space(), view_.recording().eventCount())](
                     Matches matches) {
                     matches_ = std::move(matches);
                     searched_ = searched;
@@ -59,7 +59,7 @@ void SearchBox::search(int direction) {
 void SearchBox::step(int direction) {
     typing_.stop();
     view_.setQuery(text().trimmed().toStdString());
-    if (searched_ != std::tuple(view_.query(), view_.device(), view_.recording().eventCount()))
+    if (searched_ != std::tuple(view_.query(), view_.space(), view_.recording().eventCount()))
         return search(direction);
     goToMatch(direction);
 }

@@ -33,7 +33,7 @@ private:
     ViewState& view_;
     QLabel* count_;
     Matches matches_;
-    std::tuple<std::string, std::optional<int>, std::size_t>
+    std::tuple<std::string, std::optional<MemorySpace>, std::size_t>
         searched_; // The query, device and number of events.
     QTimer typing_;
     LatestJob job_{this};

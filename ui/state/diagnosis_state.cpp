@@ -29,8 +29,8 @@ void DiagnosisState::recompute() {
     pause_.stop();
     QElapsedTimer clock;
     clock.start();
-    job_.submit([recording = view_.snapshot()] { return diagnose(*recording); },
-                [this, clock](Diagnosis diagnosis) {
+    job_.submit([recording = view_.snapshot()] { return verdictsOn(*recording); },
+                [this, clock](Verdicts diagnosis) {
                     // It reads the whole recording, and must not take a core from the job.
                     pause_.setInterval(std::max(kShortestPauseMs, 8 * static_cast<int>(clock.elapsed())));
                     diagnosis_ = std::move(diagnosis);

@@ -2,7 +2,7 @@
 
 #include <QTimer>
 
-#include "core/analysis/findings/diagnosis.h"
+#include "core/present/findings/verdict.h"
 #include "ui/state/view_state.h"
 
 namespace vramscope::ui {
@@ -15,7 +15,7 @@ public:
     DiagnosisState(const ViewState& view, QObject* parent);
 
     /// Nothing until the first has been worked out.
-    const std::optional<Diagnosis>& diagnosis() const { return diagnosis_; }
+    const std::optional<Verdicts>& diagnosis() const { return diagnosis_; }
 
 signals:
     void changed();
@@ -24,7 +24,7 @@ private:
     void recompute();
 
     const ViewState& view_;
-    std::optional<Diagnosis> diagnosis_;
+    std::optional<Verdicts> diagnosis_;
     QTimer pause_;
     LatestJob job_{this};
 };

@@ -1,12 +1,12 @@
 #include "ui/state/document.h"
 
-#include <utility>
-
 #include <QCoreApplication>
 #include <QDateTime>
 #include <QDir>
 #include <QStandardPaths>
+#include <utility>
 
+#include "core/present/words/notices.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -106,7 +106,7 @@ void Document::markSaved(const RecordingPtr& recording, const QString& path) {
 
 bool Document::canJoin() const {
     return paths_.size() == 1 && !path().endsWith(".vrs") &&
-           (shown_->metadata.format == "snapshot" || shown_->metadata.format == "trace");
+           shown_->metadata.joinablePart() != SourceTraits::Part::Whole;
 }
 
 bool Document::isUnsaved() const {
@@ -128,7 +128,7 @@ void Document::poll() {
 
 void Document::reportEnd() {
     QString message = qt(session_->failure());
-    if (shown_ && message.isEmpty()) message = qt(shown_->noticeOn(notice::kConnection));
+    if (shown_ && message.isEmpty()) message = qt(noticeOn(*shown_, notice::kConnection));
     if (!shown_) {
         const auto status = session_->job() != nullptr ? session_->job()->poll() : std::nullopt;
         if (message.isEmpty() && status) {

@@ -1,12 +1,11 @@
 #include "ui/state/latest_job.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <QScopeGuard>
 #include <utility>
 
-#include "core/base/cancellable_work.h"
+#include "ui/state/failures.h"
 
 namespace vramscope::ui {
 
@@ -27,7 +26,6 @@ LatestJob::LatestJob(QObject* parent) : QObject(parent) {
 
 LatestJob::~LatestJob() {
     cancel();
-    if (worker_.joinable()) worker_.join();
 }
 
 void LatestJob::cancel() {
@@ -52,25 +50,27 @@ void LatestJob::startNext() {
     cancelled_ = false;
     age_.start();
     ++runningPieces;
-    worker_ = std::thread([this, progress = running_, job = std::exchange(waiting_, nullptr)] {
-        // The window and the job come first. On Linux this is for one thread.
-        setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), 8);
-        try {
-            const CancellableWork work(*progress);
-            result_ = job();
-        } catch (const std::exception&) {
-            result_ = [failure = std::current_exception()] { std::rethrow_exception(failure); };
-        }
-        QMetaObject::invokeMethod(&doorbell_, "start", Qt::QueuedConnection);
-        --runningPieces;
-    });
+    result_ = worker_.run(
+        [this, job = std::exchange(waiting_, nullptr)] {
+            const auto ring = qScopeGuard([this] {
+                QMetaObject::invokeMethod(&doorbell_, "start", Qt::QueuedConnection);
+                --runningPieces;
+            });
+            return job();
+        },
+        running_.get());
 }
 
 void LatestJob::deliver() {
-    worker_.join();
+    worker_.finish();
     const auto next = qScopeGuard([this] { startNext(); });
-    const Delivery result = std::exchange(result_, nullptr);
-    if (!cancelled_) result();
+    std::future<Delivery> result = std::move(result_);
+    if (cancelled_) return;
+    try {
+        result.get()();
+    } catch (const std::exception& failure) {
+        if (!Failures::instance().report(failure)) throw;
+    }
 }
 
 } // namespace vramscope::ui

@@ -3,9 +3,8 @@
 #include <QElapsedTimer>
 #include <QTimer>
 #include <functional>
-#include <thread>
 
-#include "core/base/progress.h"
+#include "core/base/worker_pool.h"
 
 namespace vramscope::ui {
 
@@ -16,8 +15,8 @@ public:
     explicit LatestJob(QObject* parent = nullptr);
     ~LatestJob() override;
 
-    /// `work` runs on a worker, and `deliver` gets its result on the GUI thread. What it throws is thrown
-    /// there.
+    /// `work` runs on a worker, and `deliver` gets its result on the GUI thread. If it fails, that goes to
+    /// Failures.
     template <class Work, class Deliver>
     void submit(Work work, Deliver deliver) {
         enqueue([work = std::move(work), deliver = std::move(deliver)] {
@@ -43,13 +42,14 @@ private:
     void deliver();
 
     std::function<Delivery()> waiting_;
-    // Its own thread, not Qt's pool. Painting uses that, and would wait behind our work.
-    std::thread worker_;
-    Delivery result_; // The worker's until it is joined.
+    std::future<Delivery> result_;
     QTimer doorbell_;
     std::shared_ptr<Progress> running_;
     QElapsedTimer age_;
     bool cancelled_ = false;
+    // Not Qt's pool. Painting uses that, and would wait behind our work. Last, so that it is waited for
+    // first.
+    WorkerPool worker_{1, WorkerPool::Priority::Low};
 };
 
 } // namespace vramscope::ui

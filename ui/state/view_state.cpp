@@ -1,9 +1,9 @@
 #include "ui/state/view_state.h"
 
 #include "core/analysis/allocator/what_if.h"
-#include "core/analysis/overview.h"
-#include "core/analysis/steps.h"
-#include "core/store/budget.h"
+#include "core/analysis/query/overview.h"
+#include "core/analysis/query/steps.h"
+#include "core/base/budget.h"
 
 namespace vramscope::ui {
 namespace {
@@ -31,7 +31,7 @@ void ViewState::reset(RecordingPtr recording, bool isLive) {
     recording_ = recording ? std::move(recording) : std::make_shared<const Recording>();
     live_ = following_ = isLive;
     chosenSpan_.reset();
-    chosenDevice_.reset();
+    chosenSpace_.reset();
     history_.clear();
     cursor_.reset();
     pinned_.reset();
@@ -155,18 +155,18 @@ void ViewState::setAxisMode(AxisMode mode) {
     emit viewChanged();
 }
 
-std::optional<int> ViewState::device() const {
-    return chosenDevice_ ? chosenDevice_ : mainDevice(*recording_);
+std::optional<MemorySpace> ViewState::space() const {
+    return chosenSpace_ ? chosenSpace_ : mainSpace(*recording_);
 }
 
-const DeviceMemory* ViewState::memory() const {
-    const auto shown = device();
+const SpaceMemory* ViewState::memory() const {
+    const auto shown = space();
     return shown ? &recording_->memory.at(*shown) : nullptr;
 }
 
-void ViewState::setDevice(int device) {
-    if (!recording_->memory.contains(device)) return;
-    chosenDevice_ = device;
+void ViewState::setSpace(MemorySpace space) {
+    if (!recording_->memory.contains(space)) return;
+    chosenSpace_ = space;
     emit viewChanged();
 }
 
@@ -193,7 +193,7 @@ void ViewState::setBlockColoring(std::optional<GroupBy> coloring) {
 }
 
 const Prediction* ViewState::prediction() const {
-    return prediction_ && prediction_->device == device() ? prediction_.get() : nullptr;
+    return prediction_ && prediction_->space == space() ? prediction_.get() : nullptr;
 }
 
 void ViewState::setPrediction(std::shared_ptr<const Prediction> prediction) {
@@ -259,7 +259,7 @@ void ViewState::highlightRow(Grouping grouping) {
 }
 
 void ViewState::reveal(const Selection& selection) {
-    if (const auto* event = std::get_if<MemoryEventRef>(&selection)) setDevice(event->device);
+    if (const auto* event = std::get_if<MemoryEventRef>(&selection)) setSpace(event->space);
     select(selection);
     if (selection.index() == 0) return;
     const TimeRange range = describe(*recording_, selection).range;

@@ -2,10 +2,10 @@
 
 #include <QObject>
 
-#include "core/analysis/axis.h"
-#include "core/analysis/details.h"
-#include "core/analysis/highlight.h"
-#include "core/analysis/memory/group_by.h"
+#include "core/analysis/query/axis.h"
+#include "core/analysis/query/group_by.h"
+#include "core/present/views/details.h"
+#include "core/present/views/highlight.h"
 #include "ui/state/latest_job.h"
 
 namespace vramscope {
@@ -61,9 +61,9 @@ public:
     void setAxisMode(AxisMode mode);
 
     /// Null if the recording has no memory events.
-    const DeviceMemory* memory() const;
-    std::optional<int> device() const;
-    void setDevice(int device);
+    const SpaceMemory* memory() const;
+    std::optional<MemorySpace> space() const;
+    void setSpace(MemorySpace space);
     bool isShown(Series series) const { return shown_[static_cast<std::size_t>(series)]; }
     void setShown(Series series, bool shown);
 
@@ -136,7 +136,7 @@ private:
     std::vector<TimeRange> history_;
     std::chrono::steady_clock::time_point lastMove_;
     AxisMode axisMode_ = AxisMode::Time;
-    std::optional<int> chosenDevice_;
+    std::optional<MemorySpace> chosenSpace_;
     std::array<bool, 3> shown_{true, true, true};
     std::optional<GroupBy> blockColoring_;
     std::shared_ptr<const Prediction> prediction_;

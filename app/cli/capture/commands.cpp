@@ -1,3 +1,5 @@
+#include "app/cli/capture/commands.h"
+
 #include <poll.h>
 
 #include <filesystem>
@@ -6,9 +8,10 @@
 #include "app/cli/capture/files.h"
 #include "app/cli/capture/modes.h"
 #include "app/cli/capture/signals.h"
-#include "app/cli/commands.h"
+#include "app/cli/terminal/console.h"
 #include "capture/host/session/attach.h"
 #include "capture/host/session/rank_questions.h"
+#include "core/base/error.h"
 
 namespace vramscope::cli {
 namespace {
@@ -94,7 +97,7 @@ int record(const std::vector<std::string>& command, const CaptureRequest& reques
         request.hasWindows() ? recordWindows(&launch, {}, request, destination)
                              : followWhole(launch, request, destination);
     } catch (const std::exception& error) {
-        say(std::string(error.what()) + " The job runs on.");
+        say(failureText(error) + " The job runs on.");
         launch.stopListening();
     }
     const int status = launch.job().wait();

@@ -3,8 +3,9 @@
 #include <filesystem>
 #include <iostream>
 
-#include "app/cli/commands.h"
+#include "app/cli/terminal/console.h"
 #include "capture/host/remote/s3.h"
+#include "core/base/error.h"
 #include "core/base/json.h"
 
 namespace vramscope::cli {
@@ -36,7 +37,7 @@ void removeEmptyFolders(const fs::path& folder) {
 } // namespace
 
 Destination::Destination(std::string target, bool printsJson)
-    : localPath_(std::move(target)), printsJson_(printsJson), uploads_(s3::isUrl(localPath_) ? 2 : 0) {
+    : localPath_(std::move(target)), printsJson_(printsJson) {
     if (!s3::isUrl(localPath_)) return;
     s3::requireClientFor(localPath_);
     std::string key = localPath_.substr(kScheme.size());
@@ -56,7 +57,7 @@ void Destination::announce(const std::string& name, const std::string& remark) c
 
 void Destination::deliver(const std::string& path, const std::string& remark) {
     if (!isRemote()) return announce(path, remark);
-    uploads_.add([this, path, remark] { upload(path, remark); });
+    uploads_.run([this, path, remark] { upload(path, remark); });
 }
 
 void Destination::upload(const std::string& path, const std::string& remark) {
@@ -70,7 +71,7 @@ void Destination::upload(const std::string& path, const std::string& remark) {
         announce(url, remark);
     } catch (const std::exception& error) {
         lastFailed_ = anyFailed_ = true;
-        say(error.what() + ("\nThe file is kept at " + path));
+        say(failureText(error) + ("\nThe file is kept at " + path));
         if (printsJson_) printEvent("wrote", path);
     }
 }

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "app/cli/capture/work_queue.h"
+#include "core/base/worker_pool.h"
 #include "core/store/recording.h"
 
 namespace vramscope::cli {
@@ -32,7 +32,7 @@ private:
     std::string staging_; // Stands for "s3://".
     bool printsJson_;
     std::atomic<bool> isFinishing_ = false, lastFailed_ = false, anyFailed_ = false;
-    WorkQueue uploads_;
+    WorkerPool uploads_{2, WorkerPool::Priority::Low};
 };
 
 /// For `--json`: one line on standard output.

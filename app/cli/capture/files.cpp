@@ -2,7 +2,8 @@
 
 #include <filesystem>
 
-#include "app/cli/commands.h"
+#include "app/cli/terminal/console.h"
+#include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
 #include "core/formats/vrs/writer.h"
@@ -68,7 +69,7 @@ bool writeExtras(const Recording& recording, std::string path, const std::set<Ex
             writeExtra(extra, recording, target);
             destination.deliver(target);
         } catch (const std::exception& error) {
-            say("did not write " + target + ": " + error.what());
+            say("did not write " + target + ": " + failureText(error));
             wroteAll = false;
         }
     }

@@ -1,13 +1,16 @@
 #include <filesystem>
 
+#include "app/cli/capture/commands.h"
 #include "app/cli/capture/files.h"
 #include "app/cli/capture/modes.h"
 #include "app/cli/capture/rank_paths.h"
 #include "app/cli/capture/signals.h"
-#include "app/cli/commands.h"
+#include "app/cli/terminal/console.h"
 #include "capture/host/session/process_chooser.h"
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
 #include "core/base/text.h"
+#include "core/present/views/headlines.h"
+#include "core/present/words/notices.h"
 
 namespace vramscope::cli {
 namespace {
@@ -168,7 +171,7 @@ private:
             path, remarkOn(*recording) +
                       (isInPlace ? ", " + formatBytes(static_cast<std::int64_t>(session.fileBytes())) : ""));
         return writeExtras(*recording, path, request_.extras, destination_) &&
-               recording->noticeOn(notice::kConnection).empty();
+               !recording->metadata.notices.contains(notice::kConnection);
     }
 
     const CaptureRequest& request_;

@@ -3,8 +3,10 @@
 #include <filesystem>
 
 #include "app/cli/capture/files.h"
-#include "app/cli/commands.h"
+#include "app/cli/terminal/console.h"
+#include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/present/words/why_missing.h"
 
 namespace vramscope::cli {
 namespace {
@@ -18,7 +20,7 @@ std::string folderOf(const Window& window) {
 WindowWriter::WindowWriter(Destination& destination, const CaptureRequest& request)
     : destination_(destination),
       request_(request),
-      queue_(std::clamp(std::thread::hardware_concurrency() / 4, 1U, 4U)) {}
+      queue_(std::min(usableCores() / 4, 4U), WorkerPool::Priority::Low) {}
 
 void WindowWriter::add(Window window) {
     constexpr std::size_t kMostWaitingBytes = std::size_t{1} << 30;
@@ -31,12 +33,12 @@ void WindowWriter::add(Window window) {
     waitingBytes_ += bytes;
     // For a second failure in one step, or a rank that torchrun has started again.
     const int number = ++timesWritten_[{window.stepsDone, window.rank, window.isFailure}];
-    queue_.add([this, bytes, number, window = std::move(window)]() mutable {
+    queue_.run([this, bytes, number, window = std::move(window)]() mutable {
         try {
             write(window, number);
         } catch (const std::exception& error) {
             anyFailed_ = true;
-            say(std::string(error.what()) + " The job runs on.");
+            say(failureText(error) + " The job runs on.");
         }
         waitingBytes_ -= bytes;
     });
@@ -49,10 +51,7 @@ void WindowWriter::write(Window& window, int number) {
                                (number > 1 ? "_" + std::to_string(number) : "") + ".vrs";
     const std::string path = saveRecording(*recording, wanted, request_.capture.requested);
     destination_.deliver(path, remarkOn(*recording));
-    for (const char* topic : {notice::kKernels, notice::kKernelGaps}) {
-        if (recording->metadata.lacksSomeKernels() && !recording->noticeOn(topic).empty())
-            say("note: " + recording->noticeOn(topic));
-    }
+    if (recording->metadata.lacksSomeKernels()) say("note: " + whyMissing(*recording, Lack::Kernels));
     if (recording->droppedEvents > 0)
         say("note: it lacks " + formatCount(recording->droppedEvents, "dropped event") + ".");
 

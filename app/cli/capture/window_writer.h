@@ -2,6 +2,7 @@
 
 #include "app/cli/capture/destination.h"
 #include "app/cli/capture/request.h"
+#include "core/base/worker_pool.h"
 
 namespace vramscope::cli {
 
@@ -23,7 +24,7 @@ private:
     std::map<std::tuple<std::int64_t, std::int64_t, bool>, int> timesWritten_;
     std::atomic<std::size_t> waitingBytes_ = 0;
     std::atomic<bool> anyFailed_ = false;
-    WorkQueue queue_;
+    WorkerPool queue_;
 };
 
 } // namespace vramscope::cli

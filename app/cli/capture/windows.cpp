@@ -1,9 +1,10 @@
 #include <csignal>
 
+#include "app/cli/capture/commands.h"
 #include "app/cli/capture/modes.h"
 #include "app/cli/capture/signals.h"
 #include "app/cli/capture/window_writer.h"
-#include "app/cli/commands.h"
+#include "app/cli/terminal/console.h"
 #include "capture/host/schedule/windowed_job.h"
 #include "core/base/text.h"
 

@@ -1,6 +1,6 @@
 #include "capture/host/decode/agent_symbols.h"
 
-#include "core/store/inputs.h"
+#include "core/torch/inputs.h"
 
 namespace vramscope {
 

@@ -5,9 +5,10 @@
 #include <chrono>
 #include <utility>
 
+#include "capture/host/decode/space_of.h"
 #include "capture/host/decode/uuid.h"
 #include "core/base/text.h"
-#include "core/store/alloc_conf.h"
+#include "core/torch/alloc_conf.h"
 
 namespace vramscope {
 namespace {
@@ -37,7 +38,7 @@ bool definesOrDescribes(Kind kind) {
     return (kind >= Kind::String && kind <= Kind::Notice) || kind == Kind::Device || kind == Kind::Rank;
 }
 
-bool endsWithOom(const Recording& recording, int device) {
+bool endsWithOom(const Recording& recording, MemorySpace device) {
     const auto found = recording.memory.find(device);
     return found != recording.memory.end() && !found->second.events.empty() &&
            found->second.events.back().action == MemoryAction::OutOfMemory;
@@ -98,8 +99,8 @@ void RecordDecoder::decode(const protocol::Record& record) {
                     protocol::Marker, protocol::Rank, protocol::Usage, protocol::PastLaunch,
                     protocol::GpuProgress, protocol::ThreadEnd>(record);
     } catch (const InvalidRow&) {
-        builder_.setNotice("rejected", "Skipped " + formatCount(++rejected_, "record") +
-                                           " from the job with an impossible time or size.");
+        builder_.setNoticeText("rejected", "Skipped " + formatCount(++rejected_, "record") +
+                                               " from the job with an impossible time or size.");
     }
 }
 
@@ -129,7 +130,7 @@ void RecordDecoder::decodeLate(const protocol::Record& record) {
     const auto memory = record.as<Memory>();
     // After a step's end, the count would be that of later steps.
     const bool followsOom = memory && memory->action == Memory::RetryCount &&
-                            endsWithOom(builder_.store().current(), memory->device);
+                            endsWithOom(builder_.store().current(), spaceOf(*memory));
     if (followsOom || record.kind == Kind::GpuWork || record.kind == Kind::PastLaunch ||
         (definesOrDescribes(record.kind) && record.kind != Kind::Notice))
         decode(record);
@@ -178,13 +179,12 @@ void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text
         notice::kOperators, "backward", "stacks", "cpu_memory", "cuda_memory", notice::kKernels,
         "inputs",           "nvml",     "heap",   "gpu_build",  "finalize",    "closed"};
     require(notice.topic < kTopics.size());
-    builder_.setNotice(kTopics[notice.topic], std::string(text));
+    builder_.setNoticeText(kTopics[notice.topic], std::string(text));
 }
 
 void RecordDecoder::handle(const protocol::Device& device, std::string_view text) {
-    require(device.index >= 0 && device.index <= INT16_MAX && device.capacity >= 0 &&
-            device.capacity <= Store::kMaxBytes);
-    DeviceInfo& info = builder_.metadata().devices[static_cast<int>(device.index)];
+    require(cuda(device.index).isValid() && device.capacity >= 0 && device.capacity <= Store::kMaxBytes);
+    DeviceInfo& info = builder_.metadata().devices[cuda(device.index)];
     info.name = text;
     info.uuid = formatUuid(device.uuid);
     info.capacity = device.capacity;
@@ -201,7 +201,7 @@ void RecordDecoder::handle(const protocol::Signal& signal) {
         return builder_.advanceTo(now_);
     case protocol::Signal::OperatorsOn:
         builder_.metadata().hasOperators = true;
-        return builder_.setNotice(notice::kOperators, "");
+        return builder_.setNoticeText(notice::kOperators, "");
     case protocol::Signal::KernelsOn:
         builder_.metadata().hasKernels = true;
         return;
@@ -271,11 +271,12 @@ void RecordDecoder::handle(const protocol::CallEnd& call) {
 
 void RecordDecoder::handle(const Memory& memory) {
     const auto isBytes = [](std::int64_t bytes) { return bytes >= kUnknown && bytes <= Store::kMaxBytes; };
-    require(memory.device >= kCpu && isBytes(memory.requested) && isBytes(memory.allocated) &&
+    const MemorySpace space = spaceOf(memory);
+    require(space.isValid() && isBytes(memory.requested) && isBytes(memory.allocated) &&
             isBytes(memory.reserved));
     // An out-of-memory error often comes from an absurd request.
     require(memory.size >= 0 && (isBytes(memory.size) || memory.action == Memory::OutOfMemory));
-    MemoryLedger& ledger = builder_.memory(memory.device);
+    MemoryLedger& ledger = builder_.memory(space);
     MemoryEvent event{.time = now_,
                       .address = memory.address,
                       .size = std::min(memory.size, Store::kMaxBytes),
@@ -289,8 +290,8 @@ void RecordDecoder::handle(const Memory& memory) {
         event.action = action;
         return event;
     };
-    if (memory.device == kCpu && std::exchange(cpuIsUncertain_, false)) {
-        builder_.setNotice(
+    if (space.isHost() && std::exchange(cpuIsUncertain_, false)) {
+        builder_.setNoticeText(
             notice::kCpuEstimate,
             "CPU totals are an estimate: of the tensors that predate the capture, only those that "
             "Python refers to are counted. Newer ones are exact.");
@@ -314,15 +315,16 @@ void RecordDecoder::handle(const Memory& memory) {
     case Memory::BaselinePendingBlock:
         return ledger.addToBaseline(as(MemoryAction::ExistingPending));
     case Memory::BaselineEnd:
-        return ledger.endBaseline(now_, memory.device != kCpu);
+        return ledger.endBaseline(now_, !space.isHost());
     case Memory::BaselineFailed:
-        builder_.setNotice("cuda_baseline",
-                           "Active CUDA bytes are unknown: this PyTorch gave no snapshot of its allocator.");
+        builder_.setNoticeText(
+            "cuda_baseline",
+            "Active CUDA bytes are unknown: this PyTorch gave no snapshot of its allocator.");
         return ledger.abandonBaseline();
     case Memory::DriverAlloc:
     case Memory::DriverFree:
         if (attachedLate_) {
-            builder_.setNotice(
+            builder_.setNoticeText(
                 "driver_memory",
                 "Device memory counts only what cudaMalloc has handed out since the capture began.");
         }
@@ -351,8 +353,8 @@ void RecordDecoder::countUntimedWork() {
     const bool areMany = 100 * untimedWork_ > timedWork_;
     const std::string text = "CUPTI gave no times for " + formatCount(untimedWork_) +
                              " of the kernels and copies, so they are left out.";
-    builder_.setNotice(areMany ? notice::kKernelGaps : "untimed_kernels", text);
-    builder_.setNotice(areMany ? "untimed_kernels" : notice::kKernelGaps, "");
+    builder_.setNoticeText(areMany ? notice::kKernelGaps : "untimed_kernels", text);
+    builder_.setNoticeText(areMany ? "untimed_kernels" : notice::kKernelGaps, "");
 }
 
 StringId RecordDecoder::demangled(StringId name) {
@@ -389,7 +391,7 @@ void RecordDecoder::handle(const protocol::GpuWork& work) {
                 .sharedMemory = work.sharedMemory,
                 .kind = static_cast<GpuWorkKind>(work.type)};
     row.occupancy = occupancyOf(row, multiprocessors_[work.device]);
-    builder_.gpu().addWork(row, static_cast<int>(work.device), work.stream, work.correlation);
+    builder_.gpu().addWork(row, cuda(work.device), work.stream, work.correlation);
 }
 
 void RecordDecoder::handle(const protocol::StepEdge& edge) {
@@ -413,7 +415,7 @@ void RecordDecoder::handle(const protocol::Rank& rank) {
 void RecordDecoder::handle(const protocol::Usage& usage) {
     require(usage.device >= 0 && usage.device <= INT16_MAX && usage.total >= 0 &&
             usage.total <= Store::kMaxBytes);
-    const auto device = static_cast<int>(usage.device);
+    const auto device = cuda(usage.device);
     if (!builder_.store().current().memory.contains(device)) return;
     builder_.metadata().devices[device].capacity = usage.total;
     // It was taken a moment before the records around it, or after them.

@@ -124,10 +124,11 @@ void RemoteReceiver::finish() {
     }
     endSsh();
     if (reader_.isComplete()) return;
-    store_.metadata().notices[notice::kConnection] =
+    store_.metadata().setNoticeText(
+        notice::kConnection,
         (reader_.problem().empty() ? "The connection to " + host_ + " was lost"
                                    : "The stream from " + host_ + " " + reader_.problem()) +
-        ". The recording holds what had arrived, and the job runs on.";
+            ". The recording holds what had arrived, and the job runs on.");
 }
 
 } // namespace vramscope

@@ -72,7 +72,7 @@ std::string download(std::string url) {
 
     // A job's folder also holds its checkpoints.
     std::vector<std::string> sync{"sync", url + "/", path, "--exclude", "*"};
-    for (const std::string_view suffix : kRecordingSuffixes)
+    for (const std::string_view suffix : recordingSuffixes())
         sync.insert(sync.end(), {"--include", "*" + std::string(suffix)});
     const bool mayBeFolder = isFolder || contains(problem, "404");
     const std::string folderProblem = mayBeFolder ? transfer(sync) : problem;

@@ -116,7 +116,7 @@ RecordingPtr History::Excerpt::build() {
     RecordingBuilder& builder = state_->builder;
     if (!stretch_.hasKernels) {
         builder.metadata().hasKernels = false;
-        builder.setNotice(notice::kKernels, "No kernels: this is a window for memory.");
+        builder.setNoticeText(notice::kKernels, "No kernels: this is a window for memory.");
     }
     return builder.store().snapshot();
 }

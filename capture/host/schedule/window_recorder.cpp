@@ -1,5 +1,7 @@
 #include "capture/host/schedule/window_recorder.h"
 
+#include "capture/host/decode/space_of.h"
+
 namespace vramscope {
 namespace {
 
@@ -30,7 +32,7 @@ void WindowRecorder::observe(const protocol::Record& record) {
     now_ = std::max(now_, std::min(record.time, Store::kMaxTime));
     if (const auto memory = record.as<protocol::Memory>()) {
         const bool isOom = memory->action == protocol::Memory::OutOfMemory;
-        hasUsedGpu_ |= isOom || (memory->device != kCpu && memory->address != 0);
+        hasUsedGpu_ |= isOom || (!spaceOf(*memory).isHost() && memory->address != 0);
         if (isOom) onOom();
     } else if (const auto launch = record.as<protocol::Launch>()) {
         lastLaunch_ = launch->correlation;

@@ -25,10 +25,11 @@ Metadata AgentFeed::metadata() const {
                       .pid = process().pid,
                       .rank = process().rank,
                       .worldSize = process().worldSize};
-    metadata.notices[notice::kOperators] =
+    metadata.setNoticeText(
+        notice::kOperators,
         level_ == CaptureLevel::Memory
             ? "No operators, modules, stacks or kernels: this was recorded with --level memory."
-            : "No operators: the job has not loaded PyTorch.";
+            : "No operators: the job has not loaded PyTorch.");
     return metadata;
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "capture/host/decode/space_of.h"
 #include "capture/host/decode/uuid.h"
 #include "capture/host/process/nvml.h"
 #include "core/store/metadata.h"
@@ -21,7 +22,7 @@ void DeviceMonitor::sample() {
         if (answer.problem.empty()) {
             samples_.push_back({device, time, answer.device.total, answer.device.used});
         } else {
-            problem_ = "for " + deviceLabel(static_cast<int>(device)) + ", " + answer.problem;
+            problem_ = "for " + spaceKey(cuda(device)) + ", " + answer.problem;
         }
         lock.unlock();
     }
@@ -41,7 +42,7 @@ void DeviceMonitor::sampleNow() {
 
 void DeviceMonitor::observe(const protocol::Record& record) {
     if (const auto memory = record.as<protocol::Memory>()) {
-        if (memory->device != kCpu && memory->address != 0) used_.insert(memory->device);
+        if (!spaceOf(*memory).isHost() && memory->address != 0) used_.insert(memory->device);
     } else if (const auto device = record.as<protocol::Device>()) {
         uuids_[static_cast<std::int16_t>(device->index)] = formatUuid(device->uuid);
     }

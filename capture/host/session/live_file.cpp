@@ -34,8 +34,8 @@ void LiveFile::write(const Recording& recording, bool isLast) {
         file_.publish();
         if (isLast && !file_.isInPlace())
             throw Error(file_.path() + " was removed or replaced during the capture.");
-    } catch (const Error& error) {
-        problem = error.what();
+    } catch (const std::exception& error) {
+        problem = failureText(error);
     }
     const std::lock_guard lock(mutex_);
     bytes_ = file_.size();

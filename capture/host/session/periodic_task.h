@@ -8,7 +8,8 @@
 
 namespace vramscope {
 
-/// Runs a function on a thread of its own, now and then every `period`, until destroyed.
+/// Runs a function on a thread of its own, now and then every `period`, until destroyed. A run that
+/// fails is skipped, so a task whose failure matters must report that itself.
 class PeriodicTask {
 public:
     PeriodicTask(std::chrono::milliseconds period, std::function<void()> task)
@@ -18,7 +19,10 @@ public:
               std::unique_lock lock(mutex);
               while (!stop.stop_requested()) {
                   const auto next = std::chrono::steady_clock::now() + period;
-                  task();
+                  try {
+                      task();
+                  } catch (const std::exception&) { // NOLINT(bugprone-empty-catch)
+                  }
                   stopped.wait_until(lock, stop, next, [] { return false; });
               }
           }) {}

@@ -1,6 +1,6 @@
 #include "capture/host/session/process_chooser.h"
 
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
 
 namespace vramscope {
 namespace {
@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 /// A forked process starts with its parent's tensors, and a pool's worker may call modules.
 bool hasDoneWork(const Recording& recording, bool isForked) {
     constexpr std::int64_t kMoreThanAnImport = 64 << 10;
-    const auto device = mainDevice(recording);
+    const auto device = mainSpace(recording);
     if (hasTrained(recording)) return true;
     if (isForked) return recording.metadata.worldSize > 1 && !recording.modules.empty();
     return !recording.modules.empty() || !recording.steps().empty() ||
@@ -20,7 +20,7 @@ bool hasDoneWork(const Recording& recording, bool isForked) {
 } // namespace
 
 bool hasTrained(const Recording& recording) {
-    return !recording.gpuWork.empty() || mainDevice(recording).value_or(kCpu) != kCpu ||
+    return !recording.gpuWork.empty() || mainSpace(recording).value_or(kCpu) != kCpu ||
            !recording.stepsByKind[static_cast<std::size_t>(StepKind::Optimizer)].empty();
 }
 
@@ -93,7 +93,7 @@ std::unique_ptr<Receiver> ProcessChooser::next(bool isLastChance) {
     const bool fallsBack = isLastChance && chosen_.empty() && !candidates_.empty() &&
                            ranks_.contains(candidates_.front().receiver->store().metadata().rank.value_or(0));
     if (!fallsBack) return nullptr;
-    candidates_.front().receiver->store().metadata().setNotice(
+    candidates_.front().receiver->store().metadata().setNoticeText(
         "no_worker",
         "No process of the command called a module, stepped an optimizer or used a GPU before the command "
         "ended, so this is the first that loaded PyTorch. Not followed are data loaders' workers, processes "

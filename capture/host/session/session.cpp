@@ -3,10 +3,11 @@
 #include "capture/host/session/attach.h"
 #include "capture/host/session/live_file.h"
 #include "capture/host/session/process_chooser.h"
-#include "core/analysis/steps.h"
+#include "core/analysis/query/steps.h"
+#include "core/base/budget.h"
+#include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/ingest/crop.h"
-#include "core/store/budget.h"
 
 namespace vramscope {
 namespace {
@@ -82,7 +83,7 @@ void CaptureSession::run(const std::stop_token& stop) {
         if (source_) complete();
     } catch (const std::exception& error) {
         const std::lock_guard lock(mutex_);
-        failure_ = error.what();
+        failure_ = failureText(error);
     }
     source_.reset();
     if (launch_) launch_->stopListening();
@@ -128,14 +129,15 @@ bool CaptureSession::noticeIfFull() {
                             ? "its file could not be written, and memory could hold no more"
                             : nullptr;
     if (cause != nullptr)
-        source_->store().metadata().setNotice(
+        source_->store().metadata().setNoticeText(
             "full", std::string("The capture ended because ") + cause + ". The job ran on.");
     return cause != nullptr;
 }
 
 void CaptureSession::publish() {
     Store& store = source_->store();
-    if (chooser_) store.metadata().setNotice("other_processes", chooser_->noticeOnOthers(store.current()));
+    if (chooser_)
+        store.metadata().setNoticeText("other_processes", chooser_->noticeOnOthers(store.current()));
     RecordingPtr snapshot = store.snapshot();
     const std::lock_guard lock(mutex_);
     published_ = std::move(snapshot);
@@ -148,12 +150,12 @@ void CaptureSession::complete() {
     store.setLive(false);
     const auto steps = options_.steps ? firstWholeSteps(store.current(), *options_.steps) : std::nullopt;
     if (options_.steps && !steps) {
-        store.metadata().setNotice("steps",
-                                   "The capture ended before the job had done " +
-                                       formatCount(static_cast<std::int64_t>(*options_.steps), "whole step") +
-                                       ", so all of it was kept.");
+        store.metadata().setNoticeText(
+            "steps", "The capture ended before the job had done " +
+                         formatCount(static_cast<std::int64_t>(*options_.steps), "whole step") +
+                         ", so all of it was kept.");
     }
-    store.metadata().setNotice("empty", whyEmpty(store.current()));
+    store.metadata().setNoticeText("empty", whyEmpty(store.current()));
     publish();
     file_->close(*recording());
     if (!steps || options_.isStream) return;

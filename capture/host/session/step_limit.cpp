@@ -1,6 +1,6 @@
 #include "capture/host/session/step_limit.h"
 
-#include "core/analysis/steps.h"
+#include "core/analysis/query/steps.h"
 
 namespace vramscope {
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/analysis/allocator/what_if.h"
-#include "core/analysis/tables.h"
 
 namespace vramscope {
 
@@ -14,11 +13,5 @@ struct Advice {
 };
 
 Advice adviceFrom(const WhatIf& whatIf);
-
-/// Which setting to use and what it would bring, or that none helps.
-std::string conclusionOf(const Recording& recording, const Advice& advice);
-
-/// The first must be under the job's own settings.
-Table trialsTable(const std::vector<Prediction>& trials);
 
 } // namespace vramscope

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/torch/allocator_rules.h"
+
 namespace vramscope {
 namespace {
 
@@ -131,15 +133,14 @@ AllocatorModel::BlockId AllocatorModel::adopt(const Request& segment, bool isSma
 
 AllocatorModel::BlockId AllocatorModel::takeFromDevice(std::uint32_t pool, std::int64_t size,
                                                        std::uint64_t base) {
-    const std::int64_t segmentSize = settings_.segmentSizeFor(size);
+    const std::int64_t segmentSize = segmentSizeFor(settings_, size);
     if (!settings_.expandableSegments) return reserve(segmentSize) ? newSegment(pool, segmentSize, base) : 0;
     // A cap on the process is checked as for an ordinary segment.
     return settings_.memoryFraction < 1 && reserved_ + segmentSize > limit_ ? 0 : expand(pool, size, base);
 }
 
 std::int64_t AllocatorModel::pageSizeOf(BlockId block) const {
-    return pools_[blocks_[block].pool].isSmall ? AllocatorSettings::kSmallSegment
-                                               : settings_.largeSegmentSize;
+    return pools_[blocks_[block].pool].isSmall ? kSmallSegment : settings_.largeSegmentSize;
 }
 
 /// Takes the lowest stretch of free and unmapped blocks that is long enough, and maps what it lacks.
@@ -168,8 +169,8 @@ AllocatorModel::BlockId AllocatorModel::expand(std::uint32_t pool, std::int64_t 
 }
 
 AllocatorModel::BlockId AllocatorModel::allocate(const Request& request) {
-    const std::int64_t size = settings_.rounded(request.bytes);
-    const bool isSmall = size <= AllocatorSettings::kLargestSmallBlock;
+    const std::int64_t size = roundedSize(settings_, request.bytes);
+    const bool isSmall = size <= kLargestSmallBlock;
     const std::uint32_t pool = 2 * request.arena + (isSmall ? 1 : 0);
     BlockId block = takeCached(pool, size);
     if (block == 0) {
@@ -184,8 +185,7 @@ AllocatorModel::BlockId AllocatorModel::allocate(const Request& request) {
         if ((block = takeFromDevice(pool, size, request.recordedAddress)) == 0) return 0;
     }
     const std::int64_t rest = blocks_[block].size - size;
-    if (isSmall || settings_.expandableSegments ? rest >= AllocatorSettings::kSmallestBlock
-                                                : settings_.splits(size, rest)) {
+    if (isSmall || settings_.expandableSegments ? rest >= kSmallestBlock : splits(settings_, size, rest)) {
         const BlockId remainder = cut(block, size);
         blocks_[remainder].state = State::Free;
         list(remainder);

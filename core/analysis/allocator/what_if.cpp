@@ -1,11 +1,9 @@
 #include "core/analysis/allocator/what_if.h"
 
 #include <charconv>
-#include "core/analysis/labels.h"
-#include "core/analysis/overview.h"
-#include "core/analysis/why_missing.h"
+
+#include "core/analysis/query/overview.h"
 #include "core/base/error.h"
-#include "core/base/text.h"
 
 namespace vramscope {
 namespace {
@@ -33,7 +31,7 @@ std::array<TieBreak, 3> tieBreaksOf(const Metadata& metadata) {
 }
 
 /// A job can turn expandable segments on after it has stated its settings.
-AllocatorSettings settingsInUse(const Metadata& metadata, const DeviceMemory& memory) {
+AllocatorSettings settingsInUse(const Metadata& metadata, const SpaceMemory& memory) {
     AllocatorSettings settings = metadata.allocator.value_or(AllocatorSettings());
     int balance = 0;
     for (const MemoryEventId id : memory.segmentChanges)
@@ -88,23 +86,22 @@ struct WhatIf::Run {
     std::size_t misplaced = 0;      // Blocks that the real allocator put elsewhere.
 };
 
-std::string whyNoReplay(const Recording& recording, std::optional<int> device) {
-    if (device == kCpu) return whyNoSegments(recording, device);
-    if (std::string why = whyNoBlocks(recording, device); !why.empty()) return why;
-    if (recording.areTooMany(recording.memory.at(*device).events.size())) return whyTooLong(recording);
-    if (recording.memory.at(*device).peak.reserved == kUnknown) return whyNoSegments(recording, device);
-    if (hasHistory(recording.memory.at(*device))) return {};
-    return "There are no allocations to replay. Attach vramscope while the job works, or call "
-           "torch.cuda.memory._record_memory_history() early in it.";
+std::optional<Lack> lackOfReplay(const Recording& recording, std::optional<MemorySpace> space) {
+    if (space && space->isHost()) return Lack::Cache;
+    if (const auto lack = lackOfBlocks(recording, space)) return lack;
+    const SpaceMemory& memory = recording.memory.at(*space);
+    if (recording.areTooMany(memory.events.size())) return Lack::Room;
+    if (memory.peak.reserved == kUnknown) return Lack::Segments;
+    return hasHistory(memory) ? std::nullopt : std::optional(Lack::History);
 }
 
-WhatIf::WhatIf(const Recording& recording, int device)
+WhatIf::WhatIf(const Recording& recording, MemorySpace space)
     : recording_(recording),
-      device_(device),
-      memory_(recording.memory.at(device)),
+      space_(space),
+      memory_(recording.memory.at(space)),
       workload_(workloadOf(recording, memory_)),
       recorded_(settingsInUse(recording.metadata, memory_)),
-      capacity_(recording.deviceInfo(device).capacity),
+      capacity_(recording.deviceInfo(space).capacity),
       outside_(typicalBytesOutsideTorch(memory_)) {
     for (const MemoryEventId oom : memory_.ooms)
         limit_ = std::max(limit_.value_or(0), limitAt(recording, memory_, oom));
@@ -118,7 +115,7 @@ WhatIf::WhatIf(const Recording& recording, int device)
 
 /// Picks the tie-break that puts the first blocks where the recording has them.
 void WhatIf::calibrate() {
-    constexpr std::size_t kSample = 50'000;
+    constexpr std::size_t kSample = 50'000; // Requests. Many steps, and still a few milliseconds.
     Scenario same{recorded_};
     if (!capacity_) same.settings.memoryFraction = 1;
     std::size_t fewest = SIZE_MAX;
@@ -133,7 +130,7 @@ void WhatIf::calibrate() {
 }
 
 Prediction WhatIf::replay(const Scenario& scenario, bool adoptsSegments, Run& run) const {
-    Prediction prediction{device_, scenario};
+    Prediction prediction{space_, scenario};
     prediction.limit =
         scenario.capacity ? std::max<std::int64_t>(0, *scenario.capacity - outside_.value_or(0)) : limit_;
     std::optional<std::int64_t> collectionLevel;
@@ -190,38 +187,23 @@ Prediction WhatIf::replay(const Scenario& scenario, bool adoptsSegments, Run& ru
     return prediction;
 }
 
-void WhatIf::addNotes(Prediction& prediction) const {
-    std::vector<std::string>& notes = prediction.notes;
-    const Scenario& scenario = prediction.scenario;
+void WhatIf::addAssumptions(Prediction& prediction) const {
+    // A complete history replays to within a segment or two, so a larger error means that the model misses
+    // something.
+    constexpr std::int64_t kToleranceOneIn = 50;
     const std::int64_t error = std::abs(baseline_->peakReserved - memory_.peak.reserved);
-    if (!workload_.whyEstimate.empty()) {
-        notes.push_back("This is an estimate: " + workload_.whyEstimate + ".");
-    } else if (error > memory_.peak.reserved / 50 || baseline_->ooms() != std::ssize(memory_.ooms) ||
-               baseline_->endsEarly) {
-        notes.push_back("This is an estimate: under the job's own settings the model gives a peak of " +
-                        formatBytes(baseline_->peakReserved) + " and " +
-                        formatCount(baseline_->ooms(), "OOM") + ", where the job had " +
-                        formatBytes(memory_.peak.reserved) + " and " + formatCount(std::ssize(memory_.ooms)) +
-                        ".");
-    }
-    prediction.isEstimate = !notes.empty();
+    prediction.flaw = workload_.flaw;
+    if (!workload_.flaw && (error > memory_.peak.reserved / kToleranceOneIn ||
+                            baseline_->ooms() != std::ssize(memory_.ooms) || baseline_->endsEarly))
+        prediction.mismatch = {baseline_->peakReserved, baseline_->ooms()};
+    const bool isResized = prediction.scenario.capacity.has_value();
     if (!prediction.limit) {
-        notes.emplace_back("The recording does not give the device's size, so the replay has no limit.");
-    } else if (scenario.capacity && !outside_) {
-        notes.emplace_back(
-            "The recording does not say what the device holds outside PyTorch, so all of the capacity counts "
-            "as usable.");
-    } else if (!scenario.capacity && !capacity_ && memory_.ooms.empty()) {
-        notes.emplace_back(
-            "The device was full at times, so the replay takes the recorded peak as its size.");
+        prediction.limitSource = Prediction::Limit::None;
+    } else if (isResized && !outside_) {
+        prediction.limitSource = Prediction::Limit::WholeCapacity;
+    } else if (!isResized && !capacity_ && memory_.ooms.empty()) {
+        prediction.limitSource = Prediction::Limit::RecordedPeak;
     }
-    if (scenario.settings.garbageCollectionThreshold > 0 && scenario.settings.memoryFraction >= 1)
-        notes.emplace_back(
-            "PyTorch ignores garbage_collection_threshold unless the process has a memory cap. Add "
-            "per_process_memory_fraction:0.95, for example.");
-    if (prediction.ooms() < std::ssize(memory_.ooms) && !prediction.endsEarly)
-        notes.emplace_back(
-            "What the job would have allocated after a request that failed is not in the recording.");
 }
 
 Prediction WhatIf::predict(const Scenario& scenario) const {
@@ -233,37 +215,13 @@ Prediction WhatIf::predict(const Scenario& scenario) const {
             : replay(scenario, isSame && scenario.capacity >= memory_.peak.reserved + outside_.value_or(0),
                      run);
     prediction.scenario = scenario;
-    addNotes(prediction);
+    addAssumptions(prediction);
     return prediction;
 }
 
 Prediction WhatIf::predictAfresh() const {
     Run run{tieBreak_};
     return workload_.initialSegments.empty() ? *baseline_ : replay(baseline_->scenario, false, run);
-}
-
-std::string verdictOf(const Recording& recording, const Prediction& prediction) {
-    const DeviceMemory& memory = recording.memory.at(prediction.device);
-    const std::int64_t recorded = std::ssize(memory.ooms);
-    const std::string peak = "Peak reserved would be " + std::string(prediction.isEstimate ? "about " : "") +
-                             formatBytes(prediction.peakReserved) + ", against the recorded " +
-                             formatBytes(memory.peak.reserved) + ".";
-    if (prediction.endsEarly) {
-        const MemoryEvent& failure = memory.events[prediction.failures.back()];
-        return "The job would run out of memory at " + momentLabel(recording, failure.time) +
-               ", asking for " + formatBytes(failure.size) +
-               " that it really got. The replay ends there, at a peak of " +
-               formatBytes(prediction.peakReserved) + " reserved.";
-    }
-    if (recorded == 0) return peak + (prediction.limit ? " It would not run out of memory." : "");
-    const bool isTight = prediction.limit && prediction.peakReserved > *prediction.limit / 20 * 19;
-    if (prediction.ooms() == 0)
-        return (recorded == 1 ? "The OOM would not have happened. "
-                              : "None of the " + formatCount(recorded, "OOM") + " would have happened. ") +
-               peak + (isTight ? " That leaves little room, so a later request may fail instead." : "");
-    return (recorded == 1 ? "The OOM"
-                          : formatCount(prediction.ooms()) + " of the " + formatCount(recorded, "OOM")) +
-           " would still have happened. " + peak;
 }
 
 } // namespace vramscope

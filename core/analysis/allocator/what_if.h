@@ -3,6 +3,7 @@
 
 #include "core/analysis/allocator/model.h"
 #include "core/analysis/allocator/workload.h"
+#include "core/analysis/query/lacks.h"
 
 namespace vramscope {
 
@@ -12,7 +13,7 @@ struct Scenario {
 };
 
 struct Prediction {
-    int device = 0;
+    MemorySpace space;
     Scenario scenario;
     std::int64_t peakReserved = 0;
     std::int64_t retries = 0;            // Apart from those that ended in an OOM.
@@ -22,19 +23,27 @@ struct Prediction {
     std::optional<std::int64_t> limit;                     // The most that could be reserved, if known.
     std::vector<std::pair<Timestamp, std::int64_t>> curve; // Reserved bytes, from each change on.
     Timestamp until = 0; // The end of the recording, which may since have grown.
-    bool isEstimate = false;
-    std::vector<std::string> notes; // What was assumed.
+    // What was assumed.
+    std::optional<HistoryFlaw> flaw;
+    /// What the model gives under the job's own settings, where that is not what the job had.
+    struct Mismatch {
+        std::int64_t peakReserved, ooms;
+    };
+    std::optional<Mismatch> mismatch;
+    enum class Limit { Known, None, WholeCapacity, RecordedPeak };
+    Limit limitSource = Limit::Known;
+
+    bool isEstimate() const { return flaw || mismatch; }
 
     std::int64_t ooms() const { return std::ssize(failures); }
 };
 
-/// One line on how to record what a replay needs, if the recording lacks it.
-std::string whyNoReplay(const Recording& recording, std::optional<int> device);
+std::optional<Lack> lackOfReplay(const Recording& recording, std::optional<MemorySpace> space);
 
 class WhatIf {
 public:
-    /// whyNoReplay() must be empty.
-    WhatIf(const Recording& recording, int device);
+    /// lackOfReplay() must give nothing.
+    WhatIf(const Recording& recording, MemorySpace space);
 
     /// For any thread. Throws Error if the scenario needs the device's size, and that is unknown.
     Prediction predict(const Scenario& scenario) const;
@@ -43,26 +52,23 @@ public:
 
     const AllocatorSettings& recordedSettings() const { return recorded_; }
     const Workload& workload() const { return workload_; }
-    const DeviceMemory& memory() const { return memory_; }
+    const SpaceMemory& memory() const { return memory_; }
 
 private:
     struct Run;
 
     Prediction replay(const Scenario& scenario, bool adoptsSegments, Run& run) const;
     void calibrate();
-    void addNotes(Prediction& prediction) const;
+    void addAssumptions(Prediction& prediction) const;
 
     const Recording& recording_;
-    int device_;
-    const DeviceMemory& memory_;
+    MemorySpace space_;
+    const SpaceMemory& memory_;
     Workload workload_;
     AllocatorSettings recorded_;
     std::optional<std::int64_t> capacity_, outside_, limit_;
     AllocatorModel::TieBreak tieBreak_ = AllocatorModel::TieBreak::OldestSegment;
     std::optional<Prediction> baseline_;
 };
-
-/// Whether the OOMs would have happened, and how reserved memory compares. One or two sentences.
-std::string verdictOf(const Recording& recording, const Prediction& prediction);
 
 } // namespace vramscope

@@ -1,7 +1,8 @@
 #include "core/analysis/allocator/workload.h"
 
 #include "core/base/hash_map.h"
-#include "core/store/segment_set.h"
+#include "core/torch/allocator_rules.h"
+#include "core/torch/segment_set.h"
 
 namespace vramscope {
 namespace {
@@ -12,7 +13,7 @@ bool isRelease(MemoryAction action) {
 
 class Extractor {
 public:
-    Extractor(const Recording& recording, const DeviceMemory& memory)
+    Extractor(const Recording& recording, const SpaceMemory& memory)
         : recording_(recording), memory_(memory), events_(memory.events) {}
 
     Workload run() {
@@ -24,11 +25,11 @@ public:
         addInitialState(start);
         for (std::size_t i = start; i < events_.size(); ++i) add(MemoryEventId(i));
         if (!knowsSegments(memory_)) {
-            work_.whyEstimate = "the recording gives neither streams nor the sizes that were requested";
+            work_.flaw = HistoryFlaw::NoStreamsOrRequests;
         } else if (work_.initialDemands > 0) {
-            work_.whyEstimate = "the history starts with memory already in use";
+            work_.flaw = HistoryFlaw::StartsLate;
         } else if (!recording_.gaps.empty() || hasLostEvents_) {
-            work_.whyEstimate = "the history has gaps";
+            work_.flaw = HistoryFlaw::HasGaps;
         }
         return std::move(work_);
     }
@@ -159,7 +160,7 @@ private:
     }
 
     const Recording& recording_;
-    const DeviceMemory& memory_;
+    const SpaceMemory& memory_;
     const MemoryEvents& events_;
     Workload work_;
     SegmentSet segments_;
@@ -173,24 +174,24 @@ private:
 
 } // namespace
 
-Workload workloadOf(const Recording& recording, const DeviceMemory& memory) {
+Workload workloadOf(const Recording& recording, const SpaceMemory& memory) {
     return Extractor(recording, memory).run();
 }
 
-std::int64_t limitAt(const Recording& recording, const DeviceMemory& memory, MemoryEventId oom) {
+std::int64_t limitAt(const Recording& recording, const SpaceMemory& memory, MemoryEventId oom) {
     const MemoryEvent& event = memory.events[oom];
     const std::int64_t reserved =
         std::max(event.totals.reserved, std::max<std::int64_t>(0, event.totals.allocated));
     const auto needed = static_cast<std::uint64_t>(
-        recording.metadata.allocator.value_or(AllocatorSettings()).segmentSizeFor(event.size));
-    if ((event.address != 0 || knowsSegments(memory)) && event.address < needed)
-        return reserved + static_cast<std::int64_t>(event.address);
+        segmentSizeFor(recording.metadata.allocator.value_or(AllocatorSettings()), event.size));
+    if ((event.freeOnDevice() != 0 || knowsSegments(memory)) && event.freeOnDevice() < needed)
+        return reserved + static_cast<std::int64_t>(event.freeOnDevice());
     // The device's free bytes are unknown, or a cap on the process kept them from it.
     const std::int64_t highest = memory.pyramid.extent(memory.events, 0, oom.index() + 1).high.reserved;
     return std::clamp(highest, reserved, reserved + static_cast<std::int64_t>(needed) - 1);
 }
 
-bool hasHistory(const DeviceMemory& memory) {
+bool hasHistory(const SpaceMemory& memory) {
     std::size_t changes = 0;
     for (std::size_t i = memory.events.size(); i-- > 0 && changes < 2;)
         changes += memory.events[i].action <= MemoryAction::OutOfMemory ? 1 : 0;

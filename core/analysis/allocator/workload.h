@@ -1,7 +1,7 @@
 // What a job asked of its allocator, apart from what the allocator did about it.
 #pragma once
 
-#include "core/store/memory_state.h"
+#include "core/torch/memory_state.h"
 
 namespace vramscope {
 
@@ -30,6 +30,9 @@ struct Flush {
     bool endsInOom = false;
 };
 
+/// Why a replay can only be an estimate.
+enum class HistoryFlaw { NoStreamsOrRequests, StartsLate, HasGaps };
+
 struct Workload {
     std::vector<Demand> demands;
     std::size_t slotCount = 0;
@@ -39,16 +42,16 @@ struct Workload {
     std::vector<std::pair<Segment, std::uint16_t>> initialSegments;
     std::size_t initialDemands = 0;
     std::vector<Flush> flushes;
-    std::string whyEstimate; // Empty for a complete history.
+    std::optional<HistoryFlaw> flaw;
 };
 
-Workload workloadOf(const Recording& recording, const DeviceMemory& memory);
+Workload workloadOf(const Recording& recording, const SpaceMemory& memory);
 
 /// The most that PyTorch could reserve when that request failed, or a lower bound where the recording does
 /// not say.
-std::int64_t limitAt(const Recording& recording, const DeviceMemory& memory, MemoryEventId oom);
+std::int64_t limitAt(const Recording& recording, const SpaceMemory& memory, MemoryEventId oom);
 
 /// False for a snapshot that holds only the state at its dump.
-bool hasHistory(const DeviceMemory& memory);
+bool hasHistory(const SpaceMemory& memory);
 
 } // namespace vramscope

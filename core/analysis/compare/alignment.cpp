@@ -1,6 +1,6 @@
 #include "core/analysis/compare/alignment.h"
 
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
 
 namespace vramscope {
 namespace {
@@ -31,8 +31,8 @@ std::optional<Timestamp> matchingTime(const Recording& recording, Timestamp time
 
 std::vector<TotalsExtent> sampleOtherRun(const Recording& recording, std::span<const Timestamp> edges,
                                          const Recording& other) {
-    const auto device = mainDevice(other);
-    if (!device) return {};
+    const auto space = mainSpace(other);
+    if (!space) return {};
     std::vector<Timestamp> otherEdges;
     for (const Timestamp edge : edges) {
         const auto time = matchingTime(recording, edge, other);
@@ -40,7 +40,7 @@ std::vector<TotalsExtent> sampleOtherRun(const Recording& recording, std::span<c
         otherEdges.push_back(std::max(*time, otherEdges.empty() ? 0 : otherEdges.back()));
     }
     if (otherEdges.size() < 2) return {};
-    std::vector<TotalsExtent> columns = other.memory.at(*device).sample(otherEdges, other.range.end);
+    std::vector<TotalsExtent> columns = other.memory.at(*space).sample(otherEdges, other.range.end);
     columns.resize(edges.size() - 1);
     return columns;
 }

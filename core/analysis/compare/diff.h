@@ -1,14 +1,13 @@
 #pragma once
 
 #include "core/analysis/compare/profile.h"
-#include "core/analysis/tables.h"
 
 namespace vramscope {
 
 struct Change {
-    std::string name;       // As it is afterwards, unless it has gone.
-    std::string formerName; // If that was another, as when a line has moved.
-    Cost before, after;     // An item that one run lacks costs 0 there.
+    Item item;                  // As it is afterwards, unless it has gone.
+    std::optional<Item> former; // If that was another, as when a line has moved.
+    Cost before, after;         // An item that one run lacks costs 0 there.
 
     /// Nothing unless both runs give it.
     std::optional<std::int64_t> growthOf(std::int64_t Cost::*figure) const {
@@ -19,33 +18,49 @@ struct Change {
 };
 
 struct Measure {
-    const char* key;   // "peak_allocated"
-    const char* label; // "Peak allocated"
-    Unit unit;
+    enum Kind : std::uint8_t { PeakAllocated, PeakReserved, StepTime };
+
+    Kind kind;
     std::int64_t before, after;
 
     /// In per cent. Nothing unless both runs give it.
     std::optional<double> growth() const;
     bool isKnown() const { return before != kUnknown || after != kUnknown; }
-    /// "Peak allocated: 1.00 GiB → 1.20 GiB (+20.0 %)"
-    std::string describe() const;
 };
 
 struct Diff {
-    enum { PeakAllocated, PeakReserved, StepTime };
+    /// Why the two runs do not compare like for like.
+    enum class Caveat {
+        ModulesNamedApart,
+        OneOmitsEarlierMemory,
+        HostAgainstGpu,
+        NeitherHasSteps,
+        OneHasNoSteps
+    };
 
-    std::array<Measure, 3> measures;
+    std::array<Measure, 3> measures;                                                   // By kind.
     Duration dataWaitGrowth = 0, outsideOperatorsGrowth = 0;                           // For one step.
     std::array<std::vector<Change>, static_cast<std::size_t>(Subject::Count)> changes; // The largest first.
-    std::vector<std::string> notes;
+    std::vector<Caveat> caveats;
 };
 
 Diff diffOf(const Profile& before, const Profile& after);
 
-/// A sentence for peak allocated and for step time, if it grew by more than `percent`, that names what grew
-/// most.
-std::vector<std::string> regressionsIn(const Diff& diff, double percent);
+struct Regression {
+    /// Of one subject, the item that grew most.
+    struct Culprit {
+        Subject subject;
+        Item item;
+        std::int64_t growth;
+    };
 
-Table changeTable(const Diff& diff, Subject subject);
+    Measure measure;
+    std::vector<Culprit> culprits;
+    /// At most one, and only where it explains much of a longer step.
+    std::optional<Duration> dataWait, outsideOperators;
+};
+
+/// Peak allocated and step time, if they grew by more than `percent`.
+std::vector<Regression> regressionsIn(const Diff& diff, double percent);
 
 } // namespace vramscope

@@ -1,15 +1,16 @@
 #include "core/analysis/compare/profile.h"
 
-#include "core/analysis/gpu_activity.h"
-#include "core/analysis/labels.h"
 #include "core/analysis/memory/holders.h"
 #include "core/analysis/memory/moments.h"
-#include "core/analysis/module_totals.h"
-#include "core/analysis/overview.h"
-#include "core/analysis/steps.h"
+#include "core/analysis/query/gpu_activity.h"
+#include "core/analysis/query/module_totals.h"
+#include "core/analysis/query/names.h"
+#include "core/analysis/query/overview.h"
+#include "core/analysis/query/steps.h"
 #include "core/analysis/time/step_times.h"
 #include "core/base/text.h"
-#include "core/store/memory_state.h"
+#include "core/torch/frames.h"
+#include "core/torch/memory_state.h"
 
 namespace vramscope {
 namespace {
@@ -17,24 +18,22 @@ namespace {
 class Profiler {
 public:
     explicit Profiler(const Recording& recording)
-        : recording_(recording), scope_{recording.range, mainDevice(recording)}, sites_(recording) {
+        : recording_(recording), scope_{recording.range, mainSpace(recording)}, sites_(recording) {
         const Column<Step>& steps = recording.steps();
-        // The first step may be cut short, or be the job's first, which does more.
-        const std::size_t first =
-            steps.size() > 2 || (steps.size() == 2 && !isWholeStep(recording, 0)) ? 1 : 0;
-        profile_ = {.device = scope_.device,
-                    .stepTime = stepPace(recording, scope_.device).value_or(kUnknown),
+        const std::size_t first = firstTypicalStep(recording);
+        profile_ = {.space = scope_.space,
+                    .stepTime = stepPace(recording, scope_.space).value_or(kUnknown),
                     .steps = static_cast<std::int64_t>(steps.size() - first)};
         if (!steps.empty()) scope_.range = {steps[first].range.start + 1, steps.back().range.end};
         const Metadata& metadata = recording.metadata;
-        profile_.omitsEarlierMemory = metadata.sourceFormat == "trace" && scope_.device == kCpu;
-        none_ = {scope_.device && metadata.hasLifetimes ? 0 : kUnknown, scope_.device ? 0 : kUnknown,
+        profile_.omitsEarlierMemory = !metadata.source.seesEarlierCpuMemory && scope_.space == kCpu;
+        none_ = {scope_.space && metadata.hasLifetimes ? 0 : kUnknown, scope_.space ? 0 : kUnknown,
                  recording.gpuWork.empty() ? kUnknown : 0,
                  metadata.hasTime && recording.operatorCount() > 0 ? 0 : kUnknown};
     }
 
     Profile run() {
-        if (scope_.device) addMemory(recording_.memory.at(*scope_.device));
+        if (scope_.space) addMemory(recording_.memory.at(*scope_.space));
         std::vector<TimeRange> inOperators;
         forEachOperatorCost(recording_, scope_, [&](SliceId id, const OperatorCost& cost) {
             const Slice& slice = recording_.slices[id];
@@ -49,7 +48,7 @@ public:
         });
         if (none_.cpu != kUnknown && profile_.steps > 0) {
             const TimeRange range = scope_.range;
-            profile_.dataWait = CpuWaits(recording_).within(CpuWaits::Data, range) / profile_.steps;
+            profile_.dataWait = CpuWaits(recording_).within(WaitKind::Data, range) / profile_.steps;
             profile_.outsideOperators =
                 (range.duration() - Intervals(std::move(inOperators)).within(range)) / profile_.steps;
         }
@@ -78,7 +77,7 @@ private:
         auto found = indexes.find(name);
         if (found == indexes.end()) {
             found = indexes.emplace(name, itemsOf(subject).size()).first;
-            itemsOf(subject).push_back({std::string(name), std::string(name), 0, none_});
+            itemsOf(subject).push_back({std::string(name), {std::string(name)}, 0, none_});
         }
         return itemsOf(subject)[found->second];
     }
@@ -88,16 +87,12 @@ private:
         std::vector<ProfileItem>& items = itemsOf(Subject::Sites);
         if (index < items.size()) return items[index];
         const Site& site = sites_[index];
-        ProfileItem item{site.label, site.label, 0, none_};
-        if (const StackNode frame = site.frame ? recording_.stacks[site.frame] : StackNode();
-            isPythonFrame(recording_.text(frame.file), frame.line)) {
-            // The job may have moved to another folder.
-            const std::string_view function = withoutClass(recording_.text(frame.function));
-            item.family = frameLocation(recording_, {.file = frame.file}).append(" ").append(function) +
-                          (site.label.ends_with(')') ? " (backward)" : "");
-            item.line = frame.line;
-        }
-        return items.emplace_back(std::move(item));
+        const Family family =
+            site.kind == Site::Kind::Python
+                ? Family{std::string(fileNameOf(site.file)), std::string(withoutClass(site.function)),
+                         site.kind, site.isBackward}
+                : Family{site.function, {}, site.kind, site.isBackward};
+        return items.emplace_back(ProfileItem{site, family, site.line, none_});
     }
 
     /// A module's cost is its own, without that of its submodules, so that a change shows where it is.
@@ -107,11 +102,11 @@ private:
         if (!event.op) return;
         const Slice& op = recording_.slices[event.op];
         charge(named(Subject::Operators, recording_.text(op.name)));
-        if (op.moduleCall) charge(named(Subject::Modules, sliceLabel(recording_, op.moduleCall)));
+        if (op.moduleCall) charge(named(Subject::Modules, sliceName(recording_, op.moduleCall)));
     }
 
-    void addMemory(const DeviceMemory& memory) {
-        if (!recording_.deviceInfo(*scope_.device).isLowerBound)
+    void addMemory(const SpaceMemory& memory) {
+        if (!recording_.deviceInfo(*scope_.space).isLowerBound)
             profile_.peakAllocated = memory.peak.allocated;
         profile_.peakReserved = memory.peak.reserved;
         if (recording_.metadata.hasLifetimes) {

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <bitset>
+#include <variant>
+
+#include "core/analysis/memory/site.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -12,9 +15,24 @@ struct Cost {
     Duration gpu = kUnknown, cpu = kUnknown;
 };
 
+inline constexpr std::array kCostFigures{&Cost::atPeak, &Cost::allocated, &Cost::gpu, &Cost::cpu};
+
+/// A site, or the name of a module, an operator or a kernel.
+using Item = std::variant<std::string, Site>;
+
+/// The items of one family are matched by their order. A site's family is its function, in a file of its name
+/// in any folder, since the job may have moved.
+struct Family {
+    std::string name, function;
+    Site::Kind kind = Site::Kind::Unknown;
+    bool isBackward = false;
+
+    auto operator<=>(const Family&) const = default;
+};
+
 struct ProfileItem {
-    std::string name;
-    std::string family; // Items of one family are matched by their order. For a site: its file and function.
+    Item item;
+    Family family;
     int line = 0;
     Cost cost;
     std::int64_t allocations = 0; // For one step.
@@ -24,7 +42,7 @@ struct ProfileItem {
 enum class Subject : std::uint8_t { Sites, Modules, Operators, Kernels, Count };
 
 struct Profile {
-    std::optional<int> device; // The main one, whose memory this is.
+    std::optional<MemorySpace> space; // The main one, whose memory this is.
     std::int64_t peakAllocated = kUnknown, peakReserved = kUnknown;
     Duration stepTime = kUnknown;
     Duration dataWait = kUnknown, outsideOperators = kUnknown; // For one step.

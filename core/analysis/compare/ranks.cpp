@@ -1,8 +1,9 @@
 #include "core/analysis/compare/ranks.h"
 
-#include "core/analysis/gpu_activity.h"
-#include "core/analysis/overview.h"
-#include "core/analysis/steps.h"
+#include "core/analysis/query/gpu_activity.h"
+#include "core/analysis/query/operator_totals.h"
+#include "core/analysis/query/overview.h"
+#include "core/analysis/query/steps.h"
 #include "core/analysis/time/cpu_waits.h"
 #include "core/analysis/time/gpu_time.h"
 #include "core/analysis/time/step_times.h"
@@ -13,67 +14,10 @@ namespace {
 
 using Figure = std::int64_t RankSummary::*;
 
-/// Over the ranks that know it, apart from `except`.
-std::int64_t medianOf(const std::vector<RankSummary>& ranks, Figure figure,
-                      const RankSummary* except = nullptr) {
-    std::vector<std::int64_t> values;
-    for (const RankSummary& rank : ranks) {
-        if (rank.*figure != kUnknown && &rank != except) values.push_back(rank.*figure);
-    }
-    std::sort(values.begin(), values.end());
-    return values.empty() ? kUnknown : values[(values.size() - 1) / 2];
-}
-
-std::string nameOf(const RankSummary& rank) {
-    return rank.worker.empty() ? "Rank " + std::to_string(rank.rank) : rank.worker;
-}
-
-/// By more than a hundredth, or by running out.
-bool standsOutInMemory(const RankSummary& rank, const std::vector<RankSummary>& ranks) {
-    const std::int64_t usual = medianOf(ranks, &RankSummary::peakAllocated);
-    return rank.ooms > 0 || rank.peakAllocated > usual + usual / 100;
-}
-
-Table costsAcrossRanks(const Iteration& iteration, const char* title,
-                       decltype(&RankSummary::operators) costs) {
-    Table table{title,
-                {{"GPU mean", Unit::Time, "Its own GPU time in one step: the mean over the ranks."},
-                 {"GPU max", Unit::Time, "The same on the rank where it is highest."},
-                 {"CPU mean", Unit::Time, "Its own CPU time in one step: the mean over the ranks."},
-                 {"CPU max", Unit::Time, "The same on the rank where it is highest."},
-                 {"Bytes mean", Unit::Bytes, "What it allocates in one step: the mean over the ranks."},
-                 {"Bytes max", Unit::Bytes, "The same on the rank where it is highest."},
-                 {"Max on rank", Unit::Count,
-                  "Where its GPU time, or else its CPU time, is highest. A collective is longest where it "
-                  "waits most.",
-                  false}}};
-    std::map<std::string_view, std::size_t> rows;
-    std::int64_t ranks = 0;
-    for (const RankSummary& rank : iteration.ranks) {
-        ranks += (rank.*costs).empty() ? 0 : 1;
-        for (const auto& [name, cost] : (rank.*costs)) {
-            const auto [entry, isNew] = rows.try_emplace(name, table.rows.size());
-            if (isNew) table.add({name, name}, {0, kUnknown, 0, kUnknown, 0, kUnknown});
-            auto& values = table.rows[entry->second].values;
-            const std::array figures{cost.gpu, cost.cpu, cost.allocated};
-            if (cost.gpu > 0 ? cost.gpu > values[1] : values[1] <= 0 && cost.cpu > values[3])
-                values[6] = rank.rank;
-            for (std::size_t i = 0; i < figures.size(); ++i) {
-                values[2 * i] += std::max<std::int64_t>(0, figures[i]);
-                values[2 * i + 1] = std::max(values[2 * i + 1], figures[i]);
-            }
-        }
-    }
-    for (Table::Row& row : table.rows) {
-        for (const std::size_t mean : {0, 2, 4})
-            row.values[mean] = row.values[mean + 1] == kUnknown ? kUnknown : row.values[mean] / ranks;
-    }
-    std::stable_sort(table.rows.begin(), table.rows.end(), [](const Table::Row& a, const Table::Row& b) {
-        return std::tie(a.values[1], a.values[3]) > std::tie(b.values[1], b.values[3]);
-    });
-    table.matchingRows = table.rows.size();
-    return table;
-}
+/// Ranks that do the same work differ by less, through rounding and buffers.
+constexpr std::int64_t kPeakStandsOutByOneIn = 100;
+/// Of a step. Shorter waits are the usual jitter of a collective.
+constexpr std::int64_t kWaitMattersFromOneIn = 20;
 
 } // namespace
 
@@ -93,16 +37,16 @@ void RankSummary::add(const RankSummary& other, bool otherHasBetterMemory) {
 }
 
 RankSummary summariseRank(const Recording& recording) {
-    const auto device = mainDevice(recording);
-    RankSummary summary{.stepTime = stepPace(recording, device).value_or(kUnknown)};
-    if (device) {
-        const DeviceMemory& memory = recording.memory.at(*device);
-        summary.peakAllocated = recording.deviceInfo(*device).isLowerBound ? kUnknown : memory.peak.allocated;
+    const auto space = mainSpace(recording);
+    RankSummary summary{.stepTime = stepPace(recording, space).value_or(kUnknown)};
+    if (space) {
+        const SpaceMemory& memory = recording.memory.at(*space);
+        summary.peakAllocated = recording.deviceInfo(*space).isLowerBound ? kUnknown : memory.peak.allocated;
         summary.peakReserved = memory.peak.reserved;
         summary.ooms = std::ssize(memory.ooms);
     }
     const Column<Step>& steps = recording.steps();
-    const std::size_t first = steps.size() > 2 ? 1 : 0; // It may be cut short, or be the job's first.
+    const std::size_t first = firstTypicalStep(recording);
     const TimeRange range =
         steps.empty() ? recording.range : TimeRange{steps[first].range.start, steps.back().range.end};
     const auto count = std::max<std::int64_t>(1, static_cast<std::int64_t>(steps.size() - first));
@@ -118,12 +62,12 @@ RankSummary summariseRank(const Recording& recording) {
     if (recording.metadata.hasTime) summary.period = usual(ranges, std::mem_fn(&TimeRange::duration));
     if (recording.operatorCount() > 0 && recording.metadata.hasTime) {
         const CpuWaits waits(recording);
-        summary.dataWait = usual(ranges, [&](TimeRange step) { return waits.within(CpuWaits::Data, step); });
+        summary.dataWait = usual(ranges, [&](TimeRange step) { return waits.within(WaitKind::Data, step); });
         summary.communication =
-            usual(ranges, [&](TimeRange step) { return waits.within(CpuWaits::Collective, step); });
+            usual(ranges, [&](TimeRange step) { return waits.within(WaitKind::Collective, step); });
     }
     TimeRange gpuRange = range;
-    if (const auto gpu = gpuFor(recording, device)) {
+    if (const auto gpu = gpuFor(recording, space)) {
         const GpuTime time(recording, *gpu);
         ranges = time.stepWindows();
         ranges.erase(ranges.begin(), ranges.begin() + static_cast<std::ptrdiff_t>(first));
@@ -134,7 +78,7 @@ RankSummary summariseRank(const Recording& recording) {
             std::max(summary.communication,
                      usual(ranges, [&](TimeRange step) { return time.splitOf(step).allCommunication(); }));
     }
-    for (const OperatorTotals& row : operatorTotals(recording, {range, device})) {
+    for (const OperatorTotals& row : operatorTotals(recording, {range, space})) {
         const OperatorCost cost = knownPartOf(row.cost, recording.metadata);
         const auto perStep = [count](std::int64_t total) { return total < 0 ? kUnknown : total / count; };
         summary.operators[std::string(recording.text(row.name))] = {
@@ -155,82 +99,65 @@ const RankSummary* Iteration::worstInMemory() const {
     return worst != ranks.end() && worst->peakAllocated > 0 ? &*worst : nullptr;
 }
 
-const RankSummary* Iteration::straggler() const {
+bool Iteration::standsOutInMemory(const RankSummary& rank) const {
+    const std::int64_t usual = medianOf(&RankSummary::peakAllocated);
+    return rank.ooms > 0 || rank.peakAllocated > usual + usual / kPeakStandsOutByOneIn;
+}
+
+std::optional<Straggler> Iteration::straggler() const {
     const RankSummary* last = nullptr;
     for (const RankSummary& rank : ranks) {
         if (rank.communication > 0 && (last == nullptr || rank.communication < last->communication))
             last = &rank;
     }
-    if (last == nullptr) return nullptr;
-    const Duration wait = medianOf(ranks, &RankSummary::communication, last) - last->communication;
-    return wait > medianOf(ranks, &RankSummary::period) / 20 ? last : nullptr;
+    if (last == nullptr) return std::nullopt;
+    const auto excessOf = [&](Figure figure) { return last->*figure - medianOf(figure, last); };
+    Straggler straggler{last, -excessOf(&RankSummary::communication)};
+    if (straggler.wait <= medianOf(&RankSummary::period) / kWaitMattersFromOneIn) return std::nullopt;
+    const Duration data = excessOf(&RankSummary::dataWait), compute = excessOf(&RankSummary::compute);
+    if (2 * std::max(data, compute) > straggler.wait)
+        (data > compute ? straggler.extraDataWait : straggler.extraCompute) = std::max(data, compute);
+    return straggler;
 }
 
-std::vector<std::string> Iteration::verdict() const {
-    std::vector<std::string> sentences;
-    const RankSummary* worst = worstInMemory();
-    if (worst != nullptr && ranks.size() > 1 && !standsOutInMemory(*worst, ranks)) {
-        sentences.push_back("No rank's peak stands out: the highest is " + formatBytes(worst->peakAllocated) +
-                            ".");
-    } else if (worst != nullptr) {
-        sentences.push_back(
-            nameOf(*worst) +
-            (worst->ooms > 0 ? " ran out of memory, with a peak of " : " has the highest peak: ") +
-            formatBytes(worst->peakAllocated) +
-            (ranks.size() > 1
-                 ? ", against a median of " + formatBytes(medianOf(ranks, &RankSummary::peakAllocated)) + "."
-                 : "."));
+std::int64_t Iteration::medianOf(Figure figure, const RankSummary* except) const {
+    std::vector<std::int64_t> values;
+    for (const RankSummary& rank : ranks) {
+        if (rank.*figure != kUnknown && &rank != except) values.push_back(rank.*figure);
     }
-    const RankSummary* late = straggler();
-    if (late == nullptr) {
-        if (ranks.size() > 1)
-            sentences.emplace_back(medianOf(ranks, &RankSummary::communication) > 0
-                                       ? "No rank keeps the others waiting."
-                                       : "No collectives were recorded, so a straggler cannot be told.");
-        return sentences;
-    }
-    const auto others = [&](Figure figure) { return medianOf(ranks, figure, late); };
-    const Duration wait = others(&RankSummary::communication) - late->communication;
-    sentences.push_back(nameOf(*late) + " is the straggler: the others spend " + formatDuration(wait) +
-                        " longer in collectives" + (late->stepTime != kUnknown ? " each step" : "") +
-                        ", waiting for it.");
-    const Duration data = late->dataWait - others(&RankSummary::dataWait);
-    const Duration compute = late->compute - others(&RankSummary::compute);
-    if (2 * std::max(data, compute) > wait)
-        sentences.push_back(data > compute ? "It waits " + formatDuration(data) + " longer for data."
-                                           : "It computes for " + formatDuration(compute) + " longer.");
-    return sentences;
+    std::sort(values.begin(), values.end());
+    return values.empty() ? kUnknown : values[(values.size() - 1) / 2];
 }
 
-Table rankTable(const Iteration& iteration) {
-    Table table{"Rank",
-                {{"Peak", Unit::Bytes, "The most that tensors held."},
-                 {"Reserved", Unit::Bytes, "The most that PyTorch had taken from the device."},
-                 {"OOMs", Unit::Count, "How often memory ran out.", false},
-                 {"Step", Unit::Time, "The median time of a whole step, on the GPU if that is longer."},
-                 {"Compute", Unit::Time, "The GPU's time in compute kernels, for one step."},
-                 {"Collectives", Unit::Time,
-                  "The time in collectives, for one step. It includes waiting for other ranks."},
-                 {"Data", Unit::Time, "The CPU's time in a DataLoader, for one step."}}};
-    const RankSummary* late = iteration.straggler();
-    const RankSummary* worst = iteration.ranks.size() > 1 ? iteration.worstInMemory() : nullptr;
+std::vector<CostAcrossRanks> costsAcrossRanks(const Iteration& iteration,
+                                              decltype(&RankSummary::operators) costs) {
+    constexpr std::array kParts{&OwnCost::gpu, &OwnCost::cpu, &OwnCost::allocated};
+    std::vector<CostAcrossRanks> rows;
+    std::map<std::string_view, std::size_t> places;
+    std::int64_t ranks = 0;
     for (const RankSummary& rank : iteration.ranks) {
-        table.add({rank.name() + (&rank == late ? " · straggler" : "") +
-                       (&rank == worst && standsOutInMemory(rank, iteration.ranks) ? " · most memory" : ""),
-                   joined(rank.paths, "\n")},
-                  {rank.peakAllocated, rank.peakReserved, rank.ooms, rank.stepTime, rank.compute,
-                   rank.communication, rank.dataWait});
+        ranks += (rank.*costs).empty() ? 0 : 1;
+        for (const auto& [name, cost] : (rank.*costs)) {
+            const auto [entry, isNew] = places.try_emplace(name, rows.size());
+            if (isNew) rows.push_back({name, {0, 0, 0}});
+            CostAcrossRanks& row = rows[entry->second];
+            if (cost.gpu > 0 ? cost.gpu > row.most.gpu : row.most.gpu <= 0 && cost.cpu > row.most.cpu)
+                row.slowestRank = rank.rank;
+            for (const auto part : kParts) {
+                row.mean.*part += std::max<std::int64_t>(0, cost.*part);
+                row.most.*part = std::max(row.most.*part, cost.*part);
+            }
+        }
     }
-    table.matchingRows = table.rows.size();
-    return table;
-}
-
-Table operatorsAcrossRanks(const Iteration& iteration) {
-    return costsAcrossRanks(iteration, "Operator", &RankSummary::operators);
-}
-
-Table kernelsAcrossRanks(const Iteration& iteration) {
-    return costsAcrossRanks(iteration, "Kernel", &RankSummary::kernels);
+    for (CostAcrossRanks& row : rows) {
+        for (const auto part : kParts)
+            row.mean.*part =
+                row.most.*part == kUnknown ? kUnknown : row.mean.*part / std::max<std::int64_t>(1, ranks);
+    }
+    std::stable_sort(rows.begin(), rows.end(), [](const CostAcrossRanks& a, const CostAcrossRanks& b) {
+        return std::tie(a.most.gpu, a.most.cpu) > std::tie(b.most.gpu, b.most.cpu);
+    });
+    return rows;
 }
 
 } // namespace vramscope

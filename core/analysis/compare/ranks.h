@@ -1,7 +1,7 @@
 // Compares the ranks of one iteration.
 #pragma once
 
-#include "core/analysis/tables.h"
+#include "core/store/recording.h"
 
 namespace vramscope {
 
@@ -22,32 +22,45 @@ struct RankSummary {
     Duration period = kUnknown, compute = kUnknown, communication = kUnknown, dataWait = kUnknown;
     std::map<std::string, OwnCost> operators, kernels; // By name.
 
-    /// "rank 3"
-    std::string name() const { return worker.empty() ? "rank " + std::to_string(rank) : worker; }
     /// Takes what only `other` knows. A snapshot's memory is better than a trace's.
     void add(const RankSummary& other, bool otherHasBetterMemory);
 };
 
 RankSummary summariseRank(const Recording& recording);
 
+struct Straggler {
+    const RankSummary* rank;
+    Duration wait; // How much longer the others spend in collectives.
+    /// How much longer it takes than the others, if that explains most of the wait. At most one.
+    std::optional<Duration> extraDataWait, extraCompute;
+};
+
 struct Iteration {
-    std::string name;
     std::optional<std::int64_t> number;
+    std::string series;             // What its files' names share, if they have no number.
+    bool isAtExit = false;          // It was written as the job ended.
+    std::size_t round = 0;          // Among those that are alike in all of that.
     std::vector<RankSummary> ranks; // In order.
 
     /// The one with the most OOMs, or else the highest peak. Null if none has memory.
     const RankSummary* worstInMemory() const;
+    /// By more than chance, or by running out.
+    bool standsOutInMemory(const RankSummary& rank) const;
     /// The one that the others wait for: it comes last to the collectives, and so spends least time in them.
-    /// Null if the others do not wait for a twentieth of a step.
-    const RankSummary* straggler() const;
-    /// In sentences.
-    std::vector<std::string> verdict() const;
+    std::optional<Straggler> straggler() const;
+    /// Over the ranks that know it, apart from `except`.
+    std::int64_t medianOf(std::int64_t RankSummary::*figure, const RankSummary* except = nullptr) const;
 };
 
-/// A row's `name` is also its rank's place in `ranks`.
-Table rankTable(const Iteration& iteration);
-/// Means and maxima over the ranks.
-Table operatorsAcrossRanks(const Iteration& iteration);
-Table kernelsAcrossRanks(const Iteration& iteration);
+/// An operator's or a kernel's cost for one step.
+struct CostAcrossRanks {
+    std::string name;
+    OwnCost mean, most;
+    std::int64_t slowestRank = 0; // Where its GPU time, or else its CPU time, is highest.
+};
+
+/// `costs` is RankSummary::operators or kernels. The longest first.
+std::vector<CostAcrossRanks> costsAcrossRanks(const Iteration& iteration,
+                                              decltype(&RankSummary::operators) costs);
 
 } // namespace vramscope

@@ -1,24 +1,38 @@
 #pragma once
 
-#include "core/analysis/findings/finding.h"
+#include <variant>
+
+#include "core/analysis/findings/data_wait.h"
+#include "core/analysis/findings/exposed_communication.h"
+#include "core/analysis/findings/held_frees.h"
+#include "core/analysis/findings/idle_gpu.h"
+#include "core/analysis/findings/idle_reserve.h"
+#include "core/analysis/findings/leaking_site.h"
+#include "core/analysis/findings/oom.h"
+#include "core/analysis/findings/peak.h"
+#include "core/analysis/findings/retries.h"
+#include "core/analysis/findings/slow_steps.h"
 
 namespace vramscope {
 
-struct Diagnosis {
-    std::vector<Finding> findings; // The most urgent first. OOMs are in order of time.
-    /// What could not be looked for, and how to record it.
-    std::vector<std::string> limits;
+/// The one list of findings. Each has a static `find` that takes an Examination or a TimeExamination. They
+/// are looked for in this order, which is also that of their urgency. Those about time stand together, ranked
+/// by what they cost.
+using AnyFinding = std::variant<Oom, LeakingSite, Retries, IdleReserve, HeldFrees, IdleGpu, DataWait,
+                                ExposedCommunication, SlowSteps, Peak>;
 
-    /// Every device has a peak, which is no trouble.
-    std::size_t troubles() const {
-        return std::count_if(findings.begin(), findings.end(),
-                             [](const Finding& finding) { return finding.kind != FindingKind::Peak; });
-    }
-    bool foundNoTrouble() const { return troubles() == 0; }
-    std::string allClear() const {
-        return limits.empty() ? "No OOM, leak or other trouble was found."
-                              : "No trouble was found, as far as the recording shows.";
-    }
+/// Something that could not be looked for.
+struct Limit {
+    enum class Kind { Time, Settings, Holders, History, FewSteps };
+
+    Kind kind;
+    std::optional<Lack> lack;
+    std::size_t steps = 0; // For FewSteps.
+};
+
+struct Diagnosis {
+    std::vector<AnyFinding> findings; // The most urgent first. OOMs are in order of time.
+    std::vector<Limit> limits;
 };
 
 /// `capacity` is the size of each GPU, for a file that does not give it.

@@ -1,40 +1,43 @@
 #pragma once
 
-#include "core/analysis/allocator/advice.h"
 #include "core/analysis/findings/finding.h"
+#include "core/analysis/memory/leaks.h"
 
 namespace vramscope {
 
-/// What the findings about one device share. The costly parts are worked out when first asked for.
+/// What the findings about one memory space share. The costly parts are worked out when first asked for.
 class Examination {
 public:
     /// `givenCapacity` overrides the recording's.
-    Examination(const Recording& recording, int device, std::optional<std::int64_t> givenCapacity);
+    Examination(const Recording& recording, MemorySpace space, std::optional<std::int64_t> givenCapacity);
+
+    /// An OOM that a leak caused.
+    struct Overflow {
+        Site culprit;
+        std::vector<Leak> leaksBefore;
+    };
 
     const Recording& recording;
-    const int device;
-    const DeviceMemory& memory;
+    const MemorySpace space;
+    const SpaceMemory& memory;
     const std::optional<std::int64_t> capacity;
     BlockGrouper sites;
-    bool leakFilledDevice = false; // Then no setting is worth recommending.
+    std::vector<Overflow> overflows; // Those found so far. OOMs are looked at first.
 
-    Finding start(FindingKind kind, std::string title, MemoryEventId subject) const;
+    Finding placeAt(MemoryEventId subject) const { return {space, memory.events[subject].time, subject}; }
     /// The few largest.
     std::vector<Holder> largestHoldersAt(std::size_t moment);
     /// Null if nothing can be replayed.
     const WhatIf* whatIf();
-    /// Makes the setting that helps most the finding's remedy. If none does, says so after `otherwise`.
-    void recommendSetting(Finding& finding, const std::string& otherwise);
+    /// For a finding at that time.
+    SettingAdvice adviseOnSettings(Timestamp time);
 
 private:
     std::optional<WhatIf> whatIf_;
-    std::optional<Advice> advice_;
+    std::shared_ptr<const Advice> advice_;
 };
 
-/// "1.78 GiB from train.py:29 forward, 117 MiB (no stack)"
-std::string listOf(const std::vector<Holder>& holders);
-
-/// "87 %"
-std::string shareOf(std::int64_t part, std::int64_t whole);
+/// Makes the holder's site and its largest block the finding's.
+void blame(Finding& finding, const Holder& holder);
 
 } // namespace vramscope

@@ -4,14 +4,39 @@
 #pragma once
 
 #include "core/analysis/findings/examination.h"
-#include "core/analysis/findings/leaks.h"
 
 namespace vramscope {
 
-/// `leaks` are those before the OOM.
-Finding explainOom(Examination& examination, MemoryEventId oom, const std::vector<Leak>& leaks);
+enum class OomCause { Capacity, Fragmentation, PrivatePool, OutsideTorch, Leak };
 
-/// As in JSON: "private_pool".
-const char* causeName(OomCause cause);
+struct Oom : Finding {
+    OomCause cause = OomCause::Capacity;
+    MemoryEventId failure; // The subject may be a block that is to blame.
+    Site requester;
+    std::int64_t request = 0, allocated = 0, reserved = 0;
+    std::int64_t limit = 0; // The most that PyTorch could have reserved.
+    std::optional<std::int64_t> capacity, deviceFree;
+    std::optional<std::int64_t> outside; // A lower bound where the device's free bytes are unknown.
+    bool isCapped = false;               // The device had room, so a cap on the process refused.
+    bool exceedsDevice = false;          // The request by itself.
+
+    // The free bytes in PyTorch's cache.
+    bool knowsSegments = false;
+    std::int64_t holes = 0, largestHole = 0;
+    std::int64_t elsewhere = 0; // The part of `holes` that serves other streams or sizes.
+    std::int64_t pooled = 0;    // Kept apart by private pools.
+    std::int64_t withheld = 0;  // The part of `pooled` that is in the default pool.
+    std::uint16_t fullestPool = 0;
+
+    std::vector<Leak> leaks; // Those before it.
+    std::int64_t leaked = 0;
+    std::int64_t pinningBlocks = 0; // Of the site, in segments that were at least half empty.
+    SettingAdvice advice;
+
+    /// There must be one.
+    const Leak& worstLeak() const;
+
+    static std::vector<Oom> find(Examination& exam);
+};
 
 } // namespace vramscope

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/store/inputs.h"
+#include "core/torch/inputs.h"
 
 namespace vramscope {
 namespace {

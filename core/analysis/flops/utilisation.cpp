@@ -3,36 +3,25 @@
 #include <set>
 
 #include "core/analysis/flops/peak_rates.h"
-#include "core/analysis/gpu_activity.h"
-#include "core/analysis/steps.h"
-#include "core/analysis/table.h"
+#include "core/analysis/query/gpu_activity.h"
+#include "core/analysis/query/steps.h"
 #include "core/base/error.h"
 #include "core/base/hash_map.h"
-#include "core/base/text.h"
+#include "core/torch/names.h"
 
 namespace vramscope {
 namespace {
 
-bool looksLikeArithmetic(std::string_view kernel) {
-    constexpr std::array kMarks{"gemm",       "nvjet",  "cijk_",    "xmma",      "flash_fwd",
-                                "flash_bwd",  "fmha",   "attn",     "attention", "matmul",
-                                "triton_tem", "scudnn", "convolve", "wgrad",     "dgrad"};
-    const std::string name = lowerCase(kernel);
-    // These are named after their neighbours, or after their library.
-    const bool isMisnamed = name.starts_with("triton_p") || name.starts_with("triton_red") ||
-                            (contains(name, "fbgemm") && !contains(name, "cutlass"));
-    return !isMisnamed && std::any_of(kMarks.begin(), kMarks.end(),
-                                      [&name](const char* mark) { return contains(name, mark); });
-}
+/// Backward costs twice what forward does. Work beyond that is recomputation, which MFU leaves out.
+constexpr double kPassesInTraining = 3;
+/// A precision with less of the work cannot move a figure that is shown to a tenth of a per cent.
+constexpr double kNegligibleShare = 0.001;
 
 class Counter {
 public:
     Counter(const Recording& recording, TimeRange range) : recording_(recording), range_(range) {
         std::optional<TimeRange> whole;
-        // A job's first step compiles and tunes.
-        const Column<Step>& steps = recording.steps();
-        for (std::size_t i = steps.size() > 2 && range.contains(steps[2].range.end) ? 1 : 0; i < steps.size();
-             ++i) {
+        for (std::size_t i = firstTypicalStep(recording, range.end); i < recording.steps().size(); ++i) {
             const TimeRange step = recording.steps()[i].range;
             const bool counts =
                 isWholeStep(recording, i) && range.contains(step.start) && range.contains(step.end);
@@ -46,12 +35,10 @@ public:
 
     Utilisation run() {
         findCalls();
-        if (!hasInputs_)
-            return unknown(
-                "FLOPs need shapes. Record with --level full, or give torch.profiler record_shapes=True.");
+        if (!hasInputs_) return unknown(Utilisation::Obstacle::NoShapes);
         examineKernels();
         std::int64_t counted = 0;
-        std::int64_t unclear = 0;
+        std::int64_t& unclear = result_.unclearCalls;
         for (const auto& [id, call] : calls_) {
             if (call.isReplaced || (gpus_.empty() ? wasAbandoned(id) : !call.usedGpu)) continue;
             ++(call.flops ? counted : unclear);
@@ -61,14 +48,11 @@ public:
             total_ += call.flops->count;
             unmasked_ += call.flops->unmasked;
         }
-        if (unclear > 0)
-            result_.notes.push_back(formatCount(unclear, "call") +
-                                    " of a product, convolution, attention or RNN cannot be counted from the "
-                                    "arguments that were recorded.");
-        if (counted == 0 && result_.notes.empty())
-            return unknown("No matrix product, convolution or attention ran.");
-        if (counted <= unclear) return unknown("FLOPs are unknown. " + result_.notes.back());
-        result_.isLowerBound = !result_.notes.empty();
+        const bool isIncomplete = unclear > 0 || result_.missedKernels > 0;
+        if (counted <= unclear)
+            return unknown(isIncomplete ? Utilisation::Obstacle::TooManyUnclear
+                                        : Utilisation::Obstacle::NoArithmetic);
+        result_.isLowerBound = isIncomplete;
         const auto steps = static_cast<double>(std::max<std::int64_t>(1, result_.steps));
         result_.flops = total_ / steps;
         result_.unmaskedFlops = unmasked_ / steps;
@@ -88,8 +72,8 @@ private:
         bool usedGpu = false;
     };
 
-    Utilisation unknown(std::string why) {
-        result_.notes = {std::move(why)};
+    Utilisation unknown(Utilisation::Obstacle obstacle) {
+        result_.obstacle = obstacle;
         return std::move(result_);
     }
 
@@ -143,32 +127,27 @@ private:
 
     void examineKernels() {
         HashMap<std::uint64_t, bool> isArithmetic;
-        std::int64_t missed = 0;
-        StringId example;
+
         forEachGpuWorkLaunchedIn(recording_, range_, [&](GpuWorkId, const GpuWork& work) {
             gpuSpan_ =
                 TimeRange{work.start, work.end}.united(gpuSpan_.value_or(TimeRange{work.start, work.end}));
             if (const SliceId call = countedAround(work.op)) {
                 calls_[call].usedGpu = true;
-                gpus_.insert(recording_.tracks[work.track].device);
+                gpus_.insert(recording_.tracks[work.track].space);
                 return;
             }
             const auto [entry, isNew] = isArithmetic.try_emplace(work.name.raw());
             if (isNew) entry.value() = looksLikeArithmetic(recording_.text(work.name));
-            if (entry->second && missed++ == 0) example = work.name;
+            if (entry->second && result_.missedKernels++ == 0) result_.missedExample = work.name;
         });
-        if (missed > 0)
-            result_.notes.push_back("Not counted: " + formatCount(missed, "kernel") + " such as " +
-                                    shortKernelName(recording_.text(example)).substr(0, 40) +
-                                    ", from a CUDA graph or an operator with no formula.");
     }
 
     /// ROCm numbers a GPU one way for its kernels and another for its name. A machine's GPUs are nearly
     /// always alike.
     std::string gpuName() const {
         std::set<std::string> names;
-        for (const auto& [device, info] : recording_.metadata.devices) {
-            if (gpus_.contains(device) && !info.name.empty()) return info.name;
+        for (const auto& [space, info] : recording_.metadata.devices) {
+            if (gpus_.contains(space) && !info.name.empty()) return info.name;
             if (!info.name.empty()) names.insert(info.name);
         }
         return names.size() == 1 ? *names.begin() : "";
@@ -180,7 +159,7 @@ private:
         try {
             peaks = peakRatesOf(name);
         } catch (const Error& error) {
-            result_.notes.emplace_back(error.what());
+            result_.ratesError = error.what();
             return;
         }
         double hardware = 0;
@@ -189,13 +168,10 @@ private:
             const double all = forward_[i] + backward_[i];
             if (peaks[i] > 0) {
                 hardware += all / peaks[i];
-                model += std::min(3 * forward_[i], all) / peaks[i];
-            } else if (all > total_ / 1000) {
-                result_.notes.push_back("The peak rate of " +
-                                        (!gpuSpan_      ? "the CPU"
-                                         : name.empty() ? "this unnamed GPU"
-                                                        : name) +
-                                        " in " + kPrecisionNames[i] + " is unknown. --peak-rates gives it.");
+                model += std::min(kPassesInTraining * forward_[i], all) / peaks[i];
+            } else if (all > total_ * kNegligibleShare) {
+                result_.unknownRate = {gpuSpan_ ? std::optional(name) : std::nullopt,
+                                       static_cast<Precision>(i)};
                 return;
             }
         }
@@ -212,28 +188,13 @@ private:
     PeakRates forward_{}, backward_{};
     double total_ = 0, unmasked_ = 0;
     std::optional<TimeRange> gpuSpan_;
-    std::set<int> gpus_;
+    std::set<MemorySpace> gpus_;
 };
 
 } // namespace
 
-std::string Utilisation::describe() const {
-    if (!flops) return joined(notes, " ");
-    const std::string bound = isLowerBound ? "≥ " : "";
-    const auto share = [&bound](std::optional<double> value) {
-        if (!value) return std::string("unknown");
-        return *value < 0.0005 && bound.empty()
-                   ? "< 0.1 %"
-                   : bound + formatValue(std::llround(std::min(*value, 1e9) * 10'000), Unit::Share);
-    };
-    std::string text = bound + formatFlops(*flops) + (steps > 0 ? " a step" : " in all");
-    if (flopsPerSecond) text += " · " + bound + formatFlops(*flopsPerSecond) + "/s";
-    text += " · HFU " + share(hfu) + " · MFU " + share(mfu);
-    return notes.empty() ? text : text + ". " + joined(notes, " ");
-}
-
 Utilisation utilisationOf(const Recording& recording, TimeRange range) {
-    if (recording.metadata.isOfSeveralRanks()) return {.notes = {"Open one rank to see its utilisation."}};
+    if (recording.metadata.isOfSeveralRanks()) return {.obstacle = Utilisation::Obstacle::SeveralRanks};
     return Counter(recording, range).run();
 }
 

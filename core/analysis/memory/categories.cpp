@@ -1,37 +1,10 @@
 #include "core/analysis/memory/categories.h"
 
 #include "core/base/text.h"
-#include "core/store/memory_state.h"
+#include "core/torch/frames.h"
+#include "core/torch/memory_state.h"
 
 namespace vramscope {
-namespace {
-
-enum Hint : unsigned {
-    MakesParameters = 1,
-    MakesOptimizerState = 2,
-    ClearsGradients = 4,
-    InConstructor = 8,
-    MakesBuckets = 16
-};
-
-unsigned hintsOf(const Recording& recording, const StackNode& frame) {
-    const std::string_view function = withoutClass(recording.text(frame.function));
-    const auto isIn = [&](std::string_view part) {
-        return contains(withForwardSlashes(recording.text(frame.file)), part);
-    };
-    if (function == "zero_grad") return ClearsGradients;
-    if (function == "_apply") return isIn("nn/modules/module.py") ? MakesParameters : 0U;
-    if (function == "_init_sharded_param" || function == "shard")
-        return isIn("torch/distributed/fsdp/") ? MakesParameters : 0U;
-    if (function == "_ddp_init_helper" || function == "_pre_forward")
-        return isIn("nn/parallel/distributed.py") ? MakesBuckets : 0U;
-    if (function == "__init__") return isIn("torch/nn/modules/") ? MakesParameters : InConstructor;
-    return (function == "_init_group" || function == "load_state_dict") && isIn("torch/optim/")
-               ? MakesOptimizerState
-               : 0U;
-}
-
-} // namespace
 
 struct Categoriser::Life {
     std::optional<std::size_t> phase; // In which it was made.
@@ -42,14 +15,14 @@ struct Categoriser::Life {
     bool outlivesPhase() const { return nextPhaseStart != kNever && end > nextPhaseStart; }
 };
 
-Categoriser::Categoriser(const Recording& recording, const DeviceMemory& memory)
-    : recording_(recording),
-      memory_(memory),
-      hints_(recording, [&recording](const StackNode& frame) { return hintsOf(recording, frame); }) {
+Categoriser::Categoriser(const Recording& recording, const SpaceMemory& memory)
+    : recording_(recording), memory_(memory), hints_(recording, [&recording](const StackNode& frame) {
+          return hintsOfFrame(recording.text(frame.file), recording.text(frame.function));
+      }) {
     const Column<Phase>& phases = recording.phases;
     std::size_t backward = 0;
     while (backward < phases.size() && phases[backward].kind != PhaseKind::Backward) ++backward;
-    if (backward == phases.size()) return;
+    if (backward == phases.size() || !recording.hasStepsFor(memory.space)) return;
     const Timestamp time =
         backward + 1 < phases.size() ? phases[backward + 1].range.start : recording.range.end + 1;
     for (const MemoryEventId id : blocksAliveAt(memory, memory.eventsBefore(time))) {
@@ -71,7 +44,8 @@ Categoriser::Life Categoriser::lifeOf(MemoryEventId block) const {
     const Column<Phase>& phases = recording_.phases;
     const std::size_t next =
         phases.partitionPoint([&](const Phase& phase) { return phase.range.start <= event.time; });
-    if (event.action != MemoryAction::Alloc || next == 0 || !phases[next - 1].range.contains(event.time))
+    if (event.action != MemoryAction::Alloc || !recording_.hasStepsFor(memory_.space) || next == 0 ||
+        !phases[next - 1].range.contains(event.time))
         return life;
     life.phase = next - 1;
     if (next < phases.size()) life.nextPhaseStart = phases[next].range.start;

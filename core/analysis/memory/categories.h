@@ -10,7 +10,7 @@ namespace vramscope {
 
 class Categoriser {
 public:
-    Categoriser(const Recording& recording, const DeviceMemory& memory);
+    Categoriser(const Recording& recording, const SpaceMemory& memory);
 
     MemoryCategory of(MemoryEventId block);
 
@@ -25,7 +25,7 @@ private:
     MemoryCategory ofOptimizer(const Life& life) const;
 
     const Recording& recording_;
-    const DeviceMemory& memory_;
+    const SpaceMemory& memory_;
     StackFlags hints_;
     /// Requested sizes, at the end of the first backward pass. A gradient is as large as its parameter.
     std::set<std::int64_t> parameterSizes_, backwardSurvivorSizes_;

@@ -1,9 +1,7 @@
 #include "core/analysis/memory/holders.h"
 
-#include "core/analysis/labels.h"
 #include "core/analysis/memory/moments.h"
-#include "core/analysis/why_missing.h"
-#include "core/store/memory_state.h"
+#include "core/torch/memory_state.h"
 
 namespace vramscope {
 namespace {
@@ -15,19 +13,12 @@ void sortByBytes(std::vector<Holder>& holders) {
 
 } // namespace
 
-std::string whyNoGroups(const Recording& recording, GroupBy grouping) {
-    if (grouping == GroupBy::Site) return recording.operatorCount() == 0 ? whyNoStacks(recording) : "";
-    if (grouping == GroupBy::Module && recording.modules.empty())
-        return "This recording names no modules. Attach vramscope to the job, or add a trace made with "
-               "with_stack=True.";
-    if (grouping == GroupBy::Stream && recording.metadata.sourceFormat == "trace" &&
-        !recording.metadata.allocator)
-        return "A trace does not give the streams of its blocks. Attach vramscope to the job, or add a "
-               "snapshot.";
-    return {};
+const Site* locatedSite(const BlockGroup& group) {
+    const Site* site = std::get_if<Site>(&group);
+    return site != nullptr && site->frame ? site : nullptr;
 }
 
-BlockGrouper::BlockGrouper(const Recording& recording, const DeviceMemory& memory, GroupBy grouping)
+BlockGrouper::BlockGrouper(const Recording& recording, const SpaceMemory& memory, GroupBy grouping)
     : recording_(recording), memory_(memory), grouping_(grouping) {
     if (grouping == GroupBy::Site) sites_.emplace(recording);
     if (grouping == GroupBy::Category) categories_.emplace(recording, memory);
@@ -35,23 +26,25 @@ BlockGrouper::BlockGrouper(const Recording& recording, const DeviceMemory& memor
 
 std::uint32_t BlockGrouper::groupOf(MemoryEventId block) {
     const MemoryEvent& event = memory_.events[block];
-    if (sites_) return sites_->indexOf(event);
-    const auto named = [this](std::uint64_t key, const auto& label) {
+    if (sites_) {
+        const std::uint32_t index = sites_->indexOf(event);
+        if (index == groups_.size()) groups_.emplace_back((*sites_)[index]);
+        return index;
+    }
+    const auto numbered = [this](std::uint64_t key, const auto& group) {
         const auto [entry, isNew] = indexes_.try_emplace(key, groups_.size());
-        if (isNew) groups_.push_back({{}, label()});
+        if (isNew) groups_.emplace_back(group);
         return entry->second;
     };
     if (categories_) {
         const MemoryCategory category = categories_->of(block);
-        return named(static_cast<std::uint64_t>(category), [category] { return categoryLabel(category); });
+        return numbered(static_cast<std::uint64_t>(category), category);
     }
-    if (grouping_ == GroupBy::Stream)
-        return named(event.stream, [&event] { return streamLabel(event.stream); });
-    if (event.action != MemoryAction::Alloc) return named(UINT64_MAX, [] { return kOlderThanRecording; });
+    if (grouping_ == GroupBy::Stream) return numbered(event.stream, StreamHandle{event.stream});
+    if (event.action != MemoryAction::Alloc) return numbered(UINT64_MAX, Site{Site::Kind::Older});
     const SliceId call = event.op ? recording_.slices[event.op].moduleCall : SliceId();
     const ModuleId module = call ? recording_.slices[call].module : ModuleId();
-    return named(module.raw(),
-                 [&] { return module ? moduleLabel(recording_, module) : "(outside any module)"; });
+    return numbered(module.raw(), module);
 }
 
 std::vector<Holder> holdersOf(BlockGrouper& grouper, std::span<const MemoryEventId> blocks) {
@@ -61,7 +54,7 @@ std::vector<Holder> holdersOf(BlockGrouper& grouper, std::span<const MemoryEvent
         const std::uint32_t group = grouper.groupOf(block);
         if (group >= holders.size()) holders.resize(group + 1);
         Holder& holder = holders[group];
-        if (holder.blocks++ == 0) holder.site = grouper[group];
+        if (holder.blocks++ == 0) holder.group = grouper[group];
         holder.bytes = std::min(holder.bytes + events[block].size, INT64_MAX / 2);
         if (!holder.largest || events[block].size > events[holder.largest].size) holder.largest = block;
     }
@@ -74,7 +67,7 @@ std::vector<Holder> holdersAt(BlockGrouper& grouper, std::size_t moment) {
     std::vector<Holder> holders = holdersOf(grouper, blocksAliveAt(grouper.memory(), moment));
     std::int64_t unseen = totalsAfter(grouper.memory(), moment).allocated;
     for (const Holder& holder : holders) unseen = std::max<std::int64_t>(0, unseen - holder.bytes);
-    if (unseen > 0) holders.push_back({{{}, "(not listed in the recording)"}, unseen, kUnknown});
+    if (unseen > 0) holders.push_back({Unlisted(), unseen, kUnknown});
     sortByBytes(holders);
     return holders;
 }

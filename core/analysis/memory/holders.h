@@ -2,38 +2,47 @@
 #pragma once
 
 #include <span>
+#include <variant>
 
 #include "core/analysis/memory/categories.h"
-#include "core/analysis/memory/group_by.h"
 #include "core/analysis/memory/site_finder.h"
+#include "core/analysis/query/group_by.h"
 
 namespace vramscope {
 
-/// One line on how to record what the grouping needs, if the recording lacks it.
-std::string whyNoGroups(const Recording& recording, GroupBy grouping);
+struct StreamHandle {
+    std::uint64_t value;
+};
+/// Bytes in blocks that the recording never saw.
+struct Unlisted {};
+/// A module is none for blocks from outside any. Blocks that are older than the recording have only that
+/// site.
+using BlockGroup = std::variant<Unlisted, Site, ModuleId, MemoryCategory, StreamHandle>;
+
+/// Null unless the group is a site with a stack.
+const Site* locatedSite(const BlockGroup& group);
 
 class BlockGrouper {
 public:
-    BlockGrouper(const Recording& recording, const DeviceMemory& memory, GroupBy grouping);
+    BlockGrouper(const Recording& recording, const SpaceMemory& memory, GroupBy grouping);
 
     /// Groups are numbered from 0, as they are met.
     std::uint32_t groupOf(MemoryEventId block);
-    /// Only a call site has a frame.
-    const Site& operator[](std::uint32_t group) const { return sites_ ? (*sites_)[group] : groups_[group]; }
-    const DeviceMemory& memory() const { return memory_; }
+    const BlockGroup& operator[](std::uint32_t group) const { return groups_[group]; }
+    const SpaceMemory& memory() const { return memory_; }
 
 private:
     const Recording& recording_;
-    const DeviceMemory& memory_;
+    const SpaceMemory& memory_;
     GroupBy grouping_;
     std::optional<SiteFinder> sites_;
     std::optional<Categoriser> categories_;
     HashMap<std::uint64_t, std::uint32_t> indexes_;
-    std::vector<Site> groups_;
+    std::vector<BlockGroup> groups_;
 };
 
 struct Holder {
-    Site site;
+    BlockGroup group;
     std::int64_t bytes = 0;
     std::int64_t blocks = 0;
     MemoryEventId largest;

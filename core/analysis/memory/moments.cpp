@@ -4,7 +4,7 @@ namespace vramscope {
 namespace {
 
 /// A baseline's rows all describe the same moment.
-std::size_t afterBaseline(const DeviceMemory& memory, std::size_t moment) {
+std::size_t afterBaseline(const SpaceMemory& memory, std::size_t moment) {
     while (moment > 0 && moment < memory.events.size() &&
            memory.events[moment].action >= MemoryAction::ExistingBlock &&
            memory.events[moment].time == memory.events[moment - 1].time)
@@ -14,18 +14,18 @@ std::size_t afterBaseline(const DeviceMemory& memory, std::size_t moment) {
 
 } // namespace
 
-MemoryEventId highestEventIn(const DeviceMemory& memory, TimeRange range) {
+MemoryEventId highestEventIn(const SpaceMemory& memory, TimeRange range) {
     const std::size_t first = memory.eventsBefore(range.start);
     const std::size_t last = memory.eventsBefore(range.end + 1);
     if (first >= last) return first > 0 ? MemoryEventId(first - 1) : MemoryEventId();
     return memory.pyramid.highest(memory.events, first, last);
 }
 
-std::size_t peakMomentIn(const DeviceMemory& memory, TimeRange range) {
+std::size_t peakMomentIn(const SpaceMemory& memory, TimeRange range) {
     return afterBaseline(memory, highestEventIn(memory, range).raw());
 }
 
-std::size_t momentAt(const DeviceMemory& memory, std::optional<Timestamp> time) {
+std::size_t momentAt(const SpaceMemory& memory, std::optional<Timestamp> time) {
     const bool isPeak = !time || (memory.peakEvent && memory.events[memory.peakEvent].time == *time);
     return isPeak ? afterBaseline(memory, memory.peakEvent.raw()) : memory.eventsBefore(*time + 1);
 }

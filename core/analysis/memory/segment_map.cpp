@@ -1,7 +1,5 @@
 #include "core/analysis/memory/segment_map.h"
 
-#include "core/analysis/labels.h"
-
 namespace vramscope {
 
 bool isPinned(const Segment& segment) {
@@ -9,7 +7,7 @@ bool isPinned(const Segment& segment) {
            segment.usedBytes() <= segment.row.size / 4;
 }
 
-SegmentMap segmentMapAt(const DeviceMemory& memory, std::size_t moment) {
+SegmentMap segmentMapAt(const SpaceMemory& memory, std::size_t moment) {
     SegmentMap map;
     std::map<std::tuple<std::uint16_t, std::uint64_t, bool>, SegmentGroup> groups;
     for (Segment& segment : layoutAt(memory, moment).segments) {
@@ -34,15 +32,6 @@ SegmentMap segmentMapAt(const DeviceMemory& memory, std::size_t moment) {
         map.groups.push_back(std::move(group));
     }
     return map;
-}
-
-std::string groupLabel(const Recording& recording, const SegmentGroup& group) {
-    return (group.pool != 0 ? poolLabel(recording, group.pool) + " · " : "") + streamLabel(group.stream) +
-           (group.isSmall ? " · blocks up to 1 MiB" : " · large blocks");
-}
-
-std::string settingsLabel(const std::optional<AllocatorSettings>& settings) {
-    return !settings ? "unknown settings" : settings->text.empty() ? "default settings" : settings->text;
 }
 
 } // namespace vramscope

@@ -1,7 +1,7 @@
 // Where the free bytes of the allocator's cache are at one moment.
 #pragma once
 
-#include "core/store/memory_state.h"
+#include "core/torch/memory_state.h"
 
 namespace vramscope {
 
@@ -20,15 +20,9 @@ struct SegmentMap {
     std::int64_t pinned = 0; // Free bytes in segments that small blocks pin.
 };
 
-SegmentMap segmentMapAt(const DeviceMemory& memory, std::size_t moment);
+SegmentMap segmentMapAt(const SpaceMemory& memory, std::size_t moment);
 
 /// Whether it is large, and could go back to the device but for blocks that fill a quarter of it at most.
 bool isPinned(const Segment& segment);
-
-/// "default stream · large blocks"
-std::string groupLabel(const Recording& recording, const SegmentGroup& group);
-
-/// "default settings", or the job's own.
-std::string settingsLabel(const std::optional<AllocatorSettings>& settings);
 
 } // namespace vramscope

@@ -1,8 +1,7 @@
 #include "core/analysis/memory/site_finder.h"
 
-#include "core/analysis/labels.h"
-#include "core/analysis/steps.h"
-#include "core/base/text.h"
+#include "core/analysis/query/steps.h"
+#include "core/torch/frames.h"
 
 namespace vramscope {
 
@@ -14,35 +13,12 @@ namespace {
 constexpr std::uint32_t kNotLookedUp = UINT32_MAX;
 constexpr std::uint32_t kNoSite = UINT32_MAX - 1;
 
-enum class Home { Native, TorchOrPython, Package, Job };
-
-Home homeOf(const Recording& recording, const StackNode& frame) {
-    if (!isPythonFrame(recording.text(frame.file), frame.line)) return Home::Native;
-    const std::string path = lowerCase("/" + withForwardSlashes(recording.text(frame.file)));
-    if (path.starts_with("/torch/") || contains(path, "-packages/torch/") ||
-        contains(path, "/pytorch/torch/") || path.starts_with("/<frozen"))
-        return Home::TorchOrPython;
-    if (contains(path, "/site-packages/") || contains(path, "/dist-packages/")) return Home::Package;
-    return contains(path, "/lib/python3") ? Home::TorchOrPython : Home::Job;
-}
-
 } // namespace
 
 bool isLibraryFrame(const Recording& recording, const StackNode& frame) {
-    const Home home = homeOf(recording, frame);
-    return home != Home::Job &&
-           (home != Home::Package || !recording.text(frame.function).ends_with("forward"));
-}
-
-std::string frameLabel(const Recording& recording, const StackNode& frame) {
-    const std::string_view function = recording.text(frame.function);
-    if (isPythonFrame(recording.text(frame.file), frame.line))
-        return frameLocation(recording, frame).append(" ").append(function);
-    std::string name = shortKernelName(function);
-    for (const std::string_view prefix : {"torch::autograd::", "generated::", "at::_ops::"}) {
-        if (name.starts_with(prefix)) name.erase(0, prefix.size());
-    }
-    return name.ends_with("::apply") || name.ends_with("::call") ? name.substr(0, name.rfind("::")) : name;
+    const FrameHome home = homeOf(recording.text(frame.file), frame.line);
+    return home != FrameHome::Job &&
+           (home != FrameHome::Package || !recording.text(frame.function).ends_with("forward"));
 }
 
 BlockStack stackOfBlock(const Recording& recording, const MemoryEvent& block) {
@@ -70,17 +46,13 @@ SiteFinder::Merit SiteFinder::meritOf(const StackNode& frame) {
         merits_.try_emplace({std::uint64_t{frame.file.raw()} << 32 | frame.function.raw(), frame.line > 0});
     Merit& merit = entry.value();
     if (!isNew) return merit;
-    const Home home = homeOf(recording_, frame);
-    if (home == Home::Job || (!ownCodeOnly_ && !isLibraryFrame(recording_, frame)))
+    const FrameHome home = homeOf(recording_.text(frame.file), frame.line);
+    if (home == FrameHome::Job || (!ownCodeOnly_ && !isLibraryFrame(recording_, frame)))
         return merit = Merit::OwnCode;
-    if (home != Home::Native) return merit = home == Home::Package ? Merit::Package : Merit::Torch;
+    if (home != FrameHome::Native) return merit = home == FrameHome::Package ? Merit::Package : Merit::Torch;
     const std::string_view function = recording_.text(frame.function);
-    if (function.starts_with("torch::autograd::") &&
-        (contains(function, "Backward") || contains(function, "AccumulateGrad")))
-        return merit = Merit::AutogradNode;
-    return merit = function.starts_with("at::_ops::") && !contains(function, "::empty")
-                       ? Merit::NativeOperator
-                       : Merit::None;
+    if (isAutogradNodeFrame(function)) return merit = Merit::AutogradNode;
+    return merit = isOperatorFrame(function) ? Merit::NativeOperator : Merit::None;
 }
 
 std::uint32_t SiteFinder::find(BlockStack origin) {
@@ -94,8 +66,10 @@ std::uint32_t SiteFinder::find(BlockStack origin) {
         best = node;
     }
     if (!best) return kNoSite;
-    return add(best,
-               frameLabel(recording_, recording_.stacks[best]) + (origin.isOfForward ? " (backward)" : ""));
+    Site site = siteOfFrame(recording_, recording_.stacks[best]);
+    site.isBackward = origin.isOfForward;
+    site.frame = best;
+    return add(std::move(site));
 }
 
 std::uint32_t SiteFinder::withoutStack(const MemoryEvent& block) {
@@ -103,24 +77,22 @@ std::uint32_t SiteFinder::withoutStack(const MemoryEvent& block) {
     while (op && recording_.slices[op].parent && recording_.slices[op].kind != SliceKind::BackwardNode)
         op = recording_.slices[op].parent;
     const StringId name = op ? recording_.slices[op].name : StringId();
-    const bool isOlder = block.action != MemoryAction::Alloc;
-    const bool isBackward = !name && !isOlder && phaseAt(recording_, block.time) == PhaseKind::Backward;
-    const auto [entry, isNew] = stackless_.try_emplace(std::uint64_t{name.raw()} * 4 + (isOlder      ? 2
-                                                                                        : isBackward ? 1
-                                                                                                     : 0));
-    if (isNew) {
-        entry.value() = add({}, isOlder      ? kOlderThanRecording
-                                : name       ? std::string(recording_.text(name)) + " (no stack)"
-                                : isBackward ? "(backward, no stack)"
-                                             : "(no stack)");
-    }
+    const Site::Kind kind = block.action != MemoryAction::Alloc ? Site::Kind::Older
+                            : name                              ? Site::Kind::Operator
+                            : phaseAt(recording_, block.time) == PhaseKind::Backward
+                                ? Site::Kind::UnknownInBackward
+                                : Site::Kind::Unknown;
+    const auto [entry, isNew] = stackless_.try_emplace({name.raw(), static_cast<std::uint32_t>(kind)});
+    if (isNew)
+        entry.value() =
+            add({.kind = kind,
+                 .function = std::string(kind == Site::Kind::Operator ? recording_.text(name) : "")});
     return entry->second;
 }
 
-std::uint32_t SiteFinder::add(StackId frame, std::string label) {
-    const std::string_view file = frame ? recording_.text(recording_.stacks[frame].file) : "";
-    const auto [entry, isNew] = indexes_.try_emplace({file, label}, sites_.size());
-    if (isNew) sites_.push_back({frame, std::move(label)});
+std::uint32_t SiteFinder::add(Site site) {
+    const auto [entry, isNew] = indexes_.try_emplace(site, sites_.size());
+    if (isNew) sites_.push_back(std::move(site));
     return entry->second;
 }
 

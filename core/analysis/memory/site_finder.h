@@ -1,6 +1,7 @@
 // Says which line of the job a block comes from.
 #pragma once
 
+#include "core/analysis/memory/site.h"
 #include "core/base/hash_map.h"
 #include "core/store/recording.h"
 
@@ -9,9 +10,6 @@ namespace vramscope {
 /// Native code, Python's own library, and installed packages apart from their models' forward().
 bool isLibraryFrame(const Recording& recording, const StackNode& frame);
 
-/// "model.py:120 forward", or a native function's short name.
-std::string frameLabel(const Recording& recording, const StackNode& frame);
-
 struct BlockStack {
     StackId stack;
     bool isOfForward = false; // The block was made in backward, and this is its forward operator's stack.
@@ -19,14 +17,7 @@ struct BlockStack {
 
 BlockStack stackOfBlock(const Recording& recording, const MemoryEvent& block);
 
-struct Site {
-    /// The innermost frame outside the libraries, or else the most telling one. None without a stack.
-    StackId frame;
-    std::string label; // Without a stack, what is known in its place.
-};
-
-inline constexpr const char* kOlderThanRecording = "(older than the recording)";
-
+/// A block's site is its innermost frame outside the libraries, or else the most telling one.
 class SiteFinder {
 public:
     /// With `ownCodeOnly`, the forward() of an installed model counts as a library too.
@@ -42,15 +33,15 @@ private:
     Merit meritOf(const StackNode& frame);
     std::uint32_t find(BlockStack origin);
     std::uint32_t withoutStack(const MemoryEvent& block);
-    std::uint32_t add(StackId frame, std::string label);
+    std::uint32_t add(Site site);
 
     const Recording& recording_;
     bool ownCodeOnly_;
     std::vector<Site> sites_;
     std::vector<std::uint32_t> siteOfStack_; // Two for each StackId::raw(): as it is, and as a forward stack.
     HashMap<std::pair<std::uint64_t, bool>, Merit> merits_;
-    std::map<std::pair<std::string_view, std::string>, std::uint32_t> indexes_; // By file and label.
-    HashMap<std::uint64_t, std::uint32_t> stackless_;
+    std::map<Site, std::uint32_t> indexes_;
+    HashMap<std::pair<std::uint64_t, std::uint32_t>, std::uint32_t> stackless_;
 };
 
 } // namespace vramscope

@@ -3,23 +3,16 @@
 #include <set>
 
 #include "core/base/text.h"
+#include "core/torch/names.h"
 
 namespace vramscope {
 
-bool isCommunication(std::string_view kernel) {
-    constexpr std::array<std::string_view, 6> kMarks{
-        "nccl", "rccl", "mscclpp", "cross_device_reduce", "_all_reduce_kernel", "deep_ep::"};
-    const std::string name = lowerCase(kernel.substr(0, kernel.find_first_of("<(")));
-    return std::any_of(kMarks.begin(), kMarks.end(),
-                       [&name](std::string_view mark) { return contains(name, mark); });
-}
-
-std::vector<TimeRange> stepWindowsOf(const Recording& recording, int device) {
+std::vector<TimeRange> stepWindowsOf(const Recording& recording, MemorySpace space) {
     const Column<Step>& steps = recording.steps();
     // The end of the work that was launched before the first step, and then by the end of each.
     std::vector<Timestamp> doneAt(steps.size() + 1);
     for (const GpuWork& work : recording.gpuWork) {
-        if (recording.tracks[work.track].device != device || work.launched == kUnknown) continue;
+        if (recording.tracks[work.track].space != space || work.launched == kUnknown) continue;
         const std::size_t step =
             steps.partitionPoint([&work](const Step& each) { return each.range.end < work.launched; });
         if (step == steps.size()) continue;
@@ -36,11 +29,11 @@ std::vector<TimeRange> stepWindowsOf(const Recording& recording, int device) {
     return windows;
 }
 
-GpuTime::GpuTime(const Recording& recording, int device) : recording_(recording), device_(device) {
+GpuTime::GpuTime(const Recording& recording, MemorySpace space) : recording_(recording), space_(space) {
     std::vector<TimeRange> compute, communication, copies;
     std::vector<std::optional<bool>> communicates(recording.strings.size() + 1);
     for (const GpuWork& work : recording.gpuWork) {
-        if (recording.tracks[work.track].device != device) continue;
+        if (recording.tracks[work.track].space != space) continue;
         std::optional<bool>& known = communicates[work.name.raw()];
         if (!known) known = isCommunication(recording.text(work.name));
         (work.kind != GpuWorkKind::Kernel ? copies
@@ -71,18 +64,18 @@ TimeRange GpuTime::span() const {
                                   : TimeRange{busy_.ranges().front().start, busy_.ranges().back().end};
 }
 
-std::vector<int> busyDevices(const Recording& recording) {
+std::vector<MemorySpace> busyDevices(const Recording& recording) {
     if (recording.metadata.lacksSomeKernels()) return {}; // Their idle time would be wrong.
-    std::set<int> devices;
+    std::set<MemorySpace> devices;
     for (std::size_t i = 0; i < recording.tracks.size(); ++i) {
         if (recording.tracks[i].kind == TrackKind::Stream && !recording.lanes[i].empty())
-            devices.insert(recording.tracks[i].device);
+            devices.insert(recording.tracks[i].space);
     }
     return {devices.begin(), devices.end()};
 }
 
-std::optional<int> gpuFor(const Recording& recording, std::optional<int> wanted) {
-    const std::vector<int> devices = busyDevices(recording);
+std::optional<MemorySpace> gpuFor(const Recording& recording, std::optional<MemorySpace> wanted) {
+    const std::vector<MemorySpace> devices = busyDevices(recording);
     if (devices.empty()) return std::nullopt;
     return std::find(devices.begin(), devices.end(), wanted) != devices.end() ? wanted : devices.front();
 }

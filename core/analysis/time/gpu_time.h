@@ -1,13 +1,10 @@
 // Where a GPU's time goes.
 #pragma once
 
-#include "core/analysis/time/intervals.h"
+#include "core/analysis/query/intervals.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
-
-/// A collective or point-to-point kernel, by its name.
-bool isCommunication(std::string_view kernel);
 
 /// The first four add up to the range's length. Where work overlaps, the one listed first counts.
 struct TimeSplit {
@@ -19,27 +16,27 @@ struct TimeSplit {
 };
 
 /// For each step: from when the GPU has done the earlier steps' work until it has done this one's.
-std::vector<TimeRange> stepWindowsOf(const Recording& recording, int device);
+std::vector<TimeRange> stepWindowsOf(const Recording& recording, MemorySpace space);
 
 class GpuTime {
 public:
-    GpuTime(const Recording& recording, int device);
+    GpuTime(const Recording& recording, MemorySpace space);
 
     TimeSplit splitOf(TimeRange range) const;
     /// From the start of its first work to the end of its last.
     TimeRange span() const;
-    std::vector<TimeRange> stepWindows() const { return stepWindowsOf(recording_, device_); }
+    std::vector<TimeRange> stepWindows() const { return stepWindowsOf(recording_, space_); }
 
 private:
     const Recording& recording_;
-    int device_;
+    MemorySpace space_;
     Intervals compute_, communication_, kernels_, busy_;
 };
 
 /// The devices that ran any work.
-std::vector<int> busyDevices(const Recording& recording);
+std::vector<MemorySpace> busyDevices(const Recording& recording);
 
 /// `wanted` if it ran any work, or else the first that did. ROCm numbers one GPU differently for its memory.
-std::optional<int> gpuFor(const Recording& recording, std::optional<int> wanted);
+std::optional<MemorySpace> gpuFor(const Recording& recording, std::optional<MemorySpace> wanted);
 
 } // namespace vramscope

@@ -1,7 +1,5 @@
 #include "core/analysis/time/idle_gaps.h"
 
-#include "core/analysis/labels.h"
-#include "core/analysis/memory/site_finder.h"
 #include "core/store/lane_view.h"
 
 namespace vramscope {
@@ -9,7 +7,10 @@ namespace {
 
 /// Python and the dispatcher take about this long from one launch to the next.
 constexpr Duration kLaunchTime = 150 * kMicrosecond;
+/// An operator that only launches returns well within this, so a longer one works on the CPU.
 constexpr Duration kLongOperator = 1000 * kMicrosecond;
+/// An operator that is this many times as long as a gap, such as a compiled region, does not explain it.
+constexpr int kTooLongToExplain = 4;
 
 class GapExplainer {
 public:
@@ -29,12 +30,12 @@ public:
             const bool isInCall = work.op && 2 * rest.overlap(recording_.rangeOf(work.op)) > rest.duration();
             return isInCall ? because(IdleCause::Operator, work.op) : because(IdleCause::Queued);
         }
-        for (const auto& [kind, cause] : {std::pair(CpuWaits::Data, IdleCause::Data),
-                                          std::pair(CpuWaits::Allocation, IdleCause::Allocation)}) {
+        for (const auto& [kind, cause] : {std::pair(WaitKind::Data, IdleCause::Data),
+                                          std::pair(WaitKind::Allocation, IdleCause::Allocation)}) {
             if (2 * waits_.within(kind, late) > late.duration())
                 return because(cause, waits_.longestIn(kind, late));
         }
-        const SliceId sync = waits_.longestIn(CpuWaits::Synchronisation, late);
+        const SliceId sync = waits_.longestIn(WaitKind::Synchronisation, late);
         const bool wasWaiting = sync && recording_.slices[sync].start <= range.start;
         if (late.duration() <= kLaunchTime)
             return wasWaiting ? because(IdleCause::Synchronisation, sync)
@@ -62,8 +63,8 @@ private:
                  i < lane.size() && lane[i].range.start < range.end; ++i) {
                 const Duration overlap = range.overlap(lane[i].range);
                 covered += overlap;
-                // One that is far longer than the gap, such as a compiled region, does not explain it.
-                if (overlap <= most || lane[i].range.duration() > 4 * range.duration()) continue;
+                if (overlap <= most || lane[i].range.duration() > kTooLongToExplain * range.duration())
+                    continue;
                 most = overlap;
                 longest = SliceId(lane.rowAt(i));
             }
@@ -77,17 +78,10 @@ private:
 
 } // namespace
 
-const char* idleLabel(IdleCause cause) {
-    constexpr std::array<const char*, static_cast<std::size_t>(IdleCause::Count)> kLabels{
-        "waiting for data", "synchronising",          "allocating",     "a long operator",
-        "launch overhead",  "code outside operators", "already queued", "launch not recorded"};
-    return kLabels[static_cast<std::size_t>(cause)];
-}
-
-std::vector<IdleGap> idleGapsOf(const Recording& recording, int device, const CpuWaits& waits) {
+std::vector<IdleGap> idleGapsOf(const Recording& recording, MemorySpace space, const CpuWaits& waits) {
     std::vector<std::pair<Timestamp, GpuWorkId>> starts;
     for (std::size_t i = 0; i < recording.gpuWork.size(); ++i) {
-        if (recording.tracks[recording.gpuWork[i].track].device == device)
+        if (recording.tracks[recording.gpuWork[i].track].space == space)
             starts.emplace_back(recording.gpuWork[i].start, i);
     }
     std::sort(starts.begin(), starts.end());
@@ -99,18 +93,6 @@ std::vector<IdleGap> idleGapsOf(const Recording& recording, int device, const Cp
         busyUntil = std::max(busyUntil, recording.gpuWork[id].end);
     }
     return gaps;
-}
-
-std::string describeIdle(const Recording& recording, const IdleGap& gap) {
-    std::string text = idleLabel(gap.cause);
-    if (!gap.activity) return text;
-    const bool isNext = gap.cause == IdleCause::Launches || gap.cause == IdleCause::OtherCode;
-    if (gap.cause != IdleCause::Data)
-        text += (isNext ? ", before " : ", in ") + sliceLabel(recording, gap.activity);
-    StackId frame = recording.slices[gap.activity].stack;
-    while (frame && isLibraryFrame(recording, recording.stacks[frame]))
-        frame = recording.stacks[frame].parent;
-    return frame ? text + " at " + frameLabel(recording, recording.stacks[frame]) : text;
 }
 
 } // namespace vramscope

@@ -17,8 +17,6 @@ enum class IdleCause : std::uint8_t {
     Count
 };
 
-const char* idleLabel(IdleCause cause);
-
 struct IdleGap {
     TimeRange range;
     IdleCause cause = IdleCause::Unknown;
@@ -27,9 +25,6 @@ struct IdleGap {
 };
 
 /// In order, between the device's first work and its last.
-std::vector<IdleGap> idleGapsOf(const Recording& recording, int device, const CpuWaits& waits);
-
-/// "waiting for data", or "synchronising, in aten::item at train.py:40 step".
-std::string describeIdle(const Recording& recording, const IdleGap& gap);
+std::vector<IdleGap> idleGapsOf(const Recording& recording, MemorySpace space, const CpuWaits& waits);
 
 } // namespace vramscope

@@ -1,7 +1,7 @@
 #include "core/analysis/time/step_times.h"
 
-#include "core/analysis/spread.h"
-#include "core/analysis/steps.h"
+#include "core/analysis/query/spread.h"
+#include "core/analysis/query/steps.h"
 #include "core/base/median.h"
 
 namespace vramscope {
@@ -14,15 +14,15 @@ std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu
         const std::size_t index = times.size();
         times.push_back({step.range,
                          gpu != nullptr ? std::optional(gpu->splitOf(windows[index])) : std::nullopt,
-                         waits.within(CpuWaits::Data, step.range), isWholeStep(recording, index),
+                         waits.within(WaitKind::Data, step.range), isWholeStep(recording, index),
                          step.range.duration() > limit});
     }
     return times;
 }
 
-std::optional<Duration> stepPace(const Recording& recording, std::optional<int> device) {
+std::optional<Duration> stepPace(const Recording& recording, std::optional<MemorySpace> space) {
     if (!medianStepTime(recording)) return std::nullopt;
-    const auto gpu = gpuFor(recording, device);
+    const auto gpu = gpuFor(recording, space);
     const std::vector<TimeRange> windows = gpu ? stepWindowsOf(recording, *gpu) : std::vector<TimeRange>();
     std::vector<Duration> onCpu;
     std::vector<Duration> onGpu;
@@ -35,9 +35,9 @@ std::optional<Duration> stepPace(const Recording& recording, std::optional<int> 
 }
 
 std::optional<Duration> slowStepLimit(const Recording& recording) {
-    constexpr std::size_t kFewestSteps = 4;
-    constexpr std::size_t kLatestSteps = 1000;
-    constexpr int kSpreads = 6;
+    constexpr std::size_t kFewestSteps = 4;    // With fewer, one slow step moves the median.
+    constexpr std::size_t kLatestSteps = 1000; // So that a live capture does not slow down.
+    constexpr int kSpreads = 6; // Median deviations, or four standard ones, which noise does not reach.
     const Column<Step>& steps = recording.steps();
     const auto median = medianStepTime(recording, kLatestSteps);
     if (!median || steps.size() < kFewestSteps) return std::nullopt;

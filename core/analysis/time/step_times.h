@@ -18,7 +18,7 @@ std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu
 
 /// The median whole step, on the GPU if that is longer than on the CPU: in a short recording, the CPU can run
 /// ahead throughout. The GPU is the one that gpuFor() gives for `device`.
-std::optional<Duration> stepPace(const Recording& recording, std::optional<int> device);
+std::optional<Duration> stepPace(const Recording& recording, std::optional<MemorySpace> space);
 
 /// A step that takes longer is slow: by half, and far beyond the usual spread. Nothing with fewer than four
 /// steps.

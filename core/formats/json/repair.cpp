@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include "core/formats/io/limits.h"
 #include "core/formats/json/scalars.h"
 #include "core/formats/json/scanning.h"
 #include "core/formats/json/value_end.h"
-#include "core/formats/limits.h"
 
 namespace vramscope::json {
 namespace {

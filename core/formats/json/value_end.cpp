@@ -4,8 +4,8 @@
 #include <array>
 #include <optional>
 
+#include "core/formats/io/limits.h"
 #include "core/formats/json/scanning.h"
-#include "core/formats/limits.h"
 
 namespace vramscope::json {
 namespace {

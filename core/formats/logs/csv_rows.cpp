@@ -1,6 +1,6 @@
 #include "core/formats/logs/csv_rows.h"
 
-#include "core/formats/limits.h"
+#include "core/formats/io/limits.h"
 
 namespace vramscope::logs {
 

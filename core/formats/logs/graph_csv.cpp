@@ -1,12 +1,13 @@
-#include "core/formats/logs/graph_csv.h"
-
+// DeepSpeed's `node,memory,delta,max_mem` table, as written or as a spreadsheet has saved it since.
 #include <charconv>
 #include <cmath>
 
 #include "core/base/text.h"
+#include "core/formats/io/limits.h"
+#include "core/formats/io/unreadable.h"
 #include "core/formats/logs/csv_rows.h"
 #include "core/formats/logs/operator_log.h"
-#include "core/formats/unreadable.h"
+#include "core/formats/registry/importer.h"
 
 namespace vramscope::logs {
 namespace {
@@ -127,7 +128,7 @@ public:
                     ", as in 1.23E+09, so the figures are approximate.";
         if (skipped_ > 0)
             text += " Left out " + formatCount(skipped_, "line") + " with a note, a total or part of a row.";
-        builder_.setNotice("graph_csv", text);
+        builder_.setNoticeText("graph_csv", text);
     }
 
 private:
@@ -173,8 +174,6 @@ private:
     std::string ambiguous_;
 };
 
-} // namespace
-
 bool isGraphCsv(std::string_view start) {
     return findHeader(start).has_value();
 }
@@ -190,4 +189,19 @@ void importGraphCsv(std::string_view text, RecordingBuilder& builder) {
     GraphReader(*header, builder).run();
 }
 
+const RegisteredImporter kGraphCsvImporter({
+    .format = "graph_csv",
+    .plural = "DeepSpeed's graph logs",
+    .suffixes = {".csv"},
+    .sniff =
+        [](std::string_view start) {
+            return isGraphCsv(withoutByteOrderMark(start)) ? Claim::Perhaps : Claim::No;
+        },
+    .read = [](Reading& reading) -> std::unique_ptr<Draft> {
+        importGraphCsv(withoutByteOrderMark(reading.input.readAll(limits::kWholeFileBytes)), reading.builder);
+        return nullptr;
+    },
+});
+
+} // namespace
 } // namespace vramscope::logs

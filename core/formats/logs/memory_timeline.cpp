@@ -1,9 +1,12 @@
-#include "core/formats/logs/memory_timeline.h"
-
+// What `export_memory_timeline` writes: rows of [time, action, bytes, category], or [times, sizes by
+// category].
 #include "core/base/text.h"
+#include "core/formats/io/limits.h"
+#include "core/formats/io/unreadable.h"
+#include "core/formats/json/opening.h"
 #include "core/formats/json/repair.h"
 #include "core/formats/json/values.h"
-#include "core/formats/unreadable.h"
+#include "core/formats/registry/importer.h"
 
 namespace vramscope::logs {
 namespace {
@@ -105,7 +108,7 @@ std::vector<Change> summedChanges(element timeList, simdjson::dom::array rows) {
 
 void write(const std::vector<Change>& changes, RecordingBuilder& builder) {
     Metadata& metadata = builder.metadata();
-    metadata.hasLifetimes = metadata.devices[0].countsOoms = false;
+    metadata.hasLifetimes = metadata.devices[cuda(0)].countsOoms = false;
     std::int64_t existing = 0;
     const auto addTo = [](std::int64_t total, std::int64_t bytes) {
         return std::clamp<std::int64_t>(total + bytes, -2 * Store::kMaxBytes, 2 * Store::kMaxBytes);
@@ -133,13 +136,11 @@ void write(const std::vector<Change>& changes, RecordingBuilder& builder) {
                     event.action =
                         change.bytes > 0 ? MemoryAction::CategoryJoined : MemoryAction::CategoryLeft;
             }
-            store.add(0, event);
+            store.add(cuda(0), event);
         }
     }
     store.extendTo(event.time + kTick);
 }
-
-} // namespace
 
 void importMemoryTimeline(std::string_view text, RecordingBuilder& builder, json::Repairs& repairs) {
     const json::Repaired repaired = json::repairElements(text, json::Elements::Arrays, true);
@@ -163,8 +164,27 @@ void importMemoryTimeline(std::string_view text, RecordingBuilder& builder, json
     std::int64_t badRows = 0;
     write(isSummed ? summedChanges(root.at(0).value_unsafe(), sizes) : rawChanges(root, badRows), builder);
     if (badRows > 0)
-        builder.setNotice("timeline_rows", "Left out " + formatCount(badRows, "malformed row") +
-                                               ", so later totals may be off.");
+        builder.setNoticeText("timeline_rows", "Left out " + formatCount(badRows, "malformed row") +
+                                                   ", so later totals may be off.");
 }
 
+const RegisteredImporter kMemoryTimelineImporter({
+    .format = "memory_timeline",
+    .plural = "memory timelines",
+    .suffixes = {".json"},
+    .sniff =
+        [](std::string_view start) {
+            const json::Opening opening(start);
+            return opening.first == '[' && opening.second == '[' ? Claim::Likely : Claim::No;
+        },
+    .read = [](Reading& reading) -> std::unique_ptr<Draft> {
+        // The rows start after the outermost bracket.
+        reading.input.skip(json::Opening(reading.input.peek(kSniffedBytes)).offset + 1);
+        importMemoryTimeline(reading.input.readAll(limits::kWholeFileBytes), reading.builder,
+                             reading.repairs);
+        return nullptr;
+    },
+});
+
+} // namespace
 } // namespace vramscope::logs

@@ -1,10 +1,11 @@
-#include "core/formats/logs/memory_tracker.h"
-
+// What `MemoryTracker.save_stats` pickles.
 #include <cmath>
 
 #include "core/base/text.h"
+#include "core/formats/io/unreadable.h"
 #include "core/formats/logs/operator_log.h"
-#include "core/formats/unreadable.h"
+#include "core/formats/pickle/parser.h"
+#include "core/formats/registry/importer.h"
 
 namespace vramscope::logs {
 namespace {
@@ -64,8 +65,6 @@ void addMarkers(const Document& document, Value root, std::int64_t operators, Re
         builder.store().add(Phase{{timeOf(start), timeOf(end)}, PhaseKind::Forward});
 }
 
-} // namespace
-
 bool isMemoryTracker(const Document& document, Value root) {
     return document.at(root, "memories_allocated").type() == pickle::Type::Dict;
 }
@@ -81,16 +80,41 @@ void importMemoryTracker(const Document& document, Value root, RecordingBuilder&
         "net of frees. "
         "It names backward and optimizer work after the last forward module.";
     const auto retries = document.integer(document.at(root, "num_alloc_retries"));
-    builder.metadata().devices[0].countsRetries = retries.has_value();
+    builder.metadata().devices[cuda(0)].countsRetries = retries.has_value();
     if (retries.value_or(0) > 0) {
         Store& store = builder.store();
-        store.add(0, MemoryEvent{.time = store.current().range.end,
-                                 .size = *retries,
-                                 .totals = store.current().memory.at(0).events.back().totals,
-                                 .action = MemoryAction::Retry});
+        store.add(cuda(0), MemoryEvent{.time = store.current().range.end,
+                                       .size = *retries,
+                                       .totals = store.current().memory.at(cuda(0)).events.back().totals,
+                                       .action = MemoryAction::Retry});
         text += " Its retries are counted from the start of the process.";
     }
-    builder.setNotice("memory_tracker", text);
+    builder.setNoticeText("memory_tracker", text);
 }
 
+struct KeepEveryDict : pickle::Folder {
+    pickle::Record fold(pickle::Items) override { return pickle::kNoRecord; }
+};
+
+const RegisteredImporter kMemoryTrackerImporter({
+    .format = "memory_tracker",
+    .plural = "MemoryTracker's logs",
+    .suffixes = {".pickle", ".pkl"},
+    // Its first key.
+    .sniff =
+        [](std::string_view start) {
+            return pickle::startsPickle(start) && contains(start, "memories_allocated") ? Claim::Certain
+                                                                                        : Claim::No;
+        },
+    .read = [](Reading& reading) -> std::unique_ptr<Draft> {
+        Document document;
+        KeepEveryDict folder;
+        const Value root = pickle::parse(reading.input, document, folder);
+        if (!isMemoryTracker(document, root)) throw ForeignFile("seems to be a pickle of other data");
+        importMemoryTracker(document, root, reading.builder);
+        return nullptr;
+    },
+});
+
+} // namespace
 } // namespace vramscope::logs

@@ -6,10 +6,10 @@ OperatorLog::OperatorLog(RecordingBuilder& builder, const MemoryTotals& initial)
     : builder_(builder), totals_(initial) {
     Metadata& metadata = builder.metadata();
     metadata.hasOperators = true;
-    metadata.hasTime = metadata.hasLifetimes = metadata.devices[0].countsOoms = false;
+    metadata.hasTime = metadata.hasLifetimes = metadata.devices[cuda(0)].countsOoms = false;
     builder.symbols().nameThread(0, "main");
     track_ = builder.symbols().threadTrack(TrackKind::Operators, 0);
-    builder.store().add(0, MemoryEvent{.totals = initial, .action = MemoryAction::Baseline});
+    builder.store().add(cuda(0), MemoryEvent{.totals = initial, .action = MemoryAction::Baseline});
 }
 
 void OperatorLog::moveTo(const MemoryTotals& totals, Timestamp time, SliceId op) {
@@ -19,7 +19,8 @@ void OperatorLog::moveTo(const MemoryTotals& totals, Timestamp time, SliceId op)
                                 : change < 0 ? MemoryAction::Free
                                              : MemoryAction::Baseline;
     builder_.store().add(
-        0, MemoryEvent{.time = time, .size = std::abs(change), .totals = totals, .op = op, .action = action});
+        cuda(0),
+        MemoryEvent{.time = time, .size = std::abs(change), .totals = totals, .op = op, .action = action});
     totals_ = totals;
 }
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "core/formats/limits.h"
+#include "core/formats/io/limits.h"
 
 namespace vramscope::pickle {
 

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-#include "core/formats/limits.h"
+#include "core/formats/io/limits.h"
 #include "core/formats/pickle/opcodes.h"
 
 namespace vramscope::pickle {

@@ -2,7 +2,7 @@
 // dicts, which it takes for plain ones, and a file that names any other is refused.
 #pragma once
 
-#include "core/formats/bytes/input.h"
+#include "core/formats/io/input.h"
 #include "core/formats/pickle/document.h"
 
 namespace vramscope::pickle {
@@ -13,6 +13,11 @@ public:
     /// Sees the items of each new dict. Unless it gives kNoRecord, the dict is folded and they are not kept.
     virtual Record fold(Items items) = 0;
 };
+
+/// Of protocol 2 to 5.
+inline bool startsPickle(std::string_view start) {
+    return start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5;
+}
 
 /// Returns the root. Throws Unreadable.
 Value parse(Input& input, Document& document, Folder& folder);

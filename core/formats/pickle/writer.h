@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/hash_map.h"
-#include "core/formats/bytes/output.h"
+#include "core/formats/io/output.h"
 #include "core/formats/pickle/opcodes.h"
 
 namespace vramscope::pickle {

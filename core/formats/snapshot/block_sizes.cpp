@@ -2,7 +2,8 @@
 
 #include <set>
 
-#include "core/store/segment_set.h"
+#include "core/torch/allocator_rules.h"
+#include "core/torch/segment_set.h"
 
 namespace vramscope::snapshot {
 namespace {
@@ -53,9 +54,7 @@ public:
 
 private:
     /// Rounding never takes a request across this line.
-    bool isLarge(std::int64_t bytes) const {
-        return rule_ == Rule::Allocator && bytes > AllocatorSettings::kLargestSmallBlock;
-    }
+    bool isLarge(std::int64_t bytes) const { return rule_ == Rule::Allocator && bytes > kLargestSmallBlock; }
 
     /// 0 where the allocator always splits.
     std::int64_t restOfHole(std::uint64_t address, std::int64_t size) const {
@@ -69,9 +68,9 @@ private:
 
     std::int64_t sizeOf(std::uint64_t address, std::int64_t requested) const {
         if (rule_ == Rule::Requested) return requested;
-        const std::int64_t rounded = settings_.rounded(requested);
+        const std::int64_t rounded = roundedSize(settings_, requested);
         const std::int64_t rest = restOfHole(address, rounded);
-        return settings_.splits(rounded, rest) ? rounded : rounded + rest;
+        return splits(settings_, rounded, rest) ? rounded : rounded + rest;
     }
 
     /// kUnknown if the block would not fit its segment.
@@ -79,7 +78,7 @@ private:
         if (isLarge(event.size)) largeBlocks_.insert(event.address);
         const std::int64_t size = sizeOf(event.address, event.size);
         // Looking up every small block would cost more than all the rest.
-        if (event.size <= AllocatorSettings::kLargestSmallBlock && unsplitPools_.empty()) return size;
+        if (event.size <= kLargestSmallBlock && unsplitPools_.empty()) return size;
         const MemoryEvent* segment = segments_.pieceAt(event.address);
         sizes.homeless += segment == nullptr ? 1 : 0;
         if (segment == nullptr || rule_ == Rule::Requested ||

@@ -1,9 +1,11 @@
 #include "core/formats/snapshot/decoder.h"
 
 #include <charconv>
-#include "core/formats/limits.h"
+
+#include "core/formats/io/limits.h"
 #include "core/formats/snapshot/vocabulary.h"
-#include "core/store/alloc_conf.h"
+#include "core/torch/alloc_conf.h"
+#include "core/torch/frames.h"
 
 namespace vramscope::snapshot {
 namespace {
@@ -284,7 +286,7 @@ void Decoder::addBlock(Device& device, Value block, MemoryEvent place) {
 void Decoder::addSegment(Value segment) {
     const auto number = [&](const char* key) { return document_.integer(document_.at(segment, key)); };
     const std::int64_t index = number("device").value_or(0);
-    if (index < 0 || index >= Store::kMaxDevices) refuse("a segment is on an impossible device");
+    if (index < 0 || index >= MemorySpace::kMaxIndexes) refuse("a segment is on an impossible device");
     if (!number("address")) refuse("a segment has no address");
     const MemoryEvent row{.address = static_cast<std::uint64_t>(*number("address")),
                           .size = bytesOf(document_.at(segment, "total_size"), "a segment"),
@@ -308,7 +310,7 @@ void Decoder::addHistories(Value traces) {
     for (std::size_t slot = 0; slot < slots.size(); ++slot) {
         const Items events = take(slots[slot]);
         if (events.empty()) continue;
-        if (slot >= Store::kMaxDevices) refuse("it has a history for an impossible device");
+        if (slot >= MemorySpace::kMaxIndexes) refuse("it has a history for an impossible device");
         std::vector<std::uint32_t>& history = snapshot_.devices[static_cast<int>(slot)].history;
         history.reserve(events.size());
         for (const Value event : events) {

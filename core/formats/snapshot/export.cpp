@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/formats/pickle/writer.h"
 #include "core/formats/snapshot/vocabulary.h"
-#include "core/store/memory_state.h"
+#include "core/torch/memory_state.h"
 
 namespace vramscope::snapshot {
 namespace {
@@ -13,7 +13,7 @@ std::int64_t requestOf(const MemoryEvent& event) {
 }
 
 /// A block in no segment gets its own.
-std::vector<Segment> finalSegmentsOf(const DeviceMemory& memory) {
+std::vector<Segment> finalSegmentsOf(const SpaceMemory& memory) {
     Layout layout = layoutAt(memory, memory.events.size());
     for (const Segment::Block& block : layout.strays)
         layout.segments.push_back({memory.events[block.origin], {block}});
@@ -26,7 +26,7 @@ public:
         : recording_(recording), out_(output), progress_(progress) {}
 
     /// `slots` gives the memory for each of PyTorch's device numbers.
-    void write(const std::map<int, const DeviceMemory*>& slots) {
+    void write(const std::map<int, const SpaceMemory*>& slots) {
         out_.beginDict();
         out_.write("device_traces");
         out_.beginList();
@@ -104,7 +104,7 @@ private:
     }
 
     /// The first baseline is implied by the final state. What a later one finds must appear as an event.
-    void writeHistory(const DeviceMemory& memory) {
+    void writeHistory(const SpaceMemory& memory) {
         const bool makesUpSegments = !knowsSegments(memory);
         bool hasBegun = false;
         for (std::size_t i = 0; i < memory.events.size(); ++i) {
@@ -135,7 +135,7 @@ private:
         out_.endDict();
     }
 
-    void writeSegment(int device, const DeviceMemory& memory, const Segment& segment) {
+    void writeSegment(int device, const SpaceMemory& memory, const Segment& segment) {
         out_.beginDict();
         out_.write("blocks");
         out_.beginList();
@@ -222,9 +222,11 @@ std::vector<std::string> save(const Recording& recording, const std::string& pat
                     "Convert it to .vrs, .json or .csv.");
     }
     std::vector<std::string> notes;
-    std::map<int, const DeviceMemory*> slots;
+    std::map<int, const SpaceMemory*> slots;
     for (const auto& [device, memory] : recording.memory) {
-        if (device != kCpu && !memory.events.empty()) slots[device] = &memory;
+        if (device.isHost() || memory.events.empty()) continue;
+        if (device != accelerator(device.kind, device.index) || !slots.emplace(device.index, &memory).second)
+            notes.push_back("A snapshot has no place for " + spaceKey(device) + ", which is left out.");
     }
     if (slots.empty() && recording.memory.contains(kCpu)) {
         slots[0] = &recording.memory.at(kCpu);

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/formats/snapshot/block_sizes.h"
 #include "core/ingest/stack_phases.h"
+#include "core/torch/allocator_rules.h"
 
 namespace vramscope::snapshot {
 namespace {
@@ -17,48 +18,49 @@ void describeState(MemoryLedger& ledger, Timestamp time, const std::vector<Memor
     ledger.countBlocks();
 }
 
-void explain(RecordingBuilder& builder, int device, const History& history, const Rewound& rewound,
+void explain(RecordingBuilder& builder, MemorySpace device, const History& history, const Rewound& rewound,
              const BlockSizes& sizes) {
-    const std::string label = deviceLabel(device);
+    const std::string label = spaceKey(device);
     if (rewound.conflicts > 0) {
-        builder.setNotice("snapshot_conflicts " + label,
-                          "The history of " + label + " and its final state disagree about " +
-                              formatCount(rewound.conflicts, "event") +
-                              ". Recording may have stopped before the dump, or skipped some actions. The "
-                              "curves follow the history, and end on the final state.");
+        builder.setNoticeText(
+            "snapshot_conflicts " + label,
+            "The history of " + label + " and its final state disagree about " +
+                formatCount(rewound.conflicts, "event") +
+                ". Recording may have stopped before the dump, or skipped some actions. The "
+                "curves follow the history, and end on the final state.");
     }
     if (!sizes.areRebuilt) {
-        builder.setNotice("snapshot_sizes " + label,
-                          "The blocks of " + label +
-                              " are not sized as PyTorch's CUDA allocator sizes them under the final "
-                              "settings, which may have changed on the way. "
-                              "Where the file gives no block size, allocated bytes are the requested bytes, "
-                              "and may be too low.");
+        builder.setNoticeText(
+            "snapshot_sizes " + label,
+            "The blocks of " + label +
+                " are not sized as PyTorch's CUDA allocator sizes them under the final "
+                "settings, which may have changed on the way. "
+                "Where the file gives no block size, allocated bytes are the requested bytes, "
+                "and may be too low.");
     }
     if (sizes.homeless > 0) {
-        builder.setNotice("snapshot_segments " + label,
-                          "The history of " + label +
-                              " has blocks in segments that it never lists, as with skip_actions, so "
-                              "reserved bytes are too low.");
+        builder.setNoticeText("snapshot_segments " + label,
+                              "The history of " + label +
+                                  " has blocks in segments that it never lists, as with skip_actions, so "
+                                  "reserved bytes are too low.");
     }
     if (history.size() <= 1 && rewound.initialState.empty() && history.allocations() == 0)
         return; // It was never used.
     // A history of one event is what recording only the state leaves behind.
     if (history.size() <= 1) {
-        builder.setNotice("snapshot_history " + label,
-                          "This snapshot has no history for " + label +
-                              ", so its peaks are those at the dump. To record one, call "
-                              "torch.cuda.memory._record_memory_history() early in the job.");
+        builder.setNoticeText("snapshot_history " + label,
+                              "This snapshot has no history for " + label +
+                                  ", so its peaks are those at the dump. To record one, call "
+                                  "torch.cuda.memory._record_memory_history() early in the job.");
     } else if (!rewound.initialState.empty()) {
         std::string text = "The history of " + label +
                            " starts with memory already in use, so an earlier peak is not in it.";
         if (sizes.guessed > 0) {
-            text += " Allocated bytes may be up to " +
-                    formatBytes(sizes.guessed * AllocatorSettings::kLargestSmallBlock) +
+            text += " Allocated bytes may be up to " + formatBytes(sizes.guessed * kLargestSmallBlock) +
                     " too low, since the padding of " + formatCount(sizes.guessed, "older block") +
                     " is unknown.";
         }
-        builder.setNotice("snapshot_history " + label, text);
+        builder.setNoticeText("snapshot_history " + label, text);
     }
 }
 
@@ -130,9 +132,10 @@ bool replay(Snapshot& snapshot, int device, const Placement& placement, Recordin
     const Rewound rewound = rewind(snapshot, source, history);
     const BlockSizes sizes =
         rebuildBlockSizes(history, rewound, snapshot.settings.value_or(AllocatorSettings()));
-    explain(builder, device, history, rewound, sizes);
+    const MemorySpace space = accelerator(snapshot.accelerator, device);
+    explain(builder, space, history, rewound, sizes);
 
-    MemoryLedger& ledger = builder.memory(device);
+    MemoryLedger& ledger = builder.memory(space);
     describeState(ledger, placement.start, sizes.initialState);
     auto blockSize = sizes.ofAllocations.begin();
     Timestamp time = placement.start;
@@ -170,8 +173,9 @@ void describeAllocator(const Snapshot& snapshot, Metadata& metadata) {
     metadata.pools = snapshot.pools;
     metadata.eventsNamePools = snapshot.eventsNamePools;
     if (snapshot.unknownEvents > 0)
-        metadata.notices["snapshot_actions"] = "Left out " + formatCount(snapshot.unknownEvents, "event") +
-                                               " with an action that this version does not know.";
+        metadata.setNoticeText("snapshot_actions", "Left out " +
+                                                       formatCount(snapshot.unknownEvents, "event") +
+                                                       " with an action that this version does not know.");
 }
 
 void import(Snapshot& snapshot, RecordingBuilder& builder, Progress& progress) {
@@ -180,8 +184,9 @@ void import(Snapshot& snapshot, RecordingBuilder& builder, Progress& progress) {
     if (const auto span = spanOf(snapshot)) metadata.startUnixNs = span->start - kTick;
     metadata.hasTime = metadata.startUnixNs.has_value();
     if (snapshot.devices.empty())
-        builder.setNotice("snapshot_history",
-                          "This snapshot is empty: the job held no GPU memory and had recorded no history.");
+        builder.setNoticeText(
+            "snapshot_history",
+            "This snapshot is empty: the job held no GPU memory and had recorded no history.");
 
     builder.start();
     std::optional<int> busiest;
@@ -193,8 +198,8 @@ void import(Snapshot& snapshot, RecordingBuilder& builder, Progress& progress) {
         sawJobStart = startsEmpty;
     }
     if (metadata.startUnixNs) addAnnotations(snapshot, *metadata.startUnixNs, builder);
-    if (busiest && builder.store().current().memory.contains(*busiest))
-        findPhasesFromStacks(builder.store(), *busiest, sawJobStart);
+    if (busiest && builder.store().current().memory.contains(cuda(*busiest)))
+        findPhasesFromStacks(builder.store(), cuda(*busiest), sawJobStart);
 }
 
 } // namespace vramscope::snapshot

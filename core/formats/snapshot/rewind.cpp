@@ -1,6 +1,6 @@
 #include "core/formats/snapshot/rewind.h"
 
-#include "core/store/segment_set.h"
+#include "core/torch/segment_set.h"
 
 namespace vramscope::snapshot {
 namespace {

@@ -37,6 +37,8 @@ struct Snapshot {
     std::vector<std::uint64_t> streams;
     std::vector<PoolId> pools;
     std::map<int, Device> devices;
+    /// A snapshot does not say, so it is taken for CUDA unless a trace of the same run does.
+    DeviceKind accelerator = DeviceKind::Cuda;
     std::vector<Annotation> annotations;
     std::optional<AllocatorSettings> settings;
     std::int64_t unknownEvents = 0;

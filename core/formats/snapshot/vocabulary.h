@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/store/rows.h"
+#include "core/store/tables/tables.h"
 
 namespace vramscope::snapshot {
 

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/formats/trace/flows.h"
 #include "core/formats/trace/python_stacks.h"
+#include "core/torch/names.h"
 
 namespace vramscope::trace {
 namespace {
@@ -50,9 +51,7 @@ NameKind kindOfName(std::string_view name) {
     if (name.starts_with(kNodeWrapper)) return NameKind::NodeWrapper;
     if (name.starts_with(kProfilerStepPrefix) || name.starts_with(kOptimizerStepPrefix))
         return NameKind::StepRange;
-    const bool isNode = name.substr(0, name.find_last_not_of("0123456789") + 1).ends_with("Backward") ||
-                        name.starts_with("torch::autograd::");
-    return isNode ? NameKind::Node : NameKind::Plain;
+    return isBackwardNodeName(name) ? NameKind::Node : NameKind::Plain;
 }
 
 /// "thread 4037 (pt_autograd_0)" becomes "pt_autograd_0".
@@ -101,12 +100,13 @@ public:
         });
         endUpTo(kNever);
         if (misnested_ > 0)
-            builder_.setNotice("trace_nesting", "Shortened " + formatCount(misnested_, "operator") +
-                                                    " that partly overlapped another on the same thread.");
+            builder_.setNoticeText("trace_nesting",
+                                   "Shortened " + formatCount(misnested_, "operator") +
+                                       " that partly overlapped another on the same thread.");
         if (python_.mangledPaths() > 0)
-            builder_.setNotice("trace_paths", "Restored the backslashes of " +
-                                                  formatCount(python_.mangledPaths(), "Windows path") +
-                                                  " that read as escapes.");
+            builder_.setNoticeText("trace_paths", "Restored the backslashes of " +
+                                                      formatCount(python_.mangledPaths(), "Windows path") +
+                                                      " that read as escapes.");
         return std::move(result_);
     }
 
@@ -285,7 +285,7 @@ private:
     void addMemory(const Call& call, ThreadState& thread) {
         const MemoryChange& change = trace_.memory[call.number];
         const SliceId op = operatorCovering(call, thread);
-        result_.memory[change.device].push_back(
+        result_.memory[change.space].push_back(
             {.time = call.start,
              .address = change.isOom ? 0 : change.address,
              .size = std::abs(change.bytes),

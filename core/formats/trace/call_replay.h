@@ -15,7 +15,7 @@ struct Launch {
 };
 
 /// By device, in order of time, with their operators and stacks.
-using MemoryChanges = std::map<int, std::vector<MemoryEvent>>;
+using MemoryChanges = std::map<MemorySpace, std::vector<MemoryEvent>>;
 
 /// What the GPU work and the memory events need from the calls.
 struct Replayed {

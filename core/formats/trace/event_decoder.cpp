@@ -3,11 +3,12 @@
 #include <deque>
 
 #include "core/base/hash_map.h"
+#include "core/formats/io/limits.h"
 #include "core/formats/json/scalars.h"
 #include "core/formats/json/values.h"
-#include "core/formats/limits.h"
 #include "core/formats/trace/input_arguments.h"
 #include "core/store/store.h"
+#include "core/torch/device_types.h"
 
 namespace vramscope::trace {
 namespace {
@@ -369,7 +370,8 @@ private:
         });
         // The profiler writes 0 for any kernel that has asked for more shared memory than this.
         if (row.occupancy == 0 && row.sharedMemory > 48 * 1024) row.occupancy = kUnknown;
-        work.device = static_cast<std::int16_t>(device >= 0 && device < Store::kMaxDevices ? device : 0);
+        work.device =
+            static_cast<std::int16_t>(device >= 0 && device < MemorySpace::kMaxIndexes ? device : 0);
         trace_.work.append(work);
     }
 
@@ -387,12 +389,13 @@ private:
         });
         if (change.isOom) change.bytes = std::min(change.bytes, Store::kMaxBytes);
         if (change.bytes < -Store::kMaxBytes || change.bytes > Store::kMaxBytes ||
-            device >= Store::kMaxDevices) {
+            device >= MemorySpace::kMaxIndexes) {
             ++trace_.tally.malformed;
             return;
         }
-        change.device = type == 0 ? kCpu : static_cast<int>(std::max<std::int64_t>(0, device));
-        if (change.device == kCpu) change.reserved = kUnknown; // It has no cache, and reports 0.
+        const DeviceKind kind = kindOfDeviceType(type);
+        change.space = kind == DeviceKind::Cpu ? kCpu : accelerator(kind, std::max<std::int64_t>(0, device));
+        if (change.space.isHost()) change.reserved = kUnknown; // It has no cache, and reports 0.
         calls().push_back({.start = event.start,
                            .end = event.start,
                            .number = static_cast<std::int64_t>(trace_.memory.size()),

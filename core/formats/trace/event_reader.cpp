@@ -1,14 +1,12 @@
 #include "core/formats/trace/event_reader.h"
 
-#include <sched.h>
-
 #include <atomic>
 #include <mutex>
-#include <thread>
 
+#include "core/base/worker_pool.h"
+#include "core/formats/io/limits.h"
 #include "core/formats/json/repair.h"
 #include "core/formats/json/scanning.h"
-#include "core/formats/limits.h"
 #include "core/formats/trace/event_decoder.h"
 
 namespace vramscope::trace {
@@ -27,11 +25,8 @@ std::optional<std::size_t> lastGap(std::string_view text) {
     return std::nullopt;
 }
 
-int usableCores() {
-    constexpr int kMostWorkers = 8; // Reading is serial, and feeds about this many.
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(CPU_COUNT(&cores), kMostWorkers) : 1;
-}
+/// Reading is serial, and feeds about this many.
+constexpr unsigned kMostWorkers = 8;
 
 struct Piece {
     std::vector<char> buffer; // A bracket, the text, and room for padding.
@@ -141,9 +136,10 @@ public:
 
     std::optional<std::string> run() {
         {
-            std::vector<std::jthread> helpers;
-            const int workers = input_.peek(pieceBytes_).size() < pieceBytes_ ? 1 : usableCores();
-            for (int i = 1; i < workers; ++i) helpers.emplace_back([this] { work(); });
+            const unsigned workers =
+                input_.peek(pieceBytes_).size() < pieceBytes_ ? 1 : std::min(usableCores(), kMostWorkers);
+            WorkerPool helpers(workers - 1);
+            for (unsigned i = 1; i < workers; ++i) helpers.run([this] { work(); });
             work();
         }
         if (failure_) std::rethrow_exception(failure_);

@@ -5,7 +5,7 @@
 // shows as an unfinished event at the end of its piece; that is then read again together with the next piece.
 #pragma once
 
-#include "core/formats/bytes/input.h"
+#include "core/formats/io/input.h"
 #include "core/formats/json/repairs.h"
 #include "core/formats/trace/trace.h"
 #include "core/ingest/symbols.h"

@@ -4,15 +4,24 @@
 #include <set>
 
 #include "core/base/json.h"
-#include "core/formats/bytes/output.h"
+#include "core/formats/io/output.h"
 #include "core/formats/trace/input_arguments.h"
 #include "core/ingest/step_detector.h"
+#include "core/torch/device_types.h"
+#include "core/torch/names.h"
 
 namespace vramscope::trace {
 namespace {
 
 /// Above every device's number, which is its pid.
 constexpr std::int64_t kSparePid = 1 << 22;
+
+/// A trace has no place for processes, so the devices of a merged recording's later ones get numbers beyond
+/// any machine's.
+int deviceNumber(MemorySpace space) {
+    constexpr int kDevicesOfAMachine = 16;
+    return space.isHost() ? -1 : space.index + space.process * kDevicesOfAMachine;
+}
 
 std::string jsonText(std::string_view text) {
     return dumpJson(Json(text));
@@ -30,7 +39,7 @@ public:
           metadata_(recording.metadata),
           out_(output),
           progress_(progress),
-          pid_(metadata_.pid > Store::kMaxDevices ? *metadata_.pid : kSparePid),
+          pid_(metadata_.pid > MemorySpace::kMaxIndexes ? *metadata_.pid : kSparePid),
           names_(recording.strings.size() + 1) {}
 
     void write() {
@@ -60,9 +69,10 @@ private:
     void writeHeader() {
         Json header{{"schemaVersion", 1}, {"displayTimeUnit", "ms"}, {"deviceProperties", Json::array()}};
         for (const auto& [index, device] : metadata_.devices) {
-            if (index != kCpu)
-                header["deviceProperties"].push_back(
-                    {{"id", index}, {"name", device.name}, {"totalGlobalMem", device.capacity.value_or(0)}});
+            if (!index.isHost())
+                header["deviceProperties"].push_back({{"id", deviceNumber(index)},
+                                                      {"name", device.name},
+                                                      {"totalGlobalMem", device.capacity.value_or(0)}});
         }
         if (metadata_.rank) header["distributedInfo"]["rank"] = *metadata_.rank;
         if (metadata_.worldSize) header["distributedInfo"]["world_size"] = *metadata_.worldSize;
@@ -179,10 +189,13 @@ private:
         const Slice& slice = recording_.slices[id];
         const Track& track = recording_.tracks[slice.track];
         const TimeRange range = recording_.rangeOf(id);
+        const std::vector<std::string>& processes = metadata_.processes;
         const std::string thread =
+            (track.space.process < processes.size() ? processes[track.space.process] + " " : "") +
             std::string(recording_.text(track.name)) + (slice.isModule() ? " modules" : "");
-        const Place place = placeIn(threadRows_[{track.number, slice.isModule()}], pid_,
-                                    slice.isModule() ? 0 : track.number, thread, range, true);
+        const Place place =
+            placeIn(threadRows_[{track.thread(), slice.isModule()}], pid_,
+                    slice.isModule() || track.space.process != 0 ? 0 : track.number, thread, range, true);
         sliceTids_.push_back(static_cast<std::int32_t>(place.tid));
         if (isAlsoOperator(id)) return;
         const StringId path = slice.isModule() ? recording_.modules[slice.module.index()].path : StringId();
@@ -203,15 +216,16 @@ private:
         const GpuWork& work = recording_.gpuWork[index];
         const Track& track = recording_.tracks[work.track];
         const TimeRange range{work.start, work.end};
-        nameProcess(track.device, "GPU " + std::to_string(track.device));
-        const Place place = placeIn(streamRows_[work.track], track.device, track.number,
+        const int device = deviceNumber(track.space);
+        nameProcess(device, "GPU " + std::to_string(device));
+        const Place place = placeIn(streamRows_[work.track], device, track.number,
                                     "stream " + std::to_string(track.number), range, false);
         // Never equal to an external id, which would make readers distrust those.
         const std::size_t correlation = recording_.slices.size() + 1 + index;
         beginSpan(kCategories[static_cast<std::size_t>(work.kind)], nameOf(work.name), place, range);
         out_ << R"(,"args":{"External id":)" << std::to_string(work.op.raw());
         field("correlation", correlation);
-        field("device", track.device);
+        field("device", device);
         field("stream", track.number);
         if (work.kind == GpuWorkKind::Kernel) {
             out_ << R"(,"grid":)" << dumpJson(work.grid) << R"(,"block":)" << dumpJson(work.block);
@@ -228,8 +242,8 @@ private:
     }
 
     /// As a counter for viewers, and as the events that torch.profiler writes.
-    void writeMemory(int device, const DeviceMemory& memory) {
-        const std::string counter = jsonText("Memory " + deviceLabel(device));
+    void writeMemory(MemorySpace device, const SpaceMemory& memory) {
+        const std::string counter = jsonText("Memory " + spaceKey(device));
         const bool hasTotals = !recording_.deviceInfo(device).isLowerBound;
         for (std::size_t i = 0; i < memory.events.size(); ++i) {
             progress_.tick(i);
@@ -244,14 +258,16 @@ private:
             if (totals.reserved != kUnknown) field("reserved", totals.reserved);
             out_ << "}}";
 
+            // These events name only a device, so a reader would mix any other space with that device's own.
+            if (device != kCpu && (device.isHost() || device.allocator != Allocator::Torch)) continue;
             begin("i", "cpu_instant_event", isOom ? R"("[OutOfMemory]")" : R"("[memory]")",
                   event.op ? placeOf(event.op) : Place{pid_, 0}, event.time);
             const std::int64_t bytes = isOom || event.action == MemoryAction::Alloc ? event.size
                                        : event.endsBlock()                          ? -event.size
                                                                                     : 0;
             out_ << R"(,"s":"t","args":{"Bytes":)" << std::to_string(bytes);
-            field("Device Type", device == kCpu ? 0 : 1);
-            field("Device Id", device);
+            field("Device Type", deviceTypeOf(device.kind));
+            field("Device Id", deviceNumber(device));
             if (metadata_.hasLifetimes && !isOom && bytes != 0) field("Addr", event.address);
             if (hasTotals) field("Total Allocated", totals.allocated);
             if (totals.reserved != kUnknown) field("Total Reserved", totals.reserved);
@@ -267,7 +283,8 @@ private:
     std::vector<std::string> names_; // As JSON, by StringId::raw().
     std::map<StringId, std::string> inputs_;
     bool isFirst_ = true;
-    std::map<std::pair<std::int64_t, bool>, std::vector<Row>> threadRows_; // Modules have rows of their own.
+    std::map<std::pair<std::pair<int, std::int64_t>, bool>, std::vector<Row>>
+        threadRows_; // Modules have rows of their own.
     std::map<TrackId, std::vector<Row>> streamRows_;
     std::set<std::pair<std::int64_t, std::int64_t>> takenTids_;
     std::set<std::int64_t> namedProcesses_;

@@ -33,7 +33,7 @@ void addWork(const Trace& trace, const Replayed& calls, Timestamp origin, Record
         const Duration duration = row.end - row.start;
         row.start = work.isMisplaced ? std::max<Timestamp>(0, row.launched) : row.start - origin;
         row.end = row.start + duration;
-        builder.gpu().addLinkedWork(row, work.device, work.stream);
+        builder.gpu().addLinkedWork(row, accelerator(trace.accelerator, work.device), work.stream);
     }
 }
 
@@ -45,18 +45,19 @@ void explain(const Trace& trace, RecordingBuilder& builder) {
     if (tally.foreign > 0)
         parts.push_back(formatCount(tally.foreign, "event") +
                         " of a kind that torch.profiler does not write");
-    if (!parts.empty()) builder.setNotice("trace_events", "Left out " + joined(parts, " and ") + ".");
+    if (!parts.empty()) builder.setNoticeText("trace_events", "Left out " + joined(parts, " and ") + ".");
     if (tally.counterRanges > 0 && trace.work.size() == 0)
-        builder.setNotice(notice::kKernels,
-                          "This trace has hardware counters in place of kernels, and so no kernel times.");
+        builder.setNoticeText(
+            notice::kKernels,
+            "This trace has hardware counters in place of kernels, and so no kernel times.");
     if (trace.runs.empty() && trace.work.size() == 0)
-        builder.setNotice("trace_empty",
-                          "This trace holds no events. Was the profiler's schedule ever active?");
+        builder.setNoticeText("trace_empty",
+                              "This trace holds no events. Was the profiler's schedule ever active?");
 }
 
 /// For files that give no totals. The sum of the changes, raised until it is never below 0, is all that is
 /// certain.
-void writeSums(int device, std::span<const MemoryEvent> changes, RecordingBuilder& builder) {
+void writeSums(MemorySpace device, std::span<const MemoryEvent> changes, RecordingBuilder& builder) {
     const auto after = [](std::int64_t total, const MemoryEvent& event) {
         const std::int64_t change = event.action == MemoryAction::Alloc  ? event.size
                                     : event.action == MemoryAction::Free ? -event.size
@@ -72,14 +73,20 @@ void writeSums(int device, std::span<const MemoryEvent> changes, RecordingBuilde
         builder.store().add(device, event);
     }
     builder.metadata().devices[device].isLowerBound = true;
-    builder.setNotice("trace_totals",
-                      "This trace gives changes in memory but no totals, so the curves leave out all that "
-                      "was allocated throughout.");
+    builder.setNoticeText(
+        "trace_totals",
+        "This trace gives changes in memory but no totals, so the curves leave out all that "
+        "was allocated throughout.");
 }
 
 } // namespace
 
 TimeRange prepare(Trace& trace, Metadata& metadata) {
+    const auto onDevice = std::find_if(trace.memory.begin(), trace.memory.end(),
+                                       [](const MemoryChange& change) { return !change.space.isHost(); });
+    if (onDevice != trace.memory.end()) trace.accelerator = onDevice->space.kind;
+    for (auto& [space, info] : std::exchange(metadata.devices, {}))
+        metadata.devices[accelerator(trace.accelerator, space.index)] = std::move(info);
     linkWorkByFlows(trace);
     return settleTimes(trace, metadata);
 }
@@ -104,7 +111,7 @@ MemoryChanges importActivity(Trace& trace, Timestamp origin, RecordingBuilder& b
     return std::move(calls.memory);
 }
 
-void importMemory(int device, std::span<const MemoryEvent> changes, RecordingBuilder& builder) {
+void importMemory(MemorySpace device, std::span<const MemoryEvent> changes, RecordingBuilder& builder) {
     if (changes.empty()) return;
     const auto any = [changes](const auto& test) {
         return std::any_of(changes.begin(), changes.end(), test);

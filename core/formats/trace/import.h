@@ -16,6 +16,6 @@ std::optional<Duration> unixOffset(const Trace& trace, TimeRange range);
 /// Writes all but the memory events, which it returns. `origin` is the recording's start, on the trace's
 /// clock.
 MemoryChanges importActivity(Trace& trace, Timestamp origin, RecordingBuilder& builder, Progress& progress);
-void importMemory(int device, std::span<const MemoryEvent> changes, RecordingBuilder& builder);
+void importMemory(MemorySpace device, std::span<const MemoryEvent> changes, RecordingBuilder& builder);
 
 } // namespace vramscope::trace

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/formats/json/values.h"
-#include "core/store/inputs.h"
+#include "core/torch/inputs.h"
 
 namespace vramscope::trace {
 

@@ -1,9 +1,9 @@
 #include "core/formats/trace/reader.h"
 
+#include "core/formats/io/limits.h"
 #include "core/formats/json/repair.h"
 #include "core/formats/json/scanning.h"
 #include "core/formats/json/values.h"
-#include "core/formats/limits.h"
 
 namespace vramscope::trace {
 namespace {
@@ -56,9 +56,9 @@ void readDevices(Element properties, Metadata& metadata) {
     simdjson::dom::array devices;
     if (properties.get(devices) != simdjson::SUCCESS) return;
     for (const Element device : devices) {
-        const std::int64_t id = countAt(device, "id").value_or(Store::kMaxDevices);
-        if (id >= Store::kMaxDevices) continue;
-        DeviceInfo& info = metadata.devices[static_cast<int>(id)];
+        const std::int64_t id = countAt(device, "id").value_or(MemorySpace::kMaxIndexes);
+        if (id >= MemorySpace::kMaxIndexes) continue;
+        DeviceInfo& info = metadata.devices[cuda(id)];
         if (Element name; device["name"].get(name) == simdjson::SUCCESS) info.name = textOf(name);
         if (const auto bytes = countAt(device, "totalGlobalMem"); bytes > 0 && bytes <= Store::kMaxBytes)
             info.capacity = bytes;

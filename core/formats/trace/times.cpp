@@ -189,7 +189,7 @@ TimeRange settleTimes(Trace& trace, Metadata& metadata) {
     Settler settler(trace);
     const TimeRange range = settler.run();
     if (std::string text = settler.describe(); !text.empty())
-        metadata.notices["trace_times"] = std::move(text);
+        metadata.setNoticeText("trace_times", std::move(text));
     return range;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/pages.h"
-#include "core/store/rows.h"
+#include "core/store/tables/tables.h"
 
 namespace vramscope::trace {
 
@@ -62,7 +62,7 @@ struct MemoryChange {
     std::uint64_t address = 0;
     std::int64_t bytes = 0; // Negative for a free.
     std::int64_t allocated = kUnknown, reserved = kUnknown;
-    int device = kCpu;
+    MemorySpace space;
     bool isOom = false;
 };
 
@@ -103,6 +103,8 @@ struct Trace {
     std::optional<TimeRange> capture;
     std::optional<Timestamp> baseTime;
     Tally tally;
+    /// Only memory events say what kind of device it is. prepare() sets this from them.
+    DeviceKind accelerator = DeviceKind::Cuda;
 };
 
 } // namespace vramscope::trace

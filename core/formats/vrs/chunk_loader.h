@@ -18,9 +18,7 @@ public:
 
 private:
     template <class Row>
-    void take(const ChunkHeader& header, std::vector<Row> rows);
-    template <class Row>
-    void add(int device, Row&& row);
+    void take(MemorySpace space, std::uint64_t firstRow, std::vector<Row> rows);
 
     Store& store_;
     FileArchive* archive_;

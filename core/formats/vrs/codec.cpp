@@ -47,6 +47,26 @@ Values takeColumn(std::string_view& bytes, std::size_t rows) {
     return values;
 }
 
+std::string encodeRows(const std::vector<std::string>& strings) {
+    Values lengths;
+    for (const std::string& text : strings) lengths.push_back(text.size());
+    std::string bytes;
+    appendColumn(bytes, std::move(lengths));
+    for (const std::string& text : strings) bytes += text;
+    return bytes;
+}
+
+std::vector<std::string> decodeStrings(std::string_view bytes, std::size_t count) {
+    if (bytes.empty()) throw InvalidRow("a chunk of strings is empty");
+    std::vector<std::string> strings;
+    for (const std::uint64_t length : takeColumn(bytes, count)) {
+        if (length > bytes.size()) throw InvalidRow("a string is cut short");
+        strings.emplace_back(bytes.substr(0, length));
+        bytes.remove_prefix(length);
+    }
+    return strings;
+}
+
 std::string deflate(std::string_view plain) {
     uLongf size = compressBound(plain.size());
     std::string stored(size, '\0');

@@ -21,32 +21,61 @@ std::string deflate(std::string_view plain);
 std::string inflate(std::string_view stored, std::size_t plainBytes);
 std::uint32_t checksumOf(const ChunkHeader& header, std::string_view stored);
 
-template <class T>
-std::uint64_t toValue(T field) {
-    if constexpr (requires { field.raw(); }) {
-        return field.raw();
-    } else {
-        return static_cast<std::uint64_t>(field);
+/// Turns one row's fields into numbers and back, in their order. A late end is stored as a duration, or
+/// kUnknown.
+class FieldCodec {
+public:
+    template <class F>
+    std::uint64_t encode(F each) {
+        if constexpr (F::kRole == Role::Start) start_ = static_cast<std::uint64_t>(each.value);
+        if constexpr (F::kRole == Role::LateEnd) {
+            const Timestamp end = each.value.get();
+            return end == kNever ? kStillRunning : static_cast<std::uint64_t>(end) - start_;
+        } else if constexpr (requires { each.value.raw(); }) {
+            return each.value.raw();
+        } else if constexpr (std::is_same_v<typename F::Type, MemorySpace>) {
+            return static_cast<std::uint64_t>(each.value.number());
+        } else {
+            return static_cast<std::uint64_t>(each.value);
+        }
     }
-}
 
-template <class T>
-void fromValue(T& field, std::uint64_t value) {
-    if constexpr (requires { field.raw(); }) {
-        field = T::fromRaw(static_cast<std::uint32_t>(value));
-    } else {
-        field = static_cast<T>(value);
+    template <class F>
+    void decode(F each, std::uint64_t value) {
+        using Type = typename F::Type;
+        if constexpr (F::kRole == Role::Start) start_ = value;
+        if constexpr (F::kRole == Role::LateEnd) {
+            each.value.set(value == kStillRunning
+                               ? kNever
+                               : std::min(static_cast<Timestamp>(start_ + value), kNever - 1));
+        } else if constexpr (requires { each.value.raw(); }) {
+            each.value = Type::fromRaw(static_cast<std::uint32_t>(value));
+        } else if constexpr (std::is_same_v<Type, MemorySpace>) {
+            each.value = MemorySpace::fromNumber(static_cast<std::int64_t>(value));
+        } else {
+            each.value = static_cast<Type>(value);
+        }
     }
-}
+
+private:
+    static constexpr auto kStillRunning = static_cast<std::uint64_t>(kUnknown);
+
+    std::uint64_t start_ = 0;
+};
+
+/// A column of lengths, and then the bytes.
+std::string encodeRows(const std::vector<std::string>& strings);
+std::vector<std::string> decodeStrings(std::string_view bytes, std::size_t count);
 
 template <class Row>
-std::string encodeRows(std::span<Row> rows) {
+std::string encodeRows(const std::vector<Row>& rows) {
     std::vector<Values> table;
     for (std::size_t i = 0; i < rows.size(); ++i) {
-        columns(rows[i], [&](const auto&... fields) {
+        Row::columns(rows[i], [&](auto... fields) {
             if (i == 0) table.assign(sizeof...(fields), Values(rows.size()));
+            FieldCodec codec;
             std::size_t column = 0;
-            ((table[column++][i] = toValue(fields)), ...);
+            ((table[column++][i] = codec.encode(fields)), ...);
         });
     }
     std::string bytes;
@@ -60,19 +89,22 @@ std::vector<Row> decodeRows(std::string_view bytes, std::size_t count) {
     std::vector<Row> rows(count);
     if (count == 0) return rows;
     std::vector<Values> table;
-    columns(rows[0], [&](auto&... fields) {
-        while (table.size() < sizeof...(fields)) {
-            const std::array defaults{toValue(fields)...};
-            table.push_back(bytes.empty() ? Values(count, defaults[table.size()]) : takeColumn(bytes, count));
-        }
+    forEachField(rows[0], [&](auto each) {
+        table.push_back(bytes.empty() ? Values(count, FieldCodec().encode(each)) : takeColumn(bytes, count));
     });
     for (std::size_t i = 0; i < count; ++i) {
-        columns(rows[i], [&](auto&... fields) {
+        Row::columns(rows[i], [&](auto... fields) {
+            FieldCodec codec;
             std::size_t column = 0;
-            (fromValue(fields, table[column++][i]), ...);
+            (codec.decode(fields, table[column++][i]), ...);
         });
     }
     return rows;
+}
+
+template <>
+inline std::vector<std::string> decodeRows<std::string>(std::string_view bytes, std::size_t count) {
+    return decodeStrings(bytes, count);
 }
 
 } // namespace vramscope::vrs

@@ -7,11 +7,6 @@
 #include "core/store/store.h"
 
 namespace vramscope::vrs {
-namespace {
-
-constexpr std::array kChunkOfTable{ChunkType::Slices, ChunkType::GpuWork, ChunkType::Memory};
-
-} // namespace
 
 std::shared_ptr<FileArchive> FileArchive::withOwnCopy() {
     // Not /tmp, which is often memory.
@@ -22,7 +17,11 @@ std::shared_ptr<FileArchive> FileArchive::withOwnCopy() {
 }
 
 void FileArchive::addChunk(const ChunkHeader& header, std::string_view stored, std::uint64_t offset) {
-    if (std::find(kChunkOfTable.begin(), kChunkOfTable.end(), header.type) == kChunkOfTable.end()) return;
+    std::optional<TableKey> table;
+    withTableOf(header, [&table]<class Row>(TableOf<Row>, MemorySpace space) {
+        if (TableOf<Row>::kHoldsEvents) table = tableKey<Row>(space);
+    });
+    if (!table) return;
     if (copiedBytes_) {
         offset = std::exchange(*copiedBytes_, *copiedBytes_ + stored.size());
         if (pwrite(file_.get(), stored.data(), stored.size(), static_cast<off_t>(offset)) !=
@@ -30,7 +29,7 @@ void FileArchive::addChunk(const ChunkHeader& header, std::string_view stored, s
             return;
     }
     const std::lock_guard lock(mutex_);
-    std::vector<Chunk>& chunks = chunks_[{header.type, header.type == ChunkType::Memory ? header.device : 0}];
+    std::vector<Chunk>& chunks = chunks_[*table];
     // After a chunk that is missing, the rows stay in memory.
     if (header.rows > 0 && header.firstRow == (chunks.empty() ? 0 : chunks.back().endRow()))
         chunks.push_back({header, offset});
@@ -47,22 +46,21 @@ void FileArchive::addEnd(const SliceEnd& end) {
     lateEnds_[end.slice.index()] = end.end;
 }
 
-bool FileArchive::holds(PagedTable table, int device, std::size_t page) const {
+bool FileArchive::holds(TableKey table, std::size_t page) const {
     const std::lock_guard lock(mutex_);
-    const auto chunks = chunks_.find({kChunkOfTable[static_cast<std::size_t>(table)], device});
+    const auto chunks = chunks_.find(table);
     const std::size_t end = (page + 1) * kPageRows;
     return chunks != chunks_.end() && !chunks->second.empty() && chunks->second.back().endRow() >= end &&
-           (table != PagedTable::Slices ||
-            running_.lower_bound(end - kPageRows) == running_.lower_bound(end));
+           (table != tableKey<Slice>() || running_.lower_bound(end - kPageRows) == running_.lower_bound(end));
 }
 
-template <class Stored, class Take>
-void FileArchive::forEachRow(ChunkType type, int device, std::size_t page, const Take& take) const {
+template <class Row>
+void FileArchive::readPage(TableKey table, std::size_t page, Row* rows) const {
     const std::size_t first = page * kPageRows;
     std::vector<Chunk> wanted;
     {
         const std::lock_guard lock(mutex_);
-        const std::vector<Chunk>& all = chunks_.at({type, device});
+        const std::vector<Chunk>& all = chunks_.at(table);
         for (auto chunk = std::partition_point(all.begin(), all.end(),
                                                [first](const Chunk& each) { return each.endRow() <= first; });
              chunk != all.end() && chunk->header.firstRow < first + kPageRows; ++chunk)
@@ -77,32 +75,25 @@ void FileArchive::forEachRow(ChunkType type, int device, std::size_t page, const
             throw RowsLost("The recording's earlier events cannot be read back, because " + path_ +
                            " was overwritten or its disk failed.");
         std::size_t row = header.firstRow - first; // Wraps, for the rows before the page.
-        for (const Stored& each : decodeRows<Stored>(inflate(stored, header.plainBytes), header.rows)) {
-            if (row < kPageRows) take(row, each);
+        for (const Row& each : decodeRows<Row>(inflate(stored, header.plainBytes), header.rows)) {
+            if (row < kPageRows) rows[row] = each;
             ++row;
         }
     }
+    if constexpr (std::is_same_v<Row, Slice>) {
+        const std::lock_guard lock(mutex_);
+        for (auto late = lateEnds_.lower_bound(first);
+             late != lateEnds_.end() && late->first / kPageRows == page; ++late)
+            rows[late->first % kPageRows].end.set(late->second);
+    }
 }
 
-void FileArchive::read(int device, std::size_t page, std::span<Slice> rows) const {
-    forEachRow<StoredSlice>(ChunkType::Slices, device, page, [rows](std::size_t i, const StoredSlice& row) {
-        rows[i] = row.slice;
-        rows[i].end.set(row.end());
+void FileArchive::readInto(TableKey table, std::size_t page, void* rows) const {
+    forEachTable([&]<class Row>(TableOf<Row>) {
+        if constexpr (TableOf<Row>::kHoldsEvents) {
+            if (table.place == TableOf<Row>::kPlace) readPage(table, page, static_cast<Row*>(rows));
+        }
     });
-    const std::lock_guard lock(mutex_);
-    for (auto late = lateEnds_.lower_bound(page * kPageRows);
-         late != lateEnds_.end() && late->first / kPageRows == page; ++late)
-        rows[late->first % kPageRows].end.set(late->second);
-}
-
-void FileArchive::read(int device, std::size_t page, std::span<GpuWork> rows) const {
-    forEachRow<GpuWork>(ChunkType::GpuWork, device, page,
-                        [rows](std::size_t i, const GpuWork& row) { rows[i] = row; });
-}
-
-void FileArchive::read(int device, std::size_t page, std::span<MemoryEvent> rows) const {
-    forEachRow<MemoryEvent>(ChunkType::Memory, device, page,
-                            [rows](std::size_t i, const MemoryEvent& row) { rows[i] = row; });
 }
 
 } // namespace vramscope::vrs

@@ -25,10 +25,10 @@ public:
     void addRunning(SliceId slice);
     void addEnd(const SliceEnd& end);
 
-    bool holds(PagedTable table, int device, std::size_t page) const override;
-    void read(int device, std::size_t page, std::span<Slice> rows) const override;
-    void read(int device, std::size_t page, std::span<GpuWork> rows) const override;
-    void read(int device, std::size_t page, std::span<MemoryEvent> rows) const override;
+    bool holds(TableKey table, std::size_t page) const override;
+
+protected:
+    void readInto(TableKey table, std::size_t page, void* rows) const override;
 
 private:
     struct Chunk {
@@ -38,14 +38,14 @@ private:
         std::size_t endRow() const { return header.firstRow + header.rows; }
     };
 
-    template <class Stored, class Take>
-    void forEachRow(ChunkType type, int device, std::size_t page, const Take& take) const;
+    template <class Row>
+    void readPage(TableKey table, std::size_t page, Row* rows) const;
 
     UniqueFd file_;
     std::string path_;
     std::optional<std::uint64_t> copiedBytes_;
     mutable std::mutex mutex_;
-    std::map<std::pair<ChunkType, int>, std::vector<Chunk>> chunks_;
+    std::map<TableKey, std::vector<Chunk>> chunks_;
     std::set<std::size_t> running_;
     std::map<std::size_t, Timestamp> lateEnds_;
 };

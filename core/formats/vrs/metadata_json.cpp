@@ -1,8 +1,9 @@
 #include "core/formats/vrs/metadata_json.h"
 
 #include "core/base/json.h"
-#include "core/store/alloc_conf.h"
+#include "core/formats/registry/importer.h"
 #include "core/store/store.h"
+#include "core/torch/alloc_conf.h"
 
 namespace vramscope::vrs {
 namespace {
@@ -31,6 +32,36 @@ AllocatorSettings settingsFrom(const Json& json) {
     return settings;
 }
 
+/// Each notice is a list of its code and its arguments.
+Json toJson(const Notices& notices) {
+    Json topics = Json::object();
+    for (const auto& [topic, said] : notices) {
+        for (const Notice& notice : said) {
+            Json& list = topics[topic].emplace_back(Json::array({notice.code}));
+            for (const Notice::Argument& argument : notice.arguments)
+                std::visit([&list](const auto& value) { list.push_back(value); }, argument);
+        }
+    }
+    return topics;
+}
+
+Notices noticesFrom(const Json& json) {
+    Notices notices;
+    // Up to version 1.2, a file held the sentences themselves.
+    for (const auto& [topic, text] : json.value("notices", std::map<std::string, std::string>()))
+        notices[topic] = {Notice::verbatim(text)};
+    for (const auto& [topic, lists] :
+         json.value("coded_notices", std::map<std::string, std::vector<Json>>())) {
+        for (const Json& list : lists) {
+            Notice& notice = notices[topic].emplace_back(Notice{list.at(0).get<std::string>()});
+            for (std::size_t i = 1; i < list.size(); ++i)
+                notice.arguments.push_back(list[i].is_string() ? Notice::Argument(list[i].get<std::string>())
+                                                               : list[i].get<std::int64_t>());
+        }
+    }
+    return notices;
+}
+
 Metadata fromJson(const Json& json) {
     using Texts = std::map<std::string, std::string>;
     Metadata metadata{.sourceFormat = json.value("source_format", kNativeFormat),
@@ -41,6 +72,7 @@ Metadata fromJson(const Json& json) {
                       .rank = optionalNumber(json, "rank"),
                       .worldSize = optionalNumber(json, "world_size"),
                       .startUnixNs = optionalNumber(json, "start_unix_ns"),
+                      .processes = json.value("processes", std::vector<std::string>()),
                       .versions = json.value("versions", Texts()),
                       .hasOperators = json.value("has_operators", false),
                       .hasKernels = json.value("has_kernels", false),
@@ -49,7 +81,7 @@ Metadata fromJson(const Json& json) {
                       .hasTime = json.value("has_time", true),
                       .eventsNamePools = json.value("events_name_pools", false),
                       .pools = json.value("pools", std::vector<PoolId>()),
-                      .notices = json.value("notices", Texts()),
+                      .notices = noticesFrom(json),
                       .userMetadata = json.value("user_metadata", Texts())};
     if (const auto kind = optionalNumber(json, "step_kind");
         kind && *kind >= 0 && *kind < static_cast<int>(StepKind::Count))
@@ -57,11 +89,13 @@ Metadata fromJson(const Json& json) {
     if (const Json settings = json.value("allocator", Json()); !settings.is_null())
         metadata.allocator = settingsFrom(settings);
     for (const Json& device : json.value("devices", Json::array())) {
-        metadata.devices[device.at("index").get<int>()] = {
-            device.value("name", ""),           device.value("uuid", ""),
-            optionalNumber(device, "capacity"), device.value("counts_retries", false),
-            device.value("counts_ooms", true),  device.value("is_lower_bound", false)};
+        const MemorySpace space = MemorySpace::fromNumber(device.at("index").get<std::int64_t>());
+        if (!space.isValid()) continue;
+        metadata.devices[space] = {device.value("name", ""),           device.value("uuid", ""),
+                                   optionalNumber(device, "capacity"), device.value("counts_retries", false),
+                                   device.value("counts_ooms", true),  device.value("is_lower_bound", false)};
     }
+    metadata.source = traitsOfFormat(metadata.sourceFormat);
     return metadata;
 }
 
@@ -69,8 +103,8 @@ Metadata fromJson(const Json& json) {
 
 std::string encodeMetadata(const Metadata& metadata) {
     Json devices = Json::array();
-    for (const auto& [index, device] : metadata.devices) {
-        devices.push_back({{"index", index},
+    for (const auto& [space, device] : metadata.devices) {
+        devices.push_back({{"index", space.number()},
                            {"name", device.name},
                            {"uuid", device.uuid},
                            {"capacity", orNull(device.capacity)},
@@ -97,7 +131,8 @@ std::string encodeMetadata(const Metadata& metadata) {
                      {"allocator", metadata.allocator ? toJson(*metadata.allocator) : Json()},
                      {"events_name_pools", metadata.eventsNamePools},
                      {"pools", metadata.pools},
-                     {"notices", metadata.notices},
+                     {"coded_notices", toJson(metadata.notices)},
+                     {"processes", metadata.processes},
                      {"user_metadata", metadata.userMetadata}});
 }
 

@@ -1,15 +1,15 @@
 #include "core/formats/vrs/reader.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
 
-#include "core/base/text.h"
-#include "core/formats/unreadable.h"
+#include "core/base/budget.h"
+#include "core/formats/io/unreadable.h"
 #include "core/formats/vrs/codec.h"
-#include "core/store/budget.h"
 
 namespace vramscope::vrs {
 namespace {
@@ -29,7 +29,7 @@ bool hasPossibleSize(const ChunkHeader& header) {
 }
 
 void checkVersion(const FileHeader& header) {
-    if (header.major != kMajorVersion || (header.requiredFeatures & ~kRowsOfVersion11) != 0) {
+    if (header.major != kMajorVersion || (header.requiredFeatures & ~kKnownFeatures) != 0) {
         throw Unreadable(
             "uses version " + std::to_string(header.major) + "." + std::to_string(header.minor) +
             " of the .vrs format or features that this vramscope lacks. Open it with a newer vramscope.");
@@ -47,16 +47,14 @@ class FileReader {
 public:
     FileReader(Input& input, Store& store, FileArchive* archive) : input_(input), loader_(store, archive) {}
 
-    /// Returns what was wrong with the file, or nothing if it was whole.
-    std::string run() {
-        bool isComplete = false;
-        while (!isComplete && input_.peek(sizeof(ChunkHeader)).size() >= sizeof(ChunkHeader)) {
+    void run() {
+        while (!isComplete_ && input_.peek(sizeof(ChunkHeader)).size() >= sizeof(ChunkHeader)) {
             const auto header = headerAt<ChunkHeader>(input_.peek(0));
             const std::uint64_t offset = input_.position();
             if (const auto stored = soundContent(header)) {
                 load(header, *stored, offset);
                 input_.skip(sizeof header + stored->size());
-                isComplete = header.type == ChunkType::End;
+                isComplete_ = header.type == ChunkType::End;
                 continue;
             }
             const bool isCut =
@@ -64,17 +62,28 @@ public:
             if (findNextChunk() || !isCut)
                 markDamage(header, offset, hasPossibleSize(header) ? kBadChecksum : kBadSize);
         }
-        if (damagedPlaces_ == 0 && isComplete) return {};
-        if (damagedPlaces_ == 0)
-            return "is unfinished (it was cut short, its recorder was killed, or it is still being written)";
-        missing_ = loader_.salvage().finish();
-        return "is damaged at " + firstDamage_ +
-               (damagedPlaces_ > 1 ? " and in " + formatCount(damagedPlaces_ - 1, "more place") : "") +
-               (isComplete ? "" : ", and lacks its end");
     }
 
-    /// Empty unless it is damaged.
-    const std::string& missing() const { return missing_; }
+    bool isWhole() const { return isComplete_ && damagedPlaces_ == 0; }
+
+    /// For a file that is not whole.
+    std::vector<Notice> finish(const Recording& recording) {
+        if (damagedPlaces_ == 0) return {{"vrs_unfinished", {recording.range.end}}};
+        std::vector<Notice> notices = loader_.salvage().finish();
+        notices.insert(notices.begin(), {isComplete_ ? "vrs_damaged" : "vrs_damaged_without_end",
+                                         {firstDamage_, firstCause_, damagedPlaces_ - 1}});
+        return notices;
+    }
+
+    [[noreturn]] void refuse() const {
+        throw Unreadable(fmt::format(
+            "{}, and holds no events that can be read. Copy it again, or record it again.",
+            damagedPlaces_ == 0
+                ? "is unfinished (it was cut short, its recorder was killed, or it is still being written)"
+                : fmt::format("is damaged at byte {} ({})", firstDamage_, firstCause_)));
+    }
+
+    bool isCutShort() const { return !isComplete_ && damagedPlaces_ == 0; }
 
 private:
     std::optional<std::string_view> soundContent(const ChunkHeader& header) {
@@ -99,7 +108,8 @@ private:
     void markDamage(const ChunkHeader& claim, std::uint64_t offset, const std::string& cause) {
         if (offset == lastDamage_) return;
         lastDamage_ = offset;
-        if (damagedPlaces_++ == 0) firstDamage_ = "byte " + std::to_string(offset) + " (" + cause + ")";
+        if (damagedPlaces_++ == 0)
+            std::tie(firstDamage_, firstCause_) = std::pair(static_cast<std::int64_t>(offset), cause);
         loader_.salvage().markDamage(claim);
     }
 
@@ -120,9 +130,10 @@ private:
 
     Input& input_;
     ChunkLoader loader_;
-    std::int64_t damagedPlaces_ = 0;
+    bool isComplete_ = false;
+    std::int64_t damagedPlaces_ = 0, firstDamage_ = 0;
     std::uint64_t lastDamage_ = 0, bytesTried_ = 0;
-    std::string firstDamage_, missing_;
+    std::string firstCause_;
 };
 
 } // namespace
@@ -173,17 +184,13 @@ void read(Input& input, Store& store, const std::string& path) {
         store.pageFrom(archive, budget::keptOfFile());
     }
     FileReader reader(input, store, archive.get());
-    const std::string problem = reader.run();
-    if (problem.empty()) return;
+    reader.run();
+    if (reader.isWhole()) return;
     const Recording& recording = store.current();
-    if (recording.eventCount() == 0 && recording.range.end == 0)
-        throw Unreadable(problem +
-                         ", and holds no events that can be read. Copy it again, or record it again.");
-    store.metadata().notices["file"] =
-        "The file " + problem + ". " +
-        (reader.missing().empty() ? "What could be read reaches " + formatDuration(recording.range.end) +
-                                        " and may be incomplete near its end."
-                                  : "All that is intact was read. " + reader.missing());
+    std::vector<Notice> notices = reader.finish(recording);
+    if (recording.eventCount() == 0 && recording.range.end == 0) reader.refuse();
+    store.metadata().setNotice("file", std::move(notices));
+    store.metadata().isCutShort = reader.isCutShort();
 }
 
 RecordingPtr readPreview(const std::string& path) {

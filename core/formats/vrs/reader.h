@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/bytes/input.h"
+#include "core/formats/io/input.h"
 #include "core/formats/vrs/chunk_loader.h"
 
 namespace vramscope::vrs {

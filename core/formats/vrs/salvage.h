@@ -5,14 +5,12 @@
 #pragma once
 
 #include <map>
+#include <utility>
 
 #include "core/formats/vrs/layout.h"
-#include "core/store/store.h"
+#include "core/ingest/row_copier.h"
 
 namespace vramscope::vrs {
-
-/// How many rows of that table the recording has. Nothing for chunks whose rows are not numbered.
-std::optional<std::size_t> rowsIn(const Recording& recording, ChunkType type, int device);
 
 class Salvage {
 public:
@@ -23,81 +21,84 @@ public:
     void markDamage(const ChunkHeader& claim);
 
     template <class Row>
-    void take(const ChunkHeader& header, std::vector<Row>& rows) {
-        Table* table = tableOf(header);
+    void take(MemorySpace space, std::uint64_t firstRow, std::vector<Row> rows) {
+        Tally& tally = tallies_[tableKey<Row>(space)];
         for (std::size_t i = 0; i < rows.size(); ++i) {
-            const std::uint64_t number = header.firstRow + i;
-            if (table != nullptr && (number < table->next || number >= Store::kMaxRows)) continue;
+            const std::uint64_t number = firstRow + i;
+            if (number < tally.next || number >= Store::kMaxRows) continue;
             try {
-                add({table, number, header.device}, rows[i]);
-                if (table != nullptr) table->next = number + 1;
+                add(tally, space, number, std::move(rows[i]));
             } catch (const InvalidRow&) {
                 ++refused_;
             }
         }
     }
+    void endSlice(const SliceEnd& end);
 
-    /// Returns sentences on what is missing.
-    std::string finish();
+    /// Says what is missing.
+    std::vector<Notice> finish();
 
 private:
-    struct Table {
-        struct Run {
-            std::uint64_t inFile, inStore, count;
-        };
-        std::vector<Run> runs;
+    /// Of one table in one space. Its numbers are the file's.
+    struct Tally {
         std::uint64_t next = 0, lost = 0;
         std::uint64_t claimedEnd = 0; // By a damaged chunk.
-        std::uint64_t doubtedAt = 0;  // What `next` was when its live blocks were last listed.
+        std::uint64_t doubtedAt = 0;  // What `next` was when the live blocks were last listed.
         Timestamp lastTime = 0;
-
-        template <class Row>
-        Id<Row> find(Id<Row> inFile) const;
-    };
-    struct Place {
-        Table* table;
-        std::uint64_t number;
-        int device;
     };
 
-    Table* tableOf(const ChunkHeader& header);
-    Table& tableOf(ChunkType type, int device = 0);
-    /// Notes that the row has gone into the store, and what was skipped to get there.
-    void keep(Place place, std::size_t inStore = 0, std::optional<Timestamp> time = {});
-    void addGap(TimeRange range);
-
-    StringId string(StringId id);
-    StringId lostName();
-    TrackId track(TrackId id, TrackKind kind);
-    void addModulesBefore(std::size_t index);
-    void endBlocksUnder(int device, const MemoryEvent& block);
-
-    void add(Place place, std::string& text);
-    void add(Place place, StackNode& node);
-    void add(Place place, Module& module);
-    void add(Place place, Track& track);
-    void add(Place place, StoredSlice& row);
-    void add(Place place, SliceEnd& end);
-    void add(Place place, GpuWork& work);
-    void add(Place place, MemoryEvent& event);
-    void add(Place place, DeviceUsage& usage);
-    void add(Place place, Marker& marker);
-    void add(Place place, Clock& clock);
     template <class Row>
-    void add(Place place, Row& row) {
-        store_.add(row);
-        keep(place);
+    void add(Tally& tally, MemorySpace space, std::uint64_t number, Row row) {
+        constexpr bool kIsMemory = std::is_same_v<Row, MemoryEvent>;
+        const bool followsLoss = number != tally.next;
+        if (kIsMemory && followsLoss && std::exchange(tally.doubtedAt, tally.next) != tally.next)
+            doubtLiveBlocks(space);
+        const auto standInFor = [&]<class Target>(Id<Target> lost) { return standIn(lost, row); };
+        if (!copier_.copy(space, number, row, standInFor)) throw InvalidRow("it needs a row that is lost");
+        tally.lost += number - tally.next;
+        tally.next = number + 1;
+        if constexpr (TableOf<Row>::kHoldsEvents) {
+            if (followsLoss) addGap({tally.lastTime, extentOf(row).start});
+            tally.lastTime = extentOf(row).start;
+        }
+        if constexpr (kIsMemory) {
+            if (row.makesBlock()) endBlocksUnder(space, row);
+        }
     }
+
+    /// What takes the place of a lost row that `row` needs.
+    template <class Target, class Row>
+    Id<Target> standIn(Id<Target> lost, const Row& row) {
+        if constexpr (std::is_same_v<Target, std::string>) {
+            return lostName();
+        } else if constexpr (std::is_same_v<Target, Module>) {
+            return lostModule(lost);
+        } else if constexpr (std::is_same_v<Target, Track> && requires { trackKindOf(row); }) {
+            return lostTrack(lost, trackKindOf(row));
+        } else {
+            return {};
+        }
+    }
+    static TrackKind trackKindOf(const Slice& slice);
+    static TrackKind trackKindOf(const GpuWork&) { return TrackKind::Stream; }
+    StringId lostName();
+    ModuleId lostModule(ModuleId lost);
+    TrackId lostTrack(TrackId lost, TrackKind kind);
+
+    void addGap(TimeRange range);
+    void doubtLiveBlocks(MemorySpace space);
+    void endBlocksUnder(MemorySpace space, const MemoryEvent& block);
 
     Store& store_;
     const Recording& recording_;
-    std::map<std::pair<ChunkType, int>, Table> tables_;
+    RowCopier copier_{store_};
+    std::map<TableKey, Tally> tallies_;
     StringId lostName_;
     std::map<std::pair<TrackId, TrackKind>, TrackId> lostTracks_;
     /// Slices whose end may be lost, each with the last time at which it certainly ran.
     std::map<SliceId, Timestamp> doubtfulSlices_;
-    /// By device and address: blocks whose free may be lost.
-    std::map<int, std::map<std::uint64_t, MemoryEventId>> doubtfulBlocks_;
+    /// By space and address: blocks whose free may be lost.
+    std::map<MemorySpace, std::map<std::uint64_t, MemoryEventId>> doubtfulBlocks_;
     std::optional<TimeRange> lostTime_;
     std::int64_t refused_ = 0;
 };

@@ -25,14 +25,14 @@ Writer::Writer(Sink sink, Progress* progress, FileArchive* archive)
 }
 
 void Writer::writeChunk(ChunkType type, std::string_view plain, std::size_t rows, std::size_t firstRow,
-                        int device) {
+                        std::int32_t space) {
     const std::string stored = deflate(plain);
     ChunkHeader header{type,
                        static_cast<std::uint32_t>(stored.size()),
                        static_cast<std::uint32_t>(plain.size()),
                        static_cast<std::uint32_t>(rows),
                        firstRow,
-                       device,
+                       space,
                        0};
     header.checksum = checksumOf(header, stored);
     sink_(std::string(bytesOf(header)) + stored);
@@ -41,80 +41,55 @@ void Writer::writeChunk(ChunkType type, std::string_view plain, std::size_t rows
     if (progress_ != nullptr) progress_->advance(rows);
 }
 
-template <class RowAt>
-void Writer::writeRows(ChunkType type, std::size_t first, std::size_t last, const RowAt& rowAt, int device) {
-    // Cut where the pages are, so that reading one back unpacks no more than it.
-    for (std::vector<decltype(rowAt(first))> rows; first < last; first += rows.size()) {
-        rows.clear();
-        for (std::size_t i = first; i < std::min(last, (first / kPageRows + 1) * kPageRows); ++i)
-            rows.push_back(rowAt(i));
-        writeChunk(type, encodeRows(std::span(rows)), rows.size(), first, device);
-    }
-}
-
-template <class Table>
-void Writer::writeNewRows(ChunkType type, const Table& table, int device) {
-    const std::size_t first = std::exchange(rowsWritten_[{type, device}], table.size());
-    writeRows(
-        type, first, table.size(), [&table](std::size_t i) { return table[i]; }, device);
-}
-
-void Writer::writeStrings(const Column<std::string>& strings) {
-    for (std::size_t& next = rowsWritten_[{ChunkType::Strings, 0}]; next < strings.size();) {
-        Values lengths;
-        std::string text;
-        for (; next < strings.size() && lengths.size() < kMaxChunkRows && text.size() < kMaxChunkBytes / 2;
-             ++next) {
-            lengths.push_back(strings[next].size());
-            text += strings[next];
+template <class Rows>
+void Writer::writeNewRows(const Recording& recording, MemorySpace space, const Rows& rows) {
+    using Row = typename Rows::Row;
+    for (std::size_t& next = rowsWritten_[tableKey<Row>(space)]; next < rows.size();) {
+        // Cut where the pages are, so that reading one back unpacks no more than it.
+        const std::size_t first = next, last = std::min(rows.size(), (first / kPageRows + 1) * kPageRows);
+        std::vector<Row> chunk;
+        for (std::size_t textBytes = 0; next < last && textBytes < kMaxChunkBytes / 2; ++next) {
+            chunk.push_back(stored(recording, next, Row(rows[next])));
+            if constexpr (std::is_same_v<Row, std::string>) textBytes += chunk.back().size();
         }
-        std::string plain;
-        appendColumn(plain, lengths);
-        writeChunk(ChunkType::Strings, plain + text, lengths.size(), next - lengths.size());
+        writeChunk(kChunkOf<Row>, encodeRows(chunk), chunk.size(), first,
+                   TableOf<Row>::kIsPerSpace ? space.number() : 0);
     }
 }
 
-void Writer::writeSlices(const Recording& recording) {
-    // An end beyond the snapshot belongs to a later one.
-    const auto isRunning = [&](SliceId id) { return recording.slices[id].end.get() > recording.range.end; };
+/// An end beyond the snapshot belongs to a later one.
+Slice Writer::stored(const Recording& recording, std::size_t number, Slice slice) {
+    if (slice.end.get() <= recording.range.end) return slice;
+    slice.end.set(kNever);
+    running_.emplace_back(number);
+    if (archive_ != nullptr) archive_->addRunning(running_.back());
+    return slice;
+}
+
+void Writer::writeSliceEnds(const Recording& recording) {
     std::vector<SliceEnd> ended;
     std::erase_if(running_, [&](SliceId id) {
-        if (isRunning(id)) return false;
-        ended.push_back({id, recording.rangeOf(id).end});
-        return true;
+        const Timestamp end = recording.slices[id].end.get();
+        if (end <= recording.range.end) ended.push_back({id, end});
+        return end <= recording.range.end;
     });
-    writeRows(ChunkType::SliceEnds, 0, ended.size(), [&ended](std::size_t i) { return ended[i]; });
+    for (std::size_t first = 0; first < ended.size(); first += kPageRows) {
+        const std::span part = std::span(ended).subspan(first, std::min(kPageRows, ended.size() - first));
+        writeChunk(ChunkType::SliceEnds, encodeRows(std::vector(part.begin(), part.end())), part.size(),
+                   first);
+    }
     for (std::size_t i = 0; i < ended.size() && archive_ != nullptr; ++i) archive_->addEnd(ended[i]);
-
-    const std::size_t first = std::exchange(rowsWritten_[{ChunkType::Slices, 0}], recording.slices.size());
-    writeRows(ChunkType::Slices, first, recording.slices.size(), [&](std::size_t i) {
-        const SliceId id(i);
-        if (!isRunning(id)) return StoredSlice{recording.slices[id], recording.rangeOf(id).duration()};
-        running_.push_back(id);
-        if (archive_ != nullptr) archive_->addRunning(id);
-        return StoredSlice{recording.slices[id], kUnknown};
-    });
 }
 
 void Writer::append(const Recording& recording) {
     if (metadata_ != recording.metadata) writeChunk(ChunkType::Metadata, encodeMetadata(recording.metadata));
     metadata_ = recording.metadata;
-    // A table comes after those that it refers to.
-    writeStrings(recording.strings);
-    writeNewRows(ChunkType::Stacks, recording.stacks);
-    writeNewRows(ChunkType::Modules, recording.moduleUpdates);
-    writeNewRows(ChunkType::Tracks, recording.tracks);
-    writeSlices(recording);
-    writeNewRows(ChunkType::GpuWork, recording.gpuWork);
-    for (const auto& [device, memory] : recording.memory) {
-        writeNewRows(ChunkType::Memory, memory.events, device);
-        writeNewRows(ChunkType::Usage, memory.usage, device);
-    }
-    writeNewRows(ChunkType::Steps, recording.stepCandidates);
-    writeNewRows(ChunkType::Phases, recording.phases);
-    writeNewRows(ChunkType::Gaps, recording.gaps);
-    writeNewRows(ChunkType::Markers, recording.markers);
-    writeRows(ChunkType::Clock, 0, 1, [&recording](std::size_t) { return Clock{recording.range.end}; });
+    writeSliceEnds(recording);
+    forEachTable([&]<class Row>(TableOf<Row>) {
+        recording.forEachPartOf<Row>(
+            [&](MemorySpace space, const auto& rows) { writeNewRows(recording, space, rows); });
+    });
+    writeChunk(ChunkType::Clock, encodeRows(std::vector{Clock{recording.range.end}}), 1);
 }
 
 void Writer::finish(const Recording& recording) {

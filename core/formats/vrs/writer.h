@@ -25,20 +25,22 @@ public:
 
 private:
     void writeChunk(ChunkType type, std::string_view plain, std::size_t rows = 0, std::size_t firstRow = 0,
-                    int device = 0);
-    template <class RowAt>
-    void writeRows(ChunkType type, std::size_t first, std::size_t last, const RowAt& rowAt, int device = 0);
-    template <class Table>
-    void writeNewRows(ChunkType type, const Table& table, int device = 0);
-    void writeStrings(const Column<std::string>& strings);
-    void writeSlices(const Recording& recording);
+                    std::int32_t space = 0);
+    template <class Rows>
+    void writeNewRows(const Recording& recording, MemorySpace space, const Rows& rows);
+    template <class Row>
+    Row stored(const Recording& /*recording*/, std::size_t /*number*/, Row row) {
+        return row;
+    }
+    Slice stored(const Recording& recording, std::size_t number, Slice slice);
+    void writeSliceEnds(const Recording& recording);
 
     Sink sink_;
     Progress* progress_;
     FileArchive* archive_;
     std::uint64_t offset_ = sizeof(FileHeader);
     std::optional<Metadata> metadata_;
-    std::map<std::pair<ChunkType, int>, std::size_t> rowsWritten_;
+    std::map<TableKey, std::size_t> rowsWritten_;
     std::vector<SliceId> running_;
 };
 

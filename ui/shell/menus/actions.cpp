@@ -3,10 +3,10 @@
 #include <QMainWindow>
 #include <QMenuBar>
 
-#include "ui/shell/commands.h"
-#include "ui/shell/exports.h"
+#include "ui/shell/commands/commands.h"
+#include "ui/shell/commands/exports.h"
 #include "ui/shell/menus/menus.h"
-#include "ui/shell/recent_files.h"
+#include "ui/shell/settings/recent_files.h"
 
 namespace vramscope::ui {
 namespace {

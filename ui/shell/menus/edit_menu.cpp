@@ -7,7 +7,7 @@
 #include "ui/panels/findings_panel.h"
 #include "ui/panels/table_panel.h"
 #include "ui/shell/menus/menus.h"
-#include "ui/shell/recording_page.h"
+#include "ui/shell/pages/recording_page.h"
 
 namespace vramscope::ui {
 namespace {

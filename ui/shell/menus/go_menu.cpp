@@ -1,6 +1,6 @@
 #include "ui/panels/answer_tabs.h"
 #include "ui/shell/menus/menus.h"
-#include "ui/shell/recording_page.h"
+#include "ui/shell/pages/recording_page.h"
 
 namespace vramscope::ui {
 namespace {
@@ -27,10 +27,9 @@ QList<QAction*> fillGoMenu(QMenu* menu, ViewState& view, RecordingPage& page) {
     addEntry(menu, "undoZoom", QObject::tr("&Undo zoom"), QKeySequence::Undo, [&view] { view.undoZoom(); });
     menu->addSeparator();
     addEntry(menu, "peak", QObject::tr("To the &peak"), Qt::Key_P, [&view] {
-        const auto device = view.device();
+        const auto space = view.space();
         view.pin(std::nullopt);
-        if (device && view.memory()->peakEvent)
-            view.reveal(MemoryEventRef{*device, view.memory()->peakEvent});
+        if (space && view.memory()->peakEvent) view.reveal(MemoryEventRef{*space, view.memory()->peakEvent});
     });
     addEntry(menu, "nextFinding", QObject::tr("To the &next finding"), Qt::Key_N,
              [&page] { page.tabs().showNextFinding(); });

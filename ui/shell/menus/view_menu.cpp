@@ -1,13 +1,14 @@
 #include <QActionGroup>
 
-#include "core/analysis/overview.h"
+#include "core/analysis/query/overview.h"
+#include "core/present/words/labels.h"
 #include "ui/panels/answer_tabs.h"
 #include "ui/panels/details_panel.h"
 #include "ui/panels/remembered_splitter.h"
 #include "ui/plots/timeline.h"
-#include "ui/shell/appearance.h"
 #include "ui/shell/menus/menus.h"
-#include "ui/shell/recording_page.h"
+#include "ui/shell/pages/recording_page.h"
+#include "ui/shell/settings/appearance.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -58,13 +59,13 @@ void addTabs(QMenu* menu, ViewState& view, AnswerTabs& tabs) {
 
 void addDevices(QMenu* menu, ViewState& view) {
     QStringList labels;
-    QList<int> devices;
-    for (const auto& [device, memory] : view.recording().memory) {
-        labels << qt(deviceLabel(device));
-        devices << device;
+    QList<MemorySpace> devices;
+    for (const auto& [space, memory] : view.recording().memory) {
+        labels << qt(spaceLabel(view.recording(), space));
+        devices << space;
     }
-    addOneOf(menu, labels, static_cast<int>(devices.indexOf(view.device().value_or(kCpu))),
-             [&view, devices](int index) { view.setDevice(devices[index]); });
+    addOneOf(menu, labels, static_cast<int>(devices.indexOf(view.space().value_or(kCpu))),
+             [&view, devices](int index) { view.setSpace(devices[index]); });
     if (devices.isEmpty()) menu->addAction(QObject::tr("No memory was recorded"))->setEnabled(false);
 }
 

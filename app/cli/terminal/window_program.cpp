@@ -1,0 +1,29 @@
+#include "app/cli/terminal/window_program.h"
+
+#include <unistd.h>
+
+#include "capture/host/process/installation.h"
+
+namespace vramscope::cli {
+
+void runWindowProgram(std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), installation::windowProgram());
+    execv(arguments[0].c_str(), argumentPointers(arguments).data());
+    throw Error("Cannot start " + arguments[0] + ": " + describeErrno(errno) + ".");
+}
+
+void openWindow(std::vector<std::string> arguments) {
+    installation::windowProgram(); // If it is missing, a display would not help.
+    const auto isSet = [](const char* name) {
+        const char* value = std::getenv(name);
+        return value != nullptr && *value != '\0';
+    };
+    if (!isSet("DISPLAY") && !isSet("WAYLAND_DISPLAY") && !isSet("QT_QPA_PLATFORM")) {
+        throw Error(
+            "There is no display for the window. Record with `vramscope attach PID -o OUT.vrs`, and read a "
+            "recording with `vramscope summary` or `vramscope report`.");
+    }
+    runWindowProgram(std::move(arguments));
+}
+
+} // namespace vramscope::cli

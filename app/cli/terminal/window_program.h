@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace vramscope::cli {
+
+/// Becomes vramscope-gui.
+[[noreturn]] void openWindow(std::vector<std::string> arguments);
+[[noreturn]] void runWindowProgram(std::vector<std::string> arguments);
+
+} // namespace vramscope::cli

@@ -1,0 +1,12 @@
+#include "core/analysis/findings/data_wait.h"
+
+namespace vramscope {
+
+std::vector<DataWait> DataWait::find(const TimeExamination& exam) {
+    const Duration waited = exam.waits.within(WaitKind::Data, exam.range);
+    if (exam.gpu || !exam.matters(waited)) return {};
+    const SliceId call = exam.waits.longestIn(WaitKind::Data, exam.range);
+    return {{exam.costing(waited, call, exam.recording.rangeOf(call))}};
+}
+
+} // namespace vramscope

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/analysis/findings/time_examination.h"
+
+namespace vramscope {
+
+/// A job with no GPU work waits for its DataLoader. With GPU work, only a wait that leaves the GPU idle
+/// counts.
+struct DataWait : TimeFinding {
+    static std::vector<DataWait> find(const TimeExamination& exam);
+};
+
+} // namespace vramscope

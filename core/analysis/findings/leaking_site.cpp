@@ -1,0 +1,55 @@
+#include "core/analysis/findings/leaking_site.h"
+
+#include <set>
+
+#include "core/analysis/query/overview.h"
+
+namespace vramscope {
+namespace {
+
+/// How many more steps all the leaks together leave, if the device's size is known.
+std::optional<std::int64_t> stepsUntilFull(const Examination& exam, const std::vector<Leak>& leaks,
+                                           std::size_t moment) {
+    const SpaceMemory& memory = exam.memory;
+    std::optional<std::int64_t> limit;
+    if (!memory.ooms.empty()) limit = limitAt(exam.recording, memory, memory.ooms.back());
+    if (!limit && exam.capacity)
+        limit = *exam.capacity - bytesOutsideTorch(memory, exam.recording.range.end).value_or(0);
+    std::int64_t rate = 0;
+    for (const Leak& leak : leaks) rate += leak.moment == moment ? leak.bytesPerStep : 0;
+    if (!limit || exam.space.isHost()) return std::nullopt;
+    const MemoryTotals recent = memory.pyramid.extent(memory.events, moment / 2, moment).high;
+    return std::max<std::int64_t>(0, *limit - std::max(recent.allocated, recent.active)) / rate;
+}
+
+} // namespace
+
+std::vector<LeakingSite> LeakingSite::find(Examination& exam) {
+    if (!exam.recording.metadata.hasLifetimes) return {};
+    std::vector<Leak> leaks = findLeaks(exam.recording, exam.memory);
+    std::set<Site> culprits;
+    // After an OOM the job may let go of what it leaked, so what was seen before it counts too.
+    for (const auto& [culprit, leaksBefore] : exam.overflows) {
+        culprits.insert(culprit);
+        for (const Leak& leak : leaksBefore) {
+            const auto known = std::find_if(leaks.begin(), leaks.end(),
+                                            [&leak](const Leak& other) { return other.site == leak.site; });
+            if (known != leaks.end()) {
+                if (known->moment < leak.moment) *known = leak;
+            } else if (leak.site == culprit) {
+                leaks.insert(leaks.begin(), leak);
+            }
+        }
+    }
+    std::vector<LeakingSite> findings;
+    for (const Leak& leak : leaks) {
+        LeakingSite& finding =
+            findings.emplace_back(LeakingSite{exam.placeAt(leak.example), leak, culprits.contains(leak.site),
+                                              stepsUntilFull(exam, leaks, leak.moment)});
+        finding.time = exam.memory.events[leak.moment - 1].time;
+        finding.site = leak.site;
+    }
+    return findings;
+}
+
+} // namespace vramscope

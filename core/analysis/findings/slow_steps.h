@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/analysis/findings/time_examination.h"
+
+namespace vramscope {
+
+/// Some steps take far longer than the rest. The range is that of the slowest.
+struct SlowSteps : TimeFinding {
+    std::int64_t count = 0;
+    Duration usual = 0;
+    std::size_t slowest = 0;
+    std::optional<Duration> dataWait; // Of the slowest, if that is most of what it lost.
+
+    static std::vector<SlowSteps> find(const TimeExamination& exam);
+};
+
+} // namespace vramscope

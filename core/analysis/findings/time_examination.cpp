@@ -1,0 +1,38 @@
+#include "core/analysis/findings/time_examination.h"
+
+#include "core/analysis/query/overview.h"
+#include "core/analysis/query/steps.h"
+
+namespace vramscope {
+
+TimeExamination::TimeExamination(const Recording& recording)
+    : recording(recording),
+      waits(recording),
+      device(gpuFor(recording, mainSpace(recording))),
+      gpu(device ? std::optional<GpuTime>(std::in_place, recording, *device) : std::nullopt),
+      steps(stepTimesOf(recording, gpu ? &*gpu : nullptr, waits)),
+      range(firstTypicalStep(recording) > 0 ? TimeRange{steps[1].range.start, steps.back().range.end}
+            : gpu                           ? gpu->span()
+                                            : recording.range) {}
+
+bool TimeExamination::matters(Duration lost) const {
+    // Every job loses a few per cent to each cause, and mending those would not be noticed.
+    constexpr int kMattersFromOneIn = 10;
+    return lost > range.duration() / kMattersFromOneIn && lost > 0;
+}
+
+TimeFinding TimeExamination::costing(Duration lost, Selection event, TimeRange example) const {
+    TimeFinding finding{
+        {.space = device.value_or(kCpu), .time = example.start, .event = event, .range = example},
+        lost,
+        range.duration(),
+        firstTypicalStep(recording) > 0 ? std::ssize(steps) - 1 : 0};
+    if (const auto* slice = std::get_if<SliceId>(&event);
+        slice != nullptr && recording.slices[*slice].stack) {
+        SiteFinder sites(recording, true);
+        finding.site = sites[sites.indexOf({.stack = recording.slices[*slice].stack})];
+    }
+    return finding;
+}
+
+} // namespace vramscope

@@ -1,0 +1,83 @@
+#include "core/analysis/memory/rounds.h"
+
+namespace vramscope {
+namespace {
+
+std::vector<std::size_t> endsOf(const Column<Step>& steps, const SpaceMemory& memory, std::size_t moment) {
+    std::vector<std::size_t> ends;
+    for (const Step& step : steps) {
+        const std::size_t end = memory.eventsBefore(step.range.end + 1);
+        if (end > moment) break;
+        ends.push_back(end);
+    }
+    return ends;
+}
+
+/// The loop is marked by the stack that makes a short-lived block the fewest times, from start to end.
+std::vector<std::size_t> endsOfLoop(const Recording& recording, const SpaceMemory& memory,
+                                    std::size_t moment) {
+    constexpr std::size_t kFewestRounds = 5; // Setting up a model repeats some lines a few times.
+    constexpr std::size_t kRoundsOfSilence =
+        3; // A line that has been quiet for longer is of an earlier loop.
+    constexpr std::size_t kShorterByOneIn =
+        5; // Lines of one loop span about as much of the history as each other.
+    struct Use {
+        std::size_t count = 0, first = 0, last = 0; // The last two count allocations.
+    };
+    // What the job frees as it ends was not short-lived.
+    const auto isMark = [&](std::size_t i) {
+        return memory.events[i].action == MemoryAction::Alloc && memory.events[i].stack &&
+               memory.endIndexOf(i) < std::min(moment, i + 2 + moment / kFewestRounds);
+    };
+    std::vector<Use> uses(recording.stacks.size() + 1);
+    std::size_t allocations = 0;
+    for (std::size_t i = 0; i < moment; ++i) {
+        allocations += memory.events[i].action == MemoryAction::Alloc ? 1 : 0;
+        if (!isMark(i)) continue;
+        Use& use = uses[memory.events[i].stack.raw()];
+        use = {use.count + 1, use.count == 0 ? allocations : use.first, allocations};
+    }
+    const auto spanOf = [&](const Use& use) {
+        const bool goesOn = use.count >= kFewestRounds &&
+                            allocations - use.last <= kRoundsOfSilence * (use.last - use.first) / use.count;
+        return goesOn ? use.last - use.first : 0;
+    };
+    std::size_t longest = 0;
+    for (const Use& use : uses) longest = std::max(longest, spanOf(use));
+    std::size_t best = 0;
+    for (std::size_t stack = 1; stack < uses.size() && longest > 0; ++stack) {
+        if (spanOf(uses[stack]) >= longest - longest / kShorterByOneIn &&
+            (best == 0 || uses[stack].count < uses[best].count))
+            best = stack;
+    }
+    std::vector<std::size_t> ends;
+    for (std::size_t i = 0; i < moment && best != 0; ++i) {
+        if (isMark(i) && memory.events[i].stack.raw() == best) ends.push_back(i);
+    }
+    return ends;
+}
+
+} // namespace
+
+std::vector<Rounds> roundsUpTo(const Recording& recording, const SpaceMemory& memory, std::size_t moment) {
+    if ((recording.steps().empty() && recording.phases.empty()) || !recording.hasStepsFor(memory.space))
+        return {{.ends = endsOfLoop(recording, memory, moment), .isOfLoop = true}};
+    // A forward phase ends when the same model is called again, so layers that are called one by one make
+    // one.
+    Rounds calls;
+    for (const Phase& phase : recording.phases) {
+        if (phase.kind != PhaseKind::Forward) continue;
+        if (const std::size_t end = memory.eventsBefore(phase.range.start); end <= moment)
+            calls.ends.push_back(end);
+    }
+    if (recording.steps().empty() || recording.steps()[0].kind == StepKind::ModuleCall) return {calls};
+    Rounds steps{.ends = endsOf(recording.steps(), memory, moment), .areSteps = true};
+    const auto later = calls.ends.end() - std::upper_bound(calls.ends.begin(), calls.ends.end(),
+                                                           steps.ends.empty() ? 0 : steps.ends.back());
+    steps.reachesEnd = later <= 1;
+    // A partial step at either end adds a call.
+    if (calls.ends.size() <= steps.ends.size() + 2) return {steps};
+    return {steps, calls};
+}
+
+} // namespace vramscope

@@ -1,0 +1,158 @@
+#include "core/analysis/query/operator_totals.h"
+
+#include "core/analysis/query/gpu_activity.h"
+#include "core/base/cancellable_work.h"
+#include "core/base/hash_map.h"
+#include "core/store/lane_view.h"
+
+namespace vramscope {
+namespace {
+
+bool outlivesOutermostOperator(const Recording& recording, const SpaceMemory& memory,
+                               MemoryEventId allocation) {
+    const MemoryEventId end = memory.endOf(allocation);
+    if (!end) return true;
+    const auto outermostOf = [&recording](SliceId op) {
+        while (op && recording.slices[op].parent) op = recording.slices[op].parent;
+        return op;
+    };
+    const SliceId outermost = outermostOf(memory.events[allocation].op);
+    const MemoryEvent& free = memory.events[end];
+    return outermostOf(free.op) != outermost && free.time >= recording.rangeOf(outermost).end;
+}
+
+} // namespace
+
+TimeRange spanOfSlices(const Recording& recording, TrackKind kind, TimeRange range) {
+    TimeRange span = range;
+    for (std::size_t track = 0; track < recording.tracks.size(); ++track) {
+        if (recording.tracks[track].kind != kind) continue;
+        for (std::size_t index = 0; index < recording.lanes[track].size(); ++index) {
+            const LaneView lane(recording, TrackId(track), index);
+            for (const Timestamp edge : {range.start, range.end}) {
+                const std::size_t position = lane.firstReaching(edge);
+                if (position == lane.size() || !lane[position].range.contains(edge)) continue;
+                span = {std::min(span.start, lane[position].range.start),
+                        std::max(span.end, lane[position].range.end)};
+            }
+        }
+    }
+    return span;
+}
+
+void forEachAllocation(const Recording& recording, const Scope& scope,
+                       const std::function<void(const SpaceMemory&, MemoryEventId)>& visit) {
+    for (const auto& [space, memory] : recording.memory) {
+        if (scope.space && *scope.space != space) continue;
+        const std::size_t last = memory.eventsBefore(scope.range.end + 1);
+        for (std::size_t i = memory.eventsBefore(scope.range.start); i < last; ++i) {
+            CancellableWork::check(i);
+            if (memory.events[i].action == MemoryAction::Alloc && memory.events[i].op)
+                visit(memory, MemoryEventId(i));
+        }
+    }
+}
+
+void forEachOperatorCost(const Recording& recording, const Scope& scope,
+                         const std::function<void(SliceId, const OperatorCost&)>& visit) {
+    if (recording.operatorCount() == 0) return;
+    const TimeRange span = spanOfSlices(recording, TrackKind::Operators, scope.range);
+    const std::size_t first = recording.slicesBefore(span.start);
+    std::vector<OperatorCost> costs(recording.slicesBefore(span.end + 1) - first);
+    OperatorCost outsideSpan;
+    const auto costOf = [&](SliceId id) -> OperatorCost& {
+        return id && id.index() - first < costs.size() ? costs[id.index() - first] : outsideSpan;
+    };
+
+    for (std::size_t i = first; i < first + costs.size(); ++i) {
+        CancellableWork::check(i);
+        const Duration duration = recording.rangeOf(SliceId(i)).duration();
+        costs[i - first].selfCpu += duration;
+        costs[i - first].totalCpu = duration;
+        costOf(recording.slices[i].parent).selfCpu -= duration;
+    }
+    forEachGpuWorkLaunchedIn(recording, span, [&](GpuWorkId, const GpuWork& work) {
+        costOf(work.op).selfDevice += work.end - work.start;
+    });
+    for (std::size_t i = costs.size(); i-- > 0;) {
+        costs[i].totalDevice += costs[i].selfDevice;
+        costOf(recording.slices[first + i].parent).totalDevice += costs[i].totalDevice;
+    }
+    forEachAllocation(recording, {span, scope.space}, [&](const SpaceMemory& memory, MemoryEventId id) {
+        const MemoryEvent& event = memory.events[id];
+        costOf(event.op).allocated += event.size;
+        if (outlivesOutermostOperator(recording, memory, id)) costOf(event.op).kept += event.size;
+    });
+
+    for (std::size_t i = first; i < first + costs.size(); ++i) {
+        CancellableWork::check(i);
+        const TimeRange range = recording.rangeOf(SliceId(i));
+        if (recording.slices[i].isOperator() && range.end >= scope.range.start &&
+            range.start <= scope.range.end) {
+            visit(SliceId(i), costs[i - first]);
+        }
+    }
+}
+
+OperatorCost knownPartOf(OperatorCost cost, const Metadata& metadata) {
+    if (!metadata.hasTime) cost.selfCpu = cost.totalCpu = kUnknown;
+    if (!metadata.hasKernels) cost.selfDevice = cost.totalDevice = kUnknown;
+    if (!metadata.hasMemory) cost.allocated = kUnknown;
+    if (!metadata.hasMemory || !metadata.hasLifetimes) cost.kept = kUnknown;
+    return cost;
+}
+
+std::vector<OperatorTotals> operatorTotals(const Recording& recording, const Scope& scope, bool byInputsToo) {
+    struct Calls {
+        std::pair<std::int64_t, Duration> highest;
+        std::vector<Duration> cpu, gpu;
+    };
+    const auto keyOf = [byInputsToo](const Slice& slice) {
+        return std::pair<std::uint64_t, std::uint32_t>(slice.name.raw(),
+                                                       byInputsToo ? slice.inputs.raw() : 0);
+    };
+    const auto isRepeated = [&](const Slice& slice) {
+        SliceId outer = slice.parent;
+        for (int depth = slice.lane; depth > 0 && outer; --depth, outer = recording.slices[outer].parent) {
+            if (keyOf(recording.slices[outer]) == keyOf(slice)) return true;
+        }
+        return false;
+    };
+    std::vector<OperatorTotals> rows;
+    std::vector<Calls> calls;
+    HashMap<std::pair<std::uint64_t, std::uint32_t>, std::size_t> rowOfKey;
+    forEachOperatorCost(recording, scope, [&](SliceId id, const OperatorCost& cost) {
+        const Slice& slice = recording.slices[id];
+        const std::size_t index = rowOfKey.try_emplace(keyOf(slice), rows.size()).first->second;
+        if (index == rows.size()) {
+            rows.push_back({slice.name, 0, {}, id, byInputsToo ? slice.inputs : StringId()});
+            calls.emplace_back();
+        }
+        OperatorTotals& row = rows[index];
+        ++row.calls;
+        row.cost.selfCpu += cost.selfCpu;
+        row.cost.selfDevice += cost.selfDevice;
+        row.cost.allocated += cost.allocated;
+        row.cost.kept += cost.kept;
+        if (const std::pair weight(cost.allocated, cost.selfDevice + cost.selfCpu);
+            weight > calls[index].highest) {
+            calls[index].highest = weight;
+            row.costliest = id;
+        }
+        if (isRepeated(slice)) return;
+        row.cost.totalCpu += calls[index].cpu.emplace_back(cost.totalCpu);
+        row.cost.totalDevice += calls[index].gpu.emplace_back(cost.totalDevice);
+    });
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+        rows[i].cpu = spreadOf(calls[i].cpu);
+        rows[i].gpu = spreadOf(calls[i].gpu);
+    }
+    const auto key = [&recording](const OperatorTotals& row) {
+        return std::tuple(-row.cost.allocated, -row.cost.selfDevice, -row.cost.selfCpu,
+                          recording.text(row.name), recording.text(row.inputs));
+    };
+    std::sort(rows.begin(), rows.end(), [&key](const auto& a, const auto& b) { return key(a) < key(b); });
+    return rows;
+}
+
+} // namespace vramscope

@@ -1,0 +1,18 @@
+// How much memory recordings may take. VRAMSCOPE_MEMORY_MIB sets it. Otherwise it follows from the machine's
+// memory or the cgroup's limit.
+#pragma once
+
+#include <cstddef>
+
+namespace vramscope::budget {
+
+/// For the first events of a recording, which stay in memory. The rest are read back from its file.
+std::size_t keptOfCapture();
+std::size_t keptOfFile();
+/// For all the recordings of this process together.
+std::size_t pageCache();
+std::size_t sketchCache();
+/// The most events that an analysis may hold something for, each. Fewer while a job runs beside it.
+std::size_t eventsAtOnce(bool isLive = false);
+
+} // namespace vramscope::budget

@@ -1,0 +1,144 @@
+#include "core/folder/folder.h"
+
+#include <set>
+
+#include "core/analysis/query/overview.h"
+#include "core/base/text.h"
+#include "core/base/worker_pool.h"
+#include "core/formats/io/unreadable.h"
+#include "core/formats/rank_files.h"
+#include "core/present/words/notices.h"
+
+namespace vramscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Memory is bounded by this many recordings.
+constexpr unsigned kMostAtOnce = 4;
+
+void read(Folder::File& file, const OpenOptions& options, Progress& progress,
+          const Folder::Describe& describe) {
+    try {
+        const RecordingPtr recording = openRecording({file.path}, options, progress);
+        file.summary = summariseRank(*recording);
+        file.summary->paths = {file.path};
+        file.summary->rank = recording->metadata.rank.value_or(0);
+        file.hasRank = recording->metadata.rank.has_value();
+        file.isSnapshot = recording->metadata.joinablePart() == SourceTraits::Part::AllocatorHistory;
+        file.isCutShort = recording->metadata.isCutShort;
+        file.warnings = warningsOf(*recording);
+        if (describe) file.description = describe(file.path, *recording);
+    } catch (const Error& error) {
+        const auto* foreign = dynamic_cast<const ForeignFile*>(&error);
+        file.isForeign = foreign != nullptr && !file.path.ends_with(".vrs") &&
+                         (file.size > 0 || !parseRankFileName(fs::path(file.path).filename()).rank);
+        file.problem = file.isForeign ? foreign->finding() : error.what();
+    } catch (const std::bad_alloc& error) {
+        file.summary.reset();
+        file.problem = file.path + ": " + failureText(error);
+    }
+}
+
+/// A recording counts, and not the exports beside it. While gzip works, its input and its output lie side by
+/// side, and the one that is whole counts.
+bool isSpareTwin(const Folder::File& file, const std::map<std::string_view, const Folder::File*>& readable) {
+    for (const std::string_view suffix : {"_trace.json.gz", "_memory_snapshot.pickle", ".json.gz"}) {
+        if (file.path.ends_with(suffix) &&
+            readable.contains(file.path.substr(0, file.path.size() - suffix.size()) + ".vrs"))
+            return true;
+    }
+    const bool isPacked = file.path.ends_with(".gz");
+    const auto twin = readable.find(isPacked ? file.path.substr(0, file.path.size() - 3) : file.path + ".gz");
+    return twin != readable.end() &&
+           (file.isCutShort != twin->second->isCutShort ? file.isCutShort : isPacked);
+}
+
+} // namespace
+
+bool Folder::refresh(const OpenOptions& options, Progress& progress, const Describe& describe) {
+    std::vector<File> files;
+    std::vector<std::size_t> unread;
+    auto known = files_.begin();
+    for (std::string& path : findRecordings(path_)) {
+        std::error_code error;
+        File file{path, fs::file_size(path, error), fs::last_write_time(path, error)};
+        while (known != files_.end() && known->path < path) ++known;
+        const bool isSame = known != files_.end() && known->path == path && known->size == file.size &&
+                            known->modified == file.modified;
+        if (!isSame) unread.push_back(files.size());
+        files.push_back(isSame ? *known : file);
+    }
+    progress.begin("Reading", unread.size());
+    WorkerPool pool(std::min(usableCores(), kMostAtOnce));
+    std::vector<std::future<void>> readings;
+    for (const std::size_t index : unread) {
+        readings.push_back(pool.run([&, index] {
+            Progress own(&progress);
+            own.advance(0); // Once cancelled, it opens no more files.
+            read(files[index], options, own, describe);
+            progress.advance(1);
+        }));
+    }
+    for (std::future<void>& reading : readings) reading.get();
+    const bool hasChanged = !unread.empty() || files.size() != files_.size();
+    files_ = std::move(files);
+    return hasChanged;
+}
+
+std::vector<std::string> Folder::problems() const {
+    std::vector<std::string> problems;
+    for (const File& file : files_) {
+        if (!file.problem.empty() && !file.isForeign) problems.push_back(file.problem);
+        if (file.isCutShort) problems.push_back(file.path + " is cut short, or still being written.");
+    }
+    return problems;
+}
+
+std::vector<Iteration> Folder::iterations() const {
+    std::map<std::string_view, const File*> readable;
+    for (const File& file : files_) {
+        if (file.summary) readable[file.path] = &file;
+    }
+    struct Key {
+        std::optional<std::int64_t> number;
+        bool isAtExit;
+        std::string series;
+        std::size_t round; // Of a series whose files have only times, or of two files for one place.
+        auto operator<=>(const Key&) const = default;
+    };
+    struct Entry {
+        RankSummary summary;
+        bool isSnapshot; // Its first file is one.
+    };
+    std::map<Key, std::map<std::int64_t, Entry>> groups; // Each by rank.
+    std::map<std::string, std::int64_t> workers;
+    for (const auto& [path, file] : readable) {
+        if (isSpareTwin(*file, readable)) continue;
+        const RankFileName name = parseRankFileName(fs::path(path).lexically_relative(path_));
+        RankSummary summary = *file->summary;
+        if (!file->hasRank)
+            summary.rank =
+                name.rank ? *name.rank : workers.try_emplace(name.worker, workers.size()).first->second;
+        if (!file->hasRank && !name.rank) summary.worker = fs::path(name.worker).filename();
+        for (Key key{name.iteration, name.iteration && name.isAtExit, name.iteration ? "" : name.series, 0};;
+             ++key.round) {
+            const auto [entry, isNew] =
+                groups[key].try_emplace(summary.rank, Entry{summary, file->isSnapshot});
+            auto& [other, isSnapshot] = entry->second;
+            if (isNew) break;
+            if (isSnapshot == file->isSnapshot || other.paths.size() > 1) continue;
+            other.add(summary, file->isSnapshot);
+            break;
+        }
+    }
+    std::vector<Iteration> iterations;
+    for (auto& [key, ranks] : groups) {
+        Iteration& iteration =
+            iterations.emplace_back(Iteration{key.number, key.series, key.isAtExit, key.round});
+        for (auto& [rank, entry] : ranks) iteration.ranks.push_back(std::move(entry.summary));
+    }
+    return iterations;
+}
+
+} // namespace vramscope

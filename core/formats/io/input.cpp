@@ -1,0 +1,59 @@
+#include "core/formats/io/input.h"
+
+#include <cstring>
+
+#include "core/formats/io/limits.h"
+
+namespace vramscope {
+namespace {
+
+constexpr std::size_t kReadBytes = 128 << 10;
+
+} // namespace
+
+std::string_view Input::peek(std::size_t atLeast) {
+    if (end_ - start_ < atLeast) {
+        std::memmove(buffer_.data(), buffer_.data() + start_, end_ - start_);
+        end_ -= start_;
+        start_ = 0;
+        if (buffer_.size() < std::max(atLeast, kReadBytes)) buffer_.resize(std::max(atLeast, kReadBytes));
+        for (std::size_t count = 1; end_ < atLeast && count > 0; end_ += count)
+            count = source_->read(buffer_.data() + end_, buffer_.size() - end_);
+    }
+    return {buffer_.data() + start_, end_ - start_};
+}
+
+std::size_t Input::readFully(char* target, std::size_t size) {
+    std::size_t done = peek(0).copy(target, size);
+    start_ += done;
+    for (std::size_t count = 1; done < size && count > 0; done += count)
+        count = source_->read(target + done, size - done);
+    position_ += done;
+    return done;
+}
+
+std::string Input::readAll(std::size_t limit) {
+    std::string all;
+    for (std::string_view part = peek(1); !part.empty(); part = peek(1)) {
+        all += part;
+        skip(part.size());
+        limits::checkSize(all.size(), limit, "a table");
+    }
+    return all;
+}
+
+bool Input::skipPast(std::string_view text, std::uint64_t limit) {
+    for (const std::uint64_t first = position_; position_ - first <= limit;) {
+        const std::string_view part = peek(text.size());
+        if (part.size() < text.size()) break;
+        const std::size_t at = part.find(text);
+        if (at != std::string_view::npos) {
+            skip(at + text.size());
+            return true;
+        }
+        skip(part.size() - text.size() + 1);
+    }
+    return false;
+}
+
+} // namespace vramscope

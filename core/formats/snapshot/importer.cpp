@@ -1,0 +1,38 @@
+#include "core/formats/registry/importer.h"
+#include "core/formats/io/read_ahead.h"
+#include "core/formats/io/unreadable.h"
+#include "core/formats/snapshot/decoder.h"
+#include "core/formats/snapshot/import.h"
+
+namespace vramscope::snapshot {
+namespace {
+
+std::unique_ptr<Draft> readSnapshot(Input& input, RecordingBuilder& builder) {
+    Decoder decoder(builder.symbols());
+    const pickle::Value root = pickle::parse(input, decoder.document(), decoder);
+    if (decoder.isSnapshot(root))
+        return std::make_unique<DraftOf<Snapshot>>(decoder.finish(root, input.position()));
+    const pickle::Document& document = decoder.document();
+    const bool isCheckpoint = document.at(root, "state_dict") || document.at(root, "model_state_dict");
+    throw ForeignFile(isCheckpoint ? "seems to be a model checkpoint"
+                                   : "seems to be a pickle of other data, with no \"segments\"");
+}
+
+const RegisteredImporter kSnapshotImporter({
+    .format = "snapshot",
+    .plural = "PyTorch's memory snapshots",
+    .suffixes = {".pickle", ".pkl", ".html"},
+    .traits = {.part = SourceTraits::Part::AllocatorHistory, .listsAllPools = true},
+    // Its keys may come late, so it takes any pickle that no other format claims.
+    .sniff = [](std::string_view start) { return pickle::startsPickle(start) ? Claim::Likely : Claim::No; },
+    .read =
+        [](Reading& reading) {
+            if (!reading.isPacked) return readSnapshot(reading.input, reading.builder);
+            Input unpacked(readAheadSource(reading.input));
+            return readSnapshot(unpacked, reading.builder);
+        },
+});
+
+} // namespace
+
+} // namespace vramscope::snapshot

@@ -1,0 +1,187 @@
+#include <fmt/core.h>
+
+#include "core/present/findings/wording.h"
+
+namespace vramscope {
+namespace {
+
+class OomWording {
+public:
+    OomWording(const Wording& words, const Oom& oom)
+        : words_(words),
+          oom_(oom),
+          event_(words.memory(oom).events[oom.failure]),
+          asked_(fmt::format("a request for {} on {}", formatBytes(oom.request), words.space(oom))),
+          verdict_(startVerdict(oom, "oom", "Out of memory: ")) {}
+
+    Verdict run() {
+        verdict_.weight = Verdict::Weight::Failure;
+        verdict_.figures = {
+            {"requested_bytes", oom_.request},
+            {"allocated_bytes", event_.totals.allocated},
+            {"reserved_bytes", event_.totals.reserved},
+            {"device_free_bytes", oom_.deviceFree.value_or(kUnknown)},
+            {"cached_free_bytes", event_.totals.reserved != kUnknown ? oom_.holes : kUnknown},
+            {"largest_hole_bytes", oom_.knowsSegments ? oom_.largestHole : kUnknown},
+            {"private_pool_free_bytes", oom_.knowsSegments ? oom_.pooled : kUnknown},
+            {"outside_torch_bytes", oom_.deviceFree ? oom_.outside.value_or(kUnknown) : kUnknown},
+            {"leaked_bytes", oom_.leaked}};
+        describeRequest();
+        switch (oom_.cause) {
+        case OomCause::Leak:
+            blameLeak();
+            break;
+        case OomCause::Fragmentation:
+            blameHoles();
+            break;
+        case OomCause::PrivatePool:
+            blamePool();
+            break;
+        case OomCause::OutsideTorch:
+            blameOthers();
+            break;
+        case OomCause::Capacity:
+            blameSize();
+        }
+        return std::move(verdict_);
+    }
+
+private:
+    void setCause(std::string_view key, const char* words) {
+        verdict_.cause = key;
+        verdict_.title += words;
+    }
+
+    void describeRequest() {
+        std::vector<std::string>& details = verdict_.details;
+        details.push_back(fmt::format(
+            "The request came at {}{}, with {} allocated.", momentLabel(words_.recording, event_.time),
+            oom_.requester.frame ? " from " + words_.site(oom_.requester) : "", formatBytes(oom_.allocated)));
+        std::vector<std::string> places;
+        if (oom_.deviceFree) places.push_back(formatBytes(*oom_.deviceFree) + " on the device");
+        if (event_.totals.reserved != kUnknown) {
+            places.push_back(formatBytes(oom_.holes) + " in PyTorch's cache");
+            if (oom_.knowsSegments && oom_.holes > 0)
+                places.back() += fmt::format(
+                    " (the largest usable hole was {}{})", formatBytes(oom_.largestHole),
+                    oom_.elsewhere > 0
+                        ? "; " + formatBytes(oom_.elsewhere) + " belonged to other streams or block sizes"
+                        : "");
+        }
+        if (oom_.pooled > 0) places.push_back(formatBytes(oom_.pooled) + " kept apart by private pools");
+        if (!places.empty()) details.push_back(fmt::format("Free: {}.", joined(places, ", ")));
+        if (oom_.outside)
+            details.push_back(fmt::format("Outside PyTorch: {}{} of the device's {}.",
+                                          oom_.deviceFree ? "" : "at least ", formatBytes(*oom_.outside),
+                                          formatBytes(*oom_.capacity)));
+        if (!oom_.holders.empty())
+            details.push_back(fmt::format("Largest holders: {}.", words_.listOf(oom_.holders)));
+    }
+
+    void blameLeak() {
+        setCause("leak", "a leak");
+        const Leak& worst = oom_.worstLeak();
+        verdict_.message = fmt::format("{} had leaked {}{}, at {} each {}, and left no room for {}.",
+                                       words_.site(worst.site), worst.olderBytes > 0 ? "about " : "",
+                                       formatBytes(worst.bytes + worst.olderBytes),
+                                       formatBytes(worst.bytesPerStep), roundNoun(worst), asked_);
+        if (worst.olderBytes > 0)
+            verdict_.details.push_back(
+                fmt::format("Of that, {} is an estimate: blocks of the same size from before the recording.",
+                            formatBytes(worst.olderBytes)));
+        if (oom_.leaks.size() > 1)
+            verdict_.details.push_back(fmt::format("All {} together held {}.",
+                                                   formatCount(std::ssize(oom_.leaks), "leak"),
+                                                   formatBytes(oom_.leaked)));
+        verdict_.remedy =
+            "Stop keeping the tensors that this line makes. A larger device or another allocator setting "
+            "would only delay the error.";
+        verdict_.spansRecording = true;
+    }
+
+    void blameHoles() {
+        setCause("fragmentation", "fragmentation");
+        verdict_.message =
+            fmt::format("{} were free, but in no hole that could take {}.",
+                        formatBytes(oom_.holes + (oom_.isCapped ? 0 : oom_.deviceFree.value_or(0))), asked_);
+        if (oom_.pinningBlocks > 0)
+            verdict_.details.push_back(
+                fmt::format("Segments that were at least half empty could not be given back, chiefly because "
+                            "of {} from {}.",
+                            formatCount(oom_.pinningBlocks, "block"), words_.site(*oom_.site)));
+        words_.recommend(verdict_, oom_.advice,
+                         "Make long-lived tensors before large temporaries, or call torch.cuda.empty_cache() "
+                         "in between, so that they do not land in the temporaries' segments.");
+    }
+
+    void blamePool() {
+        setCause("private_pool", "a private pool");
+        if (2 * oom_.withheld > oom_.pooled) {
+            verdict_.message =
+                fmt::format("{} were cached and unused, but {} went to {}, which cannot use them.",
+                            formatBytes(oom_.pooled), asked_, poolLabel(words_.recording, event_.pool));
+            verdict_.remedy =
+                "Call torch.cuda.empty_cache() before the graph is captured or the pool is used.";
+            return;
+        }
+        verdict_.message =
+            fmt::format("{} lay unused in private pools, chiefly {}, and could not serve {}.",
+                        formatBytes(oom_.pooled), poolLabel(words_.recording, oom_.fullestPool), asked_);
+        verdict_.remedy =
+            "CUDA graphs and MemPools keep their peak for as long as they live. Let graphs share one pool "
+            "(torch.cuda.graph(g, pool=...)), capture fewer or smaller ones, or delete those that are done.";
+    }
+
+    void blameOthers() {
+        setCause("outside_torch", "memory outside PyTorch");
+        verdict_.message = fmt::format(
+            "{}{} of the device's {} were held outside this job's PyTorch, and left no room for {}.",
+            oom_.deviceFree ? "" : "At least ", formatBytes(*oom_.outside), formatBytes(*oom_.capacity),
+            asked_);
+        verdict_.remedy =
+            "Look for other processes with nvidia-smi, and for libraries in the job that allocate for "
+            "themselves, such as NCCL, CuPy, JAX or TensorFlow.";
+    }
+
+    void blameSize() {
+        setCause("capacity", "not enough room");
+        verdict_.message = fmt::format(
+            "Tensors in use held {}, and {} would have made {}{}.", formatBytes(oom_.allocated), asked_,
+            formatBytes(oom_.allocated + oom_.request),
+            oom_.deviceFree && !oom_.isCapped ? ", where PyTorch could get " + formatBytes(oom_.limit) : "");
+        const std::string useLess =
+            "Use a smaller batch with gradient accumulation, activation checkpointing, lower precision or "
+            "sharding, or a larger device.";
+        if (oom_.exceedsDevice) {
+            verdict_.remedy =
+                "This one tensor is larger than all the memory there is. Check its shape, or work on it in "
+                "parts.";
+        } else if (oom_.isCapped) {
+            verdict_.remedy =
+                "The device had room, so the process has a cap: see set_per_process_memory_fraction. Raise "
+                "it, or else: " +
+                useLess;
+        } else {
+            words_.recommend(verdict_, oom_.advice, useLess);
+        }
+        if (!oom_.capacity && oom_.deviceFree)
+            verdict_.details.push_back(
+                fmt::format("The file does not give the device's size. If that is well above {}, the rest "
+                            "was held outside PyTorch.",
+                            formatBytes(oom_.reserved + *oom_.deviceFree)));
+    }
+
+    const Wording& words_;
+    const Oom& oom_;
+    const MemoryEvent event_;
+    const std::string asked_;
+    Verdict verdict_;
+};
+
+} // namespace
+
+Verdict word(const Wording& words, const Oom& oom) {
+    return OomWording(words, oom).run();
+}
+
+} // namespace vramscope

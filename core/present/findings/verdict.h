@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/analysis/findings/finding.h"
+
+namespace vramscope {
+
+/// A finding in words, in the one shape that the window, the terminal, JSON and HTML show.
+struct Verdict : Finding {
+    enum class Weight { Information, Trouble, Failure };
+    /// What is best opened beside it.
+    enum class View { Blocks, BlocksAtPeak, Steps, IdleGaps };
+
+    // Keys in JSON, where they are a public interface.
+    std::string_view kind, cause;
+    std::vector<std::pair<const char*, std::int64_t>> figures; // Any may be kUnknown.
+
+    std::string title;   // "Leak"
+    std::string message; // One plain sentence with numbers, or two.
+    std::vector<std::string> details;
+    std::string remedy;
+    std::optional<std::string> allocConf; // Settings that a replay shows to help.
+    std::vector<Holder> categories;
+
+    Weight weight = Weight::Trouble;
+    View view = View::Blocks;
+    bool spansRecording = false; // It builds up, so a moment does not show it.
+    bool showsSiteAlone = false; // Its blocks would be lost under the rest.
+};
+
+struct Verdicts {
+    std::vector<Verdict> findings; // The most urgent first.
+    /// What could not be looked for, and how to record it.
+    std::vector<std::string> limits;
+
+    std::size_t troubles() const {
+        return std::count_if(findings.begin(), findings.end(), [](const Verdict& verdict) {
+            return verdict.weight != Verdict::Weight::Information;
+        });
+    }
+    bool foundNoTrouble() const { return troubles() == 0; }
+    std::string allClear() const {
+        return limits.empty() ? "No OOM, leak or other trouble was found."
+                              : "No trouble was found, as far as the recording shows.";
+    }
+};
+
+struct Diagnosis;
+Verdicts verdictsOf(const Recording& recording, const Diagnosis& diagnosis);
+/// Diagnoses it first.
+Verdicts verdictsOn(const Recording& recording, std::optional<std::int64_t> capacity = {});
+
+} // namespace vramscope

@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+
+#include "core/present/findings/wording.h"
+
+namespace vramscope {
+namespace {
+
+struct IdleWords {
+    const char *kind, *title, *reason, *remedy;
+};
+
+IdleWords wordsFor(IdleCause cause) {
+    switch (cause) {
+    case IdleCause::Data:
+        return {"data_wait", "Slow data loader", "while the job waits for data",
+                "Give the DataLoader more workers and pin_memory=True, or do less work for each sample."};
+    case IdleCause::Synchronisation:
+        return {"synchronisation", "Synchronisation", "after the CPU has waited for it",
+                "Call .item(), .cpu() and print less often, or later, so that the CPU can run ahead."};
+    case IdleCause::Launches:
+        return {
+            "launch_overhead", "Launch overhead",
+            "because the CPU launches kernels more slowly than they run",
+            "Use fewer and larger kernels: larger batches, fused optimizers, torch.compile or CUDA graphs."};
+    case IdleCause::Operator:
+        return {"cpu_work", "Long operators on the CPU", "while single operators run on the CPU",
+                "Move that work to the GPU or out of the step. If it is a first call that loads or tunes "
+                "kernels, record later steps."};
+    default:
+        return {"cpu_work", "Work outside PyTorch", "while the job runs code outside any operator",
+                "Look at the Python code just before that operator, such as data preparation or logging."};
+    }
+}
+
+} // namespace
+
+Verdict word(const Wording& words, const IdleGpu& idle) {
+    const auto [kind, title, reason, remedy] = wordsFor(idle.longest.cause);
+    Verdict verdict = startVerdict(idle, kind, title);
+    verdict.message = fmt::format("{} is idle for {} {}.", words.space(idle), costOf(idle), reason);
+    verdict.details.push_back(fmt::format("The longest gap is {}: {}.",
+                                          formatDuration(idle.longest.range.duration()),
+                                          describeIdle(words.recording, idle.longest)));
+    verdict.remedy = remedy;
+    verdict.view = Verdict::View::IdleGaps;
+    return verdict;
+}
+
+Verdict word(const Wording& words, const DataWait& wait) {
+    const IdleWords data = wordsFor(IdleCause::Data);
+    Verdict verdict = startVerdict(wait, data.kind, data.title);
+    verdict.message = fmt::format("The job waits for data for {}.", costOf(wait));
+    if (wait.site && wait.site->frame)
+        verdict.details.push_back(fmt::format("It waits at {}.", words.site(*wait.site)));
+    verdict.remedy = data.remedy;
+    return verdict;
+}
+
+} // namespace vramscope

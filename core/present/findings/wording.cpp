@@ -1,0 +1,67 @@
+#include "core/present/findings/wording.h"
+
+#include <fmt/core.h>
+
+#include "core/present/allocator/replays.h"
+
+namespace vramscope {
+
+Wording::Wording(const Recording& recording, const Diagnosis& diagnosis) : recording(recording) {
+    for (const AnyFinding& finding : diagnosis.findings) {
+        if (const auto* leak = std::get_if<LeakingSite>(&finding)) leakingSites_.insert(leak->leak.site);
+    }
+}
+
+std::string Wording::site(const Site& site) const {
+    const std::string_view file = site.file, name = fileNameOf(file);
+    std::size_t start = file.size() - name.size();
+    for (const Site& other : leakingSites_) {
+        if (site.kind != Site::Kind::Python || other.file == file || other.line != site.line ||
+            other.function != site.function || fileNameOf(other.file) != name)
+            continue;
+        while (start > 0 && other.file.ends_with(file.substr(start - 1)))
+            start -= fileNameOf(file.substr(0, start - 1)).size() + 1;
+    }
+    return std::string(file.substr(start, file.size() - name.size() - start)) + siteLabel(site);
+}
+
+std::string Wording::listOf(const std::vector<Holder>& holders) const {
+    std::vector<std::string> parts;
+    for (const Holder& holder : holders) {
+        const Site* named = std::get_if<Site>(&holder.group);
+        parts.push_back(formatBytes(holder.bytes) + " " +
+                        (named != nullptr && named->isNamed() ? "from " + site(*named)
+                                                              : groupLabel(recording, holder.group)));
+    }
+    return joined(parts, ", ");
+}
+
+void Wording::recommend(Verdict& verdict, const SettingAdvice& advice, const std::string& otherwise) const {
+    using Kind = SettingAdvice::Kind;
+    verdict.remedy = advice.kind == Kind::LeakComesFirst ? "Mend the leak first." : otherwise;
+    if (advice.kind == Kind::NoneHelps) verdict.remedy += " " + conclusionOf(recording, *advice.replays);
+    if (advice.kind != Kind::Helps) return;
+    verdict.allocConf = advice.replays->trials[*advice.replays->best].scenario.settings.text;
+    verdict.remedy = conclusionOf(recording, *advice.replays);
+}
+
+Verdict startVerdict(const Finding& finding, std::string_view kind, std::string title) {
+    Verdict verdict{finding, kind};
+    verdict.title = std::move(title);
+    return verdict;
+}
+
+Verdict startVerdict(const TimeFinding& finding, std::string_view kind, std::string title) {
+    Verdict verdict = startVerdict(static_cast<const Finding&>(finding), kind, std::move(title));
+    verdict.figures = {{"lost_ns", finding.lost}, {"measured_ns", finding.measured}};
+    verdict.view = Verdict::View::Steps;
+    return verdict;
+}
+
+std::string costOf(const TimeFinding& finding) {
+    return fmt::format("{} of the time ({}{})", shareOf(finding.lost, finding.measured),
+                       formatDuration(finding.lost / std::max<std::int64_t>(1, finding.steps)),
+                       finding.steps > 0 ? " a step" : "");
+}
+
+} // namespace vramscope

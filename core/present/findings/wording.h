@@ -1,0 +1,54 @@
+// What the wordings of all findings share.
+#pragma once
+
+#include <set>
+
+#include "core/analysis/findings/diagnosis.h"
+#include "core/base/text.h"
+#include "core/present/findings/verdict.h"
+#include "core/present/words/labels.h"
+#include "core/present/words/values.h"
+
+namespace vramscope {
+
+class Wording {
+public:
+    Wording(const Recording& recording, const Diagnosis& diagnosis);
+
+    const Recording& recording;
+
+    /// With as many folders as tell it from the leaks' other sites.
+    std::string site(const Site& site) const;
+    std::string space(const Finding& finding) const { return spaceLabel(recording, finding.space); }
+    const SpaceMemory& memory(const Finding& finding) const { return recording.memory.at(finding.space); }
+    /// "1.78 GiB from train.py:29 forward, 117 MiB (no stack)"
+    std::string listOf(const std::vector<Holder>& holders) const;
+    /// Makes the setting that helps most the remedy. If none does, says so after `otherwise`.
+    void recommend(Verdict& verdict, const SettingAdvice& advice, const std::string& otherwise) const;
+
+private:
+    std::set<Site> leakingSites_;
+};
+
+Verdict startVerdict(const Finding& finding, std::string_view kind, std::string title);
+/// With its figures too.
+Verdict startVerdict(const TimeFinding& finding, std::string_view kind, std::string title);
+/// "31 % of the time (12.0 ms a step)"
+std::string costOf(const TimeFinding& finding);
+inline const char* roundNoun(const Leak& leak) {
+    return leak.isPerStep ? "step" : "iteration";
+}
+
+// One for each kind of finding.
+Verdict word(const Wording& words, const Oom& oom);
+Verdict word(const Wording& words, const LeakingSite& finding);
+Verdict word(const Wording& words, const Retries& retries);
+Verdict word(const Wording& words, const IdleReserve& reserve);
+Verdict word(const Wording& words, const HeldFrees& frees);
+Verdict word(const Wording& words, const IdleGpu& idle);
+Verdict word(const Wording& words, const DataWait& wait);
+Verdict word(const Wording& words, const ExposedCommunication& exposed);
+Verdict word(const Wording& words, const SlowSteps& slow);
+Verdict word(const Wording& words, const Peak& peak);
+
+} // namespace vramscope

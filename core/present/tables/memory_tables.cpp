@@ -1,0 +1,92 @@
+#include "core/present/tables/memory_tables.h"
+
+#include "core/analysis/memory/holders.h"
+#include "core/analysis/memory/moments.h"
+#include "core/analysis/memory/sites.h"
+#include "core/analysis/query/overview.h"
+#include "core/present/words/labels.h"
+#include "core/present/words/why_missing.h"
+
+namespace vramscope {
+namespace {
+
+/// In full, it has the file's folder too.
+Table::Name nameOf(const Recording& recording, const BlockGroup& group) {
+    const Site* site = std::get_if<Site>(&group);
+    const std::string label = groupLabel(recording, group);
+    if (site == nullptr || site->kind != Site::Kind::Python) return {label, label};
+    return {label, site->file.substr(0, site->file.size() - fileNameOf(site->file).size()) + label};
+}
+
+} // namespace
+
+Table aliveTable(const Recording& recording, const Scope& scope) {
+    constexpr std::array kTitles{"Call site", "Module", "Category", "Stream"};
+    Table table{kTitles[static_cast<std::size_t>(scope.holders)],
+                {{"Alive", Unit::Bytes, "What it holds at this moment."},
+                 {"Blocks", Unit::Count, "In how many blocks.", false},
+                 {"Largest", Unit::Bytes, "Its largest block.", false}}};
+    const auto space = scope.space ? scope.space : mainSpace(recording);
+    auto lack = lackOfBlocks(recording, space);
+    if (!lack) lack = lackOfGroups(recording, scope.holders);
+    table.whyEmpty = whyMissing(recording, lack);
+    if (lack) return table;
+    table.whyEmpty = "Nothing is allocated at this moment.";
+    const SpaceMemory& memory = recording.memory.at(*space);
+    BlockGrouper grouper(recording, memory, scope.holders);
+    for (const Holder& holder : holdersAt(grouper, momentAt(memory, scope.moment))) {
+        table.add(
+            nameOf(recording, holder.group),
+            {holder.bytes, holder.blocks, holder.largest ? memory.events[holder.largest].size : kUnknown},
+            holder.largest ? Selection(MemoryEventRef{*space, holder.largest}) : Selection());
+    }
+    return table;
+}
+
+const TableColumns<SiteTotals>& siteColumns() {
+    using Row = const SiteTotals&;
+    static const TableColumns<SiteTotals> kColumns{
+        {"at_peak_bytes",
+         {"At the peak", Unit::Bytes, "What it held at the highest point of the range."},
+         [](const Recording&, Row row) { return row.atPeak; }},
+        {"at_end_bytes",
+         {"At the end", Unit::Bytes, "What it held at the end of the range."},
+         [](const Recording&, Row row) { return row.atEnd; }},
+        {"allocated_bytes",
+         {"Allocated", Unit::Bytes, "All that it allocated in the range. Frees do not cancel it."},
+         [](const Recording&, Row row) { return row.allocated; }},
+        {"allocations",
+         {"Allocations", Unit::Count, "How often it allocated in the range.", false},
+         [](const Recording&, Row row) { return row.allocations; }}};
+    return kColumns;
+}
+
+std::vector<SiteTotals> rankedSites(const Recording& recording, MemorySpace space, TimeRange range) {
+    std::vector<SiteTotals> rows = siteTotals(recording, space, range);
+    const auto nameAndFrame = [&recording](const SiteTotals& row) {
+        const Site* site = locatedSite(row.group);
+        return std::pair(groupLabel(recording, row.group), site != nullptr ? site->frame : StackId());
+    };
+    std::sort(rows.begin(), rows.end(), [&](const SiteTotals& a, const SiteTotals& b) {
+        const auto order = std::tie(b.atPeak, b.allocated) <=> std::tie(a.atPeak, a.allocated);
+        return std::is_neq(order) ? std::is_lt(order) : nameAndFrame(a) < nameAndFrame(b);
+    });
+    return rows;
+}
+
+Table siteTable(const Recording& recording, const Scope& scope) {
+    Table table = siteColumns().emptyTable(hasCategoriesForSites(recording) ? "Category" : "Call site",
+                                           "at_peak_bytes");
+    const auto space = scope.space ? scope.space : mainSpace(recording);
+    table.whyEmpty =
+        space ? "Nothing was allocated or alive in this range." : whyMissing(recording, Lack::Memory);
+    if (!space) return table;
+    for (const SiteTotals& row : rankedSites(recording, *space, scope.range)) {
+        table.add(nameOf(recording, row.group), siteColumns().valuesOf(recording, row),
+                  MemoryEventRef{*space, row.largest});
+        if (row.atPeak == kUnknown) table.rankedBy = siteColumns().placeOf("allocated_bytes");
+    }
+    return table;
+}
+
+} // namespace vramscope

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/base/json.h"
+#include "core/present/findings/verdict.h"
+
+namespace vramscope {
+
+/// For `diagnose --json` and the HTML page. The keys are a public interface.
+Json findingJson(const Recording& recording, const Verdict& finding);
+
+} // namespace vramscope

@@ -1,0 +1,43 @@
+// The one list of tables. A table comes after those that it refers to. Enumerators in rows are stored in .vrs
+// files by number, so add new ones at the end.
+#pragma once
+
+#include <tuple>
+
+#include "core/store/paging/paged_column.h"
+#include "core/store/tables/device_usage.h"
+#include "core/store/tables/gap.h"
+#include "core/store/tables/gpu_work.h"
+#include "core/store/tables/marker.h"
+#include "core/store/tables/memory_event.h"
+#include "core/store/tables/phase.h"
+#include "core/store/tables/step.h"
+
+namespace vramscope {
+
+/// A PagedColumn is for events, of which there may be more than fit in memory.
+struct Tables {
+    Column<std::string> strings;
+    Column<StackNode> stacks;
+    Column<Module> moduleUpdates;
+    Column<Track> tracks;
+    PagedColumn<Slice> slices;
+    PagedColumn<GpuWork> gpuWork;
+    Column<Step> stepCandidates;
+    Column<Phase> phases;
+    Column<Gap> gaps;
+    Column<Marker> markers;
+};
+
+/// Each memory space has these for itself.
+struct SpaceTables {
+    PagedColumn<MemoryEvent> events;
+    Column<DeviceUsage> usage;
+};
+
+inline constexpr std::tuple kTables{&Tables::strings,     &Tables::stacks,     &Tables::moduleUpdates,
+                                    &Tables::tracks,      &Tables::slices,     &Tables::gpuWork,
+                                    &SpaceTables::events, &SpaceTables::usage, &Tables::stepCandidates,
+                                    &Tables::phases,      &Tables::gaps,       &Tables::markers};
+
+} // namespace vramscope
