@@ -9,6 +9,7 @@ sources() { git ls-files -z --cached --others --exclude-standard "$@"; }
 
 sources '*.cpp' '*.cc' '*.h' | xargs -0 clang-format --dry-run --Werror
 sources '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+"$venv/bin/python" tests/layers.py
 "$venv/bin/ruff" check --quiet
 "$venv/bin/ruff" format --check --quiet
 "$venv/bin/mypy" --cache-dir "$VRAMSCOPE_CACHE/mypy"
