@@ -1,3 +1,4 @@
+#include <csignal>
 #include <filesystem>
 #include <iostream>
 
@@ -17,6 +18,11 @@
 
 namespace vramscope::cli {
 namespace {
+
+/// By default the signal would end us, with half a file left.
+void letSizeLimitFailWrites() {
+    std::signal(SIGXFSZ, [](int) {});
+}
 
 void refuseToOverwrite(const Source& source, const std::string& output) {
     for (const std::string& path : source.paths) {
@@ -130,6 +136,7 @@ int summary(const Source& named, std::size_t topRows, bool asJson) {
 }
 
 int report(const Source& named, const std::string& target, const std::string& earlierRun) {
+    letSizeLimitFailWrites();
     refuseToOverwrite(named, target);
     refuseToOverwrite({{earlierRun}}, target);
     if (target.ends_with(".png") && !isFolder(named)) {
@@ -154,6 +161,7 @@ int report(const Source& named, const std::string& target, const std::string& ea
 }
 
 int convert(const Source& source, const std::string& target, const CsvChoice& csv) {
+    letSizeLimitFailWrites();
     refuseToOverwrite(source, target);
     Destination destination(target);
     const std::string& output = destination.localPath();

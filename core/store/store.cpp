@@ -128,11 +128,11 @@ Lane& Store::laneOf(TrackId track, std::size_t lane) {
     return lanes[lane];
 }
 
-SpaceMemory& Store::memoryOf(MemorySpace space) {
+SpaceMemory& Store::findMemory(MemorySpace space) {
     if (!space.isValid()) throw InvalidRow("a device number is out of range");
-    SpaceMemory& memory = recording_.memory[space];
-    memory.space = space;
-    return memory;
+    latestMemory_ = &recording_.memory[space];
+    latestMemory_->space = space;
+    return *latestMemory_;
 }
 
 } // namespace vramscope

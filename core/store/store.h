@@ -62,13 +62,16 @@ private:
     }
     [[noreturn]] static void refuse(std::string_view noun, const char* fault);
     template <class Row>
-    void checkColumns(const SpaceMemory* memory, const Row& row) const;
+    [[gnu::flatten]] void checkColumns(const SpaceMemory* memory, const Row& row) const;
     template <class Row>
     void checkOrder(const typename TableOf<Row>::Storage& earlier, const Row& row) const;
     void checkOrder(const Column<Step>& earlier, const Step& step) const;
     template <class Row>
     void turnPage(PagedColumn<Row>& rows, MemorySpace space);
-    SpaceMemory& memoryOf(MemorySpace space);
+    SpaceMemory& memoryOf(MemorySpace space) {
+        return latestMemory_ != nullptr && latestMemory_->space == space ? *latestMemory_ : findMemory(space);
+    }
+    SpaceMemory& findMemory(MemorySpace space);
 
     // A table needs these only for a rule that its schema cannot state, or for an index.
     template <class Row>
@@ -92,6 +95,7 @@ private:
     Lane& laneOf(TrackId track, std::size_t lane);
 
     Recording recording_;
+    SpaceMemory* latestMemory_ = nullptr; // Most events are in the space of the one before.
     std::shared_ptr<const Archive> archive_;
     std::size_t bytesToKeep_ = 0;
 };
@@ -159,7 +163,7 @@ template <class Row>
 void Store::checkOrder(const typename TableOf<Row>::Storage& earlier, const Row& row) const {
     if constexpr (kTableOf<Row>.order != RowOrder::Any) {
         if (earlier.empty()) return;
-        const TimeRange last = extentOf(earlier.back());
+        const TimeRange last = extentOf(earlier.inPlace(earlier.size() - 1));
         if (extentOf(row).start < (kTableOf<Row>.order == RowOrder::Disjoint ? last.end : last.start))
             refuse<Row>("is out of order");
     }

@@ -68,16 +68,22 @@ std::string encodeRows(const std::vector<std::string>& strings);
 std::vector<std::string> decodeStrings(std::string_view bytes, std::size_t count);
 
 template <class Row>
+[[gnu::flatten]] void encodeRow(const Row& row, std::size_t index, Values* columns) {
+    FieldCodec codec;
+    forEachField(row, [&](auto each) { (*columns++)[index] = codec.encode(each); });
+}
+
+template <class Row>
+[[gnu::flatten]] void decodeRow(Row& row, std::size_t index, const Values* columns) {
+    FieldCodec codec;
+    forEachField(row, [&](auto each) { codec.decode(each, (*columns++)[index]); });
+}
+
+template <class Row>
 std::string encodeRows(const std::vector<Row>& rows) {
     std::vector<Values> table;
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-        Row::columns(rows[i], [&](auto... fields) {
-            if (i == 0) table.assign(sizeof...(fields), Values(rows.size()));
-            FieldCodec codec;
-            std::size_t column = 0;
-            ((table[column++][i] = codec.encode(fields)), ...);
-        });
-    }
+    if (!rows.empty()) forEachField(rows[0], [&](auto) { table.emplace_back(rows.size()); });
+    for (std::size_t i = 0; i < rows.size(); ++i) encodeRow(rows[i], i, table.data());
     std::string bytes;
     for (Values& values : table) appendColumn(bytes, std::move(values));
     return bytes;
@@ -92,13 +98,7 @@ std::vector<Row> decodeRows(std::string_view bytes, std::size_t count) {
     forEachField(rows[0], [&](auto each) {
         table.push_back(bytes.empty() ? Values(count, FieldCodec().encode(each)) : takeColumn(bytes, count));
     });
-    for (std::size_t i = 0; i < count; ++i) {
-        Row::columns(rows[i], [&](auto... fields) {
-            FieldCodec codec;
-            std::size_t column = 0;
-            (codec.decode(fields, table[column++][i]), ...);
-        });
-    }
+    for (std::size_t i = 0; i < count; ++i) decodeRow(rows[i], i, table.data());
     return rows;
 }
 

@@ -44,12 +44,14 @@ void Writer::writeChunk(ChunkType type, std::string_view plain, std::size_t rows
 template <class Rows>
 void Writer::writeNewRows(const Recording& recording, MemorySpace space, const Rows& rows) {
     using Row = typename Rows::Row;
+    std::vector<Row> chunk;
     for (std::size_t& next = rowsWritten_[tableKey<Row>(space)]; next < rows.size();) {
         // Cut where the pages are, so that reading one back unpacks no more than it.
         const std::size_t first = next, last = std::min(rows.size(), (first / kPageRows + 1) * kPageRows);
-        std::vector<Row> chunk;
+        chunk.clear();
         for (std::size_t textBytes = 0; next < last && textBytes < kMaxChunkBytes / 2; ++next) {
-            chunk.push_back(stored(recording, next, Row(rows[next])));
+            chunk.push_back(rows.inPlace(next));
+            if constexpr (std::is_same_v<Row, Slice>) noteIfRunning(recording, SliceId(next), chunk.back());
             if constexpr (std::is_same_v<Row, std::string>) textBytes += chunk.back().size();
         }
         writeChunk(kChunkOf<Row>, encodeRows(chunk), chunk.size(), first,
@@ -58,12 +60,11 @@ void Writer::writeNewRows(const Recording& recording, MemorySpace space, const R
 }
 
 /// An end beyond the snapshot belongs to a later one.
-Slice Writer::stored(const Recording& recording, std::size_t number, Slice slice) {
-    if (slice.end.get() <= recording.range.end) return slice;
+void Writer::noteIfRunning(const Recording& recording, SliceId id, Slice& slice) {
+    if (slice.end.get() <= recording.range.end) return;
     slice.end.set(kNever);
-    running_.emplace_back(number);
-    if (archive_ != nullptr) archive_->addRunning(running_.back());
-    return slice;
+    running_.push_back(id);
+    if (archive_ != nullptr) archive_->addRunning(id);
 }
 
 void Writer::writeSliceEnds(const Recording& recording) {

@@ -28,11 +28,7 @@ private:
                     std::int32_t space = 0);
     template <class Rows>
     void writeNewRows(const Recording& recording, MemorySpace space, const Rows& rows);
-    template <class Row>
-    Row stored(const Recording& /*recording*/, std::size_t /*number*/, Row row) {
-        return row;
-    }
-    Slice stored(const Recording& recording, std::size_t number, Slice slice);
+    void noteIfRunning(const Recording& recording, SliceId id, Slice& slice);
     void writeSliceEnds(const Recording& recording);
 
     Sink sink_;

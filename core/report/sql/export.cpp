@@ -113,6 +113,12 @@ public:
                 }
                 earlier += rows.size();
             });
+            forEachColumn<Row>([this]<class F>(F each) {
+                // Most joins are by time.
+                if constexpr (F::kRole == Role::Start)
+                    database_.execute(
+                        fmt::format("CREATE INDEX {0}_by_time ON {0} ({1})", rawName<Row>(), each.name));
+            });
             createViews<Row>(database_);
         });
     }

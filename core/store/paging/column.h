@@ -40,6 +40,7 @@ public:
         return (*blocks_)[index / kBlockRows][index % kBlockRows];
     }
     const T& operator[](Id<T> id) const { return (*this)[id.index()]; }
+    const T& inPlace(std::size_t index) const { return (*this)[index]; } // As in a PagedColumn.
     const T& back() const { return (*this)[size_ - 1]; }
     Iterator begin() const { return {*this, 0}; }
     Iterator end() const { return {*this, size_}; }

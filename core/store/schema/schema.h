@@ -95,9 +95,10 @@ inline constexpr TableInfo kTableOf = Row::kTable;
 template <>
 inline constexpr TableInfo kTableOf<std::string>{"strings", "STRS", "name"};
 
-/// Calls `visit` with each Field of the row.
+/// Calls `visit` with each Field of the row. It runs for every event, and costs nothing only if all of it is
+/// inlined.
 template <class Row, class Visit>
-void forEachField(Row& row, const Visit& visit) {
+[[gnu::always_inline]] inline void forEachField(Row& row, const Visit& visit) {
     if constexpr (std::is_same_v<std::remove_const_t<Row>, std::string>) {
         visit(field<Role::Plain>("text", row));
     } else {
@@ -110,7 +111,7 @@ inline constexpr bool kIsTimed = kTableOf<Row>.crop != CropRule::All;
 
 /// From its start to its end. A row with no end, or one still running, is a moment.
 template <class Row>
-TimeRange extentOf(const Row& row) {
+[[gnu::flatten]] TimeRange extentOf(const Row& row) {
     TimeRange range;
     forEachField(row, [&range]<class F>(F each) {
         if constexpr (F::kRole == Role::Start) range = {each.value, each.value};
