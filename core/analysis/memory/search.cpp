@@ -35,12 +35,7 @@ Search::Search(const Recording& recording, std::string_view query)
     : recording_(recording),
       text_(lowerCase(trimmed(query))),
       strings_(recording.strings.size() + 1),
-      stacks_(recording, [this](const StackNode& frame) {
-          return (line_ != 0 ? frame.line == line_ && matches(frame.file)
-                             : matches(frame.file) || matches(frame.function))
-                     ? 1U
-                     : 0U;
-      }) {
+      stacks_(recording, [this](const StackNode& frame) { return matches(frame) ? 1U : 0U; }) {
     constexpr std::size_t kDigitsOfAnAddress = 12; // As data_ptr() prints it.
     const std::string_view text = text_;
     if (text.starts_with("0x")) address_ = numberIn<std::uint64_t>(text.substr(2), 16);
@@ -48,7 +43,18 @@ Search::Search(const Recording& recording, std::string_view query)
     const std::size_t colon = text.rfind(':');
     if (colon != std::string_view::npos && contains(text, ".py"))
         line_ = numberIn<int>(text.substr(colon + 1), 10).value_or(0);
-    if (line_ != 0) text_.resize(colon);
+    if (line_ == 0) return;
+    text_.resize(colon);
+    const std::string_view path = trimmed(query).substr(0, colon);
+    for (const StackNode& frame : recording.stacks) {
+        if (frame.line == line_ && recording.text(frame.file) == path) wholePath_ = frame.file;
+    }
+}
+
+bool Search::matches(const StackNode& frame) {
+    if (line_ == 0) return matches(frame.file) || matches(frame.function);
+    return frame.line == line_ &&
+           (wholePath_ ? recording_.text(frame.file) == recording_.text(wholePath_) : matches(frame.file));
 }
 
 bool Search::matches(StringId text) {

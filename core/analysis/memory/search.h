@@ -25,12 +25,15 @@ public:
 
 private:
     bool matches(StringId text);
+    bool matches(const StackNode& frame);
     bool isNamed(SliceId slice);
 
     const Recording& recording_;
     std::string text_;
     std::optional<std::uint64_t> address_;
     int line_ = 0;
+    /// The file whose whole path the query gives, if any. Longer paths that contain it then do not match.
+    StringId wholePath_;
     std::vector<std::int8_t> strings_; // By StringId::raw(): 1 if it matches, -1 if not, 0 if untested.
     StackFlags stacks_;
 };

@@ -19,7 +19,9 @@ std::string Wording::site(const Site& site) const {
         if (site.kind != Site::Kind::Python || other.file == file || other.line != site.line ||
             other.function != site.function || fileNameOf(other.file) != name)
             continue;
-        while (start > 0 && other.file.ends_with(file.substr(start - 1)))
+        // Folders are added for as long as the part shown is also all of the other path, or its end.
+        while (start > 0 &&
+               (other.file == file.substr(start) || other.file.ends_with(file.substr(start - 1))))
             start -= fileNameOf(file.substr(0, start - 1)).size() + 1;
     }
     return std::string(file.substr(start, file.size() - name.size() - start)) + siteLabel(site);
