@@ -7,7 +7,7 @@
 
 namespace vramscope {
 
-/// `last` if there is none.
+/// The first index in [first, last) at which `isBefore` is false, or `last` if there is none.
 template <class Predicate>
 std::size_t firstIndexWhereNot(std::size_t first, std::size_t last, const Predicate& isBefore) {
     while (first < last) {

@@ -10,7 +10,7 @@
 namespace vramscope::budget {
 namespace {
 
-/// 0 if it is not set.
+/// The budget that VRAMSCOPE_MEMORY_MIB gives, or 0 if it is not set.
 std::size_t chosen() {
     const char* text = std::getenv("VRAMSCOPE_MEMORY_MIB");
     const unsigned long mebibytes = text != nullptr ? std::strtoul(text, nullptr, 10) : 0;

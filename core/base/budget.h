@@ -12,7 +12,8 @@ std::size_t keptOfFile();
 /// For all the recordings of this process together.
 std::size_t pageCache();
 std::size_t sketchCache();
-/// The most events that an analysis may hold something for, each. Fewer while a job runs beside it.
+/// The most events for an analysis that keeps some data for each event. The limit is lower in a live capture,
+/// where the job needs the memory.
 std::size_t eventsAtOnce(bool isLive = false);
 
 } // namespace vramscope::budget

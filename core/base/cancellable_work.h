@@ -10,7 +10,7 @@ namespace vramscope {
 /// file is one, so most analyses need none of their own.
 class CancellableWork {
 public:
-    /// With null, nothing stops it.
+    /// With a null `progress`, the work cannot be cancelled.
     explicit CancellableWork(Progress* progress) : outer_(std::exchange(current, progress)) {}
     CancellableWork(const CancellableWork&) = delete;
     CancellableWork& operator=(const CancellableWork&) = delete;

@@ -12,7 +12,7 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-/// For any exception, since "std::bad_alloc" means nothing to a user.
+/// Words any exception for the user, to whom "std::bad_alloc" means nothing.
 inline std::string failureText(const std::exception& failure) {
     if (dynamic_cast<const std::bad_alloc*>(&failure) == nullptr) return failure.what();
     return "There is not enough free memory. Close other programs, set VRAMSCOPE_MEMORY_MIB lower, or use a "

@@ -37,7 +37,7 @@ OutputFile::OutputFile(std::string path, std::optional<Time> sparesSince)
     : path_(std::move(path)), sparesSince_(sparesSince) {
     struct stat existing {};
     const bool exists = stat(path_.c_str(), &existing) == 0;
-    if (path_ == kStandardOutput && exists && S_ISSOCK(existing.st_mode)) { // Which cannot be opened again.
+    if (path_ == kStandardOutput && exists && S_ISSOCK(existing.st_mode)) { // A socket cannot be reopened.
         fd_ = UniqueFd(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0));
         return;
     }

@@ -40,7 +40,7 @@ public:
     OutputFile& operator=(OutputFile&&) = delete;
     ~OutputFile();
 
-    /// It may change at publish().
+    /// The path may change at publish(), if the file has to take the next free name.
     const std::string& path() const { return path_; }
     std::size_t size() const { return size_; }
     void write(std::string_view bytes);

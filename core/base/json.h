@@ -12,8 +12,8 @@ Json orNull(const std::optional<T>& value) {
     return value ? Json(*value) : Json();
 }
 
-/// Copying a value recurses, so a file must not choose the depth: what lies deeper is left out. Null if
-/// malformed.
+/// Parses JSON, and leaves out whatever is nested too deeply: copying a value recurses, so a file could
+/// otherwise overflow the stack. Null if the text is malformed.
 inline Json parseShallowJson(std::string_view text) {
     const auto isShallow = [](int depth, Json::parse_event_t, const Json&) { return depth < 300; };
     Json json = Json::parse(text, isShallow, false);

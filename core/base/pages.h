@@ -36,7 +36,8 @@ private:
     std::size_t size_ = 0;
 };
 
-/// Bytes of any content, which are kept for the next of that size a little while longer than they are needed.
+/// Pages whose content is arbitrary. When they are given up, a few are kept for the next request of the same
+/// size, which saves mapping them and faulting them in again.
 class RecycledPages {
 public:
     explicit RecycledPages(std::size_t bytes);

@@ -46,10 +46,10 @@ inline std::string_view withoutByteOrderMark(std::string_view text) {
     constexpr std::string_view kMark = "\xEF\xBB\xBF";
     return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
 }
-/// Only of ASCII letters.
+/// Changes only ASCII letters.
 std::string lowerCase(std::string_view text);
 std::string_view trimmed(std::string_view text);
-/// Without its folder, which may be one of Windows.
+/// The last part of a path, which may have the backslashes of Windows.
 inline std::string_view fileNameOf(std::string_view path) {
     return path.substr(path.find_last_of("/\\") + 1);
 }

@@ -19,7 +19,8 @@ void WorkerPool::add(std::function<void()> task) {
         std::find_if(workers_.begin(), workers_.end(), [](const Worker& each) { return !each.isBusy; });
     if (idle == workers_.end()) return;
     idle->isBusy = true;
-    if (idle->thread.joinable()) idle->thread.join(); // It has left work(), so it needs the lock no more.
+    // That thread has left work(), so joining it under the lock cannot deadlock.
+    if (idle->thread.joinable()) idle->thread.join();
     try {
         idle->thread = std::thread([this, &worker = *idle] {
             constexpr int kNiceness = 10;

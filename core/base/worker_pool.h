@@ -14,8 +14,8 @@ namespace vramscope {
 /// The cores that this process may run on.
 unsigned usableCores();
 
-/// Runs tasks in order on up to so many threads, which exist only while there is work. Its end waits for all
-/// tasks.
+/// Runs tasks in order on a limited number of threads, which exist only while there is work. The destructor
+/// waits for all tasks.
 ///
 /// Each user has a pool of its own, so that a task can wait for tasks that it starts, and a low priority
 /// stays in one pool.
@@ -34,7 +34,7 @@ public:
     /// the work.
     template <class Work>
     auto run(Work work, Progress* progress = CancellableWork::ofThisThread()) {
-        // The work goes as soon as it is done, though its future may stay.
+        // `work` and all that it captured are destroyed once it has run, even if the future is kept.
         const auto task = std::make_shared<std::packaged_task<decltype(work())()>>(
             [held = std::optional(std::move(work)), progress]() mutable {
                 const CancellableWork cancellable(progress);

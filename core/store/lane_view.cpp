@@ -6,7 +6,8 @@ namespace vramscope {
 namespace {
 
 constexpr int kSketchParts = 64;
-/// The first and the last of these columns have an item, so the one between is beside one.
+/// A piece that spans at most this many pixel columns is drawn as one bar. Its first and last columns have an
+/// item, so the bar is wrong by at most the one pixel between them.
 constexpr int kColumnsOfWholePiece = 3;
 
 std::uint64_t keyOf(TrackId track, std::size_t lane) {
@@ -28,10 +29,10 @@ public:
     explicit RunList(Edges edges) : edges_(edges), finder_(edges) {}
 
     bool isFull() const { return next_ + 1 >= std::ssize(edges_); }
-    /// What ends before this would not show.
+    /// The start of the first column that no run has taken. An item that ends before it would be hidden.
     Timestamp nextTime() const { return edges_[next_]; }
 
-    /// In the columns that it has in view.
+    /// The range's width in pixel columns. Any part out of view is measured at the scale of the part in view.
     double widthOf(TimeRange range) {
         const int first = finder_.of(range.start);
         const int last = std::max(first, finder_.of(range.end));
@@ -60,7 +61,8 @@ private:
 struct LaneView::Sketch {
     std::uint64_t key;
     std::vector<std::uint16_t> rows; // Within the page.
-    /// Of the time between the first and the last start. The last item, which may still run, is left out.
+    /// What fills each equal part of the time from the first start to the last. The last item is left out,
+    /// since it may still be running.
     std::array<Label, kSketchParts> parts{};
     TimeRange starts;
 };

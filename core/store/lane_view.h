@@ -1,4 +1,4 @@
-// Reads a lane of slices or of GPU work, seen alike.
+// Reads a lane of slices or a lane of GPU work through one interface.
 //
 // Each page has a sketch, which is cached: for each lane, which rows are its items, and what is in each of 64
 // equal parts of their time. Drawing takes a lane's piece as a whole, or its sketch, or only where it is
@@ -46,7 +46,7 @@ private:
 
     static std::shared_ptr<const PageSketch> sketchPage(const Recording& recording, bool isStream,
                                                         std::size_t page);
-    /// Makes it the current one.
+    /// Also remembers the sketch in `sketch_`, since the next read is likely to be of the same piece.
     const Sketch& sketchOf(std::size_t piece) const;
     std::size_t firstPositionOf(std::size_t piece) const;
 

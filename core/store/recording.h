@@ -27,7 +27,8 @@ struct SpaceMemory : SpaceTables {
 
     /// The event that freed the block made by `origin`, if any.
     MemoryEventId endOf(MemoryEventId origin) const;
-    /// Its index, or more than any index if there is none. Quick enough to ask of every event.
+    /// The index of endOf(origin), or more than any index if the block is never freed. It is quick enough to
+    /// ask of every event.
     std::size_t endIndexOf(std::size_t origin) const { return blockEnds.of(origin).index(); }
     /// The number of events before `time`.
     std::size_t eventsBefore(Timestamp time) const { return pyramid.countBefore(events, time); }
@@ -72,11 +73,11 @@ struct Recording : Tables {
     std::size_t operatorsBefore(Timestamp time) const {
         return sliceIndex.operatorsAmong(slices, slicesBefore(time));
     }
-    /// Those of the best kind that it has.
+    /// The steps of the best kind that the recording has. StepKind gives the ranking.
     const Column<Step>& steps() const;
     const Column<Step>& stepsOf(StepKind kind) const { return stepsByKind[static_cast<std::size_t>(kind)]; }
     std::size_t eventCount() const;
-    /// Whether `events` are too many for an analysis that holds something for each.
+    /// Whether `events` exceed the memory budget of an analysis that keeps some data for each event.
     bool areTooMany(std::size_t events) const;
     bool hasTooMuchGpuWork() const { return areTooMany(gpuWork.size()); }
     DeviceInfo deviceInfo(MemorySpace space) const;

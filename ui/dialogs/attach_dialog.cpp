@@ -95,7 +95,7 @@ CaptureLevel AttachDialog::level() const {
 }
 
 void AttachDialog::keyPressEvent(QKeyEvent* event) {
-    // There, Enter lists the host's processes.
+    // In the host field, Enter lists that host's processes, and must not also accept the dialog.
     if (!host_->hasFocus() || event->key() == Qt::Key_Escape) QDialog::keyPressEvent(event);
 }
 

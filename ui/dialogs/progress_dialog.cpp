@@ -16,7 +16,7 @@
 namespace vramscope::ui {
 namespace {
 
-/// It stays until the work has stopped, however the user asks to cancel.
+/// A dialog that stays open until the work has stopped, however the user asks to cancel.
 class ProgressDialog : public QDialog {
 public:
     ProgressDialog(QWidget* parent, const QString& subject, Progress* progress)
@@ -79,7 +79,7 @@ void runWithProgress(QWidget* parent, const QString& label, const std::function<
         });
         work();
     });
-    // Input is held back until the dialog is there to keep it from the window.
+    // Until the modal dialog shows, input is held back so that the user cannot act on the window.
     QTimer::singleShot(kPatienceMs, &loop, &QEventLoop::quit);
     loop.exec(QEventLoop::ExcludeUserInputEvents);
     if (!isDone) {

@@ -108,8 +108,8 @@ void AnswerTabs::onTabChanged() {
 void AnswerTabs::refreshMoment() {
     const auto time = view_.moment();
     moment_->setText(time ? tr("At %1").arg(qt(momentLabel(view_.recording(), *time))) : tr("At the peak"));
-    moment_->setMinimumWidth(fontMetrics().horizontalAdvance("At 000.000000 s") +
-                             12); // So that the row stays still.
+    // The label is as wide as its longest text, so that the row stays still as the cursor moves.
+    moment_->setMinimumWidth(fontMetrics().horizontalAdvance("At 000.000000 s") + 12);
 }
 
 void AnswerTabs::showNextFinding() {
@@ -120,7 +120,8 @@ void AnswerTabs::showNextFinding() {
 
 void AnswerTabs::showPlaceOf(const Verdict& finding) {
     if (finding.range) {
-        // With as much on either side, to compare it with.
+        // Show the range with its own length on either side, so that the user can compare it with its
+        // surroundings.
         const Duration length = finding.range->duration();
         view_.showAround({finding.range->start - length, finding.range->end + length});
         view_.select(finding.event);

@@ -21,7 +21,7 @@ class AnswerTabs : public QWidget {
     Q_OBJECT
 
 public:
-    /// The first are in the order of TableKind.
+    /// The tabs that show tables come first, in the order of TableKind.
     enum Tab {
         Operators,
         Kernels,
@@ -44,7 +44,7 @@ public:
     FindingsPanel& findings() const { return *findings_; }
     DetailsPanel& details() const { return *details_; }
     void open(Tab tab);
-    /// Selects its subject, and sets every view to where it shows best.
+    /// Selects the finding's subject, and sets every view to where the finding shows best.
     void showPlaceOf(const Verdict& finding);
     void showNextFinding();
 

@@ -11,7 +11,9 @@ namespace vramscope::ui {
 
 BoxCanvas::BoxCanvas(ViewState& view) : view_(view) {
     setFrameShape(QFrame::NoFrame);
-    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn); // Or the width would depend on the layout.
+    // A scroll bar that came and went would change the width, and so the layout that decides whether it
+    // shows.
+    setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOn);
     viewport()->setMouseTracking(true);
     connect(&view, &ViewState::selectionChanged, viewport(), qOverload<>(&QWidget::update));
 }

@@ -11,7 +11,8 @@ RememberedSplitter::RememberedSplitter(Qt::Orientation orientation, std::initial
     for (QWidget* widget : widgets) addWidget(widget);
     connect(this, &QSplitter::splitterMoved, this, [this] {
         QStringList numbers;
-        // As shares again. A part that is hidden now has room when another file shows it.
+        // The sizes are stored as shares. A part that is hidden now keeps its default share, so that it has
+        // room when another file shows it.
         const QList<int> pixels = sizes();
         const int length = std::max(1, std::accumulate(pixels.begin(), pixels.end(), 0));
         for (int i = 0; i < count(); ++i)

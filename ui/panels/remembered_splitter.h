@@ -14,7 +14,7 @@ public:
     /// Takes the sizes remembered as `name`, or else `shares`: large numbers, which are scaled to fit.
     void arrange(const QString& name, const QList<int>& shares);
 
-    /// Gives those inside `parent` their shares, and leaves what is remembered.
+    /// Gives every such splitter inside `parent` its default shares, without changing what is remembered.
     static void useSharesIn(const QWidget& parent);
     static void forgetAll();
 

@@ -196,7 +196,7 @@ bool TablePanel::eventFilter(QObject* watched, QEvent* event) {
     return toggles;
 }
 
-// The row that was chosen stays highlighted as it moves, and as its costliest call changes.
+// The chosen row stays highlighted when it moves in the table, and when its costliest call changes.
 void TablePanel::highlightSelection() {
     const Table& table = model_.table();
     const bool followsName = grouping() != Grouping::ByCall && chosen_.second == view_.selection();

@@ -15,11 +15,11 @@ class BlockLayer : public QObject {
 public:
     BlockLayer(const ViewState& view, QObject* parent);
 
-    /// Does nothing if that is what was last asked for.
+    /// Starts drawing the frame, unless it is the one that was last asked for.
     void request(const PictureFrame& frame, const Theme& theme);
     void clear();
 
-    /// The top of the last picture, which chooses its own for a search.
+    /// The bytes at the top of the last picture. During a search, the picture chooses that height by itself.
     std::optional<double> highestByte() const;
     void draw(const MemoryCanvas& canvas) const;
     void drawLegend(const MemoryCanvas& canvas) const;

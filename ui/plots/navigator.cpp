@@ -62,7 +62,7 @@ bool Navigator::eventFilter(QObject*, QEvent* event) {
 }
 
 bool Navigator::onWheel(const QWheelEvent& event) {
-    if (event.position().x() < Scale::kLeft) return false; // Over the labels it scrolls.
+    if (event.position().x() < Scale::kLeft) return false; // Over the labels, the wheel scrolls.
     const Scale scale(view_, widget_->width());
     const QPoint turn = event.angleDelta();
     if (std::abs(turn.x()) > std::abs(turn.y())) {
@@ -127,7 +127,7 @@ QString toolTipFor(const Description& description) {
                 clipped(fact.value) + "</nobr></td></tr>";
     }
     html += "</table>";
-    // Broken by hand, since a name has few spaces.
+    // The name is broken into lines here, since it has too few spaces for Qt to wrap it.
     constexpr qsizetype kLine = 100, kMostLines = 12;
     const QString name = qt(description.fullTitle);
     for (qsizetype at = 0; at < std::min(name.size(), kLine * kMostLines); at += kLine)

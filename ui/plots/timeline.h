@@ -21,7 +21,7 @@ public:
     /// Where a slice or GPU work is drawn. Empty for anything else.
     QRectF rectOf(const Selection& item) const;
     const TimelineLayout& trackLayout() const { return layout_; }
-    /// Those that are not pinned.
+    /// Collapses or expands all tracks that are not pinned.
     void collapseAll(bool collapsed);
 
 protected:

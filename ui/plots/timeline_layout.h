@@ -28,7 +28,7 @@ public:
         TrackChoice choice;
         int top = 0, laneHeight = 1;
         std::size_t lanes = 1;
-        bool hasMoreLevels = false; // Than it shows at first.
+        bool hasMoreLevels = false; // The track has more levels than it shows by default.
         bool isFrozen = false;
 
         /// A lane that is not shown lies on the last that is.

@@ -19,7 +19,7 @@ struct TrackPlace {
     TimeRange range;
 };
 
-/// Of a slice or GPU work. No track for anything else.
+/// The track and lane of a slice or of GPU work. Any other selection has no track.
 TrackPlace placeOf(const Recording& recording, const Selection& item);
 /// Where it is drawn. Empty if it is not.
 QRectF rectOf(const TrackPlace& place, const TimelineLayout& layout, const Scale& scale);

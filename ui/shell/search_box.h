@@ -25,7 +25,7 @@ protected:
 private:
     using Matches = std::vector<std::pair<Timestamp, Selection>>;
 
-    /// Then takes a step, unless `direction` is 0.
+    /// Finds the matches, and then goes to the next or the previous one unless `direction` is 0.
     void search(int direction);
     void goToMatch(int direction);
     void showCount(std::optional<std::size_t> position);

@@ -84,7 +84,8 @@ void Document::close() {
 void Document::abandon(const QString& cause) {
     if (std::exchange(isAbandoned_, true)) return;
     QTimer::singleShot(0, this, [this, cause] {
-        // The loss may be the earlier run's. If it is not, we will be here again.
+        // The lost rows may belong to the run that is compared with, so that goes first. If they are this
+        // recording's, the next read fails and calls this again.
         if (view_.earlierRun()) {
             view_.compareWith(nullptr);
         } else {

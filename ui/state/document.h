@@ -25,7 +25,8 @@ public:
     void showCapture(std::unique_ptr<CaptureSession> session, const QString& scratchPath);
     /// Detaches, and deletes the scratch file.
     void close();
-    /// Closes it soon, and says why.
+    /// Closes the recording from the event loop, since its rows can no longer be read, and tells the user
+    /// why.
     void abandon(const QString& cause);
     void markSaved(const RecordingPtr& recording, const QString& path);
 

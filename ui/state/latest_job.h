@@ -26,12 +26,13 @@ public:
         });
     }
 
-    /// Until no piece of any job is running.
+    /// Blocks until no LatestJob has work running.
     static void waitForAll();
 
     /// Nothing submitted so far will be delivered.
     void cancel();
-    /// For when the user has moved on. A quick piece is left, so that results keep coming during a drag.
+    /// Cancels work that has been running for long, when the user has moved on. Quick work is left to finish,
+    /// so that results keep coming during a drag.
     void cancelIfSlow();
 
 private:
@@ -47,8 +48,8 @@ private:
     std::shared_ptr<Progress> running_;
     QElapsedTimer age_;
     bool cancelled_ = false;
-    // Not Qt's pool. Painting uses that, and would wait behind our work. Last, so that it is waited for
-    // first.
+    // This is not Qt's pool, because painting uses that and would wait behind our work. It is the last
+    // member, so that its thread ends before the others are destroyed.
     WorkerPool worker_{1, WorkerPool::Priority::Low};
 };
 

@@ -85,7 +85,7 @@ public:
 
     std::optional<Timestamp> cursor() const { return cursor_; }
     void setCursor(std::optional<Timestamp> time);
-    /// Whose memory the panels show: the cursor's, or else the pinned one. None is the peak.
+    /// The time whose memory the panels show: the cursor's, or else the pinned one. None stands for the peak.
     std::optional<Timestamp> moment() const { return cursor_ ? cursor_ : pinned_; }
     std::optional<Timestamp> pinned() const { return pinned_; }
     void pin(std::optional<Timestamp> time);
@@ -94,24 +94,24 @@ public:
     std::optional<TimeRange> marked() const { return marked_; }
     void mark(std::optional<TimeRange> range);
 
-    /// The end of `range`, if all of it has too many events for a table.
+    /// All of `range`, or only its last part if it has too many events for a table.
     TimeRange affordablePartOf(TimeRange range) const;
 
     const Selection& selection() const { return selection_; }
-    /// Found a moment after the selection changes.
+    /// The events that are linked to the selection. They are found a moment after it changes.
     const Links& links() const { return links_; }
     void select(const Selection& selection);
-    /// Also brings it into view.
+    /// Selects it, and brings it into view.
     void reveal(const Selection& selection);
     /// The events of a table's row, which stand out until something else is selected. Null for none.
     const Highlight* highlight() const { return highlight_.empty() ? nullptr : &highlight_; }
-    /// Of the row whose example is selected.
+    /// Highlights all events of the table's row whose example is selected.
     void highlightRow(Grouping grouping);
 
 signals:
     void replaced();
     void grew();
-    /// The range, axis, device, series, colouring, prediction, query or pinned moment.
+    /// The range, axis, device, series, colouring, prediction, query or pinned moment has changed.
     void viewChanged();
     void followingChanged();
     void cursorMoved();

@@ -39,7 +39,9 @@ Advice adviceFrom(const WhatIf& whatIf) {
         if (text != whatIf.recordedSettings().text)
             running.push_back(pool.run([&whatIf, text] { return whatIf.predict({parseAllocConf(text)}); }));
     }
-    // After a late start, any setting would seem to help, merely by losing the old cache.
+    // If the recording starts late, other settings are replayed without the cache that the job already had,
+    // and would seem to help for that reason alone. So a trial must also beat the job's own settings on those
+    // terms.
     const Prediction afresh = whatIf.predictAfresh();
     Prediction recorded{.peakReserved = whatIf.memory().peak.reserved, .retries = advice.trials[0].retries};
     for (const MemoryEventId oom : whatIf.memory().ooms) recorded.failures.push_back(oom);

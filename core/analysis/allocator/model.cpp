@@ -209,7 +209,8 @@ void AllocatorModel::complete(BlockId block, std::uint32_t flushesThen) {
     free(block);
 }
 
-/// Of a free block: a whole segment, or the whole pages of an expandable one.
+/// Gives a free block back to the device: an ordinary segment if the block is all of it, or the whole pages
+/// of an expandable one.
 void AllocatorModel::release(BlockId block) {
     if (!settings_.expandableSegments) {
         if (!isWholeSegment(block)) return;
@@ -240,7 +241,8 @@ void AllocatorModel::emptyCache(std::uint16_t privatePool) {
     }
 }
 
-/// One that is large enough, or else the largest until they add up.
+/// Gives back one cached block of at least max_split_size that is large enough for the request, or else the
+/// largest such blocks until they add up. Returns whether they did.
 bool AllocatorModel::releaseOversize(std::uint32_t pool, std::int64_t size) {
     if (!settings_.maxSplitSize || settings_.expandableSegments) return false;
     const std::int64_t wanted = std::max(size, *settings_.maxSplitSize);

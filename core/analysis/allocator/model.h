@@ -32,9 +32,12 @@ public:
                    const std::vector<std::uint16_t>& privatePools,
                    std::optional<std::int64_t> collectionLevel);
 
+    /// More than any device has, and low enough that sums do not overflow.
+    static constexpr std::int64_t kNoLimit = INT64_MAX / 4;
+
     /// The most that can be reserved.
     void setLimit(std::int64_t bytes) { limit_ = bytes; }
-    /// None when out of memory.
+    /// Returns 0 when out of memory.
     BlockId allocate(const Request& request);
     void free(BlockId block);
     /// The block is freed, but another stream uses it. It may be freed early, when memory runs short.
@@ -62,7 +65,7 @@ private:
     struct Block {
         std::int64_t size = 0, offset = 0;
         std::uint64_t base = 0, rank = 0; // Of its segment.
-        std::uint64_t freedAt = 0;        // In searches of its pool.
+        std::uint64_t freedAt = 0;        // The pool's count of searches when it was freed.
         BlockId previous = 0, next = 0;
         std::uint32_t pool = 0;
         State state = State::Used;
@@ -112,7 +115,7 @@ private:
     AllocatorSettings settings_;
     TieBreak tieBreak_;
     std::optional<std::int64_t> collectionLevel_;
-    std::int64_t limit_ = INT64_MAX / 4;
+    std::int64_t limit_ = kNoLimit;
     std::vector<Block> blocks_{1};
     std::vector<BlockId> spareBlocks_;
     std::vector<BlockId> held_;

@@ -15,8 +15,8 @@ struct Slot {
     std::optional<std::uint32_t> heldAt; // The model's flushes when it was held back.
 };
 
-/// The likeliest first. PyTorch ranks by age since 2.13. Before, it went by address, and those mostly
-/// descend.
+/// The tie-breaks to try, the likeliest first. Since 2.13, PyTorch prefers the oldest segment. Before, it
+/// preferred the lowest address, and newer segments mostly have lower addresses.
 std::array<TieBreak, 3> tieBreaksOf(const Metadata& metadata) {
     int major = 0;
     int minor = 0;
@@ -49,7 +49,8 @@ bool actsAlike(AllocatorSettings a, const AllocatorSettings& b) {
     return a == b;
 }
 
-/// Returns the number of demands that this has met.
+/// Gives the model the segments and blocks from before the recording, just as they lay. Returns how many of
+/// the first demands that has met.
 std::size_t adoptSegments(const Workload& workload, AllocatorModel& model, std::vector<Slot>& slots) {
     std::size_t next = 0;
     for (const auto& [segment, arena] : workload.initialSegments) {
@@ -82,7 +83,7 @@ void release(AllocatorModel& model, Slot& slot, Demand::Kind kind) {
 
 struct WhatIf::Run {
     TieBreak tieBreak;
-    std::size_t demands = SIZE_MAX; // At most.
+    std::size_t demands = SIZE_MAX; // The replay stops after this many.
     std::size_t misplaced = 0;      // Blocks that the real allocator put elsewhere.
 };
 
@@ -145,7 +146,7 @@ Prediction WhatIf::replay(const Scenario& scenario, bool adoptsSegments, Run& ru
         if (settings.garbageCollectionThreshold > 0)
             collectionLevel = static_cast<std::int64_t>(allowed * settings.garbageCollectionThreshold);
     }
-    const std::int64_t limit = prediction.limit.value_or(INT64_MAX / 4);
+    const std::int64_t limit = prediction.limit.value_or(AllocatorModel::kNoLimit);
     AllocatorModel model(scenario.settings, run.tieBreak, workload_.privatePools, collectionLevel);
     model.setLimit(limit);
     std::vector<Slot> slots(workload_.slotCount);

@@ -42,7 +42,7 @@ std::optional<Lack> lackOfReplay(const Recording& recording, std::optional<Memor
 
 class WhatIf {
 public:
-    /// lackOfReplay() must give nothing.
+    /// Only for a space for which lackOfReplay() gives nothing.
     WhatIf(const Recording& recording, MemorySpace space);
 
     /// For any thread. Throws Error if the scenario needs the device's size, and that is unknown.

@@ -102,8 +102,9 @@ private:
         }
     }
 
-    /// Releases that the job asked for are demands. Those that a request forced, which share its stack, are
-    /// not.
+    /// Sorts out a run of released segments. If the job asked for it, as with empty_cache(), it is a demand.
+    /// If a request forced it, and so has the same stack, it is a flush, which the model must arrive at by
+    /// itself.
     void addReleases(std::size_t first) {
         std::int64_t bytes = 0;
         bool sharesStack = true;
@@ -116,7 +117,8 @@ private:
         }
         const MemoryEvent next = releasesEnd_ < events_.size() ? events_[releasesEnd_] : MemoryEvent();
         const bool isOom = next.action == MemoryAction::OutOfMemory;
-        // Without stacks: the device cannot have refused what it granted at another time.
+        // Without stacks, a release counts as forced only if keeping the cache would have gone above the
+        // recorded peak. The device cannot have refused an amount that it granted at another time.
         const bool wasTight = isOom || next.totals.reserved + bytes > memory_.peak.reserved;
         if ((isOom || next.action == MemoryAction::SegmentAlloc || next.action == MemoryAction::SegmentMap) &&
             sharesStack && (next.stack || wasTight)) {

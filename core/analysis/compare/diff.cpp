@@ -10,14 +10,14 @@ using Items = std::vector<const ProfileItem*>;
 
 /// What a line calls says more about it than its sizes do, which are what a change is likely to alter.
 constexpr double kWeightOfOperators = 3;
-/// Only enough to break a tie, since an edit moves lines.
+/// An equal line number only breaks a tie, since an edit moves lines.
 constexpr double kWeightOfLine = 0.1;
 /// Some item's time always grows by chance, so one is named only if it has this much of the step's growth.
 constexpr std::int64_t kCulpritHasOneIn = 20;
-/// Time outside the items is named if it has this much.
+/// Waiting for data, or time outside operators, is named if it has this much of the step's growth.
 constexpr std::int64_t kWaitHasOneIn = 3;
 
-/// From 0 to 1.
+/// The smaller amount as a share of the larger, from 0 to 1.
 double likeness(std::int64_t a, std::int64_t b) {
     return a == b ? 1
                   : std::max<double>(0, static_cast<double>(std::min(a, b))) /
@@ -95,7 +95,7 @@ std::vector<Change> changesOf(const std::vector<ProfileItem>& before, const std:
     return changes;
 }
 
-/// Nothing if no item grew by more than `least`.
+/// The subject's item that grew most, or nothing if none grew by more than `least`.
 std::optional<Regression::Culprit> largestGrowth(const Diff& diff, Subject subject, bool isTime,
                                                  std::int64_t least) {
     const Change* largest = nullptr;

@@ -47,7 +47,8 @@ struct Profile {
     Duration stepTime = kUnknown;
     Duration dataWait = kUnknown, outsideOperators = kUnknown; // For one step.
     bool omitsEarlierMemory = false;
-    std::int64_t steps = 0; // That the costs are the mean of. With none, they are the recording's totals.
+    /// How many steps the costs are the mean of. With 0, they are the recording's totals.
+    std::int64_t steps = 0;
     std::array<std::vector<ProfileItem>, static_cast<std::size_t>(Subject::Count)> items;
 };
 

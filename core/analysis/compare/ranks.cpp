@@ -14,9 +14,10 @@ namespace {
 
 using Figure = std::int64_t RankSummary::*;
 
-/// Ranks that do the same work differ by less, through rounding and buffers.
+/// A peak stands out if it exceeds the median by this share. Ranks that do the same work differ by less,
+/// through rounding and buffers.
 constexpr std::int64_t kPeakStandsOutByOneIn = 100;
-/// Of a step. Shorter waits are the usual jitter of a collective.
+/// A wait matters from this share of a step. Shorter waits are the usual jitter of a collective.
 constexpr std::int64_t kWaitMattersFromOneIn = 20;
 
 } // namespace

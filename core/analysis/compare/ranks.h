@@ -39,16 +39,16 @@ struct Iteration {
     std::optional<std::int64_t> number;
     std::string series;             // What its files' names share, if they have no number.
     bool isAtExit = false;          // It was written as the job ended.
-    std::size_t round = 0;          // Among those that are alike in all of that.
+    std::size_t round = 0;          // Numbers the iterations that agree in the three fields above.
     std::vector<RankSummary> ranks; // In order.
 
     /// The one with the most OOMs, or else the highest peak. Null if none has memory.
     const RankSummary* worstInMemory() const;
-    /// By more than chance, or by running out.
+    /// Whether the rank ran out of memory, or its peak is clearly above the median.
     bool standsOutInMemory(const RankSummary& rank) const;
     /// The one that the others wait for: it comes last to the collectives, and so spends least time in them.
     std::optional<Straggler> straggler() const;
-    /// Over the ranks that know it, apart from `except`.
+    /// The figure's lower median over the ranks that know it, apart from `except`.
     std::int64_t medianOf(std::int64_t RankSummary::*figure, const RankSummary* except = nullptr) const;
 };
 

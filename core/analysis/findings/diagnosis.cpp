@@ -55,7 +55,8 @@ std::vector<Limit> limitsOf(const Recording& recording) {
     return limits;
 }
 
-/// The least comes first.
+/// The key that findings are sorted by: their kind, and within it the cost in time, the time of an OOM, or
+/// the main space before other GPUs before the host.
 std::pair<std::size_t, std::int64_t> rankOf(const AnyFinding& any, std::optional<MemorySpace> main) {
     return std::visit(
         [&]<class Kind>(const Kind& finding) -> std::pair<std::size_t, std::int64_t> {

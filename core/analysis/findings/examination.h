@@ -25,11 +25,11 @@ public:
     std::vector<Overflow> overflows; // Those found so far. OOMs are looked at first.
 
     Finding placeAt(MemoryEventId subject) const { return {space, memory.events[subject].time, subject}; }
-    /// The few largest.
+    /// The few sites that hold the most at that moment.
     std::vector<Holder> largestHoldersAt(std::size_t moment);
     /// Null if nothing can be replayed.
     const WhatIf* whatIf();
-    /// For a finding at that time.
+    /// Whether an allocator setting would help with the finding at `time`. The replays run only once.
     SettingAdvice adviseOnSettings(Timestamp time);
 
 private:

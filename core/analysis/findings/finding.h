@@ -26,12 +26,12 @@ struct SettingAdvice {
     enum class Kind { NotTried, LeakComesFirst, NoneHelps, HelpsElsewhere, Helps };
 
     Kind kind = Kind::NotTried;
-    std::shared_ptr<const Advice> replays; // Unless none were tried.
+    std::shared_ptr<const Advice> replays; // Null if no setting was tried.
 };
 
 struct TimeFinding : Finding {
     Duration lost = 0, measured = 0;
-    std::int64_t steps = 0; // That `measured` is made of, or 0 if it is not counted in steps.
+    std::int64_t steps = 0; // How many steps `measured` spans, or 0 if it is not counted in steps.
 };
 
 } // namespace vramscope

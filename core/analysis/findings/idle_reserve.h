@@ -7,8 +7,8 @@ namespace vramscope {
 /// PyTorch reserved far more than tensors ever held.
 struct IdleReserve : Finding {
     std::int64_t idle = 0;
-    std::int64_t pooled = 0,
-                 pinned = 0; // Free bytes in private pools, and in segments that small blocks pin.
+    std::int64_t pooled = 0; // Free bytes in private pools.
+    std::int64_t pinned = 0; // Free bytes in segments that small blocks pin.
     bool predatesRecording = false;
     SettingAdvice advice;
 

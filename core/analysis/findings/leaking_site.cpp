@@ -18,6 +18,7 @@ std::optional<std::int64_t> stepsUntilFull(const Examination& exam, const std::v
     std::int64_t rate = 0;
     for (const Leak& leak : leaks) rate += leak.moment == moment ? leak.bytesPerStep : 0;
     if (!limit || exam.space.isHost()) return std::nullopt;
+    // The next peak comes on top of the highest recent one, which is looked for in the later half.
     const MemoryTotals recent = memory.pyramid.extent(memory.events, moment / 2, moment).high;
     return std::max<std::int64_t>(0, *limit - std::max(recent.allocated, recent.active)) / rate;
 }

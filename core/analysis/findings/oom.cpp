@@ -108,7 +108,8 @@ private:
                 : oom_.outside.value_or(0) - std::min(kLargestContext, whole / 100 * kContextPercent);
         struct Suspect {
             OomCause cause;
-            std::int64_t weight, room;
+            std::int64_t weight; // The bytes that it is to blame for.
+            std::int64_t room;   // What the request would gain without it, beyond the holes and free bytes.
         };
         Suspect worst{OomCause::Capacity, whole / 100 * kTriflePercent};
         for (const Suspect& suspect : {Suspect{OomCause::Leak, oom_.leaked, oom_.leaked},
@@ -121,7 +122,8 @@ private:
         return worst.cause;
     }
 
-    /// A segment cannot go back to the device while it has one block.
+    /// Blames the site that holds the most in segments that are at least half empty, since a segment cannot
+    /// go back to the device while it has any block.
     void blamePins() {
         std::vector<MemoryEventId> pins;
         for (const SegmentGroup& group : map_.groups) {

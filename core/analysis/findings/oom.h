@@ -18,7 +18,7 @@ struct Oom : Finding {
     std::optional<std::int64_t> capacity, deviceFree;
     std::optional<std::int64_t> outside; // A lower bound where the device's free bytes are unknown.
     bool isCapped = false;               // The device had room, so a cap on the process refused.
-    bool exceedsDevice = false;          // The request by itself.
+    bool exceedsDevice = false;          // The request alone is larger than the device.
 
     // The free bytes in PyTorch's cache.
     bool knowsSegments = false;
@@ -33,7 +33,7 @@ struct Oom : Finding {
     std::int64_t pinningBlocks = 0; // Of the site, in segments that were at least half empty.
     SettingAdvice advice;
 
-    /// There must be one.
+    /// The leak that holds the most. `leaks` must not be empty.
     const Leak& worstLeak() const;
 
     static std::vector<Oom> find(Examination& exam);

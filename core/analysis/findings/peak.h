@@ -4,7 +4,7 @@
 
 namespace vramscope {
 
-/// What holds the most allocated bytes. Every memory space has one, so it is no trouble.
+/// What holds the memory at its peak. Every memory space has a peak, so this finding only informs.
 struct Peak : Finding {
     std::optional<PhaseKind> phase;
     std::optional<std::size_t> step;

@@ -7,7 +7,8 @@ namespace vramscope {
 /// The device was full, and the allocator gave back its cache and then succeeded.
 struct Retries : Finding {
     std::int64_t count = 0;
-    bool isCounted = false; // By PyTorch. Otherwise it is the number of releases that a request set off.
+    /// `count` is PyTorch's own. Otherwise it is how often a request made the allocator release segments.
+    bool isCounted = false;
     std::optional<std::int64_t> firstReleased;
     SettingAdvice advice;
 

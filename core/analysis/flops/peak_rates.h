@@ -1,5 +1,5 @@
-// What each kind of GPU can do at best. resources/peak_rates.json is compiled in, and a user's file goes
-// before it.
+// What each kind of GPU can do at best. resources/peak_rates.json is compiled in, and a user's file overrides
+// it.
 #pragma once
 
 #include <array>
@@ -17,8 +17,8 @@ inline constexpr std::array kPrecisionNames{"fp64", "fp32", "fp16", "fp8", "int8
 /// In FLOP/s by Precision, and 0 where unknown.
 using PeakRates = std::array<double, static_cast<std::size_t>(Precision::Count)>;
 
-/// Of the entries whose words are all in the GPU's name, the one with most. Throws Error for a bad file of
-/// the user's.
+/// The rates of the entry that matches the GPU's name best: all of its words are in the name, and no other
+/// such entry has more. Throws Error if the user's file is bad.
 PeakRates peakRatesOf(std::string_view gpuName);
 
 } // namespace vramscope

@@ -7,7 +7,7 @@
 namespace vramscope {
 
 struct Utilisation {
-    /// The whole ones that were measured. With none, the figures are those of the range.
+    /// How many whole steps were measured. With none, the figures are those of the range.
     std::int64_t steps = 0;
     std::optional<double> flops, unmaskedFlops; // For one step.
     std::optional<double> flopsPerSecond;

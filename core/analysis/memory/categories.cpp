@@ -56,7 +56,7 @@ Categoriser::Life Categoriser::lifeOf(MemoryEventId block) const {
 }
 
 std::optional<std::size_t> Categoriser::nextPhase(std::size_t after, PhaseKind kind) const {
-    constexpr std::size_t kReach = 200; // Of micro-batches in one step.
+    constexpr std::size_t kReach = 200; // Bounds the search, and allows for a step of many micro-batches.
     for (std::size_t i = after + 1; i < std::min(recording_.phases.size(), after + kReach); ++i) {
         if (recording_.phases[i].kind == kind) return i;
     }

@@ -11,7 +11,8 @@ namespace {
 
 /// An OOM is itself evidence of growth, so fewer steps are enough before one.
 constexpr std::size_t kEvidenceAtOom = 3;
-/// Where the rounds are not a training job's steps, growth is more often meant.
+/// Rounds that are not training steps need more evidence, since growth is more often intended there, as in a
+/// cache during generation.
 constexpr std::size_t kEvidenceWithoutSteps = 8;
 constexpr std::size_t kEvidenceWithoutStepsAtOom = 4;
 
@@ -21,9 +22,16 @@ constexpr std::size_t kHighsToSpareOne = 3;
 /// ever fewer. The second half must have this many for every hundred in the first, which leaves room for
 /// uneven steps.
 constexpr std::size_t kLateHighsPercent = 60;
+/// One high in the second half could be chance, and shows no pace.
+constexpr std::size_t kFewestLateHighs = 2;
+/// The latest gaps between highs that show the rhythm of a leak which grows only every few steps.
+constexpr std::size_t kRecentGaps = 12;
+/// Growth has stopped once it has been quiet for this many times as long as it lately ever was.
+constexpr std::size_t kSilenceFactor = 2;
 /// A pile that has shrunk below this share of its high is being cleared.
 constexpr std::int64_t kStillHeldPercent = 90;
-/// For a tensor that grows. Seven random sizes are in order once in five thousand times.
+/// How often one tensor must grow to count as a leak. Seven random sizes are in order only once in five
+/// thousand times.
 constexpr std::size_t kRisesOfOneTensor = 6;
 /// Growing batches may shrink once, and besides in one step of this many, as at the end of an epoch.
 constexpr std::size_t kFallsOneIn = 10;
@@ -56,13 +64,15 @@ public:
         std::vector<Leak> regrowing;
         for (std::uint32_t site = 0; site < survivors_.size(); ++site) {
             if (survivors_[site].size() < evidence_ || (rounds_.isOfLoop && isLetGo(site))) continue;
-            // Between steps, what has piled up and gone before will go again: an unrolled cell, a request's
-            // cache.
+            // In rounds that are not steps, a site whose blocks have lived long and then been freed is taken
+            // to clear its pile again. Examples are an unrolled RNN cell and the cache of one request.
             const auto longestLife = longestLifeOf(site);
             if (!rounds_.areSteps && longestLife >= kEvidenceAtOom) continue;
             auto leak = asPile(site, 1);
             if (!leak && longestLife > 0)
-                leak = asPile(site, *longestLife + 1); // Under a list that is cleared now and then.
+                // A leak can hide under a list that is cleared now and then, so count only blocks that have
+                // outlived all that the site ever freed.
+                leak = asPile(site, *longestLife + 1);
             if (!leak && !longestLife && rounds_.endsMidway) leak = asPile(site, 0);
             if (leak) {
                 leaks.push_back(*leak);
@@ -120,7 +130,7 @@ private:
         return longest;
     }
 
-    /// Whether most of what it held after the last round was freed while the job went on.
+    /// Whether most of what the site held after the last round was freed while the job went on.
     bool isLetGo(std::uint32_t site) const {
         std::int64_t balance = 0;
         for (const Survivor& survivor : survivors_[site]) {
@@ -151,22 +161,19 @@ private:
 
     /// Whether new highs, given as rounds, still come at their earlier pace by round `last`.
     static bool goesOn(const std::vector<std::size_t>& highs, std::size_t last) {
-        constexpr std::size_t kRecentGaps =
-            12; // Enough to show the rhythm of a leak that grows only every few steps.
         const std::size_t first = highs.size() > kHighsToSpareOne ? 1 : 0;
         std::size_t longestGap = 1;
         for (std::size_t i = std::max(first + 1, highs.size() - std::min(highs.size(), kRecentGaps));
              i < highs.size(); ++i)
             longestGap = std::max(longestGap, highs[i] - highs[i - 1]);
-        // It has stopped if it has been quiet for twice as long as it lately ever was.
-        if (last - highs.back() > 2 * (longestGap - 1)) return false;
+        if (last - highs.back() > kSilenceFactor * (longestGap - 1)) return false;
         const auto late = static_cast<std::size_t>(
             highs.end() - std::lower_bound(highs.begin(), highs.end(), (highs[0] + last + 1) / 2));
-        return late >= 2 && 100 * late >= kLateHighsPercent * (highs.size() - late);
+        return late >= kFewestLateHighs && 100 * late >= kLateHighsPercent * (highs.size() - late);
     }
 
-    /// After a late start, the blocks that a full cache drops have no stack, so only its gains are the
-    /// site's.
+    /// Whether the site's growth only replaces blocks from before the recording. A full cache looks like a
+    /// leak after a late start: its new blocks have the site's stack, but those that it drops have none.
     bool replacesOlderBlocks(std::uint32_t site, const std::vector<std::size_t>& highs, Level growth) const {
         std::set<std::int64_t> sizes;
         for (const Survivor& survivor : survivors_[site]) sizes.insert(memory_.events[survivor.block].size);
@@ -186,13 +193,12 @@ private:
                 (2 * all.bytes >= growth.bytes && all.bytes <= 2 * growth.bytes));
     }
 
-    /// Its example is the newest block that has seen `age` ends before the last.
+    /// Makes the site's Leak, whose example is its newest live block that has lived through `age` ends.
     Leak leakOf(std::uint32_t site, std::uint32_t age, std::int64_t bytesPerStep, std::size_t steps) const {
         Leak leak{.site = sites_[site],
                   .bytesPerStep = bytesPerStep,
                   .steps = steps,
                   .moment = ends_.back(),
-
                   .isPerStep = rounds_.areSteps};
         for (const Survivor& survivor : survivors_[site]) {
             if (survivor.last + 1 == ends_.size() && survivor.first + age <= survivor.last)
@@ -245,6 +251,7 @@ private:
             if (levels[first - 1].bytes < levels[first].bytes) highs.push_back(first);
         }
         std::reverse(highs.begin(), highs.end());
+        // A tensor that has grown for less than half of the rounds may only be in a passing phase.
         if (highs.size() < kRisesOfOneTensor || last - first < levels.size() / 2 || !goesOn(highs, last))
             return std::nullopt;
         Leak leak = leakOf(site, 0,
@@ -256,7 +263,8 @@ private:
         return leak.example ? std::optional(leak) : std::nullopt;
     }
 
-    /// With ever longer sequences, as in generation or a curriculum, other sites allocate more and more too.
+    /// Whether the job's other sites also allocate more from step to step. Then the suspects grow with the
+    /// batches, as in generation or a curriculum, and are no leaks.
     bool batchesGrow(const std::vector<Leak>& suspects) {
         std::set<std::uint32_t> sites;
         std::size_t steps = ends_.size();

@@ -10,7 +10,7 @@
 
 namespace vramscope {
 
-/// The steps that a leak must have grown in.
+/// A site must have set a new high in this many steps to be a leak. Warm-up and lazy state set fewer.
 inline constexpr std::size_t kLeakEvidence = 5;
 
 struct Leak {
@@ -22,7 +22,8 @@ struct Leak {
     std::size_t moment = 0; // The last at which it was measured.
     bool regrows = false;   // One tensor grows, rather than the number of tensors.
     bool isPerStep = true;  // Otherwise its steps are micro-batches, calls of the model or rounds of a loop.
-    /// In stackless blocks from before the recording that are just like its own.
+    /// Bytes in blocks from before the recording that have no stack, but the size of the leak's blocks. They
+    /// are probably its earlier part.
     std::int64_t olderBytes = 0;
 };
 

@@ -13,14 +13,15 @@ std::vector<std::size_t> endsOf(const Column<Step>& steps, const SpaceMemory& me
     return ends;
 }
 
-/// The loop is marked by the stack that makes a short-lived block the fewest times, from start to end.
+/// Finds the rounds of a job that has no steps. Of the stacks that make short-lived blocks from the start of
+/// the history to its end, the one that does so least often is taken to run once in each round.
 std::vector<std::size_t> endsOfLoop(const Recording& recording, const SpaceMemory& memory,
                                     std::size_t moment) {
     constexpr std::size_t kFewestRounds = 5; // Setting up a model repeats some lines a few times.
-    constexpr std::size_t kRoundsOfSilence =
-        3; // A line that has been quiet for longer is of an earlier loop.
-    constexpr std::size_t kShorterByOneIn =
-        5; // Lines of one loop span about as much of the history as each other.
+    // A line that has been quiet for more of its own rounds than this belongs to an earlier loop.
+    constexpr std::size_t kRoundsOfSilence = 3;
+    // The lines of one loop all span about as much of the history: at most this share less than the longest.
+    constexpr std::size_t kShorterByOneIn = 5;
     struct Use {
         std::size_t count = 0, first = 0, last = 0; // The last two count allocations.
     };
@@ -75,8 +76,9 @@ std::vector<Rounds> roundsUpTo(const Recording& recording, const SpaceMemory& me
     const auto later = calls.ends.end() - std::upper_bound(calls.ends.begin(), calls.ends.end(),
                                                            steps.ends.empty() ? 0 : steps.ends.back());
     steps.reachesEnd = later <= 1;
-    // A partial step at either end adds a call.
-    if (calls.ends.size() <= steps.ends.size() + 2) return {steps};
+    // A partial step at either end of the recording adds a call that is no sign of micro-batches.
+    constexpr std::size_t kPartialSteps = 2;
+    if (calls.ends.size() <= steps.ends.size() + kPartialSteps) return {steps};
     return {steps, calls};
 }
 

@@ -3,8 +3,10 @@
 namespace vramscope {
 
 bool isPinned(const Segment& segment) {
+    // In a fuller segment, the free bytes are ordinary holes, and moving the blocks would gain little.
+    constexpr std::int64_t kUsedOneIn = 4;
     return !segment.isExpandable() && !segment.isSmall() && !segment.blocks.empty() &&
-           segment.usedBytes() <= segment.row.size / 4;
+           segment.usedBytes() <= segment.row.size / kUsedOneIn;
 }
 
 SegmentMap segmentMapAt(const SpaceMemory& memory, std::size_t moment) {

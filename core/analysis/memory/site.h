@@ -12,7 +12,7 @@ struct Site {
         // With no stack and no operator.
         UnknownInBackward,
         Unknown,
-        Older, // Than the recording.
+        Older, // The block is older than the recording.
 
         Operator, // With no stack. `function` is the operator's name.
         Native,   // `function` is its short name.

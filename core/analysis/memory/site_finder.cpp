@@ -5,7 +5,7 @@
 
 namespace vramscope {
 
-/// How well a frame names the place of an allocation.
+/// How well a frame names the place of an allocation, from worst to best.
 enum class SiteFinder::Merit : std::uint8_t { None, NativeOperator, AutogradNode, Torch, Package, OwnCode };
 
 namespace {

@@ -63,7 +63,9 @@ AxisMode suitableAxis(const Recording& recording, const SpaceMemory* space) {
         if (i > 0 && space->events[i].time - space->events[i - 1].time > whole / 2) return AxisMode::Index;
         i = space->eventsBefore(space->events[i].time + whole / kStretches + 1);
     }
-    return busy < kStretches / 5 ? AxisMode::Index : AxisMode::Time;
+    // With events in less of the plot than this, a time axis would show mostly nothing.
+    constexpr int kBusyOneIn = 5;
+    return busy < kStretches / kBusyOneIn ? AxisMode::Index : AxisMode::Time;
 }
 
 } // namespace vramscope

@@ -23,8 +23,9 @@ private:
 
     const Recording* recording_;
     const SpaceMemory* memory_ = nullptr; // If its events are the items.
-    std::size_t first_ = 0;               // Of those: the rows before it describe the start.
-    std::size_t count_ = 0;               // Of the items, or 0 if the axis is linear.
+    /// The first event that is an item. Those before it describe the state at the start.
+    std::size_t first_ = 0;
+    std::size_t count_ = 0; // Of the items, or 0 if the axis is linear.
 };
 
 /// By index where there are no times, or where most of the time is silence.

@@ -28,8 +28,9 @@ std::optional<std::int64_t> bytesOutsideTorch(const SpaceMemory& memory, Timesta
 }
 
 std::optional<std::int64_t> typicalBytesOutsideTorch(const SpaceMemory& memory) {
+    constexpr std::size_t kMostSamples = 1000; // Each may read a page of events, and a median needs no more.
     std::vector<std::int64_t> samples;
-    for (std::size_t i = 0; i < memory.usage.size(); i += 1 + memory.usage.size() / 1000) {
+    for (std::size_t i = 0; i < memory.usage.size(); i += 1 + memory.usage.size() / kMostSamples) {
         if (const auto bytes = bytesOutsideTorch(memory, memory.usage[i].time)) samples.push_back(*bytes);
     }
     if (samples.empty()) return std::nullopt;
@@ -38,7 +39,7 @@ std::optional<std::int64_t> typicalBytesOutsideTorch(const SpaceMemory& memory) 
 
 TimeRange latestPartOf(const Recording& recording, TimeRange range, std::size_t most) {
     if (recording.eventCount() <= most) return range;
-    // To the nearest page, which needs no row.
+    // Events are counted to the nearest page, so that no row has to be read.
     const auto countBefore = [&recording](Timestamp time) {
         std::size_t count = recording.sliceIndex.pagesBefore(time) * kPageRows;
         for (const auto& [space, memory] : recording.memory)

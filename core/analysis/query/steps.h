@@ -13,7 +13,7 @@ bool isWholeStep(const Recording& recording, std::size_t index);
 /// job's first step compiles, tunes and allocates, and a recording's first may be cut short. It is left out
 /// where two others remain, or where it is not whole and one other remains.
 std::size_t firstTypicalStep(const Recording& recording, Timestamp until = kNever);
-/// Over the whole steps among the last `atMost`.
+/// The median time of the whole steps among the last `atMost`.
 std::optional<Duration> medianStepTime(const Recording& recording, std::size_t atMost = SIZE_MAX);
 /// The time that the first `count` whole steps in a row take up, if there are that many.
 std::optional<TimeRange> firstWholeSteps(const Recording& recording, std::size_t count);

@@ -37,7 +37,8 @@ std::optional<Duration> stepPace(const Recording& recording, std::optional<Memor
 std::optional<Duration> slowStepLimit(const Recording& recording) {
     constexpr std::size_t kFewestSteps = 4;    // With fewer, one slow step moves the median.
     constexpr std::size_t kLatestSteps = 1000; // So that a live capture does not slow down.
-    constexpr int kSpreads = 6; // Median deviations, or four standard ones, which noise does not reach.
+    // Six median deviations are about four standard deviations, which noise rarely reaches.
+    constexpr int kSpreads = 6;
     const Column<Step>& steps = recording.steps();
     const auto median = medianStepTime(recording, kLatestSteps);
     if (!median || steps.size() < kFewestSteps) return std::nullopt;

@@ -20,8 +20,8 @@ std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu
 /// ahead throughout. The GPU is the one that gpuFor() gives for `device`.
 std::optional<Duration> stepPace(const Recording& recording, std::optional<MemorySpace> space);
 
-/// A step that takes longer is slow: by half, and far beyond the usual spread. Nothing with fewer than four
-/// steps.
+/// The time above which a step is slow: half as long again as the median, and far beyond the usual spread.
+/// Nothing with fewer than four steps.
 std::optional<Duration> slowStepLimit(const Recording& recording);
 
 } // namespace vramscope

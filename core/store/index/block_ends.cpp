@@ -48,7 +48,7 @@ MemoryEventId BlockEnds::ofSurvivor(std::size_t origin) const {
 }
 
 std::vector<MemoryEventId> BlockEnds::aliveAt(std::size_t moment) const {
-    // An end that is none has an index beyond all others, so a block that lives passes each test.
+    // A block that is still alive has no end, whose index() is above all others, so it passes each test.
     const std::size_t sectionStart = moment / kSectionRows * kSectionRows;
     std::vector<MemoryEventId> blocks;
     for (const Survivor& survivor : survivors_) {

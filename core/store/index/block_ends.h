@@ -14,8 +14,8 @@ public:
     /// To be called after each append to `events`.
     void update(const MemoryEvents& events, const MemoryEvent& newest);
 
-    /// None while the block lives. An event that makes no block is its own end. It may be beyond this
-    /// snapshot.
+    /// The event that freed the block made by event `origin`, or none while the block lives. An event that
+    /// makes no block is its own end. In a live capture, the end may be newer than this snapshot.
     MemoryEventId of(std::size_t origin) const {
         const MemoryEventId end = ends_[origin].get();
         return end ? end : ofSurvivor(origin);

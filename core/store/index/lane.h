@@ -37,10 +37,10 @@ public:
     bool empty() const { return size_ == 0; }
     std::size_t pieceCount() const { return closed_.size() + (empty() ? 0 : 1); }
     const Piece& piece(std::size_t index) const { return index < closed_.size() ? closed_[index] : open_; }
-    /// Of its last item, which is kNever while that runs.
+    /// The end of the lane's last item, or kNever while that item runs.
     Timestamp end() const { return open_.end.get(); }
 
-    /// To the nearest piece.
+    /// How many items start before `time`, to the nearest piece. It reads no rows.
     std::size_t roughCountBefore(Timestamp time) const {
         return piece(closed_.partitionPoint([time](const Piece& each) { return each.starts.start < time; }))
             .firstPosition;

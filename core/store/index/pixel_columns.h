@@ -9,12 +9,13 @@ namespace vramscope {
 /// The times between pixel columns. Column x is from edges[x] up to edges[x + 1]; the last includes its end.
 using Edges = std::span<const Timestamp>;
 
-/// Finds the columns of times that mostly grow.
+/// Finds the pixel column of a time. It searches on from the last answer, so it is quick when the times are
+/// nearly in order.
 class ColumnFinder {
 public:
     explicit ColumnFinder(Edges edges) : edges_(edges), last_(static_cast<int>(edges.size()) - 2) {}
 
-    /// The nearest, for a time outside.
+    /// A time outside the edges gives the first or the last column.
     int of(Timestamp time) {
         while (at_ < last_ && edges_[at_ + 1] <= time) ++at_;
         while (at_ > 0 && edges_[at_] > time) --at_;

@@ -34,7 +34,7 @@ public:
     }
     std::size_t countBefore(const MemoryEvents& events, Timestamp time) const;
     TotalsExtent extent(const MemoryEvents& events, std::size_t first, std::size_t last) const;
-    /// The first with the most allocated bytes. The run must not be empty.
+    /// The first event with the most allocated bytes. The run must not be empty.
     MemoryEventId highest(const MemoryEvents& events, std::size_t first, std::size_t last) const;
     /// The values that the totals took in each column, up to `end`. Where a column has many events, some may
     /// be counted to the one beside it.

@@ -64,14 +64,15 @@ public:
         return Id<T>(size_++);
     }
 
-    /// Only between two pages.
+    /// Later rows go into pages. The size must be a whole number of pages.
     void startPaging() {
         assert(size_ % kRows == 0 && !tail_);
         static std::atomic<std::uint64_t> columns = 0;
         tail_ = std::make_shared<Tail>(++columns * ((std::uint64_t{1} << 32) + 3));
     }
 
-    /// Only between two pages. `load` must serve for the pages released before, too.
+    /// Lets the pages that `canLoad` accepts leave memory. The last page must be full. `load` replaces the
+    /// earlier loader, so it must also serve the pages released before.
     void release(const std::function<bool(std::size_t page)>& canLoad, Loader load) {
         const std::lock_guard lock(tail_->mutex);
         // Where many pages cannot go, as after damage, they are asked about less often.
@@ -85,7 +86,8 @@ public:
     }
 
 private:
-    /// Straight from the system. The heap would keep a freed page for the thread that loaded it.
+    /// A page's memory comes straight from the system. The heap would keep a freed page for the thread that
+    /// loaded it.
     struct Page {
         Page() { std::uninitialized_default_construct_n(data(), kRows); }
         T* data() const { return static_cast<T*>(memory.data()); }

@@ -22,7 +22,7 @@ SharedCache::SharedCache(Kind kind) {
 }
 
 SharedCache::~SharedCache() {
-    std::list<Entry> dropped; // Freed after the lock.
+    std::list<Entry> dropped; // Destroyed after the lock is released.
     const std::lock_guard lock(cache_->mutex);
     for (const auto& [key, entry] : entries_) {
         cache_->bytes -= entry->bytes;

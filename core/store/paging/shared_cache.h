@@ -18,7 +18,7 @@ public:
     SharedCache& operator=(const SharedCache&) = delete;
     ~SharedCache();
 
-    /// Null if it is not there. Then it throws Cancelled if this thread's work is.
+    /// Null on a miss. A miss also throws Cancelled if this thread's work has been cancelled.
     std::shared_ptr<const void> find(std::size_t key);
     void put(std::size_t key, std::shared_ptr<const void> thing, std::size_t bytes);
 

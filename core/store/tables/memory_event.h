@@ -95,7 +95,7 @@ struct MemoryEvent {
     /// For a segment or an OOM: the place in Metadata::pools plus one, or 0 for the default pool.
     std::uint16_t pool = 0;
 
-    /// For an OOM, which has no address and keeps this in its place. 0 if unknown.
+    /// The device's free bytes at an OOM, or 0 if unknown. An OOM has no address, so that column holds them.
     std::uint64_t freeOnDevice() const { return address; }
     std::int64_t requestedOrSize() const { return requested != kUnknown ? requested : size; }
     bool makesBlock() const { return action == MemoryAction::Alloc || action == MemoryAction::ExistingBlock; }

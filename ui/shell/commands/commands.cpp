@@ -144,7 +144,8 @@ void Commands::open(const QStringList& named) {
     const bool isFolder = paths.size() == 1 && QFileInfo(paths[0]).isDir();
     RecordingPtr recording = isFolder ? nullptr : read(paths, true);
     if (isFolder ? !openFolder(paths[0], paths == named ? QString() : named[0]) : !recording) return;
-    // A download is gone by the next time, and nobody wants to save beside the sample.
+    // Downloads and the sample are not remembered: a download is gone by the next run, and nobody wants to
+    // save beside the sample.
     if (paths == named && paths[0] != qt(installation::sampleRecording())) {
         for (const QString& path : paths) recent_files::add(path);
         startDialogsAt(paths.last());

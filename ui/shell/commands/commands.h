@@ -21,7 +21,7 @@ public:
              Exports& exports);
 
     void chooseAndAttach();
-    /// Of a launcher, the first rank. `host` is empty for this machine.
+    /// If `pid` is a launcher, this attaches to its first rank. `host` is empty for this machine.
     void attach(pid_t pid, CaptureLevel level, const std::string& host = {});
     void chooseAndLaunch();
     void detach();
@@ -34,7 +34,7 @@ public:
     void open(const QStringList& paths);
     /// Opens the file on show again, together with another.
     void chooseAndJoin();
-    /// On one time axis. The folder stays open behind them.
+    /// Opens the ranks merged on one time axis. Their folder stays open behind them.
     void openRanks(const std::vector<RankSummary>& ranks);
     void chooseAndCompare();
     void compareWith(const QStringList& paths);

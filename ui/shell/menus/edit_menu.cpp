@@ -12,7 +12,7 @@
 namespace vramscope::ui {
 namespace {
 
-/// The one with the keyboard, or else the first on show. Null if there is none.
+/// The table with the keyboard focus, or else the first visible one. Null if there is none.
 const TableGrid* currentGrid(const QWidget& window) {
     QList<TableGrid*> grids = window.findChildren<TableGrid*>();
     grids.removeIf([](const TableGrid* grid) { return !grid->isVisible(); });

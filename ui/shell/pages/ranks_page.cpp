@@ -91,7 +91,8 @@ QString RanksPage::name() const {
     return copiedFrom_.isEmpty() ? qt(folder_->path()) : copiedFrom_;
 }
 
-// By asking, since notifications do not cross network file systems, which is where ranks write.
+// The folder is polled, because ranks often write to network file systems, where change notifications do not
+// arrive.
 void RanksPage::lookAgain() {
     looking_ = std::make_shared<Progress>();
     job_.submit(

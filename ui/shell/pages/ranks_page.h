@@ -21,7 +21,7 @@ public:
     RanksPage();
     ~RanksPage() override;
 
-    /// Null closes it. A download, which has `copiedFrom`, is not watched.
+    /// A null `folder` closes the page. A downloaded folder, which has `copiedFrom`, is not watched.
     void setFolder(std::shared_ptr<const Folder> folder, const QString& copiedFrom = {});
     QString name() const;
     const std::shared_ptr<const Folder>& folder() const { return folder_; }

@@ -49,7 +49,8 @@ RecordingPage::RecordingPage(ViewState& view) : view_(view) {
 }
 
 QByteArray RecordingPage::toPng() {
-    // A running job, the one waiting behind it, and the layout and drawing that their results cause.
+    // Three rounds wait for a running job, for the one queued behind it, and for the layout and drawing that
+    // their results cause.
     for (int round = 0; round < 3; ++round) {
         LatestJob::waitForAll();
         for (int hop = 0; hop < 2; ++hop) QCoreApplication::processEvents(QEventLoop::ExcludeUserInputEvents);
