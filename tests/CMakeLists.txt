@@ -13,7 +13,8 @@ target_link_libraries(live_set_benchmark PRIVATE vramscope_formats vramscope_pre
 add_executable(scale_benchmark benchmark/replay.cpp benchmark/scale.cpp)
 target_link_libraries(scale_benchmark PRIVATE vramscope_ui)
 
-vramscope_layer(test_support SOURCES support/sample_recording.cpp USES vramscope_host vramscope_exercise Qt6::Test)
+vramscope_layer(test_support SOURCES support/sample_recording.cpp support/scripted_job.cpp
+    USES vramscope_host vramscope_exercise Qt6::Test)
 target_compile_definitions(vramscope_test_support PUBLIC
     VRAMSCOPE_CACHE="${VRAMSCOPE_CACHE}" VRAMSCOPE_SOURCE="${PROJECT_SOURCE_DIR}")
 
