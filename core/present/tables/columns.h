@@ -28,7 +28,8 @@ public:
     }
 
     Table emptyTable(std::string nameTitle, std::string_view rankedBy) const {
-        Table table{.nameTitle = std::move(nameTitle), .rankedBy = placeOf(rankedBy)};
+        Table table{.rankedBy = placeOf(rankedBy)};
+        table.nameTitle = std::move(nameTitle);
         for (const TableColumn<Row>& column : columns_) table.headings.push_back(column.heading);
         return table;
     }
