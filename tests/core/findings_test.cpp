@@ -364,7 +364,7 @@ private slots:
     void doesNotJudgeTimeWhereKernelsAreMissing() {
         const Diagnosis diagnosis = diagnose(*record([](ScriptedJob& job) {
             training(calling(kLoader, 5))(job);
-            job.metadata().notices[notice::kKernelGaps].emplace_back();
+            job.metadata().setNotice(notice::kKernelGaps, {Notice::verbatim("Some kernels are missing.")});
         }));
         QVERIFY(diagnosis.findings.empty());
         QCOMPARE(diagnosis.limits.at(0).kind, Limit::Kind::Time);
