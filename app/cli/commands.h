@@ -49,7 +49,7 @@ int doctor(std::optional<pid_t> pid);
 /// Becomes the Python that runs the checks.
 [[noreturn]] void selftest(const SelftestRequest& request);
 
-/// With progress on a terminal.
+/// Opens the source, and shows the progress if standard error is a terminal.
 RecordingPtr open(const Source& source);
 
 } // namespace vramscope::cli

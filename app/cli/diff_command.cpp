@@ -30,7 +30,7 @@ int diff(const std::string& before, const std::string& after, std::optional<doub
         failAbove ? regressionsIn(diff, *failAbove) : std::vector<Regression>();
     std::cout << (asJson ? diffJson(diff, regressions, warnings) : diffText(diff, topRows)) << std::flush;
     if (!asJson) {
-        for (const std::string& note : warnings) say("note: " + note);
+        for (const std::string& warning : warnings) note(warning);
     }
     for (const Regression& regression : regressions) say("above the limit. " + describe(regression));
     return regressions.empty() ? kDone : kAboveLimit;

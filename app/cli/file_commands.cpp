@@ -31,7 +31,7 @@ void refuseToOverwrite(const Source& source, const std::string& output) {
     }
 }
 
-/// Nothing for an empty label.
+/// Finds the device that --device names. Gives nothing if that option is empty.
 std::optional<MemorySpace> deviceNamed(const Recording& recording, const std::string& label) {
     if (label.empty()) return std::nullopt;
     std::vector<std::string> labels;
@@ -75,7 +75,7 @@ void reportFolder(const Source& source, const std::string& output) {
         throw Error("A folder's report is a page. End its name in .html, or name one file.");
     Folder folder(source.paths[0]);
     folder.refresh(source.options, ProgressLine(folder.path()).progress());
-    for (const std::string& problem : folder.problems()) say("note: " + problem);
+    for (const std::string& problem : folder.problems()) note(problem);
     if (folder.iterations().empty()) throw emptyFolder(folder);
     writeFile(output, folderHtml(folder));
 }
@@ -99,13 +99,13 @@ int summariseFolder(const Source& source, std::size_t topRows, bool asJson) {
     for (const Folder::File& file : folder.files()) {
         isEmpty = isEmpty && file.isForeign;
         if (file.isForeign) {
-            say("note: passed over: " + file.problem);
+            note("passed over: " + file.problem);
         } else if (!file.problem.empty()) {
             say(file.problem);
             status = kFailed;
         } else if (!asJson) {
             std::cout << file.description << std::flush;
-            for (const std::string& warning : file.warnings) say("note: " + warning);
+            for (const std::string& warning : file.warnings) note(warning);
         }
     }
     if (isEmpty) throw emptyFolder(folder);
@@ -175,7 +175,7 @@ int convert(const Source& source, const std::string& target, const CsvChoice& cs
         notes = writeTable(*recording, csv, output);
     }
     sayWarnings(*recording);
-    for (const std::string& note : notes) say("note: " + note);
+    for (const std::string& remark : notes) note(remark);
     return deliver(destination);
 }
 

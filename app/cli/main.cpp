@@ -265,7 +265,7 @@ int run(int argc, char** argv) {
             ->type_name("FILE");
     for (CLI::App* command : {&app, &attachCommand, &summaryCommand, &reportCommand}) addPeakRates(*command);
 
-    // For the package's build and the shells. What follows them is not for the parser.
+    // These hidden options serve the package's build and the shells. The words after them bypass the parser.
     if (argc > 1 && argv[1] == std::string_view("--man-page")) {
         std::cout << manPage(usageOf(app));
         return kDone;
@@ -278,7 +278,10 @@ int run(int argc, char** argv) {
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
-        return app.exit(error) == 0 ? kDone : kWrongUsage;
+        if (error.get_exit_code() == 0 || !messagesAreJson())
+            return app.exit(error) == 0 ? kDone : kWrongUsage;
+        say(error.what());
+        return kWrongUsage;
     }
 
     const CaptureRequest& request = arguments.request;

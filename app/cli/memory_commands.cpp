@@ -10,7 +10,7 @@
 namespace vramscope::cli {
 namespace {
 
-/// Throws Error if there is none.
+/// The devices whose allocator can be replayed. Throws Error if there is none.
 std::vector<MemorySpace> replayableDevices(const Recording& recording, const Source& source) {
     std::vector<MemorySpace> devices;
     for (const auto& [space, memory] : recording.memory) {
@@ -58,8 +58,8 @@ int whatIf(const Source& source, const std::optional<AllocatorSettings>& setting
     const Wording words(*recording, diagnosis);
     for (const AnyFinding& finding : diagnosis.findings) {
         if (const auto* oom = std::get_if<Oom>(&finding); oom != nullptr && oom->cause == OomCause::Leak)
-            say("note: a leak filled the device, so any setting only delays the error. " +
-                word(words, *oom).message);
+            note("a leak filled the device, so any setting only delays the error. " +
+                 word(words, *oom).message);
     }
     return kDone;
 }

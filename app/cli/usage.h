@@ -23,11 +23,11 @@ struct CommandUsage {
     std::vector<OptionUsage> options;
 };
 
-/// The first has no name.
+/// The first command is the one that opens the window, and has no name.
 using Usage = std::vector<CommandUsage>;
 
 Usage usageOf(const CLI::App& app);
-/// As roff.
+/// Returns the man page in roff.
 std::string manPage(const Usage& usage);
 /// For the last of `words`, which follow the program's name. None where a file's name belongs.
 std::vector<std::string> completionsOf(const Usage& usage, const std::vector<std::string>& words);

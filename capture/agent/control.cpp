@@ -110,7 +110,8 @@ void Control::greet(int socket, Situation situation) {
     if (socket < 0) return;
     const auto stateNow = [this] {
         if (capture_) return Hello::Busy;
-        exit_watch::renew(); // First, so that an exit which begins after the look below waits for us.
+        // This comes first, so that an exit which begins after the check below waits for us.
+        exit_watch::renew();
         return isExiting_ || python::isFinalizing() || exit_watch::hasBegun() ? Hello::Exiting : Hello::Free;
     };
     Command start;
@@ -163,7 +164,7 @@ void Control::applySwitch() {
 void Control::onStepEdge(protocol::Sources wanted) {
     Control* control = running();
     if (control == nullptr) return;
-    std::optional<python::WithoutGil> released; // The worker needs it, to describe the job's state.
+    std::optional<python::WithoutGil> released; // The worker needs the GIL to describe the job's state.
     if (python::holdsGil()) released.emplace();
     control->pendingSwitch_ = static_cast<int>(wanted);
     // If the control thread stays busy, the job goes on, and that thread makes the switch afterwards.
@@ -189,7 +190,7 @@ void Control::waitForLauncher() {
 void Control::onExit() {
     if (isExiting_.exchange(true)) return;
     python_worker::stopForGood(); // The control thread may be waiting for it.
-    // Longer than anything that the control thread waits for.
+    // The limit is longer than anything that the control thread waits for.
     if (const std::unique_lock lock(mutex_, 4s); lock) detach(Ending::JobExits);
 }
 

@@ -17,7 +17,7 @@ public:
         std::string launcher; // The socket of the host that launched the job, if one did.
         bool isForked = false;
         bool inheritedTorch = false;
-        /// Read at once, since a thread that reads variables while the job sets one can crash.
+        /// The variables are read at once, since a thread that reads them while the job sets one can crash.
         protocol::RankVariables ranks = ownRankVariables();
     };
 
@@ -29,7 +29,7 @@ public:
     static void abandonInChild();
 
     // For the job's threads.
-    /// Inside cuInit.
+    /// Is called inside cuInit.
     void onDriverStarting();
     /// Waits for a capture that is starting.
     bool isRecording();
@@ -50,7 +50,7 @@ private:
     void detach(Ending ending);
 
     std::timed_mutex mutex_;
-    std::string launcher_; // Until we have called it.
+    std::string launcher_; // It is cleared once we have called the launcher.
     std::atomic<bool> hasCalledLauncher_;
     protocol::Hello hello_;
     bool inheritedTorch_;

@@ -9,7 +9,7 @@
 namespace vramscope::injector {
 namespace {
 
-// Newer than the oldest headers that we build with.
+// These system calls are newer than the oldest headers that we build with.
 constexpr std::int64_t kIoPgetevents = 333, kIoUringEnter = 426, kClone3 = 435, kEpollPwait2 = 441;
 
 bool isSocket(pid_t pid, std::uint64_t descriptor) {

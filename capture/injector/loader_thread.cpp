@@ -123,7 +123,8 @@ struct Parameters {
     enum : std::uint64_t { Loading, Loaded, Failed } outcome = Loading;
     std::int32_t forksUnderWay = 0;
     std::int32_t isLoading = 0;
-    /// For all forks together. They cannot wait for ever, since one may hold the lock that dlopen waits for.
+    /// How often forks may still sleep while dlopen runs, all together. They cannot wait for ever, since one
+    /// may hold the lock that dlopen waits for.
     std::int32_t forkNapsLeft = 1000;
     timespec nap{0, 2'000'000};
     std::array<char, 16> threadName{"vramscope-load"};
@@ -138,7 +139,7 @@ static_assert(RTLD_NOW == 2 && SYS_prctl == 157 && PR_SET_NAME == 15 && SYS_nano
 
 /// Returns the address of the parameters in the target.
 std::uint64_t startThread(const TargetImage& image, const Parameters& parameters) {
-    // For pthread_create, since the borrowed thread may have little stack to spare.
+    // pthread_create gets a stack of ours, since the borrowed thread may have little to spare.
     constexpr std::size_t kDataAndStack = sizeof parameters + (128 << 10);
     const std::uint64_t create = image.libcFunction("pthread_create");
 

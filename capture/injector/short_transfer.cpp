@@ -62,7 +62,7 @@ Buffers readBuffers(const TargetImage& image, std::uint64_t address, std::uint64
     return image.read(address, buffers.data(), buffers.size() * sizeof(iovec)) ? buffers : Buffers();
 }
 
-/// Other reads may be short by nature.
+/// Only a read from such a device is sure to be whole. Other reads may be short by nature.
 bool isEndlessDevice(pid_t pid, std::uint64_t descriptor) {
     std::error_code ignored;
     const auto path = std::filesystem::read_symlink(

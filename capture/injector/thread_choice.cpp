@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// For so long, only a thread that gives no cause for doubt will do.
+/// At first only a thread that gives no cause for doubt will do. After this time, we take a less safe one.
 constexpr auto kChoosyTime = 100ms;
 constexpr auto kSearchTime = 10s;
 
@@ -30,8 +30,8 @@ std::vector<ThreadStatus> candidates(const TargetImage& image, bool isChoosy) {
         const bool isOurs = thread.name.starts_with("vramscope") && thread.name != jobName;
         if (isOurs || thread.hasEnded() || thread.isUninterruptible()) continue;
         if (call && mayAwaitLibcLock(*call, image)) continue;
-        // gVisor warns that its patched system calls do not go well with ptrace. Running threads have
-        // suffered.
+        // gVisor warns that its patched system calls do not go well with ptrace, and stopping a running
+        // thread there has done harm.
         if (isChoosy && thread.isRunning() && isUnderGvisor()) continue;
         (call && isDelicate(*call, pid) ? delicate : plain).push_back(std::move(thread));
     }

@@ -39,7 +39,7 @@ constexpr std::uint64_t bitOf(int signal) {
     return std::uint64_t{1} << (signal - 1);
 }
 
-/// Blocked, the signal that announces each stop can be awaited with a timeout.
+/// Blocks the signal that announces each stop, so that it can be awaited with a timeout.
 sigset_t holdBackStopSignal() {
     sigset_t signals;
     sigemptyset(&signals);
@@ -85,7 +85,8 @@ std::optional<int> Tracee::waitBrieflyForStop() {
     static const sigset_t announcement = holdBackStopSignal();
     for (;;) {
         int status = 0;
-        // Not by id, because a thread that calls exec takes the id of the process.
+        // We wait for any thread and not for an id, because a thread that calls exec takes the id of the
+        // process.
         const pid_t thread = waitpid(-1, &status, __WALL | WNOHANG);
         if (thread > 0 && WIFSTOPPED(status)) {
             thread_ = thread;
@@ -217,9 +218,10 @@ std::uint64_t Tracee::call(std::uint64_t function, std::initializer_list<std::ui
     registers.rip = function;
     registers.rsp = ((stackTop != 0 ? stackTop : registers.rsp - kRedZone) & ~std::uint64_t{15}) - 8;
     registers.rax = 0;
-    registers.orig_rax = kNoSystemCall; // Or the kernel would restart an interrupted call at our address.
+    // Otherwise the kernel would restart an interrupted call at our address.
+    registers.orig_rax = kNoSystemCall;
     registers.eflags &= ~kDirectionFlag;
-    // It returns to address 0, and that fault is our signal that it is done.
+    // The function returns to address 0, and that fault tells us that it is done.
     trace(PTRACE_POKEDATA, thread_, registers.rsp, nullptr);
     trace(PTRACE_SETREGS, thread_, 0, &registers);
     runUntilFault();

@@ -1,4 +1,5 @@
-// A process's rank, as its environment gives it. The Python package's _ranks.py has the same rules.
+// A process's rank, as its environment gives it. The Python package must know the rank before it loads the
+// agent, so its _ranks.py states the rule again. tests/e2e/test_rank_rule.py holds both to the same cases.
 #pragma once
 
 #include <charconv>

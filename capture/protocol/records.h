@@ -11,7 +11,7 @@
 
 namespace vramscope::protocol {
 
-inline constexpr std::uint32_t kVersion = 3;
+inline constexpr std::uint32_t kVersion = 4;
 
 /// The clock of every record: CLOCK_MONOTONIC in nanoseconds.
 inline std::int64_t now() {
@@ -99,7 +99,7 @@ struct Fact { // text: the value
 };
 
 /// Why a feature is off or inexact. Empty text withdraws the topic's notice.
-struct Notice {
+struct Notice { // text: a PackedNotice
     static constexpr Kind kKind = Kind::Notice;
     enum Topic : std::uint32_t {
         Operators,
@@ -159,12 +159,6 @@ struct CallBegin {
     std::uint8_t startsOutermostModule;
     std::array<std::uint8_t, 6> unused;
 };
-
-/// Whether an operator's numbers are sent with its shapes. The lists of these operators never hold tensors.
-inline bool keepsValues(std::string_view op) {
-    return op.starts_with("aten::") && (op.starts_with("aten::convolution") || op == "aten::_convolution" ||
-                                        op.find("_attention") != std::string_view::npos);
-}
 
 struct CallEnd {
     static constexpr Kind kKind = Kind::CallEnd;

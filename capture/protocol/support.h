@@ -23,26 +23,22 @@ inline bool isThreadOfProcessGroup(std::string_view name) {
     return name.starts_with("pt_gloo") || name.starts_with("gloo_") || name.starts_with("pt_nccl");
 }
 
-/// The setting that bypasses PyTorch's caching allocator, or nothing. `valueOf(name)` gives a variable's
-/// text.
+/// A setting with which PyTorch does without its caching allocator, and so reports no allocations.
+enum class CacheBypass { None, AsyncBackend, NoCaching };
+
+/// `valueOf(name)` gives a variable's text.
 template <class Lookup>
-std::string whyNotCached(const Lookup& valueOf) {
+CacheBypass cacheBypassIn(const Lookup& valueOf) {
     for (const char* name : {"PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"}) {
-        if (valueOf(name).find("cudaMallocAsync") != std::string_view::npos)
-            return "the cudaMallocAsync backend";
+        if (valueOf(name).find("cudaMallocAsync") != std::string_view::npos) return CacheBypass::AsyncBackend;
     }
-    return valueOf("PYTORCH_NO_CUDA_MEMORY_CACHING") == "1" ? "PYTORCH_NO_CUDA_MEMORY_CACHING" : "";
+    return valueOf("PYTORCH_NO_CUDA_MEMORY_CACHING") == "1" ? CacheBypass::NoCaching : CacheBypass::None;
 }
 
 /// Profiling a graph that already exists hangs in CUDA 11.8, whose CUPTI has the API version of 12.1's.
 inline bool isCuptiOfCuda11(std::string_view path) {
     return path.substr(path.rfind('/') + 1).find(".so.11") != std::string_view::npos;
 }
-
-inline constexpr const char* kCuptiAdvice =
-    "Install NVIDIA's wheel in the job's environment (nvidia-cuda-cupti for CUDA 13, nvidia-cuda-cupti-cu12 "
-    "for "
-    "12), and attach again";
 
 /// Where to look for CUPTI, best first, in a job that has loaded `libraries`. `driverMajor` is the newest
 /// CUDA that the driver supports. A name with no folder is for the loader to find.

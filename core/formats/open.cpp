@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <set>
 
+#include "core/base/notice_codes.h"
 #include "core/base/text.h"
 #include "core/formats/io/unreadable.h"
 #include "core/formats/join/join.h"
@@ -102,21 +103,17 @@ private:
             draft = file.importer().read(reading);
             file.finish();
         } catch (const Unreadable&) {
-            if (file.damage().empty()) throw;
-            refuseDamaged(file.damage());
+            file.damage().refuseIfAny();
+            throw;
         }
-        std::vector<std::string> sentences;
-        if (const std::string text = repairs.describe(); !text.empty()) sentences.push_back(text);
-        if (!file.damage().empty())
-            sentences.push_back("The file may be incomplete or wrong: " + file.damage() + ".");
-        if (file.holdsMore())
-            sentences.emplace_back(
-                "The page holds more snapshots than the first, which is the one that was read.");
+        std::vector<Notice> notices = repairs.notices();
+        if (const auto damage = file.damage().notice()) notices.push_back(*damage);
+        if (file.holdsMore()) notices.push_back({"page_holds_more"});
         Metadata& metadata = builder_.metadata();
-        metadata.isCutShort |= repairs.count(json::Repair::CutShort) > 0 || file.isCutShort();
-        if (!sentences.empty())
-            metadata.setNoticeText(metadata.notices.contains("file") ? "file 2" : "file",
-                                   joined(sentences, " "));
+        metadata.isCutShort |=
+            repairs.count(json::Repair::CutShort) > 0 || file.damage().kind == GzipDamage::CutShort;
+        if (!notices.empty())
+            metadata.setNotice(metadata.notices.contains("file") ? "file 2" : "file", std::move(notices));
         return draft;
     }
 

@@ -15,13 +15,13 @@ struct OpenOptions {
 RecordingPtr openRecording(const std::vector<std::string>& paths, const OpenOptions& options,
                            Progress& progress);
 RecordingPtr openRecording(const std::string& path);
-/// The same for a file's content.
+/// Like openRecording(), but for a file's content in memory.
 RecordingPtr readRecording(std::string_view bytes, const std::string& name);
 
 /// The files in a folder and below it that are named like recordings, in order of their paths.
 std::vector<std::string> findRecordings(const std::string& folder);
 
-/// How such names end.
+/// The endings of names by which findRecordings() goes.
 std::vector<std::string_view> recordingSuffixes();
 
 } // namespace vramscope

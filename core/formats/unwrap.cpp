@@ -57,8 +57,8 @@ Unwrapped::Unwrapped(std::unique_ptr<ByteSource> source) {
         importer_ = importerFor(start());
         if (importer_ == nullptr) throw ForeignFile(describeForeign(withoutByteOrderMark(start())));
     } catch (const ForeignFile&) {
-        if (damage().empty()) throw;
-        refuseDamaged(damage());
+        damage_.refuseIfAny();
+        throw;
     }
 }
 

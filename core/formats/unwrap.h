@@ -21,8 +21,7 @@ public:
     /// Reads on to the end, where gzip keeps its checksum.
     void finish();
     /// What was wrong with the gzip data, if anything.
-    const std::string& damage() const { return damage_.what; }
-    bool isCutShort() const { return damage_.isCutShort; }
+    const GzipDamage& damage() const { return damage_; }
     /// After finish(): whether a page went on to another snapshot.
     bool holdsMore() const { return holdsMore_; }
 

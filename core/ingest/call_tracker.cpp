@@ -24,7 +24,7 @@ CallTracker::ForwardOperator& CallTracker::forwardSlot(std::uint64_t autogradThr
 }
 
 void CallTracker::linkToForward(Thread& thread, const CallStart& call) {
-    // It runs right after the node that made its gradient, whose link stays.
+    // AccumulateGrad runs right after the node that made its gradient, and keeps that node's link to forward.
     if (isAccumulateGrad(store_.current().text(call.name))) return;
     thread.forward = {};
     thread.forwardChain.clear();
@@ -84,7 +84,8 @@ void CallTracker::beginOperator(const CallStart& call, bool isBackwardNode) {
         if (thread.backwardDepth != 0) slice.forward = thread.forward;
     }
     const SliceId id = store_.add(slice);
-    // Operators that make no node share the next one's number, so the last with a number is the one.
+    // Operators that make no node share the next one's sequence number, so the last operator with a number is
+    // the one that made the node.
     if (!isBackwardNode && !isWrapper && call.sequence >= 0)
         forwardSlot(call.owner, call.sequence) = {call.sequence, id};
     thread.open.push_back({call.cookie, id, !call.modules.empty()});

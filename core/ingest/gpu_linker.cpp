@@ -5,7 +5,7 @@
 namespace vramscope {
 
 void GpuLinker::addLaunch(std::uint64_t correlation, Timestamp time, SliceId op, StackId stack) {
-    // Far more than a GPU can have queued.
+    // This is far more launches than a GPU can have queued, so older ones can be forgotten.
     constexpr std::size_t kRemembered = std::size_t{1} << 19;
     launches_[correlation] = {time, op, stack};
     launchOrder_.push_back(correlation);

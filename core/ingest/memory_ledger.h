@@ -17,7 +17,7 @@ namespace vramscope {
 class MemoryLedger {
 public:
     MemoryLedger(Store& store, MemorySpace space) : store_(&store), space_(space) {}
-    /// Goes on from one that has not started, in another store.
+    /// Copies a ledger that has not started, and writes to another store from then on.
     MemoryLedger(Store& store, const MemoryLedger& other) : MemoryLedger(other) { store_ = &store; }
 
     /// Until this is called, changes are only counted. It writes the state that they led to, as a baseline.
@@ -84,8 +84,8 @@ private:
     std::optional<Timestamp> baselinePoint_;
     std::vector<MemoryEvent> baseline_;
     std::vector<MemoryEvent> heldBack_;
-    // A baseline with no point is made while the job runs. For each address freed meanwhile, the items before
-    // that.
+    // A baseline with no point is made while the job runs, so it may list blocks that have been freed since.
+    // For each freed address, this holds how many items had arrived by then.
     HashMap<std::uint64_t, std::size_t> staleItems_;
 };
 

@@ -4,6 +4,7 @@
 #include <queue>
 
 #include "core/base/hash_map.h"
+#include "core/base/notice_codes.h"
 #include "core/base/text.h"
 #include "core/ingest/row_copier.h"
 
@@ -34,8 +35,9 @@ public:
         for (const auto& [name, recording] : ranks)
             addPart(name, *recording, hasClocks ? *recording->metadata.startUnixNs - earliest : 0);
         metadata.sourceName = joined(metadata.processes, " + ");
-        metadata.setNotice(notice::kRanks, {{hasClocks ? "ranks_by_clock" : "ranks_without_clock"},
-                                            {"ranks_summed", {ranks[0].first}}});
+        metadata.setNotice(notice::kRanks,
+                           {hasClocks ? Notice("ranks_by_clock") : Notice("ranks_without_clock"),
+                            {"ranks_summed", {ranks[0].first}}});
     }
 
     RecordingPtr run() {
@@ -83,12 +85,13 @@ private:
         all.hasMemory |= own.hasMemory;
         all.hasLifetimes &= own.hasLifetimes;
         for (const auto& [topic, notices] : own.notices) {
-            std::vector<Notice>& said = all.notices[topic];
             // Most notices are the same for all ranks, and are said once, for the first.
-            const auto isSaid = [&said](const Notice& each) {
-                return std::find(said.begin(), said.end(), each) != said.end();
+            const auto saysTheSame = [&own, &key = topic](const Part& earlier) {
+                const Notices& theirs = earlier.source.metadata.notices;
+                return theirs.contains(key) && theirs.at(key) == own.notices.at(key);
             };
-            if (std::all_of(notices.begin(), notices.end(), isSaid)) continue;
+            if (std::any_of(parts_.begin(), std::prev(parts_.end()), saysTheSame)) continue;
+            std::vector<Notice>& said = all.notices[topic];
             said.push_back({"of_process", {name}});
             said.insert(said.end(), notices.begin(), notices.end());
         }

@@ -5,7 +5,7 @@
 namespace vramscope {
 
 std::int8_t occupancyOf(const GpuWork& kernel, const Multiprocessors& gpu) {
-    // The units in which every GPU since Volta hands these out.
+    // Every GPU since Volta hands out threads, registers and shared memory in these units.
     constexpr double kWarp = 32, kRegisterUnit = 256, kSharedUnit = 128, kPartitions = 4;
     const auto product = [](const auto& sizes) {
         return static_cast<double>(sizes[0]) * sizes[1] * sizes[2];
@@ -23,7 +23,7 @@ std::int8_t occupancyOf(const GpuWork& kernel, const Multiprocessors& gpu) {
         roundUp(std::max(1.0, kernel.sharedMemory + real(gpu.reservedSharedMemory)), kSharedUnit);
     const double resident = std::floor(std::min({real(gpu.blocks), real(gpu.threads) / kWarp / warps,
                                                  warpsByRegisters / warps, real(gpu.sharedMemory) / shared}));
-    if (resident < 1) return kUnknown; // It ran, so the limits are not those that we know.
+    if (resident < 1) return kUnknown; // The kernel did run, so the GPU's limits are not those that we know.
     return static_cast<std::int8_t>(std::lround(
         100 * std::min(resident, product(kernel.grid) / real(gpu.count)) * threads / real(gpu.threads)));
 }

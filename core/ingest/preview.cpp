@@ -48,7 +48,7 @@ private:
                 oom);
             // A retry of size 0 carries totals, and counts as nothing.
             MemoryEvent event{.time = edges_[x], .action = MemoryAction::Retry};
-            // It goes on at the low, so that one spike does not look like a plateau.
+            // Each column ends on its lowest totals, so that one spike does not look like a plateau.
             for (const MemoryTotals& totals : {columns[x].high, columns[x].low}) {
                 event.totals = totals;
                 if (totals != MemoryTotals()) store_.add(space, event);

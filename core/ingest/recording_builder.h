@@ -18,7 +18,7 @@ public:
     GpuLinker& gpu() { return gpu_; }
     MemoryLedger& memory(MemorySpace space);
 
-    /// For an empty builder: goes on from one that has not started.
+    /// Takes over the state of a builder that has not started. This builder must be empty.
     void copyFrom(const RecordingBuilder& other);
     /// Time 0. Memory events before it only shape the state that the recording starts from.
     void start();
@@ -27,9 +27,7 @@ public:
     void setNotice(const std::string& topic, std::vector<Notice> said) {
         metadata().setNotice(topic, std::move(said));
     }
-    void setNoticeText(const std::string& topic, std::string text) {
-        metadata().setNoticeText(topic, std::move(text));
-    }
+
     void addGap(const Gap& gap);
     /// Memory events were lost. Before the start, that is all that a gap means.
     void doubtMemory();

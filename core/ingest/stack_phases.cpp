@@ -40,10 +40,8 @@ std::vector<StackFacts> factsOfStacks(const Recording& recording) {
             facts.caller = role == FrameRole::Optimizer ? facts.ownLine : facts.place;
         }
         if (isPythonFrame(file, node.line)) {
-            if (!std::exchange(facts.hasPython, true))
-                facts.startsAtProgram =
-                    function == "<module>" || function == "_run_module_as_main" || function == "_bootstrap";
-            if (facts.role == FrameRole::Module && !facts.model && function == "forward")
+            if (!std::exchange(facts.hasPython, true)) facts.startsAtProgram = isProgramEntry(function);
+            if (facts.role == FrameRole::Module && !facts.model && function == kForwardMethod)
                 facts.model = node.file;
             facts.place = StirredHash()(std::pair(facts.place + node.file.raw(), node.line));
             if (!isInstalled(file) && !isInOptimizerPackage(file))

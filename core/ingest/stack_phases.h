@@ -9,7 +9,7 @@
 
 namespace vramscope {
 
-/// After the device's memory events and all ranges have been written.
+/// Must be called after the device's memory events and all ranges have been written.
 void findPhasesFromStacks(Store& store, MemorySpace space, bool sawJobStart);
 
 } // namespace vramscope

@@ -25,7 +25,7 @@ public:
     StackId stack(const StackNode& node);
     ModuleId addModule(StringId className);
     void nameModule(ModuleId module, StringId path, StringId rootClassName);
-    /// Only before the thread's first event.
+    /// Has an effect only before the thread's first event.
     void nameThread(ThreadId thread, std::string name);
     void forgetThread(ThreadId thread) { threadNames_.erase(thread); }
     TrackId threadTrack(TrackKind kind, ThreadId thread);

@@ -44,6 +44,10 @@ std::string callsJson(const Recording& recording, std::optional<MemorySpace> spa
     Json markers = Json::array();
     for (const Marker& marker : recording.markers)
         markers.push_back({{"name", recording.text(marker.name)}, {"time_ns", marker.time}});
+    Json codes = Json::array();
+    for (const auto& [topic, notices] : recording.metadata.notices) {
+        for (const Notice& notice : notices) codes.push_back(notice.code);
+    }
     const auto memory = space ? recording.memory.find(*space) : recording.memory.end();
     return dumpJson({{"device", space ? Json(spaceKey(*space)) : Json()},
                      {"alloc_retries",
@@ -54,7 +58,8 @@ std::string callsJson(const Recording& recording, std::optional<MemorySpace> spa
                      {"operators", rowsOf(recording, operatorLog(recording, space))},
                      {"ranges", rowsOf(recording, rangeLog(recording, space))},
                      {"markers", markers},
-                     {"warnings", warningsOf(recording)}}) +
+                     {"warnings", warningsOf(recording)},
+                     {"notice_codes", codes}}) +
            "\n";
 }
 

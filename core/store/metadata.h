@@ -86,18 +86,13 @@ struct Metadata {
     /// A trace's unknown keys, each with its JSON. They can hold secrets, so this is empty unless asked for.
     std::map<std::string, std::string> userMetadata;
 
-    /// None withdraws the topic.
+    /// Replaces what was said on the topic. An empty list withdraws the topic.
     void setNotice(const std::string& topic, std::vector<Notice> said) {
         if (said.empty()) {
             notices.erase(topic);
         } else {
             notices[topic] = std::move(said);
         }
-    }
-    /// Empty text withdraws the topic.
-    void setNoticeText(const std::string& topic, std::string text) {
-        setNotice(topic,
-                  text.empty() ? std::vector<Notice>() : std::vector{Notice::verbatim(std::move(text))});
     }
     bool isImported() const { return sourceFormat != kNativeFormat; }
     /// The GPU may have worked where the recording shows nothing, so its idle time cannot be judged.

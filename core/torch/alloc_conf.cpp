@@ -41,7 +41,7 @@ struct Option {
     }
 };
 
-/// Commas inside brackets do not count.
+/// Splits the text at its commas, apart from those inside brackets.
 std::vector<Option> optionsIn(std::string_view text) {
     std::vector<Option> options;
     while (!text.empty()) {

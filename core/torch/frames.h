@@ -18,7 +18,15 @@ inline std::string_view withoutClass(std::string_view function) {
     return function.substr(function.rfind('.') + 1);
 }
 
-/// Whose code it is.
+/// Whether a stack that starts in this function is of the program's main thread or of one that Python
+/// started, and not of a thread of PyTorch's that has called back into Python.
+inline bool isProgramEntry(std::string_view function) {
+    return function == "<module>" || function == "_run_module_as_main" || function == "_bootstrap";
+}
+/// The method in which a module does its work.
+inline constexpr std::string_view kForwardMethod = "forward";
+
+/// Whose code a frame is in.
 enum class FrameHome : std::uint8_t { Native, TorchOrPython, Package, Job };
 FrameHome homeOf(std::string_view path, int line);
 /// Whether it is in an installed package, PyTorch included.

@@ -11,6 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "core/torch/names.h"
+
 namespace vramscope {
 
 using Shape = std::vector<std::int64_t>;
@@ -41,12 +43,6 @@ struct OperatorInput {
 };
 
 std::vector<OperatorInput> parseInputs(std::string_view text);
-
-/// Other operators' values, such as indexes and learning rates, would make every call's text differ.
-inline bool keepsValues(std::string_view op) {
-    return op.starts_with("aten::convolution") || op == "aten::_convolution" ||
-           (op.starts_with("aten::") && op.find("_attention") != std::string_view::npos);
-}
 
 /// "c10::Half" for "f16".
 std::string_view torchTypeName(std::string_view shortName);

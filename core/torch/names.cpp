@@ -12,6 +12,15 @@ bool isBackwardNodeName(std::string_view name) {
            name.starts_with("torch::autograd::");
 }
 
+std::string withoutTorchPrefixes(std::string label) {
+    static const std::string kWrapperPrefix = std::string(kNodeWrapper) + ": ";
+    for (const std::string_view prefix : {std::string_view(kWrapperPrefix), std::string_view("aten::")}) {
+        for (std::size_t at = 0; (at = label.find(prefix, at)) != std::string::npos;)
+            label.erase(at, prefix.size());
+    }
+    return label;
+}
+
 WaitKind waitKindOf(std::string_view call) {
     if (call.starts_with("enumerate(DataLoader)")) return WaitKind::Data;
     if (call.starts_with("gloo:") || call.starts_with("mpi:")) return WaitKind::Collective;
@@ -38,7 +47,8 @@ bool looksLikeArithmetic(std::string_view kernel) {
                                 "flash_bwd",  "fmha",   "attn",     "attention", "matmul",
                                 "triton_tem", "scudnn", "convolve", "wgrad",     "dgrad"};
     const std::string name = lowerCase(kernel);
-    // These are named after their neighbours, or after their library.
+    // These kernels only seem to be arithmetic: they are named after their neighbours, or after their
+    // library.
     const bool isMisnamed = name.starts_with("triton_p") || name.starts_with("triton_red") ||
                             (contains(name, "fbgemm") && !contains(name, "cutlass"));
     return !isMisnamed && std::any_of(kMarks.begin(), kMarks.end(),

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace vramscope {
@@ -14,12 +15,27 @@ inline constexpr std::string_view kNodeWrapper = "autograd::engine::evaluate_fun
 inline constexpr std::string_view kOptimizerStepPrefix = "Optimizer.step#";
 inline constexpr std::string_view kProfilerStepPrefix = "ProfilerStep#";
 
+/// How a trace names the call of a module, as in "nn.Module: Linear_0".
+inline constexpr std::string_view kModuleCallPrefix = "nn.Module: ";
+/// How PyTorch's own threads are named, as in "pt_autograd_0".
+inline constexpr std::string_view kTorchThreadPrefix = "pt_";
+
 /// As in "MulBackward0". For a trace, which does not mark them.
 bool isBackwardNodeName(std::string_view name);
 /// The one backward node that has no forward operator of its own. It takes that of the node before it.
 inline bool isAccumulateGrad(std::string_view nodeName) {
     return nodeName.ends_with("AccumulateGrad");
 }
+
+/// Whether an operator's numbers are kept with its shapes. These operators need them for their FLOPs, and
+/// their lists never hold tensors. The values of others, such as indexes and learning rates, would make every
+/// call's text differ. The agent asks this too and links nothing of core, so the function is inline.
+inline bool keepsValues(std::string_view op) {
+    return op.starts_with("aten::") && (op.starts_with("aten::convolution") || op == "aten::_convolution" ||
+                                        op.find("_attention") != std::string_view::npos);
+}
+/// "mm" for "aten::mm", and "MmBackward0" for that node's wrapper. It is for labels that have little room.
+std::string withoutTorchPrefixes(std::string label);
 
 /// Why the CPU waits in a call, rather than launching work.
 enum class WaitKind : std::uint8_t { Data, Synchronisation, Allocation, Collective, Count };

@@ -199,7 +199,7 @@ void JsonRepairTest::faultsBetweenEventsAreMendedAnywhere() {
             QVERIFY(reading.isWhole());
             QVERIFY2(reading.repairs.count(kind) == 1,
                      qPrintable(QString("at %1, by %2: ").arg(at).arg(pieceBytes) +
-                                reading.repairs.describe().c_str()));
+                                noticeText(reading.repairs.notices()).c_str()));
         }
     }
 }
@@ -235,7 +235,7 @@ void JsonRepairTest::validJsonIsNeverRepairedWhateverItsStringsHold() {
         const std::string member = "\"note\": " + written;
         const Reading reading = read(traceText(events, member, member), 5 + random() % 400);
         QVERIFY2(reading.isWhole(), written.c_str());
-        QCOMPARE(reading.repairs.describe(), "");
+        QVERIFY(reading.repairs.notices().empty());
         for (int i = 0; i < kEvents; ++i) QCOMPARE(reading.nameAt(i), names[i]);
     }
 }

@@ -8,6 +8,7 @@
 #include "core/present/words/labels.h"
 #include "core/present/words/why_missing.h"
 #include "core/store/lane_view.h"
+#include "core/torch/names.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -99,9 +100,7 @@ void TimelinePainter::drawLane(const std::vector<LaneRun>& runs, const Row& row,
     for (const LaneRun& run : runs) {
         if (widthOf(run) < kNarrowestLabel || row.choice.isCollapsed) continue;
         drawText(QRect(Scale::kLeft + run.firstColumn, row.topOf(index), widthOf(run), row.laneHeight - 1),
-                 qt(barLabel(recording_, run.label, isStream))
-                     .remove("autograd::engine::evaluate_function: ")
-                     .remove("aten::"),
+                 qt(withoutTorchPrefixes(barLabel(recording_, run.label, isStream))),
                  isDimmed ? theme_.muted : QColor(kSliceText));
     }
 }

@@ -30,7 +30,7 @@ bool waitForUploads(Destination& destination) {
     return destination.finish();
 }
 
-/// Throws Error if none is chosen.
+/// Keeps the processes whose ranks were asked for. Throws Error if there are none.
 std::vector<ProcessInfo> chosenOf(std::vector<ProcessInfo> processes, const CaptureRequest& request) {
     const ProcessInfo& first = processes.front();
     if (request.worldSize || first.worldSize || !first.rank)
@@ -74,7 +74,8 @@ int attach(const std::string& host, pid_t pid, const CaptureRequest& request) {
     };
     if (!host.empty()) return statusOf(attachWhole(Remote{host, true}, pid, request, destination));
 
-    // A job that has started us means itself.
+    // A job that starts its own recorder, as the Python package does, wants itself recorded and not its
+    // children.
     std::vector<ProcessInfo> ranks = pid == getppid() ? std::vector<ProcessInfo>() : ranksStartedBy(pid);
     askForRanks(ranks);
     const std::vector<ProcessInfo> processes =

@@ -52,7 +52,7 @@ Destination::Destination(std::string target, bool printsJson)
 
 void Destination::announce(const std::string& name, const std::string& remark) const {
     if (printsJson_) printEvent("wrote", name);
-    say("wrote " + name + remark);
+    inform("wrote " + name + remark);
 }
 
 void Destination::deliver(const std::string& path, const std::string& remark) {

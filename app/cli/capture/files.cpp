@@ -46,7 +46,8 @@ std::string saveRecording(const Recording& recording, const std::string& path,
             file.publish();
             return file.path();
         } catch (const Error&) {
-            if (triesLeft == 0 || access(folder.c_str(), F_OK) == 0) throw; // Or it was removed just now.
+            // Only a folder that was removed just now is worth another try.
+            if (triesLeft == 0 || access(folder.c_str(), F_OK) == 0) throw;
         }
     }
 }

@@ -6,7 +6,7 @@
 
 namespace vramscope::cli {
 
-/// Makes it if need be. Throws Error if it cannot be written to.
+/// Makes the folder if need be. Throws Error if it cannot be written to.
 void requireFolder(const std::string& folder);
 
 /// Makes the folder if it has gone, and spares another recorder's file. Returns the path that it took.
@@ -17,7 +17,7 @@ std::string saveRecording(const Recording& recording, const std::string& path,
 /// ": 412 ms, 2 steps, 1,350 events"
 std::string remarkOn(const Recording& recording);
 
-/// For a recording at `path`. A failure is said, and gives false.
+/// Writes the extra files beside the recording at `path`. If one fails, it tells the user and returns false.
 bool writeExtras(const Recording& recording, std::string path, const std::set<Extra>& extras,
                  Destination& destination);
 

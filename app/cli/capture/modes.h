@@ -20,7 +20,8 @@ void requireWholeOutput(const Destination& destination);
 bool recordWindows(Launch* launch, const std::vector<ProcessInfo>& processes, const CaptureRequest& request,
                    Destination& destination);
 
-/// Where the number of ranks could not be told before the start: says so once, when a rank has told it.
+/// Warns once if a chosen rank does not exist. It is for jobs whose number of ranks is only known once a rank
+/// has called.
 class RankCheck {
 public:
     void look(const Launch& launch, const RankChoice& ranks);

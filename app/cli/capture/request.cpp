@@ -29,8 +29,8 @@ void complete(const CLI::App& command, CaptureRequest& request) {
     const auto has = [&command](const char* name) { return command.count(name) > 0; };
     for (const CLI::Option* option : command.get_options()) {
         const std::string name = option->get_name();
-        const bool isForWindow = option->get_positional() || name == "--level" || name == "--peak-rates";
-        if (!option->empty() && !isForWindow && !has("--output")) throw CLI::RequiresError(name, "--output");
+        const bool isForGui = option->get_positional() || name == "--level" || name == "--peak-rates";
+        if (!option->empty() && !isForGui && !has("--output")) throw CLI::RequiresError(name, "--output");
     }
     request.windows.finalizesCupti = request.capture.finalizesCupti;
     protocol::Plan& plan = request.windows.plan;

@@ -65,7 +65,7 @@ public:
         return areFinished;
     }
 
-    /// Says how it went.
+    /// Delivers the files and says how each capture went. Returns whether all of them are whole.
     bool conclude() {
         if (sessions_.empty()) sayNothingWasRecorded(request_);
         bool areWhole = !sessions_.empty();
@@ -98,7 +98,7 @@ private:
     bool dropPlaceholder() {
         if (areAttached_ || sessions_.size() < 2 || !startsWithPlaceholder()) return false;
         const CaptureSession& session = *sessions_.front().session;
-        say("note: " + titleOf(*session.recording()) + " only made tensors, so its recording is not kept.");
+        note(titleOf(*session.recording()) + " only made tensors, so its recording is not kept.");
         if (session.ownsFilePath() && std::filesystem::is_regular_file(session.filePath()))
             unlink(session.filePath().c_str());
         sessions_.erase(sessions_.begin());
@@ -119,7 +119,8 @@ private:
             hasChanged |= std::exchange(entry.isOneOfSeveral, isOneOfSeveral) != isOneOfSeveral;
         }
         if (!hasChanged) return;
-        // First out of each other's way, and out of the way of a folder.
+        // The files move aside first, because one's new path may be another's old one, or may have to become
+        // a folder.
         for (const Entry& entry : sessions_) entry.session->moveFile(entry.session->filePath() + ".moved");
         paths_ = RankPaths(destination_.localPath());
         for (Entry& entry : sessions_) {
@@ -128,17 +129,24 @@ private:
         }
     }
 
+    /// Whether `text` has yet to be said. Several ranks, or several polls, often have the same to say.
+    bool isNew(const std::string& text) { return said_.insert(text).second; }
     void sayOnce(const std::string& text) {
-        if (said_.insert(text).second) say(text);
+        if (isNew(text)) say(text);
+    }
+    void noteOnce(const std::string& text) {
+        if (isNew(text)) note(text);
     }
 
     void sayNews(const CaptureSession& session) {
         const RecordingPtr recording = session.recording();
         if (greeted_.insert(&session).second)
-            say("recording " + titleOf(*recording) + (areAttached_ ? " (Ctrl-C detaches)" : ""));
+            inform("recording " + titleOf(*recording) + (areAttached_ ? " (Ctrl-C detaches)" : ""));
         if (!session.fileProblem().empty()) sayOnce(session.fileProblem() + kGoesOn);
+        // Most jobs end a step sooner, so the user may be waiting for steps that will never be found.
+        constexpr Duration kLongForAStep = 10 * kSecond;
         if (request_.capture.steps && recording->steps().empty() &&
-            recording->range.duration() > 10 * kSecond) {
+            recording->range.duration() > kLongForAStep) {
             sayOnce(
                 "no step has ended yet. Steps need an optimizer or, except at --level memory, module calls. "
                 "For other jobs use --duration.");
@@ -149,12 +157,11 @@ private:
         const RecordingPtr recording = session.recording();
         if (!session.failure().empty()) say(session.failure());
         if (!recording) return false;
-        for (const std::string& warning : warningsOf(*recording)) sayOnce("note: " + warning);
+        for (const std::string& warning : warningsOf(*recording)) noteOnce(warning);
         if (areAttached_ && recording->metadata.hasKernels && !request_.capture.finalizesCupti &&
             session.state() == CaptureSession::State::Detached)
-            sayOnce(
-                "note: CUPTI stays loaded in the job, which is reported to slow some jobs. `vramscope "
-                "selftest` "
+            noteOnce(
+                "CUPTI stays loaded in the job, which is reported to slow some jobs. `vramscope selftest` "
                 "measures that, and `attach --finalize-cupti` shuts it down.");
         const bool isInPlace = session.fileProblem().empty() && session.failure().empty();
         if (!session.fileProblem().empty() && !said_.contains(session.fileProblem() + kGoesOn))
@@ -165,8 +172,8 @@ private:
         if (!saved) return false;
         const std::string& path = *saved;
         if (path != wanted)
-            say("note: something else has written " + wanted +
-                " meanwhile, so this recording takes another name.");
+            note("something else has written " + wanted +
+                 " meanwhile, so this recording takes another name.");
         destination_.deliver(
             path, remarkOn(*recording) +
                       (isInPlace ? ", " + formatBytes(static_cast<std::int64_t>(session.fileBytes())) : ""));
@@ -226,8 +233,8 @@ bool followWhole(Launch& launch, const CaptureRequest& request, Destination& des
         const std::string& output = request.capture.outputPath;
         if (metadata.worldSize > 1 && metadata.pid == launch.job().pid() && !namesFolder(output) &&
             !contains(output, std::to_string(metadata.rank.value_or(0))))
-            say("note: if the other ranks' recorders are also given " + output +
-                ", their files get numbers that are not their ranks. Give them a folder, ending in /.");
+            note("if the other ranks' recorders are also given " + output +
+                 ", their files get numbers that are not their ranks. Give them a folder, ending in /.");
         try {
             sessions.add(metadata.rank, metadata.worldSize > 1 && metadata.pid != launch.job().pid(),
                          [&](const CaptureOptions& options) {
@@ -239,9 +246,9 @@ bool followWhole(Launch& launch, const CaptureRequest& request, Destination& des
     }
     launch.stopListening();
     if (const auto count = std::ssize(chooser.trainersLeftOut()); count > 0)
-        say("note: " + formatCount(count) +
-            " more of the command's processes trained, with no rank of their own, and " +
-            (count == 1 ? "was" : "were") + " not recorded. Windows (--every) take them all.");
+        note(formatCount(count) +
+             " more of the command's processes trained, with no rank of their own, and " +
+             (count == 1 ? "was" : "were") + " not recorded. Windows (--every) take them all.");
     return sessions.conclude();
 }
 

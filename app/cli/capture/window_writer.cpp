@@ -11,7 +11,7 @@
 namespace vramscope::cli {
 namespace {
 
-std::string folderOf(const Window& window) {
+std::string folderOf(const StepWindow& window) {
     return "iteration_" + std::to_string(window.stepsDone) + (window.isFailure ? "_exit" : "");
 }
 
@@ -22,7 +22,8 @@ WindowWriter::WindowWriter(Destination& destination, const CaptureRequest& reque
       request_(request),
       queue_(std::min(usableCores() / 4, 4U), WorkerPool::Priority::Low) {}
 
-void WindowWriter::add(Window window) {
+void WindowWriter::add(StepWindow window) {
+    // With a slow disk the queue would grow without end, and take memory that the job needs.
     constexpr std::size_t kMostWaitingBytes = std::size_t{1} << 30;
     if (waitingBytes_ > kMostWaitingBytes && !window.isFailure) {
         anyFailed_ = true;
@@ -31,7 +32,7 @@ void WindowWriter::add(Window window) {
     }
     const std::size_t bytes = window.excerpt.bytes();
     waitingBytes_ += bytes;
-    // For a second failure in one step, or a rank that torchrun has started again.
+    // The number keeps files apart after a second failure in one step, or when torchrun starts a rank again.
     const int number = ++timesWritten_[{window.stepsDone, window.rank, window.isFailure}];
     queue_.run([this, bytes, number, window = std::move(window)]() mutable {
         try {
@@ -44,20 +45,20 @@ void WindowWriter::add(Window window) {
     });
 }
 
-void WindowWriter::write(Window& window, int number) {
+void WindowWriter::write(StepWindow& window, int number) {
     const RecordingPtr recording = window.excerpt.build();
     const std::string folder = std::filesystem::path(destination_.localPath()) / folderOf(window);
     const std::string wanted = folder + "/rank" + std::to_string(window.rank) +
                                (number > 1 ? "_" + std::to_string(number) : "") + ".vrs";
     const std::string path = saveRecording(*recording, wanted, request_.capture.requested);
     destination_.deliver(path, remarkOn(*recording));
-    if (recording->metadata.lacksSomeKernels()) say("note: " + whyMissing(*recording, Lack::Kernels));
+    if (recording->metadata.lacksSomeKernels()) note(whyMissing(*recording, Lack::Kernels));
     if (recording->droppedEvents > 0)
-        say("note: it lacks " + formatCount(recording->droppedEvents, "dropped event") + ".");
+        note("it lacks " + formatCount(recording->droppedEvents, "dropped event") + ".");
 
     std::set<Extra> extras = request_.extras;
     std::erase_if(extras, [&window](Extra extra) {
-        const unsigned purpose = extra == Extra::Snapshot ? Window::kMemory : Window::kKernels;
+        const unsigned purpose = extra == Extra::Snapshot ? StepWindow::kMemory : StepWindow::kKernels;
         return extra != Extra::Html && (window.purposes & purpose) == 0;
     });
     if (!writeExtras(*recording, path, extras, destination_)) anyFailed_ = true;

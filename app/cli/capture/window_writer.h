@@ -11,13 +11,13 @@ class WindowWriter {
 public:
     WindowWriter(Destination& destination, const CaptureRequest& request);
 
-    void add(Window window);
-    /// Waits for them. False if one is missing.
+    void add(StepWindow window);
+    /// Waits until all windows are written. Returns false if one could not be.
     bool finish();
     bool hasTakenAny() const { return !timesWritten_.empty(); }
 
 private:
-    void write(Window& window, int number);
+    void write(StepWindow& window, int number);
 
     Destination& destination_;
     const CaptureRequest& request_;

@@ -15,6 +15,10 @@ constexpr const char* kWhatCounts =
     " Windows count the steps of torch.optim optimizers, but not compiled ones."
     " Other jobs can call vramscope.step(), with --explicit-steps.";
 
+/// A job may load data and compile for this long. After it, its steps are probably of a kind that does not
+/// count.
+constexpr Duration kLongForAFirstStep = 120 * kSecond;
+
 std::string triggerFileOf(const CaptureRequest& request, const Destination& destination) {
     if (!request.triggerFile.empty() || destination.isRemote()) return request.triggerFile;
     return std::filesystem::path(destination.localPath()) / "trigger";
@@ -23,7 +27,7 @@ std::string triggerFileOf(const CaptureRequest& request, const Destination& dest
 void sayWhyNoWindow(const WindowedJob& job, const CaptureRequest& request) {
     const protocol::Plan& plan = request.windows.plan;
     if (!job.stepsDone()) return sayNothingWasRecorded(request);
-    if (plan.neverPauses && plan.main.every == 0) return say("nothing failed, so nothing was written.");
+    if (plan.neverPauses && plan.main.every == 0) return inform("nothing failed, so nothing was written.");
     say("no window was complete after " + formatCount(*job.stepsDone() - plan.firstStep, "step") + "." +
         (*job.stepsDone() > plan.firstStep || plan.stepsAreGiven ? "" : kWhatCounts));
 }
@@ -35,7 +39,7 @@ bool recordWindows(Launch* launch, const std::vector<ProcessInfo>& processes, co
     WindowWriter writer(destination, request);
     WindowedJob job(request.capture.level, request.windows, request.ranks,
                     triggerFileOf(request, destination),
-                    [&writer](Window window) { writer.add(std::move(window)); });
+                    [&writer](StepWindow window) { writer.add(std::move(window)); });
     job.attach(processes);
     RankCheck rankCheck;
     std::optional<std::int64_t> start;
@@ -59,18 +63,18 @@ bool recordWindows(Launch* launch, const std::vector<ProcessInfo>& processes, co
         if (signals::takeTrigger()) job.trigger();
         job.pump();
         const protocol::Plan& plan = request.windows.plan;
-        if (start && protocol::now() - *start > 120 * kSecond && job.stepsDone() == plan.firstStep &&
+        if (start && protocol::now() - *start > kLongForAFirstStep && job.stepsDone() == plan.firstStep &&
             !plan.stepsAreGiven && !std::exchange(hasWarned, true))
             say(std::string("no step has been counted yet.") + kWhatCounts);
         if (start || !job.isReady()) continue;
         start = protocol::now();
         if (request.printsJson) printEvent("recording");
-        say("recording windows to " + request.capture.outputPath +
-            (launch == nullptr ? " (Ctrl-C detaches)" : ""));
+        inform("recording windows to " + request.capture.outputPath +
+               (launch == nullptr ? " (Ctrl-C detaches)" : ""));
     }
     if (launch != nullptr) launch->stopListening();
-    job.pump(); // For those that have just ended.
-    // A scheduler ends us together with the job.
+    job.pump(); // Takes the last records of processes that have just ended.
+    // A scheduler sends SIGTERM to us together with the job, so that signal counts as the job's failure.
     job.finish(signals::interruption() == SIGTERM && (launch == nullptr || launch->job().poll()));
     if (!writer.hasTakenAny()) sayWhyNoWindow(job, request);
     return writer.finish();

@@ -37,7 +37,8 @@ void ClockMap::add(const Reading& reading) {
     const std::int64_t joint = (*this)(last.theirs);
     const double rate = rateBetween(last.theirs, joint, reading);
     // A sudden change is a clock that was set forward, unless the next reading shows it too.
-    hasJustJumped_ = std::abs(rate / before - 1) > 0.2 && !hadJumped;
+    constexpr double kMoreThanDrift = 0.2;
+    hasJustJumped_ = std::abs(rate / before - 1) > kMoreThanDrift && !hadJumped;
     if (hasJustJumped_) {
         const auto elapsed = std::llround(static_cast<double>(reading.ours - joint) / before);
         lines_.push_back({std::max<std::int64_t>(last.theirs, reading.theirs - elapsed), 0, before});

@@ -21,14 +21,13 @@ std::optional<Library> findLibrary() {
 
 } // namespace
 
-std::string CuptiApi::bind() {
+protocol::PackedNotice CuptiApi::bind() {
     constexpr std::uint32_t kOldestVersion = 18, kFirstUnknownVersion = 140'000;
     if (version != 0) return {};
     const auto library = findLibrary();
-    if (!library) return std::string("libcupti was not found. ") + support::kCuptiAdvice;
-    if (support::isCuptiOfCuda11(library->path()))
-        return "the job's CUPTI is from CUDA 11, and 12 or 13 is needed";
-    // The same order in which the job's own calls are resolved.
+    if (!library) return {"cupti_not_found"};
+    if (support::isCuptiOfCuda11(library->path())) return {"cupti_of_cuda_11"};
+    // The global scope is searched first, because the job's own calls are resolved in that order.
     const auto find = [&library](auto& function, const char* name) {
         return bindGlobal(function, name) || library->bind(function, name);
     };
@@ -48,16 +47,15 @@ std::string CuptiApi::bind() {
     find(getEnabledKinds, "cuptiActivityGetEnabledKinds");
     std::uint32_t found = 0;
     if (isComplete) getVersion(&found);
-    if (found < kOldestVersion || found >= kFirstUnknownVersion)
-        return "the job's CUPTI is not from CUDA 12 or 13 (API version " + std::to_string(found) + ")";
+    if (found < kOldestVersion || found >= kFirstUnknownVersion) return {"cupti_unknown_version", found};
     version = found;
     return {};
 }
 
-std::string CuptiApi::nameOf(CUptiResult result) const {
-    const char* name = "unknown error";
+std::string_view CuptiApi::nameOf(CUptiResult result) const {
+    const char* name = nullptr;
     getResultString(result, &name);
-    return name;
+    return name != nullptr ? name : "";
 }
 
 std::string_view CuptiApi::callName(CUpti_CallbackDomain domain, CUpti_CallbackId id) const {

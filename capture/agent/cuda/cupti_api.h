@@ -7,13 +7,16 @@
 
 #include <string>
 
+#include "capture/protocol/packed_notice.h"
+
 namespace vramscope::agent {
 
 struct CuptiApi {
     /// Loads a copy only if the job has none. Returns why there is no usable one, or nothing.
     /// Only once the job has initialised CUDA: with no driver, any call into CUPTI 13.2 crashes the process.
-    std::string bind();
-    std::string nameOf(CUptiResult result) const;
+    protocol::PackedNotice bind();
+    /// Empty if CUPTI has no name for the result.
+    std::string_view nameOf(CUptiResult result) const;
     /// Empty if there is no such call.
     std::string_view callName(CUpti_CallbackDomain domain, CUpti_CallbackId id) const;
 
@@ -45,7 +48,7 @@ struct CuptiApi {
 /// The one copy.
 inline CuptiApi cupti;
 
-/// By name, so that calls newer than our headers are included.
+/// Goes by the call's name, so that calls newer than our headers are included.
 inline bool startsGpuWork(std::string_view call) {
     const auto has = [call](const char* word) { return call.find(word) != std::string_view::npos; };
     return has("Launch") || has("Memcpy") || has("Memset");

@@ -21,7 +21,7 @@ struct State {
 };
 std::atomic<State*> state = nullptr;
 
-/// The tightest of a few, since any one may be interrupted.
+/// Reads both clocks a few times and takes the tightest reading, since any one may be interrupted.
 ClockMap::Reading readClocks() {
     ClockMap::Reading best{.uncertainty = kNever};
     for (int i = 0; i < 5; ++i) {
@@ -35,7 +35,7 @@ ClockMap::Reading readClocks() {
 }
 
 void onBufferWanted(std::uint8_t** buffer, std::size_t* size, std::size_t* maxRecords) {
-    // Small, because one unfinished kernel holds back the whole buffer.
+    // Buffers are small, because one unfinished kernel holds back its whole buffer.
     constexpr std::size_t kRecords = 256, kBytes = kRecords * 256;
     *buffer = nullptr;
     *size = 0;
@@ -60,7 +60,7 @@ void onBufferFilled(CUcontext context, std::uint32_t stream, std::uint8_t* buffe
     if (cupti.droppedRecords(context, stream, &dropped) != CUPTI_SUCCESS) dropped = 0;
     const std::lock_guard lock(known->mutex);
     const auto loan = known->lent.extract(buffer);
-    if (!loan) return; // Another profiler left it with CUPTI, and still owns it.
+    if (!loan) return; // Another profiler left this buffer with CUPTI, and still owns it.
     withLog([&](ThreadLog& log) {
         CUpti_Activity* activity = nullptr;
         while (used != 0 && cupti.nextRecord(buffer, used, &activity) == CUPTI_SUCCESS)

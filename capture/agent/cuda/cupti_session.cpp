@@ -12,11 +12,11 @@
 namespace vramscope::agent::cupti_session {
 namespace {
 
+using protocol::PackedNotice;
 using protocol::Signal;
 
 constexpr std::uint32_t kCuda12Point6 = 24, kCuda13Point1Update1 = 130'101;
 constexpr CUpti_CallbackId kCallIds = 2048;
-constexpr const char* kTaken = "another profiler, such as Nsight, holds CUPTI in this job, and only one can";
 
 enum class Role : std::uint8_t { None, Launch, GraphLaunch, BeginCapture, EndCapture, Synchronize };
 std::array<std::array<Role, kCallIds>, 2> roles{};
@@ -120,19 +120,18 @@ CUptiResult enable(CUpti_ActivityKind kind) {
     return result;
 }
 
-std::string explain(CUptiResult result) {
+PackedNotice explain(CUptiResult result) {
     return result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
-               ? kTaken
-               : "CUPTI would not start (" + cupti.nameOf(result) + ")";
+               ? PackedNotice("cupti_taken")
+               : PackedNotice("cupti_failed", cupti.nameOf(result));
 }
 
-std::string enableKernels() {
+PackedNotice enableKernels() {
     // By default, CUPTI takes up to 800 MB of the device for timestamps. One buffer holds 100,000 kernels'.
     constexpr std::size_t kMostTimestampBuffers = 16;
     if (setAttribute<std::uint8_t>(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, 1,
                                    &session.isPinned) != CUPTI_SUCCESS)
-        return "CUPTI cannot keep its buffers in host memory on this GPU, and would take the job's device "
-               "memory";
+        return {"cupti_needs_device_memory"};
     setAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, kMostTimestampBuffers, &session.poolLimit);
 
     std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
@@ -154,8 +153,8 @@ std::string enableKernels() {
     return {};
 }
 
-std::string tryToStart(Options options) {
-    // First, so that we leave another profiler's buffers alone.
+PackedNotice tryToStart(Options options) {
+    // Subscribing comes first: it fails if another profiler is there, whose buffers we must leave alone.
     CUptiResult result = subscribe();
     const bool borrows = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED && options.followsKineto;
     if (result != CUPTI_SUCCESS && !borrows) return explain(result);
@@ -164,10 +163,10 @@ std::string tryToStart(Options options) {
         {.launchesComeLate = borrows, .graphIdsAreWrong = !isFirst && cupti.version < kCuda13Point1Update1});
     if (result != CUPTI_SUCCESS) return explain(result);
     session.hasBuffers = true;
-    return options.withKernels ? enableKernels() : "";
+    return options.withKernels ? enableKernels() : PackedNotice();
 }
 
-/// False if it is under way still.
+/// Returns false if cuptiFinalize is still running after a wait of two seconds.
 bool callOffFinalizing() {
     Finalizing expected = Finalizing::Wanted;
     finalizing.compare_exchange_strong(expected, Finalizing::No);
@@ -185,11 +184,11 @@ bool isUsedByAnother() {
            cupti.getEnabledKinds(nullptr, nullptr, nullptr, &count) == CUPTI_SUCCESS && count > 0;
 }
 
-std::string start(Options options) {
+PackedNotice start(Options options) {
     stop();
-    if (finalizing != Finalizing::No) return "CUPTI is still shutting down after the last capture";
-    std::string problem = tryToStart(options);
-    if (!problem.empty()) stop();
+    if (finalizing != Finalizing::No) return {"cupti_shutting_down"};
+    const PackedNotice problem = tryToStart(options);
+    if (problem) stop();
     return problem;
 }
 
@@ -219,10 +218,10 @@ void stop() {
     session = {};
 }
 
-std::string finalizeSoon() {
+PackedNotice finalizeSoon() {
     if (!hasRun || finalizing != Finalizing::No) return {};
-    if (cupti.version < kCuda12Point6) return "before CUDA 12.6, that can crash a job that uses CUDA graphs";
-    if (isUsedByAnother() || subscribe() != CUPTI_SUCCESS) return "another profiler in the job holds it";
+    if (cupti.version < kCuda12Point6) return {"finalize_too_old"};
+    if (isUsedByAnother() || subscribe() != CUPTI_SUCCESS) return {"finalize_taken"};
     watchCalls({Role::BeginCapture, Role::EndCapture, Role::Synchronize});
     finalizing = Finalizing::Wanted;
     return {};

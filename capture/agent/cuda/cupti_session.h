@@ -4,7 +4,7 @@
 // with the thread's operators. The kernel's record arrives later with the same id, and the host joins them.
 #pragma once
 
-#include <string>
+#include "capture/protocol/packed_notice.h"
 
 namespace vramscope::agent::cupti_session {
 
@@ -18,14 +18,14 @@ struct Options {
 /// Whether another client has turned on any kind of record. Only CUPTI 13.2 and later can tell.
 bool isUsedByAnother();
 /// Returns why it failed, or nothing.
-std::string start(Options options);
+protocol::PackedNotice start(Options options);
 bool isOn();
 /// Whether to record cudaMalloc and cudaFree, which is for jobs without PyTorch.
 void recordDriverMemory(bool on);
 /// Also calls off a finalising that has not begun.
 void stop();
 /// After stop(): shuts CUPTI down at the job's next synchronisation. Returns why it will not, or nothing.
-std::string finalizeSoon();
+protocol::PackedNotice finalizeSoon();
 /// For a forked child, where CUDA cannot be used.
 void abandon();
 

@@ -19,16 +19,14 @@ using protocol::Notice;
 /// Kineto takes a moment between its first call into CUPTI and calling itself active, and more to shut down.
 constexpr std::int64_t kQuietBeforeReturn = 1'000'000'000;
 
-// Kineto's thread ends our session too, so this guards it.
+// Guards our CUPTI session, which Kineto's thread ends too.
 std::recursive_timed_mutex* mutex = new std::recursive_timed_mutex;
 std::atomic<std::int64_t> kinetoLastSeen = 0;
 std::atomic<bool> hasGap = false;
 
 void reportGap() {
     if (hasGap.exchange(true)) return;
-    notify(Notice::Kernels,
-           "Kernels are missing from when the job started torch.profiler, or another user of CUPTI, "
-           "until a second after it stopped. Only one can use CUPTI at a time.");
+    notify(Notice::Kernels, {"cupti_given_up"});
 }
 
 void giveWay() {
@@ -45,8 +43,7 @@ class KernelSource final : public Source {
 public:
     void poll(const Situation& situation) override {
         const bool withKernels = situation.level != protocol::Level::Memory;
-        if (!std::exchange(hasBegun_, true) && withKernels)
-            notify(Notice::Kernels, "No kernels: the job has not used a CUDA device.");
+        if (!std::exchange(hasBegun_, true) && withKernels) notify(Notice::Kernels, {"cuda_unused"});
         if (situation.torch) kineto::watch(situation.torch->cpu, giveWay);
         if (!hasDevices_ && !situation.isDriverStarting && cuda_driver::deviceCount() > 0) {
             hasDevices_ = true;
@@ -66,10 +63,11 @@ public:
     void start(const Situation&) override {
         hasFailed_ = false;
         const std::lock_guard lock(*mutex);
-        if (hasGap.exchange(false) && cupti_session::isOn()) notify(Notice::Kernels, "");
+        if (hasGap.exchange(false) && cupti_session::isOn()) notify(Notice::Kernels, {});
     }
 
-    /// The session outlasts a window, because the GPU runs behind. The host says when it has all.
+    /// The session outlasts a window, because the GPU runs behind. The host says when all kernels have
+    /// arrived.
     void obey(const Command& command, const Situation& situation) override {
         const std::lock_guard lock(*mutex);
         if (!cupti_session::isOn()) return;
@@ -105,8 +103,8 @@ private:
     }
 
     void tryToStart(bool withKernels) {
-        std::string problem = cupti.bind();
-        if (problem.empty()) {
+        protocol::PackedNotice problem = cupti.bind();
+        if (!problem) {
             if (!std::exchange(hasSentVersion_, true))
                 emit(protocol::Fact{protocol::Fact::CuptiVersion}, std::to_string(cupti.version));
             if (mustStandBack()) return reportGap();
@@ -116,15 +114,14 @@ private:
             problem = cupti_session::start({withKernels, followsKineto});
         }
         if (!std::exchange(hasTried_, true)) exit_watch::renew();
-        hasFailed_ = !problem.empty();
-        if (hasFailed_ || !hasGap) notify(Notice::Kernels, hasFailed_ ? "No kernels: " + problem + "." : "");
+        hasFailed_ = static_cast<bool>(problem);
+        if (hasFailed_ || !hasGap) notify(Notice::Kernels, problem);
     }
 
     static void finalize() {
-        const std::string problem = kineto::state() == kineto::State::Active
-                                        ? "the job's torch.profiler is using it"
-                                        : cupti_session::finalizeSoon();
-        if (!problem.empty()) notify(Notice::Finalize, "CUPTI was not shut down: " + problem + ".");
+        if (kineto::state() == kineto::State::Active)
+            return notify(Notice::Finalize, {"finalize_profiler_active"});
+        if (const auto problem = cupti_session::finalizeSoon()) notify(Notice::Finalize, problem);
     }
 
     bool hasBegun_ = false, hasDevices_ = false, hasSentVersion_ = false, hasTried_ = false,

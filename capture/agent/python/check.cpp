@@ -7,6 +7,8 @@
 namespace vramscope::agent::python_check {
 namespace {
 
+using protocol::Notice;
+using protocol::PackedNotice;
 using python::Object;
 
 // Shaped like Module._wrapped_call_impl. The call is on line 2, and made from line 3.
@@ -26,9 +28,9 @@ void onCalled(std::uintptr_t address) {
 }
 
 /// Returns why the frames cannot be read, or nothing.
-std::string test() {
+PackedNotice test() {
     if (python_frames::isEnabled()) return {};
-    if (std::string problem = python_frames::whyUnsupported(); !problem.empty()) return problem;
+    if (const PackedNotice problem = python_frames::whyUnsupported()) return problem;
     const python::CollectorPause pause;
     const Object functions = Object::evaluate(kSource, "<vramscope é>");
     const Object inner = functions.at(0);
@@ -40,28 +42,18 @@ std::string test() {
                  .firstArgument = inner.address(),
                  .source = {"<vramscope é>", "<lambda>", 2}}};
     outer.call(inner, Object::callback(onCalled, reinterpret_cast<std::uintptr_t>(&probe)));
-    return probe.matches ? ""
-                         : "this build of Python " + python_frames::version() +
-                               " lays its frames out in an unknown way";
-}
-
-void report(const std::string& problem) {
-    notify(protocol::Notice::Stacks, "No stacks or modules: " + problem + ".");
+    return probe.matches ? PackedNotice() : PackedNotice("python_unknown_layout", python_frames::version());
 }
 
 } // namespace
 
 void enableFrames() {
-    if (const std::string problem = test(); !problem.empty()) return report(problem);
-    if (!python_frames::isNewerThanKnown()) return;
-    notify(protocol::Notice::Stacks, "Python " + python_frames::version() +
-                                         " is newer than this vramscope. Stacks passed their test, but two "
-                                         "calls in a row of one outermost "
-                                         "module may show as one.");
+    if (const PackedNotice problem = test()) return notify(Notice::Stacks, problem);
+    if (python_frames::isNewerThanKnown()) notify(Notice::Stacks, {"python_newer", python_frames::version()});
 }
 
 void reportUnusable() {
-    if (const std::string problem = python_frames::whyUnsupported(); !problem.empty()) report(problem);
+    if (const PackedNotice problem = python_frames::whyUnsupported()) notify(Notice::Stacks, problem);
 }
 
 } // namespace vramscope::agent::python_check

@@ -53,7 +53,7 @@ void appendUtf8(std::string& text, std::uint32_t point) {
     for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (point >> (6 * i) & 0x3F));
 }
 
-/// PyUnicode_AsUTF8 may allocate, which needs the GIL.
+/// Reads a str's characters directly, because PyUnicode_AsUTF8 may allocate, which needs the GIL.
 std::string textOf(const char* string) {
     const auto state = field<std::uint32_t>(string, kStringState);
     const std::size_t width = state >> 2 & 7;
@@ -71,7 +71,8 @@ std::string textOf(const char* string) {
     return text;
 }
 
-/// The kernel reads the signal set before it objects to the request.
+/// Probes the address with an invalid request about signals: the kernel reads the signal set before it
+/// objects, so its error tells whether the address can be read.
 bool isReadable(const char* address, int offset = 0) {
     const int before = errno;
     const bool faults =
@@ -98,7 +99,7 @@ Position positionOf(const char* frame, const char* code) {
 }
 
 std::string_view fullVersion() {
-    // Asked once, because older interpreters rewrite a shared buffer on every call.
+    // The version is asked for once, because older interpreters rewrite a shared buffer on every call.
     static const std::string& text = *new std::string([] {
         const char* (*getVersion)() = nullptr;
         return bindGlobal(getVersion, "Py_GetVersion") ? getVersion() : "";
@@ -113,19 +114,17 @@ std::string version() {
     return std::string(text.substr(0, text.find(' ')));
 }
 
-std::string whyUnsupported() {
+protocol::PackedNotice whyUnsupported() {
     if (enabled) return {};
     const std::string_view text = fullVersion();
-    if (text.empty()) return "the job is not a Python program";
-    if (text.find("free-threading") != std::string_view::npos) return "free-threaded Python is not supported";
+    if (text.empty()) return {"python_absent"};
+    if (text.find("free-threading") != std::string_view::npos) return {"python_free_threaded"};
     if (globalSymbol("_Py_RefTotal") != nullptr || globalSymbol("_Py_GetGlobalRefTotal") != nullptr) {
-        return "debug builds of Python are not supported";
+        return {"python_debug_build"};
     }
     int minor = 0;
     if (text.starts_with("3.")) std::from_chars(text.data() + 2, text.data() + text.size(), minor);
-    if (minor < support::kOldestPython)
-        return "Python " + version() + " is not supported (3." + std::to_string(support::kOldestPython) +
-               " and later are)";
+    if (minor < support::kOldestPython) return {"python_too_old", version(), support::kOldestPython};
     python.isNewerThanLayout = minor > support::kNewestPython;
     python.layout = &kLayouts[std::min(minor, support::kNewestPython) - support::kOldestPython];
     const bool isBound =
@@ -133,7 +132,7 @@ std::string whyUnsupported() {
         bindGlobal(python.lineOf, "PyCode_Addr2Line") && bindGlobal(python.tupleItem, "PyTuple_GetItem") &&
         bindGlobal(python.codeType, "PyCode_Type") && bindGlobal(python.tupleType, "PyTuple_Type") &&
         bindGlobal(python.dictType, "PyDict_Type");
-    return isBound ? "" : "this interpreter does not export Python's C API";
+    return isBound ? protocol::PackedNotice() : protocol::PackedNotice("python_no_api");
 }
 
 void disable() {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "capture/protocol/packed_notice.h"
+
 namespace vramscope::agent::python_frames {
 
 /// A place in the job's code.
@@ -45,12 +47,13 @@ struct Expectation {
 
 /// The interpreter's version, such as "3.12.4", or nothing if the job is not Python.
 std::string version();
-/// Why its frames cannot be read, as far as its version tells, or nothing.
-std::string whyUnsupported();
+/// Why the interpreter's frames cannot be read, as far as its version tells, or nothing.
+protocol::PackedNotice whyUnsupported();
 /// Turns reading on if the calling thread's frames are as expected. It follows no pointer unchecked.
 bool enableIfItSees(const Expectation& expected);
 bool isEnabled();
-/// Its frames are then read as those of the newest known version, and nothing is written to its objects.
+/// A newer Python's frames are read as those of the newest known version, and nothing is written to its
+/// objects.
 bool isNewerThanKnown();
 /// Turns reading off for good, for when the interpreter is about to free its threads' frames.
 void disable();

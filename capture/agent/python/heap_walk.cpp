@@ -22,7 +22,8 @@ Object gcFunction(const char* name) {
     return Object::imported("gc").attribute(name);
 }
 
-/// Nothing unless both of its neighbours lead to it. Nor for garbage that another thread is clearing.
+/// The object at `node`, if both of its neighbours link to it and it is not garbage that another thread is
+/// clearing.
 std::optional<CollectedObject> linkedAt(std::uintptr_t node) {
     const auto object = readSafely<CollectedObject>(node);
     const auto linkAt = [](std::uintptr_t address) {
@@ -67,7 +68,7 @@ private:
     std::vector<Page> pages_ = std::vector<Page>(512);
 };
 
-/// Of the walk along one list.
+/// How far the walk along one list has got.
 struct HeapWalk::Progress {
     std::size_t generation;
     Finds& finds;
@@ -190,7 +191,7 @@ bool HeapWalk::walkList(std::size_t generation, Turn& turn, const Errand& errand
         if (progress.milestones.size() < furthest + kMostAside / kBetweenMilestones / 8 && !mustStop())
             ++setbacks;
         if (blocks > 0 && std::cmp_greater(furthest * kBetweenMilestones, 2 * blocks))
-            return false; // We chase its end.
+            return false; // The list grows as fast as we read it.
         furthest = std::max(furthest, progress.milestones.size());
     }
     return false;

@@ -25,7 +25,7 @@ public:
         python::Object type;
         bool withSubclasses;
     };
-    /// For each class, addresses.
+    /// For each class, the addresses of its instances.
     using Finds = std::vector<std::vector<std::uintptr_t>>;
 
     /// Short work that cannot wait for a long walk. `isDue` needs no GIL.
@@ -36,13 +36,13 @@ public:
 
     explicit HeapWalk(const std::vector<Class>& classes);
 
-    /// Otherwise there is only listAll(), and no address can be checked.
+    /// Without the collector's layout only listAll() works, and no address can be checked.
     bool knowsLayout() const { return heads_[0] != 0; }
     /// Gives up the GIL for nearly all of the time. False if it was interrupted, or could not reach the end.
     bool walkAside(Turn& turn, const Errand& errand, Finds& finds) const;
     /// Keeps the GIL, and takes the newest objects first. False if the turn ended before the heap did.
     bool walkBriefly(Turn& turn, Finds& finds) const;
-    /// Through gc.get_objects().
+    /// Lists the instances through gc.get_objects(), which holds the GIL throughout.
     Finds listAll() const;
     /// The object, if one of that class is there now.
     python::Object revive(std::uintptr_t address, std::size_t classIndex) const;

@@ -31,7 +31,7 @@ inline constexpr std::array kLayouts{
 };
 static_assert(kLayouts.size() == support::kNewestPython - support::kOldestPython + 1);
 
-// The same in all of them.
+// These are the same in every version.
 inline constexpr int kObjectType = 8;
 inline constexpr int kTypeName = 24;
 inline constexpr int kLength = 16;

@@ -37,7 +37,7 @@ void perform(Tasks tasks) {
     const auto isCalledOff = [] { return isCancelled || (isStopped && busy); };
     const auto mustMakeWay = [] { return isCancelled || isStopped || urgent != 0; };
     Turn turn(isBrief, isBrief ? +isCalledOff : +mustMakeWay);
-    withLog([&](ThreadLog&) { // So that it all goes to one viewer.
+    withLog([&](ThreadLog&) { // Holding the channel makes all of it go to one viewer.
         Object::import("gc"); // Importing can give up the GIL, which must not happen during a pause.
         const python::CollectorPause pause;
         const Tasks rest = performTasks(tasks, turn);

@@ -18,7 +18,7 @@ std::size_t ringBytes = 0;
 std::size_t preparedBytes = 0;
 
 std::atomic<ThreadSlot*> slots = nullptr; // Never freed, but taken again once their thread has ended.
-// A pthread key, because hooks can run after C++ thread-local destructors have.
+// A pthread key releases a thread's slot, because hooks can run after C++ thread-local destructors have.
 pthread_key_t slotOwner;
 
 void leaveSlot(void* pointer) {
@@ -60,8 +60,10 @@ bool openChannel(int memfd, std::size_t ringWords, bool withStacks) {
 void prepareRing() {
     // MADV_POPULATE_WRITE. Before Linux 5.14 the hooks fault the pages in.
     constexpr int kPopulateForWriting = 23;
+    // Pages are mapped at most this far ahead of the writers, so a quiet job does not pay for the whole ring.
     constexpr std::size_t kLead = std::size_t{6} << 20;
-    constexpr std::size_t kPiece = std::size_t{128} << 10; // The job's own mmap waits for a piece.
+    // Pieces are small, because the job's own mmap waits while one is mapped.
+    constexpr std::size_t kPiece = std::size_t{128} << 10;
     const Channel* channel = currentChannel;
     if (channel == nullptr) return;
     const std::size_t written = channel->ring.bytesWritten();

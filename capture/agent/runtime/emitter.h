@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "capture/agent/runtime/thread_log.h"
+#include "capture/protocol/packed_notice.h"
 
 namespace vramscope::agent {
 
@@ -83,7 +84,7 @@ void withLog(const Write& write) {
     }
 }
 
-/// The same for an event, which is left out between windows.
+/// Like withLog(), but for an event, which is left out between windows.
 template <class Write>
 void withEventLog(const Write& write) {
     if (!isPaused.load(std::memory_order_relaxed)) withLog(write);
@@ -94,12 +95,12 @@ void emit(const Payload& payload, std::string_view text = {}) {
     withLog([&](ThreadLog& log) { log.write(payload, text); });
 }
 
-/// Says why a feature is off or inexact. Empty text withdraws the notice.
-inline void notify(protocol::Notice::Topic topic, std::string_view text) {
-    emit(protocol::Notice{topic}, text);
+/// Says why a feature is off or inexact. An empty notice withdraws the topic's last one.
+inline void notify(protocol::Notice::Topic topic, const protocol::PackedNotice& notice) {
+    emit(protocol::Notice{topic}, notice.text());
 }
 
-/// For other work on the job's threads.
+/// Runs other work on a job's thread. An exception counts as a lost record, and never reaches the job.
 template <class Work>
 void withoutThrowing(const Work& work) {
     try {

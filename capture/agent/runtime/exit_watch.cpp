@@ -28,8 +28,8 @@ void renew() {
     on_exit([](int status, void*) { exitHandler.load()(status); }, nullptr);
 }
 
-// glibc has no way to ask. But exit() never returns, so a return address inside it is on the stack only while
-// it runs.
+// glibc does not tell whether exit() has begun. But exit() never returns, so a return address inside it is on
+// the stack only while it runs.
 bool hasBegun() {
     constexpr std::uintptr_t kPage = 4096, kDepthToSearch = 128 << 10;
     const auto libc = Library::find("libc.so");

@@ -33,7 +33,8 @@ std::optional<Library> Library::first(const std::function<bool(const Library&)>&
         return search.matches(search.found) ? 1 : 0;
     };
     if (visitLibraries(visit, &search) == 0) return std::nullopt;
-    // Never closed, so that the code we call and patch stays mapped. The program itself has no name.
+    // The handle is never closed, so that the code we call and patch stays mapped. The program itself has no
+    // name.
     const std::string& path = search.found.path_;
     search.found.handle_ = dlopen(path.empty() ? nullptr : path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (search.found.handle_ == nullptr) return std::nullopt;

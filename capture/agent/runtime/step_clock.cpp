@@ -23,7 +23,7 @@ struct Clock {
     // the end of the first step.
     bool isSettled = false;
     std::uint64_t closingOptimizer = 0;
-    std::set<std::uint64_t> optimizers; // That have run in this step.
+    std::set<std::uint64_t> optimizers; // Those that have run in this step.
 };
 
 std::atomic<Mode> mode = Mode::Off;
@@ -50,7 +50,7 @@ void endStep(std::unique_lock<std::mutex>& lock, bool movesLastEnd = false) {
 
 void start(const protocol::Plan& plan, void (*switchTo)(Sources)) {
     static pid_t owner = 0;
-    if (std::exchange(owner, getpid()) != getpid()) { // A forked child's may be locked.
+    if (std::exchange(owner, getpid()) != getpid()) { // A forked child's mutex may be locked.
         mutex = new std::mutex;
         clock = new Clock;
     }

@@ -17,7 +17,8 @@ void onOptimizerEnd(std::uint64_t optimizer);
 /// For vramscope.step().
 void onGivenStep();
 
-/// Adds a window, unless the last such is still to end. One that is too late starts with the next step.
+/// Adds a window, unless the last one on demand has yet to end. A window whose first step has passed starts
+/// with the next step.
 void recordOnDemand(protocol::Steps steps);
 
 } // namespace vramscope::agent::step_clock

@@ -42,7 +42,7 @@ std::int64_t ThreadClock::askSystem() {
     const double each =
         static_cast<double>(time - earlier.time) / static_cast<double>(last_.ticks - earlier.ticks);
     const double rate = std::min(each, 100.0) * 0x1p32;
-    // They differ after the machine has slept or moved.
+    // Two measurements of the rate differ after the machine has slept or moved.
     const bool agrees = std::abs(rate - static_cast<double>(rate_)) < rate / 1000;
     rate_ = static_cast<std::uint64_t>(rate);
     horizon_ = agrees ? static_cast<std::uint64_t>(kHorizon / each) : 0;

@@ -33,7 +33,7 @@ public:
     std::uint64_t channelSerial() const { return serial_; }
 
     bool hasThread() const { return thread_ != 0; }
-    /// Both for the calling thread.
+    /// These two give the log to the calling thread, and take it away.
     void beginThread();
     void endThread();
 

@@ -44,12 +44,9 @@ public:
         for (const Memory& role : roles_) emit(role);
         reportBorrowed();
         const std::size_t leftOut = leftOut_ + census_.unlistedTensors;
-        const std::string what = leftOut > 0 ? "up to " + std::to_string(leftOut) + " older tensors"
-                                             : "any tensors in the oldest part of the heap";
+        if (leftOut > 0) return notify(Notice::Heap, {"heap_tensors_left_out", leftOut});
         notify(Notice::Heap,
-               leftOut == 0 && census_.isWhole
-                   ? ""
-                   : "CPU totals leave out " + what + ", because counting them all would stall the job.");
+               census_.isWhole ? protocol::PackedNotice() : protocol::PackedNotice("heap_oldest_left_out"));
     }
 
 private:
@@ -76,13 +73,13 @@ private:
         }
     }
 
-    /// As after loading safetensors, when the totals would otherwise look impossibly small.
+    /// Parameters can live in borrowed memory, as after loading safetensors. Without a notice, the totals
+    /// would then look impossibly small.
     void reportBorrowed() const {
         std::int64_t bytes = 0;
         for (const auto& [address, size] : borrowed_) bytes += size;
-        if (bytes >> 20 == 0) return;
-        notify(Notice::CpuMemory, "CPU totals leave out " + std::to_string(bytes >> 20) +
-                                      " MiB of parameters that are mapped from a file, shared or borrowed.");
+        constexpr std::int64_t kWorthANotice = 1 << 20;
+        if (bytes >= kWorthANotice) notify(Notice::CpuMemory, {"cpu_borrowed", bytes});
     }
 
     const Census& census_;

@@ -41,7 +41,8 @@ void* onAlloc(std::size_t size) {
 }
 
 void onFree(void* address) {
-    // First, or another thread could record an allocation at this address ahead of us.
+    // The free is recorded before it is made, or another thread could record an allocation at this address
+    // ahead of us.
     if (address != nullptr && !isPaused.load(std::memory_order_relaxed)) record(Memory::Free, address, 0);
     realFree(address);
 }
@@ -56,10 +57,7 @@ void install(const Library& c10) {
     installed = c10.bind(realAlloc, kAlloc) && c10.bind(realFree, kFree) &&
                 c10.redirect(kFree, reinterpret_cast<void*>(onFree)) &&
                 c10.redirect(kAlloc, reinterpret_cast<void*>(onAlloc));
-    if (!installed) {
-        emit(protocol::Notice{protocol::Notice::CpuMemory},
-             "No CPU memory: this PyTorch was linked in a way that hides its CPU allocations.");
-    }
+    if (!installed) notify(protocol::Notice::CpuMemory, {"cpu_hidden"});
 }
 
 } // namespace vramscope::agent::cpu_memory_hooks

@@ -80,10 +80,7 @@ void sendBlocks(Turn& turn) {
     const allocator_lock::WithoutWaiting guard(turn);
     if (!mayAsk() || !cuda_memory_hooks::attachTracker()) return;
     if (const std::int64_t blocks = countBlocks(); blocks > kMostBlocks) {
-        return notify(protocol::Notice::CudaMemory,
-                      "Active CUDA bytes and older blocks are unknown: listing the allocator's " +
-                          std::to_string(blocks) +
-                          " blocks would stall the job. Allocated and reserved bytes are exact.");
+        return notify(protocol::Notice::CudaMemory, {"cuda_too_many_blocks", blocks});
     }
     cuda_memory_hooks::markSnapshots(true);
     const Object snapshot = takeSnapshot();

@@ -107,9 +107,7 @@ void report(Memory event, std::size_t allocated, std::size_t reserved) {
 }
 
 void reportDisproof() {
-    notify(Notice::CudaMemory,
-           "No CUDA segments, streams or active bytes: this PyTorch describes its allocations in a "
-           "way that vramscope does not know. Allocated and reserved bytes are exact.");
+    notify(Notice::CudaMemory, {"cuda_unknown_entries"});
 }
 
 /// The tracker and the report describe one change, so they must agree.
@@ -177,8 +175,8 @@ bool redirectReports(const Library& c10, const Library& allocatorLibrary) {
            allocatorLibrary.redirect(kReportUsage, reinterpret_cast<void*>(onReportUsage));
 }
 
-std::string whyNotCached() {
-    return support::whyNotCached([](std::string_view name) {
+support::CacheBypass cacheBypass() {
+    return support::cacheBypassIn([](std::string_view name) {
         // The backend is chosen as PyTorch loads, so a later setting means nothing.
         const char* value = allocator.object != nullptr && name.ends_with("_CONF")
                                 ? nullptr
@@ -198,39 +196,30 @@ void install(const Library& c10, const Library& c10Cuda, const TorchVersion& ver
     allocatorAtInstall =
         allocator.object != nullptr || currentAllocator == nullptr ? allocator.object : *currentAllocator;
     if (!reports) {
-        notify(Notice::CudaMemory,
-               "No CUDA memory: this PyTorch's allocator reports nothing that can be hooked.");
-    } else if (const std::string cause = whyNotCached(); !cause.empty()) {
-        notify(Notice::CudaMemory,
-               "No CUDA memory: with " + cause + ", PyTorch does not report its allocations.");
+        notify(Notice::CudaMemory, {"cuda_no_reports"});
+    } else if (const auto bypass = cacheBypass(); bypass == support::CacheBypass::AsyncBackend) {
+        notify(Notice::CudaMemory, {"cuda_async_backend"});
+    } else if (bypass == support::CacheBypass::NoCaching) {
+        notify(Notice::CudaMemory, {"cuda_no_caching"});
     } else if (!version.mayBeTested()) {
-        notify(Notice::CudaMemory,
-               "No CUDA segments, streams or active bytes: " + version.whyUnknown() + ".");
+        notify(Notice::CudaMemory, version.asUnknown("cuda_unknown_torch"));
     } else if (allocator.object == nullptr) {
-        notify(Notice::CudaMemory,
-               "CUDA memory is partial or missing: the job does not use PyTorch's native allocator, or "
-               "libc10_cuda.so has no symbol table.");
+        notify(Notice::CudaMemory, {"cuda_other_allocator"});
     } else if (trust == Trust::Disproved) {
         reportDisproof();
     }
 }
 
 void installForOtherGpu(const Library& c10, const Library& allocatorLibrary, const std::string& name) {
+    const bool reports = redirectReports(c10, allocatorLibrary);
     notify(Notice::GpuBuild,
-           redirectReports(c10, allocatorLibrary)
-               ? name +
-                     " memory is untried on hardware. It has allocated and reserved bytes from the first "
-                     "change on, "
-                     "its devices are labelled cuda:N, and there are no kernels."
-               : "No " + name + " memory: this PyTorch's allocator reports nothing that can be hooked.");
+           {reports ? NoticeCode("other_gpu_untried") : NoticeCode("other_gpu_no_reports"), name});
 }
 
 void noticeReplacement() {
     if (currentAllocator == nullptr || *currentAllocator == allocatorAtInstall) return;
     allocatorAtInstall = *currentAllocator;
-    notify(
-        Notice::CudaMemory,
-        "No CUDA memory: the job has replaced PyTorch's allocator, and its own does not report allocations.");
+    notify(Notice::CudaMemory, {"cuda_allocator_replaced"});
 }
 
 bool attachTracker() {

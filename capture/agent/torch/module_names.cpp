@@ -27,7 +27,7 @@ struct Watched {
     std::int64_t strangerSince = 0; // If it was a newcomer that no known module contains.
 };
 
-/// Guarded by the GIL, and never destroyed, because that would need it.
+/// The GIL guards this. It is never destroyed, because destroying it would need the GIL.
 struct Modules {
     std::unordered_map<Address, Watched> watched;
     std::unordered_set<Address> awaitingWalk;

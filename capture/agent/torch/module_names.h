@@ -17,7 +17,7 @@ bool send(const Census& census, bool withAllFound);
 void askAbout(const protocol::ModuleAddresses& addresses);
 bool hasQuestions();
 std::optional<std::int64_t> walkDueAt();
-/// Until there is another newcomer.
+/// Calls off the walk that is due, until there is another newcomer.
 void postponeWalk();
 
 } // namespace vramscope::agent::module_names

@@ -16,12 +16,14 @@
 #include "capture/agent/torch/layout.h"
 #include "capture/agent/torch/operator_inputs.h"
 #include "capture/agent/torch/version.h"
+#include "core/torch/names.h"
 
 namespace vramscope::agent::operator_hooks {
 namespace {
 
 using namespace torch_layout;
 using protocol::Notice;
+using protocol::PackedNotice;
 using protocol::Scope;
 
 struct Torch {
@@ -37,7 +39,7 @@ struct Torch {
 std::array<std::uint64_t, 3> handles{};
 
 constexpr std::string_view kOptimizerStep = "Optimizer.step#";
-/// The outermost, since one optimizer may wrap another.
+/// The outermost call of an optimizer on this thread, since one optimizer may wrap another.
 thread_local const RecordFunction* optimizerCall = nullptr;
 thread_local std::uint64_t optimizer = 0;
 std::atomic<bool> lendsCallback = false, hasStepped = false;
@@ -133,7 +135,7 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
         std::uint32_t inputs = 0;
         if constexpr (kWithInputs) {
             const std::string text = operator_inputs::describe(
-                call, afterSequence<operator_inputs::Values>(call, kToInputs), protocol::keepsValues(name));
+                call, afterSequence<operator_inputs::Values>(call, kToInputs), keepsValues(name));
             if (!text.empty()) inputs = log.intern(text);
         }
         protocol::CallBegin begin{.cookie = reinterpret_cast<std::uintptr_t>(call), .sequence = -1};
@@ -198,9 +200,10 @@ void onConstruct(void* call, TorchScope scope) {
 }
 
 /// Why PyTorch's callbacks cannot be used, or nothing.
-const std::string& testOnce(const Library& library) {
-    static const auto& problem = *new std::string([&library]() -> std::string {
-        if (const TorchVersion version(library); !version.mayBeTested()) return version.whyUnknown();
+const PackedNotice& testOnce(const Library& library) {
+    static const PackedNotice problem = [&library]() -> PackedNotice {
+        if (const TorchVersion version(library); !version.mayBeTested())
+            return version.asUnknown("operators_unknown_torch");
         const bool isBound =
             TestCall::bind(library) &&
             library.bind(torch.addCallback, "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE") &&
@@ -209,14 +212,12 @@ const std::string& testOnce(const Library& library) {
             library.bind(torch.removeCallback, "_ZN2at14removeCallbackEm") &&
             library.bind(torch.nameOf, "_ZNK2at14RecordFunction4nameEv") &&
             library.bind(torch.currentThread, "_ZN2at14RecordFunction15currentThreadIdEv");
-        if (isBound && !callback_lock::find(library))
-            return "this PyTorch's RecordFunction callbacks could deadlock a child that the job forks";
+        if (isBound && !callback_lock::find(library)) return {"operators_could_deadlock"};
         const std::lock_guard lock(forkGuard());
-        if (!isBound || !callbacksWork())
-            return "this PyTorch's RecordFunction callbacks do not work as expected";
+        if (!isBound || !callbacksWork()) return {"operators_callbacks_fail"};
         torch.sequenceOffset = TestCall(kFunction).findSequenceOffset();
         return {};
-    }());
+    }();
     return problem;
 }
 
@@ -243,10 +244,9 @@ bool bindInputs(const Library& library) {
     static const bool hasShapes = support.shapes && torch.sequenceOffset != 0 &&
                                   (TorchVersion(library).isChecked() || inputsWork(library));
     if (!hasShapes) {
-        emit(Notice{Notice::Inputs},
-             "No shapes: this PyTorch keeps them in a way that vramscope does not know.");
+        notify(Notice::Inputs, {"shapes_unknown_layout"});
     } else if (!support.typesAndValues) {
-        emit(Notice{Notice::Inputs}, "Shapes have no types: this PyTorch was built with the old C++ ABI.");
+        notify(Notice::Inputs, {"shapes_old_abi"});
     }
     return hasShapes;
 }
@@ -254,21 +254,15 @@ bool bindInputs(const Library& library) {
 } // namespace
 
 void prepare(const Library& torchCpu, protocol::Level level) {
-    if (testOnce(torchCpu).empty() && level == protocol::Level::Full) bindInputs(torchCpu);
+    if (!testOnce(torchCpu) && level == protocol::Level::Full) bindInputs(torchCpu);
 }
 
 void install(const Library& torchCpu, protocol::Level level) {
-    if (const std::string& problem = testOnce(torchCpu); !problem.empty()) {
-        emit(Notice{Notice::Operators}, "No operators or steps: " + problem + ".");
-        return;
-    }
+    if (const PackedNotice& problem = testOnce(torchCpu)) return notify(Notice::Operators, problem);
     remove(); // A forked child inherits its parent's callbacks.
     add<Scope::Range>({kUser});
     if (level == protocol::Level::Memory) return;
-    if (torch.sequenceOffset == 0) {
-        emit(Notice{Notice::Backward},
-             "Backward work is not charged to modules: this PyTorch's RecordFunction layout is unknown.");
-    }
+    if (torch.sequenceOffset == 0) notify(Notice::Backward, {"backward_unknown_layout"});
     add<Scope::BackwardNode>({kBackward});
     if (level == protocol::Level::Full && bindInputs(torchCpu)) {
         add<Scope::Operator, true>({kFunction, kScript, kCustomClass});
@@ -280,7 +274,7 @@ void install(const Library& torchCpu, protocol::Level level) {
 
 void countStepsOnly(const Library& torchCpu) {
     static const bool canLend =
-        testOnce(torchCpu).empty() && torchCpu.redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
+        !testOnce(torchCpu) && torchCpu.redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
     if (!canLend) return install(torchCpu, protocol::Level::Memory);
     remove();
     lendsCallback = true;

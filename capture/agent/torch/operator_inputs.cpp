@@ -53,7 +53,7 @@ std::string describeOrThrow(const RecordFunction* call, Values values, bool with
     std::string text;
     for (std::size_t i = 0; i < std::min(sizes.size(), kMostInputs); ++i) {
         const std::string& type = types[i];
-        // Only these, since printing a tensor would wait for the GPU.
+        // Only these types are printed, since printing a tensor would wait for the GPU.
         const bool isValue = type == "Int" || type == "Bool" || type == "Double" || type == "GenericList";
         if (!sizes[i].empty() || (!type.empty() && (type[0] < 'A' || type[0] > 'Z'))) {
             text += type.empty() ? "?[" : type + "[";
@@ -91,7 +91,7 @@ std::string describe(const RecordFunction* call, Values values, bool withValues)
     }
 }
 
-// Through the C functions that compiled models call, which PyTorch keeps stable.
+// The call goes through the C functions that compiled models use, which PyTorch keeps stable.
 void callTestOperator(const Library& torchCpu, const void*& tensorImpl) {
     using Handle = const void**;
     int (*fromBlob)(void*, std::int64_t, const std::int64_t*, const std::int64_t*, std::int64_t, int, int,

@@ -21,7 +21,7 @@ Support bind(const Library& torchCpu);
 std::string describe(const RecordFunction* call, Values values, bool withValues);
 
 inline constexpr std::string_view kTestOperator = "aten::zero_";
-/// Calls it on a tensor of our own, which allocates nothing. `tensorImpl` is set first.
+/// Calls kTestOperator on a tensor of our own, which allocates nothing. `tensorImpl` is set before the call.
 void callTestOperator(const Library& torchCpu, const void*& tensorImpl);
 /// Whether `values` are that call's. They may be anything, so no pointer is followed unchecked.
 bool areTestInputs(const RecordFunction* call, Values values, const void* tensorImpl);

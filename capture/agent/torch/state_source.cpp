@@ -64,7 +64,9 @@ public:
         // A worker that is killed, as vLLM's are, has no last turn in which to tell its rank.
         if (hasSentRank || Clock::now() < nextRankQuestion_) return;
         python_worker::request(kVersions);
-        rankPause_ = std::min<Clock::duration>(2 * rankPause_, 30s);
+        // Each question takes the GIL, and most jobs never get a rank, so the pauses grow.
+        constexpr auto kLongestRankPause = 30s;
+        rankPause_ = std::min<Clock::duration>(2 * rankPause_, kLongestRankPause);
         nextRankQuestion_ = Clock::now() + rankPause_;
     }
 
@@ -78,7 +80,8 @@ public:
     /// it.
     void pause(const Situation&) override {
         if (Clock::now() < nextWalk_ || !heap_scan::wasCutShort()) return;
-        nextWalk_ = Clock::now() + 30s;
+        constexpr auto kBetweenWholeWalks = 30s; // A walk is long, and windows may be frequent.
+        nextWalk_ = Clock::now() + kBetweenWholeWalks;
         python_worker::request(kWalkHeap);
     }
 
@@ -102,11 +105,7 @@ public:
             walkForNames();
             isDone = python_worker::finish(kLongestWaitAtDetach);
         }
-        if (!isDone) {
-            notify(protocol::Notice::Heap,
-                   "The capture ended before the job's Python heap had been read, so older "
-                   "CPU tensors and modules' names may be missing.");
-        }
+        if (!isDone) notify(protocol::Notice::Heap, {"heap_unread"});
         python_worker::cancel();
         *this = {};
     }

@@ -12,8 +12,8 @@ enum : python_worker::Tasks {
     kCudaCounters = kCheckFrames << 3, // Retries, and the allocator's settings.
     kCudaSettings = kCheckFrames << 4, // Even if that takes a snapshot.
     kWalkHeap = kCheckFrames << 5,
-    kCpuBaseline = kCheckFrames << 6,   // From the latest walk.
-    kNameModules = kCheckFrames << 7,   // The same.
+    kCpuBaseline = kCheckFrames << 6,   // It uses what the latest walk found.
+    kNameModules = kCheckFrames << 7,   // It too uses what the latest walk found.
     kNameNewcomers = kCheckFrames << 8, // Those that the host has asked about. It needs no walk.
 };
 

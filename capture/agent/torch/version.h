@@ -1,8 +1,7 @@
 #pragma once
 
-#include <string>
-
 #include "capture/agent/runtime/library.h"
+#include "capture/protocol/packed_notice.h"
 #include "capture/protocol/support.h"
 
 namespace vramscope::agent {
@@ -14,11 +13,10 @@ public:
     explicit TorchVersion(const Library& torchCpu) {
         std::uint64_t (*abiVersion)() = nullptr;
         if (torchCpu.bind(abiVersion, "aoti_torch_abi_version")) {
-            const auto major = static_cast<int>(abiVersion() >> 56);
-            const auto minor = static_cast<int>(abiVersion() >> 48 & 0xFF);
-            name_ = "PyTorch " + std::to_string(major) + "." + std::to_string(minor);
-            mayBeTested_ = major == 2;
-            isChecked_ = major == 2 && minor <= support::kNewestTorch;
+            major_ = static_cast<int>(abiVersion() >> 56);
+            minor_ = static_cast<int>(abiVersion() >> 48 & 0xFF);
+            mayBeTested_ = major_ == 2;
+            isChecked_ = major_ == 2 && minor_ <= support::kNewestTorch;
         } else { // Before 2.8. This function came with 2.4.
             mayBeTested_ = isChecked_ = torchCpu.symbol("aoti_torch_layout_strided") != nullptr;
         }
@@ -28,13 +26,13 @@ public:
     bool isChecked() const { return isChecked_; }
     /// It is near enough to one that was, for a test in the job to be safe.
     bool mayBeTested() const { return mayBeTested_; }
-    std::string whyUnknown() const {
-        return "this vramscope knows PyTorch 2." + std::to_string(support::kOldestTorch) + " to 2." +
-               std::to_string(support::kNewestTorch) + ", and the job has " + name_;
+    /// A notice that sets the versions which we know against the job's.
+    protocol::PackedNotice asUnknown(NoticeCode code) const {
+        return {code, support::kOldestTorch, support::kNewestTorch, major_, minor_};
     }
 
 private:
-    std::string name_ = "an older one";
+    int major_ = 0, minor_ = 0; // Both stay 0 for a PyTorch that is too old to tell its version.
     bool isChecked_ = false, mayBeTested_ = false;
 };
 

@@ -12,7 +12,7 @@ namespace vramscope {
 class AgentSymbols {
 public:
     explicit AgentSymbols(Symbols& symbols) : symbols_(&symbols) {}
-    /// Goes on from one that has seen no calls, with a copy of its symbols.
+    /// Continues from `other`, which must have seen no calls. `symbols` must be a copy of the other's.
     AgentSymbols(Symbols& symbols, const AgentSymbols& other) : AgentSymbols(other) { symbols_ = &symbols; }
 
     void define(const protocol::String& record, std::string_view text);

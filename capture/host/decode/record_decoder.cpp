@@ -7,8 +7,10 @@
 
 #include "capture/host/decode/space_of.h"
 #include "capture/host/decode/uuid.h"
+#include "capture/protocol/packed_notice.h"
 #include "core/base/text.h"
 #include "core/torch/alloc_conf.h"
+#include "core/torch/names.h"
 
 namespace vramscope {
 namespace {
@@ -69,7 +71,7 @@ void RecordDecoder::unpack(const protocol::Record& record) {
     [[maybe_unused]] const std::string_view text = record.body.substr(sizeof payload);
     if constexpr (std::is_same_v<Payload, protocol::ThreadEnd> ||
                   std::is_same_v<Payload, protocol::GpuProgress>) {
-        // They matter only to those who cut windows.
+        // These records give no rows. Only the code that cuts a capture into windows reads them.
     } else if constexpr (std::is_same_v<Payload, protocol::ModuleGone>) {
         symbols_.forget(payload);
     } else if constexpr (requires { symbols_.define(payload); }) {
@@ -99,8 +101,7 @@ void RecordDecoder::decode(const protocol::Record& record) {
                     protocol::Marker, protocol::Rank, protocol::Usage, protocol::PastLaunch,
                     protocol::GpuProgress, protocol::ThreadEnd>(record);
     } catch (const InvalidRow&) {
-        builder_.setNoticeText("rejected", "Skipped " + formatCount(++rejected_, "record") +
-                                               " from the job with an impossible time or size.");
+        builder_.setNotice("rejected", {{"records_rejected", {++rejected_}}});
     }
 }
 
@@ -128,7 +129,7 @@ void RecordDecoder::startAt(std::int64_t agentTime, bool withStep) {
 void RecordDecoder::decodeLate(const protocol::Record& record) {
     end_ = end_.value_or(now_);
     const auto memory = record.as<Memory>();
-    // After a step's end, the count would be that of later steps.
+    // A late count of retries is taken only after an OOM. After a step's end, it would include later steps.
     const bool followsOom = memory && memory->action == Memory::RetryCount &&
                             endsWithOom(builder_.store().current(), spaceOf(*memory));
     if (followsOom || record.kind == Kind::GpuWork || record.kind == Kind::PastLaunch ||
@@ -158,10 +159,10 @@ void RecordDecoder::advanceClock(std::int64_t agentTime) {
 }
 
 void RecordDecoder::handle(const protocol::ThreadName& name, std::string_view text) {
-    const bool isDistinct = text.starts_with("pt_");
-    builder_.symbols().nameThread(thread_, name.isMain != 0 ? "main"
-                                           : isDistinct     ? std::string(text.substr(3))
-                                                            : "thread " + std::to_string(thread_));
+    const bool isDistinct = text.starts_with(kTorchThreadPrefix);
+    builder_.symbols().nameThread(thread_, name.isMain != 0 ? kMainThreadName
+                                           : isDistinct ? std::string(text.substr(kTorchThreadPrefix.size()))
+                                                        : "thread " + std::to_string(thread_));
 }
 
 void RecordDecoder::handle(const protocol::Fact& fact, std::string_view text) {
@@ -179,7 +180,11 @@ void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text
         notice::kOperators, "backward", "stacks", "cpu_memory", "cuda_memory", notice::kKernels,
         "inputs",           "nvml",     "heap",   "gpu_build",  "finalize",    "closed"};
     require(notice.topic < kTopics.size());
-    builder_.setNoticeText(kTopics[notice.topic], std::string(text));
+    if (text.empty()) return builder_.setNotice(kTopics[notice.topic], {});
+    std::vector<Notice::Argument> arguments;
+    const std::string_view code = protocol::PackedNotice::unpack(
+        text, [&arguments](auto value) { arguments.emplace_back(std::move(value)); });
+    builder_.setNotice(kTopics[notice.topic], {Notice::received(std::string(code), std::move(arguments))});
 }
 
 void RecordDecoder::handle(const protocol::Device& device, std::string_view text) {
@@ -201,7 +206,7 @@ void RecordDecoder::handle(const protocol::Signal& signal) {
         return builder_.advanceTo(now_);
     case protocol::Signal::OperatorsOn:
         builder_.metadata().hasOperators = true;
-        return builder_.setNoticeText(notice::kOperators, "");
+        return builder_.setNotice(notice::kOperators, {});
     case protocol::Signal::KernelsOn:
         builder_.metadata().hasKernels = true;
         return;
@@ -290,12 +295,8 @@ void RecordDecoder::handle(const Memory& memory) {
         event.action = action;
         return event;
     };
-    if (space.isHost() && std::exchange(cpuIsUncertain_, false)) {
-        builder_.setNoticeText(
-            notice::kCpuEstimate,
-            "CPU totals are an estimate: of the tensors that predate the capture, only those that "
-            "Python refers to are counted. Newer ones are exact.");
-    }
+    if (space.isHost() && std::exchange(cpuIsUncertain_, false))
+        builder_.setNotice(notice::kCpuEstimate, {{"cpu_estimate"}});
     if (const auto change = changeOf(memory.action)) return ledger.apply(as(*change));
     switch (memory.action) {
     case Memory::RetryCount:
@@ -317,17 +318,11 @@ void RecordDecoder::handle(const Memory& memory) {
     case Memory::BaselineEnd:
         return ledger.endBaseline(now_, !space.isHost());
     case Memory::BaselineFailed:
-        builder_.setNoticeText(
-            "cuda_baseline",
-            "Active CUDA bytes are unknown: this PyTorch gave no snapshot of its allocator.");
+        builder_.setNotice("cuda_baseline", {{"cuda_no_snapshot"}});
         return ledger.abandonBaseline();
     case Memory::DriverAlloc:
     case Memory::DriverFree:
-        if (attachedLate_) {
-            builder_.setNoticeText(
-                "driver_memory",
-                "Device memory counts only what cudaMalloc has handed out since the capture began.");
-        }
+        if (attachedLate_) builder_.setNotice("driver_memory", {{"driver_memory_late"}});
         event.time = std::min(now_, sinceOrigin(memory.happened));
         event.op = {};
         return ledger.apply(
@@ -350,11 +345,12 @@ void RecordDecoder::handle(const protocol::PastLaunch& launch) {
 }
 
 void RecordDecoder::countUntimedWork() {
-    const bool areMany = 100 * untimedWork_ > timedWork_;
-    const std::string text = "CUPTI gave no times for " + formatCount(untimedWork_) +
-                             " of the kernels and copies, so they are left out.";
-    builder_.setNoticeText(areMany ? notice::kKernelGaps : "untimed_kernels", text);
-    builder_.setNoticeText(areMany ? "untimed_kernels" : notice::kKernelGaps, "");
+    // Up to one in this many may be missing without spoiling the figures for the GPU's idle time.
+    constexpr std::int64_t kTimedForEachUntimed = 100;
+    const bool areMany = kTimedForEachUntimed * untimedWork_ > timedWork_;
+    builder_.setNotice(areMany ? notice::kKernelGaps : "untimed_kernels",
+                       {{"kernels_untimed", {untimedWork_}}});
+    builder_.setNotice(areMany ? "untimed_kernels" : notice::kKernelGaps, {});
 }
 
 StringId RecordDecoder::demangled(StringId name) {
@@ -373,13 +369,15 @@ void RecordDecoder::handle(const protocol::GpuWork& work) {
     ++(work.start == 0 ? untimedWork_ : timedWork_);
     if (work.start == 0) return countUntimedWork();
     const Timestamp end = sinceOrigin(work.end);
-    // Work is reported after it has run, so a later time means that CUPTI's clock is not the one we measured.
-    require(work.type < protocol::GpuWork::Count && work.start <= work.end && end <= now_ + kSecond);
+    // Work runs after its launch and is reported after it has run. A time beyond either, by more than these
+    // margins, means that CUPTI's clock is not the one that the agent measured.
+    constexpr Duration kMarginAfterReport = kSecond, kMarginBeforeLaunch = 50 * kMillisecond;
+    require(work.type < protocol::GpuWork::Count && work.start <= work.end &&
+            end <= now_ + kMarginAfterReport);
     require(work.device <= INT16_MAX && work.bytes >= 0 && work.bytes <= Store::kMaxBytes);
     const auto launched = builder_.gpu().launchTimeOf(work.correlation);
-    require(!launched || !origin_ ||
-            work.end - *origin_ >= *launched - 50 * kMillisecond); // The same, for too early.
-    if (end == 0) return;                                          // From before the recording.
+    require(!launched || !origin_ || work.end - *origin_ >= *launched - kMarginBeforeLaunch);
+    if (end == 0) return; // The work ended before the recording began.
     GpuWork row{.start = sinceOrigin(work.start),
                 .end = end,
                 .bytes = work.bytes,
@@ -418,7 +416,7 @@ void RecordDecoder::handle(const protocol::Usage& usage) {
     const auto device = cuda(usage.device);
     if (!builder_.store().current().memory.contains(device)) return;
     builder_.metadata().devices[device].capacity = usage.total;
-    // It was taken a moment before the records around it, or after them.
+    // The sample comes from another thread, so its time may be ahead of the records read so far.
     builder_.store().add(device, DeviceUsage{std::min(now_, sinceOrigin(usage.time)), usage.used});
 }
 

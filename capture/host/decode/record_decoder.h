@@ -15,14 +15,15 @@ class RecordDecoder {
 public:
     explicit RecordDecoder(RecordingBuilder& builder) : builder_(builder), symbols_(builder.symbols()) {}
 
-    /// Goes on from one that has only skimmed. `builder` must be empty.
+    /// Continues from `other`, on which only skim() may have been called. `builder` must be empty.
     RecordDecoder(const RecordDecoder& other, RecordingBuilder& builder);
 
     void decode(const protocol::Record& record);
     /// No more records will come.
     void finish();
 
-    // A recording of only some of the records is made of these, in this order, and decode() after the start.
+    // To record only a stretch of the records: skim() those before it, call startAt(), decode() those in it,
+    // and decodeLate() those after it.
     /// Takes only what lasts: definitions, facts and the state of memory.
     void skim(const protocol::Record& record);
     void startAt(std::int64_t agentTime, bool withStep);
@@ -31,7 +32,7 @@ public:
 
     /// Whether the agent has sent the state at attach.
     bool hasStarted() const { return origin_.has_value(); }
-    /// Whether every source is on as well.
+    /// Whether the agent has also turned on every source.
     bool isRunning() const { return isRunning_; }
     bool jobHasOptimizer() const { return jobHasOptimizer_; }
     std::vector<std::uint64_t> takeUnnamedModules() { return symbols_.takeUnnamedModules(); }
@@ -75,14 +76,14 @@ private:
     ThreadId thread_ = 0;
     std::map<StringId, StringId> kernelNames_;
     std::map<std::int64_t, Multiprocessors> multiprocessors_; // By device.
-    std::optional<OperatorHistory> operatorHistory_;          // Once launches come late.
+    std::optional<OperatorHistory> operatorHistory_;          // It is kept only once launches come late.
     std::int64_t rejected_ = 0, untimedWork_ = 0, timedWork_ = 0;
     std::optional<Timestamp> end_;
     bool isRunning_ = false;
     bool isAtJobStart_ = false;
     bool jobHasOptimizer_ = false;
     bool attachedLate_ = false;
-    bool cpuIsUncertain_ = false; // And we have yet to say so.
+    bool cpuIsUncertain_ = false; // The next CPU memory event brings a notice that totals are an estimate.
 };
 
 } // namespace vramscope

@@ -17,7 +17,7 @@ struct Command {
     std::string folder;                             // Ours if empty.
     std::map<std::string, std::string> environment; // Added to ours.
     int inputFd = -1, outputFd = -1, errorFd = -1;  // Ours if negative.
-    bool hasOwnGroup = false;                       // Keeps Ctrl-C from it.
+    bool hasOwnGroup = false;                       // A process group of its own keeps Ctrl-C from the child.
 };
 
 /// Never ends the child: a job outlives its viewer.
@@ -46,7 +46,7 @@ struct Outcome {
     std::string output, errors;
 };
 
-/// With no input. Throws Error.
+/// Runs a command with no input, and waits for its end. Throws Error.
 Outcome runToEnd(const std::vector<std::string>& words, bool hasOwnGroup = false);
 
 /// What has been written to a file in memory, without the last line's end.

@@ -29,7 +29,7 @@ std::string required(const fs::path& path) {
 } // namespace
 
 std::string agentLibrary() {
-    // Installed, it has a folder of its own, since the prefix's lib may be on a job's library path.
+    // An installed agent has a folder of its own, since the prefix's lib may be on a job's library path.
     const fs::path inBuild = prefix() / "lib/libvramscope-agent.so";
     const fs::path installed = prefix() / "lib/vramscope/libvramscope-agent.so";
     return required(!isThere(installed) && isThere(inBuild) ? inBuild : installed);
@@ -41,7 +41,7 @@ std::string injectorProgram() {
 
 std::string windowProgram() {
     if (const fs::path beside = prefix() / "bin/vramscope-gui"; isThere(beside)) return beside;
-    // The wheel's command may stand before that of the desktop package.
+    // The wheel has no window, and its command may come before the desktop package's on PATH.
     const char* variable = std::getenv("PATH");
     std::istringstream folders(variable != nullptr ? variable : "");
     for (std::string folder; std::getline(folders, folder, ':');) {

@@ -12,7 +12,7 @@ std::string windowProgram();
 std::string runningProgram();
 /// A folder that Python can run.
 std::string selftestDriver();
-/// This one is only named, since whoever opens it says if it is missing.
+/// Does not check that the file exists, since whoever opens it says if it is missing.
 std::string sampleRecording();
 
 } // namespace vramscope::installation

@@ -33,8 +33,7 @@ Nvml::Answer describe(void* library, nvmlDevice_t handle) {
     std::array<char, NVML_DEVICE_NAME_V2_BUFFER_SIZE> name{};
     VRAMSCOPE_NVML(library, nvmlDeviceGetName, handle, name.data(), name.size() - 1);
     if (!VRAMSCOPE_NVML(library, nvmlDeviceGetMemoryInfo_v2, handle, &memory))
-        return {{name.data()},
-                "NVML gives no memory figures, as on a machine whose GPU shares the CPU's memory"};
+        return {{name.data()}, NoticeCode("nvml_no_figures")};
     return {{name.data(), static_cast<std::int64_t>(memory.total - memory.reserved),
              static_cast<std::int64_t>(memory.used)}};
 }
@@ -48,15 +47,15 @@ const Nvml& Nvml::instance() {
 
 Nvml::Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)) {
     if (library_ == nullptr) {
-        problem_ = "libnvidia-ml.so.1, which comes with NVIDIA's driver, was not found";
+        problem_ = NoticeCode("nvml_not_found");
     } else if (!VRAMSCOPE_NVML(library_, nvmlInit_v2)) {
-        problem_ = "NVML would not start; see whether nvidia-smi works";
+        problem_ = NoticeCode("nvml_not_started");
         library_ = nullptr;
     }
 }
 
 Nvml::Answer Nvml::device(const std::string& uuid) const {
-    if (!problem_.empty()) return {{}, problem_};
+    if (problem_) return {{}, problem_};
     const std::lock_guard lock(mutex_);
     const auto [known, isNew] = handles_.try_emplace(uuid);
     for (const std::string prefix : {"GPU-", "MIG-"}) {
@@ -65,7 +64,7 @@ Nvml::Answer Nvml::device(const std::string& uuid) const {
             VRAMSCOPE_NVML(library_, nvmlDeviceGetHandleByUUID, (prefix + uuid).c_str(), &handle))
             known->second = handle;
     }
-    if (known->second == nullptr) return {{}, "NVML does not know its UUID"};
+    if (known->second == nullptr) return {{}, NoticeCode("nvml_unknown_uuid")};
     return describe(library_, static_cast<nvmlDevice_t>(known->second));
 }
 

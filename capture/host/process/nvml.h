@@ -5,8 +5,11 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "core/base/notice_codes.h"
 
 namespace vramscope {
 
@@ -21,13 +24,13 @@ public:
 
     struct Answer {
         Device device;
-        std::string problem; // Why there is none.
+        std::optional<NoticeCode> problem; // Why the device has no figures.
     };
 
     static const Nvml& instance();
 
-    /// Why there are no answers, or nothing.
-    const std::string& problem() const { return problem_; }
+    /// Why NVML cannot be used at all, or nothing.
+    std::optional<NoticeCode> problem() const { return problem_; }
     /// By UUID, because CUDA_VISIBLE_DEVICES makes the job's numbers differ from NVML's.
     Answer device(const std::string& uuid) const;
     std::vector<Answer> devices() const;
@@ -38,7 +41,7 @@ private:
     Nvml();
 
     void* library_ = nullptr;
-    std::string problem_;
+    std::optional<NoticeCode> problem_;
     mutable std::mutex mutex_;
     mutable std::map<std::string, void*> handles_; // By UUID. Looking one up can take long.
 };

@@ -35,7 +35,7 @@ std::vector<ProcessInfo> parseProcessLines(const std::string& text) {
                                  .isPython = json.at("python"),
                                  .usesCuda = json.at("cuda"),
                                  .torchLibrary = json.at("torch_library")});
-        } catch (const Json::exception&) { // A login shell's greeting.
+        } catch (const Json::exception&) { // The line is not ours, but a login shell's greeting.
         }
     }
     return processes;

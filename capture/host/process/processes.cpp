@@ -60,7 +60,7 @@ void readEnvironment(ProcessInfo& process, const std::string& folder) {
     };
     process.hidesEnvironment = !bytes.empty() && bytes.find('=') == std::string::npos;
     process.setRank(protocol::readRankVariables(valueOf));
-    process.whyNotCached = support::whyNotCached(valueOf);
+    process.cacheBypass = support::cacheBypassIn(valueOf);
 }
 
 /// Older drivers give the host's ids even in a container, where they may name unrelated processes.
@@ -85,7 +85,8 @@ void readLibraries(ProcessInfo& process, const std::string& folder) {
     std::error_code ignored;
     const std::string program = std::filesystem::read_symlink(folder + "/exe", ignored).filename();
     const auto has = [&maps](const char* name) { return maps.find(name) != std::string::npos; };
-    process.isReadable = !maps.empty() && !program.empty(); // One that is ending loses them in turn.
+    // A process that is ending loses its memory map and its program one after the other.
+    process.isReadable = !maps.empty() && !program.empty();
     process.isPython = program.starts_with("python") || has("/libpython3");
     process.torchLibrary = mappedPath(maps, "/libtorch_cpu.so");
     process.cuptiLibrary = mappedPath(maps, "/libcupti");

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "capture/protocol/rank_variables.h"
+#include "capture/protocol/support.h"
 
 namespace vramscope {
 
@@ -24,8 +25,8 @@ struct ProcessInfo {
     std::optional<std::int64_t> rank, worldSize;
     std::optional<std::int64_t> localRank; // Set by torchrun and the like, and not by Slurm or MPI.
     bool isSuspended = false;
-    bool hidesEnvironment = false; // As after setproctitle.
-    std::string whyNotCached;      // The setting that bypasses PyTorch's CUDA allocator, if any.
+    bool hidesEnvironment = false; // setproctitle overwrites the environment that /proc shows.
+    support::CacheBypass cacheBypass = support::CacheBypass::None;
 
     // From its memory map, which only its owner and root can read. Paths are empty if not loaded.
     bool isReadable = false;

@@ -19,7 +19,8 @@ std::optional<std::int64_t> countIn(std::string_view text) {
     return error == std::errc() && end == text.end() ? std::optional<std::int64_t>(number) : std::nullopt;
 }
 
-/// The number after an option of torchrun's, which takes "-" and "_" alike. Of "1:4", the 4.
+/// The number after an option of torchrun's, which takes "-" and "_" alike. A range such as "1:4" gives its
+/// upper end.
 std::optional<std::int64_t> optionOf(const std::vector<std::string>& command, const std::string& name,
                                      std::optional<std::int64_t> otherwise) {
     for (std::size_t i = 0; i < command.size() && !command[i].ends_with(".py"); ++i) {
@@ -113,7 +114,7 @@ std::vector<ProcessInfo> ranksStartedBy(pid_t launcher) {
         if (std::ranges::none_of(candidates, rulesOut) && std::ranges::none_of(certain, isKin))
             ranks.push_back(process);
     }
-    // It may be a rank that started the others.
+    // The launcher may itself be a rank, which has started the others.
     if (!ranks.empty() && (root->localRank || hasProcessGroup(launcher))) ranks.insert(ranks.begin(), *root);
     std::ranges::stable_sort(ranks, {}, &ProcessInfo::rank);
     return ranks;

@@ -7,7 +7,7 @@ namespace vramscope {
 
 class RankChoice {
 public:
-    /// All of them.
+    /// Chooses all ranks.
     RankChoice() = default;
     /// From "0,2-3". Throws Error.
     explicit RankChoice(const std::string& text);
@@ -29,7 +29,8 @@ bool inheritsRank(const ProcessInfo& process, const ProcessInfo& other);
 /// The ranks below a launcher, in order. None if it is not one. Their numbers may be missing or inherited.
 std::vector<ProcessInfo> ranksStartedBy(pid_t launcher);
 
-/// For a viewer of one process.
+/// The first rank below `launcher`, or that process itself if it has none. It is for a viewer that shows one
+/// process.
 pid_t firstRankOr(pid_t launcher);
 
 /// How many ranks a command will start on all machines: what it tells torchrun, or for a plain Python script

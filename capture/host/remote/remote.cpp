@@ -6,6 +6,7 @@
 #include <charconv>
 #include <csignal>
 
+#include "core/base/notice_codes.h"
 #include "core/base/text.h"
 
 namespace vramscope {
@@ -82,7 +83,8 @@ RemoteReceiver::RemoteReceiver(const Remote& remote, pid_t pid, CaptureLevel lev
                              .outputFd = theirs.get(),
                              .errorFd = errors_.get()});
     }
-    lastHeard_ = Clock::now() + (remote.mayAsk ? 120s : 20s); // For logging in.
+    // Logging in takes time, and more if the user must type.
+    lastHeard_ = Clock::now() + (remote.mayAsk ? 120s : 20s);
     while (RemoteReceiver::pump(50) && !RemoteReceiver::hasStarted()) {
     }
     if (RemoteReceiver::hasStarted()) return;
@@ -124,11 +126,10 @@ void RemoteReceiver::finish() {
     }
     endSsh();
     if (reader_.isComplete()) return;
-    store_.metadata().setNoticeText(
+    store_.metadata().setNotice(
         notice::kConnection,
-        (reader_.problem().empty() ? "The connection to " + host_ + " was lost"
-                                   : "The stream from " + host_ + " " + reader_.problem()) +
-            ". The recording holds what had arrived, and the job runs on.");
+        {reader_.problem().empty() ? Notice("connection_lost", {host_})
+                                   : Notice("stream_unreadable", {host_, reader_.problem()})});
 }
 
 } // namespace vramscope

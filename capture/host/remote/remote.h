@@ -17,7 +17,7 @@ inline constexpr auto kLongestSilence = std::chrono::seconds(20);
 
 struct Remote {
     std::string host;    // As ssh takes it.
-    bool mayAsk = false; // For a password, on the terminal.
+    bool mayAsk = false; // ssh may ask for a password on the terminal.
 };
 
 /// "41233" or "user@node7:41233". The host is empty for this machine.

@@ -1,4 +1,5 @@
 #include "capture/host/schedule/history.h"
+#include "core/base/notice_codes.h"
 
 namespace vramscope {
 namespace {
@@ -75,6 +76,7 @@ History::Excerpt History::excerpt(const Stretch& stretch) const {
 }
 
 std::size_t History::Excerpt::bytes() const {
+    // These are rough sizes of the folded state and of one record. They only ration the queue of windows.
     constexpr std::size_t kState = std::size_t{1} << 20;
     constexpr std::size_t kRecord = 64;
     return kState + kRecord * (stretch_.end - stretch_.first);
@@ -116,7 +118,7 @@ RecordingPtr History::Excerpt::build() {
     RecordingBuilder& builder = state_->builder;
     if (!stretch_.hasKernels) {
         builder.metadata().hasKernels = false;
-        builder.setNoticeText(notice::kKernels, "No kernels: this is a window for memory.");
+        builder.setNotice(notice::kKernels, {{"window_for_memory"}});
     }
     return builder.store().snapshot();
 }

@@ -35,9 +35,9 @@ public:
     /// All that is needed to build a stretch's recording, on any thread.
     class Excerpt {
     public:
-        /// About what it keeps alive.
+        /// Roughly how much memory the excerpt keeps alive.
         std::size_t bytes() const;
-        /// Only once.
+        /// Uses the excerpt's records up, so it may be called only once.
         RecordingPtr build();
 
     private:
@@ -60,7 +60,8 @@ public:
     /// Where the last so many calls, memory events and kernels begin, or the oldest record if there are
     /// fewer.
     RecordNumber startOfLast(std::int64_t events) const;
-    /// Later records still give it its kernels and the names of its modules.
+    /// The excerpt includes the records after the stretch, because kernels and the names of modules arrive
+    /// late.
     Excerpt excerpt(const Stretch& stretch) const;
 
 private:

@@ -25,7 +25,7 @@ bool TriggerFile::hasFired() {
     return std::exchange(fired_, time) != time && time;
 }
 
-// A link is made whole or not at all, and only once, on NFS too.
+// Recorders agree through a link, because a link is made whole or not at all, and only once, on NFS too.
 std::int64_t TriggerFile::agreeOn(std::int64_t proposal) const {
     if (!fired_) return proposal; // The file has been removed since.
     const auto stamp = std::chrono::file_clock::to_sys(*fired_).time_since_epoch().count();

@@ -1,6 +1,7 @@
 #include "capture/host/schedule/window_recorder.h"
 
 #include "capture/host/decode/space_of.h"
+#include "capture/host/session/kernel_delay.h"
 
 namespace vramscope {
 namespace {
@@ -10,7 +11,7 @@ using protocol::StepEdge;
 
 /// Bounds a flight recorder that counts steps, in a job that ends none.
 constexpr std::int64_t kMostKeptEvents = 5'000'000;
-/// A job that searches for its batch size runs out of memory on purpose.
+/// A job that searches for its batch size runs out of memory on purpose, and must not fill the disk.
 constexpr int kMostOomFiles = 16;
 
 } // namespace
@@ -76,12 +77,12 @@ void WindowRecorder::onSignal(Signal::What what) {
 
 std::pair<std::int64_t, unsigned> WindowRecorder::windowsAround(std::int64_t step, bool ending) const {
     const protocol::Plan& plan = options_.plan;
-    constexpr unsigned kBoth = Window::kKernels | Window::kMemory;
+    constexpr unsigned kBoth = StepWindow::kKernels | StepWindow::kMemory;
     std::pair<std::int64_t, unsigned> found(step, 0);
     for (const auto& [steps, purposes] :
          {std::pair(plan.onDemand, kBoth),
-          {plan.main.windowNear(step, plan.firstStep), plan.memory.every > 0 ? Window::kKernels : kBoth},
-          {plan.memory.windowNear(step, plan.firstStep), Window::kMemory}}) {
+          {plan.main.windowNear(step, plan.firstStep), plan.memory.every > 0 ? StepWindow::kKernels : kBoth},
+          {plan.memory.windowNear(step, plan.firstStep), StepWindow::kMemory}}) {
         if (steps.contains(step) && (!ending || steps.end == step + 1))
             found = {std::min(found.first, steps.first), found.second | purposes};
     }
@@ -112,7 +113,7 @@ void WindowRecorder::onStepEnd(const StepEdge& edge) {
     const auto [firstStep, purposes] = windowsAround(done_ - 1, true);
     const auto first = beginnings_.lower_bound(firstStep);
     if (purposes == 0 || first == beginnings_.end()) return;
-    const bool hasKernels = (purposes & Window::kKernels) != 0;
+    const bool hasKernels = (purposes & StepWindow::kKernels) != 0;
     pending_.push_back(
         {{.stepsDone = done_, .purposes = purposes},
          {first->second, end, first->first > options_.plan.firstStep || edge.isGiven != 0, hasKernels},
@@ -154,7 +155,8 @@ void WindowRecorder::onOom() {
 
 void WindowRecorder::onEnd(bool dependsOnExitStatus) {
     // An OOM and the exit that it leads to are one failure.
-    if (!lastFailure_ || now_ - *lastFailure_ > 3 * kSecond) addFailure(dependsOnExitStatus);
+    constexpr Duration kFromOomToExit = 3 * kSecond;
+    if (!lastFailure_ || now_ - *lastFailure_ > kFromOomToExit) addFailure(dependsOnExitStatus);
     hasEnded_ = true;
 }
 
@@ -171,10 +173,11 @@ void WindowRecorder::addFailure(bool dependsOnExitStatus) {
 
 // The GPU runs behind the CPU, and CUPTI keeps finished work in a buffer with any that is not.
 bool WindowRecorder::hasAllKernels(Pending& pending) {
+    // A forced flush costs unfinished kernels their times, so it is the last resort.
     constexpr Duration kLongestSilence = 10 * kSecond;
     const Duration silence = now_ - pending.lastNews;
     if (!pending.stretch.hasKernels || gpuCompleteBefore_ >= pending.endTime)
-        return silence >= (lastWork_ >= pending.lastLaunch ? 300 * kMillisecond : 3 * kSecond);
+        return silence >= waitForLateKernels(lastWork_ >= pending.lastLaunch);
     if (silence >= kLongestSilence && !std::exchange(pending.hasForcedFlush, true))
         feed_.send({protocol::Command::FlushKernels});
     return silence >= 2 * kLongestSilence;

@@ -14,7 +14,8 @@ struct WindowOptions {
     bool finalizesCupti = false;
 };
 
-struct Window {
+/// A range of steps of one rank, which becomes one file. It has nothing to do with the GUI's window.
+struct StepWindow {
     /// Where both are scheduled, the kernels' windows give the traces and the memory's give the snapshots.
     enum Purpose : unsigned { kKernels = 1, kMemory = 2 };
 
@@ -35,7 +36,7 @@ public:
     bool pump();
     /// Detaches if need be. With `hasFailed`, the flight recorder gives what it holds.
     void finish(bool hasFailed);
-    std::vector<Window> takeWindows() { return std::exchange(finished_, {}); }
+    std::vector<StepWindow> takeWindows() { return std::exchange(finished_, {}); }
     void recordOnDemand(protocol::Steps steps) const;
 
     const ProcessInfo& process() const { return feed_.process(); }
@@ -45,16 +46,16 @@ public:
     bool isReady() const { return isReady_; }
     bool isBetweenWindows() const { return isReady_ && beginnings_.empty(); }
     bool hasStepped() const { return done_ > options_.plan.firstStep; }
-    /// Whether it has done more than a launcher does.
+    /// Whether the process has done more than a launcher does.
     bool hasWorked() const { return hasStepped() || hasUsedModule_ || hasUsedGpu_; }
     bool hasUsedGpu() const { return hasUsedGpu_; }
     std::int64_t stepsDone() const { return done_; }
-    /// Of the latest step, or 0.
+    /// How long the latest step took, or 0.
     Duration stepTime() const { return stepTime_; }
 
 private:
     struct Pending {
-        Window window;
+        StepWindow window;
         Stretch stretch;
         std::int64_t lastNews = 0; // When it ended, or its latest kernel arrived.
         std::uint32_t lastLaunch = 0;
@@ -65,7 +66,7 @@ private:
 
     void observe(const protocol::Record& record);
     void onSignal(protocol::Signal::What what);
-    /// To take in all that has come so far.
+    /// Extends the window to take in all records that have come so far.
     void extend(Pending& pending) const;
     void onStepEnd(const protocol::StepEdge& edge);
     void onStepBegin(const protocol::StepEdge& edge);
@@ -98,9 +99,9 @@ private:
     std::int64_t gpuCompleteBefore_ = INT64_MAX;
 
     std::list<Pending> pending_;
-    std::vector<Window> finished_;
+    std::vector<StepWindow> finished_;
     int oomFiles_ = 0;
-    std::optional<std::int64_t> lastFailure_; // Its time, if it is written.
+    std::optional<std::int64_t> lastFailure_; // The time of the latest failure that got a file.
 };
 
 } // namespace vramscope

@@ -16,7 +16,8 @@ void WindowedJob::attach(const std::vector<ProcessInfo>& processes) {
     // Ranks that start counting at one moment give a step the same number. Loading their agents takes time.
     if (processes.size() > 1) {
         for (const ProcessInfo& process : processes) connectToAgent(process);
-        options_.plan.countFrom = protocol::now() + kSecond;
+        constexpr Duration kTimeToStartAll = kSecond;
+        options_.plan.countFrom = protocol::now() + kTimeToStartAll;
     }
     for (const ProcessInfo& process : processes)
         recorders_.emplace_back(connectToAgent(process), level_, options_);
@@ -45,7 +46,7 @@ void WindowedJob::follow(Peer peer) {
         return;
     try {
         recorders_.emplace_back(std::move(peer), level_, options_);
-    } catch (const Error&) { // It ended while it was calling.
+    } catch (const Error&) { // The process ended while it was calling.
     }
 }
 
@@ -53,7 +54,7 @@ void WindowedJob::deliver(WindowRecorder& recorder) {
     stepsDone_ = std::max(stepsDone_.value_or(0), recorder.stepsDone());
     if (recorder.isForked() && isRank(recorder)) parents_.insert(recorder.process().parent);
     if (recorder.hasWorked()) haveWorked_.insert(recorder.process().pid);
-    for (Window& window : recorder.takeWindows()) {
+    for (StepWindow& window : recorder.takeWindows()) {
         if (isRank(recorder) && ranks_.contains(window.rank)) sink_(std::move(window));
     }
 }
@@ -79,10 +80,10 @@ int WindowedJob::pauseMilliseconds() const {
 }
 
 void WindowedJob::startWindowOnDemand() {
-    std::int64_t first = 0; // The next, for a job of one process.
+    std::int64_t first = 0; // 0 means the next step, which suits a job of one process.
     for (const WindowRecorder& recorder : recorders_) {
         if (!recorder.hasOtherRanks()) continue;
-        // Every machine must have heard of it by then.
+        // The window starts late enough for every machine's recorder to have seen the trigger.
         const std::int64_t inASecond = recorder.stepTime() > 0 ? kSecond / recorder.stepTime() : 0;
         first = std::max(first, recorder.stepsDone() + inASecond + 2);
     }

@@ -9,7 +9,7 @@ namespace vramscope {
 /// Records windows from all the ranks of a job on this machine. For one thread.
 class WindowedJob {
 public:
-    using Sink = std::function<void(Window)>;
+    using Sink = std::function<void(StepWindow)>;
 
     WindowedJob(CaptureLevel level, const WindowOptions& options, RankChoice ranks,
                 const std::string& triggerFile, Sink sink);
@@ -20,7 +20,7 @@ public:
     void follow(Peer peer);
 
     void pump();
-    /// How long to sleep after it.
+    /// How long to sleep before the next pump().
     int pauseMilliseconds() const;
     /// Asks every rank for the same few steps, as soon as they can all give them.
     void trigger() { isTriggered_ = true; }

@@ -3,10 +3,19 @@
 #include <array>
 #include <utility>
 
+#include "capture/protocol/packed_notice.h"
+
 namespace vramscope {
 namespace {
 
 using namespace std::chrono_literals;
+
+/// A request for names or baselines takes the job's GIL for a while, so these space them.
+constexpr auto kLongestNamePause = 60s;
+constexpr auto kBaselinePause = 2s;
+/// How long the agent may take to hang up, and then how long we go on reading a ring that does not empty.
+constexpr auto kWaitForHangUp = 4s;
+constexpr auto kLongestDrain = 10s;
 
 std::string hostName() {
     std::array<char, 256> name{};
@@ -25,11 +34,8 @@ Metadata AgentFeed::metadata() const {
                       .pid = process().pid,
                       .rank = process().rank,
                       .worldSize = process().worldSize};
-    metadata.setNoticeText(
-        notice::kOperators,
-        level_ == CaptureLevel::Memory
-            ? "No operators, modules, stacks or kernels: this was recorded with --level memory."
-            : "No operators: the job has not loaded PyTorch.");
+    metadata.setNotice(notice::kOperators, {level_ == CaptureLevel::Memory ? Notice("level_memory")
+                                                                           : Notice("torch_not_loaded")});
     return metadata;
 }
 
@@ -49,7 +55,8 @@ bool AgentFeed::drain() {
     return count == kBatchRecords;
 }
 
-// Of too many, the first and the latest are kept. The first are the outermost, which name those inside them.
+// If more modules lack a name than a request holds, the first and the latest are kept. The first are the
+// outermost, whose names give those of the modules inside them.
 void AgentFeed::askForName(std::uint64_t module) {
     const std::size_t half = unnamed_.size() / 2;
     unnamed_[unnamedCount_ < half ? unnamedCount_ : half + unnamedCount_ % half] = module;
@@ -67,11 +74,11 @@ void AgentFeed::sendRequests() {
     if (now >= nextNameRequest_ && unnamedCount_ > 0) {
         sendNameRequest();
         nextNameRequest_ = now + namePause_;
-        namePause_ = std::min<Clock::duration>(namePause_ * 2, 60s);
+        namePause_ = std::min<Clock::duration>(namePause_ * 2, kLongestNamePause);
     }
     if (now >= nextBaselineRequest_ && std::exchange(needsBaselines_, false)) {
         send({protocol::Command::SendBaselines});
-        nextBaselineRequest_ = now + 2s;
+        nextBaselineRequest_ = now + kBaselinePause;
     }
 }
 
@@ -85,10 +92,8 @@ bool AgentFeed::pump(int waitMilliseconds) {
 void AgentFeed::noteLostConnection() {
     const auto job = inspectProcess(process().pid);
     if (!job || !job->isReadable) return; // A process that ends loses its memory before its sockets.
-    const protocol::Notice notice{protocol::Notice::Closed};
     sink_({protocol::Kind::Notice, 0, 0,
-           std::string(protocol::bytesOf(notice)) + "The recording ends where the job closed its file "
-                                                    "descriptors, or started another program with exec."});
+           protocol::noticeBody(protocol::Notice::Closed, {"job_closed_socket"})});
 }
 
 void AgentFeed::finish() {
@@ -101,10 +106,10 @@ void AgentFeed::finish() {
     if (unnamedCount_ > 0) sendNameRequest();
     send({stopVerb_});
     // A suspended job does not answer. It will notice the closed socket when it resumes.
-    const Clock::time_point deadline = Clock::now() + 4s;
+    const Clock::time_point deadline = Clock::now() + kWaitForHangUp;
     while (pump(5) && Clock::now() < deadline) {
     }
-    while (drain() && Clock::now() < deadline + 10s) {
+    while (drain() && Clock::now() < deadline + kLongestDrain) {
     }
     if (const protocol::Gap gap = link_.ring().unreportedGap(); gap.count != 0)
         sink_({protocol::Kind::Gap, 0, protocol::now(), protocol::bytesOf(gap)});

@@ -29,7 +29,7 @@ public:
 
     void send(const protocol::Command& command) const { link_.send(command); }
     void finalizeCuptiAtDetach() { stopVerb_ = protocol::Command::StopAndFinalize; }
-    /// Both answers take the job's GIL for a while, so the requests are rationed.
+    /// The agent takes the job's GIL for a while to send names or baselines, so these requests are rationed.
     void askForName(std::uint64_t module);
     void askForBaselines() { needsBaselines_ = true; }
 

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kRingWords = std::size_t{8} << 20; // 64 MiB
 
 std::shared_ptr<void> mapRing(int memfd, std::size_t bytes) {
-    // Sealed, or the job could shrink the file and crash us.
+    // The file is sealed, because the job could otherwise shrink it and crash us.
     const bool sized = ftruncate(memfd, static_cast<off_t>(bytes)) == 0 &&
                        fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0;
     void* memory = sized ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memfd, 0) : MAP_FAILED;

@@ -40,7 +40,8 @@ void inject(const ProcessInfo& process, const std::vector<std::string>& elevate)
     std::vector<std::string> command{installation::injectorProgram(), std::to_string(process.pid),
                                      installation::agentLibrary()};
     command.insert(command.begin(), elevate.begin(), elevate.end());
-    // A SIGKILL for our group must not catch it with the job stopped. pkexec may need the terminal.
+    // The injector gets a process group of its own, so that a SIGKILL for ours cannot catch it with the job
+    // stopped. pkexec stays in our group, because it may need the terminal.
     const auto [status, output, errors] = runToEnd(command, elevate.empty());
     if (status == injector::kLoaded) return;
     if (status == injector::kNotPermitted && elevate.empty()) explainRefusal(process, errors, command);
@@ -94,7 +95,7 @@ UniqueFd connectToLoadedAgent(const ProcessInfo& process) {
                 socket = UniqueFd(protocol::connectTo(name));
         }).join();
     }
-    // Anyone can take a name in the abstract namespace.
+    // Anyone can take a name in the abstract namespace, so we check who has answered.
     return socket && (pidOfPeer(socket) == process.pid || protocol::peerOf(socket.get()).pid == getpid())
                ? std::move(socket)
                : UniqueFd();

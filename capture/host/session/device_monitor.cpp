@@ -19,10 +19,10 @@ void DeviceMonitor::sample() {
         const Nvml::Answer answer = Nvml::instance().device(uuid);
         const std::int64_t time = protocol::now();
         lock.lock();
-        if (answer.problem.empty()) {
+        if (!answer.problem) {
             samples_.push_back({device, time, answer.device.total, answer.device.used});
         } else {
-            problem_ = "for " + spaceKey(cuda(device)) + ", " + answer.problem;
+            problem_ = {*answer.problem, spaceKey(cuda(device))};
         }
         lock.unlock();
     }
@@ -54,11 +54,9 @@ void DeviceMonitor::takeSamples(const std::function<void(const protocol::Record&
     // With time 0, a record does not move the clock past those that are still in the ring.
     for (const protocol::Usage& sample : std::exchange(samples_, {}))
         sink({protocol::Kind::Usage, 0, 0, protocol::bytesOf(sample)});
-    if (problem_.empty()) return;
-    const protocol::Notice notice{protocol::Notice::Nvml};
+    if (!problem_) return;
     sink({protocol::Kind::Notice, 0, 0,
-          std::string(protocol::bytesOf(notice)) +
-              "Memory outside PyTorch is unknown: " + std::exchange(problem_, {}) + "."});
+          protocol::noticeBody(protocol::Notice::Nvml, std::exchange(problem_, {}))});
 }
 
 } // namespace vramscope

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "capture/host/session/periodic_task.h"
+#include "capture/protocol/packed_notice.h"
 #include "capture/protocol/ring.h"
 
 namespace vramscope {
@@ -31,7 +32,7 @@ private:
     std::mutex mutex_; // For the next three.
     std::map<std::int64_t, std::string> watched_;
     std::vector<protocol::Usage> samples_;
-    std::string problem_;
+    protocol::PackedNotice problem_;
     PeriodicTask task_; // Last, so that it stops first.
 };
 

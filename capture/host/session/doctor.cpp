@@ -11,6 +11,7 @@
 #include "capture/host/session/attach.h"
 #include "capture/protocol/support.h"
 #include "core/base/text.h"
+#include "core/present/words/notices.h"
 
 namespace vramscope {
 namespace {
@@ -56,16 +57,16 @@ void checkGpus(std::vector<Check>& checks) {
     const std::vector<Nvml::Answer> devices = nvml.devices();
     if (devices.empty()) {
         checks.push_back({Check::Limited, "GPU",
-                          (nvml.problem().empty() ? "NVML sees no device" : nvml.problem()) +
+                          (nvml.problem() ? nvmlFaultText(*nvml.problem()) : "NVML sees no device") +
                               ". CPU jobs can still be recorded."});
     }
     for (const auto& [device, problem] : devices) {
-        checks.push_back(problem.empty()
-                             ? Check{Check::Works, "GPU",
-                                     device.name + ", " + formatBytes(device.used) + " of " +
-                                         formatBytes(device.total) + " in use"}
-                             : Check{Check::Limited, "GPU",
-                                     device.name + ". Memory outside PyTorch is unknown: " + problem + "."});
+        checks.push_back(!problem ? Check{Check::Works, "GPU",
+                                          device.name + ", " + formatBytes(device.used) + " of " +
+                                              formatBytes(device.total) + " in use"}
+                                  : Check{Check::Limited, "GPU",
+                                          device.name + ". Memory outside PyTorch is unknown: " +
+                                              nvmlFaultText(*problem) + "."});
     }
 }
 
@@ -106,9 +107,12 @@ Check checkTorch(const ProcessInfo& process, const std::string& folder) {
         return {Check::Limited, "PyTorch",
                 version + ": memory totals only. All else needs 2." + std::to_string(support::kOldestTorch) +
                     " or later."};
-    if (process.usesCuda && !process.whyNotCached.empty())
+    if (process.usesCuda && process.cacheBypass != support::CacheBypass::None)
         return {Check::Limited, "PyTorch",
-                version + ": no CUDA memory, because with " + process.whyNotCached +
+                version + ": no CUDA memory, because with " +
+                    (process.cacheBypass == support::CacheBypass::AsyncBackend
+                         ? "the cudaMallocAsync backend"
+                         : "PYTORCH_NO_CUDA_MEMORY_CACHING") +
                     " it reports no allocations."};
     if (!version.empty() && (minor < 0 || minor > support::kNewestTorch))
         return {Check::Limited, "PyTorch",
@@ -139,9 +143,8 @@ Check checkKernels(const ProcessInfo& process, const std::string& folder) {
     }
     if (cupti.empty()) {
         return {Check::Limited, "Kernels",
-                process.isPython
-                    ? std::string("none, because libcupti was not found. ") + support::kCuptiAdvice + "."
-                    : "only if libcupti is on the job's library path."};
+                process.isPython ? std::string("none, because libcupti was not found. ") + kCuptiAdvice + "."
+                                 : "only if libcupti is on the job's library path."};
     }
     if (support::isCuptiOfCuda11(cupti))
         return {Check::Limited, "Kernels",

@@ -46,7 +46,7 @@ std::optional<Peer> Launch::takeCaller(int waitMilliseconds) {
             return {};
         ranks_.push_back(peer.process);
         return peer;
-    } catch (const Error&) { // It ended while it was calling.
+    } catch (const Error&) { // The process ended while it was calling.
         return {};
     }
 }

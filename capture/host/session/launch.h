@@ -26,7 +26,7 @@ private:
     UniqueFd listener_;
     UniqueFd agentFile_;
     std::vector<ProcessInfo> ranks_;
-    ChildProcess job_; // Last, because it starts from the others.
+    ChildProcess job_; // It comes last, because starting it needs the other members.
 };
 
 } // namespace vramscope

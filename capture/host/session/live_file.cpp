@@ -48,7 +48,7 @@ void LiveFile::moveTo(const std::string& path) {
     try {
         file_.moveTo(path);
         path_ = file_.path();
-    } catch (const Error&) { // Its name is less than right, but it is whole.
+    } catch (const Error&) { // The file keeps its old name, and is still whole.
     }
 }
 

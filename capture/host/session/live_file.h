@@ -19,10 +19,10 @@ public:
     void append(const Recording& recording);
     void close(const Recording& recording);
 
-    /// After close(). The file stays where it is if that fails.
+    /// May be called only after close(). If the move fails, the file stays where it is.
     void moveTo(const std::string& path);
 
-    /// It differs from the one asked for if another recorder has that.
+    /// The path differs from the one asked for if another recorder has taken that.
     std::string path() const;
     /// After close(): whether what is at path() is our own writing, whole or not.
     bool ownsPath() const;

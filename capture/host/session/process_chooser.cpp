@@ -1,14 +1,25 @@
 #include "capture/host/session/process_chooser.h"
 
 #include "core/analysis/query/overview.h"
+#include "core/base/notice_codes.h"
 
 namespace vramscope {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// A forked process starts with its parent's tensors, and a pool's worker may call modules.
+/// A worker that has no rank in its environment gets this long to tell the one from torch.distributed.
+constexpr auto kWaitForRank = 200ms;
+/// Each question takes the job's GIL, so they are spaced.
+constexpr auto kRankQuestionPeriod = 250ms;
+/// A process that has worked for this long without a rank of its own is unlikely to get one, and its
+/// recording only takes memory.
+constexpr auto kLongestWorkWithoutRank = 10s;
+
+/// Whether the process is more than a launcher or a helper. A forked one must show more, because it starts
+/// with its parent's tensors, and a pool's worker may call modules.
 bool hasDoneWork(const Recording& recording, bool isForked) {
+    // Importing PyTorch and its libraries makes a few small tensors.
     constexpr std::int64_t kMoreThanAnImport = 64 << 10;
     const auto device = mainSpace(recording);
     if (hasTrained(recording)) return true;
@@ -30,6 +41,7 @@ bool hasOnlyMadeTensors(const Recording& recording) {
 }
 
 void ProcessChooser::admitCaller() {
+    // Each candidate has a ring and a recording of its own, so their number is bounded.
     constexpr std::size_t kMostCandidates = 64;
     std::optional<Peer> peer = launch_.takeCaller(5);
     if (!peer) return;
@@ -37,7 +49,7 @@ void ProcessChooser::admitCaller() {
     try {
         if (candidates_.size() < kMostCandidates)
             candidates_.push_back({std::make_unique<Receiver>(std::move(*peer), level_)});
-    } catch (const Error&) { // It ended while it was calling.
+    } catch (const Error&) { // The process ended while it was calling.
     }
 }
 
@@ -58,9 +70,9 @@ ProcessChooser::Verdict ProcessChooser::judge(Candidate& candidate, bool hasEnde
         // torch.multiprocessing.spawn tells only torch.distributed which rank a process is.
         if (now >= candidate.nextQuestion) {
             candidate.receiver->feed().send({protocol::Command::Identify});
-            candidate.nextQuestion = now + 250ms;
+            candidate.nextQuestion = now + kRankQuestionPeriod;
         }
-        if (worked < 200ms) return Verdict::Wait;
+        if (worked < kWaitForRank) return Verdict::Wait;
     }
     const auto holder = chosen_.find(rank);
     const bool isFree = holder == chosen_.end() || !inspectProcess(holder->second) ||
@@ -68,7 +80,7 @@ ProcessChooser::Verdict ProcessChooser::judge(Candidate& candidate, bool hasEnde
     const bool isWanted =
         chosen_.empty() || (recording.metadata.rank && isFree) || (wantsTrainer_ && hasTrained(recording));
     if (ranks_.contains(rank) && isWanted) return Verdict::Choose;
-    if (!hasEnded && (worked <= 10s || process.localRank)) return Verdict::Wait;
+    if (!hasEnded && (worked <= kLongestWorkWithoutRank || process.localRank)) return Verdict::Wait;
     if (ranks_.contains(rank) && hasTrained(recording)) trainersLeftOut_.push_back(process.pid);
     return Verdict::Drop;
 }
@@ -93,11 +105,7 @@ std::unique_ptr<Receiver> ProcessChooser::next(bool isLastChance) {
     const bool fallsBack = isLastChance && chosen_.empty() && !candidates_.empty() &&
                            ranks_.contains(candidates_.front().receiver->store().metadata().rank.value_or(0));
     if (!fallsBack) return nullptr;
-    candidates_.front().receiver->store().metadata().setNoticeText(
-        "no_worker",
-        "No process of the command called a module, stepped an optimizer or used a GPU before the command "
-        "ended, so this is the first that loaded PyTorch. Not followed are data loaders' workers, processes "
-        "forked after CUDA has started, and those that outlive the command. Attach to such a process.");
+    candidates_.front().receiver->store().metadata().setNotice("no_worker", {{"no_worker"}});
     return choose(candidates_.begin());
 }
 
@@ -106,14 +114,14 @@ void ProcessChooser::refuseCallers() {
     while (const std::optional<Peer> peer = launch_.takeCaller(0)) others_.push_back(peer->process.pid);
 }
 
-std::string ProcessChooser::noticeOnOthers(const Recording& recording) const {
+std::vector<Notice> ProcessChooser::noticeOnOthers(const Recording& recording) const {
     constexpr std::size_t kListed = 8;
     // Beside a single process that trains, the others are launchers and data loaders.
     if (others_.empty() || (!recording.steps().empty() && !recording.metadata.rank)) return {};
-    std::string text = "Only one process of the command is recorded. Others that loaded PyTorch or CUDA:";
+    Notice others("other_processes", {std::int64_t{std::ssize(others_)}});
     for (std::size_t i = 0; i < std::min(kListed, others_.size()); ++i)
-        text += " " + std::to_string(others_[i]);
-    return text + (others_.size() > kListed ? " and more." : ".");
+        others.arguments.emplace_back(std::int64_t{others_[i]});
+    return {others};
 }
 
 } // namespace vramscope

@@ -8,9 +8,9 @@
 
 namespace vramscope {
 
-/// Whether its process has done no more than make tensors, as a launcher that loads data does.
+/// Whether the process has done no more than make tensors, as a launcher that loads data does.
 bool hasOnlyMadeTensors(const Recording& recording);
-/// Whether it has stepped an optimizer or used a GPU.
+/// Whether the process has stepped an optimizer or used a GPU.
 bool hasTrained(const Recording& recording);
 
 /// Finds the processes of a launched job that are worth a recording. Launchers and helpers import PyTorch
@@ -25,12 +25,12 @@ public:
     std::unique_ptr<Receiver> next(bool isLastChance);
     /// While this is set, a process that trains is given even though its rank is taken.
     void setWantsTrainer(bool wants) { wantsTrainer_ = wants; }
-    /// Those that trained, and were let go because they had no rank of their own.
+    /// The processes that trained, and were let go because they had no rank of their own.
     const std::vector<pid_t>& trainersLeftOut() const { return trainersLeftOut_; }
     /// Lets the undecided go, and turns away those that have called since.
     void refuseCallers();
     /// A notice for the recording, if it may not be all that the user wanted.
-    std::string noticeOnOthers(const Recording& recording) const;
+    std::vector<Notice> noticeOnOthers(const Recording& recording) const;
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -50,7 +50,7 @@ private:
     RankChoice ranks_;
     std::list<Candidate> candidates_;
     std::map<std::int64_t, pid_t> chosen_; // By rank, or 0.
-    std::vector<pid_t> others_;            // That called and are not recorded.
+    std::vector<pid_t> others_;            // The processes that called and are not recorded.
     std::vector<pid_t> trainersLeftOut_;
     bool wantsTrainer_ = false;
 };

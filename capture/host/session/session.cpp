@@ -6,6 +6,7 @@
 #include "core/analysis/query/steps.h"
 #include "core/base/budget.h"
 #include "core/base/error.h"
+#include "core/base/notice_codes.h"
 #include "core/base/text.h"
 #include "core/ingest/crop.h"
 
@@ -18,7 +19,7 @@ constexpr auto kPublishPeriod = 40ms;
 constexpr auto kFilePeriod = 500ms;
 constexpr auto kStreamPeriod = 100ms;
 
-std::string whyEmpty(const Recording& recording) {
+std::vector<Notice> noticeIfEmpty(const Recording& recording) {
     const auto hasChanged = [](const auto& entry) {
         const auto& events = entry.second.events;
         return !events.empty() && events.back().time > 0;
@@ -26,10 +27,7 @@ std::string whyEmpty(const Recording& recording) {
     if (!recording.slices.empty() || !recording.gpuWork.empty() ||
         std::ranges::any_of(recording.memory, hasChanged))
         return {};
-    return "Nothing happened in this recording: the process ran no operator and allocated no tensor. It was "
-           "idle or "
-           "stuck, or its work is done by another process. `vramscope doctor` lists those that have loaded "
-           "PyTorch.";
+    return {Notice("nothing_happened")};
 }
 
 } // namespace
@@ -121,23 +119,20 @@ bool CaptureSession::reachedLimit() const {
 }
 
 bool CaptureSession::noticeIfFull() {
+    // Records keep arriving until the agent has detached, and they need rows too.
     constexpr std::size_t kRoomForTheRest = 100'000'000;
     const Recording& recording = source_->store().current();
-    const char* cause = recording.eventCount() > Store::kMaxRows - kRoomForTheRest
-                            ? "a recording can hold no more events"
-                        : recording.eventCount() > budget::eventsAtOnce() && !file_->problem().empty()
-                            ? "its file could not be written, and memory could hold no more"
-                            : nullptr;
-    if (cause != nullptr)
-        source_->store().metadata().setNoticeText(
-            "full", std::string("The capture ended because ") + cause + ". The job ran on.");
-    return cause != nullptr;
+    const bool isFull = recording.eventCount() > Store::kMaxRows - kRoomForTheRest;
+    if (!isFull && (recording.eventCount() <= budget::eventsAtOnce() || file_->problem().empty()))
+        return false;
+    source_->store().metadata().setNotice("full",
+                                          {isFull ? Notice("full_of_events") : Notice("full_without_file")});
+    return true;
 }
 
 void CaptureSession::publish() {
     Store& store = source_->store();
-    if (chooser_)
-        store.metadata().setNoticeText("other_processes", chooser_->noticeOnOthers(store.current()));
+    if (chooser_) store.metadata().setNotice("other_processes", chooser_->noticeOnOthers(store.current()));
     RecordingPtr snapshot = store.snapshot();
     const std::lock_guard lock(mutex_);
     published_ = std::move(snapshot);
@@ -149,13 +144,10 @@ void CaptureSession::complete() {
     Store& store = source_->store();
     store.setLive(false);
     const auto steps = options_.steps ? firstWholeSteps(store.current(), *options_.steps) : std::nullopt;
-    if (options_.steps && !steps) {
-        store.metadata().setNoticeText(
-            "steps", "The capture ended before the job had done " +
-                         formatCount(static_cast<std::int64_t>(*options_.steps), "whole step") +
-                         ", so all of it was kept.");
-    }
-    store.metadata().setNoticeText("empty", whyEmpty(store.current()));
+    if (options_.steps && !steps)
+        store.metadata().setNotice("steps",
+                                   {{"too_few_steps", {static_cast<std::int64_t>(*options_.steps)}}});
+    store.metadata().setNotice("empty", noticeIfEmpty(store.current()));
     publish();
     file_->close(*recording());
     if (!steps || options_.isStream) return;

@@ -52,7 +52,7 @@ public:
     void requestDetach() { thread_.request_stop(); }
 
     std::string filePath() const;
-    /// Only once the session is finished.
+    /// May be called only after the session has finished.
     void moveFile(const std::string& path);
     bool ownsFilePath() const;
     std::size_t fileBytes() const;
@@ -60,7 +60,7 @@ public:
     std::string fileProblem() const;
     /// What ended the capture early, or nothing.
     std::string failure() const;
-    /// For a launch. Poll it only once the session is finished.
+    /// The launched job, or null for an attach. Poll it only after the session has finished.
     ChildProcess* job() const;
 
 private:

@@ -1,5 +1,6 @@
 #include "capture/host/session/step_limit.h"
 
+#include "capture/host/session/kernel_delay.h"
 #include "core/analysis/query/steps.h"
 
 namespace vramscope {
@@ -13,17 +14,18 @@ bool holdsSettledSteps(const Recording& recording, std::size_t count, bool jobHa
     // Module calls and backward passes only count as steps while no optimizer has shown up.
     constexpr std::size_t kMoreThanAnyAccumulation = 1024;
     constexpr std::size_t kMoreThanModelAndLosses = 8;
+    // A job that has run no operator for this long may give no further steps to wait for.
+    constexpr Duration kIdleAfter = 2 * kSecond;
     const StepKind kind = recording.steps()[0].kind;
     if (kind == StepKind::Backward || kind == StepKind::ModuleCall) {
         const bool isIdle =
-            !recording.slices.empty() && recording.range.end - recording.slices.back().start > 2 * kSecond;
+            !recording.slices.empty() && recording.range.end - recording.slices.back().start > kIdleAfter;
         const std::size_t needed = jobHasOptimizer ? kMoreThanAnyAccumulation : kMoreThanModelAndLosses;
         if (further < needed && (jobHasOptimizer || !isIdle)) return false;
     }
 
-    // The GPU runs behind the CPU, and its records come later still.
     const bool gpuHasPassed = !recording.gpuWork.empty() && recording.gpuWork.back().launched > range->end;
-    return !recording.metadata.hasKernels || waited > (gpuHasPassed ? 300 * kMillisecond : 3 * kSecond);
+    return !recording.metadata.hasKernels || waited > waitForLateKernels(gpuHasPassed);
 }
 
 } // namespace vramscope

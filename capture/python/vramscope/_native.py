@@ -1,13 +1,16 @@
 """The `vramscope` program and the agent, which do the work."""
 
 import ctypes
+import json
 import logging
 import os
 import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 StrPath = str | os.PathLike[str]
 log = logging.getLogger("vramscope")
@@ -37,12 +40,29 @@ def program() -> Path:
 
 
 def environment() -> dict[str, str]:
-    # For S3, where boto3 is the only client.
-    return {"VRAMSCOPE_PYTHON": sys.executable, **os.environ}
+    # The program runs this Python for S3, where boto3 is the only client.
+    return {"VRAMSCOPE_PYTHON": sys.executable, **os.environ, "VRAMSCOPE_MESSAGES": "json"}
 
 
-def failure(status: int, errors: str) -> Error:
-    text = errors.replace("vramscope: ", "").replace("Run with --help for more information.", "").strip()
+class Message(NamedTuple):
+    text: str
+    is_warning: bool
+
+
+def message_in(line: str) -> Message:
+    """Reads a line of the program's standard error.
+
+    A line that is not JSON comes from elsewhere, such as the loader or the window, and counts as a warning.
+    """
+    try:
+        fields = json.loads(line)
+        return Message(str(fields["text"]), fields["level"] != "info")
+    except (ValueError, KeyError, TypeError):
+        return Message(line.removeprefix("vramscope: ").rstrip(), True)
+
+
+def failure(status: int, messages: Iterable[Message]) -> Error:
+    text = "\n".join(message.text for message in messages).strip()
     if status != _WRONG_USAGE:
         return Error(text or f"vramscope ended with status {status}.")
     return OptionError(re.sub(r"--([a-z-]+)", lambda flag: flag[1].replace("-", "_"), text))
@@ -59,7 +79,7 @@ def run(*arguments: StrPath) -> str:
         env=environment(),
     )
     if done.returncode != 0:
-        raise failure(done.returncode, done.stderr)
+        raise failure(done.returncode, map(message_in, done.stderr.split("\n")))
     return done.stdout
 
 
@@ -98,7 +118,7 @@ def load_agent() -> ctypes.CDLL:
         except (OSError, AttributeError) as error:
             raise Error(f"Cannot load vramscope's agent: {error}") from error
         _agent = agent
-    _agent.vramscope_agent_start()  # Again in a forked child.
+    _agent.vramscope_agent_start()  # A forked child inherits `_agent`, but not the agent's thread.
     return _agent
 
 

@@ -12,7 +12,7 @@ from ._wandb import log_to_wandb, require_wandb
 
 Extra = Literal["trace", "snapshot", "html", "kernels"]
 
-_folders: set[str] = set()  # That this process has recorded to.
+_folders: set[str] = set()  # The folders that this process has recorded to.
 
 
 class profile:

@@ -1,4 +1,8 @@
-"""This process's rank, and whether it was chosen. capture/protocol/rank_variables.h has the same rules."""
+"""This process's rank, and whether it was chosen.
+
+The rank is needed before the agent is loaded, so this repeats the rule of capture/protocol/rank_variables.h.
+tests/e2e/test_rank_rule.py holds both to the same cases.
+"""
 
 import os
 import sys

@@ -32,7 +32,7 @@ class Recorder:
         self._on_file = on_file
         self._agent = _native.load_agent()
         self._owner = os.getpid()
-        self._early_errors: list[str] | None = []
+        self._early_errors: list[_native.Message] | None = []
         self._started: queue.SimpleQueue[bool] = queue.SimpleQueue()
         # In a session of its own, it outlives a kill of the job's group, and can write what led up to that.
         self._process = subprocess.Popen(
@@ -66,7 +66,7 @@ class Recorder:
             has_started = False
         if not has_started:
             self._readers[1].join()
-            raise _native.failure(self._process.wait(), "".join(self._early_errors or []))
+            raise _native.failure(self._process.wait(), self._early_errors or [])
         self._early_errors = None
         self._agent.vramscope_is_recording()  # Returns once every hook is in place.
 
@@ -83,14 +83,13 @@ class Recorder:
 
     def _read_messages(self, stream: IO[str]) -> None:
         with stream:
-            for line in stream:
-                text = line.removeprefix("vramscope: ").rstrip()
+            for message in map(_native.message_in, stream):
                 if (early_errors := self._early_errors) is not None:
-                    early_errors.append(line)
-                elif text.startswith(("recording ", "wrote ", "note: ", "nothing failed")):
-                    log.info("%s", text)
+                    early_errors.append(message)
+                elif message.is_warning:
+                    log.warning("vramscope: %s", message.text)
                 else:
-                    log.warning("vramscope: %s", text)
+                    log.info("%s", message.text)
 
     def is_running(self) -> bool:
         """False in a forked child."""
@@ -107,7 +106,8 @@ class Recorder:
         cuda = sys.modules["torch"].cuda
         if has_failed:
             self._agent.vramscope_fail()
-        elif cuda.is_initialized():  # For the last kernels. After a failure it might never return.
+        elif cuda.is_initialized():
+            # Synchronising lets the last kernels finish. After a failure it might never return.
             with contextlib.suppress(RuntimeError):
                 # A server may call us on a thread whose current device is another rank's.
                 for device in filter(cuda.memory_reserved, range(cuda.device_count())):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _MIB = 1 << 20
 _RULE = "-" * 48
-_MARKERS = {"fw_start": "k", "fw_bw_boundary": "r"}  # With their colours.
+_MARKERS = {"fw_start": "k", "fw_bw_boundary": "r"}  # Each marker has its colour in the plot.
 
 Samples = dict[int, tuple[str, float]]
 
@@ -70,7 +70,7 @@ class MemoryTracker:
         if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
             torch.cuda.empty_cache()
         self._measurement = Measurement("operators")
-        if not isinstance(root_module, torch.jit.ScriptModule):  # Which takes no hooks.
+        if not isinstance(root_module, torch.jit.ScriptModule):  # A ScriptModule takes no hooks.
             self._hooks = [
                 root_module.register_forward_pre_hook(_mark_start),
                 root_module.register_forward_hook(_mark_boundary),

@@ -11,7 +11,7 @@ from driver.experiments import Experiments
 class Check:
     name: str
     run: Callable[[Experiments], str]
-    workloads: tuple[str, ...] = ()  # Those that it needs of the shared experiments.
+    workloads: tuple[str, ...] = ()  # The workloads that the shared experiments must run for this check.
     needs_gpu: bool = False
 
 

@@ -18,7 +18,7 @@ FIRST_CUDA_TO_FINALIZE = (12, 6)
 class Slowdown(NamedTuple):
     captured: float
     detached: float
-    notes: list[str]  # The recording's.
+    notes: list[str]  # The recording's warnings.
 
 
 def measure(lab: Lab, job: Job, workload: str, plain_seconds: float, *options: str) -> Slowdown:
@@ -58,7 +58,7 @@ def slowdown(experiments: Experiments) -> str:
             error.message = f"with --finalize-cupti, {error.message}; without it, {message}"
             raise
         message += f", or {finalized.detached:.2f}x with --finalize-cupti"
-        # Such as that CUPTI could not be shut down.
+        # A new warning may explain the figure, for example that CUPTI could not be shut down.
         message += "".join(f" ({note})" for note in finalized.notes if note not in usual.notes)
     if usual.detached > NOTICEABLE_RATIO:
         message += "; `vramscope attach --finalize-cupti` (CUDA 12.6 or later) shuts CUPTI down at the detach"

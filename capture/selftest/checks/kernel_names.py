@@ -4,7 +4,7 @@ import re
 
 SHORTEST_CUT_NAME = 250
 LONGEST_SHOWN_NAME = 100
-# A mangled name has codes for these.
+# A mangled name has codes for these words, and does not spell them.
 UNSPELLED_WORDS = {"std", "allocator", "const", "decltype", "lambda", "operator"}
 
 

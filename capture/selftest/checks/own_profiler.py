@@ -37,7 +37,7 @@ def sharing_differences(reference: GpuReference, recording: Recording, jobs_trac
     ours = recording.trace.section("training during")
     if ours.gpu_work:
         differences += within("the recording during the profiler", reference.differences(ours))
-    elif not any("torch.profiler" in note for note in recording.notes):
+    elif not recording.has_notice("cupti_given_up"):
         differences.append("the recording has no kernels during the profiler, and does not say why")
     return differences
 

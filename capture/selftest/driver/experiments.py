@@ -35,7 +35,7 @@ class Reference:
 @dataclass(frozen=True)
 class Capture:
     recording: Recording
-    answers: Mapping[str, Any]  # The job's, by workload.
+    answers: Mapping[str, Any]  # What the job answered, by workload.
 
 
 def outcomes_of(workloads: Sequence[str], attempt: Callable[[list[str]], T]) -> dict[str, T | Verdict]:

@@ -77,6 +77,9 @@ class Recording:
     def notes(self) -> list[str]:
         return list(self.summary["warnings"])
 
+    def has_notice(self, code: str) -> bool:
+        return code in json.loads(self._vramscope.output("calls", self.path))["notice_codes"]
+
     @cached_property
     def trace(self) -> Trace:
         converted = Path(self._vramscope.environment["TMPDIR"]) / "converted.json"

@@ -20,7 +20,7 @@ public:
 
     /// All that is buffered, which is less than `atLeast` only at the end. Valid until the next peek or read.
     std::string_view peek(std::size_t atLeast);
-    /// At most what peek() showed.
+    /// Takes bytes without reading them. `size` may be at most what peek() showed.
     void skip(std::size_t size) {
         start_ += size;
         position_ += size;

@@ -9,6 +9,7 @@
 #include <array>
 
 #include "core/base/file.h"
+#include "core/base/notice_codes.h"
 #include "core/formats/io/limits.h"
 
 namespace vramscope {
@@ -92,11 +93,8 @@ private:
             return;
         }
         ended_ = true;
-        damage_.isCutShort = result == Z_BUF_ERROR;
-        damage_.what = result == Z_BUF_ERROR
-                           ? "its gzip data is cut short"
-                           : "its gzip data is damaged (" +
-                                 std::string(stream_.msg != nullptr ? stream_.msg : "no cause given") + ")";
+        damage_.kind = result == Z_BUF_ERROR ? GzipDamage::CutShort : GzipDamage::Corrupt;
+        damage_.cause = stream_.msg != nullptr ? stream_.msg : "";
     }
 
     Input& packed_;
@@ -177,6 +175,19 @@ private:
 };
 
 } // namespace
+
+std::optional<Notice> GzipDamage::notice() const {
+    if (kind == None) return std::nullopt;
+    return kind == CutShort ? Notice("gzip_cut_short") : Notice("gzip_damaged", {cause});
+}
+
+void GzipDamage::refuseIfAny() const {
+    if (kind == None) return;
+    const std::string fault =
+        kind == CutShort ? "cut short" : "damaged (" + (cause.empty() ? "no cause given" : cause) + ")";
+    throw Unreadable("cannot be read: its gzip data is " + fault +
+                     ". Copy it again, or wait until it has been written.");
+}
 
 std::unique_ptr<ByteSource> fileSource(const std::string& path, Progress& progress) {
     return std::make_unique<FileSource>(path, progress);

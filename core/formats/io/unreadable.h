@@ -23,9 +23,4 @@ private:
     std::size_t findingSize_;
 };
 
-/// What stopped the unpacking, as in "its gzip data is cut short", is the likelier cause of any other fault.
-[[noreturn]] inline void refuseDamaged(const std::string& damage) {
-    throw Unreadable("cannot be read: " + damage + ". Copy it again, or wait until it has been written.");
-}
-
 } // namespace vramscope

@@ -1,5 +1,6 @@
 #include "core/formats/join/join.h"
 
+#include "core/base/notice_codes.h"
 #include "core/base/text.h"
 #include "core/formats/io/unreadable.h"
 #include "core/formats/snapshot/import.h"
@@ -11,7 +12,8 @@ namespace {
 
 /// Two profilers of one run may take turns, but not this far apart.
 constexpr Duration kLongestGap = 600 * kSecond;
-/// Each converts the processor's clock to Unix time for itself.
+/// The two files' times can differ by this much, since each profiler converts the processor's clock to Unix
+/// time for itself.
 constexpr Duration kClockError = 500 * kMicrosecond;
 
 /// Of all threads' operators at `time`, the one that began last.
@@ -128,13 +130,9 @@ void join(Draft& history, Draft& timeline, RecordingBuilder& builder, Progress& 
     for (const auto& [device, rest] : changes) trace::importMemory(device, rest, builder);
 
     if (gap > 0) {
-        builder.setNoticeText("join", "The snapshot's history and the trace do not overlap: they are " +
-                                          formatDuration(gap) + " apart. Memory in between is unknown.");
+        builder.setNotice("join", {{"join_no_overlap", {gap}}});
     } else if (guesses > 0) {
-        builder.setNoticeText("join", "The trace has no memory event for " +
-                                          formatCount(guesses, "allocation") +
-                                          ", so operators were matched by time. Bytes by operator are an "
-                                          "estimate; profile_memory=True makes them exact.");
+        builder.setNotice("join", {{"join_by_time", {guesses}}});
     }
 }
 

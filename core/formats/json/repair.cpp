@@ -56,7 +56,7 @@ private:
     bool isAtEnd() const { return at_ >= text_.size(); }
     Context context() const { return {text_, closers_}; }
 
-    /// What has been written so far is whole.
+    /// Marks all that has been written so far as whole, so that it stays if the text ends too soon.
     void keep() {
         keptJson_ = json_.size();
         result_.used = std::min(at_, text_.size());
@@ -94,7 +94,7 @@ private:
         return !hasAt(text_, next, opener);
     }
 
-    /// Up to the next element, or to a closing bracket at the start of a line.
+    /// Skips up to the next element, or to a closing bracket at the start of a line.
     bool skipStrayText(char opener) {
         const std::size_t start = at_;
         for (bool startsLine = false; ++at_ < text_.size();) {
@@ -207,7 +207,7 @@ private:
             const std::size_t next = skipSpaces(text_, quote + 1);
             if (next >= text_.size()) return runOut();
             if (text_[next] == ':' || !contains(text_.substr(start, quote - start), ":")) {
-                // Up to a later quote before a colon, if the key holds quotes.
+                // A key that holds quotes goes on to a later quote that stands before a colon.
                 const bool isEnd = next > quote + 1 || contains(":,}", text_.substr(next, 1));
                 const std::size_t later =
                     isEnd ? std::string_view::npos : text_.substr(quote, 256).find("\":");

@@ -1,6 +1,8 @@
 #include "core/formats/json/repairs.h"
 
-#include "core/base/text.h"
+#include <span>
+
+#include "core/base/notice_codes.h"
 
 namespace vramscope::json {
 
@@ -9,33 +11,14 @@ Repairs& Repairs::operator+=(const Repairs& other) {
     return *this;
 }
 
-std::string Repairs::describe() const {
-    // A noun, and what follows its plural.
-    constexpr std::array<std::pair<const char*, const char*>, static_cast<std::size_t>(Repair::CutShort)>
-        kFaults{{
-            {"string", " with unescaped quotes"},
-            {"string", " with a missing or wrong quote"},
-            {"string", " with unescaped backslashes"},
-            {"string", " with raw line breaks or control characters"},
-            {"string", " with broken UTF-8"},
-            {"bare word", " in place of a value"},
-            {"malformed number", ""},
-            {"missing value", ""},
-            {"missing or extra separator", ""},
-            {"missing or extra bracket", ""},
-            {"piece", " of stray text, left out"},
-        }};
-    std::vector<std::string> parts;
-    for (std::size_t i = 0; i < kFaults.size(); ++i) {
-        if (counts_[i] > 0) parts.push_back(formatCount(counts_[i], kFaults[i].first) + kFaults[i].second);
-    }
-    std::vector<std::string> sentences;
-    if (count(Repair::CutShort) > 0)
-        sentences.emplace_back(
-            "The file is cut short, and was read as far as it goes. Totals may be too low.");
-    if (!parts.empty())
-        sentences.push_back("The JSON is invalid and was repaired: " + joined(parts, "; ") + ".");
-    return joined(sentences, " ");
+std::vector<Notice> Repairs::notices() const {
+    std::vector<Notice> said;
+    if (count(Repair::CutShort) > 0) said.push_back({"json_cut_short"});
+    const auto faults = std::span(counts_).first(static_cast<std::size_t>(Repair::CutShort));
+    if (std::ranges::any_of(faults, [](std::int64_t times) { return times > 0; }))
+        said.emplace_back(NoticeCode("json_repaired"),
+                          std::vector<Notice::Argument>(faults.begin(), faults.end()));
+    return said;
 }
 
 } // namespace vramscope::json

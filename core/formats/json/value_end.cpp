@@ -42,7 +42,7 @@ bool isFollowedByEventKey(std::string_view text, std::size_t at) {
     return hasAt(text, at, ',') && startsEventKey(text, skipSpaces(text, at + 1));
 }
 
-/// At the next member, or at a line that closes the object.
+/// A string that lacks its closing quote ends at the next member, or at a line that closes the object.
 bool endsUnclosedString(const Context& context, std::size_t at) {
     const std::string_view text = context.text;
     if (context.closers.back() != '}') return false;
@@ -65,7 +65,7 @@ StringEnd findDamagedEnd(const Context& context, std::size_t start) {
             return {at, false};
         if (quotes == 0 && depth <= 0 && endsUnclosedString(context, at)) return {at, false};
         if (text[at] != '"') continue;
-        // Even after a backslash, which may be the end of a Windows path.
+        // A quote can end the string even after a backslash, which may be the end of a Windows path.
         if (canFollowValue(context, at + 1)) {
             if (quotes % 2 == 0) return {at};
             if (!fallback) fallback = at;

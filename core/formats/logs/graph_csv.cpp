@@ -2,6 +2,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/base/notice_codes.h"
 #include "core/base/text.h"
 #include "core/formats/io/limits.h"
 #include "core/formats/io/unreadable.h"
@@ -16,7 +17,7 @@ enum Field : std::size_t { Node, Memory, Delta, MaxMemory };
 constexpr std::array<std::string_view, 4> kTitles{"node", "memory", "delta", "max_mem"};
 
 struct Header {
-    CsvRows rows; // Those after it.
+    CsvRows rows; // The rows after the header.
     std::array<std::size_t, kTitles.size()> columns{};
     std::size_t width = 0;
 };
@@ -37,7 +38,8 @@ std::optional<Header> findHeader(std::string_view text) {
             header.width = cells.size();
             for (std::size_t i = 0; i < kTitles.size(); ++i)
                 header.columns[i] = std::find(cells.begin(), cells.end(), kTitles[i]) - cells.begin();
-            // With one column missing it is still ours, and the reader can say which.
+            // A table that lacks one column still counts as this format, so that the error can name the
+            // column.
             if (std::count(header.columns.begin(), header.columns.end(), cells.size()) <= 1) return header;
         }
     }
@@ -120,15 +122,10 @@ public:
         }
         if (!log_) throw Unreadable("is a DeepSpeed memory table with no rows.");
         if (!ambiguous_.empty() && !isGrouped_) throw Unreadable(ambiguous_);
-        std::string text =
-            "Figures are the highest among the ranks, on a device that the file does not name. DeepSpeed's "
-            "include memory outside PyTorch; those of profile_graph do not.";
-        if (rounded_ > 0)
-            text += " A spreadsheet has rounded " + formatCount(rounded_, "value") +
-                    ", as in 1.23E+09, so the figures are approximate.";
-        if (skipped_ > 0)
-            text += " Left out " + formatCount(skipped_, "line") + " with a note, a total or part of a row.";
-        builder_.setNoticeText("graph_csv", text);
+        std::vector<Notice> notices{Notice("graph_csv")};
+        if (rounded_ > 0) notices.push_back({"graph_csv_rounded", {rounded_}});
+        if (skipped_ > 0) notices.push_back({"graph_csv_lines_left_out", {skipped_}});
+        builder_.setNotice("graph_csv", std::move(notices));
     }
 
 private:

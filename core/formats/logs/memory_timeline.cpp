@@ -1,5 +1,6 @@
 // What `export_memory_timeline` writes: rows of [time, action, bytes, category], or [times, sizes by
 // category].
+#include "core/base/notice_codes.h"
 #include "core/base/text.h"
 #include "core/formats/io/limits.h"
 #include "core/formats/io/unreadable.h"
@@ -163,9 +164,7 @@ void importMemoryTimeline(std::string_view text, RecordingBuilder& builder, json
             "again.");
     std::int64_t badRows = 0;
     write(isSummed ? summedChanges(root.at(0).value_unsafe(), sizes) : rawChanges(root, badRows), builder);
-    if (badRows > 0)
-        builder.setNoticeText("timeline_rows", "Left out " + formatCount(badRows, "malformed row") +
-                                                   ", so later totals may be off.");
+    if (badRows > 0) builder.setNotice("timeline_rows", {{"timeline_rows_left_out", {badRows}}});
 }
 
 const RegisteredImporter kMemoryTimelineImporter({

@@ -1,6 +1,7 @@
 // What `MemoryTracker.save_stats` pickles.
 #include <cmath>
 
+#include "core/base/notice_codes.h"
 #include "core/base/text.h"
 #include "core/formats/io/unreadable.h"
 #include "core/formats/logs/operator_log.h"
@@ -75,10 +76,7 @@ void importMemoryTracker(const Document& document, Value root, RecordingBuilder&
     for (const auto& [index, sample] : samples) log.add(withoutCallNumber(sample.name), sample.totals);
     addMarkers(document, root, std::ssize(samples), builder);
 
-    std::string text =
-        "MemoryTracker samples memory after each operator, so peaks inside one are missing and its bytes are "
-        "net of frees. "
-        "It names backward and optimizer work after the last forward module.";
+    std::vector<Notice> notices{Notice("memory_tracker")};
     const auto retries = document.integer(document.at(root, "num_alloc_retries"));
     builder.metadata().devices[cuda(0)].countsRetries = retries.has_value();
     if (retries.value_or(0) > 0) {
@@ -87,9 +85,9 @@ void importMemoryTracker(const Document& document, Value root, RecordingBuilder&
                                        .size = *retries,
                                        .totals = store.current().memory.at(cuda(0)).events.back().totals,
                                        .action = MemoryAction::Retry});
-        text += " Its retries are counted from the start of the process.";
+        notices.push_back({"memory_tracker_retries"});
     }
-    builder.setNoticeText("memory_tracker", text);
+    builder.setNotice("memory_tracker", std::move(notices));
 }
 
 struct KeepEveryDict : pickle::Folder {
@@ -100,7 +98,7 @@ const RegisteredImporter kMemoryTrackerImporter({
     .format = "memory_tracker",
     .plural = "MemoryTracker's logs",
     .suffixes = {".pickle", ".pkl"},
-    // Its first key.
+    // The pickle is recognised by its first key.
     .sniff =
         [](std::string_view start) {
             return pickle::startsPickle(start) && contains(start, "memories_allocated") ? Claim::Certain

@@ -7,7 +7,7 @@ OperatorLog::OperatorLog(RecordingBuilder& builder, const MemoryTotals& initial)
     Metadata& metadata = builder.metadata();
     metadata.hasOperators = true;
     metadata.hasTime = metadata.hasLifetimes = metadata.devices[cuda(0)].countsOoms = false;
-    builder.symbols().nameThread(0, "main");
+    builder.symbols().nameThread(0, kMainThreadName);
     track_ = builder.symbols().threadTrack(TrackKind::Operators, 0);
     builder.store().add(cuda(0), MemoryEvent{.totals = initial, .action = MemoryAction::Baseline});
 }

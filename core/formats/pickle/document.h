@@ -40,7 +40,8 @@ using Items = std::span<const Value>;
 /// That is what lets millions of events fit in memory.
 using Record = std::uint32_t;
 inline constexpr Record kMaxRecord = (1U << 31) - 1;
-/// In place of an optional, which GCC returns through memory, at a cost that shows once an event.
+/// Stands in for an empty optional. GCC returns an optional through memory, which is slow when done for every
+/// event.
 inline constexpr Record kNoRecord = UINT32_MAX;
 
 class Document {

@@ -24,7 +24,8 @@ public:
 
     Value run() {
         for (;;) {
-            // In order of frequency. A chain of tests is predicted better than one jump that goes anywhere.
+            // The opcodes are tested in order of frequency. A chain of tests is predicted better than one
+            // jump that goes anywhere.
             const auto opcode = static_cast<Opcode>(take<std::uint8_t>());
             if (opcode == Opcode::LongBinGet) {
                 recall(take<std::uint32_t>());
@@ -284,7 +285,7 @@ private:
         if ((module == "collections" && name == "OrderedDict") || (isBuiltIn && name == "dict"))
             return push({Type::DictClass, kPlainDict});
         if (isBuiltIn && (name == "int" || name == "long" || name == "list" || name == "float"))
-            return push({}); // Only ever a default.
+            return push({}); // Such a value is only ever a defaultdict's default.
         if (module.starts_with("torch.") && (name.starts_with("_rebuild") || module.starts_with("torch.nn")))
             refuseCheckpoint();
         throw ForeignFile("seems to be a pickle of Python objects (it names " +

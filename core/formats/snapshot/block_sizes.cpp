@@ -56,7 +56,7 @@ private:
     /// Rounding never takes a request across this line.
     bool isLarge(std::int64_t bytes) const { return rule_ == Rule::Allocator && bytes > kLargestSmallBlock; }
 
-    /// 0 where the allocator always splits.
+    /// The bytes behind a block that the allocator leaves with it. That is 0 where it always splits.
     std::int64_t restOfHole(std::uint64_t address, std::int64_t size) const {
         const MemoryEvent* segment = isLarge(size) ? segments_.pieceAt(address) : nullptr;
         if (segment == nullptr || asExisting(segment->action) == MemoryAction::ExistingMapping) return 0;

@@ -74,7 +74,7 @@ std::optional<TracebackFrame> parseTracebackLine(std::string_view text) {
 
 AllocatorSettings settingsOf(const pickle::Document& document, Value dict) {
     const auto number = [&](const char* key) { return document.integer(document.at(dict, key)).value_or(0); };
-    // The rarer settings are only in the text.
+    // The rarer settings have no key of their own, so they are read from the variable's text.
     AllocatorSettings settings = settingsOfJob(document.text(document.at(dict, "PYTORCH_CUDA_ALLOC_CONF")));
     settings.expandableSegments = number("expandable_segments") != 0;
     settings.maxSplitSize =
@@ -261,7 +261,8 @@ bool Decoder::isSnapshot(Value root) const {
            (document_.list(listed).empty() || document_.at(document_.list(listed).front(), "blocks"));
 }
 
-/// A list that is shared is unfolded each time, which could make a small file endless.
+/// Counts the list's items against a limit. A shared list is unfolded at each use, which could make a small
+/// file endless.
 Items Decoder::take(Value list) {
     const Items items = document_.list(list);
     if (items.size() > itemsLeft_) limits::refuse("repeats its own lists until it has more items than bytes");

@@ -11,7 +11,7 @@ class Decoder : public pickle::Folder {
 public:
     explicit Decoder(Symbols& symbols);
 
-    /// To parse into.
+    /// The document that the parser fills.
     pickle::Document& document() { return document_; }
     pickle::Record fold(pickle::Items items) override;
 

@@ -1,6 +1,6 @@
 #include "core/formats/snapshot/import.h"
 
-#include "core/base/text.h"
+#include "core/base/notice_codes.h"
 #include "core/formats/snapshot/block_sizes.h"
 #include "core/ingest/stack_phases.h"
 #include "core/torch/allocator_rules.h"
@@ -21,46 +21,23 @@ void describeState(MemoryLedger& ledger, Timestamp time, const std::vector<Memor
 void explain(RecordingBuilder& builder, MemorySpace device, const History& history, const Rewound& rewound,
              const BlockSizes& sizes) {
     const std::string label = spaceKey(device);
-    if (rewound.conflicts > 0) {
-        builder.setNoticeText(
-            "snapshot_conflicts " + label,
-            "The history of " + label + " and its final state disagree about " +
-                formatCount(rewound.conflicts, "event") +
-                ". Recording may have stopped before the dump, or skipped some actions. The "
-                "curves follow the history, and end on the final state.");
-    }
-    if (!sizes.areRebuilt) {
-        builder.setNoticeText(
-            "snapshot_sizes " + label,
-            "The blocks of " + label +
-                " are not sized as PyTorch's CUDA allocator sizes them under the final "
-                "settings, which may have changed on the way. "
-                "Where the file gives no block size, allocated bytes are the requested bytes, "
-                "and may be too low.");
-    }
-    if (sizes.homeless > 0) {
-        builder.setNoticeText("snapshot_segments " + label,
-                              "The history of " + label +
-                                  " has blocks in segments that it never lists, as with skip_actions, so "
-                                  "reserved bytes are too low.");
-    }
+    if (rewound.conflicts > 0)
+        builder.setNotice("snapshot_conflicts " + label,
+                          {{"snapshot_conflicts", {label, rewound.conflicts}}});
+    if (!sizes.areRebuilt) builder.setNotice("snapshot_sizes " + label, {{"snapshot_other_sizes", {label}}});
+    if (sizes.homeless > 0)
+        builder.setNotice("snapshot_segments " + label, {{"snapshot_unlisted_segments", {label}}});
     if (history.size() <= 1 && rewound.initialState.empty() && history.allocations() == 0)
-        return; // It was never used.
+        return; // The job never used the device.
     // A history of one event is what recording only the state leaves behind.
     if (history.size() <= 1) {
-        builder.setNoticeText("snapshot_history " + label,
-                              "This snapshot has no history for " + label +
-                                  ", so its peaks are those at the dump. To record one, call "
-                                  "torch.cuda.memory._record_memory_history() early in the job.");
+        builder.setNotice("snapshot_history " + label, {{"snapshot_no_history", {label}}});
     } else if (!rewound.initialState.empty()) {
-        std::string text = "The history of " + label +
-                           " starts with memory already in use, so an earlier peak is not in it.";
-        if (sizes.guessed > 0) {
-            text += " Allocated bytes may be up to " + formatBytes(sizes.guessed * kLargestSmallBlock) +
-                    " too low, since the padding of " + formatCount(sizes.guessed, "older block") +
-                    " is unknown.";
-        }
-        builder.setNoticeText("snapshot_history " + label, text);
+        std::vector<Notice> notices{Notice("snapshot_starts_late", {label})};
+        if (sizes.guessed > 0)
+            notices.push_back(
+                {"snapshot_unknown_padding", {sizes.guessed * kLargestSmallBlock, sizes.guessed}});
+        builder.setNotice("snapshot_history " + label, std::move(notices));
     }
 }
 
@@ -87,13 +64,14 @@ std::vector<std::pair<TimeRange, StringId>> pairUp(std::vector<Annotation> annot
 void addAnnotations(const Snapshot& snapshot, Timestamp origin, RecordingBuilder& builder) {
     Store& store = builder.store();
     const Timestamp historyEnd = store.current().range.end;
+    // An annotation long after the last event would squeeze the curves into a corner.
+    const Timestamp latest = 2 * historyEnd + kSecond;
     builder.symbols().nameThread(0, "annotations");
     for (const auto& [range, name] : pairUp(snapshot.annotations)) {
         const Timestamp start = std::max<Timestamp>(0, range.start - origin);
-        // What comes long after the last event would squeeze the curves into a corner.
-        if (range.end < origin || start > 2 * historyEnd + kSecond) continue;
-        const Timestamp end = range.end == kNever ? std::max(start, historyEnd)
-                                                  : std::min(range.end - origin, 2 * historyEnd + kSecond);
+        if (range.end < origin || start > latest) continue;
+        const Timestamp end =
+            range.end == kNever ? std::max(start, historyEnd) : std::min(range.end - origin, latest);
         const TrackId track = builder.symbols().threadTrack(TrackKind::Ranges, 0);
         store.endSlice(store.add(Slice{.start = start,
                                        .name = name,
@@ -173,9 +151,7 @@ void describeAllocator(const Snapshot& snapshot, Metadata& metadata) {
     metadata.pools = snapshot.pools;
     metadata.eventsNamePools = snapshot.eventsNamePools;
     if (snapshot.unknownEvents > 0)
-        metadata.setNoticeText("snapshot_actions", "Left out " +
-                                                       formatCount(snapshot.unknownEvents, "event") +
-                                                       " with an action that this version does not know.");
+        metadata.setNotice("snapshot_actions", {{"snapshot_unknown_actions", {snapshot.unknownEvents}}});
 }
 
 void import(Snapshot& snapshot, RecordingBuilder& builder, Progress& progress) {
@@ -183,10 +159,7 @@ void import(Snapshot& snapshot, RecordingBuilder& builder, Progress& progress) {
     describeAllocator(snapshot, metadata);
     if (const auto span = spanOf(snapshot)) metadata.startUnixNs = span->start - kTick;
     metadata.hasTime = metadata.startUnixNs.has_value();
-    if (snapshot.devices.empty())
-        builder.setNoticeText(
-            "snapshot_history",
-            "This snapshot is empty: the job held no GPU memory and had recorded no history.");
+    if (snapshot.devices.empty()) builder.setNotice("snapshot_history", {{"snapshot_empty"}});
 
     builder.start();
     std::optional<int> busiest;

@@ -76,7 +76,7 @@ private:
         std::int64_t size, requested;
         std::uint64_t stream;
         StackId stack;
-        bool isOwned; // By a tensor.
+        bool isOwned; // A tensor still owns the block.
     };
 
     MemoryEvent segmentOf(const Event& event, MemoryAction action) const {

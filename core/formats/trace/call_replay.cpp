@@ -3,6 +3,7 @@
 #include <queue>
 #include <set>
 
+#include "core/base/notice_codes.h"
 #include "core/base/text.h"
 #include "core/formats/trace/flows.h"
 #include "core/formats/trace/python_stacks.h"
@@ -56,7 +57,7 @@ NameKind kindOfName(std::string_view name) {
 
 /// "thread 4037 (pt_autograd_0)" becomes "pt_autograd_0".
 std::string nameOf(const Recording& recording, const Thread& thread) {
-    if (thread.thread == thread.process && thread.thread.number != 0) return "main";
+    if (thread.thread == thread.process && thread.thread.number != 0) return kMainThreadName;
     const std::string_view name = trimmed(recording.text(thread.name));
     const std::size_t open = name.find('(');
     if (!name.empty() && !name.starts_with("thread ")) return std::string(name);
@@ -99,14 +100,9 @@ public:
             add(call, threads_[call.thread]);
         });
         endUpTo(kNever);
-        if (misnested_ > 0)
-            builder_.setNoticeText("trace_nesting",
-                                   "Shortened " + formatCount(misnested_, "operator") +
-                                       " that partly overlapped another on the same thread.");
+        if (misnested_ > 0) builder_.setNotice("trace_nesting", {{"trace_misnested", {misnested_}}});
         if (python_.mangledPaths() > 0)
-            builder_.setNoticeText("trace_paths", "Restored the backslashes of " +
-                                                      formatCount(python_.mangledPaths(), "Windows path") +
-                                                      " that read as escapes.");
+            builder_.setNotice("trace_paths", {{"trace_paths_restored", {python_.mangledPaths()}}});
         return std::move(result_);
     }
 
@@ -126,8 +122,9 @@ private:
         std::vector<PythonFrame> frames;
         std::vector<ModuleId> modules;
         bool startsOutermostModule = false;
-        std::vector<OpenOperator> nested; // As the recording has them.
-                                          /// With the file's own ends, which decide what a launch belongs to.
+        /// The running operators, shortened where need be so that they nest, as the recording has them.
+        std::vector<OpenOperator> nested;
+        /// The same operators with the file's own ends, which decide what a launch belongs to.
         std::vector<OpenOperator> covering;
         TrackId pythonTrack, runtimeTrack;
 

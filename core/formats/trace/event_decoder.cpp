@@ -369,7 +369,8 @@ private:
             }
         });
         // The profiler writes 0 for any kernel that has asked for more shared memory than this.
-        if (row.occupancy == 0 && row.sharedMemory > 48 * 1024) row.occupancy = kUnknown;
+        constexpr std::int64_t kDefaultSharedMemory = 48 * 1024;
+        if (row.occupancy == 0 && row.sharedMemory > kDefaultSharedMemory) row.occupancy = kUnknown;
         work.device =
             static_cast<std::int16_t>(device >= 0 && device < MemorySpace::kMaxIndexes ? device : 0);
         trace_.work.append(work);
@@ -395,7 +396,7 @@ private:
         }
         const DeviceKind kind = kindOfDeviceType(type);
         change.space = kind == DeviceKind::Cpu ? kCpu : accelerator(kind, std::max<std::int64_t>(0, device));
-        if (change.space.isHost()) change.reserved = kUnknown; // It has no cache, and reports 0.
+        if (change.space.isHost()) change.reserved = kUnknown; // The CPU has no cache, and reports 0.
         calls().push_back({.start = event.start,
                            .end = event.start,
                            .number = static_cast<std::int64_t>(trace_.memory.size()),

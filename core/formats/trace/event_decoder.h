@@ -12,7 +12,7 @@ struct Batch {
     std::vector<std::string_view> strings;
 };
 
-/// For one thread.
+/// Turns JSON text into a Batch. Each thread needs a decoder of its own.
 class EventDecoder {
 public:
     /// The JSON parser reads this far beyond the end of its text.

@@ -25,7 +25,7 @@ std::optional<std::size_t> lastGap(std::string_view text) {
     return std::nullopt;
 }
 
-/// Reading is serial, and feeds about this many.
+/// The file is read on one thread, which can keep about this many workers busy.
 constexpr unsigned kMostWorkers = 8;
 
 struct Piece {
@@ -187,11 +187,11 @@ private:
         return true;
     }
 
-    /// For one piece at a time, in order.
+    /// Adds a piece's events to the trace. It is called for one piece at a time, in order.
     void commit(EventDecoder& decoder, const Piece& piece, const Decoded& decoded) {
         if (isClosed_ || !rest_.empty()) {
             rest_ += piece.text();
-            // Waiting until it has doubled keeps a long event from being read over and over.
+            // Waiting until the unfinished text has doubled keeps a long event from being read over and over.
             if (!isClosed_ && (piece.isLast || rest_.size() >= std::min(retryAt_, limits::kJsonPartBytes))) {
                 const std::string text = std::move(rest_);
                 accept(repairAndDecode(decoder, text, piece.isLast), text);

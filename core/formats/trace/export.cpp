@@ -220,7 +220,7 @@ private:
         nameProcess(device, "GPU " + std::to_string(device));
         const Place place = placeIn(streamRows_[work.track], device, track.number,
                                     "stream " + std::to_string(track.number), range, false);
-        // Never equal to an external id, which would make readers distrust those.
+        // A correlation never equals an external id, because readers would then distrust the external ids.
         const std::size_t correlation = recording_.slices.size() + 1 + index;
         beginSpan(kCategories[static_cast<std::size_t>(work.kind)], nameOf(work.name), place, range);
         out_ << R"(,"args":{"External id":)" << std::to_string(work.op.raw());
@@ -241,7 +241,7 @@ private:
             writeArrow("ac2g", correlation, placeOf(work.op), work.launched, place, work.start);
     }
 
-    /// As a counter for viewers, and as the events that torch.profiler writes.
+    /// Writes memory twice: as a counter for viewers, and as the events that torch.profiler writes.
     void writeMemory(MemorySpace device, const SpaceMemory& memory) {
         const std::string counter = jsonText("Memory " + spaceKey(device));
         const bool hasTotals = !recording_.deviceInfo(device).isLowerBound;

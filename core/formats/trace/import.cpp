@@ -1,6 +1,6 @@
 #include "core/formats/trace/import.h"
 
-#include "core/base/text.h"
+#include "core/base/notice_codes.h"
 #include "core/formats/trace/flows.h"
 #include "core/formats/trace/times.h"
 
@@ -8,8 +8,8 @@ namespace vramscope::trace {
 namespace {
 
 void addWork(const Trace& trace, const Replayed& calls, Timestamp origin, RecordingBuilder& builder) {
-    // From late 2022 to February 2024, the profiler wrote the correlation there, which names another
-    // operator.
+    // From late 2022 to February 2024, the profiler wrote the correlation in place of the external id, where
+    // it names another operator.
     const bool hasExternalIds = std::any_of(trace.work.begin(), trace.work.end(), [](const Work& work) {
         return work.externalId != work.correlation;
     });
@@ -39,20 +39,11 @@ void addWork(const Trace& trace, const Replayed& calls, Timestamp origin, Record
 
 void explain(const Trace& trace, RecordingBuilder& builder) {
     const Tally& tally = trace.tally;
-    std::vector<std::string> parts;
-    if (tally.malformed > 0)
-        parts.push_back(formatCount(tally.malformed, "event") + " with no usable kind, time or size");
-    if (tally.foreign > 0)
-        parts.push_back(formatCount(tally.foreign, "event") +
-                        " of a kind that torch.profiler does not write");
-    if (!parts.empty()) builder.setNoticeText("trace_events", "Left out " + joined(parts, " and ") + ".");
+    if (tally.malformed > 0 || tally.foreign > 0)
+        builder.setNotice("trace_events", {{"trace_events_left_out", {tally.malformed, tally.foreign}}});
     if (tally.counterRanges > 0 && trace.work.size() == 0)
-        builder.setNoticeText(
-            notice::kKernels,
-            "This trace has hardware counters in place of kernels, and so no kernel times.");
-    if (trace.runs.empty() && trace.work.size() == 0)
-        builder.setNoticeText("trace_empty",
-                              "This trace holds no events. Was the profiler's schedule ever active?");
+        builder.setNotice(notice::kKernels, {{"trace_counters_only"}});
+    if (trace.runs.empty() && trace.work.size() == 0) builder.setNotice("trace_empty", {{"trace_empty"}});
 }
 
 /// For files that give no totals. The sum of the changes, raised until it is never below 0, is all that is
@@ -73,10 +64,7 @@ void writeSums(MemorySpace device, std::span<const MemoryEvent> changes, Recordi
         builder.store().add(device, event);
     }
     builder.metadata().devices[device].isLowerBound = true;
-    builder.setNoticeText(
-        "trace_totals",
-        "This trace gives changes in memory but no totals, so the curves leave out all that "
-        "was allocated throughout.");
+    builder.setNotice("trace_totals", {{"trace_no_totals"}});
 }
 
 } // namespace
@@ -136,8 +124,8 @@ void import(Trace& trace, RecordingBuilder& builder, Progress& progress) {
     const TimeRange range = prepare(trace, builder.metadata());
     if (const auto offset = unixOffset(trace, range)) builder.metadata().startUnixNs = range.start + *offset;
     for (const auto& [device, changes] : importActivity(trace, range.start, builder, progress)) {
-        // So that the curve starts with the recording. Before a free the total was higher than any that the
-        // file states.
+        // A baseline makes the curve start with the recording. There is none if the first event is a free,
+        // because the total before it was higher than any that the file states.
         const MemoryEvent& first = changes.front();
         builder.memory(device); // A ledger made after this row would restate the device as empty.
         if (first.action == MemoryAction::Alloc && first.totals.allocated >= first.size)

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "core/base/text.h"
+#include "core/torch/names.h"
 
 namespace vramscope::trace {
 
@@ -40,12 +41,11 @@ StackNode PythonStacks::frameOf(std::string_view text) {
 }
 
 PythonStacks::Call PythonStacks::callNamed(StringId name) {
-    constexpr std::string_view kModulePrefix = "nn.Module: ";
     if (const auto known = calls_.find(name.raw()); known != calls_.end()) return known->second;
     const std::string text = withPathRestored(recording_.text(name));
     Call call{symbols_.string(text)};
-    if (text.starts_with(kModulePrefix)) {
-        const std::string_view instance = std::string_view(text).substr(kModulePrefix.size());
+    if (text.starts_with(kModuleCallPrefix)) {
+        const std::string_view instance = std::string_view(text).substr(kModuleCallPrefix.size());
         const std::size_t last = instance.find_last_not_of("0123456789");
         const bool isNumbered = last != std::string_view::npos && instance[last] == '_';
         call.module = symbols_.addModule(symbols_.string(isNumbered ? instance.substr(0, last) : instance));

@@ -12,7 +12,7 @@ public:
     struct Call {
         StringId name; // With any mangled path put right.
         StackNode frame;
-        ModuleId module; // If it is one's call, and so no frame.
+        ModuleId module; // It is set for a module's call, which is no frame.
     };
 
     /// For "file(line): function", "<built-in ...>" or "nn.Module: Class_0".

@@ -29,7 +29,7 @@ std::string takeHeader(Input& input) {
             std::string header(text.substr(0, at));
             const bool isQuoted = header.ends_with('"') && text[end] == '"';
             if (header.ends_with('"') || header.ends_with('\'')) header.pop_back();
-            // Otherwise it may be part of a string.
+            // An unquoted key counts only at the start of a line. Elsewhere it may be part of a string.
             const std::size_t before = header.find_last_not_of(" \t");
             if (!isQuoted && before != std::string::npos && header[before] != '\n') continue;
             input.skip(bracket + 1);

@@ -1,13 +1,22 @@
 #include "core/formats/trace/times.h"
 
 #include "core/base/median.h"
-#include "core/base/text.h"
+#include "core/base/notice_codes.h"
 
 namespace vramscope::trace {
 namespace {
 
 constexpr Duration kHour = 3600 * kSecond;
 constexpr Duration kMonth = 30 * 24 * kHour;
+/// The profiler's own span is believed if it lies this near the events. Otherwise it is on another clock.
+constexpr Duration kNearTheEvents = 24 * kHour;
+/// GPU work still belongs to the capture after a gap of this many times the capture's length, or of kLeastGap
+/// for a very short one. A GPU runs behind its CPU, but not by much more than it was given to do.
+constexpr int kGapInCaptures = 4;
+constexpr Duration kLeastGap = 20 * kMillisecond;
+/// The last work of a stream may be a long kernel that nothing waited for, so it may overrun by this much
+/// more.
+constexpr Duration kLongLastKernel = 10 * kSecond;
 
 class Settler {
 public:
@@ -25,31 +34,31 @@ public:
         return hasExtent() ? extent_ : TimeRange();
     }
 
-    std::string describe() const {
-        std::vector<std::string> sentences;
-        const auto say = [&](std::int64_t count, const char* before, const char* noun, const char* after) {
-            if (count > 0) sentences.push_back(before + formatCount(count, noun) + after);
+    std::vector<Notice> notices() const {
+        std::vector<Notice> said;
+        const auto say = [&said](NoticeCode code, std::int64_t count) {
+            if (count > 0) said.push_back({code, {count}});
         };
-        say(misplaced_, "Moved ", "GPU event",
-            " stamped at time 0 or outside the capture to the time of the launch, or else to the start.");
-        say(overruns_, "Shortened ", "GPU event", " that ran far past the end of the capture.");
-        say(overlaps_, "Found ", "GPU event",
-            " running into the next on the same stream, so kernel times add up to more than the busy time.");
-        say(strayCalls_, "Left out ", "CPU event", " stamped at time 0 or far outside the capture.");
-        say(longCalls_, "Shortened ", "CPU event", " that ran far past the end of the capture.");
-        say(trace_.tally.negativeDurations, "Took ", "negative or unreadable duration", " as 0.");
-        // With their leading zeros, one fraction in ten would be small.
-        if (trace_.tally.longFractions > 500 && trace_.tally.smallFractions == 0)
-            sentences.emplace_back(
-                "Its fractions of a microsecond seem to lack their leading zeros, as in PyTorch builds of "
-                "March 2024, so times may be up to 0.9 µs too high.");
-        return joined(sentences, " ");
+        say("trace_work_moved", misplaced_);
+        say("trace_work_shortened", overruns_);
+        say("trace_work_overlaps", overlaps_);
+        say("trace_calls_left_out", strayCalls_);
+        say("trace_calls_shortened", longCalls_);
+        say("trace_bad_durations", trace_.tally.negativeDurations);
+        // With their leading zeros, one fraction in ten would be below 0.1. This many without one is no
+        // chance.
+        constexpr std::int64_t kEnoughFractions = 500;
+        if (trace_.tally.longFractions > kEnoughFractions && trace_.tally.smallFractions == 0)
+            said.push_back({"trace_lacks_zeros"});
+        return said;
     }
 
 private:
     bool hasExtent() const { return extent_.start <= extent_.end; }
     void include(TimeRange range) { extent_ = extent_.united(range); }
 
+    /// Drops calls that are over a month from the median, or at time 0 in a file that counts from long
+    /// before. A few samples of each run are enough for the median.
     void dropStrayCalls() {
         if (trace_.runs.empty()) return;
         std::vector<Timestamp> samples;
@@ -72,15 +81,16 @@ private:
     void findCpuRange() {
         for (const std::vector<Call>& run : trace_.runs) include({run.front().start, run.back().start});
         if (!hasExtent()) return;
-        window_ = extent_;
-        const TimeRange near{window_.start - 24 * kHour, window_.end + 24 * kHour};
+        believed_ = extent_;
+        const TimeRange near{believed_.start - kNearTheEvents, believed_.end + kNearTheEvents};
         if (trace_.capture && near.contains(trace_.capture->start) && near.contains(trace_.capture->end)) {
-            window_ = window_.united(*trace_.capture);
+            believed_ = believed_.united(*trace_.capture);
             return;
         }
         for (const std::vector<Call>& run : trace_.runs) {
             for (const Call& call : run)
-                window_.end = call.end <= extent_.end + kHour ? std::max(window_.end, call.end) : window_.end;
+                believed_.end =
+                    call.end <= extent_.end + kHour ? std::max(believed_.end, call.end) : believed_.end;
         }
     }
 
@@ -97,33 +107,33 @@ private:
 
     void markMisplacedWork() {
         // Time 0 is a real time only in a file that counts from its own start.
-        const Timestamp reference = hasExtent() ? window_.start : (work_.end() - 1)->row.start - kHour;
+        const Timestamp reference = hasExtent() ? believed_.start : (work_.end() - 1)->row.start - kHour;
         Work* first = work_.begin();
         if (reference > kMillisecond)
             first = std::find_if(first, work_.end(), [](const Work& work) { return work.row.start > 0; });
         // The bulk of the work is believed, however late, unless its clock is plainly another.
-        Duration leastGap = 20 * kMillisecond;
+        Duration leastGap = kLeastGap;
         if (first != work_.end()) {
             const Timestamp middle = first[(work_.end() - first - 1) / 2].row.start;
             if (!hasExtent()) {
-                window_ = {middle, middle};
+                believed_ = {middle, middle};
                 leastGap = kHour;
             }
-            if (middle >= window_.start - kSecond && middle <= window_.end + kHour)
-                window_ = window_.united({middle, middle});
+            if (middle >= believed_.start - kSecond && middle <= believed_.end + kHour)
+                believed_ = believed_.united({middle, middle});
         }
         const auto isNear = [&](Duration gap) {
-            return gap <= std::max(leastGap, std::min(4 * window_.duration(), kHour));
+            return gap <= std::max(leastGap, std::min(kGapInCaptures * believed_.duration(), kHour));
         };
         Work* begin = std::find_if(first, work_.end(),
-                                   [&](const Work& work) { return work.row.start >= window_.start; });
-        for (; begin != first && isNear(window_.start - begin[-1].row.start); --begin)
-            window_.start = begin[-1].row.start;
+                                   [&](const Work& work) { return work.row.start >= believed_.start; });
+        for (; begin != first && isNear(believed_.start - begin[-1].row.start); --begin)
+            believed_.start = begin[-1].row.start;
         Work* end = begin;
-        for (Timestamp reach = window_.end; end != work_.end() && isNear(end->row.start - reach); ++end) {
-            window_.end = std::max(window_.end, end->row.start);
-            reach =
-                std::max({reach, window_.end, end->row.end - end->row.start < kHour ? end->row.end : reach});
+        for (Timestamp reach = believed_.end; end != work_.end() && isNear(end->row.start - reach); ++end) {
+            believed_.end = std::max(believed_.end, end->row.start);
+            reach = std::max(
+                {reach, believed_.end, end->row.end - end->row.start < kHour ? end->row.end : reach});
         }
         for (Work& work : work_) {
             work.isMisplaced = &work < begin || &work >= end;
@@ -131,12 +141,13 @@ private:
         }
     }
 
-    Duration slack() const { return std::max(window_.duration(), kMillisecond); }
+    /// How far an event may reach beyond the capture before its end counts as wrong.
+    Duration slack() const { return std::max(believed_.duration(), kMillisecond); }
 
     void cutOverruns() {
         std::map<std::pair<int, std::int64_t>, Timestamp> nextStarts; // By stream.
-        const Timestamp limit = window_.end + slack();
-        Timestamp lastEnd = window_.end;
+        const Timestamp limit = believed_.end + slack();
+        Timestamp lastEnd = believed_.end;
         for (std::size_t i = work_.size(); i-- > 0;) {
             GpuWork& row = work_[i].row;
             if (work_[i].isMisplaced) { // With a start of 0, the duration may be the time of its end.
@@ -147,9 +158,8 @@ private:
                 continue;
             }
             const auto [next, isLast] = nextStarts.try_emplace({work_[i].device, work_[i].stream}, kNever);
-            // The last may be a long kernel that nothing waited for.
-            if (row.end > (isLast ? limit + 10 * kSecond : std::max(limit, lastEnd))) {
-                row.end = isLast ? window_.end : next->second;
+            if (row.end > (isLast ? limit + kLongLastKernel : std::max(limit, lastEnd))) {
+                row.end = isLast ? believed_.end : next->second;
                 ++overruns_;
             } else if (row.end - kMicrosecond > next->second) { // Times may be rounded to microseconds.
                 ++overlaps_;
@@ -158,16 +168,16 @@ private:
             lastEnd = std::max(lastEnd, row.end);
             include({row.start, row.end});
         }
-        window_.end = lastEnd;
+        believed_.end = lastEnd;
     }
 
     void cutLongCalls() {
-        const Timestamp limit = window_.end + slack();
+        const Timestamp limit = believed_.end + slack();
         for (std::vector<Call>& run : trace_.runs) {
             Timestamp lastEnd = run.front().start;
             for (Call& call : run) {
                 if (call.end > limit) {
-                    call.end = window_.end;
+                    call.end = believed_.end;
                     ++longCalls_;
                 }
                 lastEnd = std::max(lastEnd, call.end);
@@ -178,8 +188,8 @@ private:
 
     Trace& trace_;
     BigArray<Work>& work_;
-    TimeRange extent_{kNever, -kNever}; // Of the events.
-    TimeRange window_;                  // In which events are believed.
+    TimeRange extent_{kNever, -kNever}; // From the first event to the last.
+    TimeRange believed_;                // Events outside this range have wrong times.
     std::int64_t strayCalls_ = 0, longCalls_ = 0, misplaced_ = 0, overruns_ = 0, overlaps_ = 0;
 };
 
@@ -188,8 +198,7 @@ private:
 TimeRange settleTimes(Trace& trace, Metadata& metadata) {
     Settler settler(trace);
     const TimeRange range = settler.run();
-    if (std::string text = settler.describe(); !text.empty())
-        metadata.setNoticeText("trace_times", std::move(text));
+    metadata.setNotice("trace_times", settler.notices());
     return range;
 }
 

@@ -9,7 +9,7 @@
 namespace vramscope::vrs {
 
 std::shared_ptr<FileArchive> FileArchive::withOwnCopy() {
-    // Not /tmp, which is often memory.
+    // The copy is not kept in /tmp, which is often in memory.
     auto archive = std::make_shared<FileArchive>(
         UniqueFd(open("/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)), "its copy in /var/tmp");
     archive->copiedBytes_ = 0;

@@ -21,7 +21,7 @@ public:
     static std::shared_ptr<FileArchive> withOwnCopy();
 
     void addChunk(const ChunkHeader& header, std::string_view stored, std::uint64_t offset);
-    /// Before the slice's chunk is added.
+    /// Notes a slice that has no end yet. Must be called before the slice's chunk is added.
     void addRunning(SliceId slice);
     void addEnd(const SliceEnd& end);
 

@@ -23,7 +23,7 @@ Json toJson(const AllocatorSettings& settings) {
 }
 
 AllocatorSettings settingsFrom(const Json& json) {
-    // The rarer settings are only in the text.
+    // The rarer settings have no key of their own, so they are read from the variable's text.
     AllocatorSettings settings = settingsOfJob(json.value("text", ""));
     settings.expandableSegments = json.value("expandable_segments", false);
     settings.maxSplitSize = optionalNumber(json, "max_split_size");
@@ -53,7 +53,7 @@ Notices noticesFrom(const Json& json) {
     for (const auto& [topic, lists] :
          json.value("coded_notices", std::map<std::string, std::vector<Json>>())) {
         for (const Json& list : lists) {
-            Notice& notice = notices[topic].emplace_back(Notice{list.at(0).get<std::string>()});
+            Notice& notice = notices[topic].emplace_back(Notice::received(list.at(0).get<std::string>()));
             for (std::size_t i = 1; i < list.size(); ++i)
                 notice.arguments.push_back(list[i].is_string() ? Notice::Argument(list[i].get<std::string>())
                                                                : list[i].get<std::int64_t>());

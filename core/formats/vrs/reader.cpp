@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "core/base/budget.h"
+#include "core/base/notice_codes.h"
 #include "core/formats/io/unreadable.h"
 #include "core/formats/vrs/codec.h"
 
@@ -36,7 +37,8 @@ void checkVersion(const FileHeader& header) {
     }
 }
 
-/// With its size. Nothing for a pipe, which opening would wait for and reading would empty.
+/// Opens a regular file, and gives its size too. Gives nothing for a pipe, which opening would wait for and
+/// reading would empty.
 std::pair<UniqueFd, std::uint64_t> openPlainFile(const std::string& path) {
     struct stat facts {};
     if (stat(path.c_str(), &facts) != 0 || !S_ISREG(facts.st_mode)) return {};
@@ -66,12 +68,13 @@ public:
 
     bool isWhole() const { return isComplete_ && damagedPlaces_ == 0; }
 
-    /// For a file that is not whole.
+    /// Completes a file that is not whole, and returns the notices that say what it lacks.
     std::vector<Notice> finish(const Recording& recording) {
         if (damagedPlaces_ == 0) return {{"vrs_unfinished", {recording.range.end}}};
         std::vector<Notice> notices = loader_.salvage().finish();
-        notices.insert(notices.begin(), {isComplete_ ? "vrs_damaged" : "vrs_damaged_without_end",
-                                         {firstDamage_, firstCause_, damagedPlaces_ - 1}});
+        const NoticeCode code =
+            isComplete_ ? NoticeCode("vrs_damaged") : NoticeCode("vrs_damaged_without_end");
+        notices.insert(notices.begin(), Notice(code, {firstDamage_, firstCause_, damagedPlaces_ - 1}));
         return notices;
     }
 
@@ -101,7 +104,8 @@ private:
             loader_.load(header, stored, offset + sizeof header);
         } catch (const InvalidRow& problem) {
             markDamage(header, offset, problem.what());
-            if (!wasSalvaging) load(header, stored, offset); // For the rows after the one at fault.
+            // A second pass salvages the rows after the one at fault.
+            if (!wasSalvaging) load(header, stored, offset);
         }
     }
 

@@ -1,5 +1,6 @@
 #include "core/formats/vrs/salvage.h"
 
+#include "core/base/notice_codes.h"
 #include "core/torch/memory_state.h"
 
 namespace vramscope::vrs {

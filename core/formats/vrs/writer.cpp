@@ -9,7 +9,7 @@
 namespace vramscope::vrs {
 namespace {
 
-/// Fewer are read in a moment.
+/// A recording with fewer events is read in a moment, and needs no preview.
 constexpr std::size_t kEventsWorthAPreview = 1'000'000;
 
 template <class T>
@@ -95,7 +95,7 @@ void Writer::append(const Recording& recording) {
 
 void Writer::finish(const Recording& recording) {
     append(recording);
-    // Again, in case the first is damaged.
+    // The metadata is written again, in case its first copy is damaged.
     writeChunk(ChunkType::Metadata, encodeMetadata(recording.metadata));
     std::string preview;
     if (recording.eventCount() >= kEventsWorthAPreview) {

@@ -20,7 +20,7 @@ public:
 
     /// Writes what `recording` has gained since the last call.
     void append(const Recording& recording);
-    /// The same, and marks the file as complete.
+    /// Appends what is left, and marks the file as complete.
     void finish(const Recording& recording);
 
 private:

@@ -150,7 +150,7 @@ std::vector<TrackId> tracksInDisplayOrder(const Recording& recording) {
         tracks.emplace_back(i);
         const Track& track = recording.tracks[i];
         if (track.kind != TrackKind::Stream)
-            threadOrder.emplace(track.thread(), recording.text(track.name) == "main" ? 0 : i + 1);
+            threadOrder.emplace(track.thread(), recording.text(track.name) == kMainThreadName ? 0 : i + 1);
     }
     const auto key = [&](TrackId id) {
         const Track& track = recording.tracks[id];

@@ -11,4 +11,11 @@ std::string noticeOn(const Recording& recording, const std::string& topic);
 /// One for each topic apart from `except`, and one for dropped events.
 std::vector<std::string> warningsOf(const Recording& recording, const std::vector<std::string>& except = {});
 
+// `vramscope doctor` says these too, in sentences of its own.
+inline constexpr const char* kCuptiAdvice =
+    "Install NVIDIA's wheel in the job's environment (nvidia-cuda-cupti for CUDA 13, nvidia-cuda-cupti-cu12 "
+    "for 12), and attach again";
+/// The cause that one of the "nvml_" codes stands for, as a clause.
+std::string nvmlFaultText(const NoticeCode& fault);
+
 } // namespace vramscope

@@ -42,6 +42,9 @@ constexpr EnumNames<TrackKind> namesOf(TrackKind) {
     return {"ranges", "modules", "operators", "stream", "runtime", "python"};
 }
 
+/// The name that marks the tracks of a process's first thread. It is stored in .vrs files.
+inline constexpr const char* kMainThreadName = "main";
+
 struct Track {
     TrackKind kind = TrackKind::Operators;
     StringId name;

@@ -5,6 +5,8 @@
 #include <QLabel>
 #include <QPushButton>
 
+#include <utility>
+
 #include "core/base/text.h"
 #include "core/present/compare/ranks.h"
 #include "ui/panels/remembered_splitter.h"
@@ -114,13 +116,18 @@ void RanksPage::lookAgain() {
 
 void RanksPage::showIterations() {
     // The newest is followed, unless the user has gone back.
-    const QString chosen =
-        iteration_->currentIndex() + 1 < iteration_->count() ? iteration_->currentText() : QString();
-    iterations_ = folder_->iterations();
+    const bool hasGoneBack = iteration_->currentIndex() + 1 < iteration_->count();
+    const std::vector<Iteration> earlier = std::exchange(iterations_, folder_->iterations());
+    const auto keyOf = [](const Iteration& each) {
+        return std::tie(each.number, each.isAtExit, each.series, each.round);
+    };
+    const auto chosen =
+        hasGoneBack ? std::ranges::find(iterations_, keyOf(earlier[iteration_->currentIndex()]), keyOf)
+                    : iterations_.end();
     iteration_->clear();
     for (const Iteration& iteration : iterations_) iteration_->addItem(qt(nameOf(iteration)));
-    const int index = iteration_->findText(chosen);
-    iteration_->setCurrentIndex(index >= 0 ? index : iteration_->count() - 1);
+    iteration_->setCurrentIndex(chosen != iterations_.end() ? static_cast<int>(chosen - iterations_.begin())
+                                                            : iteration_->count() - 1);
     iteration_->setVisible(!iterations_.empty());
     const std::vector<std::string> problems = folder_->problems();
     problems_->setText(

@@ -140,7 +140,8 @@ class _Profiler(fx.Interpreter):
         operator: Hashable = node.target
         if node.op == "call_module":
             module = self.fetch_attr(str(node.target))
-            if type(module).__module__.startswith("torch.nn."):  # Whose text gives all their settings.
+            # The repr() of PyTorch's own modules gives all their settings.
+            if type(module).__module__.startswith("torch.nn."):
                 operator = repr(module), module.training, *map(_describe, module.parameters())
         return node.op, operator, modes.current(), str(structure), *map(_describe, leaves)
 
@@ -176,7 +177,7 @@ class _Profiler(fx.Interpreter):
 
     def _written_by(self, node: fx.Node, arguments: Arguments) -> list[torch.Tensor]:
         tensors, name = tensors_in(arguments), _name_of(node)
-        # These write without a sign of it.
+        # These operators update their running statistics, and their names give no sign of it.
         if "batch_norm" in name or "instance_norm" in name:
             return [tensor for tensor in tensors if tensor.dim() == 1]
         if "c10d" in name and "functional" not in name:
@@ -247,7 +248,7 @@ def measure(
     with ranks.failing_together():
         inputs = tree_map(stand_in, inputs)
         profiler = _Profiler(module, inputs, (warmup, iterations), hooks, ranks)
-        gc.collect()  # Or old tensors could be freed in the middle of a node.
+        gc.collect()  # Otherwise old tensors could be freed in the middle of a node.
         measurement = Measurement("memory")
         with (
             measurement.abandoned_on_error(),

@@ -59,7 +59,8 @@ class _Alias(torch.autograd.Function):
 
 def stand_in(value: Any) -> Any:
     """Shares an input's memory, but not its shape or its place in autograd."""
-    if isinstance(value, torch.SymInt | torch.SymFloat):  # As torch.compile gives its backends.
+    # torch.compile gives its backends symbolic numbers.
+    if isinstance(value, torch.SymInt | torch.SymFloat):
         return value.node.hint
     if isinstance(value, FakeTensor) or (isinstance(value, torch.Tensor) and value.is_meta):
         raise OptionError("profile_graph needs real tensors, and was given fake or meta ones.")
@@ -93,5 +94,6 @@ class Backups(contextlib.ExitStack):
             # Outside PyTorch's allocator, so that it does not count.
             copy = torch.frombuffer(bytearray(storage.nbytes()), dtype=torch.uint8)
             self.callback(_restore, storage, copy.copy_(_bytes_of(storage)))
-            if not tensor.is_inference():  # Or a backward pass that is still to come would refuse it.
+            # A backward pass that is still to come would refuse a tensor whose version has changed.
+            if not tensor.is_inference():
                 self.enter_context(torch.autograd.grad_mode._unsafe_preserve_version_counter(tensor))

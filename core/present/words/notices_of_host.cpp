@@ -1,0 +1,95 @@
+// The words for the notices that come from the process that records a job.
+#include <fmt/core.h>
+
+#include "core/present/words/notice_catalogue.h"
+#include "core/present/words/notices.h"
+
+namespace vramscope {
+namespace {
+
+/// The first argument is the number of processes, and the others are the ids of the first few.
+std::string otherProcesses(NoticeArguments a) {
+    std::string text = "Only one process of the command is recorded. Others that loaded PyTorch or CUDA:";
+    std::int64_t listed = 0;
+    for (std::size_t i = 1; i < a.size(); ++i, ++listed) text += fmt::format(" {}", a.number(i));
+    return text + (a.number(0) > listed ? " and more." : ".");
+}
+
+/// The argument is the device.
+std::string withoutNvml(NoticeArguments a, NoticeCode fault) {
+    return fmt::format("Memory outside PyTorch is unknown: for {}, {}.", a.text(0), nvmlFaultText(fault));
+}
+
+constexpr auto kHostWordings = std::to_array<NoticeWording>({
+    {"level_memory", "No operators, modules, stacks or kernels: this was recorded with --level memory."},
+    {"torch_not_loaded", "No operators: the job has not loaded PyTorch."},
+    {"window_for_memory", "No kernels: this is a window for memory."},
+    {"no_worker",
+     "No process of the command called a module, stepped an optimizer or used a GPU before the command "
+     "ended, so this is the first that loaded PyTorch. Not followed are data loaders' workers, processes "
+     "forked after CUDA has started, and those that outlive the command. Attach to such a process."},
+    {"other_processes", otherProcesses},
+    {"nothing_happened",
+     "Nothing happened in this recording: the process ran no operator and allocated no tensor. It was idle "
+     "or stuck, or its work is done by another process. `vramscope doctor` lists those that have loaded "
+     "PyTorch."},
+    {"records_rejected",
+     [](NoticeArguments a) {
+         return fmt::format("Skipped {} from the job with an impossible time or size.", a.count(0, "record"));
+     }},
+    {"cpu_estimate",
+     "CPU totals are an estimate: of the tensors that predate the capture, only those that Python refers to "
+     "are counted. Newer ones are exact."},
+    {"cuda_no_snapshot", "Active CUDA bytes are unknown: this PyTorch gave no snapshot of its allocator."},
+    {"driver_memory_late",
+     "Device memory counts only what cudaMalloc has handed out since the capture began."},
+    {"kernels_untimed",
+     [](NoticeArguments a) {
+         return fmt::format("CUPTI gave no times for {} of the kernels and copies, so they are left out.",
+                            formatCount(a.number(0)));
+     }},
+    {"nvml_not_found", [](NoticeArguments a) { return withoutNvml(a, "nvml_not_found"); }},
+    {"nvml_not_started", [](NoticeArguments a) { return withoutNvml(a, "nvml_not_started"); }},
+    {"nvml_unknown_uuid", [](NoticeArguments a) { return withoutNvml(a, "nvml_unknown_uuid"); }},
+    {"nvml_no_figures", [](NoticeArguments a) { return withoutNvml(a, "nvml_no_figures"); }},
+    {"too_few_steps",
+     [](NoticeArguments a) {
+         return fmt::format("The capture ended before the job had done {}, so all of it was kept.",
+                            a.count(0, "whole step"));
+     }},
+    {"full_of_events", "The capture ended because a recording can hold no more events. The job ran on."},
+    {"full_without_file",
+     "The capture ended because its file could not be written, and memory could hold no more. The job ran "
+     "on."},
+    {"job_closed_socket",
+     "The recording ends where the job closed its file descriptors, or started another program with exec."},
+    {"connection_lost",
+     [](NoticeArguments a) {
+         return fmt::format(
+             "The connection to {} was lost. The recording holds what had arrived, and the job runs on.",
+             a.text(0));
+     }},
+    {"stream_unreadable",
+     [](NoticeArguments a) {
+         return fmt::format(
+             "The stream from {} {}. The recording holds what had arrived, and the job runs on.", a.text(0),
+             a.text(1));
+     }},
+});
+static_assert(wordsEachOnce(kHostWordings, kHostNoticeCodes), "Each code needs one wording.");
+
+} // namespace
+
+std::span<const NoticeWording> hostNoticeWordings() {
+    return kHostWordings;
+}
+
+std::string nvmlFaultText(const NoticeCode& fault) {
+    if (fault == "nvml_not_found")
+        return "libnvidia-ml.so.1, which comes with NVIDIA's driver, was not found";
+    if (fault == "nvml_not_started") return "NVML would not start; see whether nvidia-smi works";
+    if (fault == "nvml_unknown_uuid") return "NVML does not know its UUID";
+    return "NVML gives no memory figures, as on a machine whose GPU shares the CPU's memory";
+}
+
+} // namespace vramscope
