@@ -204,7 +204,7 @@ struct Memory {
     std::uint32_t stack = 0;
     std::int16_t device = kCpu;
     Action action = Alloc;
-    std::uint8_t unused = 0;
+    std::int8_t deviceType = 1; // As c10::DeviceType, in which this is CUDA. Not for the CPU.
 };
 
 struct Device { // text: the product name

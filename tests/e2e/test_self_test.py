@@ -125,16 +125,21 @@ def test_an_allocator_that_is_replaced_and_settings_that_change_are_noticed(out,
     assert "max_split_size_mb:64" in vramscope("summary", out, "--json").stdout
 
 
-def test_a_build_for_other_gpus_gives_memory_through_the_same_reports(out, tmp_path):
-    """No such build can run here, so a library of that name makes the calls that ROCm's allocator makes."""
+@pytest.mark.parametrize(
+    ("name", "suffix", "device_type", "space"), [("ROCm", "hip", 1, "cuda:0"), ("XPU", "xpu", 12, "xpu:0")]
+)
+def test_a_build_for_other_gpus_gives_memory_through_the_same_reports(
+    out, tmp_path, name, suffix, device_type, space
+):
+    """No such build can run here, so a library of that name makes the calls that its allocator makes."""
     source = """
         struct Device { signed char type, index; };
         void hook(void*, long, long, long, Device)
             asm("_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
         extern "C" void report(long change, long allocated) {
-            hook((void*)4096, change, allocated, 8192, {1, 0});
-        }"""
-    library = tmp_path / "libc10_hip.so"
+            hook((void*)4096, change, allocated, 8192, {TYPE, 0});
+        }""".replace("TYPE", str(device_type))
+    library = tmp_path / f"libc10_{suffix}.so"
     subprocess.run(
         ["c++", "-shared", "-fPIC", "-xc++", "-", "-o", library], input=source, text=True, check=True
     )
@@ -142,8 +147,8 @@ def test_a_build_for_other_gpus_gives_memory_through_the_same_reports(out, tmp_p
         job.call("claim_other_gpu", str(library))
         assert "untried on hardware" in vramscope("doctor", job.pid).stdout
         recording, _ = capture(job, out, "report_other_gpus_memory")
-    assert recording.warns("ROCm memory is untried on hardware")
-    assert [event["totals"][::2] for event in recording.events("cuda:0", "alloc", "free")] == [
+    assert recording.warns(f"{name} memory is untried on hardware")
+    assert [event["totals"][::2] for event in recording.events(space, "alloc", "free")] == [
         [1536, 8192],
         [1024, 8192],
     ]

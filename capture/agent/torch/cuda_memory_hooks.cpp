@@ -134,6 +134,7 @@ void onReportUsage(void* block, std::int64_t change, std::size_t allocated, std:
     if (trust == Trust::Unproven && hasTracker) judgeEntry(event, std::abs(change));
     if (isAnnounced && announced.address == event.address) event = announced;
     event.size = std::abs(change);
+    event.deviceType = device.type;
     report(event, allocated, reserved);
     realReportUsage(block, change, allocated, reserved, device);
 }
@@ -142,6 +143,7 @@ void onReportOom(std::int64_t size, std::size_t allocated, std::size_t reserved,
     Memory event{.device = device.index, .action = Memory::OutOfMemory};
     if (trust == Trust::Proven && isAnnounced && announced.action == Memory::OutOfMemory) event = announced;
     event.size = size;
+    event.deviceType = device.type;
     report(event, allocated, reserved);
     python_worker::request(tasks::kCudaCounters);
     realReportOom(size, allocated, reserved, device);

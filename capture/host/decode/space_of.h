@@ -1,13 +1,15 @@
 #pragma once
 
 #include "capture/protocol/records.h"
-#include "core/store/schema/memory_space.h"
+#include "core/torch/device_types.h"
 
 namespace vramscope {
 
-/// The agent gives a CUDA device's index, or -1 for the CPU.
 inline MemorySpace spaceOf(const protocol::Memory& record) {
-    return record.device == -1 ? kCpu : cuda(record.device);
+    const DeviceKind kind = kindOfDeviceType(record.deviceType);
+    return record.device == protocol::Memory::kCpu || kind == DeviceKind::Cpu
+               ? kCpu
+               : accelerator(kind, record.device);
 }
 
 } // namespace vramscope

@@ -96,7 +96,7 @@ constexpr auto kAgentWordings = std::to_array<NoticeWording>({
      [](NoticeArguments a) {
          return fmt::format(
              "{} memory is untried on hardware. It has allocated and reserved bytes from the first change "
-             "on, its devices are labelled cuda:N, and there are no kernels.",
+             "on, and there are no kernels.",
              a.text(0));
      }},
     {"other_gpu_no_reports",
