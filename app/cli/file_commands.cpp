@@ -9,6 +9,7 @@
 #include "core/analysis/query/overview.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
+#include "core/present/words/labels.h"
 #include "core/report/calls_json.h"
 #include "core/report/csv.h"
 #include "core/report/folder_report.h"
@@ -36,7 +37,8 @@ std::optional<MemorySpace> deviceNamed(const Recording& recording, const std::st
     if (label.empty()) return std::nullopt;
     std::vector<std::string> labels;
     for (const auto& [space, memory] : recording.memory) {
-        if (labels.emplace_back(spaceKey(space)) == label) return space;
+        if (labels.emplace_back(spaceKey(space)) == label || spaceLabel(recording, space) == label)
+            return space;
     }
     throw Error("The recording has no memory on " + label +
                 (labels.empty() ? "." : ". Choose from " + joined(labels, ", ") + "."));

@@ -12,6 +12,7 @@
 #include "capture/host/remote/s3.h"
 #include "core/analysis/flops/peak_rates.h"
 #include "core/base/error.h"
+#include "core/base/memory_reserve.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
 #include "core/torch/alloc_conf.h"
@@ -311,6 +312,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     using namespace vramscope;
+    keepReserveForUnwinding();
     try {
         const int status = cli::run(argc, argv);
         if (!std::cout.flush()) throw Error("Cannot write to standard output.");

@@ -9,6 +9,7 @@
 #include "capture/host/remote/remote.h"
 #include "capture/host/remote/s3.h"
 #include "core/base/error.h"
+#include "core/base/memory_reserve.h"
 #include "core/base/text.h"
 #include "core/formats/open.h"
 #include "ui/panels/remembered_splitter.h"
@@ -63,6 +64,7 @@ int exportPng(const QStringList& files, const QString& earlierRun, const std::st
 int main(int argc, char** argv) {
     // Qt's own warnings, such as those of its offscreen platform, mean nothing to a user.
     QLoggingCategory::setFilterRules("default.warning=false");
+    keepReserveForUnwinding();
     Application application(argc, argv);
     QApplication::setOrganizationName("vramscope");
     QApplication::setApplicationName("vramscope");

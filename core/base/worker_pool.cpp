@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "core/base/memory_reserve.h"
+
 namespace vramscope {
 
 unsigned usableCores() {
@@ -40,6 +42,7 @@ void WorkerPool::work(Worker& worker) {
         std::function<void()> task = std::move(tasks_.front());
         tasks_.pop_front();
         lock.unlock();
+        keepReserveForUnwinding();
         std::exchange(task, nullptr)();
         lock.lock();
     }

@@ -23,6 +23,8 @@ std::vector<std::string> saveAs(SaveFormat format, const Recording& recording, c
         return {};
     }
     trace::save(recording, path, progress);
+    if (recording.metadata.processes.size() > 1)
+        return {"A trace has no place for ranks, so each later rank's GPUs get numbers that are 16 higher."};
     if (recording.metadata.hasTime) return {};
     return {"The recording has no times, so the trace gives each event one microsecond."};
 }

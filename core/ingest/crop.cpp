@@ -14,9 +14,9 @@ public:
     RecordingPtr run() {
         store_.metadata() = source_.metadata;
         if (auto& start = store_.metadata().startUnixNs) *start += range_.start;
-        forEachTable([this]<class Row>(TableOf<Row>) {
+        forEachTable([&]<class Row>(TableOf<Row>) {
             source_.forEachPartOf<Row>(
-                [this](MemorySpace space, const auto& rows) { copyTable(space, rows); });
+                [this](MemorySpace space, const auto& rows) { this->copyTable(space, rows); });
         });
         store_.extendTo(range_.duration());
         return store_.snapshot();

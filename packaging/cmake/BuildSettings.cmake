@@ -25,6 +25,7 @@ target_link_libraries(vramscope_options INTERFACE vramscope_job_options)
 if(VRAMSCOPE_SANITIZERS)
     target_compile_options(vramscope_options INTERFACE
         -fsanitize=${VRAMSCOPE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_definitions(vramscope_options INTERFACE VRAMSCOPE_SANITIZED)
     target_link_options(vramscope_options INTERFACE -fsanitize=${VRAMSCOPE_SANITIZERS})
 endif()
 
@@ -33,7 +34,7 @@ endif()
 if(CMAKE_BUILD_TYPE STREQUAL Release OR VRAMSCOPE_SANITIZERS)
     set(VRAMSCOPE_BATCHES ON)
 endif()
-set(VRAMSCOPE_BATCH_SIZE 16 CACHE STRING "Files in a batch; 0, for a whole target, suits a build that is made once")
+set(VRAMSCOPE_BATCH_SIZE 32 CACHE STRING "Files in a batch; 0, for a whole target, suits a build that is made once")
 
 function(vramscope_batch target)
     if(VRAMSCOPE_BATCHES)

@@ -54,7 +54,7 @@ private slots:
         QVERIFY(testing::exercise(sound));
         std::mt19937 random(4);
         int opened = 0;
-        for (int round = 0; round < 400; ++round) {
+        for (int round = 0; round < testing::affordable(400); ++round) {
             std::string bytes = sound;
             for (unsigned count = 1 + random() % 3; count > 0; --count) damage(bytes, random);
             if (testing::exercise(bytes)) {
@@ -63,7 +63,7 @@ private slots:
                 QVERIFY(testing::refusalOf(bytes).starts_with("test "));
             }
         }
-        QVERIFY(opened > 10);
+        QVERIFY(opened > testing::affordable(10));
     }
 
     void aPickleCutAnywhereIsRefusedAsCutShort() {

@@ -96,7 +96,7 @@ std::string fileOf(const Recording& recording) {
 template <class Rows>
 bool belongsIn(TimeRange range, const Recording& recording, const Rows& rows, std::size_t index) {
     using Row = typename Rows::Row;
-    const Row row = rows[index];
+    const Row& row = rows[index];
     auto [start, end] = extentOf(row);
     if constexpr (std::is_same_v<Row, GpuWork>) start = row.launched != kUnknown ? row.launched : start;
     if constexpr (std::is_same_v<Row, Step>) {

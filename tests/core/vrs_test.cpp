@@ -143,14 +143,14 @@ private slots:
     void nonsenseBehindAGoodChecksumIsRefusedOrHarmless() {
         std::mt19937 random(2);
         int opened = 0;
-        for (int round = 0; round < 1500; ++round) {
+        for (int round = 0; round < testing::affordable(1500); ++round) {
             const std::string bytes = rewritten(file_, [&random](vrs::ChunkHeader&, std::string& plain) {
                 if (!plain.empty() && random() % 25 == 0)
                     plain[random() % plain.size()] = static_cast<char>(random());
             });
             opened += testing::exercise(bytes) ? 1 : 0;
         }
-        QVERIFY(opened > 500);
+        QVERIFY(opened > testing::affordable(500));
     }
 
     void aLaterMinorVersionOpens() {

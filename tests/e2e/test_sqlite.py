@@ -5,6 +5,8 @@ import json
 import re
 import resource
 import sqlite3
+import subprocess
+import sys
 
 import pytest
 from harness import ROOT, summary_of, vramscope
@@ -52,7 +54,7 @@ def test_the_views_agree_with_the_summary(path, export):
 
 
 def test_the_manuals_queries_answer(export):
-    by_operator, by_step, never_freed = QUERIES
+    by_operator, by_step, alive = QUERIES
     ask = export(ROOT / "tests/fixtures/v1.0.vrs")
     kernel_ns = summary_of(ROOT / "tests/fixtures/v1.0.vrs")["kernel_ns"]
     assert sum(row[2] for row in ask(by_operator.replace("LIMIT 10", ""))) == pytest.approx(kernel_ns / 1e6)
@@ -62,7 +64,7 @@ def test_the_manuals_queries_answer(export):
     leak = json.loads(vramscope("diagnose", sample, "--json").stdout)["findings"][0]
     left = [row[2] for row in ask(by_step)]
     assert left[-1] - left[-2] == leak["bytes_per_step"]
-    assert (leak["site"]["file"], leak["site"]["line"]) in [row[1:3] for row in ask(never_freed)]
+    assert (leak["site"]["file"], leak["site"]["line"]) in [row[1:3] for row in ask(alive)]
 
 
 def test_names_stay_text_and_other_accelerators_keep_their_name(tmp_path, export):
@@ -87,6 +89,16 @@ def test_names_stay_text_and_other_accelerators_keep_their_name(tmp_path, export
     ask = export(tmp_path / "trace.json")
     assert ask("SELECT name, duration_ns, track_name FROM kernels") == [(name, 2000, "xpu:1")]
     assert ask("SELECT space, size, total_reserved FROM allocations") == [("xpu:1", 512, None)]
+
+
+def test_an_earlier_databases_unfinished_changes_do_not_reach_the_new_one(tmp_path, export):
+    crash = "import os, sqlite3, sys; db = sqlite3.connect(sys.argv[1]); "
+    crash += "db.executescript('PRAGMA journal_mode = wal; CREATE TABLE mine (x)'); os._exit(0)"
+    subprocess.run([sys.executable, "-c", crash, tmp_path / "out.sqlite"], check=True)
+    assert (tmp_path / "out.sqlite-wal").exists()
+    assert export(RECORDINGS[0])("SELECT name FROM sqlite_master WHERE name IN ('mine', 'kernels')") == [
+        ("kernels",)
+    ]
 
 
 def test_a_failed_export_leaves_the_old_file(tmp_path):

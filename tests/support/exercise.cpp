@@ -34,6 +34,13 @@ std::string numbersOf(const Recording& recording) {
 
 } // namespace
 
+int affordable(int rounds) {
+#ifdef VRAMSCOPE_SANITIZED
+    rounds /= 4;
+#endif
+    return rounds;
+}
+
 bool exercise(std::string_view bytes) {
     RecordingPtr recording;
     try {

@@ -97,6 +97,7 @@ void MemoryPlot::addLegend() {
     layout->setContentsMargins(8, 4, 0, 0);
     layout->setSpacing(3);
     layout->addWidget(title_ = new QLabel);
+    title_->setTextFormat(Qt::PlainText);
     title_->setFixedWidth(Scale::kLeft - 50);
     layout->addWidget(coloring_ = new QComboBox);
     coloring_->setObjectName("coloring");
@@ -219,9 +220,11 @@ void MemoryPlot::refresh() {
         box->setEnabled(memory != nullptr && valueOf(memory->peak, series) != kUnknown);
     }
 
-    title_->setText(space
-                        ? tr("Memory · %1").arg(QString::fromStdString(spaceLabel(view_.recording(), *space)))
-                        : tr("Memory"));
+    const QString name = space ? QString::fromStdString(spaceLabel(view_.recording(), *space)) : QString();
+    // There is little room, and a rank's name needs it.
+    title_->setText(!space                                         ? tr("Memory")
+                    : view_.recording().metadata.processes.empty() ? tr("Memory · %1").arg(name)
+                                                                   : name);
 
     const bool showsPhaseKey = height() > 12 * fontMetrics().height() && !view_.recording().phases.empty();
     if (phaseKey_->isHidden() == showsPhaseKey) {

@@ -5,6 +5,10 @@
 namespace vramscope {
 namespace {
 
+bool isInProcessOf(std::optional<MemorySpace> space, const Recording& recording, const Slice& slice) {
+    return !space || recording.tracks[slice.track].space.process == space->process;
+}
+
 LoggedCall logOf(const Recording& recording, SliceId slice, std::optional<MemorySpace> space) {
     LoggedCall call{slice};
     const auto found = space ? recording.memory.find(*space) : recording.memory.end();
@@ -46,7 +50,8 @@ std::vector<LoggedCall> operatorLog(const Recording& recording, std::optional<Me
         const bool holdsOthers = slice.kind == SliceKind::BackwardNode || name.starts_with(kNodeWrapper) ||
                                  (hasChildren[id.index()] && name.find("::") == std::string_view::npos);
         isCovered[id.index()] = isInside || !holdsOthers;
-        if (!isInside && !holdsOthers) calls.push_back(logOf(recording, id, space));
+        if (!isInside && !holdsOthers && isInProcessOf(space, recording, slice))
+            calls.push_back(logOf(recording, id, space));
     }
     return calls;
 }
@@ -54,7 +59,8 @@ std::vector<LoggedCall> operatorLog(const Recording& recording, std::optional<Me
 std::vector<LoggedCall> rangeLog(const Recording& recording, std::optional<MemorySpace> space) {
     std::vector<LoggedCall> calls;
     for (std::size_t i = 0; i < recording.slices.size(); ++i) {
-        if (recording.slices[i].kind == SliceKind::Range)
+        if (recording.slices[i].kind == SliceKind::Range &&
+            isInProcessOf(space, recording, recording.slices[i]))
             calls.push_back(logOf(recording, SliceId(i), space));
     }
     return calls;

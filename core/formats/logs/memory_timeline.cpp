@@ -5,6 +5,7 @@
 #include "core/formats/io/limits.h"
 #include "core/formats/io/unreadable.h"
 #include "core/formats/json/opening.h"
+#include "core/formats/json/parsed.h"
 #include "core/formats/json/repair.h"
 #include "core/formats/json/values.h"
 #include "core/formats/registry/importer.h"
@@ -149,7 +150,7 @@ void importMemoryTimeline(std::string_view text, RecordingBuilder& builder, json
     if (!repaired.isClosed) repairs.add(json::Repair::CutShort);
     simdjson::dom::parser parser;
     simdjson::dom::array root;
-    if (parser.parse(repaired.json).get(root) != simdjson::SUCCESS) refuse();
+    if (!json::isParsed(parser.parse(repaired.json).get(root))) refuse();
     if (root.size() == 0)
         throw Unreadable(
             "is JSON that is cut short inside its first array. Copy it again, or export it again.");

@@ -4,6 +4,7 @@
 
 #include "core/base/hash_map.h"
 #include "core/formats/io/limits.h"
+#include "core/formats/json/parsed.h"
 #include "core/formats/json/scalars.h"
 #include "core/formats/json/values.h"
 #include "core/formats/trace/input_arguments.h"
@@ -143,7 +144,7 @@ public:
         if (parser_.max_depth() != limits::kNesting + 1 &&
             parser_.allocate(json.size(), limits::kNesting + 1) != simdjson::SUCCESS)
             throw std::bad_alloc();
-        if (parser_.parse(json.data(), json.size(), false).get(events) != simdjson::SUCCESS) return nullptr;
+        if (!json::isParsed(parser_.parse(json.data(), json.size(), false).get(events))) return nullptr;
         reset();
         for (const Element item : events) {
             object fields;

@@ -1,6 +1,7 @@
 #include "core/formats/trace/reader.h"
 
 #include "core/formats/io/limits.h"
+#include "core/formats/json/parsed.h"
 #include "core/formats/json/repair.h"
 #include "core/formats/json/scanning.h"
 #include "core/formats/json/values.h"
@@ -76,7 +77,7 @@ bool readRootKeys(std::string_view text, const ReadOptions& options, Trace& trac
         repairs.add(json::Repair::StrayText);
     simdjson::dom::parser parser;
     simdjson::dom::object root;
-    if (parser.parse(repaired.json).get(root) != simdjson::SUCCESS) return repaired.isClosed;
+    if (!json::isParsed(parser.parse(repaired.json).get(root))) return repaired.isClosed;
     for (const auto [key, value] : root) {
         if (key == "deviceProperties") {
             readDevices(value, metadata);

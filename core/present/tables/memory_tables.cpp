@@ -18,6 +18,18 @@ Table::Name nameOf(const Recording& recording, const BlockGroup& group) {
     return {label, site->file.substr(0, site->file.size() - fileNameOf(site->file).size()) + label};
 }
 
+/// Sites in files of the same name are shown with their nearest folder.
+void tellApart(std::vector<Table::Name>& names) {
+    std::map<std::string, int> uses;
+    for (const Table::Name& name : names) ++uses[name.shown];
+    for (Table::Name& name : names) {
+        const std::size_t folderSize = name.full.size() - name.shown.size();
+        if (uses[name.shown] == 1 || folderSize == 0) continue;
+        name.shown = name.full.substr(
+            folderSize - 1 - fileNameOf(std::string_view(name.full).substr(0, folderSize - 1)).size());
+    }
+}
+
 } // namespace
 
 Table aliveTable(const Recording& recording, const Scope& scope) {
@@ -40,6 +52,7 @@ Table aliveTable(const Recording& recording, const Scope& scope) {
             {holder.bytes, holder.blocks, holder.largest ? memory.events[holder.largest].size : kUnknown},
             holder.largest ? Selection(MemoryEventRef{*space, holder.largest}) : Selection());
     }
+    tellApart(table.names);
     return table;
 }
 
@@ -86,6 +99,7 @@ Table siteTable(const Recording& recording, const Scope& scope) {
                   MemoryEventRef{*space, row.largest});
         if (row.atPeak == kUnknown) table.rankedBy = siteColumns().placeOf("allocated_bytes");
     }
+    tellApart(table.names);
     return table;
 }
 

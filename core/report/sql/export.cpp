@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/present/words/notices.h"
@@ -222,6 +224,11 @@ void save(const Recording& recording, const std::string& path, Progress& progres
         database.execute("COMMIT");
     }
     file.publish();
+    // SQLite would apply an earlier database's unfinished changes to this one.
+    std::error_code ignored;
+    const std::string real =
+        std::filesystem::exists(path, ignored) ? std::filesystem::canonical(path).string() : path;
+    for (const char* suffix : {"-wal", "-shm", "-journal"}) std::filesystem::remove(real + suffix, ignored);
 }
 
 } // namespace vramscope::sql

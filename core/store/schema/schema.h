@@ -51,7 +51,7 @@ struct Subset {
 };
 
 enum class Role : std::uint8_t {
-    Plain,  // A number, a truth value, an enumeration or a memory space.
+    Plain,  // An integer, a truth value, an enumeration or a memory space.
     Amount, // Bytes or any other measure, or kUnknown.
     Start,  // When the row starts, or its only moment.
     End,
@@ -76,6 +76,7 @@ struct Field {
 
 template <Role kRole, class T>
 Field<kRole, T> field(const char* name, T& value) {
+    static_assert(!std::is_floating_point_v<T>, "Files and SQL hold integers. Store it in a smaller unit.");
     return {name, value};
 }
 
