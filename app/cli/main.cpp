@@ -312,7 +312,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     using namespace vramscope;
-    keepReserveForUnwinding();
+    keepMemoryReserves();
     try {
         const int status = cli::run(argc, argv);
         if (!std::cout.flush()) throw Error("Cannot write to standard output.");

@@ -64,7 +64,7 @@ int exportPng(const QStringList& files, const QString& earlierRun, const std::st
 int main(int argc, char** argv) {
     // Qt's own warnings, such as those of its offscreen platform, mean nothing to a user.
     QLoggingCategory::setFilterRules("default.warning=false");
-    keepReserveForUnwinding();
+    keepMemoryReserves();
     Application application(argc, argv);
     QApplication::setOrganizationName("vramscope");
     QApplication::setApplicationName("vramscope");

@@ -3,9 +3,12 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "core/base/memory_reserve.h"
+
 namespace vramscope {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, std::int64_t,
+                                  std::uint64_t, double, ReserveAwareAllocator>;
 
 template <class T>
 Json orNull(const std::optional<T>& value) {

@@ -11,7 +11,8 @@
 namespace vramscope {
 namespace {
 
-std::atomic<void*> reserve = nullptr;
+std::atomic<void*> firstReserve = nullptr, unwindingReserve = nullptr;
+std::atomic<bool> isShort = false;
 
 /// Its pages are never touched, so it costs only address space. Under a limit on that, it takes a small
 /// share.
@@ -25,21 +26,34 @@ std::size_t reserveBytes() {
     return bytes;
 }
 
+bool renew(std::atomic<void*>& reserve) {
+    if (reserve != nullptr) return true;
+    void* pages = mmap(nullptr, reserveBytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) return false;
+    if (void* none = nullptr; !reserve.compare_exchange_strong(none, pages)) munmap(pages, reserveBytes());
+    return true;
+}
+
 /// `new` tries again if this returns.
 void onAllocationFailure() {
-    void* spare = std::uncaught_exceptions() > 0 ? reserve.exchange(nullptr) : nullptr;
+    isShort = true;
+    void* spare = firstReserve.exchange(nullptr);
+    if (spare == nullptr && std::uncaught_exceptions() > 0) spare = unwindingReserve.exchange(nullptr);
     if (spare == nullptr) throw std::bad_alloc();
     munmap(spare, reserveBytes());
 }
 
 } // namespace
 
-void keepReserveForUnwinding() {
-    if (reserve != nullptr) return;
+void keepMemoryReserves() {
     std::set_new_handler(onAllocationFailure);
-    void* pages = mmap(nullptr, reserveBytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (void* none = nullptr; pages != MAP_FAILED && !reserve.compare_exchange_strong(none, pages))
-        munmap(pages, reserveBytes());
+    isShort = !(renew(unwindingReserve) && renew(firstReserve));
+}
+
+void throwIfShortOfMemory() {
+    if (!isShort.load(std::memory_order_relaxed)) return;
+    keepMemoryReserves();
+    if (isShort) throw std::bad_alloc();
 }
 
 } // namespace vramscope

@@ -42,7 +42,7 @@ void WorkerPool::work(Worker& worker) {
         std::function<void()> task = std::move(tasks_.front());
         tasks_.pop_front();
         lock.unlock();
-        keepReserveForUnwinding();
+        keepMemoryReserves();
         std::exchange(task, nullptr)();
         lock.lock();
     }
