@@ -57,5 +57,5 @@ def test_a_launched_job_is_exact_from_its_first_allocation(standin, out):
     truth = json.loads(vramscope("record", "-o", out, "--", *command, env=viewer_env).stdout)
     recording = Recording(out)
     check_against_counters(recording, truth)
-    assert not recording.events("cuda:0", "existing")
+    assert not recording.events("cuda:0", "existing_block")
     assert not recording.warns("estimate")

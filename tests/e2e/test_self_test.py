@@ -69,7 +69,7 @@ def test_a_newer_pytorch_keeps_what_can_be_tested(out, standin):
     }
     memory = recording.summary["memory"]["cuda:0"]
     assert (memory["peak_allocated"], memory["peak_active"]) == (peak, peak)
-    assert recording.events("cuda:0", "existing")
+    assert recording.events("cuda:0", "existing_block")
     assert recording.events("cuda:0", "existing_segment")
 
 

@@ -34,27 +34,9 @@ Json slicesOf(const Recording& recording) {
 }
 
 Json eventsOf(const SpaceMemory& memory) {
-    constexpr std::array kActions{"alloc",
-                                  "free",
-                                  "free_requested",
-                                  "free_completed",
-                                  "segment_alloc",
-                                  "segment_free",
-                                  "segment_map",
-                                  "segment_unmap",
-                                  "oom",
-                                  "retry",
-                                  "existing",
-                                  "existing_pending",
-                                  "existing_segment",
-                                  "vanished",
-                                  "baseline",
-                                  "existing_mapping",
-                                  "category_left",
-                                  "category_joined"};
     Json rows = Json::array();
     for (const MemoryEvent& event : memory.events) {
-        rows.push_back({{"action", kActions[static_cast<std::size_t>(event.action)]},
+        rows.push_back({{"action", keyOf(event.action)},
                         {"time", event.time},
                         {"size", event.size},
                         {"op", indexOf(event.op)},

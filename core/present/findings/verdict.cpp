@@ -9,7 +9,7 @@ namespace vramscope {
 namespace {
 
 std::string limitText(const Recording& recording, const Limit& limit) {
-    const std::string why = whyMissing(recording, limit.lack);
+    std::string why = whyMissing(recording, limit.lack);
     switch (limit.kind) {
     case Limit::Kind::Time:
         return "Time was not examined. " + why;
@@ -22,7 +22,7 @@ std::string limitText(const Recording& recording, const Limit& limit) {
         return fmt::format("Leaks cannot be told from warm-up in {}. Record {} or more.",
                            formatCount(static_cast<std::int64_t>(limit.steps), "step"), 2 * kLeakEvidence);
     default:
-        return whyMissing(recording, limit.lack);
+        return why;
     }
 }
 
