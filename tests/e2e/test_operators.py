@@ -43,6 +43,16 @@ def test_a_tensor_older_than_the_capture_is_counted_and_its_free_is_seen(cpu_job
     assert recording.warns("estimate")
 
 
+def test_what_the_job_has_frozen_is_counted_and_named(cpu_job, out):
+    cpu_job.call("hold", 50_000_003)
+    cpu_job.call("set_frozen", True)
+    recording, _ = capture(cpu_job, out, "train", 2)
+    cpu_job.call("set_frozen", False)
+    cpu_job.call("let_go")
+    assert recording.summary["memory"]["cpu"]["final_allocated"] >= 50_000_003
+    assert "layers.1.linear2" in [row["name"] for row in recording.summary["modules"]]
+
+
 def test_modules_are_named_as_named_modules_does(cpu_job, out):
     recording, _ = capture(cpu_job, out, "train", 2)
     rows = {row["name"]: row for row in recording.summary["modules"] if row["root_class"] == "Net"}

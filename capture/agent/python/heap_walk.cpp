@@ -1,6 +1,7 @@
 #include "capture/agent/python/heap_walk.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "capture/agent/python/frames.h"
@@ -104,14 +105,20 @@ void HeapWalk::findLists() {
     const auto object = linkedAt(newest.address() - kLinkBytes);
     const std::uintptr_t first = object ? object->next & ~kFlags : 0;
     const auto generations = readSafely<std::array<Generation, 3>>(first);
-    std::array<std::uintptr_t, 3> heads{};
+    std::vector<std::uintptr_t> heads(3);
     for (int i = 0; i < 3; ++i) {
         heads[i] = first + i * sizeof(Generation);
         if (!generations || (*generations)[i].threshold != thresholds.at(i).integer() || !linkedAt(heads[i]))
             return;
     }
     isIncremental_ = (*generations)[2].threshold == 0;
-    heads_ = heads;
+    // The frozen list comes next, in most versions after a pointer to the youngest. Servers freeze their
+    // models.
+    std::uintptr_t frozen = first + sizeof *generations;
+    if (readSafely<std::uintptr_t>(frozen) == first) frozen += sizeof first;
+    if (const auto list = readSafely<Generation>(frozen); list && list->threshold == 0 && linkedAt(frozen))
+        heads.push_back(frozen);
+    heads_ = std::move(heads);
 }
 
 void HeapWalk::note(std::uintptr_t object, std::uintptr_t type, Finds& finds) const {
@@ -143,12 +150,11 @@ bool HeapWalk::walkOn(Progress& progress, std::size_t mostNodes,
     for (std::size_t count = 1; object && count < mostNodes; ++count) {
         const std::uintptr_t previous = std::exchange(node, object->next & ~kFlags);
         if (node == progress.last) return true;
-        if (const auto* head = std::ranges::find(heads_, node); head != heads_.end()) {
+        if (const auto head = std::ranges::find(heads_, node); head != heads_.end()) {
             // An older head means that the rest of this list has moved there. A younger one, that the
             // milestone was freed and a new object has its address.
-            const bool isAtEnd =
-                head >=
-                &heads_[isIncremental_ ? std::min<std::size_t>(progress.generation, 1) : progress.generation];
+            const std::size_t youngest = isIncremental_ && progress.generation == 2 ? 1 : progress.generation;
+            const bool isAtEnd = std::cmp_greater_equal(head - heads_.begin(), youngest);
             if (!isAtEnd && milestones.size() > 1) milestones.pop_back();
             return isAtEnd;
         }

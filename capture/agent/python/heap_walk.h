@@ -1,7 +1,7 @@
 // Finds the instances of some classes without stopping the job for long.
 //
 // gc.get_objects() holds the GIL for as long as the heap is large. But the cycle collector keeps its objects
-// in three linked lists, and between two full collections an object only moves to the end of an older one. So
+// in linked lists, and between two full collections an object only moves to the end of an older one. So
 // a walk from the youngest list to the oldest meets every object that lives throughout. We make it without
 // the GIL, and read through the kernel, so that a stale pointer cannot crash us. What it finds are addresses,
 // each of which is checked with the GIL before it is used.
@@ -9,9 +9,9 @@
 
 #include <tsl/robin_map.h>
 
-#include <array>
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "capture/agent/python/api.h"
 #include "capture/agent/python/turn.h"
@@ -37,7 +37,7 @@ public:
     explicit HeapWalk(const std::vector<Class>& classes);
 
     /// Without the collector's layout only listAll() works, and no address can be checked.
-    bool knowsLayout() const { return heads_[0] != 0; }
+    bool knowsLayout() const { return !heads_.empty(); }
     /// Gives up the GIL for nearly all of the time. False if it was interrupted, or could not reach the end.
     bool walkAside(Turn& turn, const Errand& errand, Finds& finds) const;
     /// Keeps the GIL, and takes the newest objects first. False if the turn ended before the heap did.
@@ -61,7 +61,7 @@ private:
 
     std::size_t classCount_;
     tsl::robin_map<std::uintptr_t, std::size_t> classOfType_;
-    std::array<std::uintptr_t, 3> heads_{}; // Youngest first.
+    std::vector<std::uintptr_t> heads_; // Youngest first, and last what gc.freeze() has set aside.
     bool isIncremental_ = false;
 };
 

@@ -1,6 +1,7 @@
 """Ordinary PyTorch on the CPU."""
 
 import contextlib
+import gc
 import os
 import sys
 import threading
@@ -143,6 +144,10 @@ def hold(size):
 def flood(count):
     for _ in range(count):
         torch.empty(1)
+
+
+def set_frozen(is_frozen):
+    gc.freeze() if is_frozen else gc.unfreeze()
 
 
 def let_go():
