@@ -5,7 +5,9 @@ import os
 import subprocess
 
 import pytest
-from harness import PATIENCE, Job, job_command, plant, standin_environments
+from harness import PATIENCE, QUICK_START, Job, job_command, plant, standin_environments
+
+os.environ["PYTHONPATH"] = str(QUICK_START)
 
 
 @pytest.fixture

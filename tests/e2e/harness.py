@@ -25,6 +25,9 @@ JOB_PYTHON = os.environ.get("VRAMSCOPE_JOB_PYTHON", sys.executable)
 JOBS = Path(__file__).parent / "jobs"
 PATIENCE = int(os.environ.get("VRAMSCOPE_PATIENCE", 240))
 GLOO = {"GLOO_SOCKET_IFNAME": "lo"}
+QUICK_START = Path(__file__).parent / "quick_start"
+# For a test of a job's start, exit or heap, which a quick start changes.
+ORDINARY_START = {"PYTHONPATH": ""}
 
 
 def vramscope(*arguments, status=0, env=None, **options):

@@ -6,14 +6,25 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, VRAMSCOPE, Child, Job, Recorder, Recording, capture, job_command, wait_until
+from harness import (
+    ORDINARY_START,
+    PATIENCE,
+    VRAMSCOPE,
+    Child,
+    Job,
+    Recorder,
+    Recording,
+    capture,
+    job_command,
+    wait_until,
+)
 
 LONGEST_STALL = 0.05
 
 
 @pytest.fixture(scope="module")
 def job():
-    with Job(job_command("fragile_job.py")) as job:
+    with Job(job_command("fragile_job.py"), ORDINARY_START) as job:
         yield job
 
 

@@ -16,6 +16,7 @@ from harness import (
     JOB_PYTHON,
     JOBS,
     PATIENCE,
+    QUICK_START,
     ROOT,
     Job,
     Recorder,
@@ -29,7 +30,7 @@ from harness import (
 )
 
 MIB = 1 << 20
-PACKAGE = {"PYTHONPATH": str(BUILD / "python")}
+PACKAGE = {"PYTHONPATH": f"{BUILD}/python:{QUICK_START}"}
 
 
 @pytest.fixture(scope="module")
