@@ -8,6 +8,8 @@ set(VRAMSCOPE_SANITIZERS "" CACHE STRING "Value for -fsanitize=, for all but cod
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/packaging/cmake)
 include(BuildSettings)
+include(CacheFolder)
+include(PortableBuild)
 include(Dependencies)
 
 add_subdirectory(resources)
@@ -17,6 +19,7 @@ if(VRAMSCOPE_GUI)
     add_subdirectory(ui)
 endif()
 add_subdirectory(app)
+vramscope_add_portable_build()
 include(Install)
 if(VRAMSCOPE_FUZZ)
     add_subdirectory(tests/fuzz)

@@ -13,10 +13,9 @@ target_link_libraries(vramscope-inject PRIVATE vramscope_base)
 vramscope_batch(vramscope-inject)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS host/*.cpp)
-vramscope_layer(host SOURCES ${sources}
+vramscope_portable_layer(host SOURCES ${sources}
     USES vramscope_ingest vramscope_formats Threads::Threads
     PRIVATE vramscope_present vramscope_resources vramscope_nvidia_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-add_dependencies(vramscope_host agent vramscope-inject)
 
 # With this folder on PYTHONPATH, the package finds the programs beside it.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python)

@@ -1,7 +1,7 @@
 # A layer is the source files in its folder, so a new file needs no line here.
 function(vramscope_core_layer name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-    vramscope_layer(${name} SOURCES ${sources} ${ARGN})
+    vramscope_portable_layer(${name} SOURCES ${sources} ${ARGN})
 endfunction()
 
 vramscope_core_layer(base USES tsl::robin_map vramscope_fmt Threads::Threads)
@@ -10,7 +10,7 @@ vramscope_core_layer(torch USES vramscope_store)
 vramscope_core_layer(ingest USES vramscope_torch)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS formats/*.cpp)
-vramscope_layer(format_code SOURCES ${sources}
+vramscope_portable_layer(format_code SOURCES ${sources}
     USES vramscope_ingest
     PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json simdjson::simdjson)
 # Importers register themselves and nothing refers to them, so the linker would leave them out.

@@ -1,7 +1,6 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
 include(support/QtTests.cmake)
 
-add_subdirectory(fuzz)
 add_subdirectory(standin)
 
 add_executable(vrs_dump support/vrs_dump.cpp)
@@ -12,6 +11,11 @@ target_link_libraries(live_set_benchmark PRIVATE vramscope_formats vramscope_pre
 
 add_executable(scale_benchmark benchmark/replay.cpp benchmark/scale.cpp)
 target_link_libraries(scale_benchmark PRIVATE vramscope_ui)
+
+# The rest is the tests' own code. Optimising it further would take longer than it saves.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
+add_subdirectory(fuzz)
 
 vramscope_layer(test_support SOURCES support/sample_recording.cpp support/scripted_job.cpp
     USES vramscope_host vramscope_exercise Qt6::Test)
@@ -27,7 +31,9 @@ foreach(name ${unit_tests})
     set_tests_properties(${name} PROPERTIES LABELS unit)
 endforeach()
 
+add_compile_options($<$<CONFIG:Release>:-O0>) # The window's tests have no loops of weight.
 vramscope_layer(window_driver SOURCES ui/window_driver.cpp USES vramscope_test_support vramscope_ui)
+add_dependencies(vramscope_window_driver vramscope)
 
 # Tests run side by side, so each starts its search for a free display at a number of its own.
 function(add_test_with_display name)
@@ -42,6 +48,7 @@ file(GLOB sources CONFIGURE_DEPENDS ui/*_test.cpp)
 add_qt_tests(ui_tests SOURCES ${sources} USES vramscope_window_driver)
 foreach(name ${ui_tests})
     add_test_with_display(${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/e2e/quick_start)
 endforeach()
 
 # The end-to-end tests run real PyTorch in child processes.
@@ -75,5 +82,5 @@ set_tests_properties(${alone} PROPERTIES RUN_SERIAL ON)
 set_property(TEST ${alone} APPEND PROPERTY LABELS alone)
 # The longest start first, so that the cores end together.
 set_tests_properties(e2e_packages PROPERTIES COST 300)
-set_tests_properties(e2e_harmless e2e_python_api e2e_self_test e2e_selftest_command e2e_windows e2e_workers old_pytorch
-    PROPERTIES COST 100)
+set_tests_properties(e2e_commands e2e_elsewhere e2e_fragile_jobs e2e_harmless e2e_python_api e2e_self_test
+    e2e_selftest_command e2e_soak e2e_steps e2e_windows e2e_workers old_pytorch PROPERTIES COST 100)

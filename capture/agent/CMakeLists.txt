@@ -52,20 +52,3 @@ target_link_options(vramscope_agent PRIVATE
     -static-libstdc++
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
     LINKER:--gc-sections,--no-undefined,-z,nodelete,-z,now)
-
-# A release's agent must load in jobs on an old glibc, so it comes from a second build with that toolchain.
-if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT CMAKE_TOOLCHAIN_FILE AND EXISTS ${VRAMSCOPE_CACHE}/portable/installed.txt)
-    set(folder ${PROJECT_BINARY_DIR}/portable)
-    include(ExternalProject)
-    ExternalProject_Add(portable_agent
-        SOURCE_DIR ${PROJECT_SOURCE_DIR} BINARY_DIR ${folder} BUILD_ALWAYS ON
-        CMAKE_ARGS --toolchain ${PROJECT_SOURCE_DIR}/packaging/portable/Toolchain.cmake --log-level=WARNING
-            -DCMAKE_BUILD_TYPE=Release -DVRAMSCOPE_GUI=OFF -DVRAMSCOPE_CACHE=${VRAMSCOPE_CACHE}
-        BUILD_COMMAND ${CMAKE_COMMAND} --build ${folder} --target vramscope_agent --parallel 2
-        INSTALL_COMMAND ${CMAKE_COMMAND} -E copy_if_different
-            ${folder}/lib/libvramscope-agent.so ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libvramscope-agent.so)
-    set_target_properties(vramscope_agent PROPERTIES EXCLUDE_FROM_ALL ON) # It stays for the linters.
-    add_custom_target(agent DEPENDS portable_agent)
-else()
-    add_custom_target(agent DEPENDS vramscope_agent)
-endif()

@@ -1,6 +1,6 @@
 # What `cpack --preset release` writes to build/release/packages: the .deb, and the tarball for cluster nodes.
 set(CPACK_GENERATOR DEB)
-if(TARGET portable_agent)
+if(VRAMSCOPE_PORTABLE_BUILD)
     list(APPEND CPACK_GENERATOR TGZ)
 else()
     message(STATUS "CPack will write no tarball, which needs a release build and the toolchain of packaging/setup.sh")
@@ -10,7 +10,7 @@ set(CPACK_PACKAGE_FILE_NAME vramscope-${PROJECT_VERSION}-linux-x86_64)
 set(CPACK_PACKAGE_CONTACT "The vramscope project <maintainers@vramscope.invalid>")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "profiler for the GPU memory and kernels of PyTorch jobs")
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PORTABLE_BUILD ${PROJECT_BINARY_DIR}/portable)
+set(CPACK_PORTABLE_BUILD ${VRAMSCOPE_PORTABLE_BUILD})
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/EachPackage.cmake)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

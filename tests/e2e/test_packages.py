@@ -238,7 +238,9 @@ def test_attaching_to_a_real_job_that_runs_on_glibc_2_28(from_tarball, out, tmp_
 
 def test_the_deb_depends_on_every_library_that_it_needs(deb, from_deb):
     depends = {entry.split()[0] for entry in output("dpkg-deb", "--field", deb, "Depends").split(",")}
-    needed = set().union(*map(needed_by, [*(from_deb / "bin").iterdir(), from_deb / AGENT]))
+    carried = list(from_deb.glob("lib/vramscope/*.so*"))
+    needed = set().union(*map(needed_by, [*(from_deb / "bin").iterdir(), *carried]))
+    needed -= {library.name for library in carried}
     assert "libQt6Widgets.so.6" in needed
     assert needed <= {Path(file).name for file in output("dpkg-query", "--listfiles", *depends).splitlines()}
 

@@ -53,6 +53,7 @@ def installed():
         ):
             (folder / part).parent.mkdir(exist_ok=True)
             shutil.copy(BUILD / part, folder / part)
+        shutil.copytree(BUILD / "lib/vramscope", folder / "lib/vramscope", symlinks=True)
         yield folder
 
 

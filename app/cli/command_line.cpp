@@ -1,0 +1,312 @@
+#include "app/cli/command_line.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <filesystem>
+
+#include "app/cli/capture/commands.h"
+#include "app/cli/capture/request.h"
+#include "app/cli/commands.h"
+#include "app/cli/usage.h"
+#include "capture/host/remote/remote.h"
+#include "capture/host/remote/s3.h"
+#include "core/analysis/flops/peak_rates.h"
+#include "core/base/error.h"
+#include "core/base/text.h"
+#include "core/formats/save.h"
+#include "core/torch/alloc_conf.h"
+
+namespace vramscope::cli {
+namespace {
+
+constexpr const char* kFileHelp = "A recording, snapshot or trace; or a snapshot and a trace of one run";
+
+struct Arguments {
+    Source source;
+    std::string output;
+    CsvChoice csv;
+    std::string before, after;
+    std::optional<double> failAbove;
+    std::optional<AllocatorSettings> settings;
+    std::optional<std::int64_t> capacity;
+    CaptureRequest request;
+    std::string target;
+    std::vector<std::string> command;
+    SelftestRequest selftest;
+    pid_t pid = 0;
+    std::size_t top = 20;
+    bool json = false;
+};
+
+const CLI::Range& positive() {
+    static const CLI::Range range(1, std::numeric_limits<int>::max(), "");
+    return range;
+}
+
+std::string checkTarget(const std::string& text) {
+    return parseTarget(text) ? "" : "\"" + text + "\" is neither a process id nor HOST:PID";
+}
+
+std::string checkReportName(const std::string& name) {
+    return name.ends_with(".html") || name.ends_with(".htm") || name.ends_with(".png")
+               ? ""
+               : "the name must end in .html or .png";
+}
+
+std::string checkConvertedName(const std::string& name) {
+    return saveFormatOf(name) || name.ends_with(".sqlite") || name.ends_with(".csv")
+               ? ""
+               : "the name must end in .vrs, .json, .json.gz, .pickle, .sqlite or .csv";
+}
+
+CLI::Option* addFiles(CLI::App& command, Arguments& arguments, const std::string& description) {
+    return command.add_option("file", arguments.source.paths, description)->expected(1, 2);
+}
+
+void addKeepMetadata(CLI::App& command, Arguments& arguments) {
+    command.add_flag("--keep-metadata", arguments.source.options.keepsUserMetadata,
+                     "Include a trace's unknown metadata, which can hold secrets");
+}
+
+void addPeakRates(CLI::App& command) {
+    const auto use = [](const std::string& path) {
+        setenv(kPeakRatesVariable, path.c_str(), 1);
+        peakRatesOf({}); // So that a bad file is refused now.
+    };
+    command
+        .add_option_function<std::string>("--peak-rates", use,
+                                          "A JSON file of GPUs' peak TFLOP/s, for HFU and MFU")
+        ->type_name("FILE");
+}
+
+CLI::App& addConvertCommand(CLI::App& app, Arguments& arguments) {
+    static const std::map<std::string, TableKind> tables{
+        {"operators", TableKind::Operators}, {"kernels", TableKind::Kernels}, {"modules", TableKind::Modules},
+        {"sites", TableKind::Sites},         {"steps", TableKind::Steps},     {"idle", TableKind::Idle}};
+    CLI::App& command = *app.add_subcommand("convert", "Write a recording in another format");
+    addFiles(command, arguments, kFileHelp)->required();
+    command
+        .add_option(
+            "-o,--output", arguments.output,
+            "OUT.vrs, OUT.json[.gz] (Chrome trace), OUT.pickle (PyTorch snapshot), OUT.sqlite or OUT.csv")
+        ->required()
+        ->check(checkConvertedName);
+    command
+        .add_option_function<std::string>(
+            "--table", [&arguments](const std::string& name) { arguments.csv.table = tables.at(name); },
+            "For CSV: the table. The default is operators, where there are any")
+        ->check(CLI::IsMember(tables));
+    command.add_flag("--by-call", arguments.csv.byCall,
+                     "For CSV: a row for each call of an operator or kernel");
+    command
+        .add_flag("--by-shape", arguments.csv.byShape,
+                  "For CSV: a row for each operator's inputs, or kernel's grid and block")
+        ->excludes("--by-call");
+    command.add_option("--device", arguments.csv.device, "For CSV: whose memory counts, as in cuda:1 or cpu");
+    addKeepMetadata(command, arguments);
+    command.callback([&arguments] {
+        if (arguments.csv != CsvChoice() && !arguments.output.ends_with(".csv"))
+            throw CLI::ValidationError(
+                "--table, --by-call, --by-shape and --device are for an output that ends in .csv");
+    });
+    return command;
+}
+
+/// For `diagnose` and `whatif`.
+CLI::App& addMemoryCommand(CLI::App& app, Arguments& arguments, const char* name, const char* description,
+                           const char* capacityHelp) {
+    CLI::App& command = *app.add_subcommand(name, description);
+    addFiles(command, arguments, kFileHelp)->required();
+    const auto setCapacity = [&arguments](const std::string& text) {
+        arguments.capacity = parseBytes(text);
+        if (!arguments.capacity)
+            throw CLI::ValidationError("--capacity needs a size such as 80GiB, not \"" + text + "\"");
+    };
+    command.add_option_function<std::string>("--capacity", setCapacity, capacityHelp)->type_name("SIZE");
+    command.add_flag("--json", arguments.json, "Print JSON");
+    return command;
+}
+
+CLI::App& addWhatIfCommand(CLI::App& app, Arguments& arguments) {
+    CLI::App& command =
+        addMemoryCommand(app, arguments, "whatif",
+                         "Replay the allocations under other allocator settings, or try the usual ones",
+                         "Replay on a device of this size, such as 80GiB");
+    const auto setSettings = [&arguments](const std::string& text) {
+        try {
+            arguments.settings = parseAllocConf(text);
+        } catch (const Error& error) {
+            throw CLI::ValidationError("--alloc-conf", error.what());
+        }
+    };
+    command
+        .add_option_function<std::string>("--alloc-conf", setSettings,
+                                          "A value of PYTORCH_CUDA_ALLOC_CONF; empty for the defaults")
+        ->type_name("SETTINGS");
+    return command;
+}
+
+CLI::App& addDiffCommand(CLI::App& app, Arguments& arguments) {
+    CLI::App& command = *app.add_subcommand("diff", "Say what changed in memory and time between two runs");
+    command.add_option("before", arguments.before, "A file in any format")->required();
+    command.add_option("after", arguments.after, "Another")->required();
+    command
+        .add_option("--fail-above", arguments.failAbove,
+                    "Exit with 3 if peak memory or step time grew by more per cent than this")
+        ->type_name("PERCENT")
+        ->check(CLI::Range(0.0, 1e9, ""));
+    command.add_option("--top", arguments.top, "Rows in each table (20)")->check(positive());
+    command.add_flag("--json", arguments.json, "Print JSON, with every row");
+    return command;
+}
+
+CLI::App& addStreamCommand(CLI::App& app, Arguments& arguments) {
+    CLI::App& command = *app.add_subcommand("stream", "What `attach HOST:PID` runs there")->group("");
+    CaptureOptions& options = arguments.request.capture;
+    command.add_option("pid", arguments.pid)->required()->check(positive());
+    command.add_option("--steps", options.steps)->check(positive());
+    command.add_option_function<std::string>(
+        "--level", [&options](const std::string& name) { options.level = captureLevelNamed(name); });
+    return command;
+}
+
+CLI::App& addSelftestCommand(CLI::App& app, SelftestRequest& request) {
+    CLI::App& command = *app.add_subcommand(
+        "selftest", "Run small jobs, and compare each kind of capture with PyTorch's own figures");
+    command.add_option("--python", request.python, "The interpreter that has your PyTorch (python3)")
+        ->type_name("PYTHON");
+    command.add_option("--only", request.checks, "Run only these checks, as in memory,clock")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->type_name("CHECKS");
+    command
+        .add_option("--keep", request.keptFolder,
+                    "Keep the recordings, raw CUPTI buffers and results in this new or empty folder")
+        ->type_name("FOLDER");
+    command.add_flag("--json", request.printsJson, "Print JSON");
+    return command;
+}
+
+int openInWindow(const std::vector<std::string>& paths, const std::string& earlierRun) {
+    std::vector<std::string> arguments{"--compare", earlierRun, "--"};
+    for (const std::string& path : paths) {
+        if (std::error_code ignored; !s3::isUrl(path) && !std::filesystem::exists(path, ignored)) {
+            say(path + " is neither a command nor a file. `vramscope --help` lists the commands.");
+            return path.find_first_of("./") == std::string::npos ? kWrongUsage : kFailed;
+        }
+        arguments.push_back(path);
+    }
+    openWindow(arguments);
+}
+
+} // namespace
+
+int run(int argc, char** argv, const std::string& version) {
+    Arguments arguments;
+    CLI::App app("Profiles the GPU memory and kernels of PyTorch jobs. With no command, opens the window.",
+                 "vramscope");
+    app.set_version_flag("--version", "vramscope " + version);
+    app.require_subcommand(0, 1);
+    addFiles(app, arguments, kFileHelp + std::string("; or a folder of ranks"));
+
+    CLI::App& attachCommand =
+        *app.add_subcommand("attach", "Attach to a running job: in the window, or with -o to a file");
+    addCaptureOptions(attachCommand, arguments.request);
+    attachCommand.add_flag(
+        "--finalize-cupti", arguments.request.capture.finalizesCupti,
+        "Shut CUPTI down at the detach, so that the job gets its full speed back (CUDA 12.6 or later)");
+    attachCommand
+        .add_option("pid", arguments.target, "The process id of the job or its launcher, or HOST:PID for ssh")
+        ->required()
+        ->check(checkTarget);
+
+    CLI::App& recordCommand =
+        *app.add_subcommand("record", "Launch a job under capture, and exit with its status");
+    addCaptureOptions(recordCommand, arguments.request)->required();
+    recordCommand.add_option("command", arguments.command, "The job's command, after --")->required();
+    recordCommand.positionals_at_end();
+
+    CLI::App& summaryCommand =
+        *app.add_subcommand("summary", "Print peaks, retries, and the top operators and kernels");
+    addFiles(summaryCommand, arguments, kFileHelp + std::string("; or a folder"))->required();
+    summaryCommand.add_option("--top", arguments.top, "Rows in each table (20)")->check(positive());
+    summaryCommand.add_flag("--json", arguments.json, "Print JSON, with every row");
+    addKeepMetadata(summaryCommand, arguments);
+
+    CLI::App& diagnoseCommand = addMemoryCommand(
+        app, arguments, "diagnose", "Say why memory ran out, what leaks, and what holds the peak",
+        "The GPU's size, such as 80GiB, where the file does not give it");
+    CLI::App& whatIfCommand = addWhatIfCommand(app, arguments);
+    CLI::App& diffCommand = addDiffCommand(app, arguments);
+
+    CLI::App& reportCommand = *app.add_subcommand("report", "Write an HTML or PNG report; needs no display");
+    addFiles(reportCommand, arguments, kFileHelp + std::string("; or a folder"))->required();
+    reportCommand.add_option("-o,--output", arguments.output, "OUT.html or OUT.png")
+        ->required()
+        ->check(checkReportName);
+
+    CLI::App& convertCommand = addConvertCommand(app, arguments);
+
+    CLI::App& doctorCommand =
+        *app.add_subcommand("doctor", "Say what capture can do on this machine or in a job");
+    doctorCommand.add_option("pid", arguments.pid, "The job's process id")->check(positive());
+    const CLI::App& selftestCommand = addSelftestCommand(app, arguments.selftest);
+
+    CLI::App& callsCommand = *app.add_subcommand(
+        "calls", "Print each outermost operator and named range with its memory, as JSON");
+    addFiles(callsCommand, arguments, kFileHelp)->required();
+    callsCommand.add_option("--device", arguments.csv.device, "Whose memory counts, as in cuda:1 or cpu");
+    const CLI::App& processesCommand =
+        *app.add_subcommand("processes", "Print a line of JSON for each process");
+    const CLI::App& streamCommand = addStreamCommand(app, arguments);
+
+    for (CLI::App* command : {&app, &reportCommand})
+        command
+            ->add_option("--compare", arguments.before,
+                         "An earlier run: overlay its curve, and list what changed")
+            ->type_name("FILE");
+    for (CLI::App* command : {&app, &attachCommand, &summaryCommand, &reportCommand}) addPeakRates(*command);
+
+    // These hidden options serve the package's build and the shells. The words after them bypass the parser.
+    if (argc > 1 && argv[1] == std::string_view("--man-page")) {
+        std::cout << manPage(usageOf(app));
+        return kDone;
+    }
+    if (argc > 1 && argv[1] == std::string_view("--complete")) {
+        for (const std::string& word : completionsOf(usageOf(app), {argv + 2, argv + argc}))
+            std::cout << word << '\n';
+        return kDone;
+    }
+    try {
+        app.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+        if (error.get_exit_code() == 0 || !messagesAreJson())
+            return app.exit(error) == 0 ? kDone : kWrongUsage;
+        say(error.what());
+        return kWrongUsage;
+    }
+
+    const CaptureRequest& request = arguments.request;
+    if (attachCommand && request.capture.outputPath.empty())
+        openWindow({"--attach=" + arguments.target, "--level", nameOf(request.capture.level)});
+    if (const auto target = parseTarget(arguments.target))
+        return attach(target->first, target->second, request);
+    if (recordCommand) return record(arguments.command, request);
+    if (streamCommand) return stream(arguments.pid, request.capture);
+    if (processesCommand) return processes();
+    if (callsCommand) return calls(arguments.source, arguments.csv.device);
+    if (summaryCommand) return summary(arguments.source, arguments.top, arguments.json);
+    if (diagnoseCommand) return diagnose(arguments.source, arguments.capacity, arguments.json);
+    if (whatIfCommand)
+        return whatIf(arguments.source, arguments.settings, arguments.capacity, arguments.json);
+    if (diffCommand)
+        return diff(arguments.before, arguments.after, arguments.failAbove, arguments.top, arguments.json);
+    if (reportCommand) return report(arguments.source, arguments.output, arguments.before);
+    if (convertCommand) return convert(arguments.source, arguments.output, arguments.csv);
+    if (doctorCommand) return doctor(arguments.pid != 0 ? std::optional(arguments.pid) : std::nullopt);
+    if (selftestCommand) selftest(arguments.selftest);
+    return openInWindow(arguments.source.paths, arguments.before);
+}
+
+} // namespace vramscope::cli
