@@ -5,6 +5,7 @@
 #include "core/analysis/memory/leaks.h"
 #include "core/analysis/memory/search.h"
 #include "core/present/findings/verdict.h"
+#include "core/present/tables/memory_tables.h"
 #include "tests/support/scripted_job.h"
 
 using namespace vramscope;
@@ -225,6 +226,11 @@ private slots:
             QCOMPARE(leaks[i].site.file, files[i].toStdString());
             QCOMPARE(QString::fromStdString(verdicts.findings.at(i).message).section(" keeps", 0, 0),
                      labels[i] + ":9 forward");
+            for (const auto make : {aliveTable, siteTable}) {
+                const Table table = make(*recording, {recording->range});
+                QCOMPARE(QString::fromStdString(table.names[table.rows.at(i).name].shown),
+                         labels[i] + ":9 forward");
+            }
             Search search(*recording, queryFor(*recording, leaks[i].site));
             QVERIFY(search.matches(memory.events[leaks[i].example]));
             QVERIFY(!search.matches(memory.events[leaks[1 - i].example]));

@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/present/words/labels.h"
+#include "core/present/words/site_names.h"
 
 namespace vramscope {
 namespace {
@@ -77,14 +78,20 @@ Table changeTable(const Diff& diff, Subject subject) {
                  {"GPU", Unit::TimeChange, "The change in its own GPU time in a step.", false},
                  {"CPU", Unit::TimeChange, "The change in its own CPU time in a step.", false}}};
     table.whyEmpty = "Nothing changed here, or one of the runs does not have these.";
-    for (const Change& change : diff.changes[static_cast<std::size_t>(subject)]) {
+    const auto& changes = diff.changes[static_cast<std::size_t>(subject)];
+    SiteNames sites;
+    for (const Change& change : changes) {
+        if (const Site* site = std::get_if<Site>(&change.item)) sites.add(*site);
+    }
+    for (const Change& change : changes) {
         Table::Values values{};
         for (std::size_t i = 0; i < kCostFigures.size(); ++i)
             values[i] = change.growthOf(kCostFigures[i]).value_or(kUnknownChange);
         if (std::all_of(values.begin(), values.end(),
                         [](std::int64_t value) { return value == 0 || value == kUnknownChange; }))
             continue;
-        const std::string name = itemLabel(change.item);
+        const Site* site = std::get_if<Site>(&change.item);
+        const std::string name = site != nullptr ? sites.of(*site) : itemLabel(change.item);
         table.add({name, change.former ? name + ", which was " + itemLabel(*change.former) : name}, values);
     }
     table.matchingRows = table.rows.size();

@@ -8,23 +8,8 @@ namespace vramscope {
 
 Wording::Wording(const Recording& recording, const Diagnosis& diagnosis) : recording(recording) {
     for (const AnyFinding& finding : diagnosis.findings) {
-        if (const auto* leak = std::get_if<LeakingSite>(&finding)) leakingSites_.insert(leak->leak.site);
+        if (const auto* leak = std::get_if<LeakingSite>(&finding)) leakingSites_.add(leak->leak.site);
     }
-}
-
-std::string Wording::site(const Site& site) const {
-    const std::string_view file = site.file, name = fileNameOf(file);
-    std::size_t start = file.size() - name.size();
-    for (const Site& other : leakingSites_) {
-        if (site.kind != Site::Kind::Python || other.file == file || other.line != site.line ||
-            other.function != site.function || fileNameOf(other.file) != name)
-            continue;
-        // Folders are added for as long as the part shown is also all of the other path, or its end.
-        while (start > 0 &&
-               (other.file == file.substr(start) || other.file.ends_with(file.substr(start - 1))))
-            start -= fileNameOf(file.substr(0, start - 1)).size() + 1;
-    }
-    return std::string(file.substr(start, file.size() - name.size() - start)) + siteLabel(site);
 }
 
 std::string Wording::listOf(const std::vector<Holder>& holders) const {

@@ -1,12 +1,11 @@
 // What the wordings of all findings share.
 #pragma once
 
-#include <set>
-
 #include "core/analysis/findings/diagnosis.h"
 #include "core/base/text.h"
 #include "core/present/findings/verdict.h"
 #include "core/present/words/labels.h"
+#include "core/present/words/site_names.h"
 #include "core/present/words/values.h"
 
 namespace vramscope {
@@ -18,7 +17,7 @@ public:
     const Recording& recording;
 
     /// With as many folders as tell it from the leaks' other sites.
-    std::string site(const Site& site) const;
+    std::string site(const Site& site) const { return leakingSites_.of(site); }
     std::string space(const Finding& finding) const { return spaceLabel(recording, finding.space); }
     const SpaceMemory& memory(const Finding& finding) const { return recording.memory.at(finding.space); }
     /// "1.78 GiB from train.py:29 forward, 117 MiB (no stack)"
@@ -27,7 +26,7 @@ public:
     void recommend(Verdict& verdict, const SettingAdvice& advice, const std::string& otherwise) const;
 
 private:
-    std::set<Site> leakingSites_;
+    SiteNames leakingSites_;
 };
 
 Verdict startVerdict(const Finding& finding, std::string_view kind, std::string title);

@@ -5,29 +5,25 @@
 #include "core/analysis/memory/sites.h"
 #include "core/analysis/query/overview.h"
 #include "core/present/words/labels.h"
+#include "core/present/words/site_names.h"
 #include "core/present/words/why_missing.h"
 
 namespace vramscope {
 namespace {
 
-/// In full, it has the file's folder too.
-Table::Name nameOf(const Recording& recording, const BlockGroup& group) {
-    const Site* site = std::get_if<Site>(&group);
-    const std::string label = groupLabel(recording, group);
-    if (site == nullptr || site->kind != Site::Kind::Python) return {label, label};
-    return {label, site->file.substr(0, site->file.size() - fileNameOf(site->file).size()) + label};
+template <class Row>
+SiteNames sitesOf(const std::vector<Row>& rows) {
+    SiteNames sites;
+    for (const Row& row : rows) {
+        if (const Site* site = std::get_if<Site>(&row.group)) sites.add(*site);
+    }
+    return sites;
 }
 
-/// Sites in files of the same name are shown with their nearest folder.
-void tellApart(std::vector<Table::Name>& names) {
-    std::map<std::string, int> uses;
-    for (const Table::Name& name : names) ++uses[name.shown];
-    for (Table::Name& name : names) {
-        const std::size_t folderSize = name.full.size() - name.shown.size();
-        if (uses[name.shown] == 1 || folderSize == 0) continue;
-        name.shown = name.full.substr(
-            folderSize - 1 - fileNameOf(std::string_view(name.full).substr(0, folderSize - 1)).size());
-    }
+Table::Name nameOf(const Recording& recording, const BlockGroup& group, const SiteNames& sites) {
+    if (const Site* site = std::get_if<Site>(&group)) return {sites.of(*site), fullSiteLabel(*site)};
+    const std::string label = groupLabel(recording, group);
+    return {label, label};
 }
 
 } // namespace
@@ -46,13 +42,14 @@ Table aliveTable(const Recording& recording, const Scope& scope) {
     table.whyEmpty = "Nothing is allocated at this moment.";
     const SpaceMemory& memory = recording.memory.at(*space);
     BlockGrouper grouper(recording, memory, scope.holders);
-    for (const Holder& holder : holdersAt(grouper, momentAt(memory, scope.moment))) {
+    const std::vector<Holder> holders = holdersAt(grouper, momentAt(memory, scope.moment));
+    const SiteNames sites = sitesOf(holders);
+    for (const Holder& holder : holders) {
         table.add(
-            nameOf(recording, holder.group),
+            nameOf(recording, holder.group, sites),
             {holder.bytes, holder.blocks, holder.largest ? memory.events[holder.largest].size : kUnknown},
             holder.largest ? Selection(MemoryEventRef{*space, holder.largest}) : Selection());
     }
-    tellApart(table.names);
     return table;
 }
 
@@ -94,12 +91,13 @@ Table siteTable(const Recording& recording, const Scope& scope) {
     table.whyEmpty =
         space ? "Nothing was allocated or alive in this range." : whyMissing(recording, Lack::Memory);
     if (!space) return table;
-    for (const SiteTotals& row : rankedSites(recording, *space, scope.range)) {
-        table.add(nameOf(recording, row.group), siteColumns().valuesOf(recording, row),
+    const std::vector<SiteTotals> rows = rankedSites(recording, *space, scope.range);
+    const SiteNames sites = sitesOf(rows);
+    for (const SiteTotals& row : rows) {
+        table.add(nameOf(recording, row.group, sites), siteColumns().valuesOf(recording, row),
                   MemoryEventRef{*space, row.largest});
         if (row.atPeak == kUnknown) table.rankedBy = siteColumns().placeOf("allocated_bytes");
     }
-    tellApart(table.names);
     return table;
 }
 
