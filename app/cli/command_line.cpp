@@ -12,6 +12,7 @@
 #include "capture/host/remote/remote.h"
 #include "capture/host/remote/s3.h"
 #include "core/analysis/flops/peak_rates.h"
+#include "core/base/budget.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
@@ -287,6 +288,8 @@ int run(int argc, char** argv, const std::string& version) {
         return kWrongUsage;
     }
 
+    if (budget::isSettingIgnored())
+        say("VRAMSCOPE_MEMORY_MIB is ignored. It takes a number of MiB, such as 2048.");
     const CaptureRequest& request = arguments.request;
     if (attachCommand && request.capture.outputPath.empty())
         openWindow({"--attach=" + arguments.target, "--level", nameOf(request.capture.level)});

@@ -3,18 +3,27 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cstdint>
 #include <cstdlib>
+#include <string_view>
 
 #include "core/base/cgroup.h"
 
 namespace vramscope::budget {
 namespace {
 
-/// The budget that VRAMSCOPE_MEMORY_MIB gives, or 0 if it is not set.
-std::size_t chosen() {
+std::string_view setting() {
     const char* text = std::getenv("VRAMSCOPE_MEMORY_MIB");
-    const unsigned long mebibytes = text != nullptr ? std::strtoul(text, nullptr, 10) : 0;
-    return mebibytes < std::size_t{1} << 30 ? mebibytes << 20 : 0;
+    return text != nullptr ? text : "";
+}
+
+/// The budget that the setting gives, or 0 if it gives none.
+std::size_t chosen() {
+    const std::string_view text = setting();
+    std::uint32_t mebibytes = 0;
+    const char* end = std::from_chars(text.begin(), text.end(), mebibytes).ptr;
+    return end == text.end() ? std::size_t{mebibytes} << 20 : 0;
 }
 
 std::size_t usable() {
@@ -36,6 +45,10 @@ std::size_t generous() {
 }
 
 } // namespace
+
+bool isSettingIgnored() {
+    return !setting().empty() && chosen() == 0;
+}
 
 std::size_t keptOfCapture() {
     return whole() / 4;

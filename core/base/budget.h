@@ -6,6 +6,9 @@
 
 namespace vramscope::budget {
 
+/// Whether VRAMSCOPE_MEMORY_MIB is set to something other than a positive whole number.
+bool isSettingIgnored();
+
 /// For the first events of a recording, which stay in memory. The rest are read back from its file.
 std::size_t keptOfCapture();
 std::size_t keptOfFile();

@@ -27,6 +27,22 @@ def test_a_failure_is_a_warning(tmp_path):
     assert messages_of("summary", tmp_path / "missing.vrs", status=1) == {"warning"}
 
 
+def test_a_budget_that_is_no_number_is_ignored_with_a_warning():
+    def complaint(budget):
+        return (
+            "VRAMSCOPE_MEMORY_MIB is ignored"
+            in vramscope("summary", sample, env={"VRAMSCOPE_MEMORY_MIB": budget}).stderr
+        )
+
+    sample = ROOT / "resources/sample/train.vrs"
+    assert [budget for budget in ("2048", "2G", "lots", "-1", "0", "") if complaint(budget)] == [
+        "2G",
+        "lots",
+        "-1",
+        "0",
+    ]
+
+
 def test_wrong_usage_is_one_message_without_advice_for_a_terminal():
     done = vramscope("attach", 1, "--every", 2, status=2, env=AS_JSON)
     assert json.loads(done.stderr) == {"level": "warning", "text": "--every requires --output"}
