@@ -21,6 +21,7 @@ inline constexpr auto kFileNoticeCodes = std::to_array<std::string_view>({
     "json_cut_short",
     "json_repaired",
     // .vrs files
+    "vrs_newer",
     "vrs_unfinished",
     "vrs_damaged",
     "vrs_damaged_without_end",

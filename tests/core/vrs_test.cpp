@@ -160,7 +160,9 @@ private slots:
         later[offsetof(vrs::FileHeader, minor)] = 9;
         later.insert(sizeof(vrs::FileHeader),
                      testing::chunk({static_cast<vrs::ChunkType>(vrs::fourLetters("NEWS"))}, "anything"));
-        QCOMPARE(summaryJson(*readBytes(later)), summaryJson(*recording_));
+        Recording opened = *readBytes(later);
+        QCOMPARE(opened.metadata.notices.extract("version").mapped().at(0).code, "vrs_newer");
+        QCOMPARE(summaryJson(opened), summaryJson(*recording_));
     }
 
     void aLaterMajorVersionIsRefusedByName() {

@@ -179,7 +179,8 @@ void read(Input& input, Store& store, const std::string& path) {
     const std::string_view start = input.peek(sizeof(FileHeader));
     if (start.size() < sizeof(FileHeader) || headerAt<FileHeader>(start).magic != kMagic)
         throw Unreadable("is cut short inside its header. Copy it again, or record it again.");
-    checkVersion(headerAt<FileHeader>(start));
+    const auto header = headerAt<FileHeader>(start);
+    checkVersion(header);
     input.skip(sizeof(FileHeader));
 
     std::shared_ptr<FileArchive> archive;
@@ -189,6 +190,7 @@ void read(Input& input, Store& store, const std::string& path) {
     }
     FileReader reader(input, store, archive.get());
     reader.run();
+    if (header.minor > kMinorVersion) store.metadata().setNotice("version", {Notice("vrs_newer")});
     if (reader.isWhole()) return;
     const Recording& recording = store.current();
     std::vector<Notice> notices = reader.finish(recording);

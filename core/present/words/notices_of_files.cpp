@@ -78,6 +78,7 @@ constexpr auto kFileWordings = std::to_array<NoticeWording>({
      }},
     {"vrs_damaged", [](NoticeArguments a) { return damagedFile(a, ""); }},
     {"vrs_damaged_without_end", [](NoticeArguments a) { return damagedFile(a, ", and lacks its end"); }},
+    {"vrs_newer", "A newer vramscope wrote this file. Any table or column that it added is left out."},
     {"salvage_unknown", "What that part held is not known."},
     {"salvage_missing", missingRows},
     {"salvage_refused",
