@@ -8,6 +8,7 @@
 #include <QComboBox>
 #include <QMenuBar>
 #include <QRegularExpression>
+#include <QSignalSpy>
 #include <QSplitter>
 #include <QTabBar>
 #include <QTableView>
@@ -195,10 +196,12 @@ private slots:
         const QLabel& failure = user.find<QLabel>("failure");
         QVERIFY(!failure.isVisible());
         ui::LatestJob job;
+        const QSignalSpy failures(&job, &ui::LatestJob::failed);
         int delivered = 0;
         const auto deliver = [&delivered](int value) { delivered = value; };
         job.submit([]() -> int { throw std::bad_alloc(); }, deliver);
         QTRY_VERIFY(failure.isVisible() && failure.text().contains("not enough free memory"));
+        QCOMPARE(failures.size(), 1);
         job.submit([] { return 7; }, deliver);
         QTRY_COMPARE(delivered, 7);
         user.window.commands().open({kSnapshot});

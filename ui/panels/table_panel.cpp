@@ -55,6 +55,11 @@ TablePanel::TablePanel(ViewState& view)
         note_->setText(tr("Counting…"));
         note_->show();
     });
+    connect(&job_, &LatestJob::failed, this, [this] {
+        Table none;
+        none.whyEmpty = "This table could not be made. The status bar says why.";
+        showTable(std::move(none));
+    });
     connect(&view, &ViewState::grew, this, &TablePanel::recomputeSoon);
     connect(&view, &ViewState::momentChanged, this, [this] {
         if (kind_ == TableKind::Alive) recompute();

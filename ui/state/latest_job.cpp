@@ -70,6 +70,7 @@ void LatestJob::deliver() {
         result.get()();
     } catch (const std::exception& failure) {
         if (!Failures::instance().report(failure)) throw;
+        emit failed();
     }
 }
 

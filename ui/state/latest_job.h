@@ -11,6 +11,8 @@ namespace vramscope::ui {
 /// Runs work off the GUI thread, one piece at a time. A running piece is left to finish, or in a live capture
 /// none ever would; of those waiting, only the newest is kept.
 class LatestJob : public QObject {
+    Q_OBJECT
+
 public:
     explicit LatestJob(QObject* parent = nullptr);
     ~LatestJob() override;
@@ -34,6 +36,9 @@ public:
     /// Cancels work that has been running for long, when the user has moved on. Quick work is left to finish,
     /// so that results keep coming during a drag.
     void cancelIfSlow();
+
+signals:
+    void failed();
 
 private:
     using Delivery = std::function<void()>;
