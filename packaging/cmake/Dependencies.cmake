@@ -17,6 +17,8 @@ find_package(fmt 9 REQUIRED)
 add_library(vramscope_fmt INTERFACE)
 if(VRAMSCOPE_PORTABLE OR VRAMSCOPE_PORTABLE_BUILD)
     target_link_libraries(vramscope_fmt INTERFACE fmt::fmt-header-only)
+    # GCC 12 reports false overflows inside it.
+    target_compile_options(vramscope_fmt INTERFACE -Wno-array-bounds -Wno-stringop-overflow)
     get_target_property(simdjson simdjson::simdjson LOCATION)
     vramscope_carry(${simdjson} simdjson)
 else()
