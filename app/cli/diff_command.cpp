@@ -2,6 +2,7 @@
 
 #include "app/cli/commands.h"
 #include "core/analysis/query/overview.h"
+#include "core/base/error.h"
 #include "core/present/compare/changes.h"
 #include "core/present/words/notices.h"
 #include "core/report/diff_report.h"
@@ -32,7 +33,7 @@ int diff(const std::string& before, const std::string& after, std::optional<doub
     if (!asJson) {
         for (const std::string& warning : warnings) note(warning);
     }
-    for (const Regression& regression : regressions) say("above the limit. " + describe(regression));
+    for (const Regression& regression : regressions) say("above the limit. " + describe(regression, diff));
     return regressions.empty() ? kDone : kAboveLimit;
 }
 

@@ -14,6 +14,22 @@ Json costOf(const Cost& cost) {
             {"cpu_ns", ifKnown(cost.cpu)}};
 }
 
+Json rowOf(const Change& change) {
+    const Site* site = std::get_if<Site>(&change.item);
+    const Site* former = change.former ? std::get_if<Site>(&*change.former) : site;
+    const auto fileOf = [](const Site* each) { return each->file.empty() ? Json() : Json(each->file); };
+    Json row{
+        {"name", itemLabel(change.item)},
+        {"former_name", site != nullptr && former->line != site->line ? Json(itemLabel(*former)) : Json()},
+        {"before", costOf(change.before)},
+        {"after", costOf(change.after)}};
+    if (site != nullptr) {
+        row["file"] = fileOf(site);
+        row["former_file"] = former->file != site->file ? fileOf(former) : Json();
+    }
+    return row;
+}
+
 } // namespace
 
 std::string diffText(const Diff& diff, std::size_t topRows) {
@@ -38,14 +54,11 @@ std::string diffJson(const Diff& diff, const std::vector<Regression>& regression
                                             {"percent", orNull(measure.growth())}};
     for (std::size_t subject = 0; subject < kKeys.size(); ++subject) {
         Json& rows = json[kKeys[subject]] = Json::array();
-        for (const Change& change : diff.changes[subject])
-            rows.push_back({{"name", itemLabel(change.item)},
-                            {"former_name", change.former ? Json(itemLabel(*change.former)) : Json()},
-                            {"before", costOf(change.before)},
-                            {"after", costOf(change.after)}});
+        for (const Change& change : diff.changes[subject]) rows.push_back(rowOf(change));
     }
     json["regressions"] = Json::array();
-    for (const Regression& regression : regressions) json["regressions"].push_back(describe(regression));
+    for (const Regression& regression : regressions)
+        json["regressions"].push_back(describe(regression, diff));
     json["warnings"] = warnings;
     return dumpJson(json, 2) + "\n";
 }

@@ -1,7 +1,10 @@
 #include <QtTest/qtest.h>
 
 #include "core/analysis/compare/diff.h"
+#include "core/analysis/compare/file_pairs.h"
 #include "core/analysis/compare/ranks.h"
+#include "core/base/text.h"
+#include "core/report/diff_report.h"
 #include "tests/support/scripted_job.h"
 
 using namespace vramscope;
@@ -87,6 +90,40 @@ private slots:
         }
         QVERIFY(diff.caveats.empty());
         QVERIFY(regressionsIn(diff, 0).empty());
+    }
+
+    void pairsFilesByTheEndsOfTheirPaths() {
+        using Pairs = std::map<std::string_view, std::string_view>;
+        QCOMPARE(pairFiles({"/old/utils.py", "/old/a/utils.py", "/old/gone.py", "/lib/a/utils.py"},
+                           {"/new/utils.py", "/new/a/utils.py", "/new/added.py", "/lib/a/utils.py"}),
+                 (Pairs{{"/old/utils.py", "/new/utils.py"},
+                        {"/old/a/utils.py", "/new/a/utils.py"},
+                        {"/lib/a/utils.py", "/lib/a/utils.py"}}));
+        QCOMPARE(pairFiles({"a/utils.py", "b/utils.py"}, {"/job/b/utils.py"}),
+                 (Pairs{{"b/utils.py", "/job/b/utils.py"}}));
+        QCOMPARE(pairFiles({"a/utils.py", "b/utils.py"}, {"c/utils.py"}), Pairs());
+    }
+
+    void keepsFilesOfOneNameApart() {
+        // The later run calls them in the other order, and its first line looks just like the earlier first.
+        const Diff diff = diffOfSteps(
+            [](ScriptedJob& job) {
+                model({{4, "aten::mm", 20}}, "/old/a/utils.py")(job);
+                model({{4, "aten::mm", 30}}, "/old/b/utils.py")(job);
+            },
+            [](ScriptedJob& job) {
+                model({{4, "aten::mm", 20}}, "/new/b/utils.py")(job);
+                model({{4, "aten::mm", 60}}, "/new/a/utils.py")(job);
+            });
+        std::map<std::string, std::int64_t> growth;
+        for (const Change& change : sitesIn(diff))
+            growth[std::get<Site>(change.item).file] = change.growthOf(&Cost::allocated).value_or(0) / kMiB;
+        QCOMPARE(growth, (decltype(growth){{"/new/a/utils.py", 40}, {"/new/b/utils.py", -10}}));
+        const std::string json = diffJson(diff, regressionsIn(diff, 5), {});
+        QVERIFY(contains(json, "site a/utils.py:4"));
+        QVERIFY(contains(json, "\"file\": \"/new/b/utils.py\""));
+        QVERIFY(contains(json, "\"former_file\": \"/old/b/utils.py\""));
+        QVERIFY(!contains(json, "\"former_name\": \""));
     }
 
     void tellsANewLineByItsOperator() {

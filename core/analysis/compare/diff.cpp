@@ -3,6 +3,8 @@
 #include <cmath>
 #include <set>
 
+#include "core/analysis/compare/file_pairs.h"
+
 namespace vramscope {
 namespace {
 
@@ -62,18 +64,36 @@ Cost nothingIn(const std::vector<ProfileItem>& items) {
     return cost;
 }
 
+std::set<std::string_view> filesOf(const std::vector<ProfileItem>& items) {
+    std::set<std::string_view> files;
+    for (const ProfileItem& item : items) files.insert(item.family.path);
+    return files;
+}
+
+/// The earlier and the later items of each family.
+std::map<Family, std::array<Items, 2>> familiesOf(const std::vector<ProfileItem>& before,
+                                                  const std::vector<ProfileItem>& after) {
+    const auto laterFiles = pairFiles(filesOf(before), filesOf(after));
+    std::map<Family, std::array<Items, 2>> families;
+    for (const ProfileItem& item : before) {
+        Family family = item.family;
+        if (const auto later = laterFiles.find(family.path); later != laterFiles.end())
+            family.path = later->second;
+        families[family][0].push_back(&item);
+    }
+    for (const ProfileItem& item : after) families[item.family][1].push_back(&item);
+    return families;
+}
+
 std::vector<Change> changesOf(const std::vector<ProfileItem>& before, const std::vector<ProfileItem>& after) {
     std::vector<Change> changes;
     if (before.empty() || after.empty()) return changes;
-    std::map<Family, std::array<Items, 2>> families;
-    for (const ProfileItem& item : before) families[item.family][0].push_back(&item);
-    for (const ProfileItem& item : after) families[item.family][1].push_back(&item);
     std::array<double, kCostFigures.size()> totals{};
-    for (const auto& [family, items] : families) {
+    for (const auto& [family, items] : familiesOf(before, after)) {
         for (const auto& [old, current] : align(items[0], items[1])) {
             const Change& change = changes.emplace_back(Change{
                 (current != nullptr ? current : old)->item,
-                old != nullptr && current != nullptr && old->line != current->line ? std::optional(old->item)
+                old != nullptr && current != nullptr && old->item != current->item ? std::optional(old->item)
                                                                                    : std::nullopt,
                 old != nullptr ? old->cost : nothingIn(before),
                 current != nullptr ? current->cost : nothingIn(after)});

@@ -6,7 +6,7 @@ namespace vramscope {
 
 struct Change {
     Item item;                  // As it is afterwards, unless it has gone.
-    std::optional<Item> former; // What the item was before, if its line has moved.
+    std::optional<Item> former; // What the item was before, if its line or its file has moved.
     Cost before, after;         // An item that one run lacks costs 0 there.
 
     /// Nothing unless both runs give it.

@@ -90,7 +90,7 @@ private:
         const Family family =
             site.kind == Site::Kind::Python
                 ? Family{std::string(fileNameOf(site.file)), std::string(withoutClass(site.function)),
-                         site.kind, site.isBackward}
+                         site.kind, site.isBackward, site.file}
                 : Family{site.function, {}, site.kind, site.isBackward};
         return items.emplace_back(ProfileItem{site, family, site.line, none_});
     }

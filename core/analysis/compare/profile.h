@@ -20,12 +20,13 @@ inline constexpr std::array kCostFigures{&Cost::atPeak, &Cost::allocated, &Cost:
 /// A site, or the name of a module, an operator or a kernel.
 using Item = std::variant<std::string, Site>;
 
-/// The items of one family are matched by their order. A site's family is its function, in a file of its name
-/// in any folder, since the job may have moved.
+/// The items of one family are matched by their order. A Python site's family is its function, in the file
+/// of that name at `path`.
 struct Family {
     std::string name, function;
     Site::Kind kind = Site::Kind::Unknown;
     bool isBackward = false;
+    std::string path;
 
     auto operator<=>(const Family&) const = default;
 };

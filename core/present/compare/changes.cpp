@@ -15,6 +15,18 @@ Unit unitOf(const Measure& measure) {
     return measure.kind == Measure::StepTime ? Unit::Time : Unit::Bytes;
 }
 
+SiteNames siteNamesOf(const Diff& diff) {
+    SiteNames sites;
+    for (const Change& change : diff.changes[static_cast<std::size_t>(Subject::Sites)])
+        sites.add(std::get<Site>(change.item));
+    return sites;
+}
+
+std::string distinctLabel(const Item& item, const SiteNames& sites) {
+    const Site* site = std::get_if<Site>(&item);
+    return site != nullptr ? sites.of(*site) : itemLabel(item);
+}
+
 } // namespace
 
 std::string itemLabel(const Item& item) {
@@ -32,7 +44,7 @@ std::string describe(const Measure& measure) {
     return text;
 }
 
-std::string describe(const Regression& regression) {
+std::string describe(const Regression& regression, const Diff& diff) {
     constexpr std::array kNouns{"site", "module", "operator", "kernel"};
     std::vector<std::string> parts;
     if (regression.dataWait)
@@ -40,9 +52,10 @@ std::string describe(const Regression& regression) {
     if (regression.outsideOperators)
         parts.push_back(
             fmt::format("code outside operators (+{})", formatDuration(*regression.outsideOperators)));
+    const SiteNames sites = siteNamesOf(diff);
     for (const Regression::Culprit& culprit : regression.culprits)
         parts.push_back(fmt::format("{} {} (+{})", kNouns[static_cast<std::size_t>(culprit.subject)],
-                                    itemLabel(culprit.item),
+                                    distinctLabel(culprit.item, sites),
                                     formatValue(culprit.growth, unitOf(regression.measure))));
     return describe(regression.measure) + "." +
            (parts.empty() ? "" : " What grew most: " + joined(parts, ", ") + ".");
@@ -78,21 +91,18 @@ Table changeTable(const Diff& diff, Subject subject) {
                  {"GPU", Unit::TimeChange, "The change in its own GPU time in a step.", false},
                  {"CPU", Unit::TimeChange, "The change in its own CPU time in a step.", false}}};
     table.whyEmpty = "Nothing changed here, or one of the runs does not have these.";
-    const auto& changes = diff.changes[static_cast<std::size_t>(subject)];
-    SiteNames sites;
-    for (const Change& change : changes) {
-        if (const Site* site = std::get_if<Site>(&change.item)) sites.add(*site);
-    }
-    for (const Change& change : changes) {
+    const SiteNames sites = siteNamesOf(diff);
+    for (const Change& change : diff.changes[static_cast<std::size_t>(subject)]) {
         Table::Values values{};
         for (std::size_t i = 0; i < kCostFigures.size(); ++i)
             values[i] = change.growthOf(kCostFigures[i]).value_or(kUnknownChange);
         if (std::all_of(values.begin(), values.end(),
                         [](std::int64_t value) { return value == 0 || value == kUnknownChange; }))
             continue;
-        const Site* site = std::get_if<Site>(&change.item);
-        const std::string name = site != nullptr ? sites.of(*site) : itemLabel(change.item);
-        table.add({name, change.former ? name + ", which was " + itemLabel(*change.former) : name}, values);
+        const std::string name = distinctLabel(change.item, sites);
+        table.add({name, change.former ? name + ", which was " + fullSiteLabel(std::get<Site>(*change.former))
+                                       : name},
+                  values);
     }
     table.matchingRows = table.rows.size();
     return table;

@@ -10,7 +10,7 @@ std::string itemLabel(const Item& item);
 /// "Peak allocated: 1.00 GiB → 1.20 GiB (+20.0 %)"
 std::string describe(const Measure& measure);
 /// The same, and what grew most.
-std::string describe(const Regression& regression);
+std::string describe(const Regression& regression, const Diff& diff);
 std::vector<std::string> notesOf(const Diff& diff);
 /// A line for each measure that either run gives, and then the notes.
 std::vector<std::string> outlineOf(const Diff& diff);
