@@ -34,8 +34,7 @@ auto naming(const std::string& name, const Work& work) {
     } catch (const InvalidRow& problem) {
         throw Error(name + " is damaged: " + problem.what() + ". Make it again.");
     } catch (const std::bad_alloc&) {
-        throw Error(name +
-                    " needs more memory than is free. Close other programs, or open it on a larger machine.");
+        throw Error(name + " needs more memory than is free. " + kMemoryAdvice);
     }
 }
 

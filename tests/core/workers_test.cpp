@@ -48,6 +48,8 @@ private slots:
         QCOMPARE(pool.run([] { return 7; }).get(), 7);
         QVERIFY_THROWS_EXCEPTION(std::bad_alloc, failed.get());
         QVERIFY(contains(failureText(std::bad_alloc()), "not enough free memory"));
+        const std::system_error noThread(std::make_error_code(std::errc::resource_unavailable_try_again));
+        QVERIFY(contains(failureText(noThread), "A thread could not be started"));
         QCOMPARE(failureText(Error("No such file.")), "No such file.");
     }
 
