@@ -7,6 +7,8 @@
 #include "app/cli/terminal/progress_line.h"
 #include "capture/host/remote/s3.h"
 #include "core/analysis/query/overview.h"
+#include "core/base/error.h"
+#include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
 #include "core/present/words/labels.h"

@@ -3,6 +3,7 @@
 
 #include "app/cli/commands.h"
 #include "core/analysis/query/overview.h"
+#include "core/base/error.h"
 #include "core/present/findings/wording.h"
 #include "core/present/words/why_missing.h"
 #include "core/report/diagnosis.h"

@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include "capture/host/process/child_process.h"
 #include "capture/host/process/installation.h"
+#include "core/base/error.h"
 
 namespace vramscope::cli {
 

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "core/base/error.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 #include "core/present/words/notices.h"

@@ -5,6 +5,7 @@
 
 #include "core/analysis/query/overview.h"
 #include "core/base/text.h"
+#include "core/present/views/headlines.h"
 #include "ui/plots/memory_plot.h"
 #include "ui/plots/timeline.h"
 #include "ui/state/qt_text.h"
