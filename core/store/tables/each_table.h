@@ -17,6 +17,7 @@ struct Member<S O::*> {
 
 template <class Row, std::size_t kPlace = 0>
 constexpr std::size_t placeOf() {
+    static_assert(kPlace < std::tuple_size_v<decltype(kTables)>, "Add this row's table to kTables.");
     using Storage = typename Member<decltype(std::get<kPlace>(kTables))>::Storage;
     if constexpr (std::is_same_v<typename Storage::Row, Row>) {
         return kPlace;
