@@ -53,6 +53,14 @@ std::string_view trimmed(std::string_view text);
 inline std::string_view fileNameOf(std::string_view path) {
     return path.substr(path.find_last_of("/\\") + 1);
 }
+/// The same with that many of the nearest folders, or with all if there are fewer.
+inline std::string_view endOfPath(std::string_view path, int folders) {
+    std::size_t start = path.size() - fileNameOf(path).size();
+    for (; folders > 0 && start > 0; --folders) start -= fileNameOf(path.substr(0, start - 1)).size() + 1;
+    return path.substr(start);
+}
+/// Real files of one name differ within a few folders, and trying each depth costs the square of this.
+inline constexpr int kMostFoldersCompared = 16;
 /// So that a path from Windows can be searched like any other.
 std::string withForwardSlashes(std::string_view path);
 std::string joined(const std::vector<std::string>& parts, std::string_view separator);

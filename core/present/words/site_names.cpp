@@ -16,12 +16,12 @@ std::string folderOf(const Site& site) {
 
 /// The label with no folder, with the nearest, with the nearest two, and so on.
 std::vector<std::string> shortNamesOf(const Site& site) {
-    constexpr std::size_t kMostFolders = 16; // The cost grows with the square of this.
     const std::string folder = folderOf(site), label = siteLabel(site);
-    std::vector names{label};
-    for (std::size_t start = folder.size(); start > 0 && names.size() <= kMostFolders;) {
-        start -= fileNameOf(std::string_view(folder).substr(0, start - 1)).size() + 1;
-        names.push_back(folder.substr(start) + label);
+    std::vector<std::string> names;
+    for (int folders = 0; folders <= kMostFoldersCompared; ++folders) {
+        const std::string_view nearest = endOfPath(folder, folders);
+        names.push_back(std::string(nearest) + label);
+        if (nearest.size() == folder.size()) break;
     }
     return names;
 }
