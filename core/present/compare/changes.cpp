@@ -15,10 +15,11 @@ Unit unitOf(const Measure& measure) {
     return measure.kind == Measure::StepTime ? Unit::Time : Unit::Bytes;
 }
 
-SiteNames siteNamesOf(const Diff& diff) {
+SiteNames siteNamesOf(const Diff& diff, Subject subject) {
     SiteNames sites;
-    for (const Change& change : diff.changes[static_cast<std::size_t>(Subject::Sites)])
-        sites.add(std::get<Site>(change.item));
+    for (const Change& change : diff.changes[static_cast<std::size_t>(subject)]) {
+        if (const Site* site = std::get_if<Site>(&change.item)) sites.add(*site);
+    }
     return sites;
 }
 
@@ -52,7 +53,7 @@ std::string describe(const Regression& regression, const Diff& diff) {
     if (regression.outsideOperators)
         parts.push_back(
             fmt::format("code outside operators (+{})", formatDuration(*regression.outsideOperators)));
-    const SiteNames sites = siteNamesOf(diff);
+    const SiteNames sites = siteNamesOf(diff, Subject::Sites);
     for (const Regression::Culprit& culprit : regression.culprits)
         parts.push_back(fmt::format("{} {} (+{})", kNouns[static_cast<std::size_t>(culprit.subject)],
                                     distinctLabel(culprit.item, sites),
@@ -91,7 +92,7 @@ Table changeTable(const Diff& diff, Subject subject) {
                  {"GPU", Unit::TimeChange, "The change in its own GPU time in a step.", false},
                  {"CPU", Unit::TimeChange, "The change in its own CPU time in a step.", false}}};
     table.whyEmpty = "Nothing changed here, or one of the runs does not have these.";
-    const SiteNames sites = siteNamesOf(diff);
+    const SiteNames sites = siteNamesOf(diff, subject);
     for (const Change& change : diff.changes[static_cast<std::size_t>(subject)]) {
         Table::Values values{};
         for (std::size_t i = 0; i < kCostFigures.size(); ++i)
