@@ -1,13 +1,16 @@
 """Repeats work on a GPU that an attach could upset, and checks each result, until its input ends."""
 
-import ctypes
 import select
 import sys
 import threading
+from pathlib import Path
 
-ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0)  # PR_SET_PTRACER_ANY, for Yama.
-import torch  # noqa: E402
+import torch
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "e2e/jobs"))
+from serving import allow_any_tracer
+
+allow_any_tracer()
 print("{}", flush=True)  # Before CUDA starts, so that the first attach races with that.
 torch.manual_seed(0)
 weights = torch.randn(256, 256, device="cuda") / 16
