@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "app/cli/capture/commands.h"
+#include "app/cli/capture/inspect.h"
 #include "app/cli/capture/request.h"
 #include "app/cli/commands.h"
 #include "app/cli/usage.h"
@@ -84,7 +85,8 @@ void addPeakRates(CLI::App& command) {
 CLI::App& addConvertCommand(CLI::App& app, Arguments& arguments) {
     static const std::map<std::string, TableKind> tables{
         {"operators", TableKind::Operators}, {"kernels", TableKind::Kernels}, {"modules", TableKind::Modules},
-        {"sites", TableKind::Sites},         {"steps", TableKind::Steps},     {"idle", TableKind::Idle}};
+        {"sites", TableKind::Sites},         {"steps", TableKind::Steps},     {"idle", TableKind::Idle},
+        {"owners", TableKind::Owners}};
     CLI::App& command = *app.add_subcommand("convert", "Write a recording in another format");
     addFiles(command, arguments, kFileHelp)->required();
     command
@@ -162,11 +164,27 @@ CLI::App& addDiffCommand(CLI::App& app, Arguments& arguments) {
     return command;
 }
 
+CLI::App& addInspectCommand(CLI::App& app, Arguments& arguments) {
+    CLI::App& command = *app.add_subcommand(
+        "inspect",
+        "Watch a running job for up to ten seconds, and say who holds its memory and what is wrong");
+    CaptureOptions& options = arguments.request.capture;
+    command.add_option("pid", arguments.pid, "The process id of the job or its launcher")
+        ->required()
+        ->check(positive());
+    addDuration(command, options);
+    command.add_option("-o,--output", options.outputPath,
+                       "Keep the recording: a .vrs file, or a folder for ranks");
+    command.add_flag("--json", arguments.json, "Print JSON, with every owner");
+    return command;
+}
+
 CLI::App& addStreamCommand(CLI::App& app, Arguments& arguments) {
     CLI::App& command = *app.add_subcommand("stream", "What `attach HOST:PID` runs there")->group("");
     CaptureOptions& options = arguments.request.capture;
     command.add_option("pid", arguments.pid)->required()->check(positive());
     command.add_option("--steps", options.steps)->check(positive());
+    addNoCensus(command, options);
     command.add_option_function<std::string>(
         "--level", [&options](const std::string& name) { options.level = captureLevelNamed(name); });
     return command;
@@ -187,6 +205,12 @@ CLI::App& addSelftestCommand(CLI::App& app, SelftestRequest& request) {
         ->type_name("FOLDER");
     command.add_flag("--json", request.printsJson, "Print JSON");
     return command;
+}
+
+[[noreturn]] void attachInWindow(const std::string& target, const CaptureOptions& options) {
+    std::vector<std::string> arguments{"--attach=" + target, "--level", nameOf(options.level)};
+    if (!options.takesCensuses) arguments.emplace_back("--no-census");
+    openWindow(arguments);
 }
 
 int openInWindow(const std::vector<std::string>& paths, const std::string& earlierRun) {
@@ -211,6 +235,7 @@ int run(int argc, char** argv, const std::string& version) {
     app.require_subcommand(0, 1);
     addFiles(app, arguments, kFileHelp + std::string("; or a folder of ranks"));
 
+    const CLI::App& inspectCommand = addInspectCommand(app, arguments);
     CLI::App& attachCommand =
         *app.add_subcommand("attach", "Attach to a running job: in the window, or with -o to a file");
     addCaptureOptions(attachCommand, arguments.request);
@@ -292,9 +317,10 @@ int run(int argc, char** argv, const std::string& version) {
         say("VRAMSCOPE_MEMORY_MIB is ignored. It takes a number of MiB, such as 2048.");
     const CaptureRequest& request = arguments.request;
     if (attachCommand && request.capture.outputPath.empty())
-        openWindow({"--attach=" + arguments.target, "--level", nameOf(request.capture.level)});
+        attachInWindow(arguments.target, request.capture);
     if (const auto target = parseTarget(arguments.target))
         return attach(target->first, target->second, request);
+    if (inspectCommand) return inspect(arguments.pid, request.capture, arguments.json);
     if (recordCommand) return record(arguments.command, request);
     if (streamCommand) return stream(arguments.pid, request.capture);
     if (processesCommand) return processes();

@@ -58,7 +58,8 @@ std::vector<std::string> writeTable(const Recording& recording, const CsvChoice&
                                   scope);
     saveCsv(table, output);
     if (table.rows.empty()) return {"The table is empty. " + table.whyEmpty};
-    if (kind == TableKind::Sites && !scope.space && recording.memory.size() > 1)
+    if ((kind == TableKind::Sites || kind == TableKind::Owners) && !scope.space &&
+        recording.memory.size() > 1)
         return {"The table is that of " + spaceKey(mainSpace(recording).value_or(kCpu)) +
                 ". --device chooses another."};
     return {};

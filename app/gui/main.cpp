@@ -75,6 +75,7 @@ int main(int argc, char** argv) {
     parser.addPositionalArgument("file", "A file to open, or a snapshot and a trace of one run.");
     parser.addOptions({{"attach", "Attach to this process.", "[host:]pid"},
                        {"level", "memory, operators or full.", "level"},
+                       {"no-census", "Never pause a job to find who holds its memory."},
                        {"compare", "Compare with this earlier run.", "file"},
                        {"export-png", "Draw the file to this image and exit.", "path"}});
     parser.process(application);
@@ -88,6 +89,7 @@ int main(int argc, char** argv) {
     if (ui::chosenAppearance() != ui::Appearance::System) ui::chooseAppearance(ui::chosenAppearance());
     ui::MainWindow window;
 
+    if (parser.isSet("no-census")) window.commands().turnCensusesOff();
     window.show();
     QTimer::singleShot(0, &window, [&] {
         const CaptureLevel level = captureLevelNamed(parser.value("level").toStdString());

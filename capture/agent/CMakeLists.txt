@@ -11,22 +11,27 @@ add_library(vramscope_agent MODULE
     cuda/driver.cpp
     cuda/kernel_source.cpp
     cuda/kineto.cpp
+    cuda/library_memory.cpp
     cuda/raw_buffers.cpp
     python/api.cpp
     python/check.cpp
     python/frames.cpp
     python/heap_walk.cpp
+    python/object_graph.cpp
     python/places.cpp
     python/turn.cpp
+    python/type_plans.cpp
     python/worker.cpp
     runtime/emitter.cpp
     runtime/exit_watch.cpp
+    runtime/graph_buffer.cpp
     runtime/library.cpp
     runtime/step_clock.cpp
     runtime/thread_clock.cpp
     runtime/thread_log.cpp
     torch/allocator_lock.cpp
     torch/callback_lock.cpp
+    torch/census.cpp
     torch/cpu_baseline.cpp
     torch/cpu_memory_hooks.cpp
     torch/cuda_baseline.cpp
@@ -35,10 +40,13 @@ add_library(vramscope_agent MODULE
     torch/memory_source.cpp
     torch/module_names.cpp
     torch/native_allocator.cpp
+    torch/native_classes.cpp
     torch/operator_hooks.cpp
     torch/operator_inputs.cpp
     torch/operator_source.cpp
-    torch/state_source.cpp)
+    torch/state_source.cpp
+    torch/tensor_graph.cpp
+    torch/torch_types.cpp)
 vramscope_batch(vramscope_agent)
 set_target_properties(vramscope_agent PROPERTIES
     CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION_RELEASE ON

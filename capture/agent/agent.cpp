@@ -9,6 +9,7 @@
 #include "capture/agent/runtime/exit_watch.h"
 #include "capture/agent/runtime/first_work.h"
 #include "capture/agent/runtime/step_clock.h"
+#include "capture/agent/torch/census.h"
 
 namespace vramscope::agent {
 namespace {
@@ -54,6 +55,7 @@ int vramscope_is_recording() {
 }
 
 void vramscope_step() {
+    vramscope::agent::withoutThrowing(vramscope::agent::census::onStepEnd);
     vramscope::agent::withoutThrowing(vramscope::agent::step_clock::onGivenStep);
 }
 

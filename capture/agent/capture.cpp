@@ -7,6 +7,7 @@
 #include "capture/agent/python/frames.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/exit_watch.h"
+#include "capture/agent/torch/census.h"
 #include "capture/agent/torch/sources.h"
 
 namespace vramscope::agent {
@@ -18,8 +19,8 @@ using protocol::Signal;
 constexpr auto kHeartbeatPeriod = 100ms;
 
 /// In the order in which they start.
-std::array<Source*, 4> sources() {
-    return {&memorySource(), &stateSource(), &kernelSource(), &operatorSource()};
+std::array<Source*, 5> sources() {
+    return {&memorySource(), &census::source(), &stateSource(), &kernelSource(), &operatorSource()};
 }
 
 } // namespace

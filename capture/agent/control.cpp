@@ -131,6 +131,9 @@ void Control::greet(int socket, Situation situation) {
     viewer_.adopt(socket);
     const protocol::Plan& plan = start.plan;
     situation.level = start.level;
+    situation.hasWindows = plan.hasWindows;
+    situation.takesCensuses = plan.takesCensuses;
+    situation.censusBytes = start.censusBytes;
     situation.wanted = plan.hasWindows ? plan.sourcesFor(plan.firstStep) : protocol::Sources::All;
     pendingSwitch_ = -1;
     capture_.emplace(std::move(situation));

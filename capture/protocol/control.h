@@ -46,12 +46,18 @@ struct Command {
         StopKernels,     // Every window's kernels have arrived.
         FlushKernels,    // Even those that share a buffer with unfinished work.
         StopAndFinalize, // Also shut CUPTI down.
+        TakeCensus,
+        AllowCensus, // Only changes `censusBytes`.
     };
     Verb verb = Start;
     Level level = Level::Memory;
     std::uint64_t ringWords = 0;
     Plan plan;
-    ModuleAddresses modules{}; // For NameModules.
+    ModuleAddresses modules{};    // For NameModules.
+    std::int64_t censusBytes = 0; // The most memory that a census may take in the job.
+    // For TakeCensus.
+    CensusReason reason = CensusReason::Request;
+    std::int64_t patience = 0; // How long it may wait for a step's end, in nanoseconds.
 };
 
 /// The number of a process's pid namespace, or "0". Under gVisor, stat() gives another number each time.

@@ -31,6 +31,8 @@ struct Cycle {
 
 enum class Sources : std::uint8_t { None, AllButKernels, All };
 
+enum class CensusReason : std::uint32_t { Request, Attach, Leak, Oom, Detach, Exit, Count };
+
 struct Plan {
     Cycle main, memory;
     Steps onDemand;
@@ -39,6 +41,7 @@ struct Plan {
     bool hasWindows = false;    // Otherwise everything is recorded, and the host finds the steps.
     bool neverPauses = false;
     bool stepsAreGiven = false; // By vramscope.step(), and not by optimizers.
+    bool takesCensuses = true;
 
     Sources sourcesFor(std::int64_t step) const {
         if (neverPauses || onDemand.contains(step) || main.windowNear(step, firstStep).contains(step))

@@ -11,7 +11,7 @@
 
 namespace vramscope::protocol {
 
-inline constexpr std::uint32_t kVersion = 4;
+inline constexpr std::uint32_t kVersion = 5;
 
 /// The clock of every record: CLOCK_MONOTONIC in nanoseconds.
 inline std::int64_t now() {
@@ -45,6 +45,14 @@ enum class Kind : std::uint16_t {
     ThreadEnd,
     PastLaunch,
     GpuProgress,
+    CensusPoint,
+    HeapPart,
+    HeapEnd,
+    FoundOwner,
+    FoundBlock,
+    Share,
+    CensusEnd,
+    HostSample,
 };
 
 template <class Payload>
@@ -114,6 +122,8 @@ struct Notice { // text: a PackedNotice
         GpuBuild,
         Finalize,
         Closed,
+        Census,
+        Graphs,
         Count
     } topic;
 };
@@ -182,6 +192,7 @@ struct Memory {
         OutOfMemory,   // `address` is the device's free bytes, or 0 if unknown.
         RetryCount,    // `size` is the allocator's own counter.
         BaselinePoint, // The baseline that follows describes this moment.
+        BaselineStart, // Or the time from here to its end. It may list blocks that were freed meanwhile.
         BaselineSegment,
         BaselineMapping, // A piece of an expandable segment.
         BaselineBlock,
@@ -192,6 +203,10 @@ struct Memory {
         IsOptimizerState,
         DriverAlloc, // cudaMalloc in a job without PyTorch; `happened` is its time.
         DriverFree,
+        LibraryAlloc, // From the driver, beside PyTorch. On the CPU it is pinned. Its stack ends in the
+                      // library.
+        LibraryFree,
+        PinnedTotals, // Of PyTorch's cache of pinned memory.
         Count
     };
     std::uint64_t address = 0;
@@ -270,6 +285,63 @@ struct Rank {
 struct Usage {
     static constexpr Kind kKind = Kind::Usage;
     std::int64_t device, time, total, used;
+};
+
+/// The same from /proc.
+struct HostSample {
+    static constexpr Kind kKind = Kind::HostSample;
+    std::int64_t time, resident, anonymous;
+};
+
+/// A census describes this moment. Its graph follows, some time later.
+struct CensusPoint {
+    static constexpr Kind kKind = Kind::CensusPoint;
+    std::int64_t pause; // For which it held the job, up to now.
+    std::uint32_t serial;
+    CensusReason reason;
+};
+
+struct HeapPart { // text: the next bytes of one of the arrays in heap_graph.h
+    static constexpr Kind kKind = Kind::HeapPart;
+    std::uint32_t section;
+};
+
+/// Answers each request for a census, and each OOM.
+struct HeapEnd {
+    static constexpr Kind kKind = Kind::HeapEnd;
+    std::uint64_t bytes; // Of all parts. 0 if there is no graph.
+    std::int64_t objects;
+    std::uint32_t serial, isWhole;
+};
+
+// The host makes the next four of a graph, and puts them among the agent's records in its place.
+
+struct FoundOwner { // text: its path, container, other holders and shapes, each with a NUL at its end
+    static constexpr Kind kKind = Kind::FoundOwner;
+    std::int64_t graphNodes, items, bound;
+    std::uint32_t kind, isShared;
+};
+
+/// Of the latest owner.
+struct FoundBlock {
+    static constexpr Kind kKind = Kind::FoundBlock;
+    std::uint64_t address;
+    std::int64_t bytes, viewedBytes;
+    std::int32_t space, tensors;
+    std::uint64_t isOnlyFreedWithIt;
+};
+
+struct Share { // text: a process's name
+    static constexpr Kind kKind = Kind::Share;
+    std::int64_t bytes, pid;
+    std::int32_t space;
+    std::uint32_t kind;
+};
+
+struct CensusEnd {
+    static constexpr Kind kKind = Kind::CensusEnd;
+    std::int64_t objects;
+    std::uint32_t serial, isWhole;
 };
 
 static_assert(sizeof(StackNode) == 20 && sizeof(ModuleCall) == 24 && sizeof(ModuleName) == 16);

@@ -70,6 +70,12 @@ public:
 
     std::uint64_t bytesWritten() const { return header_->head.load(std::memory_order_relaxed) * 8; }
 
+    std::uint64_t bytesWaiting() const {
+        const std::uint64_t tail = header_->tail.load(std::memory_order_acquire);
+        return bytesWritten() - tail * 8;
+    }
+    std::size_t capacityBytes() const { return capacity_ * 8; }
+
     void countLost(std::uint64_t count, std::int64_t since) {
         if (header_->lost.fetch_add(count, std::memory_order_relaxed) == 0) {
             header_->lostSince.store(since, std::memory_order_relaxed);

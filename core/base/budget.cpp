@@ -28,7 +28,8 @@ std::size_t chosen() {
 
 std::size_t usable() {
     static const auto machine = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-    static const std::size_t bytes = std::min(machine, cgroupMemoryLimit().value_or(machine));
+    static const std::optional<CgroupMemory> group = cgroupMemory("self");
+    const std::size_t bytes = group ? std::min(machine, static_cast<std::size_t>(group->limit)) : machine;
     return bytes;
 }
 

@@ -9,7 +9,8 @@ namespace {
 
 class Cropper {
 public:
-    Cropper(const Recording& source, TimeRange range) : source_(source), range_(range) {}
+    Cropper(const Recording& source, TimeRange range, LaterCensuses later)
+        : source_(source), range_(range), later_(later) {}
 
     RecordingPtr run() {
         store_.metadata() = source_.metadata;
@@ -82,6 +83,12 @@ private:
         return !source_.steps().empty() && step.kind == source_.steps()[0].kind && fit<Step>(step);
     }
 
+    bool fit(Census& census) const {
+        if (later_ == LaterCensuses::MoveToEnd && census.time > range_.end)
+            census = {range_.end, 0, census.objects, census.reason, census.isWhole};
+        return fit<Census>(census);
+    }
+
     /// Describes the state after `count` events.
     void writeBaseline(const SpaceMemory& memory, std::size_t count) {
         if (count == 0) return;
@@ -105,14 +112,15 @@ private:
 
     const Recording& source_;
     TimeRange range_;
+    LaterCensuses later_;
     Store store_;
     RowCopier copier_{store_};
 };
 
 } // namespace
 
-RecordingPtr crop(const Recording& source, TimeRange range) {
-    return Cropper(source, range).run();
+RecordingPtr crop(const Recording& source, TimeRange range, LaterCensuses later) {
+    return Cropper(source, range, later).run();
 }
 
 } // namespace vramscope

@@ -61,7 +61,11 @@ void MemoryLedger::addBlock(const MemoryEvent& event) {
 }
 
 void MemoryLedger::free(MemoryEvent event) {
-    if (!baseline_.empty()) staleItems_[event.address] = baseline_.size();
+    if (isBaselineOpen_) {
+        staleItems_[event.address] = SIZE_MAX;
+    } else if (!baseline_.empty()) {
+        staleItems_[event.address] = baseline_.size();
+    }
     if (const auto block = takeBlock(event.address)) {
         event.size = block->size;
         event.requested = block->requested;
@@ -127,6 +131,11 @@ void MemoryLedger::setRetryCount(Timestamp time, std::int64_t total) {
 void MemoryLedger::markBaselinePoint(Timestamp time) {
     abandonBaseline();
     baselinePoint_ = time;
+}
+
+void MemoryLedger::openBaseline() {
+    abandonBaseline();
+    isBaselineOpen_ = true;
 }
 
 void MemoryLedger::endBaseline(Timestamp time, bool isExact) {
@@ -205,6 +214,7 @@ void MemoryLedger::categorise(std::uint64_t address, MemoryCategory category) {
 
 void MemoryLedger::abandonBaseline() {
     baselinePoint_.reset();
+    isBaselineOpen_ = false;
     baseline_.clear();
     staleItems_.clear();
     for (const MemoryEvent& change : std::exchange(heldBack_, {})) apply(change);

@@ -33,6 +33,8 @@ public:
 
     /// The coming baseline describes this moment, and not the moment of its arrival.
     void markBaselinePoint(Timestamp time);
+    /// The coming baseline is read while the job runs, and may list blocks that are freed from now on.
+    void openBaseline();
     /// Takes ExistingSegment, ExistingMapping, ExistingBlock and ExistingPending.
     void addToBaseline(const MemoryEvent& item) { baseline_.push_back(item); }
     /// An exact baseline replaces all that is known. An estimate adds to the blocks that are certainly alive.
@@ -82,6 +84,7 @@ private:
     Timestamp lastTime_ = 0;
 
     std::optional<Timestamp> baselinePoint_;
+    bool isBaselineOpen_ = false;
     std::vector<MemoryEvent> baseline_;
     std::vector<MemoryEvent> heldBack_;
     // A baseline with no point is made while the job runs, so it may list blocks that have been freed since.

@@ -4,7 +4,8 @@ namespace vramscope {
 
 MemoryLedger& RecordingBuilder::memory(MemorySpace space) {
     const auto [entry, isNew] = ledgers_.try_emplace(space, store_, space);
-    if (isNew && !space.isHost() && cudaStartedEmpty_) entry->second.markEmpty();
+    if (isNew && !space.isHost() && space.allocator == Allocator::Torch && cudaStartedEmpty_)
+        entry->second.markEmpty();
     if (isNew && started_) entry->second.start();
     return entry->second;
 }
@@ -23,7 +24,9 @@ void RecordingBuilder::start() {
 
 void RecordingBuilder::startCudaEmpty() {
     cudaStartedEmpty_ = true;
-    std::erase_if(ledgers_, [](const auto& entry) { return !entry.first.isHost(); });
+    std::erase_if(ledgers_, [](const auto& entry) {
+        return !entry.first.isHost() && entry.first.allocator == Allocator::Torch;
+    });
 }
 
 void RecordingBuilder::addGap(const Gap& gap) {

@@ -4,6 +4,7 @@
 #include "core/report/diagnosis.h"
 #include "core/report/finding_json.h"
 #include "core/report/json_values.h"
+#include "core/report/owners_json.h"
 
 namespace vramscope {
 namespace {
@@ -30,10 +31,16 @@ std::string finish(const Recording& recording, Json json) {
 
 } // namespace
 
-std::string diagnosisJson(const Recording& recording, const Verdicts& diagnosis) {
+Json diagnosisData(const Recording& recording, const Verdicts& diagnosis) {
     Json findings = Json::array();
     for (const Verdict& finding : diagnosis.findings) findings.push_back(findingJson(recording, finding));
-    return finish(recording, {{"findings", findings}, {"limits", diagnosis.limits}});
+    Json json{{"findings", findings}, {"limits", diagnosis.limits}, {"warnings", warningsOf(recording)}};
+    json.update(ownersJson(recording));
+    return json;
+}
+
+std::string diagnosisJson(const Recording& recording, const Verdicts& diagnosis) {
+    return dumpJson(diagnosisData(recording, diagnosis), 2) + "\n";
 }
 
 std::string predictionsJson(const Recording& recording, const std::vector<Prediction>& predictions) {

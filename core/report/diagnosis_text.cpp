@@ -6,6 +6,7 @@
 #include "core/present/views/headlines.h"
 #include "core/present/words/labels.h"
 #include "core/report/diagnosis.h"
+#include "core/report/inspection.h"
 #include "core/report/text_grid.h"
 
 namespace vramscope {
@@ -42,6 +43,7 @@ std::string diagnosisText(const Recording& recording, const Verdicts& diagnosis,
     }
     if (diagnosis.foundNoTrouble()) parts.push_back(diagnosis.allClear() + "\n");
     for (const std::string& limit : diagnosis.limits) parts.push_back(limit + "\n");
+    if (const std::string owners = ownersText(recording, diagnosis); !owners.empty()) parts.push_back(owners);
     return joined(parts, "\n");
 }
 

@@ -1,6 +1,7 @@
 #include "core/report/diff_report.h"
 
 #include "core/present/compare/changes.h"
+#include "core/present/tables/owner_tables.h"
 #include "core/report/json_values.h"
 #include "core/report/text_grid.h"
 
@@ -40,6 +41,11 @@ std::string diffText(const Diff& diff, std::size_t topRows) {
         table.rows.resize(std::min(topRows, table.rows.size()));
         text += tableText(table);
     }
+    if (diff.owners) {
+        Table table = ownerChangeTable(*diff.owners);
+        table.rows.resize(std::min(topRows, table.rows.size()));
+        text += tableText(table);
+    }
     return text;
 }
 
@@ -56,6 +62,13 @@ std::string diffJson(const Diff& diff, const std::vector<Regression>& regression
         Json& rows = json[kKeys[subject]] = Json::array();
         for (const Change& change : diff.changes[subject]) rows.push_back(rowOf(change));
     }
+    json["owners"] = diff.owners ? Json::array() : Json();
+    for (const OwnerChange& change : diff.owners.value_or(std::vector<OwnerChange>()))
+        json["owners"].push_back({{"path", change.path()},
+                                  {"kind", keyOf(change.key.kind)},
+                                  {"device", spaceKey(change.key.space)},
+                                  {"before", change.before.bytes},
+                                  {"after", change.after.bytes}});
     json["regressions"] = Json::array();
     for (const Regression& regression : regressions)
         json["regressions"].push_back(describe(regression, diff));

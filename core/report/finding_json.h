@@ -7,5 +7,7 @@ namespace vramscope {
 
 /// For `diagnose --json` and the HTML page. The keys are a public interface.
 Json findingJson(const Recording& recording, const Verdict& finding);
+/// All that `diagnose --json` prints.
+Json diagnosisData(const Recording& recording, const Verdicts& diagnosis);
 
 } // namespace vramscope

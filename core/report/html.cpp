@@ -209,6 +209,13 @@ private:
     /// A table that an opened file can never fill is left out.
     Json tables() const {
         Json list = Json::array();
+        for (const auto& [space, memory] : recording_.memory) {
+            if (space.allocator != Allocator::Torch || recording_.censuses.empty()) continue;
+            const Table owners = makeTable(recording_, TableKind::Owners, Grouping::ByName, {.space = space});
+            if (!owners.rows.empty())
+                list.insert(space == mainSpace(recording_) ? list.begin() : list.end(),
+                            sectionOf(owners, "Owners on " + spaceLabel(recording_, space)));
+        }
         for (const TableKind kind : {TableKind::Operators, TableKind::Kernels, TableKind::Modules,
                                      TableKind::Sites, TableKind::Steps, TableKind::Idle}) {
             if (kind == TableKind::Idle && recording_.gpuWork.empty()) continue;

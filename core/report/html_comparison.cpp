@@ -5,6 +5,7 @@
 #include "core/analysis/query/overview.h"
 #include "core/base/text.h"
 #include "core/present/compare/changes.h"
+#include "core/present/tables/owner_tables.h"
 #include "core/present/views/headlines.h"
 #include "core/report/html_page.h"
 
@@ -41,6 +42,9 @@ void addComparison(Json& data, const Recording& recording, const Recording& earl
             tables.insert(tables.begin() + place++,
                           sectionOf(table, "Changes by " + lowerCase(table.nameTitle), true));
     }
+    if (diff.owners && !diff.owners->empty())
+        tables.insert(tables.begin() + place,
+                      sectionOf(ownerChangeTable(*diff.owners), "Changes by owner", true));
     if (!data["devices"].empty()) data["devices"][0]["earlier"] = curveOf(recording, earlierRun);
 }
 

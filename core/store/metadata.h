@@ -48,6 +48,8 @@ inline constexpr const char* kKernels = "kernels";
 inline constexpr const char* kKernelGaps = "kernel_gaps";
 inline constexpr const char* kOperators = "operators";
 inline constexpr const char* kCpuEstimate = "cpu_estimate";
+inline constexpr const char* kEmpty = "empty";
+inline constexpr const char* kCensus = "census";
 inline constexpr const char* kRanks = "ranks";
 inline constexpr const char* kConnection = "connection";
 } // namespace notice

@@ -13,8 +13,8 @@ Replay::Replay(pid_t job) {
     std::size_t steps = 0;
     std::size_t wholeRecords = 0;
     Timestamp firstEnd = 0;
-    AgentFeed feed(connectToAgent(requireAttachable(job), {}), CaptureLevel::Operators, {},
-                   [&](const protocol::Record& record) {
+    AgentFeed feed(connectToAgent(requireAttachable(job), {}), CaptureLevel::Operators,
+                   {.takesCensuses = false}, [&](const protocol::Record& record) {
                        decoder_.decode(record);
                        if (steps >= 3) loop_.push_back({record, std::string(record.body)});
                        const std::size_t now = store().current().stepsByKind[0].size();

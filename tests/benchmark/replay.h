@@ -16,6 +16,7 @@ public:
     std::atomic<std::size_t> hurriesTo = 0;
 
     bool pump(int waitMilliseconds) override;
+    void askForCensus(CensusReason) override {}
     void finish() override { decoder_.finish(); }
     bool hasStarted() const override { return decoder_.hasStarted(); }
     bool holdsSteps(std::size_t) override { return false; }

@@ -22,7 +22,8 @@ std::optional<std::size_t> limitWith(const std::map<std::string, std::string>& f
         std::filesystem::create_directories(path.parent_path());
         writeFile(path, text);
     }
-    return cgroupMemoryLimit(root.path().toStdString());
+    const auto memory = cgroupMemory("self", root.path().toStdString());
+    return memory ? std::optional<std::size_t>(memory->limit) : std::nullopt;
 }
 
 } // namespace

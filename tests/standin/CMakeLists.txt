@@ -5,8 +5,8 @@ if(NOT EXISTS ${nvidia}/cuda_cupti/include)
     return()
 endif()
 
-# These define functions with simpler parameters than NVIDIA's headers declare, so they are in no batch.
-set_source_files_properties(driver.cpp no_ops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# It defines functions with simpler parameters than NVIDIA's headers declare, so it is in no batch.
+set_source_files_properties(no_ops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(version 12 13)
     set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/standin-${version})

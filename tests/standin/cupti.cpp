@@ -23,7 +23,8 @@ using KernelRecord = CUpti_ActivityKernel9;
 struct Client {
     CUpti_CallbackFunc callback = nullptr;
     void* data = nullptr;
-    std::set<std::uint32_t> callbacks;         // Of the runtime.
+    std::set<std::uint32_t> callbacks; // Of the runtime.
+    std::set<std::uint32_t> driverCallbacks;
     std::map<std::uint32_t, bool> tracedCalls; // Exceptions to the kind RUNTIME.
     CUpti_ActivityThreadIdType threadIdType = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
 };
@@ -135,6 +136,21 @@ void TracedCall::run(const Work& work, std::uint32_t stream, GraphNode node) con
                      .name = work.name});
 }
 
+void traceDriverCall(std::uint32_t driverCallbackId, const void* parameters) {
+    std::unique_lock lock(activity.mutex);
+    const auto callback = client.driverCallbacks.contains(driverCallbackId) ? client.callback : nullptr;
+    void* clientsData = client.data;
+    lock.unlock();
+    int result = 0;
+    for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
+        const CUpti_CallbackData data{.callbackSite = site,
+                                      .functionParams = parameters,
+                                      .functionReturnValue = site == CUPTI_API_EXIT ? &result : nullptr,
+                                      .context = reinterpret_cast<CUcontext>(&currentDevice())};
+        if (callback != nullptr) callback(clientsData, CUPTI_CB_DOMAIN_DRIVER_API, driverCallbackId, &data);
+    }
+}
+
 void traceMemory(bool allocates, void* address, std::uint64_t bytes) {
     const std::lock_guard lock(activity.mutex);
     const CUpti_ActivityMemory4 record{
@@ -185,16 +201,24 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
     return change([] {
         client.callback = nullptr;
         client.callbacks.clear();
+        client.driverCallbacks.clear();
     });
 }
 
 CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
     return change([&] {
-        if (domain != CUPTI_CB_DOMAIN_RUNTIME_API) return;
-        client.callbacks.erase(id);
-        if (enable != 0) client.callbacks.insert(id);
+        if (domain != CUPTI_CB_DOMAIN_RUNTIME_API && domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
+        auto& callbacks = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? client.callbacks : client.driverCallbacks;
+        callbacks.erase(id);
+        if (enable != 0) callbacks.insert(id);
     });
+}
+
+// A context is the address of its thread's current device, as cuCtxGetCurrent gives it.
+CUptiResult cuptiGetDeviceId(CUcontext context, std::uint32_t* device) {
+    *device = *reinterpret_cast<const int*>(context);
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiEnableDomain(std::uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain) {

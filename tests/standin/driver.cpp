@@ -1,12 +1,11 @@
 // The driver calls that PyTorch and the agent make, including the virtual memory behind expandable segments.
 #include <cuda.h>
-#include <dlfcn.h>
 #include <sys/mman.h>
 
 #include <cstring>
 #include <map>
 
-#include "tests/standin/machine.h"
+#include "tests/standin/driver_calls.h"
 
 using namespace standin;
 
@@ -16,10 +15,6 @@ struct Physical {
     int device;
     std::int64_t bytes;
 };
-
-int succeed() {
-    return 0;
-}
 
 } // namespace
 
@@ -96,30 +91,29 @@ CUresult cuMemAddressReserve(CUdeviceptr* address, std::size_t bytes, std::size_
 }
 
 CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t bytes,
-                     const CUmemAllocationProp* properties, unsigned long long) {
+                     const CUmemAllocationProp* properties, unsigned long long flags) {
     const Physical physical{properties->location.id, static_cast<std::int64_t>(bytes)};
     if (!reserve(physical.device, physical.bytes)) return CUDA_ERROR_OUT_OF_MEMORY;
     *handle = reinterpret_cast<CUmemGenericAllocationHandle>(new Physical(physical));
+    STANDIN_TRACE(cuMemCreate, handle, bytes, properties, flags);
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
     const auto* physical = reinterpret_cast<const Physical*>(handle);
     release(physical->device, physical->bytes);
+    STANDIN_TRACE(cuMemRelease, handle);
     delete physical;
     return CUDA_SUCCESS;
 }
 
-// NOLINTBEGIN(readability-identifier-naming): NVIDIA's names.
-extern "C" int cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long, int* status) {
-    *function = dlsym(RTLD_DEFAULT, name);
-    if (*function == nullptr) *function = reinterpret_cast<void*>(succeed);
-    if (status != nullptr) *status = 0;
-    return 0;
+CUresult cuMemMap(CUdeviceptr address, std::size_t bytes, std::size_t offset,
+                  CUmemGenericAllocationHandle handle, unsigned long long flags) {
+    STANDIN_TRACE(cuMemMap, address, bytes, offset, handle, flags);
+    return CUDA_SUCCESS;
 }
 
-extern "C" int cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
-                                                unsigned long long flags, int* status) {
-    return cudaGetDriverEntryPoint(name, function, flags, status);
+CUresult cuMemUnmap(CUdeviceptr address, std::size_t bytes) {
+    STANDIN_TRACE(cuMemUnmap, address, bytes);
+    return CUDA_SUCCESS;
 }
-// NOLINTEND(readability-identifier-naming)

@@ -29,6 +29,15 @@ Counter& counterOf(int device) {
     return counters[device];
 }
 
+/// Each process that reserves anything takes a row of counters: its id, and its bytes on each device.
+constexpr int kRowCount = 2 * kDevices + 1, kFirstRow = 8, kRowSize = 1 + kDevices, kMostRows = 160;
+
+Counter& ownCounterOf(int device) {
+    static const int row = kFirstRow + kRowSize * static_cast<int>(counterOf(kRowCount)++ % kMostRows);
+    counterOf(row) = getpid();
+    return counterOf(row + 1 + device);
+}
+
 std::atomic<bool> initialised = false;
 
 /// The driver takes a process's memory back when it exits.
@@ -37,7 +46,7 @@ struct OwnMemory {
     const pid_t owner = getpid();
     ~OwnMemory() {
         for (int device = 0; device < kDevices && getpid() == owner; ++device) {
-            if (bytes[device] != 0) counterOf(device) -= bytes[device].exchange(0);
+            if (bytes[device] != 0) release(device, bytes[device]);
         }
     }
 } ownMemory;
@@ -56,17 +65,23 @@ bool reserve(int device, std::int64_t bytes) {
     if (usedBytes(device) + bytes > kCapacity) return false;
     counterOf(device) += bytes;
     ownMemory.bytes[device] += bytes;
-    counterOf(kDevices + device) = getpid();
+    ownCounterOf(device) += bytes;
     return true;
 }
 
 void release(int device, std::int64_t bytes) {
     counterOf(device) -= bytes;
     ownMemory.bytes[device] -= bytes;
+    ownCounterOf(device) -= bytes;
 }
 
-int lastUserOf(int device) {
-    return static_cast<int>(counterOf(kDevices + device));
+std::vector<std::pair<int, std::int64_t>> usersOf(int device) {
+    std::vector<std::pair<int, std::int64_t>> users;
+    for (int row = kFirstRow; row < kFirstRow + kRowSize * kMostRows; row += kRowSize) {
+        if (const std::int64_t bytes = counterOf(row + 1 + device); bytes > 0)
+            users.emplace_back(counterOf(row), bytes + (users.empty() ? contextBytes(device) : 0));
+    }
+    return users;
 }
 
 void countUuidLookup() {

@@ -29,8 +29,8 @@ constexpr std::array<std::uint8_t, 16> uuidOf(int device) {
 std::int64_t usedBytes(int device);
 bool reserve(int device, std::int64_t bytes);
 void release(int device, std::int64_t bytes);
-/// The process that last reserved anything there, or 0.
-int lastUserOf(int device);
+/// By process id. The first has the context's bytes too.
+std::vector<std::pair<int, std::int64_t>> usersOf(int device);
 /// For the tests, which read it from the file.
 void countUuidLookup();
 
@@ -86,6 +86,8 @@ private:
     std::uint64_t start_;
 };
 
+/// Tells CUPTI's subscriber of a driver call that has just succeeded.
+void traceDriverCall(std::uint32_t driverCallbackId, const void* parameters);
 void traceMemory(bool allocates, void* address, std::uint64_t bytes);
 
 } // namespace standin

@@ -1,5 +1,7 @@
 // Calls that PyTorch makes or links against, and that only need to succeed.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): NVIDIA's names.
+#include <dlfcn.h>
+
 #define SUCCEEDS(name)      \
     extern "C" int name() { \
         return 0;           \
@@ -39,9 +41,7 @@ SUCCEEDS(cuLinkAddData_v2)
 SUCCEEDS(cuLinkComplete)
 SUCCEEDS(cuLinkCreate_v2)
 SUCCEEDS(cuMemAddressFree)
-SUCCEEDS(cuMemMap)
 SUCCEEDS(cuMemSetAccess)
-SUCCEEDS(cuMemUnmap)
 SUCCEEDS(cuMemExportToShareableHandle)
 SUCCEEDS(cuMemImportFromShareableHandle)
 SUCCEEDS(cuMemsetD32Async)
@@ -70,3 +70,17 @@ extern "C" int nvmlDeviceGetComputeRunningProcesses(void*, unsigned* count, void
     return 0;
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+// NOLINTBEGIN(readability-identifier-naming): NVIDIA's names.
+extern "C" int cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long, int* status) {
+    *function = dlsym(RTLD_DEFAULT, name);
+    if (*function == nullptr) *function = reinterpret_cast<void*>(+[] { return 0; });
+    if (status != nullptr) *status = 0;
+    return 0;
+}
+
+extern "C" int cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
+                                                unsigned long long flags, int* status) {
+    return cudaGetDriverEntryPoint(name, function, flags, status);
+}
+// NOLINTEND(readability-identifier-naming)

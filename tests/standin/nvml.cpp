@@ -55,13 +55,11 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* me
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
                                                      nvmlProcessInfo_t* processes) {
-    const int index = *reinterpret_cast<int*>(device);
-    const unsigned room = std::exchange(*count, lastUserOf(index) != 0 ? 1 : 0);
-    if (room < *count) return NVML_ERROR_INSUFFICIENT_SIZE;
+    const auto users = usersOf(*reinterpret_cast<int*>(device));
+    if (std::exchange(*count, users.size()) < users.size()) return NVML_ERROR_INSUFFICIENT_SIZE;
     const char* hostsPid = std::getenv("STANDIN_HOST_PID"); // As older drivers give it in a container.
-    if (*count > 0)
-        *processes = {static_cast<unsigned>(hostsPid != nullptr ? std::strtol(hostsPid, nullptr, 10)
-                                                                : lastUserOf(index)),
-                      static_cast<unsigned long long>(usedBytes(index))};
+    for (const auto& [pid, bytes] : users)
+        *processes++ = {static_cast<unsigned>(hostsPid != nullptr ? std::strtol(hostsPid, nullptr, 10) : pid),
+                        static_cast<unsigned long long>(bytes)};
     return NVML_SUCCESS;
 }

@@ -6,7 +6,7 @@
 #include <map>
 #include <mutex>
 
-#include "tests/standin/machine.h"
+#include "tests/standin/driver_calls.h"
 
 using namespace standin;
 
@@ -85,6 +85,7 @@ cudaError_t cudaMalloc(void** address, std::size_t bytes) {
     *address =
         mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     traceMemory(true, *address, bytes);
+    STANDIN_TRACE(cuMemAlloc_v2, reinterpret_cast<CUdeviceptr*>(address), bytes);
     const std::lock_guard lock(mutex);
     allocations[*address] = {currentDevice(), bytes};
     return cudaSuccess;
@@ -96,16 +97,19 @@ cudaError_t cudaFree(void* address) {
         traceMemory(false, address, node.mapped().bytes);
         release(node.mapped().device, static_cast<std::int64_t>(node.mapped().bytes));
         munmap(address, node.mapped().bytes);
+        STANDIN_TRACE(cuMemFree_v2, reinterpret_cast<CUdeviceptr>(address));
     }
     return cudaSuccess;
 }
 
-cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned) {
-    *address = std::calloc(1, bytes);
+cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned flags) {
+    *address = std::memset(std::malloc(bytes), 1, bytes); // Pinned memory is resident.
+    STANDIN_TRACE(cuMemHostAlloc, address, bytes, flags);
     return cudaSuccess;
 }
 
 cudaError_t cudaFreeHost(void* address) {
+    STANDIN_TRACE(cuMemFreeHost, address);
     std::free(address);
     return cudaSuccess;
 }

@@ -86,8 +86,9 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
 }
 
 QStringList AnswerTabs::titles() {
-    return {tr("Operators"), tr("Kernels"), tr("Modules"),  tr("Call sites"), tr("Steps"),    tr("Idle"),
-            tr("Alive"),     tr("Flame"),   tr("Segments"), tr("What if"),    tr("Findings"), tr("Changes")};
+    return {tr("Operators"), tr("Kernels"),  tr("Modules"), tr("Call sites"), tr("Steps"),
+            tr("Idle"),      tr("Alive"),    tr("Owners"),  tr("Flame"),      tr("Segments"),
+            tr("What if"),   tr("Findings"), tr("Changes")};
 }
 
 void AnswerTabs::open(Tab tab) {
@@ -97,19 +98,24 @@ void AnswerTabs::open(Tab tab) {
 void AnswerTabs::onTabChanged() {
     const int tab = tabs_->currentIndex();
     if (tab != WhatIf) view_.setPrediction(nullptr);
-    if (tab <= Alive) tables_->setKind(static_cast<TableKind>(tab));
-    tables_->controls()->setVisible(tab <= Alive);
+    if (tab <= Owners) tables_->setKind(static_cast<TableKind>(tab));
+    tables_->controls()->setVisible(tab <= Owners);
     flame_->controls()->setVisible(tab == Flame);
     moment_->setVisible(tab >= Alive && tab <= Segments);
     details_->setVisible(tab != WhatIf && tab != Changes);
-    panels_->setCurrentIndex(std::max(0, tab - Alive));
+    panels_->setCurrentIndex(std::max(0, tab - Owners));
+    refreshMoment();
 }
 
 void AnswerTabs::refreshMoment() {
     const auto time = view_.moment();
-    moment_->setText(time ? tr("At %1").arg(qt(momentLabel(view_.recording(), *time))) : tr("At the peak"));
+    const bool isCensus = tabs_->currentIndex() == Owners;
+    moment_->setText(
+        time       ? (isCensus ? tr("Near %1") : tr("At %1")).arg(qt(momentLabel(view_.recording(), *time)))
+        : isCensus ? tr("Last census")
+                   : tr("At the peak"));
     // The label is as wide as its longest text, so that the row stays still as the cursor moves.
-    moment_->setMinimumWidth(fontMetrics().horizontalAdvance("At 000.000000 s") + 12);
+    moment_->setMinimumWidth(fontMetrics().horizontalAdvance("Near 000.000000 s") + 12);
 }
 
 void AnswerTabs::showNextFinding() {
@@ -137,8 +143,10 @@ void AnswerTabs::showPlaceOf(const Verdict& finding) {
     view_.pin(finding.view == Verdict::View::BlocksAtPeak ? std::nullopt : std::optional(finding.time));
     view_.select(MemoryEventRef{finding.space, finding.subject});
     if (lackOfBlocks(recording, finding.space)) return;
-    view_.setBlockColoring(GroupBy::Site);
+    const bool isOfOwner = finding.view == Verdict::View::Owners;
+    view_.setBlockColoring(isOfOwner ? GroupBy::Owner : GroupBy::Site);
     view_.setQuery(finding.showsSiteAlone ? queryFor(recording, *finding.site) : "");
+    if (isOfOwner) return open(Owners);
     open(finding.isInSegments && !lackOfSegments(recording, finding.space) ? Segments : Alive);
 }
 

@@ -30,6 +30,7 @@ public:
         Steps,
         Idle,
         Alive,
+        Owners,
         Flame,
         Segments,
         WhatIf,

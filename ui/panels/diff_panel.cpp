@@ -7,6 +7,7 @@
 #include "core/analysis/query/overview.h"
 #include "core/base/text.h"
 #include "core/present/compare/changes.h"
+#include "core/present/tables/owner_tables.h"
 #include "core/present/views/headlines.h"
 #include "ui/state/qt_text.h"
 
@@ -15,7 +16,7 @@ namespace vramscope::ui {
 DiffPanel::DiffPanel(ViewState& view)
     : view_(view), grid_(new TableGrid(model_)), subject_(new QComboBox), measures_(new QLabel) {
     grid_->setObjectName("changes");
-    subject_->addItems({tr("By site"), tr("By module"), tr("By operator"), tr("By kernel")});
+    subject_->addItems({tr("By site"), tr("By module"), tr("By operator"), tr("By kernel"), tr("By owner")});
     measures_->setObjectName("measures");
     measures_->setTextFormat(Qt::PlainText);
     measures_->setTextInteractionFlags(Qt::TextSelectableByMouse);
@@ -54,7 +55,11 @@ void DiffPanel::recompute() {
 
 void DiffPanel::showChanges() {
     if (!diff_) return;
-    Table table = changeTable(*diff_, static_cast<Subject>(subject_->currentIndex()));
+    const auto subject = static_cast<Subject>(subject_->currentIndex());
+    Table table = subject < Subject::Count ? changeTable(*diff_, subject)
+                  : diff_->owners
+                      ? ownerChangeTable(*diff_->owners)
+                      : Table{.whyEmpty = "Owners can be compared only if both runs have a census."};
     std::vector<std::string> lines{"From " + titleOf(*view_.earlierRun()) + " to this run:"};
     for (std::string& line : outlineOf(*diff_)) lines.push_back(std::move(line));
     if (table.rows.empty()) lines.push_back(table.whyEmpty);

@@ -62,7 +62,7 @@ TablePanel::TablePanel(ViewState& view)
     });
     connect(&view, &ViewState::grew, this, &TablePanel::recomputeSoon);
     connect(&view, &ViewState::momentChanged, this, [this] {
-        if (kind_ == TableKind::Alive) recompute();
+        if (kind_ >= TableKind::Alive) recompute();
     });
     connect(&view, &ViewState::replaced, this, [this] {
         job_.cancel();
@@ -110,7 +110,7 @@ void TablePanel::setKind(TableKind kind) {
     grouping_->setCurrentIndex(std::max(0, grouping_->findData(chosen)));
     grouping_->setVisible(!choices.empty());
     holders_->setVisible(kind == TableKind::Alive);
-    scope_->setVisible(kind != TableKind::Alive);
+    scope_->setVisible(kind < TableKind::Alive);
     recompute();
 }
 
@@ -225,7 +225,7 @@ std::function<Table()> TablePanel::tableMaker(std::size_t limit) const {
     const TimeRange wanted = followsView ? view_.marked().value_or(view_.visible()) : view_.recording().range;
     const Scope scope{view_.affordablePartOf(wanted), view_.space(), view_.moment(),
                       static_cast<GroupBy>(holders_->currentIndex())};
-    const std::string note = scope.range == wanted || kind_ == TableKind::Alive
+    const std::string note = scope.range == wanted || kind_ >= TableKind::Alive
                                  ? ""
                                  : "The range has too many events, so this covers only its last " +
                                        formatDuration(scope.range.duration()) + ". ";

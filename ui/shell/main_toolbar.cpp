@@ -47,8 +47,8 @@ MainToolbar::MainToolbar(const Actions& actions, const Document& document, ViewS
     addAction(actions.backToRanks);
     addActions({actions.attach, actions.launch, actions.open});
     addSeparator();
-    // There is no room for all three beside the name.
-    for (QAction* action : {actions.follow, actions.detach, actions.compare}) {
+    // There is no room for all of these beside the name.
+    for (QAction* action : {actions.follow, actions.census, actions.detach, actions.compare}) {
         auto* button = new QToolButton;
         button->setDefaultAction(action);
         QAction* place = addWidget(button);

@@ -112,6 +112,7 @@ void MainWindow::refresh() {
     for (QAction* action : actions_.needRecording) action->setEnabled(isOpen);
     actions_.join->setEnabled(document_.canJoin());
     actions_.detach->setEnabled(document_.isCapturing());
+    actions_.census->setEnabled(document_.isCapturing() && commands_.takesCensuses());
     actions_.follow->setEnabled(document_.isCapturing());
     actions_.follow->setChecked(view_.isFollowing());
     QStringList names;

@@ -19,7 +19,7 @@ TimeRange padded(TimeRange range) {
 
 QStringList groupByTitles() {
     return {QObject::tr("By site"), QObject::tr("By module"), QObject::tr("By category"),
-            QObject::tr("By stream")};
+            QObject::tr("By stream"), QObject::tr("By owner")};
 }
 
 ViewState::ViewState() : recording_(std::make_shared<const Recording>()) {}

@@ -119,6 +119,11 @@ int stream(pid_t pid, CaptureOptions options) {
         if (std::array<char, 256> signs{}; poll(&input, 1, 20) == 1) {
             isListening = read(STDIN_FILENO, signs.data(), signs.size()) > 0;
             lastHeard = Clock::now();
+            for (const char sign : signs) {
+                const int reason = sign - kFirstCensusSign;
+                if (reason >= 0 && reason < static_cast<int>(CensusReason::Count))
+                    session->requestCensus(static_cast<CensusReason>(reason));
+            }
         }
         // A write may be stuck for good. The agent detaches when its socket closes.
         if (Clock::now() > lastHeard + kLongestSilence) _exit(kFailed);

@@ -29,9 +29,11 @@ void complete(const CLI::App& command, CaptureRequest& request) {
     const auto has = [&command](const char* name) { return command.count(name) > 0; };
     for (const CLI::Option* option : command.get_options()) {
         const std::string name = option->get_name();
-        const bool isForGui = option->get_positional() || name == "--level" || name == "--peak-rates";
+        const bool isForGui =
+            option->get_positional() || name == "--level" || name == "--no-census" || name == "--peak-rates";
         if (!option->empty() && !isForGui && !has("--output")) throw CLI::RequiresError(name, "--output");
     }
+    request.windows.plan.takesCensuses = request.capture.takesCensuses;
     request.windows.finalizesCupti = request.capture.finalizesCupti;
     protocol::Plan& plan = request.windows.plan;
     if (has("--memory-every") || has("--memory-active") || has("--memory-skip")) {
@@ -99,6 +101,25 @@ void addWindowOptions(CLI::App& command, CaptureRequest& request) {
 
 } // namespace
 
+void addDuration(CLI::App& command, CaptureOptions& options) {
+    command
+        .add_option_function<double>(
+            "--duration",
+            [&options](double seconds) {
+                if (std::isnan(seconds)) throw CLI::ValidationError("--duration needs a number of seconds.");
+                options.duration = static_cast<Duration>(seconds * kSecond);
+            },
+            "Detach after this many seconds")
+        ->check(CLI::Range(0.001, 1e8, "").description(""))
+        ->type_name("SECONDS");
+}
+
+void addNoCensus(CLI::App& command, CaptureOptions& options) {
+    command.add_flag_callback(
+        "--no-census", [&options] { options.takesCensuses = false; },
+        "Never pause the job to find who holds its memory");
+}
+
 CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
     static const std::map<std::string, Extra> extras{{"trace", Extra::Trace},
                                                      {"snapshot", Extra::Snapshot},
@@ -114,16 +135,7 @@ CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
     CLI::Option* output =
         command.add_option("-o,--output", capture.outputPath,
                            "A .vrs file; or a folder, for ranks or windows; here or at s3://");
-    command
-        .add_option_function<double>(
-            "--duration",
-            [&capture](double seconds) {
-                if (std::isnan(seconds)) throw CLI::ValidationError("--duration needs a number of seconds.");
-                capture.duration = static_cast<Duration>(seconds * kSecond);
-            },
-            "Detach after this many seconds")
-        ->check(CLI::Range(0.001, 1e8, "").description(""))
-        ->type_name("SECONDS");
+    addDuration(command, capture);
     command.add_option("--steps", capture.steps, "Record exactly this many whole steps")->check(positive);
     const auto chooseRanks = [&request](const std::string& text) {
         try {
@@ -146,6 +158,7 @@ CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
         ->allow_extra_args(false)
         ->check(CLI::IsMember(extras));
     command.add_flag("--json", request.printsJson, "Print a line of JSON on starting, and for each file");
+    addNoCensus(command, capture);
     addWindowOptions(command, request);
     command.callback([&command, &request] { complete(command, request); });
     return output;

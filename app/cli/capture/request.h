@@ -30,6 +30,9 @@ struct CaptureRequest {
     bool hasWindows() const { return windows.plan.hasWindows; }
 };
 
+void addDuration(CLI::App& command, CaptureOptions& options);
+void addNoCensus(CLI::App& command, CaptureOptions& options);
+
 /// Returns the option for the output. The request is complete once the command line has been parsed.
 CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request);
 

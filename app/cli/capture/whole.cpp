@@ -209,7 +209,7 @@ bool attachWhole(const std::vector<ProcessInfo>& processes, bool areRanks, const
 }
 
 bool attachWhole(const Remote& remote, pid_t pid, const CaptureRequest& request, Destination& destination) {
-    auto source = std::make_unique<RemoteReceiver>(remote, pid, request.capture.level, request.capture.steps);
+    auto source = std::make_unique<RemoteReceiver>(remote, pid, request.capture);
     Sessions sessions(request, destination, true);
     sessions.add(source->store().metadata().rank, false, [&](const CaptureOptions& options) {
         return CaptureSession::adopt(std::move(source), options);
@@ -218,7 +218,7 @@ bool attachWhole(const Remote& remote, pid_t pid, const CaptureRequest& request,
 }
 
 bool followWhole(Launch& launch, const CaptureRequest& request, Destination& destination) {
-    ProcessChooser chooser(launch, request.capture.level, request.ranks);
+    ProcessChooser chooser(launch, request.capture, request.ranks);
     Sessions sessions(request, destination, false);
     RankCheck rankCheck;
     for (bool isOver = false; !isOver;) {

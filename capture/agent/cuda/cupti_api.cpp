@@ -44,6 +44,7 @@ protocol::PackedNotice CuptiApi::bind() {
         find(flush, "cuptiActivityFlushAll") && find(nextRecord, "cuptiActivityGetNextRecord") &&
         find(droppedRecords, "cuptiActivityGetNumDroppedRecords") && find(finalize, "cuptiFinalize");
     find(getGraphExecId, "cuptiGetGraphExecId");
+    find(getDeviceId, "cuptiGetDeviceId");
     find(getEnabledKinds, "cuptiActivityGetEnabledKinds");
     std::uint32_t found = 0;
     if (isComplete) getVersion(&found);

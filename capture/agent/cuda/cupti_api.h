@@ -40,6 +40,7 @@ struct CuptiApi {
     decltype(&cuptiActivityGetNumDroppedRecords) droppedRecords = nullptr;
     decltype(&cuptiFinalize) finalize = nullptr;
     // Null in older versions.
+    CUptiResult (*getDeviceId)(CUcontext, std::uint32_t*) = nullptr;
     CUptiResult (*getGraphExecId)(CUgraphExec, std::uint32_t*) = nullptr;
     CUptiResult (*getEnabledKinds)(CUpti_SubscriberHandle, CUpti_ActivityKind*, std::uint32_t* size,
                                    std::uint32_t* count) = nullptr;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "capture/agent/cuda/cupti_buffers.h"
+#include "capture/agent/cuda/library_memory.h"
 #include "capture/agent/python/places.h"
 #include "capture/agent/runtime/emitter.h"
 
@@ -83,6 +84,7 @@ void onCall(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void*
         if (call.callbackSite == CUPTI_API_ENTER) onLaunch(role, call);
     } else if (call.callbackSite == CUPTI_API_EXIT && call.functionReturnValue != nullptr &&
                *static_cast<const int*>(call.functionReturnValue) == 0) {
+        if (domain == CUPTI_CB_DOMAIN_DRIVER_API) library_memory::onCall(id, call);
         onSuccess(role);
     }
 }
@@ -138,6 +140,9 @@ PackedNotice enableKernels() {
                       CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
     if (session.subscriber != nullptr) {
         watchCalls({Role::Launch, Role::GraphLaunch, Role::BeginCapture, Role::EndCapture});
+        library_memory::start([](CUpti_CallbackId id) {
+            cupti.enableCallback(1, session.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+        });
     } else {
         if (CUpti_ActivityThreadIdType type{}; cupti.getThreadIdType(&type) == CUPTI_SUCCESS)
             session.threadIdType = type;
@@ -197,6 +202,7 @@ bool isOn() {
 }
 
 void recordDriverMemory(bool on) {
+    library_memory::isWanted = !on;
     if (!isOn() || on == (std::ranges::count(session.kinds, CUPTI_ACTIVITY_KIND_MEMORY2) != 0)) return;
     on ? enable(CUPTI_ACTIVITY_KIND_MEMORY2) : cupti.disableActivity(CUPTI_ACTIVITY_KIND_MEMORY2);
     if (!on) std::erase(session.kinds, CUPTI_ACTIVITY_KIND_MEMORY2);
@@ -229,6 +235,7 @@ PackedNotice finalizeSoon() {
 
 void abandon() {
     cupti_buffers::abandon();
+    library_memory::abandon();
     new (&session) Session; // Another thread may have been changing it.
     finalizing = Finalizing::No;
 }

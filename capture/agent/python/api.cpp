@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "capture/agent/python/frames.h"
+#include "capture/agent/python/layout.h"
 #include "capture/agent/runtime/fork_guard.h"
 #include "capture/agent/runtime/library.h"
 
@@ -20,6 +21,7 @@ struct MethodDef {
 #define VRAMSCOPE_PYTHON_FUNCTIONS(X)                              \
     X(int, Py_IsInitialized, ())                                   \
     X(void*, PyInterpreterState_Main, ())                          \
+    X(void*, PyInterpreterState_ThreadHead, (void*))               \
     X(void*, PyThreadState_New, (void*))                           \
     X(void, PyThreadState_Clear, (void*))                          \
     X(void, PyThreadState_DeleteCurrent, ())                       \
@@ -49,6 +51,8 @@ struct MethodDef {
     X(void*, PyObject_CallFunction, (void*, const char*, ...))     \
     X(int, PyObject_IsTrue, (void*))                               \
     X(int, PyType_IsSubtype, (void*, void*))                       \
+    X(long, PyTuple_Size, (void*))                                 \
+    X(void*, PyTuple_GetItem, (void*, long))                       \
     X(long, PyList_Size, (void*))                                  \
     X(void*, PyList_GetItem, (void*, long))                        \
     X(void*, PyDict_GetItemString, (void*, const char*))           \
@@ -139,6 +143,20 @@ bool isCalledFromPython() {
     return api.PyEval_GetFrame() != nullptr;
 }
 
+std::uintptr_t firstThreadState() {
+    return reinterpret_cast<std::uintptr_t>(api.PyInterpreterState_ThreadHead(api.PyInterpreterState_Main()));
+}
+
+bool nextEntry(std::uintptr_t dict, long& position, std::uintptr_t& key, std::uintptr_t& value) {
+    void* foundKey = nullptr;
+    void* foundValue = nullptr;
+    const bool hasOne =
+        api.PyDict_Next(reinterpret_cast<void*>(dict), &position, &foundKey, &foundValue) != 0;
+    key = reinterpret_cast<std::uintptr_t>(foundKey);
+    value = reinterpret_cast<std::uintptr_t>(foundValue);
+    return hasOne;
+}
+
 Gil::Gil() {
     // Making a thread's state takes a lock without the GIL. Before 3.12, a forked child uses that lock before
     // it has renewed it. From 3.13 on, the forking thread holds it, so we must not make fork() wait for us.
@@ -207,7 +225,11 @@ Object Object::import(const char* module) {
 }
 
 Object Object::imported(const char* module) {
-    return borrow(api.PyImport_GetModuleDict()).item(module);
+    return importedModules().item(module);
+}
+
+Object Object::importedModules() {
+    return borrow(api.PyImport_GetModuleDict());
 }
 
 Object Object::emptyList() {
@@ -278,6 +300,14 @@ Object Object::callWithKeyword(const char* keyword, const Object& value) const {
 
 Object Object::type() const {
     return *this ? borrow(typeOf(pointer_)) : Object();
+}
+
+std::vector<std::uintptr_t> Object::ancestors() const {
+    void* tuple = *reinterpret_cast<void**>(address() + python_layout::kTypeAncestors);
+    std::vector<std::uintptr_t> types;
+    for (long i = 0; tuple != nullptr && i < api.PyTuple_Size(tuple); ++i)
+        types.push_back(reinterpret_cast<std::uintptr_t>(api.PyTuple_GetItem(tuple, i)));
+    return types;
 }
 
 std::size_t Object::listSize() const {

@@ -18,6 +18,11 @@ bool isFinalizing();
 /// Whether the calling thread has a Python frame.
 bool isCalledFromPython();
 
+/// The first in the interpreter's list.
+std::uintptr_t firstThreadState();
+/// Steps through a dict from position 0, and takes no references. False after the last entry.
+bool nextEntry(std::uintptr_t dict, long& position, std::uintptr_t& key, std::uintptr_t& value);
+
 /// For a thread that Python does not know.
 class Gil {
 public:
@@ -65,6 +70,9 @@ public:
     static Object import(const char* module);
     /// A module that the job has imported. Never imports it.
     static Object imported(const char* module);
+    static Object importedModules();
+    /// Takes over a new reference, or clears the error that a null stands for.
+    static Object own(void* pointer);
     static Object emptyList();
     /// There must be a live object there.
     static Object atAddress(std::uintptr_t address) { return borrow(reinterpret_cast<void*>(address)); }
@@ -82,7 +90,11 @@ public:
     Object at(int index) const { return attribute("__getitem__").callWith("(i)", index); }
     /// The instance's __dict__, bypassing any __getattribute__ of the job's.
     Object instanceDict() const;
+    /// Of a module, bypassing its __getattr__, which may import or warn.
+    Object global(const char* name) const { return instanceDict().item(name); }
     Object type() const;
+    /// Of a type: itself and its bases, in the order of resolution.
+    std::vector<std::uintptr_t> ancestors() const;
     Object weakReference(const Object& onDeath) const;
     Object call() const;
     Object call(const Object& argument) const;
@@ -104,7 +116,6 @@ public:
     std::string className() const;
 
 private:
-    static Object own(void* pointer);
     static Object borrow(void* pointer);
 
     void* pointer_ = nullptr;

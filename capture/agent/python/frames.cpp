@@ -54,7 +54,7 @@ void appendUtf8(std::string& text, std::uint32_t point) {
 }
 
 /// Reads a str's characters directly, because PyUnicode_AsUTF8 may allocate, which needs the GIL.
-std::string textOf(const char* string) {
+std::string charactersOf(const char* string) {
     const auto state = field<std::uint32_t>(string, kStringState);
     const std::size_t width = state >> 2 & 7;
     const bool compact = (state & 0x20) != 0;
@@ -199,9 +199,17 @@ void read(const char* top, std::vector<Frame>& frames) {
 }
 
 Source sourceOf(const Position& position) {
-    return {textOf(reference(position.code, python.layout->filename)),
-            textOf(reference(position.code, python.layout->name)),
+    return {charactersOf(reference(position.code, python.layout->filename)),
+            charactersOf(reference(position.code, python.layout->name)),
             python.lineOf(position.code, position.instruction)};
+}
+
+std::string textOf(std::uintptr_t string) {
+    return charactersOf(reinterpret_cast<const char*>(string));
+}
+
+std::size_t layoutIndex() {
+    return static_cast<std::size_t>(python.layout - kLayouts.data());
 }
 
 const void* firstArgument(const Frame& frame) {

@@ -63,6 +63,10 @@ Top top();
 /// Adds to `frames`, innermost first.
 void read(const char* top, std::vector<Frame>& frames);
 Source sourceOf(const Position& position);
+/// Of a str, as UTF-8.
+std::string textOf(std::uintptr_t string);
+/// The interpreter's place in python_layout::kLayouts. Only while reading is on.
+std::size_t layoutIndex();
 
 /// The function's first parameter. Only for a frame that is executing a call, not one being torn down.
 const void* firstArgument(const Frame& frame);

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <unordered_set>
 
 #include "capture/agent/python/frames.h"
 #include "capture/agent/python/layout.h"
-#include "capture/agent/runtime/safe_read.h"
+#include "capture/agent/runtime/page_copies.h"
 
 namespace vramscope::agent {
 namespace {
@@ -25,15 +25,28 @@ Object gcFunction(const char* name) {
 
 /// The object at `node`, if both of its neighbours link to it and it is not garbage that another thread is
 /// clearing.
-std::optional<CollectedObject> linkedAt(std::uintptr_t node) {
-    const auto object = readSafely<CollectedObject>(node);
-    const auto linkAt = [](std::uintptr_t address) {
-        return readSafely<std::uintptr_t>(address).value_or(0) & ~kFlags;
+template <class Memory>
+std::optional<CollectedObject> linkedAt(std::uintptr_t node, Memory& memory) {
+    const auto object = memory.template at<CollectedObject>(node);
+    const auto linkAt = [&memory](std::uintptr_t address) {
+        return memory.template at<std::uintptr_t>(address).value_or(0) & ~kFlags;
     };
     const bool isLinked = object && (object->previous & python_layout::kIsBeingCollected) == 0 &&
                           linkAt(object->previous & ~kFlags) == node &&
                           linkAt((object->next & ~kFlags) + sizeof node) == node;
     return isLinked ? object : std::nullopt;
+}
+
+struct PresentMemory {
+    template <class T>
+    std::optional<T> at(std::uintptr_t address) const {
+        return readSafely<T>(address);
+    }
+};
+
+std::optional<CollectedObject> linkedAt(std::uintptr_t node) {
+    const PresentMemory memory;
+    return linkedAt(node, memory);
 }
 
 void sortAndDropRepeats(std::vector<std::uintptr_t>& addresses) {
@@ -42,32 +55,6 @@ void sortAndDropRepeats(std::vector<std::uintptr_t>& addresses) {
 }
 
 } // namespace
-
-/// Copies of this process's pages, each as it was when first asked for.
-class HeapWalk::Memory {
-public:
-    std::optional<CollectedObject> at(std::uintptr_t address) {
-        CollectedObject value{};
-        const std::size_t offset = address % kPage;
-        if (offset + sizeof value > kPage) return readSafely<CollectedObject>(address);
-        Page& page = pages_[address / kPage % pages_.size()];
-        if (page.start != address - offset)
-            page.start = readSafely(page.bytes.data(), kPage, address - offset) ? address - offset : 1;
-        if (page.start != address - offset) return std::nullopt;
-        std::memcpy(&value, page.bytes.data() + offset, sizeof value);
-        return value;
-    }
-
-private:
-    static constexpr std::size_t kPage = 1024;
-
-    struct Page {
-        std::uintptr_t start = 1;
-        std::array<char, kPage> bytes;
-    };
-
-    std::vector<Page> pages_ = std::vector<Page>(512);
-};
 
 /// How far the walk along one list has got.
 struct HeapWalk::Progress {
@@ -83,13 +70,14 @@ struct HeapWalk::Progress {
 
 HeapWalk::HeapWalk(const std::vector<Class>& classes) : classCount_(classes.size()) {
     const Object subclassesOf = Object::imported("builtins").attribute("type").attribute("__subclasses__");
+    std::unordered_set<std::uintptr_t> expanded;
     for (std::size_t index = 0; index < classes.size(); ++index) {
-        for (std::vector waiting{classes[index].type}; !waiting.empty();) {
+        for (std::vector waiting = classes[index].types; !waiting.empty();) {
             const Object type = std::move(waiting.back());
             waiting.pop_back();
-            if (!type || !classOfType_.emplace(type.address(), index).second ||
-                !classes[index].withSubclasses)
-                continue;
+            if (!type) continue;
+            classOfType_.emplace(type.address(), index);
+            if (!classes[index].withSubclasses || !expanded.insert(type.address()).second) continue;
             const Object subclasses = subclassesOf.call(type);
             for (std::size_t i = 0; i < subclasses.listSize(); ++i) waiting.push_back(subclasses.listItem(i));
         }
@@ -143,10 +131,10 @@ bool HeapWalk::walkOn(Progress& progress, std::size_t mostNodes,
         return object && (object->previous & ~kFlags) == milestone.previous;
     };
     while (milestones.size() > 1 && !stands(milestones.back())) milestones.pop_back();
-    Memory memory;
+    PageCopies memory;
     const std::uintptr_t start = milestones.back().node;
     std::uintptr_t node = start;
-    auto object = memory.at(node);
+    auto object = memory.at<CollectedObject>(node);
     for (std::size_t count = 1; object && count < mostNodes; ++count) {
         const std::uintptr_t previous = std::exchange(node, object->next & ~kFlags);
         if (node == progress.last) return true;
@@ -158,7 +146,7 @@ bool HeapWalk::walkOn(Progress& progress, std::size_t mostNodes,
             if (!isAtEnd && milestones.size() > 1) milestones.pop_back();
             return isAtEnd;
         }
-        object = memory.at(node);
+        object = memory.at<CollectedObject>(node);
         if (!object || node == start || (object->previous & ~kFlags) != previous) return false;
         note(node + kLinkBytes, object->type, progress.finds);
         if (count % kBetweenMilestones != 0) continue;
@@ -264,8 +252,11 @@ HeapWalk::Finds HeapWalk::listAll() const {
     return finds;
 }
 
-Object HeapWalk::revive(std::uintptr_t address, std::size_t classIndex) const {
-    const auto object = knowsLayout() ? linkedAt(address - kLinkBytes) : std::nullopt;
+Object HeapWalk::revive(std::uintptr_t address, std::size_t classIndex, PageCopies* pages) const {
+    const std::uintptr_t node = address - kLinkBytes;
+    const auto object = !knowsLayout()     ? std::nullopt
+                        : pages != nullptr ? linkedAt(node, *pages)
+                                           : linkedAt(node);
     const auto found =
         object && object->references != 0 ? classOfType_.find(object->type) : classOfType_.end();
     return found != classOfType_.end() && found->second == classIndex ? Object::atAddress(address) : Object();

@@ -15,14 +15,16 @@
 
 #include "capture/agent/python/api.h"
 #include "capture/agent/python/turn.h"
+#include "capture/agent/runtime/page_copies.h"
 
 namespace vramscope::agent {
 
 /// All of it needs the GIL and a paused collector.
 class HeapWalk {
 public:
+    /// A type that two classes name belongs to the first.
     struct Class {
-        python::Object type;
+        std::vector<python::Object> types;
         bool withSubclasses;
     };
     /// For each class, the addresses of its instances.
@@ -38,17 +40,18 @@ public:
 
     /// Without the collector's layout only listAll() works, and no address can be checked.
     bool knowsLayout() const { return !heads_.empty(); }
+    std::span<const std::uintptr_t> heads() const { return heads_; }
     /// Gives up the GIL for nearly all of the time. False if it was interrupted, or could not reach the end.
     bool walkAside(Turn& turn, const Errand& errand, Finds& finds) const;
     /// Keeps the GIL, and takes the newest objects first. False if the turn ended before the heap did.
     bool walkBriefly(Turn& turn, Finds& finds) const;
     /// Lists the instances through gc.get_objects(), which holds the GIL throughout.
     Finds listAll() const;
-    /// The object, if one of that class is there now.
-    python::Object revive(std::uintptr_t address, std::size_t classIndex) const;
+    /// The object, if one of that class is there now. `pages` saves time, and must be of this hold of the
+    /// GIL.
+    python::Object revive(std::uintptr_t address, std::size_t classIndex, PageCopies* pages = nullptr) const;
 
 private:
-    class Memory;
     struct Progress;
 
     void findLists();

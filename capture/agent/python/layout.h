@@ -33,7 +33,7 @@ static_assert(kLayouts.size() == support::kNewestPython - support::kOldestPython
 
 // These are the same in every version.
 inline constexpr int kObjectType = 8;
-inline constexpr int kTypeName = 24;
+inline constexpr int kTypeName = 24, kTypeAncestors = 344;
 inline constexpr int kLength = 16;
 inline constexpr int kStringState = 32;
 inline constexpr int kDictTag = 24;

@@ -22,6 +22,8 @@ struct Situation {
         false; // The recording has begun. The first poll comes before that, for the state at attach.
     bool isHeartbeat = false;      // This poll is one of ten a second.
     bool isDriverStarting = false; // This poll is inside cuInit, so the driver may not be asked anything.
+    bool hasWindows = false, takesCensuses = false;
+    std::int64_t censusBytes = 0; // As the capture starts.
     std::optional<TorchLibraries> torch;
 
     bool isPaused() const { return wanted == protocol::Sources::None; }

@@ -1,28 +1,23 @@
+// Takes a census when the host asks for one, at an OOM, and when the interpreter exits.
+//
+// One hold of the GIL copies Python's references, and as much of PyTorch's as a moment allows. A thread of
+// the census's own then reads the rest and sends it all, while the job runs on.
 #pragma once
 
-#include "capture/agent/python/heap_walk.h"
+#include "capture/agent/runtime/source.h"
 
-namespace vramscope::agent {
+namespace vramscope::agent::census {
 
-/// The modules, optimizers and tensors that a walk found, by address. Needs the GIL.
-struct Census {
-    /// Tensors of exactly these two types only: a subclass could run the job's code through
-    /// __torch_function__.
-    enum Kind : std::size_t { Module, Optimizer, Parameter, Tensor, KindCount };
+Source& source();
 
-    /// Nothing if it has died since.
-    python::Object revive(std::uintptr_t address, Kind kind) const {
-        return isFresh && turn.yields() == yieldsAtWalk ? python::Object::atAddress(address)
-                                                        : walk.revive(address, kind);
-    }
+/// Takes the one that is due, if any. Needs the GIL and a paused collector.
+void takeIfDue(bool isLastTurn);
 
-    const HeapWalk& walk;
-    Turn& turn;
-    HeapWalk::Finds finds;
-    std::size_t unlistedTensors = 0;
-    bool isWhole = true;
-    bool isFresh = false; // The walk kept the GIL, so all is alive until the turn yields.
-    std::uint64_t yieldsAtWalk = turn.yields();
-};
+// For the job's threads, which wait until it has been taken.
+bool awaitsStepEnd();
+/// Between two steps the job stands still, and two censuses can be compared.
+void onStepEnd();
+/// No lock of the allocator's may be held, and the exception must not have reached Python yet.
+void onOutOfMemory();
 
-} // namespace vramscope::agent
+} // namespace vramscope::agent::census

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/torch/tensor_graph.h"
 
 namespace vramscope::agent::cpu_baseline {
 namespace {
@@ -27,26 +28,70 @@ std::int64_t numberFrom(const Object& object, const char* method) {
 // alone: zero_grad() gives up the GIL while that field still points to the dying gradient.
 class Visitor {
 public:
-    explicit Visitor(const Census& census) : census_(census) {}
+    explicit Visitor(const FoundObjects& found) : found_(found) {}
 
-    void visit(const std::vector<std::uintptr_t>& addresses, Census::Kind kind,
+    void visit(const std::vector<std::uintptr_t>& addresses, FoundObjects::Kind kind,
                std::optional<Memory::Action> role) {
+        // Asking a tensor for its storage leaves a Python object behind, and a million of those would set off
+        // the job's collector.
+        constexpr std::size_t kMostAsked = 30'000;
         std::size_t done = 0;
-        for (; done < addresses.size() && census_.turn.goOn(); ++done) {
-            const Object tensor = census_.revive(addresses[done], kind);
+        for (; done < std::min(addresses.size(), kMostAsked) && found_.turn.goOn(); ++done) {
+            const Object tensor = found_.revive(addresses[done], kind);
             if (tensor && ownsItsTensor(tensor)) visitTensor(tensor, role);
         }
         leftOut_ += addresses.size() - done;
+    }
+
+    /// Reads the tensors as bare memory, which also finds gradients and what autograd has saved.
+    void read(const TorchTypes& types) {
+        using protocol::heap::NodeKind;
+        constexpr std::size_t kMostBytes = std::size_t{64} << 20;
+        Allowance allowance{kMostBytes};
+        TensorGraph graph(types, allowance, nullptr, [](const protocol::heap::Storage& storage) {
+            if (storage.deviceType == 0 && storage.home == protocol::heap::Storage::Allocator)
+                emit(Memory{.address = storage.data,
+                            .size = storage.bytes,
+                            .requested = storage.bytes,
+                            .action = Memory::BaselineBlock});
+        });
+        Turn& turn = found_.turn;
+        std::uint64_t yields = turn.yields();
+        const auto goOn = [&] {
+            const bool mayGoOn = turn.goOn() && !allowance.isSpent;
+            if (std::exchange(yields, turn.yields()) != turn.yields()) graph.pages().forget();
+            return mayGoOn;
+        };
+        for (const auto& [kind, node] : {std::pair(FoundObjects::Parameter, NodeKind::ParameterObject),
+                                         {FoundObjects::Tensor, NodeKind::TensorObject},
+                                         {FoundObjects::Subclass, NodeKind::TensorObject},
+                                         {FoundObjects::Storage, NodeKind::StorageObject},
+                                         {FoundObjects::Context, NodeKind::ContextObject},
+                                         {FoundObjects::Graph, NodeKind::GraphObject}}) {
+            const std::vector<std::uintptr_t>& addresses = found_.finds[kind];
+            std::size_t done = 0;
+            for (; done < addresses.size() && goOn(); ++done) {
+                if (const Object object = found_.revive(addresses[done], kind, &graph.pages()))
+                    graph.addObject(object.address(), node);
+                while (turn.isBrief() && graph.hasTensorsToRead() && graph.step()) {
+                }
+            }
+            leftOut_ += addresses.size() - done;
+        }
+        std::optional<python::WithoutGil> released;
+        if (!turn.isBrief()) released.emplace();
+        while ((released ? !turn.isInterrupted() : goOn()) && graph.step()) {
+        }
     }
 
     void finish() const {
         emit(Memory{.action = Memory::BaselineEnd});
         for (const Memory& role : roles_) emit(role);
         reportBorrowed();
-        const std::size_t leftOut = leftOut_ + census_.unlistedTensors;
+        const std::size_t leftOut = leftOut_ + found_.unlistedTensors;
         if (leftOut > 0) return notify(Notice::Heap, {"heap_tensors_left_out", leftOut});
         notify(Notice::Heap,
-               census_.isWhole ? protocol::PackedNotice() : protocol::PackedNotice("heap_oldest_left_out"));
+               found_.isWhole ? protocol::PackedNotice() : protocol::PackedNotice("heap_oldest_left_out"));
     }
 
 private:
@@ -82,18 +127,18 @@ private:
         if (bytes >= kWorthANotice) notify(Notice::CpuMemory, {"cpu_borrowed", bytes});
     }
 
-    const Census& census_;
+    const FoundObjects& found_;
     std::vector<Memory> roles_;
     std::unordered_map<std::int64_t, std::int64_t> borrowed_; // By address, since parameters may be tied.
     std::size_t leftOut_ = 0;
 };
 
-std::vector<std::uintptr_t> optimizerStateIn(const Census& census) {
+std::vector<std::uintptr_t> optimizerStateIn(const FoundObjects& found) {
     const Object tensorType = Object::imported("torch").attribute("Tensor");
     std::vector<std::uintptr_t> tensors;
-    for (const std::uintptr_t address : census.finds[Census::Optimizer]) {
-        if (!census.turn.goOn()) break;
-        const Object optimizer = census.revive(address, Census::Optimizer);
+    for (const std::uintptr_t address : found.finds[FoundObjects::Optimizer]) {
+        if (!found.turn.goOn()) break;
+        const Object optimizer = found.revive(address, FoundObjects::Optimizer);
         for (const auto& [parameter, state] : optimizer.instanceDict().item("state").dictItems()) {
             for (const auto& [name, value] : state.dictItems()) {
                 if (value.hasExactType(tensorType)) tensors.push_back(value.address());
@@ -105,11 +150,16 @@ std::vector<std::uintptr_t> optimizerStateIn(const Census& census) {
 
 } // namespace
 
-void send(const Census& census) {
-    Visitor visitor(census);
-    visitor.visit(census.finds[Census::Parameter], Census::Parameter, Memory::IsParameter);
-    visitor.visit(optimizerStateIn(census), Census::Tensor, Memory::IsOptimizerState);
-    visitor.visit(census.finds[Census::Tensor], Census::Tensor, std::nullopt);
+void send(const FoundObjects& found) {
+    emit(Memory{.action = Memory::BaselineStart});
+    Visitor visitor(found);
+    visitor.visit(found.finds[FoundObjects::Parameter], FoundObjects::Parameter, Memory::IsParameter);
+    visitor.visit(optimizerStateIn(found), FoundObjects::Tensor, Memory::IsOptimizerState);
+    if (const TorchTypes* types = found.walk.knowsLayout() ? TorchTypes::find() : nullptr) {
+        visitor.read(*types);
+    } else {
+        visitor.visit(found.finds[FoundObjects::Tensor], FoundObjects::Tensor, std::nullopt);
+    }
     visitor.finish();
 }
 

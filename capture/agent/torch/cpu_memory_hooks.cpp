@@ -2,6 +2,7 @@
 
 #include "capture/agent/python/places.h"
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/torch/census.h"
 
 namespace vramscope::agent::cpu_memory_hooks {
 namespace {
@@ -31,7 +32,9 @@ void* onAlloc(std::size_t size) {
     // Records on the way out, so that an out-of-memory exception passes through untouched.
     struct Outcome {
         ~Outcome() {
-            if (size != 0) record(address != nullptr ? Memory::Alloc : Memory::OutOfMemory, address, size);
+            if (size == 0) return;
+            record(address != nullptr ? Memory::Alloc : Memory::OutOfMemory, address, size);
+            if (address == nullptr) withoutThrowing(census::onOutOfMemory);
         }
         std::size_t size;
         void* address;

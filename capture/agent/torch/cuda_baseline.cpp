@@ -1,6 +1,7 @@
 #include "capture/agent/torch/cuda_baseline.h"
 
 #include "capture/agent/cuda/driver.h"
+#include "capture/agent/cuda/library_memory.h"
 #include "capture/agent/python/api.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/torch/allocator_lock.h"
@@ -103,6 +104,25 @@ void sendRetryCounts(Turn& turn) {
             emit(Memory{
                 .size = *retries, .device = static_cast<std::int16_t>(device), .action = Memory::RetryCount});
     }
+}
+
+void sendPinnedTotals() {
+    static bool hasSentAny = false;
+    const Object function = Object::imported("torch._C").global("_cuda_hostMemoryStats");
+    library_memory::torchCountsPinned = static_cast<bool>(function);
+    const Object statistics = mayAsk() ? function.call() : Object();
+    const auto current = [&statistics](const char* key) {
+        return statistics.item(key).item("current").integer();
+    };
+    // The first names were those of the device's allocator. Now "allocated" takes in the cache.
+    const bool hasFirstNames = current("reserved_bytes").has_value();
+    const auto reserved = current(hasFirstNames ? "reserved_bytes" : "allocated_bytes");
+    const auto used = current(hasFirstNames ? "allocated_bytes" : "active_bytes");
+    if (!reserved || !used || (*reserved == 0 && !hasSentAny)) return;
+    hasSentAny = true;
+    emit(Memory{.allocated = std::clamp<std::int64_t>(*used, 0, *reserved),
+                .reserved = *reserved,
+                .action = Memory::PinnedTotals});
 }
 
 void sendSettings(Turn& turn, bool mayTakeSnapshot) {

@@ -8,6 +8,8 @@ namespace vramscope::agent::cuda_baseline {
 
 void sendBlocks(Turn& turn);
 void sendRetryCounts(Turn& turn);
+/// Of its cache of pinned host memory, which PyTorch tells from 2.7 on.
+void sendPinnedTotals();
 /// The job may change them at any time. Older PyTorch only gives them in a snapshot.
 void sendSettings(Turn& turn, bool mayTakeSnapshot);
 

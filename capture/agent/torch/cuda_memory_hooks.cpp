@@ -6,6 +6,7 @@
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/first_work.h"
 #include "capture/agent/torch/allocator_lock.h"
+#include "capture/agent/torch/census.h"
 #include "capture/agent/torch/native_allocator.h"
 #include "capture/agent/torch/tasks.h"
 
@@ -230,6 +231,10 @@ bool attachTracker() {
     // A tracker cannot be removed, so there must only ever be one.
     if (trackerAttached.exchange(true)) return true;
     allocator.attachTracker(allocator.object, onTrace);
+    // PyTorch calls its observers once it has released the allocator's mutex, and before it throws.
+    if (allocator.attachOomObserver != nullptr)
+        allocator.attachOomObserver(allocator.object,
+                                    [](auto...) { withoutThrowing(census::onOutOfMemory); });
     hasTracker = true;
     return true;
 }

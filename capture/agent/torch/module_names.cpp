@@ -134,18 +134,19 @@ void noteStranger(Address address, Watched& module) {
 
 } // namespace
 
-bool send(const Census& census, bool withAllFound) {
-    Turn& turn = census.turn;
-    for (std::size_t i = 0; withAllFound && i < census.finds[Census::Module].size(); ++i) {
+bool send(const FoundObjects& found, bool withAllFound) {
+    Turn& turn = found.turn;
+    for (std::size_t i = 0; withAllFound && i < found.finds[FoundObjects::Module].size(); ++i) {
         if (!turn.goOn()) return false;
-        const Address address = census.finds[Census::Module][i];
-        if (find(address) == nullptr) watch(census.revive(address, Census::Module));
+        const Address address = found.finds[FoundObjects::Module][i];
+        if (find(address) == nullptr) watch(found.revive(address, FoundObjects::Module));
     }
     std::unordered_set<Address> newcomers;
     isAsked = false;
     for (std::atomic<Address>& question : questions) {
         const Address address = question.exchange(0);
-        if (address != 0 && watch(census.walk.revive(address, Census::Module))) newcomers.insert(address);
+        if (address != 0 && watch(found.walk.revive(address, FoundObjects::Module)))
+            newcomers.insert(address);
     }
     const auto all = readChildren(turn);
     if (!all) return false;

@@ -5,13 +5,13 @@
 // and lives on. A loss that is made anew in each step causes none.
 #pragma once
 
-#include "capture/agent/torch/census.h"
+#include "capture/agent/torch/found_objects.h"
 #include "capture/protocol/control.h"
 
 namespace vramscope::agent::module_names {
 
 /// Needs the GIL. False if the turn ended first.
-bool send(const Census& census, bool withAllFound);
+bool send(const FoundObjects& found, bool withAllFound);
 
 // Any thread may call these.
 void askAbout(const protocol::ModuleAddresses& addresses);

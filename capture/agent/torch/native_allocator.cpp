@@ -28,6 +28,8 @@ std::optional<NativeAllocator> NativeAllocator::find(const Library& c10Cuda) {
     void** tracker = slotOf("27attachAllocatorTraceTrackerESt8functionIFvRK");
     if (tracker == nullptr) return std::nullopt;
     found.attachTracker = reinterpret_cast<decltype(attachTracker)>(*tracker);
+    if (void** observer = slotOf("25attachOutOfMemoryObserverESt8functionIFvl"))
+        found.attachOomObserver = reinterpret_cast<decltype(attachOomObserver)>(*observer);
     // The function that fills in an entry gained a pair of numbers when the entry did.
     found.entriesNamePools = symbols.hasFunction(
         "_ZN3c104cuda20CUDACachingAllocator6Native22DeviceCachingAllocator12record_traceE", "St4pairIyyE");

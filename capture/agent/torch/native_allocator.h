@@ -15,6 +15,9 @@ struct NativeAllocator {
 
     void* object = nullptr;
     void (*attachTracker)(void*, std::function<void(const torch_layout::TraceEntry&)>) = nullptr;
+    /// May be null. An observer is given the device and three sizes.
+    void (*attachOomObserver)(
+        void*, std::function<void(std::int64_t, std::size_t, std::size_t, std::size_t)>) = nullptr;
     bool (*initialized)(void*) = nullptr;
     void** initSlot = nullptr; // In its vtable. Null unless `initialized` was found too.
     bool entriesNamePools = false;

@@ -13,6 +13,7 @@
 #include "capture/agent/runtime/fork_guard.h"
 #include "capture/agent/runtime/step_clock.h"
 #include "capture/agent/torch/callback_lock.h"
+#include "capture/agent/torch/census.h"
 #include "capture/agent/torch/layout.h"
 #include "capture/agent/torch/operator_inputs.h"
 #include "capture/agent/torch/version.h"
@@ -169,6 +170,9 @@ void onEnd(const RecordFunction* call, ObserverContext*) {
         if (!isPaused.load(std::memory_order_relaxed))
             log.write(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
     });
+    if (kScope == Scope::Range && census::awaitsStepEnd() &&
+        std::string_view(torch.nameOf(call)).starts_with(kOptimizerStep))
+        withoutThrowing(census::onStepEnd);
     if (kScope != Scope::Range || call != optimizerCall) return;
     optimizerCall = nullptr;
     withoutThrowing([] { step_clock::onOptimizerEnd(optimizer); });

@@ -1,8 +1,10 @@
 #include <utility>
 
+#include "capture/agent/cuda/library_memory.h"
 #include "capture/agent/python/api.h"
 #include "capture/agent/python/check.h"
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/torch/census.h"
 #include "capture/agent/torch/cpu_memory_hooks.h"
 #include "capture/agent/torch/cuda_baseline.h"
 #include "capture/agent/torch/heap_scan.h"
@@ -10,6 +12,7 @@
 #include "capture/agent/torch/operator_hooks.h"
 #include "capture/agent/torch/sources.h"
 #include "capture/agent/torch/tasks.h"
+#include "capture/agent/torch/torch_types.h"
 
 namespace vramscope::agent {
 namespace {
@@ -43,6 +46,10 @@ Tasks perform(Tasks wanted, Turn& turn) {
     if ((wanted & python_worker::kLastTurn) != 0)
         wanted |= kVersions | kCudaSettings | (module_names::walkDueAt() ? kWalkHeap | kNameModules : 0U);
     if ((wanted & kCheckFrames) != 0) python_check::enableFrames();
+    if ((wanted & (kPinnedTotals | kCudaBaseline | kCensus | kCudaSettings | kCheckFrames)) != 0 && !isPaused)
+        cuda_baseline::sendPinnedTotals();
+    if ((wanted & (kCensus | python_worker::kLastTurn)) != 0)
+        census::takeIfDue((wanted & python_worker::kLastTurn) != 0);
     if ((wanted & kVersions) != 0) sendVersionAndRank();
     if ((wanted & kCudaBaseline) != 0) cuda_baseline::sendBlocks(turn);
     if ((wanted & (kCudaBaseline | kCudaCounters)) != 0) cuda_baseline::sendRetryCounts(turn);
@@ -57,6 +64,8 @@ public:
         if (!situation.torch) return;
         if (!std::exchange(isOn_, true)) begin(situation);
         if (const auto due = module_names::walkDueAt(); due && protocol::now() > *due) walkForNames();
+        if (situation.isHeartbeat && library_memory::torchsPinnedHasChanged.exchange(false))
+            python_worker::request(kPinnedTotals);
         // By its first step a launched job has made what lasts, which a window's brief walk may not reach.
         if (isLaunched_ && situation.isPaused() && operator_hooks::jobHasStepped() &&
             !std::exchange(hasWalkedAhead_, true))
@@ -133,6 +142,7 @@ private:
         hasSentRank = false;
         nextRankQuestion_ = Clock::now() + rankPause_;
         module_names::postponeWalk();
+        if (situation.torch) TorchTypes::prepare(*situation.torch);
         if (!python_worker::start(perform)) return python_check::reportUnusable();
         if (situation.jobWaits) python_worker::hurry(kCheckFrames | kVersions, kLongestWaitAtStep);
         const bool describes = !situation.isFromStart && !situation.isPaused();

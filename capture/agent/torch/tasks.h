@@ -15,6 +15,8 @@ enum : python_worker::Tasks {
     kCpuBaseline = kCheckFrames << 6,   // It uses what the latest walk found.
     kNameModules = kCheckFrames << 7,   // It too uses what the latest walk found.
     kNameNewcomers = kCheckFrames << 8, // Those that the host has asked about. It needs no walk.
+    kCensus = kCheckFrames << 9,
+    kPinnedTotals = kCheckFrames << 10,
 };
 
 } // namespace vramscope::agent::tasks

@@ -78,6 +78,10 @@ void RecordDecoder::unpack(const protocol::Record& record) {
         symbols_.define(payload);
     } else if constexpr (requires { symbols_.define(payload, text); }) {
         symbols_.define(payload, text);
+    } else if constexpr (requires { censuses_.add(payload); }) {
+        censuses_.add(payload);
+    } else if constexpr (requires { censuses_.add(payload, text); }) {
+        censuses_.add(payload, text);
     } else if constexpr (requires { handle(payload, text); }) {
         handle(payload, text);
     } else {
@@ -99,7 +103,8 @@ void RecordDecoder::decode(const protocol::Record& record) {
                     protocol::ModuleName, protocol::ModuleGone, protocol::ThreadName, protocol::Fact,
                     protocol::Notice, protocol::Signal, protocol::Gap, protocol::Device, protocol::StepEdge,
                     protocol::Marker, protocol::Rank, protocol::Usage, protocol::PastLaunch,
-                    protocol::GpuProgress, protocol::ThreadEnd>(record);
+                    protocol::GpuProgress, protocol::ThreadEnd, protocol::HostSample, protocol::CensusPoint,
+                    protocol::FoundOwner, protocol::FoundBlock, protocol::Share, protocol::CensusEnd>(record);
     } catch (const InvalidRow&) {
         builder_.setNotice("rejected", {{"records_rejected", {++rejected_}}});
     }
@@ -132,7 +137,14 @@ void RecordDecoder::decodeLate(const protocol::Record& record) {
     // A late count of retries is taken only after an OOM. After a step's end, it would include later steps.
     const bool followsOom = memory && memory->action == Memory::RetryCount &&
                             endsWithOom(builder_.store().current(), spaceOf(*memory));
-    if (followsOom || record.kind == Kind::GpuWork || record.kind == Kind::PastLaunch ||
+    // The census of an OOM that ends the stretch comes just after it, and its owners later still.
+    hasLateOom_ |= memory && memory->action == Memory::OutOfMemory;
+    const auto hasOom = [](const auto& entry) { return !entry.second.ooms.empty(); };
+    const bool isOfCensus =
+        record.kind == Kind::CensusPoint
+            ? !hasLateOom_ && std::ranges::any_of(builder_.store().current().memory, hasOom)
+            : record.kind >= Kind::FoundOwner && record.kind <= Kind::CensusEnd;
+    if (followsOom || isOfCensus || record.kind == Kind::GpuWork || record.kind == Kind::PastLaunch ||
         (definesOrDescribes(record.kind) && record.kind != Kind::Notice))
         decode(record);
 }
@@ -177,8 +189,9 @@ void RecordDecoder::handle(const protocol::Fact& fact, std::string_view text) {
 
 void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text) {
     constexpr std::array<const char*, protocol::Notice::Count> kTopics{
-        notice::kOperators, "backward", "stacks", "cpu_memory", "cuda_memory", notice::kKernels,
-        "inputs",           "nvml",     "heap",   "gpu_build",  "finalize",    "closed"};
+        notice::kOperators, "backward", "stacks",        "cpu_memory", "cuda_memory",
+        notice::kKernels,   "inputs",   "nvml",          "heap",       "gpu_build",
+        "finalize",         "closed",   notice::kCensus, "graphs"};
     require(notice.topic < kTopics.size());
     if (text.empty()) return builder_.setNotice(kTopics[notice.topic], {});
     std::vector<Notice::Argument> arguments;
@@ -295,7 +308,7 @@ void RecordDecoder::handle(const Memory& memory) {
         event.action = action;
         return event;
     };
-    if (space.isHost() && std::exchange(cpuIsUncertain_, false))
+    if (space == kCpu && memory.action != Memory::BaselineStart && std::exchange(cpuIsUncertain_, false))
         builder_.setNotice(notice::kCpuEstimate, {{"cpu_estimate"}});
     if (const auto change = changeOf(memory.action)) return ledger.apply(as(*change));
     switch (memory.action) {
@@ -303,6 +316,14 @@ void RecordDecoder::handle(const Memory& memory) {
         return ledger.setRetryCount(end_.value_or(now_), memory.size);
     case Memory::BaselinePoint:
         return ledger.markBaselinePoint(now_);
+    case Memory::BaselineStart:
+        return ledger.openBaseline();
+    case Memory::LibraryAlloc:
+        return ledger.apply(as(MemoryAction::Alloc));
+    case Memory::LibraryFree:
+        return ledger.apply(as(MemoryAction::Free));
+    case Memory::PinnedTotals:
+        return ledger.apply(as(MemoryAction::Baseline));
     case Memory::BaselineSegment:
         return ledger.addToBaseline(as(MemoryAction::ExistingSegment));
     case Memory::BaselineMapping:
@@ -418,6 +439,16 @@ void RecordDecoder::handle(const protocol::Usage& usage) {
     builder_.metadata().devices[device].capacity = usage.total;
     // The sample comes from another thread, so its time may be ahead of the records read so far.
     builder_.store().add(device, DeviceUsage{std::min(now_, sinceOrigin(usage.time)), usage.used});
+}
+
+void RecordDecoder::handle(const protocol::HostSample& sample) {
+    if (!builder_.store().current().memory.contains(kCpu)) return;
+    builder_.store().add(
+        kCpu, HostUsage{std::min(now_, sinceOrigin(sample.time)), sample.resident, sample.anonymous});
+}
+
+void RecordDecoder::handle(const protocol::CensusPoint& point) {
+    if (hasStarted()) censuses_.notePoint(point, end_.value_or(now_));
 }
 
 void RecordDecoder::finish() {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "capture/host/decode/agent_symbols.h"
+#include "capture/host/decode/census_decoder.h"
 #include "capture/host/decode/operator_history.h"
 #include "capture/protocol/ring.h"
 #include "core/ingest/occupancy.h"
@@ -59,6 +60,8 @@ private:
     void handle(const protocol::Marker& marker, std::string_view text);
     void handle(const protocol::Rank& rank);
     void handle(const protocol::Usage& usage);
+    void handle(const protocol::HostSample& sample);
+    void handle(const protocol::CensusPoint& point);
 
     void start();
     void advanceClock(std::int64_t agentTime);
@@ -69,6 +72,7 @@ private:
 
     RecordingBuilder& builder_;
     AgentSymbols symbols_;
+    CensusDecoder censuses_{builder_};
     std::optional<std::int64_t> origin_;
     std::int64_t agentTime_ = 0;
     Timestamp now_ = 0;
@@ -79,6 +83,7 @@ private:
     std::optional<OperatorHistory> operatorHistory_;          // It is kept only once launches come late.
     std::int64_t rejected_ = 0, untimedWork_ = 0, timedWork_ = 0;
     std::optional<Timestamp> end_;
+    bool hasLateOom_ = false;
     bool isRunning_ = false;
     bool isAtJobStart_ = false;
     bool jobHasOptimizer_ = false;

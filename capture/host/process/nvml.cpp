@@ -54,8 +54,7 @@ Nvml::Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)) {
     }
 }
 
-Nvml::Answer Nvml::device(const std::string& uuid) const {
-    if (problem_) return {{}, problem_};
+void* Nvml::handleOf(const std::string& uuid) const {
     const std::lock_guard lock(mutex_);
     const auto [known, isNew] = handles_.try_emplace(uuid);
     for (const std::string prefix : {"GPU-", "MIG-"}) {
@@ -64,8 +63,14 @@ Nvml::Answer Nvml::device(const std::string& uuid) const {
             VRAMSCOPE_NVML(library_, nvmlDeviceGetHandleByUUID, (prefix + uuid).c_str(), &handle))
             known->second = handle;
     }
-    if (known->second == nullptr) return {{}, NoticeCode("nvml_unknown_uuid")};
-    return describe(library_, static_cast<nvmlDevice_t>(known->second));
+    return known->second;
+}
+
+Nvml::Answer Nvml::device(const std::string& uuid) const {
+    if (problem_) return {{}, problem_};
+    void* handle = handleOf(uuid);
+    if (handle == nullptr) return {{}, NoticeCode("nvml_unknown_uuid")};
+    return describe(library_, static_cast<nvmlDevice_t>(handle));
 }
 
 std::vector<Nvml::Answer> Nvml::devices() const {
@@ -74,9 +79,11 @@ std::vector<Nvml::Answer> Nvml::devices() const {
     return found;
 }
 
-std::map<pid_t, std::int64_t> Nvml::bytesByProcess() const {
+std::map<pid_t, std::int64_t> Nvml::bytesByProcess(const std::optional<std::string>& uuid) const {
     std::map<pid_t, std::int64_t> bytes;
-    for (const nvmlDevice_t& handle : handles(library_)) {
+    for (const nvmlDevice_t& handle :
+         uuid ? std::vector{static_cast<nvmlDevice_t>(handleOf(*uuid))} : handles(library_)) {
+        if (handle == nullptr) continue;
         std::vector<nvmlProcessInfo_t> processes(512);
         auto count = static_cast<unsigned>(processes.size());
         if (!VRAMSCOPE_NVML(library_, nvmlDeviceGetComputeRunningProcesses_v3, handle, &count,

@@ -34,11 +34,14 @@ public:
     /// By UUID, because CUDA_VISIBLE_DEVICES makes the job's numbers differ from NVML's.
     Answer device(const std::string& uuid) const;
     std::vector<Answer> devices() const;
-    /// In a container, the ids may be the host's.
-    std::map<pid_t, std::int64_t> bytesByProcess() const;
+    /// On one device, or on all. In a container, the ids may be the host's.
+    std::map<pid_t, std::int64_t> bytesByProcess(const std::optional<std::string>& uuid = {}) const;
 
 private:
     Nvml();
+
+    /// Null if there is no such device.
+    void* handleOf(const std::string& uuid) const;
 
     void* library_ = nullptr;
     std::optional<NoticeCode> problem_;

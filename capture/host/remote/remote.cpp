@@ -67,11 +67,11 @@ std::vector<ProcessInfo> listProcessesOn(const Remote& remote) {
     return parseProcessLines(outcome.output);
 }
 
-RemoteReceiver::RemoteReceiver(const Remote& remote, pid_t pid, CaptureLevel level,
-                               std::optional<std::size_t> steps)
+RemoteReceiver::RemoteReceiver(const Remote& remote, pid_t pid, const CaptureOptions& options)
     : host_(remote.host), errors_(memfd_create("errors", MFD_CLOEXEC)) {
-    std::vector<std::string> arguments{"stream", std::to_string(pid), "--level", nameOf(level)};
-    if (steps) arguments.insert(arguments.end(), {"--steps", std::to_string(*steps)});
+    std::vector<std::string> arguments{"stream", std::to_string(pid), "--level", nameOf(options.level)};
+    if (options.steps) arguments.insert(arguments.end(), {"--steps", std::to_string(*options.steps)});
+    if (!options.takesCensuses) arguments.emplace_back("--no-census");
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
         throw Error("Cannot open a local socket: " + describeErrno(errno) + ".");
@@ -118,6 +118,11 @@ bool RemoteReceiver::pump(int waitMilliseconds) {
     if (size > 0) reader_.feed({buffer.data(), static_cast<std::size_t>(size)});
     lastHeard_ = Clock::now();
     return isOpen_ = size > 0 && !reader_.isComplete() && reader_.problem().empty();
+}
+
+void RemoteReceiver::askForCensus(CensusReason reason) {
+    const char sign = static_cast<char>(kFirstCensusSign + static_cast<int>(reason));
+    send(socket_.get(), &sign, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void RemoteReceiver::finish() {

@@ -6,11 +6,14 @@
 
 #include "capture/host/process/child_process.h"
 #include "capture/host/process/processes.h"
-#include "capture/host/session/agent_link.h"
+#include "capture/host/session/capture_options.h"
 #include "capture/host/session/live_source.h"
 #include "core/formats/vrs/reader.h"
 
 namespace vramscope {
+
+/// Among the signs of life that the far end reads, this one plus a CensusReason asks for a census.
+inline constexpr char kFirstCensusSign = 'a';
 
 /// Either end takes this much silence for a lost connection.
 inline constexpr auto kLongestSilence = std::chrono::seconds(20);
@@ -29,11 +32,12 @@ std::vector<ProcessInfo> listProcessesOn(const Remote& remote);
 class RemoteReceiver : public LiveSource {
 public:
     /// Waits until the job has been reached. With `steps`, the other end detaches by itself. Throws Error.
-    RemoteReceiver(const Remote& remote, pid_t pid, CaptureLevel level, std::optional<std::size_t> steps);
+    RemoteReceiver(const Remote& remote, pid_t pid, const CaptureOptions& options);
     ~RemoteReceiver() override;
 
     bool pump(int waitMilliseconds) override;
     void finish() override;
+    void askForCensus(CensusReason reason) override;
     bool hasStarted() const override { return store_.current().metadata.pid.has_value(); }
     bool holdsSteps(std::size_t) override { return false; }
     Store& store() override { return store_; }

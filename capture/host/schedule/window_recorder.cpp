@@ -185,7 +185,9 @@ bool WindowRecorder::hasAllKernels(Pending& pending) {
 
 void WindowRecorder::release(bool isOver) {
     const std::size_t released = pending_.remove_if([&](Pending& pending) {
-        if (!isOver && (pending.waitsFor != Pending::Nothing || !hasAllKernels(pending))) return false;
+        if (!isOver &&
+            (pending.waitsFor != Pending::Nothing || !hasAllKernels(pending) || feed_.awaitsCensus()))
+            return false;
         pending.window.rank = rank_.value_or(0);
         pending.window.excerpt = history_.excerpt(pending.stretch);
         finished_.push_back(std::move(pending.window));

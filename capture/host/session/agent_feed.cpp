@@ -13,6 +13,9 @@ using namespace std::chrono_literals;
 /// A request for names or baselines takes the job's GIL for a while, so these space them.
 constexpr auto kLongestNamePause = 60s;
 constexpr auto kBaselinePause = 2s;
+constexpr auto kHostSamplePeriod = 100ms;
+/// An OOM leaves no time to ask how much memory its census may take, so the agent is told ahead.
+constexpr auto kAllowancePeriod = 5s;
 /// How long the agent may take to hang up, and then how long we go on reading a ring that does not empty.
 constexpr auto kWaitForHangUp = 4s;
 constexpr auto kLongestDrain = 10s;
@@ -26,7 +29,15 @@ std::string hostName() {
 } // namespace
 
 AgentFeed::AgentFeed(Peer peer, CaptureLevel level, const protocol::Plan& plan, Sink sink)
-    : link_(std::move(peer), level, plan), level_(level), sink_(std::move(sink)) {}
+    : link_(std::move(peer), level, plan),
+      level_(level),
+      sink_(std::move(sink)),
+      censuses_([this] {
+          std::vector<ShareOfMemory> shares = devices_.sharesOf(process());
+          std::ranges::move(hostSharesOf(process().pid), std::back_inserter(shares));
+          return shares;
+      }),
+      takesCensuses_(plan.takesCensuses) {}
 
 Metadata AgentFeed::metadata() const {
     Metadata metadata{.command = process().command,
@@ -48,11 +59,43 @@ bool AgentFeed::drain() {
         if (record->kind == protocol::Kind::Gap) askForBaselines();
         if (const auto signal = record->as<protocol::Signal>())
             expectsHangUp_ |= signal->what == protocol::Signal::HangsUp;
+        if (const auto memory = record->as<protocol::Memory>()) {
+            if (takesCensuses_ && memory->action == protocol::Memory::OutOfMemory) censuses_.expectOne();
+        }
         devices_.observe(*record);
-        sink_(*record);
+        if (record->kind == protocol::Kind::CensusPoint) devices_.watchUsedDevices();
+        if (!censuses_.take(*record)) sink_(*record);
     }
     devices_.takeSamples(sink_);
+    censuses_.deliver(sink_, false);
+    if (count < kBatchRecords) sampleHost();
     return count == kBatchRecords;
+}
+
+void AgentFeed::sampleHost() {
+    if (Clock::now() < nextHostSample_) return;
+    nextHostSample_ = Clock::now() + kHostSamplePeriod;
+    if (const auto usage = residentMemoryOf(process().pid)) {
+        const protocol::HostSample sample{protocol::now(), usage->resident, usage->anonymous};
+        sink_({protocol::Kind::HostSample, 0, 0, protocol::bytesOf(sample)});
+    }
+}
+
+void AgentFeed::askForCensus(protocol::CensusReason reason, Duration patience) {
+    if (!takesCensuses_ || hungUp_) return;
+    censuses_.expectOne();
+    send({.verb = protocol::Command::TakeCensus,
+          .censusBytes = link_.roomForCensus(),
+          .reason = reason,
+          .patience = patience});
+}
+
+void AgentFeed::waitForAgentsCensus() {
+    while (censuses_.awaitsAgent() && pump(2)) {
+    }
+    if (censuses_.isOverdue() && !hungUp_)
+        sink_({protocol::Kind::Notice, 0, 0,
+               protocol::noticeBody(protocol::Notice::Census, {"census_no_gil"})});
 }
 
 // If more modules lack a name than a request holds, the first and the latest are kept. The first are the
@@ -75,6 +118,10 @@ void AgentFeed::sendRequests() {
         sendNameRequest();
         nextNameRequest_ = now + namePause_;
         namePause_ = std::min<Clock::duration>(namePause_ * 2, kLongestNamePause);
+    }
+    if (takesCensuses_ && now >= nextAllowance_) {
+        send({.verb = protocol::Command::AllowCensus, .censusBytes = link_.roomForCensus()});
+        nextAllowance_ = now + kAllowancePeriod;
     }
     if (now >= nextBaselineRequest_ && std::exchange(needsBaselines_, false)) {
         send({protocol::Command::SendBaselines});
@@ -111,6 +158,7 @@ void AgentFeed::finish() {
     }
     while (drain() && Clock::now() < deadline + kLongestDrain) {
     }
+    censuses_.deliver(sink_, true);
     if (const protocol::Gap gap = link_.ring().unreportedGap(); gap.count != 0)
         sink_({protocol::Kind::Gap, 0, protocol::now(), protocol::bytesOf(gap)});
     else if (!expectsHangUp_)

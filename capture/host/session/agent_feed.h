@@ -4,12 +4,13 @@
 
 #include "capture/host/process/processes.h"
 #include "capture/host/session/agent_link.h"
+#include "capture/host/session/census_feed.h"
 #include "capture/host/session/device_monitor.h"
 #include "core/store/metadata.h"
 
 namespace vramscope {
 
-/// One process's records, with NVML's samples among them. For one thread.
+/// One process's records, with the system's samples and each census's owners among them. For one thread.
 class AgentFeed {
 public:
     using Sink = std::function<void(const protocol::Record&)>;
@@ -32,6 +33,12 @@ public:
     /// The agent takes the job's GIL for a while to send names or baselines, so these requests are rationed.
     void askForName(std::uint64_t module);
     void askForBaselines() { needsBaselines_ = true; }
+    /// The agent waits for up to `patience` for a step to end. Does nothing if censuses are off.
+    void askForCensus(protocol::CensusReason reason, Duration patience);
+    /// Whether one has been asked for or has begun, and has not reached the sink yet.
+    bool awaitsCensus() const { return censuses_.isBusy(); }
+    /// Reads on until the agent has sent the census that was asked for, or cannot.
+    void waitForAgentsCensus();
 
 private:
     using Clock = std::chrono::steady_clock;
@@ -39,6 +46,7 @@ private:
     /// Returns whether more is waiting.
     bool drain();
     void sendRequests();
+    void sampleHost();
     void sendNameRequest();
     void noteLostConnection();
 
@@ -46,13 +54,15 @@ private:
     CaptureLevel level_;
     Sink sink_;
     DeviceMonitor devices_;
+    CensusFeed censuses_;
+    bool takesCensuses_;
     bool hungUp_ = false, finished_ = false;
     bool expectsHangUp_ = false;
     protocol::Command::Verb stopVerb_ = protocol::Command::Stop;
     protocol::ModuleAddresses unnamed_{};
     std::size_t unnamedCount_ = 0;
     bool needsBaselines_ = false;
-    Clock::time_point nextNameRequest_, nextBaselineRequest_;
+    Clock::time_point nextNameRequest_, nextBaselineRequest_, nextHostSample_, nextAllowance_;
     Clock::duration namePause_ = std::chrono::milliseconds(250);
 };
 

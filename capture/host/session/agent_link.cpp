@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 
+#include "capture/host/process/host_memory.h"
 #include "core/base/error.h"
 
 namespace vramscope {
@@ -28,9 +29,15 @@ AgentLink::AgentLink(Peer peer, CaptureLevel level, const protocol::Plan& plan)
       memfd_(memfd_create("vramscope-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING)),
       memory_(mapRing(memfd_.get(), protocol::Ring::bytesFor(kRingWords))),
       ring_(memory_.get(), kRingWords) {
-    const protocol::Command command{protocol::Command::Start, level, kRingWords, plan};
+    const protocol::Command command{protocol::Command::Start, level, kRingWords, plan, {}, roomForCensus()};
     if (!protocol::sendMessage(peer_.socket.get(), command, memfd_.get()))
         throw Error(cannotAttach(process().pid) + "it has ended.");
+}
+
+std::int64_t AgentLink::roomForCensus() const {
+    // The search for owners takes a few times as much again, and may run under the same limit.
+    constexpr std::int64_t kMostBytes = std::int64_t{1} << 30, kRoomOneIn = 8;
+    return std::clamp<std::int64_t>(roomLeftFor(process().pid) / kRoomOneIn, 0, kMostBytes);
 }
 
 void AgentLink::send(const protocol::Command& command) const {

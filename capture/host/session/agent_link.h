@@ -28,6 +28,9 @@ public:
     /// Starts the capture. Throws Error.
     AgentLink(Peer peer, CaptureLevel level, const protocol::Plan& plan);
 
+    /// The most memory that a census may take in the job now.
+    std::int64_t roomForCensus() const;
+
     const ProcessInfo& process() const { return peer_.process; }
     bool isForked() const { return peer_.isForked; }
     protocol::RingReader& ring() { return ring_; }

@@ -5,6 +5,7 @@
 #include "capture/host/decode/space_of.h"
 #include "capture/host/decode/uuid.h"
 #include "capture/host/process/nvml.h"
+#include "core/base/text.h"
 #include "core/store/metadata.h"
 
 namespace vramscope {
@@ -26,6 +27,30 @@ void DeviceMonitor::sample() {
         }
         lock.unlock();
     }
+}
+
+std::vector<ShareOfMemory> DeviceMonitor::sharesOf(const ProcessInfo& job) {
+    std::unique_lock lock(mutex_);
+    const std::map<std::int64_t, std::string> watched = watched_;
+    lock.unlock();
+    std::vector<ShareOfMemory> shares;
+    for (const auto& [device, uuid] : watched) {
+        const Nvml::Answer answer = Nvml::instance().device(uuid);
+        if (answer.problem) continue;
+        shares.push_back({cuda(device), ShareKind::Capacity, answer.device.total});
+        shares.push_back({cuda(device), ShareKind::Used, answer.device.used});
+        const std::map<pid_t, std::int64_t> users = Nvml::instance().bytesByProcess(uuid);
+        // In a container, NVML's ids may be the host's. Then any of them could be the job.
+        if (!users.contains(job.pid)) continue;
+        for (const auto& [pid, bytes] : users) {
+            const auto process = pid != job.pid ? inspectProcess(pid) : std::nullopt;
+            // Arguments can hold secrets, and recordings are passed around.
+            const std::string program = process ? process->command.substr(0, process->command.find(' ')) : "";
+            shares.push_back({cuda(device), pid == job.pid ? ShareKind::OwnProcess : ShareKind::OtherProcess,
+                              bytes, pid, std::string(fileNameOf(program))});
+        }
+    }
+    return shares;
 }
 
 void DeviceMonitor::watchUsedDevices() {

@@ -4,6 +4,8 @@
 #include <set>
 #include <vector>
 
+#include "capture/host/process/host_memory.h"
+#include "capture/host/process/processes.h"
 #include "capture/host/session/periodic_task.h"
 #include "capture/protocol/packed_notice.h"
 #include "capture/protocol/ring.h"
@@ -21,10 +23,13 @@ public:
     void sampleNow();
     /// Gives the samples since the last call, as records.
     void takeSamples(const std::function<void(const protocol::Record&)>& sink);
+    /// Starts on the devices that the records so far have shown in use.
+    void watchUsedDevices();
+    /// Who uses how much of those devices now. Any thread may ask.
+    std::vector<ShareOfMemory> sharesOf(const ProcessInfo& job);
 
 private:
     void sample();
-    void watchUsedDevices();
 
     std::map<std::int64_t, std::string> uuids_;
     std::set<std::int64_t> used_;

@@ -19,6 +19,8 @@ public:
     /// Whether it is time to detach, for a capture of `count` whole steps.
     virtual bool holdsSteps(std::size_t count) = 0;
     virtual Store& store() = 0;
+    /// Its rows turn up later. Does nothing if censuses are off.
+    virtual void askForCensus(CensusReason reason) = 0;
 };
 
 } // namespace vramscope

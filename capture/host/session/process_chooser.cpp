@@ -48,7 +48,7 @@ void ProcessChooser::admitCaller() {
     others_.push_back(peer->process.pid);
     try {
         if (candidates_.size() < kMostCandidates)
-            candidates_.push_back({std::make_unique<Receiver>(std::move(*peer), level_)});
+            candidates_.push_back({std::make_unique<Receiver>(std::move(*peer), options_)});
     } catch (const Error&) { // The process ended while it was calling.
     }
 }

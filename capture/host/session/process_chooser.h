@@ -17,8 +17,8 @@ bool hasTrained(const Recording& recording);
 /// too, so each caller is recorded until it shows what it is. For one thread.
 class ProcessChooser {
 public:
-    ProcessChooser(Launch& launch, CaptureLevel level, RankChoice ranks = {})
-        : launch_(launch), level_(level), ranks_(std::move(ranks)) {}
+    ProcessChooser(Launch& launch, CaptureOptions options, RankChoice ranks = {})
+        : launch_(launch), options_(std::move(options)), ranks_(std::move(ranks)) {}
 
     /// Waits a moment. Gives the first process to do real work, and after it those that have another rank.
     /// With `isLastChance`, it is the first caller if none has done any.
@@ -46,7 +46,7 @@ private:
     Verdict judge(Candidate& candidate, bool hasEnded);
 
     Launch& launch_;
-    CaptureLevel level_;
+    CaptureOptions options_;
     RankChoice ranks_;
     std::list<Candidate> candidates_;
     std::map<std::int64_t, pid_t> chosen_; // By rank, or 0.

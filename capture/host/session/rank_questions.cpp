@@ -14,8 +14,8 @@ void askForRank(ProcessInfo& process) {
     std::optional<protocol::Rank> answer;
     bool isReady = false;
     // A plan with no window records nothing. The agent tells the rank before it is ready.
-    AgentFeed feed(connectToAgent(process), CaptureLevel::Memory, {.hasWindows = true},
-                   [&](const protocol::Record& record) {
+    AgentFeed feed(connectToAgent(process), CaptureLevel::Memory,
+                   {.hasWindows = true, .takesCensuses = false}, [&](const protocol::Record& record) {
                        if (const auto rank = record.as<protocol::Rank>()) answer = rank;
                        isReady |= record.kind == protocol::Kind::StepEdge;
                    });

@@ -1,19 +1,50 @@
 #include "capture/host/session/receiver.h"
 
 #include "capture/host/session/step_limit.h"
+#include "core/analysis/query/steps.h"
 
 namespace vramscope {
 
-Receiver::Receiver(Peer peer, CaptureLevel level)
-    : feed_(std::move(peer), level, {}, [this](const protocol::Record& record) {
-          decoder_.decode(record);
-          for (const std::uint64_t module : decoder_.takeUnnamedModules()) feed_.askForName(module);
-      }) {
+Receiver::Receiver(Peer peer, const CaptureOptions& options)
+    : feed_(std::move(peer), options.level, {.takesCensuses = options.takesCensuses},
+            [this](const protocol::Record& record) {
+                decoder_.decode(record);
+                for (const std::uint64_t module : decoder_.takeUnnamedModules()) feed_.askForName(module);
+            }),
+      takesCensusesUnasked_(options.takesCensuses && options.level != CaptureLevel::Memory),
+      // Steps that were asked for by number are there to be timed, and their census follows them at once.
+      watchesForLeaks_(takesCensusesUnasked_ && !options.steps && options.watchesForLeaks) {
     builder_.metadata() = feed_.metadata();
+}
+
+bool Receiver::pump(int waitMilliseconds) {
+    if (watchesForLeaks_ && leakWatch_.suspectsOne(store()) && !feed_.awaitsCensus())
+        askForCensus(CensusReason::Leak);
+    return feed_.pump(waitMilliseconds);
+}
+
+// It waits for a step's end only where one is likely to come soon.
+void Receiver::askForCensus(CensusReason reason) {
+    constexpr Duration kLongestWait = 1500 * kMillisecond, kLeastWait = 100 * kMillisecond;
+    constexpr std::size_t kRecentSteps = 9;
+    const Recording& recording = store().current();
+    const Column<Step>& steps = recording.stepsOf(StepKind::Optimizer);
+    Duration patience =
+        decoder_.jobHasOptimizer() && recording.range.end < kLongestWait ? kLongestWait / 3 : 0;
+    if (const auto stepTime = steps.empty() ? std::nullopt : medianStepTime(recording, kRecentSteps)) {
+        const Duration untilLate = steps.back().range.end + 3 * *stepTime + kLeastWait - recording.range.end;
+        patience = std::clamp<Duration>(untilLate, 0, kLongestWait);
+    }
+    feed_.askForCensus(static_cast<protocol::CensusReason>(reason), patience);
 }
 
 void Receiver::finish() {
     if (std::exchange(finished_, true)) return;
+    if (takesCensusesUnasked_ && hasStarted()) {
+        feed_.waitForAgentsCensus();
+        askForCensus(CensusReason::Detach);
+    }
+    feed_.waitForAgentsCensus();
     feed_.finish();
     decoder_.finish();
 }

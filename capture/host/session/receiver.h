@@ -2,6 +2,8 @@
 
 #include "capture/host/decode/record_decoder.h"
 #include "capture/host/session/agent_feed.h"
+#include "capture/host/session/capture_options.h"
+#include "capture/host/session/leak_watch.h"
 #include "capture/host/session/live_source.h"
 
 namespace vramscope {
@@ -10,20 +12,23 @@ namespace vramscope {
 class Receiver : public LiveSource {
 public:
     /// Throws Error.
-    Receiver(Peer peer, CaptureLevel level);
+    Receiver(Peer peer, const CaptureOptions& options);
 
     AgentFeed& feed() { return feed_; }
 
-    bool pump(int waitMilliseconds) override { return feed_.pump(waitMilliseconds); }
+    bool pump(int waitMilliseconds) override;
     void finish() override;
     bool hasStarted() const override { return decoder_.isRunning(); }
     bool holdsSteps(std::size_t count) override;
     Store& store() override { return builder_.store(); }
+    void askForCensus(CensusReason reason) override;
 
 private:
     RecordingBuilder builder_;
     RecordDecoder decoder_{builder_};
     AgentFeed feed_;
+    bool takesCensusesUnasked_, watchesForLeaks_;
+    LeakWatch leakWatch_;
     bool finished_ = false;
 };
 

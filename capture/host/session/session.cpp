@@ -46,7 +46,7 @@ std::unique_ptr<CaptureSession> CaptureSession::attach(const ProcessInfo& proces
                                                        const CaptureOptions& options,
                                                        const std::vector<std::string>& elevate) {
     std::unique_ptr<CaptureSession> session(new CaptureSession(options));
-    auto receiver = std::make_unique<Receiver>(connectToAgent(process, elevate), options.level);
+    auto receiver = std::make_unique<Receiver>(connectToAgent(process, elevate), options);
     if (options.finalizesCupti) receiver->feed().finalizeCuptiAtDetach();
     session->source_ = std::move(receiver);
     session->start();
@@ -57,7 +57,7 @@ std::unique_ptr<CaptureSession> CaptureSession::launch(const Command& command,
                                                        const CaptureOptions& options) {
     std::unique_ptr<CaptureSession> session(new CaptureSession(options));
     session->launch_ = std::make_unique<Launch>(command);
-    session->chooser_ = std::make_unique<ProcessChooser>(*session->launch_, options.level);
+    session->chooser_ = std::make_unique<ProcessChooser>(*session->launch_, options);
     session->start();
     return session;
 }
@@ -106,6 +106,9 @@ CaptureSession::State CaptureSession::receive(const std::stop_token& stop) {
         if (chooser_) chooser_->refuseCallers();
         if (!source_->hasStarted() || std::chrono::steady_clock::now() < nextPublication) continue;
         nextPublication = std::chrono::steady_clock::now() + kPublishPeriod;
+        if (const CensusReason reason = wantedCensus_.exchange(CensusReason::Count);
+            reason != CensusReason::Count)
+            source_->askForCensus(reason);
         const bool isFull = noticeIfFull();
         publish();
         if (isFull || reachedLimit()) break;
@@ -147,13 +150,13 @@ void CaptureSession::complete() {
     if (options_.steps && !steps)
         store.metadata().setNotice("steps",
                                    {{"too_few_steps", {static_cast<std::int64_t>(*options_.steps)}}});
-    store.metadata().setNotice("empty", noticeIfEmpty(store.current()));
+    store.metadata().setNotice(notice::kEmpty, noticeIfEmpty(store.current()));
     publish();
     file_->close(*recording());
     if (!steps || options_.isStream) return;
     const bool isOurs = file_->ownsPath();
 
-    const RecordingPtr cropped = crop(*recording(), *steps);
+    const RecordingPtr cropped = crop(*recording(), *steps, LaterCensuses::MoveToEnd);
     {
         const std::lock_guard lock(mutex_);
         published_ = cropped;

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "capture/host/process/child_process.h"
-#include "capture/host/session/agent_link.h"
+#include "capture/host/session/capture_options.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -14,17 +14,6 @@ class Launch;
 class LiveFile;
 class LiveSource;
 class ProcessChooser;
-
-struct CaptureOptions {
-    std::string outputPath;
-    CaptureLevel level = CaptureLevel::Operators;
-    std::optional<Duration> duration;
-    std::optional<std::size_t> steps;
-    bool isStream = false; // Someone is reading the file, so it is written often and never replaced.
-    bool finalizesCupti = false;
-    /// A file at the path that has changed since then is another recorder's.
-    OutputFile::Time requested = std::chrono::system_clock::now();
-};
 
 /// One capture, running on threads of its own. Every function may be called from any thread.
 class CaptureSession {
@@ -50,6 +39,8 @@ public:
     /// Null until the job has been reached.
     RecordingPtr recording() const;
     void requestDetach() { thread_.request_stop(); }
+    /// It is taken once the job has been reached, unless censuses are off.
+    void requestCensus(CensusReason reason) { wantedCensus_ = reason; }
 
     std::string filePath() const;
     /// May be called only after the session has finished.
@@ -82,6 +73,7 @@ private:
     std::unique_ptr<LiveSource> source_;
 
     std::atomic<State> state_ = State::Waiting;
+    std::atomic<CensusReason> wantedCensus_ = CensusReason::Count; // That is none.
 
     mutable std::mutex mutex_;
     RecordingPtr published_;

@@ -153,6 +153,7 @@ Diff diffOf(const Profile& before, const Profile& after) {
                 {Measure::StepTime, before.stepTime, after.stepTime}}}};
     for (std::size_t i = 0; i < diff.changes.size(); ++i)
         diff.changes[i] = changesOf(before.items[i], after.items[i]);
+    if (before.owners && after.owners) diff.owners = changesBetween(*before.owners, *after.owners);
     constexpr auto kModules = static_cast<std::size_t>(Subject::Modules);
     if (!diff.changes[kModules].empty() && !shareAFamily(before.items[kModules], after.items[kModules])) {
         diff.changes[kModules].clear();

@@ -41,6 +41,7 @@ struct Diff {
     std::array<Measure, 3> measures;                                                   // By kind.
     Duration dataWaitGrowth = 0, outsideOperatorsGrowth = 0;                           // For one step.
     std::array<std::vector<Change>, static_cast<std::size_t>(Subject::Count)> changes; // The largest first.
+    std::optional<std::vector<OwnerChange>> owners; // If both runs have a census.
     std::vector<Caveat> caveats;
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/analysis/memory/holders.h"
 #include "core/analysis/memory/moments.h"
+#include "core/analysis/owners/censuses.h"
 #include "core/analysis/query/gpu_activity.h"
 #include "core/analysis/query/module_totals.h"
 #include "core/analysis/query/names.h"
@@ -136,7 +137,9 @@ private:
 } // namespace
 
 Profile profileOf(const Recording& recording) {
-    return Profiler(recording).run();
+    Profile profile = Profiler(recording).run();
+    if (!recording.censuses.empty()) profile.owners = totalsOf(recording, leadingOwners(recording));
+    return profile;
 }
 
 } // namespace vramscope

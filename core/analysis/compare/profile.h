@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "core/analysis/memory/site.h"
+#include "core/analysis/owners/changes.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -51,6 +52,7 @@ struct Profile {
     /// How many steps the costs are the mean of. With 0, they are the recording's totals.
     std::int64_t steps = 0;
     std::array<std::vector<ProfileItem>, static_cast<std::size_t>(Subject::Count)> items;
+    std::optional<OwnerTotals> owners; // At its leading census.
 };
 
 Profile profileOf(const Recording& recording);

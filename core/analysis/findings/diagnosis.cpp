@@ -17,13 +17,28 @@ void examine(Exam& exam, std::vector<std::variant<Kinds...>>& findings) {
     (ask(std::type_identity<Kinds>()), ...);
 }
 
-bool isWorthExamining(const Recording& recording, const SpaceMemory& memory) {
-    // Beside a GPU, batches and scalars on the host take about this much, and are no news.
+/// Whether its peak is news, even if nothing is wrong with it.
+bool isWorthAPeak(const Recording& recording, const SpaceMemory& memory) {
+    // Beside a GPU, batches and scalars on the host take about this much.
     constexpr std::int64_t kUsualHostBytes = 64 << 20;
-    if (memory.events.empty()) return false;
-    return !memory.space.isHost() || mainSpace(recording) == memory.space ||
-           memory.peak.allocated >= kUsualHostBytes || !memory.ooms.empty() ||
-           !findLeaks(recording, memory).empty();
+    return mainSpace(recording) == memory.space ||
+           (memory.space.allocator == Allocator::Torch &&
+            (!memory.space.isHost() || memory.peak.allocated >= kUsualHostBytes));
+}
+
+void examineSpace(Examination& exam, std::vector<AnyFinding>& findings) {
+    std::vector<AnyFinding> found;
+    if (exam.space.allocator == Allocator::Torch || mainSpace(exam.recording) == exam.space) {
+        examine(exam, found);
+    } else {
+        std::ranges::move(LeakingSite::find(exam), std::back_inserter(found));
+    }
+    const bool hasTrouble = std::ranges::any_of(found, [](const AnyFinding& any) {
+        return !std::holds_alternative<Peak>(any) && !std::holds_alternative<HostLeak>(any);
+    });
+    if (!hasTrouble && !isWorthAPeak(exam.recording, exam.memory))
+        std::erase_if(found, [](const AnyFinding& any) { return std::holds_alternative<Peak>(any); });
+    std::ranges::move(found, std::back_inserter(findings));
 }
 
 bool canJudgeTime(const Recording& recording) {
@@ -77,9 +92,9 @@ Diagnosis diagnose(const Recording& recording, std::optional<std::int64_t> capac
     Diagnosis diagnosis{.limits = limitsOf(recording)};
     std::vector<AnyFinding>& findings = diagnosis.findings;
     for (const auto& [space, memory] : recording.memory) {
-        if (!isWorthExamining(recording, memory)) continue;
+        if (memory.events.empty()) continue;
         Examination exam(recording, space, capacity);
-        examine(exam, findings);
+        examineSpace(exam, findings);
     }
     if (canJudgeTime(recording)) {
         const TimeExamination exam(recording);

@@ -4,7 +4,9 @@
 
 #include "core/analysis/findings/data_wait.h"
 #include "core/analysis/findings/exposed_communication.h"
+#include "core/analysis/findings/garbage.h"
 #include "core/analysis/findings/held_frees.h"
+#include "core/analysis/findings/host_leak.h"
 #include "core/analysis/findings/idle_gpu.h"
 #include "core/analysis/findings/idle_reserve.h"
 #include "core/analysis/findings/leaking_site.h"
@@ -18,8 +20,8 @@ namespace vramscope {
 /// The one list of findings. Each has a static `find` that takes an Examination or a TimeExamination. They
 /// are looked for in this order, which is also that of their urgency. Those about time stand together, ranked
 /// by what they cost.
-using AnyFinding = std::variant<Oom, LeakingSite, Retries, IdleReserve, HeldFrees, IdleGpu, DataWait,
-                                ExposedCommunication, SlowSteps, Peak>;
+using AnyFinding = std::variant<Oom, LeakingSite, Garbage, HostLeak, Retries, IdleReserve, HeldFrees, IdleGpu,
+                                DataWait, ExposedCommunication, SlowSteps, Peak>;
 
 /// Something that could not be looked for.
 struct Limit {

@@ -10,6 +10,26 @@ Examination::Examination(const Recording& recording, MemorySpace space,
       capacity(givenCapacity && !space.isHost() ? givenCapacity : recording.deviceInfo(space).capacity),
       sites(recording, memory, GroupBy::Site) {}
 
+void Examination::placeAtCensus(Finding& finding, CensusId census, OwnerKind kind) {
+    std::vector<MemoryEventId> blocks;
+    for (const auto& [block, owner] : ownersOfBlocks(recording, memory, census)) {
+        if (recording.owners[owner].kind == kind) blocks.emplace_back(block);
+    }
+    std::ranges::sort(blocks);
+    finding.space = space;
+    finding.time = recording.censuses[census].time;
+    finding.subject = blocks.empty() ? MemoryEventId(0) : blocks.back();
+    for (const Holder& holder : holdersOf(sites, blocks)) {
+        if (locatedSite(holder.group) != nullptr) return blame(finding, holder);
+    }
+}
+
+const std::vector<Leak>& Examination::leaks() {
+    if (!leaks_)
+        leaks_ = recording.metadata.hasLifetimes ? findKeptLeaks(recording, memory) : std::vector<Leak>();
+    return *leaks_;
+}
+
 std::vector<Holder> Examination::largestHoldersAt(std::size_t moment) {
     constexpr std::size_t kListed = 4;
     if (!recording.metadata.hasLifetimes || lackOfGroups(recording, GroupBy::Site)) return {};

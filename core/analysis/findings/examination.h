@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/analysis/findings/finding.h"
-#include "core/analysis/memory/leaks.h"
+#include "core/analysis/memory/kept_leaks.h"
 
 namespace vramscope {
 
@@ -25,6 +25,10 @@ public:
     std::vector<Overflow> overflows; // Those found so far. OOMs are looked at first.
 
     Finding placeAt(MemoryEventId subject) const { return {space, memory.events[subject].time, subject}; }
+    /// Puts the finding at the census, and blames the site that has made the most for owners of that kind.
+    void placeAtCensus(Finding& finding, CensusId census, OwnerKind kind);
+    /// Those up to the end of the recording.
+    const std::vector<Leak>& leaks();
     /// The few sites that hold the most at that moment.
     std::vector<Holder> largestHoldersAt(std::size_t moment);
     /// Null if nothing can be replayed.
@@ -33,6 +37,7 @@ public:
     SettingAdvice adviseOnSettings(Timestamp time);
 
 private:
+    std::optional<std::vector<Leak>> leaks_;
     std::optional<WhatIf> whatIf_;
     std::shared_ptr<const Advice> advice_;
 };

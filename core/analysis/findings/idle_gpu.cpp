@@ -1,5 +1,7 @@
 #include "core/analysis/findings/idle_gpu.h"
 
+#include "core/analysis/owners/censuses.h"
+
 namespace vramscope {
 
 std::vector<IdleGpu> IdleGpu::find(const TimeExamination& exam) {
@@ -7,6 +9,7 @@ std::vector<IdleGpu> IdleGpu::find(const TimeExamination& exam) {
     std::array<Duration, static_cast<std::size_t>(IdleCause::Count)> totals{};
     std::array<IdleGap, totals.size()> longest{};
     for (const IdleGap& gap : idleGapsOf(exam.recording, *exam.device, exam.waits)) {
+        if (2 * pausedIn(exam.recording, gap.range) > gap.range.duration()) continue; // That was our doing.
         const auto cause = static_cast<std::size_t>(gap.cause);
         totals[cause] += exam.range.overlap(gap.range);
         if (exam.range.overlap(gap.range) > exam.range.overlap(longest[cause].range)) longest[cause] = gap;

@@ -17,31 +17,48 @@ std::optional<std::int64_t> stepsUntilFull(const Examination& exam, const std::v
         limit = *exam.capacity - bytesOutsideTorch(memory, exam.recording.range.end).value_or(0);
     std::int64_t rate = 0;
     for (const Leak& leak : leaks) rate += leak.moment == moment ? leak.bytesPerStep : 0;
-    if (!limit || exam.space.isHost()) return std::nullopt;
+    if (!limit || exam.space.isHost() || rate == 0) return std::nullopt;
     // The next peak comes on top of the highest recent one, which is looked for in the later half.
     const MemoryTotals recent = memory.pyramid.extent(memory.events, moment / 2, moment).high;
     return std::max<std::int64_t>(0, *limit - std::max(recent.allocated, recent.active)) / rate;
+}
+
+/// Whether its container has a limit, which it reaches before the device is full.
+bool stopsInTime(const Examination& exam, const Leak& leak) {
+    if (!leak.keeper || leak.keeper->bound == kUnknown) return false;
+    const Pile& pile = *leak.keeper;
+    const double whenFull = static_cast<double>(pile.bytes) /
+                            static_cast<double>(std::max<std::int64_t>(1, pile.items)) *
+                            static_cast<double>(pile.bound);
+    return !exam.capacity || whenFull + static_cast<double>(exam.memory.peak.allocated - pile.bytes) <
+                                 static_cast<double>(*exam.capacity);
 }
 
 } // namespace
 
 std::vector<LeakingSite> LeakingSite::find(Examination& exam) {
     if (!exam.recording.metadata.hasLifetimes) return {};
-    std::vector<Leak> leaks = findLeaks(exam.recording, exam.memory);
+    std::vector<Leak> leaks = exam.leaks();
     std::set<Site> culprits;
     // After an OOM the job may let go of what it leaked, so what was seen before it counts too.
     for (const auto& [culprit, leaksBefore] : exam.overflows) {
         culprits.insert(culprit);
         for (const Leak& leak : leaksBefore) {
-            const auto known = std::find_if(leaks.begin(), leaks.end(),
-                                            [&leak](const Leak& other) { return other.site == leak.site; });
+            const auto known = std::find_if(leaks.begin(), leaks.end(), [&leak](const Leak& other) {
+                return other.site == leak.site ||
+                       (other.keeper && leak.keeper && other.keeper->container == leak.keeper->container);
+            });
             if (known != leaks.end()) {
-                if (known->moment < leak.moment) *known = leak;
+                if (known->moment < leak.moment || (leak.keeper && !known->keeper)) *known = leak;
+                if (leak.site == culprit) culprits.insert(known->site);
             } else if (leak.site == culprit) {
                 leaks.insert(leaks.begin(), leak);
             }
         }
     }
+    std::erase_if(leaks, [&](const Leak& leak) {
+        return isGarbage(exam.recording, leak) || (!culprits.contains(leak.site) && stopsInTime(exam, leak));
+    });
     std::vector<LeakingSite> findings;
     for (const Leak& leak : leaks) {
         LeakingSite& finding =

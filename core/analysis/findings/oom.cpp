@@ -29,7 +29,16 @@ public:
         oom_.limit = limitAt(exam.recording, exam.memory, id);
         oom_.capacity = exam.capacity;
         oom_.leaks = leaks;
-        for (const Leak& leak : leaks) oom_.leaked += leak.bytes + leak.olderBytes;
+        std::erase_if(oom_.leaks, [&exam](const Leak& leak) { return isGarbage(exam.recording, leak); });
+        for (const Leak& leak : oom_.leaks) oom_.leaked += leak.bytes + leak.olderBytes;
+        oom_.census = censusOfOom(exam.recording, exam.memory, id);
+        if (!oom_.census) return;
+        oom_.garbage = bytesOfKind(exam.recording, oom_.census, exam.space, OwnerKind::Garbage);
+        oom_.inTracebacks = bytesOfKind(exam.recording, oom_.census, exam.space, OwnerKind::Traceback);
+        for (const Leak& leak : oom_.leaks) {
+            if (leak.keeper && exam.recording.owners[leak.keeper->owners[0]].kind == OwnerKind::Traceback)
+                oom_.inTracebacks -= leak.bytes;
+        }
     }
 
     Oom run() {
@@ -44,6 +53,11 @@ public:
         if (oom_.cause == OomCause::Leak) {
             oom_.site = oom_.worstLeak().site;
             oom_.subject = oom_.worstLeak().example;
+        }
+        if (oom_.cause == OomCause::Garbage || oom_.cause == OomCause::FailedAttempt) {
+            exam_.placeAtCensus(oom_, oom_.census,
+                                oom_.cause == OomCause::Garbage ? OwnerKind::Garbage : OwnerKind::Traceback);
+            oom_.time = event_.time;
         }
         if (oom_.cause == OomCause::Fragmentation) blamePins();
         const bool wouldFitUnsplit = oom_.cause == OomCause::Capacity && !oom_.exceedsDevice &&
@@ -95,11 +109,14 @@ private:
     }
 
     OomCause findCause() const {
-        if (exam_.space.isHost())
-            return !oom_.leaks.empty() &&
-                           oom_.leaked >= std::max(oom_.request, oom_.allocated / kHostLeakOneIn)
-                       ? OomCause::Leak
+        if (exam_.space.isHost()) {
+            const auto [bytes, cause] = std::max({std::pair(oom_.leaked, OomCause::Leak),
+                                                  {oom_.garbage, OomCause::Garbage},
+                                                  {oom_.inTracebacks, OomCause::FailedAttempt}});
+            return bytes > 0 && bytes >= std::max(oom_.request, oom_.allocated / kHostLeakOneIn)
+                       ? cause
                        : OomCause::Capacity;
+        }
         const std::int64_t free = oom_.isCapped ? 0 : oom_.deviceFree.value_or(0);
         const std::int64_t whole = exam_.capacity.value_or(oom_.reserved + free);
         const std::int64_t unusual =
@@ -113,6 +130,8 @@ private:
         };
         Suspect worst{OomCause::Capacity, whole / 100 * kTriflePercent};
         for (const Suspect& suspect : {Suspect{OomCause::Leak, oom_.leaked, oom_.leaked},
+                                       Suspect{OomCause::Garbage, oom_.garbage, oom_.garbage},
+                                       Suspect{OomCause::FailedAttempt, oom_.inTracebacks, oom_.inTracebacks},
                                        Suspect{OomCause::Fragmentation, oom_.holes, 0},
                                        Suspect{OomCause::PrivatePool, oom_.pooled, oom_.pooled},
                                        Suspect{OomCause::OutsideTorch, unusual, oom_.outside.value_or(0)}}) {
@@ -157,7 +176,7 @@ std::vector<Oom> Oom::find(Examination& exam) {
     for (const MemoryEventId id : exam.memory.ooms) {
         if (exam.recording.metadata.hasLifetimes &&
             (exam.memory.ooms.size() < kFewOoms || id.index() >= searchAgainAt)) {
-            leaks = findLeaksBefore(exam.recording, exam.memory, id);
+            leaks = findKeptLeaksBefore(exam.recording, exam.memory, id);
             searchAgainAt = id.index() + id.index() / kGrowthOneIn;
         }
         const Oom& oom = ooms.emplace_back(OomExplainer(exam, id, leaks).run());

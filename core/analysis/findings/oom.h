@@ -1,13 +1,13 @@
-// Gives an OOM its cause. Four things can take room that tensors in use do not need: a leak, holes, a private
-// pool's cache, and memory outside PyTorch. The cause is the largest of them that is more than a trifle, and
-// whose room would have been enough. If there is none, the device is too small.
+// Gives an OOM its cause. These can take room that tensors in use do not need: a leak, garbage, what a failed
+// pass left, holes, a private pool's cache, and memory outside PyTorch. The cause is the largest of them that
+// is more than a trifle, and whose room would have been enough. If there is none, the device is too small.
 #pragma once
 
 #include "core/analysis/findings/examination.h"
 
 namespace vramscope {
 
-enum class OomCause { Capacity, Fragmentation, PrivatePool, OutsideTorch, Leak };
+enum class OomCause { Capacity, Fragmentation, PrivatePool, OutsideTorch, Leak, Garbage, FailedAttempt };
 
 struct Oom : Finding {
     OomCause cause = OomCause::Capacity;
@@ -30,7 +30,9 @@ struct Oom : Finding {
 
     std::vector<Leak> leaks; // Those before it.
     std::int64_t leaked = 0;
-    std::int64_t pinningBlocks = 0; // Of the site, in segments that were at least half empty.
+    CensusId census;                            // The one that was taken at it, if any.
+    std::int64_t garbage = 0, inTracebacks = 0; // Apart from the leaks.
+    std::int64_t pinningBlocks = 0;             // Of the site, in segments that were at least half empty.
     SettingAdvice advice;
 
     /// The leak that holds the most. `leaks` must not be empty.

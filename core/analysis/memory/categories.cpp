@@ -1,5 +1,6 @@
 #include "core/analysis/memory/categories.h"
 
+#include "core/analysis/owners/censuses.h"
 #include "core/base/text.h"
 #include "core/torch/frames.h"
 #include "core/torch/memory_state.h"
@@ -16,9 +17,13 @@ struct Categoriser::Life {
 };
 
 Categoriser::Categoriser(const Recording& recording, const SpaceMemory& memory)
-    : recording_(recording), memory_(memory), hints_(recording, [&recording](const StackNode& frame) {
-          return hintsOfFrame(recording.text(frame.file), recording.text(frame.function));
-      }) {
+    : recording_(recording),
+      memory_(memory),
+      hints_(recording,
+             [&recording](const StackNode& frame) {
+                 return hintsOfFrame(recording.text(frame.file), recording.text(frame.function));
+             }),
+      owners_(ownersOfBlocks(recording, memory)) {
     const Column<Phase>& phases = recording.phases;
     std::size_t backward = 0;
     while (backward < phases.size() && phases[backward].kind != PhaseKind::Backward) ++backward;
@@ -99,7 +104,33 @@ MemoryCategory Categoriser::ofOptimizer(const Life& life) const {
     return lasts ? MemoryCategory::OptimizerState : MemoryCategory::Unknown;
 }
 
+// A variable may hold anything for the length of a step. What piles up in a container serves no step any
+// longer.
+std::optional<MemoryCategory> Categoriser::byOwner(MemoryEventId block) const {
+    constexpr std::int64_t kFewestInPile = 8;
+    const auto found = owners_.find(block.index());
+    if (found == owners_.end()) return std::nullopt;
+    const Owner& owner = recording_.owners[found->second];
+    switch (owner.kind) {
+    case OwnerKind::Parameter:
+        return MemoryCategory::Parameter;
+    case OwnerKind::Gradient:
+        return MemoryCategory::Gradient;
+    case OwnerKind::Optimizer:
+        return MemoryCategory::OptimizerState;
+    case OwnerKind::Autograd:
+        return MemoryCategory::Activation;
+    case OwnerKind::Native:
+        return std::nullopt;
+    default:
+        return owner.kind == OwnerKind::Python && (owner.items < kFewestInPile || memory_.endOf(block))
+                   ? std::nullopt
+                   : std::optional(MemoryCategory::Unknown);
+    }
+}
+
 MemoryCategory Categoriser::of(MemoryEventId block) {
+    if (const auto category = byOwner(block)) return *category;
     const MemoryEvent& event = memory_.events[block];
     if (event.category != MemoryCategory::Unknown || !event.makesBlock()) return event.category;
     const MemoryEventId end = memory_.endOf(block);

@@ -1,10 +1,11 @@
-// Says what a block is for, from its stack and from the phases in which it was made and freed. Without such
-// evidence it is unknown. docs/memory.md lists the rules.
+// Says what a block is for: from its owner, or else its stack and the phases in which it was made and freed.
+// Without such evidence it is unknown. docs/memory.md lists the rules.
 #pragma once
 
 #include <set>
 
 #include "core/analysis/memory/stack_flags.h"
+#include "core/base/hash_map.h"
 
 namespace vramscope {
 
@@ -17,6 +18,7 @@ public:
 private:
     struct Life;
 
+    std::optional<MemoryCategory> byOwner(MemoryEventId block) const;
     Life lifeOf(MemoryEventId block) const;
     std::optional<std::size_t> nextPhase(std::size_t after, PhaseKind kind) const;
     bool lastsThroughBackward(Timestamp made, Timestamp end) const;
@@ -27,6 +29,7 @@ private:
     const Recording& recording_;
     const SpaceMemory& memory_;
     StackFlags hints_;
+    HashMap<std::uint64_t, OwnerId> owners_;
     /// Requested sizes, at the end of the first backward pass. A gradient is as large as its parameter.
     std::set<std::int64_t> parameterSizes_, backwardSurvivorSizes_;
 };

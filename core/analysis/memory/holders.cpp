@@ -1,6 +1,7 @@
 #include "core/analysis/memory/holders.h"
 
 #include "core/analysis/memory/moments.h"
+#include "core/analysis/owners/censuses.h"
 #include "core/torch/memory_state.h"
 
 namespace vramscope {
@@ -22,6 +23,7 @@ BlockGrouper::BlockGrouper(const Recording& recording, const SpaceMemory& memory
     : recording_(recording), memory_(memory), grouping_(grouping) {
     if (grouping == GroupBy::Site) sites_.emplace(recording);
     if (grouping == GroupBy::Category) categories_.emplace(recording, memory);
+    if (grouping == GroupBy::Owner) owners_ = ownersOfBlocks(recording, memory);
 }
 
 std::uint32_t BlockGrouper::groupOf(MemoryEventId block) {
@@ -39,6 +41,16 @@ std::uint32_t BlockGrouper::groupOf(MemoryEventId block) {
     if (categories_) {
         const MemoryCategory category = categories_->of(block);
         return numbered(static_cast<std::uint64_t>(category), category);
+    }
+    if (grouping_ == GroupBy::Owner) {
+        // A model's parameters are many owners, and read best as one.
+        const auto found = owners_.find(block.index());
+        if (found == owners_.end()) return numbered(0, OwnerPath());
+        const Owner& owner = recording_.owners[found->second];
+        const bool isPart =
+            owner.container && owner.kind != OwnerKind::Python && owner.kind < OwnerKind::Autograd;
+        const OwnerPath group{isPart ? owner.container : owner.path, isPart ? owner.kind : OwnerKind::Python};
+        return numbered(std::uint64_t{group.path.raw()} << 8 | static_cast<std::uint64_t>(group.kind), group);
     }
     if (grouping_ == GroupBy::Stream) return numbered(event.stream, StreamHandle{event.stream});
     if (event.action != MemoryAction::Alloc) return numbered(UINT64_MAX, Site{Site::Kind::Older});

@@ -13,11 +13,16 @@ namespace vramscope {
 struct StreamHandle {
     std::uint64_t value;
 };
+/// None for blocks that no census saw.
+struct OwnerPath {
+    StringId path;
+    OwnerKind kind = OwnerKind::Python; // Any other if the path is that of a whole model or optimizer.
+};
 /// Bytes in blocks that the recording never saw.
 struct Unlisted {};
 /// A module is none for blocks from outside any. Blocks that are older than the recording have only that
 /// site.
-using BlockGroup = std::variant<Unlisted, Site, ModuleId, MemoryCategory, StreamHandle>;
+using BlockGroup = std::variant<Unlisted, Site, ModuleId, MemoryCategory, StreamHandle, OwnerPath>;
 
 /// Null unless the group is a site with a stack.
 const Site* locatedSite(const BlockGroup& group);
@@ -37,6 +42,7 @@ private:
     GroupBy grouping_;
     std::optional<SiteFinder> sites_;
     std::optional<Categoriser> categories_;
+    HashMap<std::uint64_t, OwnerId> owners_;
     HashMap<std::uint64_t, std::uint32_t> indexes_;
     std::vector<BlockGroup> groups_;
 };

@@ -329,6 +329,10 @@ std::vector<Leak> findUpTo(const Recording& recording, const SpaceMemory& memory
 
 } // namespace
 
+bool isGarbage(const Recording& recording, const Leak& leak) {
+    return leak.keeper && recording.owners[leak.keeper->owners[0]].kind == OwnerKind::Garbage;
+}
+
 std::vector<Leak> findLeaks(const Recording& recording, const SpaceMemory& memory) {
     return findUpTo(recording, memory, memory.events.size(), false);
 }

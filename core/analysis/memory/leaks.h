@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/analysis/memory/site_finder.h"
+#include "core/analysis/owners/piles.h"
 
 namespace vramscope {
 
@@ -25,7 +26,13 @@ struct Leak {
     /// Bytes in blocks from before the recording that have no stack, but the size of the leak's blocks. They
     /// are probably its earlier part.
     std::int64_t olderBytes = 0;
+    /// The container, where a census has found it. The leak is then that of all the lines which fill it.
+    std::optional<Pile> keeper;
+    int lines = 1;
 };
+
+/// Whether only dead cycles hold it, so that the collector will free it.
+bool isGarbage(const Recording& recording, const Leak& leak);
 
 /// The fastest first.
 std::vector<Leak> findLeaks(const Recording& recording, const SpaceMemory& memory);

@@ -2,6 +2,6 @@
 
 namespace vramscope {
 
-enum class GroupBy { Site, Module, Category, Stream };
+enum class GroupBy { Site, Module, Category, Stream, Owner };
 
 } // namespace vramscope

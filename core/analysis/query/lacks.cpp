@@ -24,6 +24,7 @@ std::optional<Lack> lackOfGroups(const Recording& recording, GroupBy grouping) {
     // Without stacks, operators stand in for sites.
     if (grouping == GroupBy::Site && recording.operatorCount() == 0) return lackOfStacks(recording);
     if (grouping == GroupBy::Module && recording.modules.empty()) return Lack::Modules;
+    if (grouping == GroupBy::Owner && recording.censuses.empty()) return Lack::Census;
     // Only a snapshot that was joined to it gives such a recording the allocator's settings.
     if (grouping == GroupBy::Stream && !metadata.source.givesStreamsOfBlocks && !metadata.allocator)
         return Lack::Streams;

@@ -15,6 +15,7 @@ enum class Lack {
     Modules,
     Streams,
     Kernels,
+    Census,
     History, // No allocations to replay.
     Room,    // The recording is too long for the analysis.
 };

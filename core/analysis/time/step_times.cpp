@@ -1,5 +1,6 @@
 #include "core/analysis/time/step_times.h"
 
+#include "core/analysis/owners/censuses.h"
 #include "core/analysis/query/spread.h"
 #include "core/analysis/query/steps.h"
 #include "core/base/median.h"
@@ -15,7 +16,8 @@ std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu
         times.push_back({step.range,
                          gpu != nullptr ? std::optional(gpu->splitOf(windows[index])) : std::nullopt,
                          waits.within(WaitKind::Data, step.range), isWholeStep(recording, index),
-                         step.range.duration() > limit});
+                         step.range.duration() > limit &&
+                             step.range.duration() - 2 * pausedIn(recording, step.range) > limit});
     }
     return times;
 }

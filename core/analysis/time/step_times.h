@@ -10,7 +10,7 @@ struct StepTime {
     std::optional<TimeSplit> gpu; // Over the time in which the GPU did this step's work.
     Duration dataWait = 0;        // In a DataLoader.
     bool isWhole = true;
-    bool isSlow = false;
+    bool isSlow = false; // Not through a census, which also slows the job for a moment after its pause.
 };
 
 /// One for each step. `gpu` may be null.

@@ -122,7 +122,7 @@ void join(Draft& history, Draft& timeline, RecordingBuilder& builder, Progress& 
     for (const auto& [index, device] : snapshot.devices) {
         // A device with no history is known only at the dump, which came after the other devices' events.
         const TimeRange span = snapshot::spanOf(snapshot, device).value_or(TimeRange{whole->end, whole->end});
-        const MemorySpace space = accelerator(snapshot.accelerator, index);
+        const MemorySpace space = snapshot.spaceOf(index);
         guesses += joinDevice(snapshot, index, {span.start - origin, span.end - origin}, changes[space],
                               builder, progress);
         changes.erase(space);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/base/hash_map.h"
 #include "core/torch/allocator_rules.h"
 #include "core/torch/segment_set.h"
 
@@ -145,6 +146,24 @@ BlockSizes rebuildBlockSizes(const History& history, const Rewound& rewound,
         sizes = Sizer(settings, Rule::AlwaysSplit).run(history, rewound);
     if (!sizes) sizes = Sizer(settings, Rule::Requested).run(history, rewound);
     return std::move(sizes.value());
+}
+
+BlockSizes pinnedBlockSizes(const History& history, const Rewound& rewound) {
+    HashMap<std::uint64_t, std::int64_t> segments;
+    const auto sizeAt = [&segments](std::uint64_t address, std::int64_t requested) {
+        return std::max(requested, segments[address]);
+    };
+    BlockSizes sizes{rewound.initialState};
+    for (MemoryEvent& row : sizes.initialState) {
+        if (row.action == MemoryAction::ExistingSegment) segments[row.address] = row.size;
+        if (row.size == kUnknown) row.size = sizeAt(row.address, row.requested);
+    }
+    for (std::size_t i = 0; i < history.size(); ++i) {
+        if (history.actionAt(i) == MemoryAction::SegmentAlloc) segments[history[i].address] = history[i].size;
+        if (history.actionAt(i) == MemoryAction::Alloc)
+            sizes.ofAllocations.push_back(sizeAt(history[i].address, history[i].size));
+    }
+    return sizes;
 }
 
 } // namespace vramscope::snapshot

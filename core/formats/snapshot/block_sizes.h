@@ -22,5 +22,7 @@ struct BlockSizes {
 
 BlockSizes rebuildBlockSizes(const History& history, const Rewound& rewound,
                              const AllocatorSettings& settings);
+/// In the cache of pinned memory, each block takes a whole segment.
+BlockSizes pinnedBlockSizes(const History& history, const Rewound& rewound);
 
 } // namespace vramscope::snapshot

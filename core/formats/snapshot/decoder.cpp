@@ -284,10 +284,11 @@ void Decoder::addBlock(Device& device, Value block, MemoryEvent place) {
     device.finalState.push_back(place);
 }
 
-void Decoder::addSegment(Value segment) {
+void Decoder::addSegment(Value segment, bool isPinned) {
     const auto number = [&](const char* key) { return document_.integer(document_.at(segment, key)); };
-    const std::int64_t index = number("device").value_or(0);
-    if (index < 0 || index >= MemorySpace::kMaxIndexes) refuse("a segment is on an impossible device");
+    const std::int64_t index = isPinned ? Snapshot::kPinned : number("device").value_or(0);
+    if (!isPinned && (index < 0 || index >= MemorySpace::kMaxIndexes))
+        refuse("a segment is on an impossible device");
     if (!number("address")) refuse("a segment has no address");
     const MemoryEvent row{.address = static_cast<std::uint64_t>(*number("address")),
                           .size = bytesOf(document_.at(segment, "total_size"), "a segment"),
@@ -305,22 +306,25 @@ void Decoder::addSegment(Value segment) {
     }
 }
 
-void Decoder::addHistories(Value traces) {
-    const Items slots = document_.list(traces);
-    std::size_t next = 0;
-    for (std::size_t slot = 0; slot < slots.size(); ++slot) {
-        const Items events = take(slots[slot]);
-        if (events.empty()) continue;
-        if (slot >= MemorySpace::kMaxIndexes) refuse("it has a history for an impossible device");
-        std::vector<std::uint32_t>& history = snapshot_.devices[static_cast<int>(slot)].history;
-        history.reserve(events.size());
-        for (const Value event : events) {
-            const std::size_t index = indexOf(event, RecordKind::Event);
-            if (index == kNoRecord) refuse("its history holds something that is not an event");
-            history.push_back(static_cast<std::uint32_t>(index));
-            snapshot_.isSequential &= index >= std::exchange(next, index + 1);
-        }
+void Decoder::addHistory(std::int64_t device, Value trace, std::size_t& next) {
+    const Items events = take(trace);
+    if (events.empty()) return;
+    if (device >= MemorySpace::kMaxIndexes) refuse("it has a history for an impossible device");
+    std::vector<std::uint32_t>& history = snapshot_.devices[static_cast<int>(device)].history;
+    history.reserve(events.size());
+    for (const Value event : events) {
+        const std::size_t index = indexOf(event, RecordKind::Event);
+        if (index == kNoRecord) refuse("its history holds something that is not an event");
+        history.push_back(static_cast<std::uint32_t>(index));
+        snapshot_.isSequential &= index >= std::exchange(next, index + 1);
     }
+}
+
+void Decoder::addHistories(Value root) {
+    const Items slots = document_.list(document_.at(root, "device_traces"));
+    std::size_t next = 0;
+    addHistory(Snapshot::kPinned, document_.at(root, "host_traces"), next);
+    for (std::int64_t slot = 0; slot < std::ssize(slots); ++slot) addHistory(slot, slots[slot], next);
 }
 
 void Decoder::addAnnotations(Value annotations) {
@@ -335,8 +339,9 @@ void Decoder::addAnnotations(Value annotations) {
 Snapshot Decoder::finish(Value root, std::uint64_t fileBytes) {
     itemsLeft_ = fileBytes;
     for (const Value segment : take(root.type() == Type::List ? root : document_.at(root, "segments")))
-        addSegment(segment);
-    addHistories(document_.at(root, "device_traces"));
+        addSegment(segment, false);
+    for (const Value segment : take(document_.at(root, "host_segments"))) addSegment(segment, true);
+    addHistories(root);
     addAnnotations(document_.at(root, "external_annotations"));
     if (const Value settings = document_.at(root, "allocator_settings"))
         snapshot_.settings = settingsOf(document_, settings);

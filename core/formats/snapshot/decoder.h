@@ -35,9 +35,11 @@ private:
     std::uint16_t poolOf(pickle::Value pair);
     std::int64_t bytesOf(pickle::Value size, const char* what) const;
     pickle::Items take(pickle::Value list);
-    void addSegment(pickle::Value segment);
+    void addSegment(pickle::Value segment, bool isPinned);
     void addBlock(Device& device, pickle::Value block, MemoryEvent place);
-    void addHistories(pickle::Value traces);
+    /// `next` is the first of the events that no earlier history has.
+    void addHistory(std::int64_t device, pickle::Value trace, std::size_t& next);
+    void addHistories(pickle::Value root);
     void addAnnotations(pickle::Value annotations);
 
     Symbols& symbols_;

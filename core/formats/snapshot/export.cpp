@@ -224,7 +224,7 @@ std::vector<std::string> save(const Recording& recording, const std::string& pat
     std::vector<std::string> notes;
     std::map<int, const SpaceMemory*> slots;
     for (const auto& [device, memory] : recording.memory) {
-        if (device.isHost() || memory.events.empty()) continue;
+        if (device.isHost() || device.allocator != Allocator::Torch || memory.events.empty()) continue;
         if (device != accelerator(device.kind, device.index) || !slots.emplace(device.index, &memory).second)
             notes.push_back("A snapshot has no place for " + spaceKey(device) + ", which is left out.");
     }

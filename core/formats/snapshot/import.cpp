@@ -109,8 +109,10 @@ bool replay(Snapshot& snapshot, int device, const Placement& placement, Recordin
     const History history(snapshot, source);
     const Rewound rewound = rewind(snapshot, source, history);
     const BlockSizes sizes =
-        rebuildBlockSizes(history, rewound, snapshot.settings.value_or(AllocatorSettings()));
-    const MemorySpace space = accelerator(snapshot.accelerator, device);
+        device == Snapshot::kPinned
+            ? pinnedBlockSizes(history, rewound)
+            : rebuildBlockSizes(history, rewound, snapshot.settings.value_or(AllocatorSettings()));
+    const MemorySpace space = snapshot.spaceOf(device);
     explain(builder, space, history, rewound, sizes);
 
     MemoryLedger& ledger = builder.memory(space);
@@ -166,6 +168,7 @@ void import(Snapshot& snapshot, RecordingBuilder& builder, Progress& progress) {
     bool sawJobStart = false;
     for (const auto& [index, device] : snapshot.devices) {
         const bool startsEmpty = replay(snapshot, index, {metadata.startUnixNs}, builder, progress);
+        if (index == Snapshot::kPinned) continue;
         if (busiest && device.history.size() <= snapshot.devices.at(*busiest).history.size()) continue;
         busiest = index;
         sawJobStart = startsEmpty;

@@ -30,6 +30,14 @@ struct Annotation {
 };
 
 struct Snapshot {
+    /// In `devices`, as PyTorch numbers it.
+    static constexpr int kPinned = -1;
+
+    MemorySpace spaceOf(int device) const {
+        return device == kPinned ? MemorySpace{.allocator = Allocator::Pinned}
+                                 : vramscope::accelerator(accelerator, device);
+    }
+
     BigArray<Event> events;
     /// The histories, device after device, use the events in their order and each once.
     bool isSequential = true;

@@ -1,8 +1,59 @@
 #include <fmt/core.h>
 
 #include "core/present/findings/wording.h"
+#include "core/present/words/owners.h"
 
 namespace vramscope {
+namespace {
+
+void nameKeeper(Verdict& verdict, const Wording& words, const Leak& leak, const Pile& pile) {
+    verdict.owner = words.recording.text(pathOf(words.recording, pile));
+    verdict.message = fmt::format(
+        "{} keeps {} more on {} each {}, made at {}{}. It holds {} by now.", *verdict.owner,
+        formatBytes(leak.bytesPerStep), words.space(verdict), roundNoun(leak), words.site(leak.site),
+        leak.lines > 1 ? " and " + formatCount(leak.lines - 1, "other line") : "", formatBytes(leak.bytes));
+    if (pile.earlierBytes > 0)
+        verdict.details.push_back(
+            fmt::format("{} of that had piled up before the recording.", formatBytes(pile.earlierBytes)));
+    if (const Owner& largest = words.recording.owners[pile.owners[0]]; largest.isShared)
+        verdict.details.push_back(
+            fmt::format("They are {}, which must let go too.", remarkOn(words.recording, largest)));
+    verdict.view = Verdict::View::Owners;
+}
+
+} // namespace
+
+std::string remedyFor(const Recording& recording, const Leak& leak) {
+    if (leak.regrows)
+        return "A tensor is rebuilt larger each time, as by torch.cat. Move its parts to the CPU, or keep a "
+               "running total.";
+    if (!leak.keeper)
+        return "Find the list, dict or autograd graph that keeps these tensors. Keep .item() or "
+               ".detach().cpu() instead, or bound it.";
+    const auto isOfKind = [&](OwnerKind kind) {
+        return std::ranges::any_of(leak.keeper->owners, [&](OwnerId id) {
+            const Owner& owner = recording.owners[id];
+            return owner.kind == kind &&
+                   (owner.bytes >= leak.keeper->bytes / 4 || owner.graphNodes >= kFewestGraphNodes);
+        });
+    };
+    const Owner& largest = recording.owners[leak.keeper->owners[0]];
+    if (isOfKind(OwnerKind::Traceback))
+        return "An exception keeps its traceback, and that every local of every frame. Store str(error) or "
+               "traceback.format_exc() instead, or call traceback.clear_frames(error.__traceback__).";
+    if (isOfKind(OwnerKind::Autograd)) return kRemedyForGraph;
+    if (isSmallView(largest))
+        return fmt::format(
+            "These are views of {} in all, and each keeps its whole base. Keep a .clone() of the part "
+            "instead.",
+            formatBytes(largest.viewedBytes));
+    if (leak.keeper->bound > 0)
+        return fmt::format("Its limit of {} is more than fits. Lower it.",
+                           formatCount(leak.keeper->bound, "item"));
+    return fmt::format(
+        "Keep {} instead, clear the container as you go, or bound it, as collections.deque(maxlen=…) does.",
+        largest.space.isHost() ? ".item() or a running total" : ".item() or .detach().cpu()");
+}
 
 Verdict word(const Wording& words, const LeakingSite& finding) {
     constexpr std::int64_t kGiB = 1 << 30;
@@ -12,6 +63,7 @@ Verdict word(const Wording& words, const LeakingSite& finding) {
     Verdict verdict = startVerdict(finding, "leak", "Leak");
     verdict.message = fmt::format("{} keeps {} more on {} each {}.", words.site(leak.site),
                                   formatBytes(leak.bytesPerStep), words.space(finding), round);
+    if (leak.keeper) nameKeeper(verdict, words, leak, *leak.keeper);
     verdict.details.push_back(fmt::format("It grew for {} with no sign of stopping, to {}.",
                                           formatCount(static_cast<std::int64_t>(leak.steps), round),
                                           formatBytes(leak.bytes)));
@@ -26,11 +78,8 @@ Verdict word(const Wording& words, const LeakingSite& finding) {
             fmt::format("That is 1 GiB every {}. The file does not give the device's size.",
                         formatCount(std::max<std::int64_t>(1, kGiB / leak.bytesPerStep), round)));
     }
-    verdict.remedy = leak.regrows ? "A tensor is rebuilt larger each time, as by torch.cat. Move its parts "
-                                    "to the CPU, or keep a running total."
-                                  : "Find the list, dict or autograd graph that keeps these tensors. Keep "
-                                    ".item() or .detach().cpu() instead, or bound it.";
-    if (!finding.filledDevice)
+    verdict.remedy = remedyFor(words.recording, leak);
+    if (!finding.filledDevice && !leak.keeper)
         verdict.remedy += " If it is a cache that is still filling, a longer recording will show that.";
     verdict.figures = {{"bytes_per_step", leak.bytesPerStep},
                        {"leaked_bytes", leak.bytes},

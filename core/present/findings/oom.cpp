@@ -31,6 +31,13 @@ public:
         case OomCause::Leak:
             blameLeak();
             break;
+        case OomCause::Garbage:
+            blameOwners("garbage", "garbage", OwnerKind::Garbage, oom_.garbage);
+            break;
+        case OomCause::FailedAttempt:
+            blameOwners("failed_attempt", "an earlier failed attempt", OwnerKind::Traceback,
+                        oom_.inTracebacks);
+            break;
         case OomCause::Fragmentation:
             blameHoles();
             break;
@@ -76,15 +83,49 @@ private:
                                           formatBytes(*oom_.capacity)));
         if (!oom_.holders.empty())
             details.push_back(fmt::format("Largest holders: {}.", words_.listOf(oom_.holders)));
+        if (oom_.census) details.push_back(fmt::format("Largest owners: {}.", largestOwners()));
+    }
+
+    std::string largestOwners() const {
+        constexpr std::size_t kListed = 4;
+        const Recording& recording = words_.recording;
+        std::vector<std::string> parts;
+        for (const Pile& pile : pilesIn(recording, words_.memory(oom_), oom_.census)) {
+            if (parts.size() < kListed)
+                parts.push_back(fmt::format("{} in {}", formatBytes(pile.bytes),
+                                            recording.text(pathOf(recording, pile))));
+        }
+        return parts.empty() ? "none in Python" : joined(parts, ", ");
+    }
+
+    void blameOwners(std::string_view key, const char* title, OwnerKind kind, std::int64_t bytes) {
+        setCause(key, title);
+        const Recording& recording = words_.recording;
+        for (const OwnerId id : ownersIn(recording, oom_.census, oom_.space)) {
+            if (!verdict_.owner && recording.owners[id].kind == kind)
+                verdict_.owner = recording.text(recording.owners[id].path);
+        }
+        const bool isGarbage = kind == OwnerKind::Garbage;
+        verdict_.message = fmt::format("{} still held {}, chiefly {}, and left no room for {}.",
+                                       isGarbage ? "Dead reference cycles" : "An exception's traceback",
+                                       formatBytes(bytes), verdict_.owner.value_or(""), asked_);
+        verdict_.remedy =
+            isGarbage ? kRemedyForGarbage
+                      : "Leave the except block before you try again, and keep no reference to the "
+                        "exception. In a notebook, set sys.last_traceback and sys.last_value to None.";
+        verdict_.view = Verdict::View::Owners;
     }
 
     void blameLeak() {
         setCause("leak", "a leak");
         const Leak& worst = oom_.worstLeak();
-        verdict_.message = fmt::format("{} had leaked {}{}, at {} each {}, and left no room for {}.",
-                                       words_.site(worst.site), worst.olderBytes > 0 ? "about " : "",
-                                       formatBytes(worst.bytes + worst.olderBytes),
-                                       formatBytes(worst.bytesPerStep), roundNoun(worst), asked_);
+        if (worst.keeper) verdict_.owner = words_.recording.text(pathOf(words_.recording, *worst.keeper));
+        verdict_.message =
+            fmt::format("{} had leaked {}{}, at {} each {}, and left no room for {}.",
+                        verdict_.owner ? *verdict_.owner + ", filled at " + words_.site(worst.site) + ","
+                                       : words_.site(worst.site),
+                        worst.olderBytes > 0 ? "about " : "", formatBytes(worst.bytes + worst.olderBytes),
+                        formatBytes(worst.bytesPerStep), roundNoun(worst), asked_);
         if (worst.olderBytes > 0)
             verdict_.details.push_back(
                 fmt::format("Of that, {} is an estimate: blocks of the same size from before the recording.",
@@ -93,9 +134,9 @@ private:
             verdict_.details.push_back(fmt::format("All {} together held {}.",
                                                    formatCount(std::ssize(oom_.leaks), "leak"),
                                                    formatBytes(oom_.leaked)));
-        verdict_.remedy =
-            "Stop keeping the tensors that this line makes. A larger device or another allocator setting "
-            "would only delay the error.";
+        verdict_.remedy = (worst.keeper ? remedyFor(words_.recording, worst)
+                                        : "Stop keeping the tensors that this line makes.") +
+                          " A larger device or another allocator setting would only delay the error.";
         verdict_.spansRecording = true;
     }
 

@@ -8,11 +8,13 @@ namespace vramscope {
 struct Verdict : Finding {
     enum class Weight { Information, Trouble, Failure };
     /// What is best opened beside it.
-    enum class View { Blocks, BlocksAtPeak, Steps, IdleGaps };
+    enum class View { Blocks, BlocksAtPeak, Owners, Steps, IdleGaps };
 
     // Keys in JSON, where they are a public interface.
     std::string_view kind, cause;
     std::vector<std::pair<const char*, std::int64_t>> figures; // Any may be kUnknown.
+
+    std::optional<std::string> owner; // The path of what holds the memory.
 
     std::string title;   // "Leak"
     std::string message; // One plain sentence with numbers, or two.

@@ -29,7 +29,7 @@ Table::Name nameOf(const Recording& recording, const BlockGroup& group, const Si
 } // namespace
 
 Table aliveTable(const Recording& recording, const Scope& scope) {
-    constexpr std::array kTitles{"Call site", "Module", "Category", "Stream"};
+    constexpr std::array kTitles{"Call site", "Module", "Category", "Stream", "Owner"};
     Table table{kTitles[static_cast<std::size_t>(scope.holders)],
                 {{"Alive", Unit::Bytes, "What it holds at this moment."},
                  {"Blocks", Unit::Count, "In how many blocks.", false},

@@ -2,6 +2,7 @@
 
 #include "core/present/tables/call_tables.h"
 #include "core/present/tables/memory_tables.h"
+#include "core/present/tables/owner_tables.h"
 #include "core/present/tables/time_tables.h"
 
 namespace vramscope {
@@ -14,7 +15,8 @@ Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, c
                   : kind == TableKind::Sites   ? siteTable(recording, scope)
                   : kind == TableKind::Steps   ? stepTable(recording, scope)
                   : kind == TableKind::Idle    ? idleTable(recording, grouping, scope)
-                                               : aliveTable(recording, scope);
+                  : kind == TableKind::Alive   ? aliveTable(recording, scope)
+                                               : ownerTable(recording, scope);
     arrange(table, order);
     return table;
 }

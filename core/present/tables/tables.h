@@ -6,7 +6,7 @@
 
 namespace vramscope {
 
-enum class TableKind { Operators, Kernels, Modules, Sites, Steps, Idle, Alive };
+enum class TableKind { Operators, Kernels, Modules, Sites, Steps, Idle, Alive, Owners };
 
 Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, const Scope& scope,
                 const TableOrder& order = {});

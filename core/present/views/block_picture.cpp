@@ -14,6 +14,7 @@ bool standsForUnknown(const BlockGroup& group) {
         return site->kind == Site::Kind::Unknown || site->kind == Site::Kind::Older;
     if (const auto* category = std::get_if<MemoryCategory>(&group))
         return *category == MemoryCategory::Unknown;
+    if (const auto* owner = std::get_if<OwnerPath>(&group)) return !owner->path;
     const auto* module = std::get_if<ModuleId>(&group);
     return module != nullptr && !*module;
 }

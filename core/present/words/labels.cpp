@@ -84,6 +84,11 @@ std::string groupLabel(const Recording& recording, const BlockGroup& group) {
     if (const auto* site = std::get_if<Site>(&group)) return siteLabel(*site);
     if (const auto* category = std::get_if<MemoryCategory>(&group)) return categoryLabel(*category);
     if (const auto* stream = std::get_if<StreamHandle>(&group)) return streamLabel(stream->value);
+    if (const auto* owner = std::get_if<OwnerPath>(&group)) {
+        if (!owner->path) return "(not alive at a census)";
+        return std::string(recording.text(owner->path)) +
+               (owner->kind != OwnerKind::Python ? " · " + std::string(keyOf(owner->kind)) : "");
+    }
     if (const auto* module = std::get_if<ModuleId>(&group))
         return *module ? moduleName(recording, *module) : "(outside any module)";
     return "(not listed in the recording)";

@@ -68,6 +68,14 @@ constexpr auto kAgentWordings = std::to_array<NoticeWording>({
     {"heap_unread",
      "The capture ended before the job's Python heap had been read, so older CPU tensors and modules' names "
      "may be missing."},
+    {"census_unsupported", "No census of owners: the objects of this Python or PyTorch cannot be read."},
+    {"census_no_graphs",
+     "This PyTorch is newer than vramscope, so autograd's graphs are not followed, and what they have saved "
+     "has no owner."},
+    {"census_no_room", "A census of owners is missing, because the job had no memory to spare for it."},
+    {"census_no_gil",
+     "A census of owners is missing, because one of the job's threads kept Python's lock, the GIL, to "
+     "itself."},
     {"cuda_no_reports", "No CUDA memory: this PyTorch's allocator reports nothing that can be hooked."},
     {"cuda_async_backend",
      "No CUDA memory: with the cudaMallocAsync backend, PyTorch does not report its allocations."},

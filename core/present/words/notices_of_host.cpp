@@ -48,6 +48,14 @@ constexpr auto kHostWordings = std::to_array<NoticeWording>({
          return fmt::format("CUPTI gave no times for {} of the kernels and copies, so they are left out.",
                             formatCount(a.number(0)));
      }},
+    {"census_in_part",
+     [](NoticeArguments a) {
+         return fmt::format(
+             "A census ran out of time or memory, with {} objects read. What it did not reach, which is the "
+             "oldest objects or the far ends of autograd's graphs, is listed under (native code).",
+             a.number(0));
+     }},
+    {"census_lost", "A census of owners is missing, because it did not arrive whole."},
     {"nvml_not_found", [](NoticeArguments a) { return withoutNvml(a, "nvml_not_found"); }},
     {"nvml_not_started", [](NoticeArguments a) { return withoutNvml(a, "nvml_not_started"); }},
     {"nvml_unknown_uuid", [](NoticeArguments a) { return withoutNvml(a, "nvml_unknown_uuid"); }},

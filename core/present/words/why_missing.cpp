@@ -53,6 +53,11 @@ std::string whyMissing(const Recording& recording, std::optional<Lack> lack) {
                "snapshot.";
     case Lack::Kernels:
         return whyNoKernels(recording);
+    case Lack::Census:
+        if (recording.metadata.notices.contains(notice::kCensus)) return noticeOn(recording, notice::kCensus);
+        return recording.isLive
+                   ? "No census has been taken yet."
+                   : "This recording has no census. Run vramscope inspect on the job, or attach to it.";
     case Lack::History:
         return "There are no allocations to replay. Attach vramscope while the job works, or call "
                "torch.cuda.memory._record_memory_history() early in it.";

@@ -33,6 +33,7 @@ std::string spaceKey(MemorySpace space) {
     if (!space.isHost()) key += fmt::format(":{}", space.index);
     if (space.allocator == Allocator::Pinned) key = "pinned";
     if (space.allocator == Allocator::Driver) key += "/driver";
+    if (space.allocator == Allocator::Borrowed) key += "/borrowed";
     return space.process == 0 ? key : fmt::format("process{}/{}", space.process, key);
 }
 

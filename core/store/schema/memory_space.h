@@ -11,9 +11,10 @@ namespace vramscope {
 /// Stored in .vrs files by number: add new ones at the end.
 enum class DeviceKind : std::uint8_t { Cuda, Cpu, Xpu, Mps, Hpu, Mtia, Other, Count };
 enum class Allocator : std::uint8_t {
-    Torch,  // PyTorch's usual one for the device.
-    Pinned, // Its cache of page-locked host memory.
-    Driver, // What the job takes from the driver directly.
+    Torch,    // PyTorch's usual one for the device.
+    Pinned,   // Its cache of page-locked host memory.
+    Driver,   // What the job takes from the driver directly.
+    Borrowed, // Tensors in host memory that something else made, such as NumPy. Only a census sees it.
     Count
 };
 
@@ -62,8 +63,8 @@ constexpr MemorySpace cuda(std::int64_t index) {
     return accelerator(DeviceKind::Cuda, index);
 }
 
-/// Its name in JSON, in SQL and on the command line: "cpu", "cuda:0", "xpu:1", "pinned" or "cuda:0/driver".
-/// Those of a merged recording's later processes start like "process1/".
+/// Its name in JSON, in SQL and on the command line: "cpu", "cuda:0", "xpu:1", "pinned", "cuda:0/driver" or
+/// "cpu/borrowed". Those of a merged recording's later processes start like "process1/".
 std::string spaceKey(MemorySpace space);
 
 } // namespace vramscope

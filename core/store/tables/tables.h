@@ -5,9 +5,11 @@
 #include <tuple>
 
 #include "core/store/paging/paged_column.h"
+#include "core/store/tables/census.h"
 #include "core/store/tables/device_usage.h"
 #include "core/store/tables/gap.h"
 #include "core/store/tables/gpu_work.h"
+#include "core/store/tables/host_usage.h"
 #include "core/store/tables/marker.h"
 #include "core/store/tables/memory_event.h"
 #include "core/store/tables/phase.h"
@@ -27,17 +29,24 @@ struct Tables {
     Column<Phase> phases;
     Column<Gap> gaps;
     Column<Marker> markers;
+    Column<Census> censuses;
+    Column<Owner> owners;
+    Column<Share> shares;
 };
 
 /// Each memory space has these for itself.
 struct SpaceTables {
     PagedColumn<MemoryEvent> events;
     Column<DeviceUsage> usage;
+    Column<HostUsage> resident; // Only in a process's CPU.
+    Column<Holding> holdings;
 };
 
-inline constexpr std::tuple kTables{&Tables::strings,     &Tables::stacks,     &Tables::moduleUpdates,
-                                    &Tables::tracks,      &Tables::slices,     &Tables::gpuWork,
-                                    &SpaceTables::events, &SpaceTables::usage, &Tables::stepCandidates,
-                                    &Tables::phases,      &Tables::gaps,       &Tables::markers};
+inline constexpr std::tuple kTables{&Tables::strings,       &Tables::stacks,     &Tables::moduleUpdates,
+                                    &Tables::tracks,        &Tables::slices,     &Tables::gpuWork,
+                                    &SpaceTables::events,   &SpaceTables::usage, &Tables::stepCandidates,
+                                    &Tables::phases,        &Tables::gaps,       &Tables::markers,
+                                    &SpaceTables::resident, &Tables::censuses,   &Tables::owners,
+                                    &SpaceTables::holdings, &Tables::shares};
 
 } // namespace vramscope

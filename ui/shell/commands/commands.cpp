@@ -1,4 +1,5 @@
 #include "ui/shell/commands/commands.h"
+#include "ui/panels/answer_tabs.h"
 
 #include <QDir>
 #include <QStandardPaths>
@@ -44,16 +45,16 @@ void Commands::attach(pid_t pid, CaptureLevel level, const std::string& host) {
     // A job takes one viewer at a time, and that may be us.
     if (view_.recording().metadata.pid == pid) finishCapture();
     const QString scratch = Document::newScratchPath();
-    const CaptureOptions options{scratch.toStdString(), level};
+    const CaptureOptions options{
+        .outputPath = scratch.toStdString(), .level = level, .takesCensuses = takesCensuses_};
     std::unique_ptr<CaptureSession> session;
     std::optional<InjectionNotPermitted> refusal;
     attempt(window_, tr("Attaching…"), [&] {
         try {
-            session =
-                host.empty()
-                    ? CaptureSession::attach(pid, options)
-                    : CaptureSession::adopt(
-                          std::make_unique<RemoteReceiver>(Remote{host}, pid, level, std::nullopt), options);
+            session = host.empty()
+                          ? CaptureSession::attach(pid, options)
+                          : CaptureSession::adopt(
+                                std::make_unique<RemoteReceiver>(Remote{host}, pid, options), options);
         } catch (const InjectionNotPermitted& error) {
             refusal = error;
         }
@@ -68,7 +69,9 @@ void Commands::attach(pid_t pid, CaptureLevel level, const std::string& host) {
         if (ask(window_, qt(refusal->cause), detail, {tr("Run with pkexec")}) != 0) return;
         attempt(window_, tr("Attaching…"), [&] { session = CaptureSession::attach(pid, options, {pkexec}); });
     }
-    if (session) document_.showCapture(std::move(session), scratch);
+    if (!session) return;
+    if (level != CaptureLevel::Memory) session->requestCensus(CensusReason::Attach);
+    document_.showCapture(std::move(session), scratch);
 }
 
 void Commands::chooseAndLaunch() {
@@ -77,13 +80,21 @@ void Commands::chooseAndLaunch() {
     const QString scratch = Document::newScratchPath();
     std::unique_ptr<CaptureSession> session;
     const auto launch = [&, command = dialog.command()] {
-        session = CaptureSession::launch(command, {scratch.toStdString()});
+        session = CaptureSession::launch(
+            command, {.outputPath = scratch.toStdString(), .takesCensuses = takesCensuses_});
     };
     if (attempt(window_, tr("Launching…"), launch)) document_.showCapture(std::move(session), scratch);
 }
 
 void Commands::detach() {
     if (document_.isCapturing()) document_.session()->requestDetach();
+}
+
+void Commands::takeCensus() {
+    if (!document_.isCapturing()) return;
+    document_.session()->requestCensus(CensusReason::Request);
+    view_.pin(std::nullopt);
+    page_.tabs().open(AnswerTabs::Owners);
 }
 
 void Commands::finishCapture() {

@@ -25,6 +25,11 @@ public:
     void attach(pid_t pid, CaptureLevel level, const std::string& host = {});
     void chooseAndLaunch();
     void detach();
+    /// And opens the tab that will show it.
+    void takeCensus();
+    bool takesCensuses() const { return takesCensuses_; }
+    /// For the captures from now on.
+    void turnCensusesOff() { takesCensuses_ = false; }
 
     void chooseAndOpen();
     void chooseAndOpenFolder();
@@ -58,6 +63,7 @@ private:
     RecordingPage& page_;
     RanksPage& ranks_;
     Exports& exports_;
+    bool takesCensuses_ = true;
 };
 
 } // namespace vramscope::ui

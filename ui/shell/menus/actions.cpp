@@ -75,6 +75,11 @@ Actions::Actions(QMainWindow& window, Commands& commands, Exports& writer, ViewS
     follow->setCheckable(true);
     follow->setToolTip(
         tr("Keep the newest data in view (Space). Pausing this does not pause the recording."));
+    census =
+        addEntry(capture, "census", tr("Take a &census"), Qt::Key_F5, [&commands] { commands.takeCensus(); });
+    census->setIconText(tr("Census"));
+    census->setToolTip(
+        tr("Find who holds the memory now (F5). It pauses the job for less than one gc.collect()."));
     detach = addEntry(capture, "detach", tr("&Detach"), {"Ctrl+D"}, [&commands] { commands.detach(); });
 
     needRecording = QList{save, compare} + exports.mid(1);

@@ -15,7 +15,7 @@ class ViewState;
 struct Actions {
     Actions(QMainWindow& window, Commands& commands, Exports& writer, ViewState& view, RecordingPage& page);
 
-    QAction *attach, *launch, *open, *openFolder, *follow, *detach, *save, *join, *close;
+    QAction *attach, *launch, *open, *openFolder, *follow, *census, *detach, *save, *join, *close;
     QAction *sample, *openRanks, *backToRanks, *compare, *endComparison;
     QAction *search, *nextMatch, *previousMatch; // The search box acts on these.
     QList<QAction*> exports;                     // The HTML report comes first.

@@ -45,7 +45,9 @@ void addOneOf(QMenu* menu, const QStringList& texts, int chosen, const std::func
 void addTabs(QMenu* menu, ViewState& view, AnswerTabs& tabs) {
     const QStringList titles = AnswerTabs::titles();
     for (int tab = 0; tab < titles.size(); ++tab) {
-        const QKeySequence keys = tab < 9                       ? Qt::Key_1 + tab
+        const QKeySequence keys = tab == AnswerTabs::Owners ? Qt::Key_O
+                                  : tab <= AnswerTabs::Segments
+                                      ? Qt::Key_1 + tab - (tab > AnswerTabs::Owners ? 1 : 0)
                                   : tab == AnswerTabs::Findings ? Qt::Key_Exclam
                                                                 : 0;
         addEntry(menu, "tab", titles[tab], keys,

@@ -1,0 +1,139 @@
+#include "app/cli/capture/inspect.h"
+
+#include <sys/ioctl.h>
+
+#include <filesystem>
+#include <iostream>
+#include <set>
+
+#include "app/cli/capture/modes.h"
+#include "app/cli/capture/rank_paths.h"
+#include "app/cli/capture/signals.h"
+#include "app/cli/terminal/console.h"
+#include "capture/host/session/attach.h"
+#include "capture/host/session/rank_questions.h"
+#include "core/present/words/notices.h"
+#include "core/report/inspection.h"
+
+namespace vramscope::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Watched = std::vector<std::unique_ptr<CaptureSession>>;
+
+/// These leave time for the last census, within ten seconds.
+constexpr auto kLongestWatch = 7500ms;
+/// A job that has done nothing for this long has nothing more to show.
+constexpr Duration kIdleAfter = 3 * kSecond;
+
+/// A capture pages its events through its file, so it has one even when none is wanted.
+class ScratchFolder {
+public:
+    ScratchFolder() {
+        std::error_code ignored;
+        path_ = std::filesystem::temp_directory_path(ignored) / "vramscope-XXXXXX";
+        if (mkdtemp(path_.data()) == nullptr)
+            throw Error("Cannot make a temporary folder: " + describeErrno(errno) +
+                        ". Set TMPDIR, or give -o.");
+    }
+    ScratchFolder(const ScratchFolder&) = delete;
+    ScratchFolder& operator=(const ScratchFolder&) = delete;
+    ~ScratchFolder() {
+        std::error_code ignored;
+        std::filesystem::remove_all(path_, ignored);
+    }
+
+    std::string path() const { return path_ + "/"; }
+
+private:
+    std::string path_;
+};
+
+bool isIdle(const CaptureSession& session) {
+    const RecordingPtr recording = session.recording();
+    const auto isStill = [](const auto& entry) {
+        return entry.second.events.empty() ||
+               entry.second.events.back().action >= MemoryAction::ExistingBlock;
+    };
+    return recording && recording->range.duration() > kIdleAfter && recording->slices.empty() &&
+           recording->gpuWork.empty() && std::ranges::all_of(recording->memory, isStill);
+}
+
+void watch(const Watched& sessions, std::optional<Clock::time_point> deadline) {
+    const auto all = [&sessions](const auto& holds) {
+        return std::ranges::all_of(sessions, [&holds](const auto& session) { return holds(*session); });
+    };
+    while (!all(std::mem_fn(&CaptureSession::isFinished))) {
+        if (signals::interruption() != 0 || (deadline && (Clock::now() > *deadline || all(isIdle)))) {
+            for (const auto& session : sessions) session->requestDetach();
+        }
+        usleep(10'000);
+    }
+}
+
+Screen screenOfOutput() {
+    constexpr unsigned short kFewestColumns = 60, kMostColumns = 160, kFewestLines = 24, kMostLines = 40;
+    winsize size{};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) return {};
+    return {std::clamp(size.ws_col, kFewestColumns, kMostColumns),
+            std::clamp(size.ws_row, kFewestLines, kMostLines)};
+}
+
+/// The screen itself says that a job was idle and that CPU totals are estimates, and has no use for kernels.
+void sayWhatIsMissing(const std::vector<Inspection>& ranks) {
+    std::set<std::string> said;
+    for (const Inspection& rank : ranks) {
+        for (const auto& [topic, notices] : rank.recording->metadata.notices) {
+            const bool isNoNews = topic == notice::kEmpty || topic == notice::kCpuEstimate ||
+                                  notices[0].code == "cuda_unused" ||
+                                  (notices[0].code == "cpu_borrowed" && !rank.recording->censuses.empty());
+            if (const std::string text = noticeOn(*rank.recording, topic);
+                !isNoNews && said.insert(text).second)
+                note(text);
+        }
+    }
+}
+
+} // namespace
+
+int inspect(pid_t pid, CaptureOptions options, bool asJson) {
+    const Clock::time_point start = Clock::now();
+    signals::handleForAttach(0);
+    const bool keepsFiles = !options.outputPath.empty();
+    std::optional<ScratchFolder> scratch;
+    Destination destination(keepsFiles ? options.outputPath : scratch.emplace().path());
+    requireWholeOutput(destination);
+    std::vector<ProcessInfo> processes = pid == getppid() ? std::vector<ProcessInfo>() : ranksStartedBy(pid);
+    askForRanks(processes);
+    const bool areRanks = !processes.empty();
+    if (!areRanks) processes = {requireAttachable(pid)};
+
+    RankPaths paths(destination.localPath());
+    Watched sessions;
+    options.watchesForLeaks = false; // The two censuses at its ends are near enough.
+    for (const ProcessInfo& process : processes) {
+        options.outputPath = paths.take(process.rank.value_or(0), areRanks);
+        sessions.emplace_back(CaptureSession::attach(process, options))->requestCensus(CensusReason::Attach);
+    }
+    watch(sessions, options.duration ? std::nullopt : std::optional(start + kLongestWatch));
+
+    bool isWhole = true;
+    std::vector<Inspection> ranks;
+    for (const auto& session : sessions) {
+        for (const std::string& problem : {session->failure(), keepsFiles ? session->fileProblem() : ""}) {
+            if (!problem.empty()) say(problem);
+            isWhole = isWhole && problem.empty();
+        }
+        const RecordingPtr recording = session->recording();
+        if (!recording) continue;
+        ranks.push_back({recording, verdictsOn(*recording)});
+        if (keepsFiles && session->fileProblem().empty()) destination.deliver(session->filePath());
+    }
+    if (ranks.empty()) return kFailed;
+    if (!asJson) sayWhatIsMissing(ranks);
+    std::cout << (asJson ? inspectionJson(ranks) : inspectionText(ranks, screenOfOutput())) << std::flush;
+    return destination.finish() && isWhole ? kDone : kFailed;
+}
+
+} // namespace vramscope::cli

@@ -1,0 +1,62 @@
+#include "core/analysis/memory/host_growth.h"
+
+namespace vramscope {
+namespace {
+
+constexpr std::size_t kStretches = 6, kStepsInStretch = 3, kSamplesInStretch = 3;
+constexpr std::size_t kWarmUpSteps = 3;
+/// A few of Python's arenas, which come a megabyte at a time.
+constexpr std::int64_t kLeastBytes = 4 << 20;
+/// A stretch has risen if it has this share of an even rise.
+constexpr std::int64_t kRiseOneIn = 3;
+
+struct Floor {
+    std::int64_t anonymous = INT64_MAX, tensors = 0;
+};
+
+std::optional<Floor> floorIn(const SpaceMemory& memory, TimeRange range) {
+    const auto before = [&memory](Timestamp time) {
+        return memory.resident.partitionPoint([time](const HostUsage& sample) { return sample.time < time; });
+    };
+    const std::size_t first = before(range.start);
+    const std::size_t last = before(range.end);
+    if (last - first < kSamplesInStretch) return std::nullopt;
+    Floor floor;
+    for (std::size_t i = first; i < last; ++i)
+        floor.anonymous = std::min(floor.anonymous, memory.resident[i].anonymous);
+    const std::size_t begin = memory.eventsBefore(range.start);
+    const std::size_t end = memory.eventsBefore(range.end);
+    floor.tensors = begin < end ? memory.pyramid.extent(memory.events, begin, end).low.allocated
+                                : memory.totalsAt(range.start).allocated;
+    return floor;
+}
+
+} // namespace
+
+std::optional<HostGrowth> hostGrowthOf(const Recording& recording, const SpaceMemory& memory) {
+    const Column<Step>& steps = recording.steps();
+    if (memory.resident.empty() || !recording.hasStepsFor(memory.space) ||
+        steps.size() < kWarmUpSteps + kStretches * kStepsInStretch)
+        return std::nullopt;
+    const std::size_t length = (steps.size() - kWarmUpSteps) / kStretches;
+    std::vector<Floor> floors;
+    for (std::size_t first = steps.size() - kStretches * length; first < steps.size(); first += length) {
+        const auto floor = floorIn(memory, {steps[first].range.start, steps[first + length - 1].range.end});
+        if (!floor) return std::nullopt;
+        floors.push_back(*floor);
+    }
+    const auto riseBetween = [&floors](std::size_t from, std::size_t to) {
+        return floors[to].anonymous - floors[from].anonymous -
+               std::max<std::int64_t>(0, floors[to].tensors - floors[from].tensors);
+    };
+    constexpr std::int64_t kRises = kStretches - 1;
+    const std::int64_t bytes = riseBetween(0, kRises);
+    // Beside tensors that pile up, the holes between them grow too.
+    if (bytes < kLeastBytes || bytes < floors.back().tensors - floors[0].tensors) return std::nullopt;
+    for (std::size_t i = 1; i < kStretches; ++i) {
+        if (riseBetween(i - 1, i) < bytes / kRises / kRiseOneIn) return std::nullopt;
+    }
+    return HostGrowth{bytes, static_cast<std::int64_t>(length) * kRises, memory.resident.back().resident};
+}
+
+} // namespace vramscope

@@ -1,0 +1,185 @@
+#include "core/report/inspection.h"
+
+#include <fmt/core.h>
+
+#include "core/analysis/owners/censuses.h"
+#include "core/analysis/query/overview.h"
+#include "core/analysis/query/steps.h"
+#include "core/base/text.h"
+#include "core/present/views/headlines.h"
+#include "core/present/words/labels.h"
+#include "core/present/words/owners.h"
+#include "core/present/words/why_missing.h"
+#include "core/report/diagnosis.h"
+#include "core/report/finding_json.h"
+#include "core/report/owner_lines.h"
+#include "core/report/text_grid.h"
+
+namespace vramscope {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+void append(Lines& lines, const Lines& more) {
+    lines.insert(lines.end(), more.begin(), more.end());
+}
+
+std::string headingOf(const Recording& recording, std::size_t columns) {
+    std::string span = " · " + formatDuration(recording.range.duration());
+    if (const auto pace = medianStepTime(recording))
+        span += fmt::format(", {} of {}", formatCount(std::ssize(recording.steps()), "step"),
+                            formatDuration(*pace));
+    if (recording.metadata.notices.contains(notice::kEmpty)) span += ", idle";
+    return withoutMiddle(printable(titleOf(recording)), columns - std::min(columns, widthOf(span))) + span;
+}
+
+/// An account for each space, and under it as many owners as fit in what the accounts leave of `room`.
+Lines memoryLines(const Recording& recording, const Verdicts& verdicts, std::size_t columns,
+                  std::size_t room) {
+    const CensusId census = leadingCensus(recording, mainSpace(recording).value_or(kCpu));
+    if (!census) return wrapped("Owners are unknown. " + whyMissing(recording, Lack::Census), columns, "");
+    const OwnerLines owners(recording, census, verdicts);
+    std::vector<MemorySpace> spaces = owners.spaces();
+    std::map<MemorySpace, std::string> sums;
+    for (const Account& account : accountsAt(recording, census)) {
+        sums[account.space] = describeAccount(account);
+        if (std::ranges::count(spaces, account.space) == 0) spaces.push_back(account.space);
+    }
+    std::vector<Lines> parts;
+    for (const MemorySpace space : spaces) {
+        const std::string name = space.isHost() ? "host" : spaceLabel(recording, space);
+        const Lines sum = wrapped(name + ": " + printable(sums[space]), columns, "  ");
+        // The main space's owners matter more than another's account.
+        constexpr std::size_t kFewestOwners = 3;
+        if (!parts.empty() && sum.size() + kFewestOwners > room) break;
+        room -= std::min(room, parts.emplace_back(sum).size());
+    }
+    Lines lines;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        append(lines, parts[i]);
+        if (i >= owners.spaces().size()) continue;
+        const bool isLast = i + 1 >= std::min(parts.size(), owners.spaces().size());
+        const std::size_t share = std::max<std::size_t>(i == 0 ? 2 : 0, isLast ? room : room - room / 4);
+        const std::size_t count = std::min(share, owners.linesWanted(spaces[i]));
+        if (count < 2 && owners.linesWanted(spaces[i]) > count) continue;
+        append(lines, owners.lines(spaces[i], count, columns));
+        room -= std::min(room, count);
+    }
+    return lines;
+}
+
+/// The most urgent first, for as long as they fit. Repeats of a kind are only counted.
+Lines findingLines(const Verdicts& verdicts, std::size_t columns, std::size_t room) {
+    Lines lines;
+    std::vector<std::string> leftOut;
+    std::map<std::string, std::int64_t> repeats;
+    for (const Verdict& verdict : verdicts.findings) {
+        if (verdict.weight == Verdict::Weight::Information) continue;
+        Lines own = wrapped(printable(verdict.title + ". " + verdict.message), columns, "  ");
+        append(own, wrapped("  Remedy: " + printable(verdict.remedy), columns, "  "));
+        const bool isRepeat = verdict.weight == Verdict::Weight::Failure && repeats.contains(verdict.title);
+        std::int64_t& count = repeats[verdict.title];
+        if (!lines.empty() && (isRepeat || lines.size() + own.size() >= room)) {
+            if (count++ == 0) leftOut.push_back(verdict.title);
+        } else {
+            append(lines, own);
+        }
+    }
+    for (std::string& title : leftOut)
+        title = lowerCase(title) + (repeats[title] > 1 ? " × " + formatCount(repeats[title]) : "");
+    if (!leftOut.empty())
+        lines.push_back(shortened("More in --json: " + joined(leftOut, ", ") + ".", columns));
+    if (!lines.empty()) return lines;
+    lines.push_back(verdicts.allClear());
+    for (const Verdict& verdict : verdicts.findings) {
+        if (lines.size() == 1)
+            append(lines, wrapped(printable(verdict.title + ". " + verdict.message), columns, "  "));
+    }
+    return lines;
+}
+
+std::int64_t peakOf(const Recording& recording) {
+    const auto space = mainSpace(recording);
+    return space ? recording.memory.at(*space).peak.allocated : 0;
+}
+
+/// The ranks that are not shown, with those that have the same findings on one line.
+Lines otherRankLines(const std::vector<Inspection>& ranks, const Inspection& shown, std::size_t columns) {
+    struct Group {
+        std::vector<std::string> ranks;
+        std::int64_t peak = 0;
+    };
+    constexpr std::size_t kMostGroups = 3;
+    std::map<std::string, Group> groups;
+    for (const Inspection& rank : ranks) {
+        if (&rank == &shown) continue;
+        std::vector<std::string> titles;
+        for (const Verdict& verdict : rank.verdicts.findings) {
+            if (verdict.weight != Verdict::Weight::Information &&
+                std::ranges::count(titles, lowerCase(verdict.title)) == 0)
+                titles.push_back(lowerCase(verdict.title));
+        }
+        const std::string found = titles.empty() ? "no trouble found" : joined(titles, ", ");
+        Group& group =
+            groups[groups.size() < kMostGroups || groups.contains(found) ? found : "other findings"];
+        group.ranks.push_back(std::to_string(rank.recording->metadata.rank.value_or(0)));
+        group.peak = std::max(group.peak, peakOf(*rank.recording));
+    }
+    Lines lines;
+    for (const auto& [found, group] : groups)
+        lines.push_back(withoutMiddle(
+            fmt::format("{} {}: {}; tensors up to {}.", group.ranks.size() > 1 ? "Ranks" : "Rank",
+                        joined(group.ranks, ", "), found, formatBytes(group.peak)),
+            columns));
+    return lines;
+}
+
+} // namespace
+
+std::string inspectionText(const std::vector<Inspection>& ranks, Screen screen) {
+    const Inspection& shown = *std::ranges::max_element(ranks, {}, [](const Inspection& rank) {
+        const std::vector<Verdict>& findings = rank.verdicts.findings;
+        return std::tuple(!findings.empty() && findings[0].weight == Verdict::Weight::Failure,
+                          rank.verdicts.troubles(), peakOf(*rank.recording));
+    });
+    // The heading, two empty lines and the next prompt.
+    constexpr std::size_t kFrame = 4;
+    Lines ending = findingLines(shown.verdicts, screen.columns, screen.lines / 2 - 2);
+    append(ending, otherRankLines(ranks, shown, screen.columns));
+    Lines lines{headingOf(*shown.recording, screen.columns), ""};
+    append(lines, memoryLines(*shown.recording, shown.verdicts, screen.columns,
+                              screen.lines - std::min(screen.lines, kFrame + ending.size())));
+    lines.emplace_back();
+    append(lines, ending);
+    return joined(lines, "\n") + "\n";
+}
+
+std::string inspectionJson(const std::vector<Inspection>& ranks) {
+    if (ranks.size() == 1) return diagnosisJson(*ranks[0].recording, ranks[0].verdicts);
+    Json all = Json::object();
+    for (const Inspection& rank : ranks) {
+        Json own = diagnosisData(*rank.recording, rank.verdicts);
+        for (auto& [key, rows] : own.items()) {
+            Json& merged = all.emplace(key, Json::array()).first.value();
+            for (Json& row : rows) {
+                if (row.is_object()) row["rank"] = orNull(rank.recording->metadata.rank);
+                if (row.is_object() || std::find(merged.begin(), merged.end(), row) == merged.end())
+                    merged.push_back(std::move(row));
+            }
+        }
+    }
+    if (all.contains("owners"))
+        std::stable_sort(all["owners"].begin(), all["owners"].end(),
+                         [](const Json& a, const Json& b) { return a["bytes"] > b["bytes"]; });
+    return dumpJson(all, 2) + "\n";
+}
+
+std::string ownersText(const Recording& recording, const Verdicts& verdicts) {
+    constexpr std::size_t kColumns = 140, kLines = 24;
+    const CensusId census = leadingCensus(recording, mainSpace(recording).value_or(kCpu));
+    return census ? describeCensus(recording, census) + "\n" +
+                        joined(memoryLines(recording, verdicts, kColumns, kLines), "\n") + "\n"
+                  : "";
+}
+
+} // namespace vramscope

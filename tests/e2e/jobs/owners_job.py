@@ -1,0 +1,308 @@
+"""Holds tensors in every way that a census must see through. Each has a size of its own, in KiB."""
+
+import collections
+import dataclasses
+import functools
+import gc
+import os
+import queue
+import sys
+import threading
+import time
+import weakref
+
+import random_graphs
+import torch
+from serving import serve
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+torch.set_num_threads(1)
+calls = collections.Counter()  # Of code that a census must not run.
+BUILT_IN = None
+
+
+def kib(size, **options):
+    return torch.ones(size * 256, **options)
+
+
+def reset():
+    for name in set(globals()) - BUILT_IN:
+        del globals()[name]
+    Settings.table = sys.last_traceback = None
+    cached.cache_clear()
+    random_graphs.clear()
+    calls.clear()
+    gc.enable()
+    gc.collect()
+
+
+class Record:
+    def __init__(self, **attributes):
+        for name, value in attributes.items():
+            setattr(self, name, value)
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    tensor: torch.Tensor
+
+
+class Settings:
+    table = None
+
+
+class Nosy(dict):
+    """Counts every way in which it could be asked about itself."""
+
+    def _count(self, *_):
+        calls["nosy"] += 1
+        raise RuntimeError
+
+    __getattr__ = __iter__ = __len__ = __repr__ = __getitem__ = items = values = _count
+    __dict__ = __class__ = property(_count)
+
+
+class Wrapper(torch.Tensor):
+    """As DTensor is made."""
+
+    __slots__ = ["_local"]
+
+    def __new__(cls, local):
+        wrapper = torch.Tensor._make_wrapper_subclass(cls, local.shape)
+        wrapper._local = local
+        return wrapper
+
+    @classmethod
+    def __torch_dispatch__(cls, *_, **__):
+        calls["dispatch"] += 1
+
+    @classmethod
+    def __torch_function__(cls, *_, **__):
+        calls["function"] += 1
+
+
+class Saves(torch.autograd.Function):
+    @staticmethod
+    def forward(context, x):
+        context.save_for_backward(kib(23))
+        context.extra = kib(24)
+        return x.sum()
+
+
+@functools.cache
+def cached(size):
+    return kib(size)
+
+
+def fail():
+    big = kib(16)
+    raise ValueError(big.shape)
+
+
+def wait_with(event):
+    waiting = kib(17)
+    event.wait()
+    return waiting
+
+
+def unpack(packed):
+    calls["unpack"] += 1
+    return packed[0]
+
+
+def plant_traceback():
+    try:
+        fail()
+    except ValueError as error:
+        sys.last_traceback = error.__traceback__
+
+
+def plant_paths():
+    def closing(captured):
+        return lambda: captured
+
+    def produce():
+        batch = kib(8)
+        yield batch.shape
+
+    def recompute(x):
+        calls["forward"] += 1
+        return x.exp().sum()
+
+    generator = produce()
+    next(generator)
+    Settings.table = kib(9)
+    cached(10)
+    leaf = torch.ones(1, requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(lambda tensor: [tensor.detach()], unpack):
+        packed = (leaf * kib(25)).sum()
+    checkpointed = checkpoint(recompute, leaf + kib(26), use_reentrant=False)
+    with_gradient = torch.ones(1).expand(19 * 256).requires_grad_()
+    with_gradient.grad = kib(19)
+    annotated = torch.ones(1)
+    annotated.note = kib(28)
+    chain = None
+    for _ in range(100):
+        chain = Record(next=chain, value=kib(1))
+    release = threading.Event()
+    thread = threading.Thread(target=wait_with, args=[release], daemon=True)
+    thread.start()
+    globals().update(
+        plain=kib(1),
+        trainer=Record(callbacks=[None, None, Record(history={"probs": [kib(2), kib(2)], "ids": kib(3)})]),
+        slotted=Slotted(kib(4)),
+        by_number={-7: kib(5)},
+        by_text={"a prompt that is far too long to be a name, and may be private": kib(6)},
+        closure=closing(kib(7)),
+        generator=generator,
+        partial=functools.partial(print, kib(11)),
+        recent=collections.deque([kib(6), kib(6)], maxlen=5),
+        table={f"image {i}": kib(1) for i in range(13)},
+        nosy=Nosy(key=kib(14)),
+        array=kib(15).numpy(),
+        first_row=kib(18).view(-1, 8)[0],
+        with_gradient=with_gradient,
+        wrapper=Wrapper(kib(20)),
+        loss=(leaf * kib(21)).sum(),
+        indexed=leaf[torch.zeros(22 * 128, dtype=torch.long)].sum(),
+        custom=Saves.apply(leaf),
+        packed=packed,
+        checkpointed=checkpointed,
+        storage=kib(27).untyped_storage(),
+        annotated=annotated,
+        node=(leaf * kib(29)).sum().grad_fn,
+        twice=[shared := kib(30), shared],
+        both=(held_twice := kib(31)),
+        also=[[held_twice]],
+        chain=chain,
+        markup={"<img src=x onerror=alert(1)>\x1b[2J": kib(32)},
+        sparse=torch.sparse_coo_tensor(torch.zeros(1, 11 * 256, dtype=torch.long), kib(11), [1], check_invariants=True),
+        borrowed=torch.frombuffer(bytearray(34 << 10), dtype=torch.uint8),
+        _release=Record(event=release, ends=weakref.finalize(generator, release.set)),
+    )
+    gc.collect()
+    gc.disable()
+    dead = Record(tensor=kib(35))
+    dead.itself = dead
+    globals()["_dead"] = weakref.ref(dead)
+    calls.clear()
+
+
+def what_was_disturbed():
+    return {**calls, **({} if globals()["_dead"]() else {"collected": 1})}
+
+
+def new_model():
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(64, 256), nn.BatchNorm1d(256), nn.ReLU(), nn.Linear(256, 64))
+    globals().update(model=model, optimizer=torch.optim.AdamW(model.parameters(), foreach=False))
+
+
+def plant_training():
+    """Stands between a second forward pass and its backward pass."""
+    new_model()
+    step(clears=False)
+    globals()["loss"] = globals()["model"](torch.ones(512, 64)).pow(2).mean()
+
+
+def step(clears=True):
+    model, optimizer = globals()["model"], globals()["optimizer"]
+    out = model(torch.randn(128, 64))
+    loss = out.pow(2).mean()
+    loss.backward()
+    optimizer.step()
+    if clears:
+        optimizer.zero_grad()
+    return out, loss
+
+
+def keep_error(errors, out):
+    try:
+        scratch = out.detach() * 2
+        raise ValueError(scratch.shape)
+    except ValueError as error:
+        errors.append(error)
+
+
+def make_garbage():
+    record = {"tensor": kib(256)}
+    record["self"] = record
+
+
+def add_loss(total, loss):
+    for _ in range(100):
+        loss = loss + 0
+    total[0] = total[0] + loss
+
+
+KEEPERS = {
+    "list": (list, lambda kept, out, loss: kept.append(out.detach())),
+    "graph": (list, lambda kept, out, loss: kept.append(globals()["model"](torch.ones(128, 64)).sum())),
+    "errors": (list, lambda kept, out, loss: keep_error(kept, out)),
+    "views": (list, lambda kept, out, loss: kept.append(out.detach()[0])),
+    "deque": (lambda: collections.deque(maxlen=500), lambda kept, out, loss: kept.append(out.detach())),
+    "queue": (lambda: queue.Queue(500), lambda kept, out, loss: kept.put(out.detach())),
+    "cycles": (list, lambda kept, out, loss: make_garbage()),
+    "sum": (lambda: [0], lambda kept, out, loss: add_loss(kept, loss)),
+    "bytes": (list, lambda kept, out, loss: kept.append(os.urandom(256 << 10))),
+    "borrowed": (list, lambda kept, out, loss: kept.append(torch.frombuffer(bytearray(1 << 16), dtype=torch.uint8))),
+    "nothing": (list, lambda kept, out, loss: None),
+}
+
+
+def train(keeper, steps, pause=0):
+    make, keep = KEEPERS[keeper]
+    if "kept" not in globals():
+        new_model()
+        globals()["kept"] = make()
+    if keeper == "cycles":
+        gc.disable()
+    for _ in range(steps):
+        keep(globals()["kept"], *step())
+        time.sleep(pause)
+
+
+def train_in_threads(steps):
+    """Gives every loss. Each thread has a generator of its own, so their order does not matter."""
+
+    def run(seed, model):
+        generator = torch.Generator().manual_seed(seed)
+        optimizer = torch.optim.AdamW(model.parameters())
+        for _ in range(steps):
+            x = torch.randn(32, 32, generator=generator, requires_grad=True)
+            loss = checkpoint(model, x, use_reentrant=False, preserve_rng_state=False)[:, 1:].pow(2).mean()
+            loss.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+            losses[seed].append(loss.item().hex())
+
+    torch.manual_seed(0)
+    losses = [[], [], []]
+    models = [nn.Sequential(*(nn.Sequential(nn.Linear(32, 32), nn.GELU()) for _ in range(6))) for _ in losses]
+    threads = [threading.Thread(target=run, args=pair) for pair in enumerate(models)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    return losses
+
+
+def run_out_of_memory():
+    working = kib(36)
+    try:
+        torch.empty(1 << 48)
+    except RuntimeError:
+        return working.numel()
+
+
+def plant_at_random(seed):
+    globals().update(random_graphs.build(seed))
+
+
+def bytes_freed_by(paths):
+    return [random_graphs.bytes_freed_by(globals(), path) for path in paths]
+
+
+BUILT_IN = set(globals())
+serve(globals())
