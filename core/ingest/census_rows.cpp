@@ -8,26 +8,28 @@ namespace vramscope {
 namespace {
 
 struct LiveBlock {
-    MemoryEventId id;
+    std::uint64_t address;
     std::int64_t size;
+    MemoryEventId id;
     bool isClaimed = false;
 };
 
 struct LiveSpace {
     static constexpr std::int64_t kUnbounded = INT64_MAX;
 
-    std::map<std::uint64_t, LiveBlock> blocks; // By address.
+    std::vector<LiveBlock> blocks;      // By address.
     std::int64_t unlisted = kUnbounded; // Allocated bytes that are in no known block, and have no owner yet.
     std::set<std::uint64_t> claimedUnlisted;
 
     LiveBlock* find(const FoundBlock& found) {
-        const auto block = blocks.find(found.address);
-        return block != blocks.end() && block->second.size >= found.bytes ? &block->second : nullptr;
+        const auto block = std::ranges::lower_bound(blocks, found.address, {}, &LiveBlock::address);
+        return block != blocks.end() && block->address == found.address && block->size >= found.bytes
+                   ? &*block
+                   : nullptr;
     }
     bool covers(std::uint64_t address) const {
-        const auto next = blocks.upper_bound(address);
-        return next != blocks.begin() &&
-               std::cmp_less(address - std::prev(next)->first, std::prev(next)->second.size);
+        const auto next = std::ranges::upper_bound(blocks, address, {}, &LiveBlock::address);
+        return next != blocks.begin() && std::cmp_less(address - next[-1].address, next[-1].size);
     }
 };
 
@@ -53,9 +55,10 @@ public:
             live.unlisted = std::max<std::int64_t>(0, memory.events[moment - 1].totals.allocated);
             for (const MemoryEventId id : blocksAliveAt(memory, moment)) {
                 const MemoryEvent& block = memory.events[id];
-                live.blocks[block.address] = {id, block.size};
+                live.blocks.push_back({block.address, block.size, id});
                 live.unlisted = std::max<std::int64_t>(0, live.unlisted - block.size);
             }
+            std::ranges::sort(live.blocks, {}, &LiveBlock::address);
         }
     }
 
@@ -88,7 +91,7 @@ public:
         for (const auto& [space, live] : spaces_) {
             Claim& claim = natives_[space];
             addBytes(claim.owner.bytes, live.unlisted != LiveSpace::kUnbounded ? live.unlisted : 0);
-            for (const auto& [address, block] : live.blocks) {
+            for (const LiveBlock& block : live.blocks) {
                 if (block.isClaimed) continue;
                 addBytes(claim.owner.bytes, block.size);
                 claim.blocks.push_back(block.id);

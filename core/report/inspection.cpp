@@ -74,7 +74,10 @@ Lines findingLines(const Verdicts& verdicts, std::size_t columns, std::size_t ro
     std::vector<std::string> leftOut;
     std::map<std::string, std::int64_t> repeats;
     for (const Verdict& verdict : verdicts.findings) {
-        if (verdict.weight == Verdict::Weight::Information) continue;
+        const Verdict& first = verdicts.findings[0];
+        const bool isToldByOom = &verdict != &first && verdict.kind == first.cause && verdict.owner &&
+                                 verdict.owner == first.owner;
+        if (verdict.weight == Verdict::Weight::Information || isToldByOom) continue;
         Lines own = wrapped(printable(verdict.title + ". " + verdict.message), columns, "  ");
         append(own, wrapped("  Remedy: " + printable(verdict.remedy), columns, "  "));
         const bool isRepeat = verdict.weight == Verdict::Weight::Failure && repeats.contains(verdict.title);
@@ -86,9 +89,9 @@ Lines findingLines(const Verdicts& verdicts, std::size_t columns, std::size_t ro
         }
     }
     for (std::string& title : leftOut)
-        title = lowerCase(title) + (repeats[title] > 1 ? " × " + formatCount(repeats[title]) : "");
+        title += (repeats[title] > 1 ? " × " + formatCount(repeats[title]) : "");
     if (!leftOut.empty())
-        lines.push_back(shortened("More in --json: " + joined(leftOut, ", ") + ".", columns));
+        lines.push_back(shortened("More in --json: " + joined(leftOut, "; ") + ".", columns));
     if (!lines.empty()) return lines;
     lines.push_back(verdicts.allClear());
     for (const Verdict& verdict : verdicts.findings) {
@@ -116,19 +119,19 @@ Lines otherRankLines(const std::vector<Inspection>& ranks, const Inspection& sho
         std::vector<std::string> titles;
         for (const Verdict& verdict : rank.verdicts.findings) {
             if (verdict.weight != Verdict::Weight::Information &&
-                std::ranges::count(titles, lowerCase(verdict.title)) == 0)
-                titles.push_back(lowerCase(verdict.title));
+                std::ranges::count(titles, verdict.title) == 0)
+                titles.push_back(verdict.title);
         }
-        const std::string found = titles.empty() ? "no trouble found" : joined(titles, ", ");
+        const std::string found = titles.empty() ? "No trouble found" : joined(titles, ", ");
         Group& group =
-            groups[groups.size() < kMostGroups || groups.contains(found) ? found : "other findings"];
+            groups[groups.size() < kMostGroups || groups.contains(found) ? found : "Other findings"];
         group.ranks.push_back(std::to_string(rank.recording->metadata.rank.value_or(0)));
         group.peak = std::max(group.peak, peakOf(*rank.recording));
     }
     Lines lines;
     for (const auto& [found, group] : groups)
         lines.push_back(withoutMiddle(
-            fmt::format("{} {}: {}; tensors up to {}.", group.ranks.size() > 1 ? "Ranks" : "Rank",
+            fmt::format("{} {}: {}. Tensors held up to {}.", group.ranks.size() > 1 ? "Ranks" : "Rank",
                         joined(group.ranks, ", "), found, formatBytes(group.peak)),
             columns));
     return lines;

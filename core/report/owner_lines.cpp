@@ -5,6 +5,7 @@
 #include "core/analysis/owners/censuses.h"
 #include "core/analysis/query/overview.h"
 #include "core/base/text.h"
+#include "core/present/words/labels.h"
 #include "core/present/words/owners.h"
 #include "core/report/text_grid.h"
 
@@ -12,22 +13,6 @@ namespace vramscope {
 namespace {
 
 constexpr std::int64_t kTrifleOneIn = 200;
-
-/// Null for a kind whose owners are shown one by one.
-const char* nameOfAll(OwnerKind kind) {
-    switch (kind) {
-    case OwnerKind::Parameter:
-        return "parameters";
-    case OwnerKind::Buffer:
-        return "buffers";
-    case OwnerKind::Gradient:
-        return "gradients";
-    case OwnerKind::Optimizer:
-        return "optimizer state";
-    default:
-        return nullptr;
-    }
-}
 
 /// Pinned and borrowed memory are shown with the CPU's.
 MemorySpace shownUnder(MemorySpace space) {
@@ -57,7 +42,7 @@ void OwnerLines::gather(const Recording& recording, CensusId census, const Verdi
         const std::string where = owner.space.allocator == Allocator::Pinned     ? "pinned"
                                   : owner.space.allocator == Allocator::Borrowed ? "borrowed memory"
                                                                                  : "";
-        const char* all = nameOfAll(owner.kind);
+        const char* all = labelOfAll(owner.kind);
         if (all != nullptr) {
             const auto [entry, isNew] =
                 gathered.try_emplace({owner.space, owner.kind, owner.container}, lines.size());

@@ -20,22 +20,23 @@ std::size_t countIn(const std::string& section) {
     return section.size() / sizeof(Item);
 }
 
-template <class Facts, class Index>
-void readFacts(const std::string& section, const Index& index, HashMap<NodeId, Facts>& facts) {
-    for (std::size_t i = 0; i < countIn<Facts>(section); ++i) {
-        const auto item = itemAt<Facts>(section, i);
-        if (const auto node = index.find(item.address); node != index.end())
-            facts.emplace(node->second, item);
-    }
-}
-
 template <class Facts>
-const Facts* factsOf(const HashMap<NodeId, Facts>& facts, NodeId node) {
-    const auto found = facts.find(node);
-    return found != facts.end() ? &found->second : nullptr;
+const Facts* factsOf(const std::vector<Facts>& facts, const HeapGraph::Node& node, NodeKind kind) {
+    return node.kind == kind && node.facts < facts.size() ? &facts[node.facts] : nullptr;
 }
 
 } // namespace
+
+template <class Facts>
+std::vector<Facts> HeapGraph::readFacts(const std::string& section, const Index& index, NodeKind kind) {
+    std::vector<Facts> facts;
+    for (std::size_t i = 0; i < countIn<Facts>(section); ++i) {
+        const auto node = index.find(facts.emplace_back(itemAt<Facts>(section, i)).address);
+        if (node != index.end() && nodes_[node->second].kind == kind)
+            nodes_[node->second].facts = static_cast<std::uint32_t>(i);
+    }
+    return facts;
+}
 
 HeapGraph::Adjacency::Adjacency(const std::vector<Edge>& all, std::size_t nodes, NodeId Edge::*end)
     : edges(all.size()), starts(nodes + 1) {
@@ -53,9 +54,9 @@ HeapGraph::HeapGraph(Sections sections) : text_(std::move(sections[heap::Text]))
         nodes_.push_back({node.kind() < NodeKind::Count ? node.kind() : NodeKind::Object, false,
                           static_cast<std::uint16_t>(node.references), node.name});
     }
-    readFacts(sections[heap::Tensors], index, tensors_);
-    readFacts(sections[heap::Storages], index, storages_);
-    readFacts(sections[heap::Bounds], index, bounds_);
+    tensors_ = readFacts<heap::Tensor>(sections[heap::Tensors], index, NodeKind::Tensor);
+    storages_ = readFacts<heap::Storage>(sections[heap::Storages], index, NodeKind::Storage);
+    bounds_ = readFacts<heap::Bound>(sections[heap::Bounds], index, NodeKind::Object);
     std::vector<Edge> edges = readEdges(sections, index);
     sections = {};
     index = {};
@@ -100,7 +101,7 @@ void HeapGraph::keepWhatMatters(std::vector<Edge> edges) {
         matters_[node] = true;
     };
     for (NodeId node = 0; node < size(); ++node) {
-        if (storages_.contains(node) || nodes_[node].kind == NodeKind::GraphNode) reach(node);
+        if (storageOf(node) != nullptr || nodes_[node].kind == NodeKind::GraphNode) reach(node);
     }
     while (!waiting.empty()) {
         const NodeId node = waiting.back();
@@ -121,15 +122,15 @@ std::string_view HeapGraph::fileOf(NodeId node) const {
 }
 
 const heap::Tensor* HeapGraph::tensorOf(NodeId node) const {
-    return factsOf(tensors_, node);
+    return factsOf(tensors_, nodes_[node], NodeKind::Tensor);
 }
 
 const heap::Storage* HeapGraph::storageOf(NodeId node) const {
-    return factsOf(storages_, node);
+    return factsOf(storages_, nodes_[node], NodeKind::Storage);
 }
 
 const heap::Bound* HeapGraph::boundOf(NodeId node) const {
-    return factsOf(bounds_, node);
+    return factsOf(bounds_, nodes_[node], NodeKind::Object);
 }
 
 } // namespace vramscope::census

@@ -34,6 +34,8 @@ public:
         bool isHeldOutside;  // It has more references than the graph shows.
         std::uint16_t depth; // Of a running frame, counted from the innermost of its thread.
         std::uint32_t name;
+        std::uint32_t facts =
+            UINT32_MAX; // Its place among the tensors, storages or bounds, as its kind says.
     };
 
     /// Keeps only the edges that lead, in the end, to a storage or an autograd node.
@@ -69,6 +71,8 @@ private:
     };
     using Index = HashMap<std::uint64_t, NodeId>;
 
+    template <class Facts>
+    std::vector<Facts> readFacts(const std::string& section, const Index& index, NodeKind kind);
     std::vector<Edge> readEdges(const Sections& sections, const Index& index);
     void keepWhatMatters(std::vector<Edge> edges);
 
@@ -76,9 +80,9 @@ private:
     std::vector<Node> nodes_;
     std::vector<bool> matters_;
     Adjacency outgoing_, incoming_;
-    HashMap<NodeId, protocol::heap::Tensor> tensors_;
-    HashMap<NodeId, protocol::heap::Storage> storages_;
-    HashMap<NodeId, protocol::heap::Bound> bounds_;
+    std::vector<protocol::heap::Tensor> tensors_;
+    std::vector<protocol::heap::Storage> storages_;
+    std::vector<protocol::heap::Bound> bounds_;
 };
 
 } // namespace vramscope::census

@@ -76,7 +76,8 @@ bool Retainers::isActiveException(NodeId node) const {
 }
 
 void Retainers::addRoots(Frontier& frontier) {
-    std::uint32_t outerFrames = 0;
+    std::uint32_t ownFrames = 0;
+    std::uint32_t allFrames = 0;
     // Backwards, so that each thread's outermost frame comes first.
     for (auto node = static_cast<NodeId>(graph_.size()); node-- > 0;) {
         const NodeKind kind = graph_[node].kind;
@@ -88,8 +89,12 @@ void Retainers::addRoots(Frontier& frontier) {
         if (kind == NodeKind::Namespace)
             cost = isMain(graph_.nameOf(node)) ? 0 : isOwn ? kOwnModule : kLibraryModule;
         if (kind == NodeKind::RunningFrame) {
-            cost = isOwn ? std::min(kLibraryFrame, kOwnFrame + kEachOuterFrame * outerFrames) : kLibraryFrame;
-            outerFrames = graph_[node].depth == 0 ? 0 : outerFrames + (isOwn ? 1 : 0);
+            // An outer frame lasts longer, so two censuses are likelier to agree on it.
+            cost = isOwn ? std::min(kLibraryFrame, kOwnFrame + kEachOuterFrame * ownFrames)
+                         : std::min(2 * kLibraryFrame, kLibraryFrame + kPlain * allFrames);
+            const bool endsThread = graph_[node].depth == 0;
+            ownFrames = endsThread ? 0 : ownFrames + (isOwn ? 1 : 0);
+            allFrames = endsThread ? 0 : allFrames + 1;
         }
         if (!graph_.matters(node) || state.isPinned ||
             (kind < NodeKind::Namespace && !graph_[node].isHeldOutside))

@@ -21,7 +21,7 @@ bool LeakWatch::suspectsOne(const Store& store) {
             return std::ranges::any_of(snapshot->memory, [&](const auto& entry) {
                 const SpaceMemory& memory = entry.second;
                 return (!memory.events.empty() && !findLeaks(*snapshot, memory).empty()) ||
-                       hostGrowthOf(*snapshot, memory);
+                       hostGrowthOf(*snapshot, memory).value_or(HostGrowth()).isSteady;
             });
         },
         nullptr);

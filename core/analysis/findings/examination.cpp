@@ -1,5 +1,7 @@
 #include "core/analysis/findings/examination.h"
 
+#include "core/torch/memory_state.h"
+
 namespace vramscope {
 
 Examination::Examination(const Recording& recording, MemorySpace space,
@@ -34,6 +36,21 @@ std::vector<Holder> Examination::largestHoldersAt(std::size_t moment) {
     constexpr std::size_t kListed = 4;
     if (!recording.metadata.hasLifetimes || lackOfGroups(recording, GroupBy::Site)) return {};
     std::vector<Holder> holders = holdersAt(sites, moment);
+    const auto isOlder = [](const BlockGroup& group) {
+        const Site* site = std::get_if<Site>(&group);
+        return site != nullptr && site->kind == Site::Kind::Older;
+    };
+    if (!memory.holdings.empty() &&
+        std::erase_if(holders, [&](const Holder& holder) { return isOlder(holder.group); }) > 0) {
+        std::vector<MemoryEventId> older = blocksAliveAt(memory, moment);
+        std::erase_if(older, [&](MemoryEventId block) { return !isOlder(sites[sites.groupOf(block)]); });
+        BlockGrouper owners(recording, memory, GroupBy::Owner);
+        for (Holder& holder : holdersOf(owners, older)) {
+            if (!std::get<OwnerPath>(holder.group).path) holder.group = Site{Site::Kind::Older};
+            holders.push_back(std::move(holder));
+        }
+        std::ranges::stable_sort(holders, std::greater<>(), &Holder::bytes);
+    }
     holders.resize(std::min(kListed, holders.size()));
     return holders;
 }

@@ -29,7 +29,7 @@ public:
     void placeAtCensus(Finding& finding, CensusId census, OwnerKind kind);
     /// Those up to the end of the recording.
     const std::vector<Leak>& leaks();
-    /// The few sites that hold the most at that moment.
+    /// The few sites that hold the most at that moment. Blocks from before the recording go by their owners.
     std::vector<Holder> largestHoldersAt(std::size_t moment);
     /// Null if nothing can be replayed.
     const WhatIf* whatIf();

@@ -44,8 +44,9 @@ std::vector<HostLeak> HostLeak::find(Examination& exam) {
     const Recording& recording = exam.recording;
     HostLeak leak{exam.placeAt(MemoryEventId(exam.memory.events.size() - 1)),
                   hostGrowthOf(recording, exam.memory)};
+    const bool isSteady = leak.growth && leak.growth->isSteady;
     if (const CensusId census = leadingCensus(recording, exam.space)) {
-        leak.suspect = suspectIn(exam, census, leak.growth.has_value());
+        leak.suspect = suspectIn(exam, census, isSteady);
         for (const Account& account : accountsAt(recording, census)) {
             if (!account.space.isHost()) continue;
             const auto cache =
@@ -53,7 +54,7 @@ std::vector<HostLeak> HostLeak::find(Examination& exam) {
             leak.room = account.capacity - account.used + (cache != account.parts.end() ? cache->bytes : 0);
         }
     }
-    if (!leak.growth && !leak.suspect) return {};
+    if (!isSteady && !leak.suspect) return {};
     // One container is one leak, and a graph that keeps tensors has its finding already.
     const auto isTheSuspect = [&](const Leak& other) {
         return leak.suspect && other.keeper &&

@@ -51,12 +51,13 @@ std::optional<HostGrowth> hostGrowthOf(const Recording& recording, const SpaceMe
     };
     constexpr std::int64_t kRises = kStretches - 1;
     const std::int64_t bytes = riseBetween(0, kRises);
+    if (bytes <= 0) return std::nullopt;
     // Beside tensors that pile up, the holes between them grow too.
-    if (bytes < kLeastBytes || bytes < floors.back().tensors - floors[0].tensors) return std::nullopt;
-    for (std::size_t i = 1; i < kStretches; ++i) {
-        if (riseBetween(i - 1, i) < bytes / kRises / kRiseOneIn) return std::nullopt;
-    }
-    return HostGrowth{bytes, static_cast<std::int64_t>(length) * kRises, memory.resident.back().resident};
+    bool isSteady = bytes >= kLeastBytes && bytes >= floors.back().tensors - floors[0].tensors;
+    for (std::size_t i = 1; i < kStretches; ++i)
+        isSteady = isSteady && riseBetween(i - 1, i) >= bytes / kRises / kRiseOneIn;
+    return HostGrowth{bytes, static_cast<std::int64_t>(length) * kRises, memory.resident.back().resident,
+                      isSteady};
 }
 
 } // namespace vramscope

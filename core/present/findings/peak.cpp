@@ -32,9 +32,13 @@ Verdict word(const Wording& words, const Peak& peak) {
                                   formatBytes(bytes), words.space(peak));
     if (peak.phase) verdict.message += fmt::format(" in {}", phaseLabel(*peak.phase));
     if (peak.step) verdict.message += fmt::format(" {} step {}", peak.phase ? "of" : "in", *peak.step + 1);
-    if (peak.site)
+    if (const auto* owner = peak.holders.empty() ? nullptr : std::get_if<OwnerPath>(&peak.holders[0].group)) {
+        verdict.message += fmt::format(", {} of it in {}", shareOf(peak.holders[0].bytes, bytes),
+                                       groupLabel(words.recording, *owner));
+    } else if (peak.site) {
         verdict.message +=
             fmt::format(", {} of it from {}", shareOf(peak.bytesOfSite, bytes), words.site(*peak.site));
+    }
     verdict.message += ".";
     if (!peak.holders.empty())
         verdict.details.push_back(fmt::format("Largest holders: {}.", words.listOf(peak.holders)));

@@ -16,7 +16,8 @@ std::string Wording::listOf(const std::vector<Holder>& holders) const {
     std::vector<std::string> parts;
     for (const Holder& holder : holders) {
         const Site* named = std::get_if<Site>(&holder.group);
-        parts.push_back(formatBytes(holder.bytes) + " " +
+        parts.push_back(formatBytes(holder.bytes) +
+                        (std::holds_alternative<OwnerPath>(holder.group) ? " in " : " ") +
                         (named != nullptr && named->isNamed() ? "from " + site(*named)
                                                               : groupLabel(recording, holder.group)));
     }

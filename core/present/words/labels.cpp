@@ -80,6 +80,21 @@ std::string siteLabel(const Site& site) {
     }
 }
 
+const char* labelOfAll(OwnerKind kind) {
+    switch (kind) {
+    case OwnerKind::Parameter:
+        return "parameters";
+    case OwnerKind::Buffer:
+        return "buffers";
+    case OwnerKind::Gradient:
+        return "gradients";
+    case OwnerKind::Optimizer:
+        return "optimizer state";
+    default:
+        return nullptr;
+    }
+}
+
 std::string groupLabel(const Recording& recording, const BlockGroup& group) {
     if (const auto* site = std::get_if<Site>(&group)) return siteLabel(*site);
     if (const auto* category = std::get_if<MemoryCategory>(&group)) return categoryLabel(*category);
@@ -87,7 +102,7 @@ std::string groupLabel(const Recording& recording, const BlockGroup& group) {
     if (const auto* owner = std::get_if<OwnerPath>(&group)) {
         if (!owner->path) return "(not alive at a census)";
         return std::string(recording.text(owner->path)) +
-               (owner->kind != OwnerKind::Python ? " · " + std::string(keyOf(owner->kind)) : "");
+               (owner->kind != OwnerKind::Python ? std::string(" (") + labelOfAll(owner->kind) + ")" : "");
     }
     if (const auto* module = std::get_if<ModuleId>(&group))
         return *module ? moduleName(recording, *module) : "(outside any module)";

@@ -14,6 +14,8 @@ std::string barLabel(const Recording& recording, Label label, bool isKernel);
 std::string trackLabel(const Recording& recording, TrackId track);
 const char* phaseLabel(PhaseKind kind);
 const char* categoryLabel(MemoryCategory category);
+/// "parameters", for all such owners of one model. Null for a kind whose owners are shown one by one.
+const char* labelOfAll(OwnerKind kind);
 std::string streamLabel(std::uint64_t handle);
 /// "private pool (0, 1)"
 std::string poolLabel(const Recording& recording, std::uint16_t pool);
