@@ -60,10 +60,11 @@ endfunction()
 
 # One run for each of these groups, whose files share a job or what it writes.
 set(group_files bad_input convert logs snapshots traces)
-set(group_memory findings what_if)
+set(group_memory findings gpu_owners what_if)
+set(group_owners census owners)
 file(GLOB names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} e2e/test_*.py)
 list(TRANSFORM names REPLACE "e2e/test_(.+)\\.py" "\\1")
-foreach(group files memory)
+foreach(group files memory owners)
     list(REMOVE_ITEM names ${group_${group}})
     list(TRANSFORM group_${group} REPLACE .+ "tests/e2e/test_\\0.py")
     add_end_to_end(e2e_${group} ${group_${group}})
@@ -82,5 +83,5 @@ set_tests_properties(${alone} PROPERTIES RUN_SERIAL ON)
 set_property(TEST ${alone} APPEND PROPERTY LABELS alone)
 # The longest start first, so that the cores end together.
 set_tests_properties(e2e_packages PROPERTIES COST 300)
-set_tests_properties(e2e_commands e2e_elsewhere e2e_fragile_jobs e2e_harmless e2e_python_api e2e_self_test
+set_tests_properties(e2e_commands e2e_elsewhere e2e_fragile_jobs e2e_harmless e2e_owners e2e_python_api e2e_self_test
     e2e_selftest_command e2e_soak e2e_steps e2e_windows e2e_workers old_pytorch PROPERTIES COST 100)

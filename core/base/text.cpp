@@ -77,7 +77,7 @@ std::string formatCount(std::int64_t count) {
 }
 
 std::string formatCount(std::int64_t count, std::string_view noun) {
-    return (formatCount(count) + " ").append(noun) + (count == 1 ? "" : "s");
+    return (formatCount(count) + " ").append(noun) + (count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
 }
 
 std::string shortKernelName(std::string_view name) {

@@ -48,7 +48,7 @@ def one_round(output):
                     BUILD / "bin/vramscope-inject", pid, BUILD / "lib/libvramscope-agent.so"
                 ),
                 "heap walk": pause_during(
-                    BUILD / "bin/vramscope", "attach", pid, "-o", output, "--duration", "0.2"
+                    BUILD / "bin/vramscope", "attach", pid, "-o", output, "--duration=0.2", "--no-census"
                 ),
             }
         finally:

@@ -9,6 +9,7 @@
 #include "core/ingest/crop.h"
 #include "core/ingest/merge.h"
 #include "core/present/words/notices.h"
+#include "core/torch/memory_state.h"
 #include "tests/support/random_recording.h"
 #include "tests/support/vrs_chunks.h"
 
@@ -92,6 +93,14 @@ std::string fileOf(const Recording& recording) {
     return bytes;
 }
 
+template <class Row, class... Rows>
+constexpr bool kIsOneOf = (std::is_same_v<Row, Rows> || ...);
+
+/// A census, an owner and a block have no stand-in, so the rows that need one are lost with it.
+template <class Row, class Lost>
+constexpr bool kGoesWith = (kIsOneOf<Lost, Census> && kIsOneOf<Row, Owner, Share, Holding>) ||
+                           (kIsOneOf<Lost, Owner, MemoryEvent> && kIsOneOf<Row, Holding>);
+
 /// The rules of CropRule and crop.h, stated again row by row.
 template <class Rows>
 bool belongsIn(TimeRange range, const Recording& recording, const Rows& rows, std::size_t index) {
@@ -129,20 +138,42 @@ public:
         const auto& result = part_->rows<Row>(space);
         std::vector<std::size_t> wanted;
         for (std::size_t i = 0; i < rows.size(); ++i) {
-            if (belongsIn(range_, source_, rows, i)) wanted.push_back(i);
+            if (belongsIn(range_, source_, rows, i) && hasWhatItNeeds(space, rows[i])) wanted.push_back(i);
         }
         // Memory starts with rows that describe the state.
-        QVERIFY((std::is_same_v<Row, MemoryEvent> ? result.size() >= wanted.size()
-                                                  : result.size() == wanted.size()));
+        QVERIFY2((std::is_same_v<Row, MemoryEvent> ? result.size() >= wanted.size()
+                                                   : result.size() == wanted.size()),
+                 std::string(kTableOf<Row>.name).c_str());
         std::size_t next = result.size() - wanted.size();
         for (const std::size_t index : wanted) {
             QCOMPARE(numbersOf(Row(result[next]), false),
                      numbersOf(source_.finished<Row>(rows[index]), true, space));
             places_[tableKey<Row>(space)][index] = next++;
         }
+        if constexpr (std::is_same_v<Row, MemoryEvent>) placeOlderBlocks(space);
     }
 
 private:
+    /// They follow the row with the totals.
+    void placeOlderBlocks(MemorySpace space) {
+        const SpaceMemory& memory = source_.memory.at(space);
+        std::size_t place = 1;
+        for (const MemoryEventId id : blocksAliveAt(memory, memory.eventsBefore(range_.start)))
+            places_[tableKey<MemoryEvent>(space)][id.index()] = place++;
+    }
+
+    template <class Row>
+    bool hasWhatItNeeds(MemorySpace space, const Row& row) {
+        bool hasAll = true;
+        forEachField(row, [&]<class F>(F each) {
+            if constexpr (F::kRole == Role::Need &&
+                          !std::is_same_v<std::remove_const_t<typename F::Type>, ModuleId>)
+                hasAll &= !each.value ||
+                          places_[tableKey<typename F::Type::Target>(space)].contains(each.value.index());
+        });
+        return hasAll;
+    }
+
     /// With `isOfSource`, as they should be in the crop.
     template <class Row>
     std::vector<std::int64_t> numbersOf(Row row, bool isOfSource, MemorySpace space = {}) {
@@ -154,7 +185,7 @@ private:
         if constexpr (std::is_same_v<Row, GpuWork>) row.end = length, row.start = 0;
         if constexpr (std::is_same_v<Row, Step>) row.isWhole |= isOfSource;
         if constexpr (std::is_same_v<Row, MemoryEvent>)
-            row.origin = {}; // It may lead into the description of the state.
+            row.origin = {}; // It may lead to a block that waits for its stream.
         std::vector<std::int64_t> numbers;
         forEachField(row, [&]<class F>(F each) {
             if constexpr (F::kIsReference && !std::is_same_v<typename F::Type, ModuleId>) {
@@ -237,7 +268,7 @@ private slots:
             forEachTable([&]<class Row>(TableOf<Row>) {
                 recording->forEachPartOf<Row>([&](MemorySpace space, const auto& rows) {
                     // Salvage adds stand-ins and gaps.
-                    if (tableKey<Row>(space) != tableKey<Lost>(cuda(0)))
+                    if (tableKey<Row>(space) != tableKey<Lost>(cuda(0)) && !kGoesWith<Row, Lost>)
                         QVERIFY2(rest->rows<Row>(space).size() >= rows.size(), notice.c_str());
                 });
             });

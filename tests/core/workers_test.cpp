@@ -14,15 +14,19 @@ using namespace vramscope;
 
 namespace {
 
-/// The limit on a machine that has just these files.
-std::optional<std::size_t> limitWith(const std::map<std::string, std::string>& files) {
+/// On a machine that has just these files.
+std::optional<CgroupMemory> memoryWith(const std::map<std::string, std::string>& files) {
     const QTemporaryDir root;
     for (const auto& [name, text] : files) {
         const std::filesystem::path path = root.path().toStdString() + name;
         std::filesystem::create_directories(path.parent_path());
         writeFile(path, text);
     }
-    const auto memory = cgroupMemory("self", root.path().toStdString());
+    return cgroupMemory("self", root.path().toStdString());
+}
+
+std::optional<std::size_t> limitWith(const std::map<std::string, std::string>& files) {
+    const auto memory = memoryWith(files);
     return memory ? std::optional<std::size_t>(memory->limit) : std::nullopt;
 }
 
@@ -61,6 +65,16 @@ private slots:
         auto outer = pool.run([] { WorkerPool(1).run([] { CancellableWork::check(); }).get(); }, &progress);
         QVERIFY_THROWS_EXCEPTION(Cancelled, outer.get());
         QVERIFY_THROWS_NO_EXCEPTION(pool.run([] { CancellableWork::check(); }).get());
+    }
+
+    void aCgroupsSharedMemoryIsNoFileCache() {
+        const auto memory = memoryWith({{"/proc/self/cgroup", "0::/\n"},
+                                        {"/sys/fs/cgroup/memory.max", "9000\n"},
+                                        {"/sys/fs/cgroup/memory.current", "7000\n"},
+                                        {"/sys/fs/cgroup/memory.stat", "anon 3000\nfile 3500\nshmem 1500\n"}})
+                                .value_or(CgroupMemory());
+        QCOMPARE(memory.used, 7000);
+        QCOMPARE(memory.fileCache, 2000);
     }
 
     void theLowestLimitOfACgroupAndThoseAboveItCounts() {

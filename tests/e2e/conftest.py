@@ -32,6 +32,11 @@ def window_job():
     yield from shared_job("window_job.py")
 
 
+@pytest.fixture(scope="session")
+def owners_job():
+    yield from shared_job("owners_job.py")
+
+
 @pytest.fixture
 def standin(tmp_path):
     return functools.partial(standin_environments, tmp_path / "standin-state")
@@ -75,7 +80,7 @@ def cpu_files(pytorch_files):
 def memory_job(tmp_path_factory):
     job_env, viewer_env = standin_environments(tmp_path_factory.mktemp("standin") / "state")
     with Job(job_command("memory_job.py"), job_env) as job:
-        job.viewer_env = viewer_env
+        job.env, job.viewer_env = job_env, viewer_env
         yield job
 
 

@@ -47,6 +47,10 @@ def summary_of(path, env=None):
     return json.loads(vramscope("summary", path, "--json", env=env).stdout)
 
 
+def diagnosis_of(path, *options):
+    return json.loads(vramscope("diagnose", path, "--json", *options).stdout)
+
+
 def names_in(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 
@@ -193,6 +197,13 @@ def capture(job, path, *words, options=(), env=None):
     with Recorder(job, path, *options, env=env) as recorder:
         answer = job.call(*words)
         return recorder.detach(), answer
+
+
+def census_of(job, path, env=None):
+    """Attaches and detaches at once. Gives the diagnosis."""
+    with Recorder(job, path, env=env) as recorder:
+        recorder.stop()
+    return diagnosis_of(path)
 
 
 def plant(job, path, *words, settings="", before=None):

@@ -22,7 +22,7 @@ FUNCTIONS = [
     *(f"oom_{cause}" for cause in OOM_CAUSES),
     *("oom_leak_fast", "oom_leak_in_micro_batches", "oom_leak_long_under_way", "oom_capacity_layer_by_layer"),
     *("leak_small", "leak_now_and_then", "leak_late", "leak_by_concatenation"),
-    *("leak_in_evaluation", "leak_without_modules"),
+    *("leak_in_evaluation", "leak_without_modules", "leak_with_owners"),
     *(f"healthy_{scenario}" for scenario in HEALTHY),
 ]
 # What the job runs before the attach.

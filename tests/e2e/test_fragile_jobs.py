@@ -91,7 +91,7 @@ def test_a_huge_heap_causes_no_stall_and_short_lived_modules_no_new_walk(job, ou
     job.call("fill_heap", 1_000_000, 7_000_000)
     job.send("longest_stall")
     start = agents_cpu_time(job.pid)
-    with Recorder(job, out) as recorder:
+    with Recorder(job, out, "--no-census") as recorder:
         wait_until(lambda: work_of_agent_in(0.5) < 0.01)
         walk = agents_cpu_time(job.pid) - start
         assert work_of_agent_in(2) < walk / 10

@@ -22,12 +22,14 @@ from harness import (
     Recorder,
     Recording,
     deny_ptrace,
+    diagnosis_of,
     job_command,
     names_in,
     steps_in,
     summary_of,
     torchrun,
 )
+from stored import stored
 
 MIB = 1 << 20
 PACKAGE = {"PYTHONPATH": f"{BUILD}/python:{QUICK_START}"}
@@ -263,6 +265,24 @@ def test_load_gives_tables_without_pytorch():
     assert "<td>&lt;i&gt;</td>" in page
     assert text.splitlines()[1].startswith("<i>")
     assert findings > 0
+
+
+def test_load_gives_the_owners_and_the_sums():
+    script = "import json, sys, vramscope; r = vramscope.load(sys.argv[1]); "
+    script += "print(json.dumps([r.owners, r.accounts, r._repr_html_()]))"
+    path = stored("leak_with_owners").recording
+    owners, accounts, page = json.loads(run([sys.executable, "-c", script, path]))
+    diagnosis = diagnosis_of(path)
+    assert owners == diagnosis["owners"]
+    assert sum(row["bytes"] for row in accounts) == sum(each["used"] for each in diagnosis["accounts"])
+    assert "&lt;img src=x" in page
+
+
+@pytest.mark.parametrize("census", [True, False])
+def test_stop_takes_a_census_unless_told_not_to(job, tmp_path, census):
+    path = job.call("hold_while_recording", str(tmp_path / "run"), census)
+    paths = [row["path"] for row in diagnosis_of(path).get("owners", [])]
+    assert ("hold_while_recording() local held" in paths) == census
 
 
 @pytest.mark.parametrize(

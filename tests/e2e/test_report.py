@@ -114,6 +114,15 @@ def test_findings_lead_to_their_place_and_a_replay_is_drawn(show):
     assert page.find_element(By.ID, "range").text != whole
 
 
+def test_the_owners_have_a_table_and_their_paths_stay_text(show):
+    page = show(stored("leak_with_owners").recording)
+    [section] = page.find_elements(By.CSS_SELECTOR, "section[id^=owners-on-cuda]")
+    assert column(page, section.get_attribute("id"), 1)[0].startswith(
+        "kept[0]['<img src=x onerror=alert(1)>'][*]"
+    )
+    assert page.find_elements(By.TAG_NAME, "img") == []
+
+
 def test_a_comparison_lists_the_changes_and_draws_the_earlier_curve(show):
     page = show(FIXTURE, "--compare", ROOT / "tests/fixtures/v1.1-joined.vrs")
     assert "Peak allocated" in page.find_element(By.ID, "changes").text

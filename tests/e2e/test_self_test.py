@@ -60,9 +60,8 @@ def test_a_newer_pytorch_keeps_what_can_be_tested(out, standin):
             pytest.skip("before 2.8, PyTorch has no function that gives its version")
         job.call("touch_gpu")
         recording, peak = capture(job, out, "train", 3, "cuda", options=["--level", "full"], env=viewer_env)
-    assert [
-        warning for warning in recording.summary["warnings"] if not warning.startswith("CPU totals")
-    ] == []
+    [warning] = [each for each in recording.summary["warnings"] if not each.startswith("CPU totals")]
+    assert "autograd's graphs are not followed" in warning
     assert has_stacks(recording)
     assert ("aten::sum", "f32[4,64]") in {
         (row["name"], row["inputs"]) for row in recording.summary["operator_shapes"]

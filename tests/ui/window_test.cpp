@@ -17,6 +17,7 @@
 #include "core/report/summary.h"
 #include "tests/support/sample_recording.h"
 #include "tests/ui/window_driver.h"
+#include "ui/panels/answer_tabs.h"
 #include "ui/panels/details_panel.h"
 #include "ui/plots/theme.h"
 #include "ui/plots/timeline.h"
@@ -168,6 +169,26 @@ private slots:
                  qPrintable(details));
         auto& timeline = user.find<Timeline>();
         QVERIFY(timeline.explanationAt(timeline.rectOf(kernel).center().toPoint()).contains("kernel&lt;"));
+    }
+
+    void ownersAreShownAtAttachAndOnRequest() {
+        Job job("owners_job.py");
+        job.call(R"(["train", "list", 20])");
+        WindowDriver user;
+        ViewState& view = user.window.view();
+        user.window.commands().attach(job.pid(), CaptureLevel::Operators);
+        QTRY_COMPARE_WITH_TIMEOUT(view.recording().censuses.size(), 1U, kPatience);
+        user.find<AnswerTabs>().open(AnswerTabs::Owners);
+        QTRY_VERIFY_WITH_TIMEOUT(user.tableRows().value(0).contains("20 × f32[128,64]|640 KiB"), kPatience);
+
+        job.call(R"(["train", "list", 4])");
+        user.find<AnswerTabs>().open(AnswerTabs::Operators);
+        user.clickButton("Census");
+        QTRY_VERIFY_WITH_TIMEOUT(user.tableRows().value(0).contains("24 × f32[128,64]|768 KiB"), kPatience);
+        QVERIFY2(user.tableRows()[0].startsWith("kept[*]") && user.tableRows()[0].contains("+128 KiB"),
+                 qPrintable(user.tableRows()[0]));
+        user.expect({user.press("Discard")});
+        user.find<QAction>("close").trigger();
     }
 
     void aLaunchedJobIsRecordedToItsEnd() {

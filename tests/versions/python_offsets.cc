@@ -3,6 +3,7 @@
 #include <Python.h>
 #include <frameobject.h>
 #if PY_MINOR_VERSION >= 14
+#include <internal/pycore_frame.h>
 #include <internal/pycore_interp_structs.h>
 #include <internal/pycore_interpframe_structs.h>
 #elif PY_MINOR_VERSION >= 11
@@ -10,11 +11,12 @@
 #endif
 
 #include <internal/pycore_gc.h>
+#include <structmember.h>
 
 #include <algorithm>
 #include <cstddef>
 
-#include "capture/agent/python/layout.h"
+#include "capture/agent/python/object_layout.h"
 
 using namespace vramscope::agent::python_layout;
 
@@ -74,3 +76,54 @@ static_assert(offsetof(CollectedObject, references) == sizeof(PyGC_Head) &&
 static_assert(sizeof(Generation) == sizeof(gc_generation) &&
               offsetof(Generation, threshold) == offsetof(gc_generation, threshold));
 static_assert(kIsBeingCollected == _PyGC_PREV_MASK_COLLECTING);
+
+// What a census reads.
+constexpr ObjectLayout kObjects =
+    kObjectLayouts[std::find_if(kLayouts.begin(), kLayouts.end(),
+                                [](const Layout& layout) {
+                                    return std::string_view(PY_VERSION).starts_with(layout.version);
+                                }) -
+                   kLayouts.begin()];
+
+#if PY_MINOR_VERSION == 10
+static_assert(kObjects.frameGlobals == offsetof(PyFrameObject, f_globals));
+static_assert(kObjects.localNames == offsetof(PyCodeObject, co_varnames) &&
+              kObjects.localNames + 8 == offsetof(PyCodeObject, co_freevars) &&
+              kObjects.localNames + 16 == offsetof(PyCodeObject, co_cellvars));
+#else
+static_assert(kObjects.frameGlobals == offsetof(_PyInterpreterFrame, f_globals));
+static_assert(kObjects.localNames == offsetof(PyCodeObject, co_localsplusnames));
+static_assert(kObjects.generatorFrame == offsetof(PyGenObject, gi_iframe) &&
+              kObjects.generatorFrame == offsetof(PyCoroObject, cr_iframe) &&
+              kObjects.generatorFrame == offsetof(PyAsyncGenObject, ag_iframe));
+static_assert(kObjects.sharedKeys == offsetof(PyHeapTypeObject, ht_cached_keys));
+static_assert(kFrameData == offsetof(PyFrameObject, f_frame) && kHasManagedDict == Py_TPFLAGS_MANAGED_DICT);
+#endif
+#if PY_MINOR_VERSION >= 13
+static_assert(kHasInlineValues == Py_TPFLAGS_INLINE_VALUES);
+#endif
+
+static_assert(kObjects.stackSize == offsetof(PyCodeObject, co_stacksize));
+static_assert(kExceptionArguments == offsetof(PyBaseExceptionObject, args) &&
+              kObjects.traceback == offsetof(PyBaseExceptionObject, traceback) &&
+              kObjects.traceback + 8 == offsetof(PyBaseExceptionObject, context) &&
+              kObjects.traceback + 16 == offsetof(PyBaseExceptionObject, cause));
+static_assert(kTypeSize == offsetof(PyTypeObject, tp_basicsize) &&
+              kTypeFlags == offsetof(PyTypeObject, tp_flags) &&
+              kTypeTraverse == offsetof(PyTypeObject, tp_traverse) &&
+              kTypeMembers == offsetof(PyTypeObject, tp_members) &&
+              kTypeGetters == offsetof(PyTypeObject, tp_getset) &&
+              kTypeBase == offsetof(PyTypeObject, tp_base) &&
+              kTypeDictOffset == offsetof(PyTypeObject, tp_dictoffset));
+static_assert(kListItems == offsetof(PyListObject, ob_item) && kThreadNext == offsetof(PyThreadState, next));
+static_assert(kFunctionCode == offsetof(PyFunctionObject, func_code) &&
+              kFunctionDefaults == offsetof(PyFunctionObject, func_defaults) &&
+              kFunctionDefaults + 8 == offsetof(PyFunctionObject, func_kwdefaults) &&
+              kFunctionClosure == offsetof(PyFunctionObject, func_closure));
+static_assert(kIsHeapType == Py_TPFLAGS_HEAPTYPE && kIsCollected == Py_TPFLAGS_HAVE_GC &&
+              kIsException == Py_TPFLAGS_BASE_EXC_SUBCLASS && kIsType == Py_TPFLAGS_TYPE_SUBCLASS);
+static_assert(sizeof(Member) == sizeof(PyMemberDef) &&
+              offsetof(Member, offset) == offsetof(PyMemberDef, offset) && Member::kObject == T_OBJECT &&
+              Member::kObjectOrError == T_OBJECT_EX);
+static_assert(sizeof(Getter) == sizeof(PyGetSetDef) &&
+              offsetof(Getter, closure) == offsetof(PyGetSetDef, closure));

@@ -28,8 +28,17 @@ BUILDS = {
     "newest": (NEWEST, "3.15", False),
     "conda": ("2.14.1", "3.13", True),
 }
-CORE_TESTS = ["cuda_memory", "kernels", "operators", "steps"]
-OTHER_TESTS = ["cupti", "fragile_jobs", "harmless", "python_api", "self_test", "windows"]
+CORE_TESTS = ["census", "cuda_memory", "kernels", "operators", "steps"]
+OTHER_TESTS = [
+    "cupti",
+    "fragile_jobs",
+    "gpu_owners",
+    "harmless",
+    "owners",
+    "python_api",
+    "self_test",
+    "windows",
+]
 DESCRIBE = """
 import json, platform, sysconfig, torch
 print(json.dumps([torch.__version__.split("+")[0], platform.python_version(), torch.version.cuda or "None",

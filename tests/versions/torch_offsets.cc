@@ -8,7 +8,7 @@
 
 #include <cstddef>
 
-#include "capture/agent/torch/layout.h"
+#include "capture/agent/torch/tensor_layout.h"
 #include "capture/protocol/support.h"
 
 using namespace vramscope::agent::torch_layout;
@@ -44,6 +44,17 @@ static_assert(sizeof(Values) == sizeof(c10::ArrayRef<const c10::IValue>));
 
 static_assert(sizeof(TorchDevice) == sizeof(c10::Device));
 SAME(TorchDevice, index, c10::Device, index_);
+
+SAME(TensorHead, storage, c10::TensorImpl, storage_);
+SAME(TensorHead, autograd, c10::TensorImpl, autograd_meta_);
+static_assert(sizeof(TensorHead) == offsetof(c10::TensorImpl, pyobj_slot_));
+constexpr std::size_t kShape = offsetof(c10::TensorImpl, sizes_and_strides_);
+static_assert(kShape == sizeof(TensorHead) + 8 || kShape == sizeof(TensorHead) + 16);
+static_assert(kShape + offsetof(TensorShape, elements) == offsetof(c10::TensorImpl, numel_) &&
+              kShape + offsetof(TensorShape, type) == offsetof(c10::TensorImpl, data_type_));
+static_assert(offsetof(StorageHead, data) == offsetof(c10::StorageImpl, data_ptr_) &&
+              offsetof(StorageHead, device) == offsetof(StorageHead, data) + offsetof(c10::DataPtr, device_));
+SAME(StorageHead, bytes, c10::StorageImpl, size_bytes_);
 
 #if HAS_CUDA
 using Entry = c10::cuda::CUDACachingAllocator::TraceEntry;

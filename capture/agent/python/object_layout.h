@@ -36,9 +36,6 @@ inline constexpr int kThreadNext = 8;
 inline constexpr int kFunctionCode = 48, kFunctionDefaults = 56, kFunctionClosure = 72;
 inline constexpr int kExceptionArguments = 24;
 inline constexpr int kFrameData = 24; // From 3.11 on, a frame object only points to its frame.
-inline constexpr int kManagedDict = -24, kManagedValues = -32;
-inline constexpr int kValuesAreValid = 3, kInlineValues = 8;
-inline constexpr int kKeysIndexBits = 9, kKeysCount = 24, kKeysIndices = 32;
 
 enum TypeFlag : std::uint64_t {
     kHasInlineValues = 1 << 2,
@@ -69,7 +66,10 @@ struct Getter {
     void* closure;
 };
 
-// No header has these two. The tests of each version read them from real objects.
+// No header that C++ can include has these. The tests of each version read them from real objects.
+inline constexpr int kManagedDict = -24, kManagedValues = -32;
+inline constexpr int kValuesAreValid = 3, kInlineValues = 8;
+inline constexpr int kKeysIndexBits = 9, kKeysCount = 24, kKeysIndices = 32;
 inline constexpr int kDequeLimit = 64;
 inline constexpr int kArrayBase = 48; // NumPy's
 

@@ -1,5 +1,6 @@
-// Byte offsets in PyTorch's tensors and autograd nodes. tests/versions checks them against each version's
-// headers. What differs between versions is found in the job: see torch_types.h.
+// Byte offsets in PyTorch's tensors and autograd nodes. tests/versions checks those of tensors and storages
+// against each version's headers, and the rest on real graphs. What differs between versions is found in the
+// job: see torch_types.h.
 #pragma once
 
 #include <array>

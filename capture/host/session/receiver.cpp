@@ -1,5 +1,7 @@
 #include "capture/host/session/receiver.h"
 
+#include <unistd.h>
+
 #include "capture/host/session/step_limit.h"
 #include "core/analysis/query/steps.h"
 
@@ -35,6 +37,8 @@ void Receiver::askForCensus(CensusReason reason) {
         const Duration untilLate = steps.back().range.end + 3 * *stepTime + kLeastWait - recording.range.end;
         patience = std::clamp<Duration>(untilLate, 0, kLongestWait);
     }
+    // A job that has started this recorder is waiting for it to end, and takes no step meanwhile.
+    if (reason == CensusReason::Detach && recording.metadata.pid == getppid()) patience = 0;
     feed_.askForCensus(static_cast<protocol::CensusReason>(reason), patience);
 }
 

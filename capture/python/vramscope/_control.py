@@ -43,14 +43,14 @@ def _reserve(template: str) -> tuple[str, str]:
 
 
 class _Capture:
-    def __init__(self, template: str, formats: list[Format], level: Level) -> None:
+    def __init__(self, template: str, formats: list[Format], options: list[str]) -> None:
         try:
             stem, self._scratch = _reserve(template)
         except OSError as error:
             raise Error(f"Cannot write to {template}: {error.strerror}.") from error
         self.paths: dict[str, str] = {name: stem + _SUFFIXES[name] for name in formats}
         try:
-            self.recorder = Recorder(["-o", self._scratch, "--level", level])
+            self.recorder = Recorder(["-o", self._scratch, *options])
         except BaseException:
             os.remove(self._scratch)
             raise
@@ -75,7 +75,11 @@ _capture: _Capture | None = None
 
 
 def start(
-    path_template: StrPath, *, formats: Iterable[Format] = ("trace", "vrs"), level: Level = "full"
+    path_template: StrPath,
+    *,
+    formats: Iterable[Format] = ("trace", "vrs"),
+    level: Level = "full",
+    census: bool = True,
 ) -> str:
     """Records until `stop()`. Returns the name that the first of `formats` will have.
 
@@ -90,7 +94,8 @@ def start(
         raise OptionError(f"level must be one of {', '.join(get_args(Level))}.")
     with _lock:
         stop_in_background()
-        _capture = _Capture(_native.location(path_template), formats, level)
+        options = ["--level", level, *([] if census else ["--no-census"])]
+        _capture = _Capture(_native.location(path_template), formats, options)
         return _capture.paths[formats[0]]
 
 

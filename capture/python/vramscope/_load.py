@@ -25,8 +25,26 @@ class Recording:
         self.memory = Table({"device": device, **totals} for device, totals in self.summary["memory"].items())
 
     @functools.cached_property
+    def _diagnosis(self) -> dict[str, Any]:
+        return dict(json.loads(_native.run("diagnose", *self.paths, "--json")))
+
+    @functools.cached_property
     def findings(self) -> Table:
-        return Table(json.loads(_native.run("diagnose", *self.paths, "--json"))["findings"])
+        return Table(self._diagnosis["findings"])
+
+    @functools.cached_property
+    def owners(self) -> Table:
+        """Who held the memory, largest first. Empty if the file has no census."""
+        return Table(self._diagnosis.get("owners", []))
+
+    @functools.cached_property
+    def accounts(self) -> Table:
+        """The parts of each device's used memory, and of the host's, at that census."""
+        return Table(
+            {"device": account["device"], **part}
+            for account in self._diagnosis.get("accounts", [])
+            for part in account["parts"]
+        )
 
     def report(self, path: StrPath) -> None:
         """Writes an .html or .png report."""
@@ -40,7 +58,12 @@ class Recording:
         return f"<Recording of {self.summary['steps']} steps from {' and '.join(self.paths)}>"
 
     def _repr_html_(self) -> str:
-        tables = {"Memory": self.memory, "Operators": self.operators, "Kernels": self.kernels}
+        tables = {
+            "Memory": self.memory,
+            "Owners": self.owners,
+            "Operators": self.operators,
+            "Kernels": self.kernels,
+        }
         return "".join(
             [
                 f"<p><b>{html.escape(repr(self)[1:-1])}</b></p>",

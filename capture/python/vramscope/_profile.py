@@ -45,6 +45,7 @@ class profile:
         trigger_signal: int | None = None,
         ranks: int | str | Iterable[int] | None = None,
         level: Level = "operators",
+        census: bool = True,
         also: Iterable[Extra] = (),
         count_optimizer_steps: bool = False,
         wandb: bool = False,
@@ -72,6 +73,7 @@ class profile:
             "level": level,
             "also": (also if isinstance(also, str) else ",".join(also)) or None,
         }
+        self._takes_censuses = census
         self._active = active or 1
         self._ranks = RankChoice(ranks)
         self._trigger_signal = trigger_signal
@@ -83,6 +85,8 @@ class profile:
 
     def _arguments(self, rank: int) -> list[str]:
         arguments = [f"--{name}={value}" for name, value in self._options.items() if value is not None]
+        if not self._takes_censuses:
+            arguments.append("--no-census")
         if not self._has_windows:
             # Left to itself, the recorder would take the rank from the environment that the job started with.
             return [*arguments, "-o", f"{self._folder.rstrip('/')}/rank{rank}.vrs"]

@@ -130,7 +130,7 @@ class Measurement:
         self._folder = tempfile.TemporaryDirectory(prefix="vramscope-")
         self._path = Path(self._folder.name) / "calls.vrs"
         try:
-            self._recorder = Recorder(["-o", str(self._path), "--level", level])
+            self._recorder = Recorder(["-o", str(self._path), "--level", level, "--no-census"])
         except BaseException:
             self._folder.cleanup()
             raise

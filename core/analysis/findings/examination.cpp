@@ -1,8 +1,38 @@
 #include "core/analysis/findings/examination.h"
 
+#include <set>
+
 #include "core/torch/memory_state.h"
 
 namespace vramscope {
+namespace {
+
+bool isOlder(const BlockGroup& group) {
+    const Site* site = std::get_if<Site>(&group);
+    return site != nullptr && site->kind == Site::Kind::Older;
+}
+
+/// A block from before the recording has no site, so its owner stands in, with all the blocks that it has.
+std::vector<Holder> withOwnersOfOlderBlocks(Examination& exam, std::size_t moment) {
+    BlockGrouper owners(exam.recording, exam.memory, GroupBy::Owner);
+    const std::vector<MemoryEventId> alive = blocksAliveAt(exam.memory, moment);
+    std::set<std::uint32_t> standIns;
+    for (const MemoryEventId block : alive) {
+        const std::uint32_t owner = owners.groupOf(block);
+        if (isOlder(exam.sites[exam.sites.groupOf(block)]) && std::get<OwnerPath>(owners[owner]).path)
+            standIns.insert(owner);
+    }
+    std::vector<MemoryEventId> owned;
+    std::vector<MemoryEventId> rest;
+    for (const MemoryEventId block : alive)
+        (standIns.contains(owners.groupOf(block)) ? owned : rest).push_back(block);
+    std::vector<Holder> holders = holdersOf(exam.sites, rest);
+    std::ranges::move(holdersOf(owners, owned), std::back_inserter(holders));
+    std::ranges::stable_sort(holders, std::greater<>(), &Holder::bytes);
+    return holders;
+}
+
+} // namespace
 
 Examination::Examination(const Recording& recording, MemorySpace space,
                          std::optional<std::int64_t> givenCapacity)
@@ -36,21 +66,9 @@ std::vector<Holder> Examination::largestHoldersAt(std::size_t moment) {
     constexpr std::size_t kListed = 4;
     if (!recording.metadata.hasLifetimes || lackOfGroups(recording, GroupBy::Site)) return {};
     std::vector<Holder> holders = holdersAt(sites, moment);
-    const auto isOlder = [](const BlockGroup& group) {
-        const Site* site = std::get_if<Site>(&group);
-        return site != nullptr && site->kind == Site::Kind::Older;
-    };
     if (!memory.holdings.empty() &&
-        std::erase_if(holders, [&](const Holder& holder) { return isOlder(holder.group); }) > 0) {
-        std::vector<MemoryEventId> older = blocksAliveAt(memory, moment);
-        std::erase_if(older, [&](MemoryEventId block) { return !isOlder(sites[sites.groupOf(block)]); });
-        BlockGrouper owners(recording, memory, GroupBy::Owner);
-        for (Holder& holder : holdersOf(owners, older)) {
-            if (!std::get<OwnerPath>(holder.group).path) holder.group = Site{Site::Kind::Older};
-            holders.push_back(std::move(holder));
-        }
-        std::ranges::stable_sort(holders, std::greater<>(), &Holder::bytes);
-    }
+        std::ranges::any_of(holders, [](const Holder& holder) { return isOlder(holder.group); }))
+        holders = withOwnersOfOlderBlocks(*this, moment);
     holders.resize(std::min(kListed, holders.size()));
     return holders;
 }

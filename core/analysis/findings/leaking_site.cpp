@@ -45,8 +45,8 @@ std::vector<LeakingSite> LeakingSite::find(Examination& exam) {
         culprits.insert(culprit);
         for (const Leak& leak : leaksBefore) {
             const auto known = std::find_if(leaks.begin(), leaks.end(), [&leak](const Leak& other) {
-                return other.site == leak.site ||
-                       (other.keeper && leak.keeper && other.keeper->container == leak.keeper->container);
+                return other.keeper && leak.keeper ? other.keeper->container == leak.keeper->container
+                                                   : other.site == leak.site;
             });
             if (known != leaks.end()) {
                 if (known->moment < leak.moment || (leak.keeper && !known->keeper)) *known = leak;

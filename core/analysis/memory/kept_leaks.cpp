@@ -1,5 +1,7 @@
 #include "core/analysis/memory/kept_leaks.h"
 
+#include <cmath>
+
 #include "core/analysis/memory/rounds.h"
 
 namespace vramscope {
@@ -11,6 +13,14 @@ constexpr std::size_t kMostAsked = 3;
 /// worth.
 constexpr std::int64_t kStepsBeforeAttach = 8;
 
+/// One site's blocks in one pile.
+struct Stake {
+    const Pile* pile;
+    MemoryEventId oldest, newest;
+    std::size_t blocks = 0;
+    double bytes = 0;
+};
+
 class KeeperFinder {
 public:
     KeeperFinder(const Recording& recording, const SpaceMemory& memory, const std::vector<CensusId>& censuses)
@@ -21,29 +31,32 @@ public:
           last_(censuses.back()) {
         for (std::size_t i = censuses.size(); i-- > censuses.size() - std::min(kMostAsked, censuses.size());)
             std::ranges::move(pilesIn(recording, memory, censuses[i]), std::back_inserter(piles_));
-        for (std::size_t pile = 0; pile < piles_.size(); ++pile) {
-            std::map<std::uint32_t, std::size_t> counts;
-            for (const MemoryEventId block : piles_[pile].blocks)
-                ++counts[sites_.indexOf(memory.events[block])];
-            for (const auto& [site, count] : counts) {
-                if (auto& best = pileOfSite_[site]; count > best.second) best = {pile, count};
+        for (const Pile& pile : piles_) {
+            std::map<std::uint32_t, Stake> stakes;
+            for (const MemoryEventId block : pile.blocks) {
+                Stake& stake = stakes.try_emplace(sites_.indexOf(memory.events[block]), Stake{&pile, block})
+                                   .first->second;
+                stake.newest = block;
+                ++stake.blocks;
+                stake.bytes += static_cast<double>(memory.events[block].size);
             }
+            for (const auto& [site, stake] : stakes) stakesOfSite_[site].push_back(stake);
         }
     }
 
     std::vector<Leak> run(const std::vector<Leak>& leaks) {
         std::vector<Leak> kept;
-        for (const Leak& leak : leaks) {
-            const Pile* pile = pileOf(leak);
-            const auto known = pile != nullptr ? find(kept, *pile) : kept.end();
-            if (known != kept.end()) {
+        for (const Leak& whole : leaks) {
+            for (Leak& leak : partsOf(whole)) {
+                const auto known = leak.keeper ? find(kept, *leak.keeper) : kept.end();
+                if (known == kept.end()) {
+                    kept.push_back(std::move(leak));
+                    continue;
+                }
                 known->bytesPerStep += leak.bytesPerStep;
                 known->bytes += leak.bytes;
                 ++known->lines;
-                continue;
             }
-            kept.push_back(leak);
-            if (pile != nullptr) kept.back().keeper = *pile;
         }
         for (const Pile& pile : piles_) {
             if (pile.census != last_ || find(kept, pile) != kept.end()) continue;
@@ -51,8 +64,12 @@ public:
         }
         for (Leak& leak : kept) {
             if (!leak.keeper) continue;
+            // After an early census the pile has grown on.
+            const CensusReason reason = recording_.censuses[leak.keeper->census].reason;
+            const bool isCurrent = reason == CensusReason::Detach || reason == CensusReason::Oom;
+            const std::int64_t measured = leak.bytes + (leak.regrows ? 0 : leak.keeper->earlierBytes);
             leak.bytes =
-                std::max(leak.keeper->bytes, leak.bytes + (leak.regrows ? 0 : leak.keeper->earlierBytes));
+                std::max(leak.keeper->bytes, isCurrent && leak.keeper->census == last_ ? 0 : measured);
             leak.olderBytes = 0;
             leak.keeper
                 ->blocks = {}; // A search for the largest batch has thousands of OOMs, each with its leaks.
@@ -68,12 +85,38 @@ private:
         });
     }
 
-    /// A single block may just be the loop's variable, unless the leak is that of one tensor.
-    const Pile* pileOf(const Leak& leak) {
-        const auto found = pileOfSite_.find(sites_.indexOf(memory_.events[leak.example]));
-        return found != pileOfSite_.end() && found->second.second >= (leak.regrows ? 1U : 2U)
-                   ? &piles_[found->second.first]
-                   : nullptr;
+    /// One for each container that the leak's line fills, or the leak as it is if none is known.
+    std::vector<Leak> partsOf(const Leak& leak) {
+        std::vector<Stake> stakes = stakesOfSite_[sites_.indexOf(memory_.events[leak.example])];
+        if (stakes.empty()) return {leak};
+        const Stake most = *std::ranges::max_element(stakes, {}, &Stake::blocks);
+        // A single block may just be the loop's variable, unless the leak is that of one tensor.
+        if (most.blocks < (leak.regrows ? 1U : 2U)) return {leak};
+        // Another container leaks too if it has kept the line's blocks from early to late.
+        const std::size_t quarter = (most.newest.index() - most.oldest.index()) / 4;
+        std::erase_if(stakes, [&](const Stake& stake) {
+            return stake.pile != most.pile &&
+                   (leak.regrows || stake.pile->census != most.pile->census || stake.blocks < kLeakEvidence ||
+                    stake.oldest.index() > most.oldest.index() + quarter ||
+                    stake.newest.index() + quarter < most.newest.index());
+        });
+        double bytes = 0;
+        for (const Stake& stake : stakes) bytes += stake.bytes;
+        std::vector<Leak> parts;
+        for (const Stake& stake : stakes) {
+            Leak& part = parts.emplace_back(leak);
+            part.keeper = *stake.pile;
+            if (stakes.size() == 1 || bytes <= 0) continue;
+            const auto share = [](double amount) { return std::max<std::int64_t>(1, std::llround(amount)); };
+            const std::int64_t steps =
+                1 + stepsBetween(recording_, memory_.space, memory_.events[stake.oldest].time,
+                                 memory_.events[stake.newest].time);
+            part.bytes = share(static_cast<double>(leak.bytes) * stake.bytes / bytes);
+            part.bytesPerStep = share(leak.isPerStep && steps > 1
+                                          ? stake.bytes / static_cast<double>(steps)
+                                          : static_cast<double>(leak.bytesPerStep) * stake.bytes / bytes);
+        }
+        return parts;
     }
 
     /// Whether it has more than it had, and has not only replaced old items with new ones.
@@ -120,8 +163,7 @@ private:
     SiteFinder sites_;
     CensusId first_, last_;
     std::vector<Pile> piles_;
-    /// The pile with the most of each site's blocks, and how many those are.
-    std::map<std::uint32_t, std::pair<std::size_t, std::size_t>> pileOfSite_;
+    std::map<std::uint32_t, std::vector<Stake>> stakesOfSite_;
     std::optional<std::vector<Pile>> atFirst_;
     std::optional<Rounds> rounds_;
 };

@@ -1,10 +1,21 @@
 #include <fmt/core.h>
 
+#include <sstream>
+
 #include "core/present/findings/wording.h"
 #include "core/present/words/owners.h"
 
 namespace vramscope {
 namespace {
+
+/// Whether another of its holders is outside its container.
+bool isHeldElsewhere(const Recording& recording, const Owner& owner) {
+    std::istringstream others{std::string(recording.text(owner.otherHolders))};
+    for (std::string other; owner.isShared && std::getline(others, other);) {
+        if (!owner.container || !other.starts_with(recording.text(owner.container))) return true;
+    }
+    return false;
+}
 
 void nameKeeper(Verdict& verdict, const Wording& words, const Leak& leak, const Pile& pile) {
     verdict.owner = words.recording.text(pathOf(words.recording, pile));
@@ -15,7 +26,8 @@ void nameKeeper(Verdict& verdict, const Wording& words, const Leak& leak, const 
     if (pile.earlierBytes > 0)
         verdict.details.push_back(
             fmt::format("{} of that had piled up before the recording.", formatBytes(pile.earlierBytes)));
-    if (const Owner& largest = words.recording.owners[pile.owners[0]]; largest.isShared)
+    if (const Owner& largest = words.recording.owners[pile.owners[0]];
+        isHeldElsewhere(words.recording, largest))
         verdict.details.push_back(
             fmt::format("They are {}, which must let go too.", remarkOn(words.recording, largest)));
     verdict.view = Verdict::View::Owners;

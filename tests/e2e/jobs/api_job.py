@@ -77,6 +77,12 @@ def serve_requests(template, in_background=False):
     return {"promised": promised, "paths": paths, "states": [*states, vramscope.is_active()]}
 
 
+def hold_while_recording(template, census):
+    vramscope.start(template, formats=["vrs"], census=census)
+    held = torch.ones(1000)
+    return vramscope.stop()["vrs"] if held.any() else None
+
+
 class Twice(nn.Module):
     """Two operators of 16 MiB each, with a free between them, and then one with a peak inside."""
 

@@ -157,12 +157,72 @@ def oom_outside_torch():
     runtime.cudaFree(pointer)
 
 
+def oom_garbage():
+    gc.disable()
+    with may_fail:
+        for _ in range(20):
+            cycle = [block(200 * MIB)]
+            cycle.append(cycle)
+            del cycle
+    gc.enable()
+
+
+def oom_failed_attempt():
+    def attempt(layers):
+        outputs = []
+        for _ in range(layers):
+            outputs.append(block(200 * MIB))
+
+    try:
+        attempt(12)
+    except torch.cuda.OutOfMemoryError:
+        with may_fail:
+            attempt(6)
+
+
+def stand_before_backward():
+    kept.append(trainer := Trainer())
+    trainer.step(100)
+    kept.append(trainer.model(torch.ones(100, 4096, device="cuda")).sum())
+    return torch.cuda.memory_allocated()
+
+
+def allocate_beside_torch():
+    """As a library does, through the runtime and through the driver's virtual memory."""
+    pointer, handle = ctypes.c_void_p(), ctypes.c_uint64()
+    pinned_on_first_device = (ctypes.c_int * 8)(1, 0, 1, 0)  # CUmemAllocationProp
+    assert runtime.cudaMalloc(ctypes.byref(pointer), ctypes.c_size_t(64 * MIB)) == 0
+    assert (
+        runtime.cuMemCreate(ctypes.byref(handle), ctypes.c_size_t(32 * MIB), pinned_on_first_device, 0) == 0
+    )
+    kept.extend([pointer, handle, block(3 * MIB)])
+
+
+def free_beside_torch():
+    runtime.cudaFree(kept[0])
+    runtime.cuMemRelease(kept[1])
+
+
+def pin():
+    """Gives whether a snapshot has pinned memory."""
+    with contextlib.suppress(TypeError):
+        torch.cuda.memory._record_memory_history(stacks="python", record_pinned_host_memory=True)
+    kept.extend(torch.empty(MIB, pin_memory=True) for _ in range(3))
+    return "host_segments" in torch.cuda.memory._snapshot()
+
+
 def remember(step, output):
     kept.append(output[:2].clone())
 
 
 def leak_small():
     Trainer().run(14, remember)
+
+
+def leak_with_owners():
+    history = {"<img src=x onerror=alert(1)>": []}
+    kept.extend([history, trainer := Trainer()])
+    trainer.run(14, lambda step, output: next(iter(history.values())).append(output[:64].clone()))
 
 
 def leak_now_and_then():

@@ -4,7 +4,8 @@ import collections
 import dataclasses
 import functools
 import gc
-import os
+import itertools
+import multiprocessing
 import queue
 import sys
 import threading
@@ -177,7 +178,9 @@ def plant_paths():
         also=[[held_twice]],
         chain=chain,
         markup={"<img src=x onerror=alert(1)>\x1b[2J": kib(32)},
-        sparse=torch.sparse_coo_tensor(torch.zeros(1, 11 * 256, dtype=torch.long), kib(11), [1], check_invariants=True),
+        sparse=torch.sparse_coo_tensor(
+            torch.zeros(1, 11 * 256, dtype=torch.long), kib(11), [1], check_invariants=True
+        ),
         borrowed=torch.frombuffer(bytearray(34 << 10), dtype=torch.uint8),
         _release=Record(event=release, ends=weakref.finalize(generator, release.set)),
     )
@@ -236,7 +239,14 @@ def add_loss(total, loss):
     total[0] = total[0] + loss
 
 
+def keep_both(kept, out, loss):
+    for container, part in ((kept.outputs, out), (kept.halves, out[:64]), (kept.latest, out)):
+        container.append(part.detach().clone())
+    del kept.latest[:-6]
+
+
 KEEPERS = {
+    "two": (lambda: Record(outputs=[], halves=[], latest=[]), keep_both),
     "list": (list, lambda kept, out, loss: kept.append(out.detach())),
     "graph": (list, lambda kept, out, loss: kept.append(globals()["model"](torch.ones(128, 64)).sum())),
     "errors": (list, lambda kept, out, loss: keep_error(kept, out)),
@@ -245,8 +255,11 @@ KEEPERS = {
     "queue": (lambda: queue.Queue(500), lambda kept, out, loss: kept.put(out.detach())),
     "cycles": (list, lambda kept, out, loss: make_garbage()),
     "sum": (lambda: [0], lambda kept, out, loss: add_loss(kept, loss)),
-    "bytes": (list, lambda kept, out, loss: kept.append(os.urandom(256 << 10))),
-    "borrowed": (list, lambda kept, out, loss: kept.append(torch.frombuffer(bytearray(1 << 16), dtype=torch.uint8))),
+    "bytes": (list, lambda kept, out, loss: kept.append(b"x" * (1 << 20))),
+    "borrowed": (
+        list,
+        lambda kept, out, loss: kept.append(torch.frombuffer(bytearray(1 << 16), dtype=torch.uint8)),
+    ),
     "nothing": (list, lambda kept, out, loss: None),
 }
 
@@ -263,29 +276,75 @@ def train(keeper, steps, pause=0):
         time.sleep(pause)
 
 
-def train_in_threads(steps):
-    """Gives every loss. Each thread has a generator of its own, so their order does not matter."""
+class Trainers:
+    """Each thread has a generator of its own, so their order does not matter."""
 
-    def run(seed, model):
+    def __init__(self, steps):
+        torch.manual_seed(0)
+        self.steps, self.losses = steps, [[], [], []]
+        self.threads = [
+            threading.Thread(target=self.run, args=[seed, self.new_model()]) for seed in range(len(steps))
+        ]
+        for thread in self.threads:
+            thread.start()
+
+    @staticmethod
+    def new_model():
+        return nn.Sequential(*(nn.Sequential(nn.Linear(32, 32), nn.GELU()) for _ in range(6)))
+
+    def run(self, seed, model):
         generator = torch.Generator().manual_seed(seed)
         optimizer = torch.optim.AdamW(model.parameters())
-        for _ in range(steps):
+        for done in itertools.count():
+            if done >= self.steps[seed]:
+                return
             x = torch.randn(32, 32, generator=generator, requires_grad=True)
             loss = checkpoint(model, x, use_reentrant=False, preserve_rng_state=False)[:, 1:].pow(2).mean()
             loss.backward()
             optimizer.step()
             optimizer.zero_grad()
-            losses[seed].append(loss.item().hex())
+            self.losses[seed].append(loss.item().hex())
 
-    torch.manual_seed(0)
-    losses = [[], [], []]
-    models = [nn.Sequential(*(nn.Sequential(nn.Linear(32, 32), nn.GELU()) for _ in range(6))) for _ in losses]
-    threads = [threading.Thread(target=run, args=pair) for pair in enumerate(models)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    return losses
+    def join(self):
+        for thread in self.threads:
+            thread.join()
+        return self.losses
+
+
+def start_threads():
+    globals()["trainers"] = Trainers([1 << 60] * 3)
+
+
+def threads_had_the_same_losses_undisturbed():
+    globals()["trainers"].steps = [0] * 3
+    losses = globals()["trainers"].join()
+    return all(losses) and Trainers([len(each) for each in losses]).join() == losses
+
+
+def hang():
+    held = kib(37)
+    sys.stdin.readline()
+    return held.numel()
+
+
+def hold(mebibytes, is_ready, is_done):
+    held = b"x" * (mebibytes << 20)
+    is_ready.release()
+    is_done.wait()
+    return held
+
+
+def plant_workers(count, mebibytes):
+    context = multiprocessing.get_context("fork")
+    is_ready, is_done = context.Semaphore(0), context.Event()
+    workers = [
+        context.Process(target=hold, args=[mebibytes, is_ready, is_done], daemon=True) for _ in range(count)
+    ]
+    for worker in workers:
+        worker.start()
+        is_ready.acquire()
+    globals()["table"] = table = kib(30 << 10)
+    weakref.finalize(table, is_done.set)
 
 
 def run_out_of_memory():

@@ -1,5 +1,4 @@
 #include "ui/shell/commands/commands.h"
-#include "ui/panels/answer_tabs.h"
 
 #include <QDir>
 #include <QStandardPaths>
@@ -19,6 +18,7 @@
 #include "ui/dialogs/launch_dialog.h"
 #include "ui/dialogs/progress_dialog.h"
 #include "ui/dialogs/prompts.h"
+#include "ui/panels/answer_tabs.h"
 #include "ui/shell/commands/exports.h"
 #include "ui/shell/pages/preview_page.h"
 #include "ui/shell/pages/ranks_page.h"
