@@ -57,10 +57,10 @@ private:
         sum_ = std::clamp(sum_ + bytes, INT64_MIN / 2, INT64_MAX / 2);
     }
 
-    void addLibraries(PartKind kind) {
+    std::map<std::string_view, std::int64_t> bytesOfLibraries() const {
         const SpaceMemory* memory = memoryOf(Allocator::Driver);
-        if (memory == nullptr) return;
         std::map<std::string_view, std::int64_t> libraries;
+        if (memory == nullptr) return libraries;
         for (const MemoryEventId id : blocksAliveAt(*memory, memory->eventsBefore(time() + 1))) {
             const MemoryEvent& block = memory->events[id];
             std::int64_t& bytes =
@@ -68,12 +68,12 @@ private:
                                       : ""];
             bytes = std::min(bytes + block.size, INT64_MAX / 8);
         }
-        for (const auto& [name, bytes] : libraries) add(kind, bytes, name);
+        return libraries;
     }
 
     void addDevice() {
         add(PartKind::Cache, reservedIn(Allocator::Torch) - sum_);
-        addLibraries(PartKind::Library);
+        for (const auto& [name, bytes] : bytesOfLibraries()) add(PartKind::Library, bytes, name);
         const auto own = shareOf(ShareKind::OwnProcess);
         account_.knowsOwnProcess = own.has_value();
         if (own) add(PartKind::RestOfProcess, std::max<std::int64_t>(0, *own - sum_));
@@ -84,8 +84,12 @@ private:
     }
 
     void addHost() {
-        add(PartKind::Pinned, reservedIn(Allocator::Pinned));
-        addLibraries(PartKind::Pinned);
+        // Older PyTorch has no total for its pinned cache. What it was seen to pin includes the newer
+        // tensors.
+        auto libraries = bytesOfLibraries();
+        add(PartKind::Pinned,
+            std::max(reservedIn(Allocator::Pinned), std::exchange(libraries["libtorch_cuda.so"], 0)));
+        for (const auto& [name, bytes] : libraries) add(PartKind::Pinned, bytes, name);
         // The driver may map pinned memory as shared, so that part is no more than what is left.
         const std::int64_t own = shareOf(ShareKind::OwnProcess).value_or(sum_);
         add(PartKind::SharedMemory,

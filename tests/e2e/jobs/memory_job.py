@@ -4,11 +4,13 @@ import collections
 import contextlib
 import ctypes
 import gc
+import inspect
 import random
 import time
 import warnings
 
 import torch
+import torch._dynamo  # The quick start freezes what is alive at this import, and that must not be a test's.
 from serving import serve
 from torch import nn
 
@@ -62,14 +64,19 @@ def reset(settings=""):
     torch.cuda.set_per_process_memory_fraction(1.0)
     # PyTorch resets only some settings when it is given others.
     sticky = "expandable_segments:False,large_segment_size_mb:20,max_non_split_rounding_mb:20"
-    torch.cuda.memory._set_allocator_settings(sticky)
+    with contextlib.suppress(RuntimeError):  # Older PyTorch does not know them all.
+        torch.cuda.memory._set_allocator_settings(sticky)
     torch.cuda.memory._set_allocator_settings(settings)
     torch.cuda.reset_peak_memory_stats()
     torch.cuda.reset_accumulated_memory_stats()
     assert torch.cuda.memory_reserved() == 0
-    torch.cuda.memory._record_memory_history(
-        stacks="python", clear_history=True, global_record_annotations=True
-    )
+    record_history(clear_history=True, global_record_annotations=True)
+
+
+def record_history(**options):
+    known = inspect.signature(torch.cuda.memory._record_memory_history).parameters
+    options = {name: value for name, value in options.items() if name in known}
+    torch.cuda.memory._record_memory_history(stacks="python", **options)
 
 
 def dump(path):
@@ -205,8 +212,7 @@ def free_beside_torch():
 
 def pin():
     """Gives whether a snapshot has pinned memory."""
-    with contextlib.suppress(TypeError):
-        torch.cuda.memory._record_memory_history(stacks="python", record_pinned_host_memory=True)
+    record_history(record_pinned_host_memory=True)
     kept.extend(torch.empty(MIB, pin_memory=True) for _ in range(3))
     return "host_segments" in torch.cuda.memory._snapshot()
 

@@ -14,6 +14,7 @@ import weakref
 
 import random_graphs
 import torch
+import torch._dynamo  # The quick start freezes what is alive at this import, and that must not be a test's.
 from serving import serve
 from torch import nn
 from torch.utils.checkpoint import checkpoint

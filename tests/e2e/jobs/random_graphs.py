@@ -102,9 +102,8 @@ def references_in(holder, step):
         for each in keys:
             if key and (key == "*" or each == ast.literal_eval(key)):
                 yield holder[each], lambda each=each: holder.__setitem__(each, None)
-    elif attribute and (not isinstance(holder, torch.Tensor) or holder.is_leaf):
-        if getattr(holder, attribute, None) is not None:
-            yield getattr(holder, attribute), lambda: setattr(holder, attribute, None)
+    elif attribute and getattr(holder, "is_leaf", True) and getattr(holder, attribute, None) is not None:
+        yield getattr(holder, attribute), lambda: setattr(holder, attribute, None)
 
 
 def delete(roots, path):
