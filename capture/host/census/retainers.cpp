@@ -86,8 +86,11 @@ void Retainers::addRoots(Frontier& frontier) {
                            homeOf(graph_.fileOf(node), 1) == FrameHome::Job;
         std::uint32_t cost =
             graph_[node].isHeldOutside && isActiveException(node) ? kActiveException : kOutside;
+        // Everyone knows sys.last_traceback, and few the other names that a notebook has for it.
         if (kind == NodeKind::Namespace)
-            cost = isMain(graph_.nameOf(node)) ? 0 : isOwn ? kOwnModule : kLibraryModule;
+            cost = isMain(graph_.nameOf(node))             ? 0
+                   : isOwn || graph_.nameOf(node) == "sys" ? kOwnModule
+                                                           : kLibraryModule;
         if (kind == NodeKind::RunningFrame) {
             // An outer frame lasts longer, so two censuses are likelier to agree on it.
             cost = isOwn ? std::min(kLibraryFrame, kOwnFrame + kEachOuterFrame * ownFrames)

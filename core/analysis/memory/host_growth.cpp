@@ -9,6 +9,10 @@ constexpr std::size_t kWarmUpSteps = 3;
 constexpr std::int64_t kLeastBytes = 4 << 20;
 /// A stretch has risen if it has this share of an even rise.
 constexpr std::int64_t kRiseOneIn = 3;
+/// Beside tensors that pile up, the holes between them grow too.
+constexpr std::int64_t kMostHolesPerTensorByte = 4;
+/// Tensors that grow by less than this share of it do not explain it.
+constexpr std::int64_t kLeastTensorsOneIn = 200;
 
 struct Floor {
     std::int64_t anonymous = INT64_MAX, tensors = 0;
@@ -52,12 +56,12 @@ std::optional<HostGrowth> hostGrowthOf(const Recording& recording, const SpaceMe
     constexpr std::int64_t kRises = kStretches - 1;
     const std::int64_t bytes = riseBetween(0, kRises);
     if (bytes <= 0) return std::nullopt;
-    // Beside tensors that pile up, the holes between them grow too.
-    bool isSteady = bytes >= kLeastBytes && bytes >= floors.back().tensors - floors[0].tensors;
+    const std::int64_t tensors = std::max<std::int64_t>(0, floors.back().tensors - floors[0].tensors);
+    bool isSteady = bytes >= kLeastBytes && bytes / kMostHolesPerTensorByte >= tensors;
     for (std::size_t i = 1; i < kStretches; ++i)
         isSteady = isSteady && riseBetween(i - 1, i) >= bytes / kRises / kRiseOneIn;
     return HostGrowth{bytes, static_cast<std::int64_t>(length) * kRises, memory.resident.back().resident,
-                      isSteady};
+                      isSteady, tensors >= bytes / kLeastTensorsOneIn};
 }
 
 } // namespace vramscope

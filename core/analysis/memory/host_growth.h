@@ -12,6 +12,7 @@ struct HostGrowth {
     std::int64_t bytes = 0, steps = 0; // It grew by so much in so many.
     std::int64_t resident = 0;         // At the end.
     bool isSteady = false;             // Otherwise it is no sign of a leak by itself.
+    bool tensorsGrowToo = false;
 };
 
 /// Nothing if it has not grown, or the recording is too short to tell.

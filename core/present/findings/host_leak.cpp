@@ -47,10 +47,13 @@ Verdict word(const Wording& words, const HostLeak& leak) {
         }
     }
     verdict.remedy =
-        "No tensor accounts for it. Look for a list or cache of Python objects or arrays that each step adds "
-        "to, as "
-        "tracemalloc shows. If there is none, the C library may be fragmenting: try MALLOC_ARENA_MAX=2, or "
-        "jemalloc.";
+        "No tensor accounts for it. Look for a list or cache of Python objects or arrays that each "
+        "step adds to, as tracemalloc shows. If there is none, the C library may be fragmenting: "
+        "try MALLOC_ARENA_MAX=2, or jemalloc.";
+    if (leak.growth && leak.growth->tensorsGrowToo)
+        verdict.remedy =
+            "Tensors pile up too, and the C library cannot give back the holes between them. Mend "
+            "that first, and look again.";
     if (leak.suspect) blameOwner(verdict, words, *leak.suspect);
     verdict.figures = {{"bytes_per_step", perStep},
                        {"leaked_bytes", leak.growth ? leak.growth->bytes : kUnknown},
