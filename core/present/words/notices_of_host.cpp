@@ -38,7 +38,8 @@ constexpr auto kHostWordings = std::to_array<NoticeWording>({
          return fmt::format("Skipped {} from the job with an impossible time or size.", a.count(0, "record"));
      }},
     {"cpu_estimate",
-     "CPU totals are an estimate: of the tensors that predate the capture, only those that Python refers to "
+     "CPU totals are an estimate: of the tensors that predate the capture, only those that Python's objects "
+     "lead to "
      "are counted. Newer ones are exact."},
     {"cuda_no_snapshot", "Active CUDA bytes are unknown: this PyTorch gave no snapshot of its allocator."},
     {"driver_memory_late",
