@@ -13,7 +13,8 @@ using Address = std::uintptr_t;
 template <class T = Address>
 T read(Address object, std::ptrdiff_t offset) {
     T value;
-    std::memcpy(&value, reinterpret_cast<const char*>(object) + offset, sizeof value);
+    std::memcpy(&value, reinterpret_cast<const char*>(object) + offset,
+                sizeof(T)); // NOLINT(bugprone-sizeof-expression)
     return value;
 }
 

@@ -71,7 +71,8 @@ std::vector<Edge> HeapGraph::readEdges(const Sections& sections, const Index& in
     for (NodeId from = 0; from < size(); ++from) {
         const auto node = itemAt<heap::Node>(sections[heap::Nodes], from);
         const bool isRepeat = index.at(node.address) != from;
-        if (!isRepeat && node.kind() < NodeKind::Namespace) unexplained[from] += node.references;
+        if (!isRepeat && node.kind() < NodeKind::Namespace)
+            unexplained[from] += static_cast<std::int64_t>(node.references);
         for (; next < std::min<std::size_t>(node.endOfEdges, edgeCount); ++next) {
             const auto edge = itemAt<heap::Edge>(sections[heap::Edges], next);
             const auto target = index.find(std::uint64_t{edge.target});
