@@ -20,7 +20,15 @@ from driver.trace import GpuWork, Section, Trace
 from driver.verdict import Skipped
 
 CPU_CHECKS = {
-    *("cpu-operators", "cpu-memory", "stacks", "cpu-second-attach", "cpu-windows", "cpu-record"),
+    *(
+        "cpu-operators",
+        "cpu-memory",
+        "stacks",
+        "cpu-owners",
+        "cpu-second-attach",
+        "cpu-windows",
+        "cpu-record",
+    ),
     *("slowdown", "exit"),
 }
 

@@ -1,5 +1,6 @@
 // The driver calls that PyTorch and the agent make, including the virtual memory behind expandable segments.
 #include <cuda.h>
+#include <cuda_runtime_api.h>
 #include <sys/mman.h>
 
 #include <cstring>
@@ -74,6 +75,16 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice, unsigned* flags, int* active) {
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
     *context = reinterpret_cast<CUcontext>(&currentDevice());
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc_v2(CUdeviceptr* address, std::size_t bytes) {
+    return cudaMalloc(reinterpret_cast<void**>(address), bytes) == cudaSuccess ? CUDA_SUCCESS
+                                                                               : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuMemFree_v2(CUdeviceptr address) {
+    cudaFree(reinterpret_cast<void*>(address));
     return CUDA_SUCCESS;
 }
 

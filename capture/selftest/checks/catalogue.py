@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from checks import clock, cpu, gpu_memory, harm, kernels, own_profiler, ways_to_capture
+from checks import clock, cpu, gpu_memory, harm, kernels, own_profiler, owners, ways_to_capture
 from driver.experiments import Experiments
 
 
@@ -27,6 +27,8 @@ CHECKS = [
     Check("cpu-operators", cpu.operators, ("cpu-training",)),
     Check("cpu-memory", cpu.memory, ("cpu-training",)),
     Check("stacks", cpu.stacks, ("stacks",)),
+    Check("cpu-owners", owners.cpu_owners, ("cpu-owners",)),
+    on_gpu("owners", owners.owners, "owners"),
     on_gpu("memory", gpu_memory.memory, "memory"),
     on_gpu("device-memory", gpu_memory.device_memory, "memory"),
     on_gpu("clock", clock.clock, "clock"),

@@ -73,6 +73,10 @@ class Recording:
     def summary(self) -> Any:
         return json.loads(self._vramscope.output("summary", self.path, "--json"))
 
+    @cached_property
+    def diagnosis(self) -> Any:
+        return json.loads(self._vramscope.output("diagnose", self.path, "--json"))
+
     @property
     def notes(self) -> list[str]:
         return list(self.summary["warnings"])

@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.profiler import record_function
 
+from job.planted_owners import Planted, PlantedOnGpu
+
 Workload = Callable[[], Any]
 
 MIB = 1 << 20
@@ -228,6 +230,8 @@ def memory() -> Workload:
 WORKLOADS: dict[str, Callable[[], Workload]] = {
     "cpu-training": cpu_training,
     "stacks": StackProbe,
+    "cpu-owners": lambda: Planted("cpu"),
+    "owners": PlantedOnGpu,
     "clock": clock,
     "memory": memory,
     "training": gpu_training,
