@@ -20,12 +20,19 @@ struct LiveSpace {
     std::vector<LiveBlock> blocks;      // By address.
     std::int64_t unlisted = kUnbounded; // Allocated bytes that are in no known block, and have no owner yet.
     std::set<std::uint64_t> claimedUnlisted;
+    /// Only where the totals are an estimate: the addresses of the blocks that were made after the census.
+    std::optional<std::set<std::uint64_t>> later;
 
     LiveBlock* find(const FoundBlock& found) {
         const auto block = std::ranges::lower_bound(blocks, found.address, {}, &LiveBlock::address);
         return block != blocks.end() && block->address == found.address && block->size >= found.bytes
                    ? &*block
                    : nullptr;
+    }
+    /// As the result of an operator that was running at the attach is missed.
+    bool mayHaveMissed(const FoundBlock& found) const {
+        return found.bytes <= unlisted ||
+               (later && !later->contains(found.address) && !covers(found.address));
     }
     bool covers(std::uint64_t address) const {
         const auto next = std::ranges::upper_bound(blocks, address, {}, &LiveBlock::address);
@@ -59,6 +66,11 @@ public:
                 live.unlisted = std::max<std::int64_t>(0, live.unlisted - block.size);
             }
             std::ranges::sort(live.blocks, {}, &LiveBlock::address);
+            if (space != kCpu || !store.current().metadata.notices.contains(notice::kCpuEstimate)) continue;
+            std::set<std::uint64_t>& later = live.later.emplace();
+            for (std::size_t i = moment; i < memory.events.size(); ++i) {
+                if (memory.events[i].action == MemoryAction::Alloc) later.insert(memory.events[i].address);
+            }
         }
     }
 
@@ -118,7 +130,7 @@ private:
         LiveBlock* block = live.find(found);
         if (block != nullptr
                 ? std::exchange(block->isClaimed, true)
-                : found.bytes > live.unlisted || !live.claimedUnlisted.insert(found.address).second)
+                : !live.mayHaveMissed(found) || !live.claimedUnlisted.insert(found.address).second)
             return;
         const std::int64_t bytes = block != nullptr ? block->size : found.bytes;
         Claim& claim = claims[found.space];
@@ -126,7 +138,8 @@ private:
         addBytes(claim.owner.viewedBytes, found.viewedBytes < found.bytes ? found.viewedBytes : bytes);
         claim.owner.tensors += found.tensors;
         if (block != nullptr) claim.blocks.push_back(block->id);
-        if (block == nullptr && live.unlisted != LiveSpace::kUnbounded) live.unlisted -= bytes;
+        if (block == nullptr && live.unlisted != LiveSpace::kUnbounded)
+            live.unlisted -= std::min(live.unlisted, bytes);
     }
 
     void write(MemorySpace space, Claim& claim) {

@@ -27,8 +27,7 @@ Json findingJson(const Recording& recording, const Verdict& finding) {
     Json json{{"kind", finding.kind}, {"device", spaceKey(finding.space)}};
     if (!finding.cause.empty()) json["cause"] = finding.cause;
     json["site"] = finding.site ? siteOf(recording, *finding.site) : Json();
-    if (finding.owner || finding.kind == "leak" || finding.kind == "host_leak")
-        json["owner"] = orNull(finding.owner);
+    json["owner"] = orNull(finding.owner);
     for (const auto& [key, value] : finding.figures) json[key] = ifKnown(value);
     json["time_ns"] = ifKnown(finding.time, recording.metadata.hasTime);
     json["title"] = finding.title;

@@ -69,7 +69,7 @@ Lines memoryLines(const Recording& recording, const Verdicts& verdicts, std::siz
 }
 
 /// The most urgent first, for as long as they fit. Repeats of a kind are only counted.
-Lines findingLines(const Verdicts& verdicts, std::size_t columns, std::size_t room) {
+Lines findingLines(const Verdicts& verdicts, bool wasExamined, std::size_t columns, std::size_t room) {
     Lines lines;
     std::vector<std::string> leftOut;
     std::map<std::string, std::int64_t> repeats;
@@ -92,7 +92,7 @@ Lines findingLines(const Verdicts& verdicts, std::size_t columns, std::size_t ro
         title += (repeats[title] > 1 ? " × " + formatCount(repeats[title]) : "");
     if (!leftOut.empty())
         lines.push_back(shortened("More in --json: " + joined(leftOut, "; ") + ".", columns));
-    if (!lines.empty()) return lines;
+    if (!lines.empty() || !wasExamined) return lines;
     lines.push_back(verdicts.allClear());
     for (const Verdict& verdict : verdicts.findings) {
         if (lines.size() == 1)
@@ -147,7 +147,14 @@ std::string inspectionText(const std::vector<Inspection>& ranks, Screen screen) 
     });
     // The heading, two empty lines and the next prompt.
     constexpr std::size_t kFrame = 4;
-    Lines ending = findingLines(shown.verdicts, screen.columns, screen.lines / 2 - 2);
+    const bool wasExamined = !shown.recording->censuses.empty() || mainSpace(*shown.recording);
+    Lines ending = findingLines(shown.verdicts, wasExamined, screen.columns, screen.lines / 2 - 2);
+    if (shown.verdicts.foundNoTrouble() && shown.verdicts.sawTooFewSteps)
+        append(
+            ending,
+            wrapped(
+                "It took too few steps meanwhile to show a leak. If they are slow, give a longer --duration.",
+                screen.columns, "  "));
     append(ending, otherRankLines(ranks, shown, screen.columns));
     Lines lines{headingOf(*shown.recording, screen.columns), ""};
     append(lines, memoryLines(*shown.recording, shown.verdicts, screen.columns,

@@ -45,6 +45,9 @@ PLANTED = {
     "sparse": (33, "python"),
     "borrowed": (34, "python"),
     "(garbage) Record.tensor": (35, "garbage"),
+    "objects[*]['obs']": (38, "python"),
+    "changed → autograd graph": (39, "autograd"),
+    "namespace.field": (40, "python"),
     "chain.value": (1, "python"),
     "chain.next.value": (1, "python"),
     "chain.next.next….value": (98, "python"),
@@ -68,6 +71,7 @@ def test_every_way_to_hold_a_tensor_reads_like_python_and_runs_none_of_the_jobs_
     assert (rows["first_row"]["viewed_bytes"], rows["first_row"]["shapes"]) == (32, "f32[8]")
     assert (rows["both"]["freed_bytes"], rows["both"]["also_held_by"]) == (0, ["also[0][0]"])
     assert rows["twice[*]"]["freed_bytes"] == 30 * KIB
+    assert rows["sys.last_traceback → fail() local big"]["freed_bytes"] == 16 * KIB
     assert rows["recent[*]"]["bound"] == 5
     assert rows["borrowed"]["device"] == "cpu/borrowed"
 
@@ -87,6 +91,15 @@ def test_a_late_attach_counts_gradients_and_saved_activations_and_its_rows_add_u
     assert kinds["buffer"] == 2 * KIB + 8
     assert kinds["autograd"] > 2 * 512 * KIB
     assert kinds["native"] == 0
+
+
+def test_a_tensor_that_python_could_not_see_at_the_attach_gets_its_owner_later(job, out):
+    job.call("hide_in_native_code")
+    with Recorder(job, out) as recorder:
+        job.call("plant_training")
+        job.call("reveal")
+        recorder.stop()
+    assert ("revealed", 41 * KIB) in [(row["path"], row["bytes"]) for row in diagnosis_of(out)["owners"]]
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

@@ -1,9 +1,10 @@
 """The census and the device's sum, with PyTorch's CUDA allocator on the stand-in."""
 
 import collections
+import json
 
 import pytest
-from harness import Job, census_of, diagnosis_of, job_command, summary_of
+from harness import Job, census_of, diagnosis_of, job_command, summary_of, vramscope
 from stored import stored
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -84,3 +85,22 @@ def test_pinned_memory_has_owners_and_a_part_of_the_hosts_sum(planted):
     assert pinned["bytes"] >= 12 * MIB
     if has_host_segments:
         assert summary_of(snapshot)["memory"]["pinned"]["peak_allocated"] == 12 * MIB
+
+
+def test_pinned_tensors_that_pile_up_are_a_leak_and_an_idle_gpu_hides_no_history(memory_job):
+    memory_job.call("reset")
+    memory_job.call("fill_second_gpu")
+    memory_job.call("pin_each_step", 10)
+    memory_job.send("pin_each_step", 90)
+    inspection = vramscope("inspect", memory_job.pid, "--json", "--duration", 1, env=memory_job.viewer_env)
+    memory_job.answer()
+    diagnosis = json.loads(inspection.stdout)
+    assert [row["owner"] for row in diagnosis["findings"] if row["kind"] == "host_leak"] == ["kept[*]"]
+    assert diagnosis["limits"] == []
+
+
+def test_an_oom_for_lack_of_room_names_the_largest_owner(planted):
+    [oom] = of_kind(diagnosis_of(planted("oom_capacity_layer_by_layer")[0]), "oom")
+    assert oom["cause"] == "capacity"
+    assert oom["owner"] in oom["message"]
+    assert oom["owner"].startswith("oom_capacity_layer_by_layer() local x")

@@ -46,6 +46,7 @@ def test_a_leak_names_its_container_and_line_and_counts_what_came_before_the_att
         ("graph", "leak", "kept[*] → autograd graph", ".detach()"),
         ("errors", "leak", "kept[*]", "clear_frames"),
         ("views", "leak", "kept[*]", ".clone()"),
+        ("hooks", "leak", "model._forward_hooks[*] → closure seen", "remove()"),
         ("cycles", "garbage", "(garbage) dict['tensor']", "cycle"),
     ],
 )
@@ -62,6 +63,22 @@ def test_one_line_that_fills_two_containers_is_two_leaks(job, out):
         ("kept.outputs[*]", OUTPUT),
         ("kept.halves[*]", OUTPUT // 2),
     ]
+
+
+def test_a_dict_of_lists_that_one_line_fills_is_one_leak_with_an_exact_pace(job, out):
+    job.send("train", "keys", 100, 0.01)
+    vramscope("attach", job.pid, "-o", out, "--steps", 12)
+    job.answer()
+    [leak] = troubles_in(diagnosis_of(out))
+    assert (leak["owner"], leak["bytes_per_step"]) == ("kept[*][*]", 3 * OUTPUT)
+
+
+def test_an_idle_notebook_is_told_of_the_traceback_that_holds_its_memory(job, out):
+    job.call("plant_traceback", 20 << 10)
+    finding, peak = census_of(job, out)["findings"]
+    assert (finding["kind"], finding["held_bytes"]) == ("stored_exception", 20 * MIB)
+    assert finding["owner"] == "sys.last_traceback → fail() local big"
+    assert finding["owner"] in peak["message"]
 
 
 @pytest.mark.parametrize("keeper", ["deque", "queue", "nothing"])

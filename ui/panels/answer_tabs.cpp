@@ -133,6 +133,7 @@ void AnswerTabs::showPlaceOf(const Verdict& finding) {
         view_.select(finding.event);
         return open(finding.view == Verdict::View::Steps ? Steps : Idle);
     }
+    if (!finding.subject) return open(Findings); // The host has no curve.
     view_.setSpace(finding.space);
     const Recording& recording = view_.recording();
     const SpaceMemory& memory = *view_.memory();

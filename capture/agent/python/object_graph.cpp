@@ -166,7 +166,8 @@ void ObjectGraph::link(Address target, Label label) {
         if (raw::hasFlag(type, kIsType) ? !raw::hasFlag(target, kIsHeapType)
                                         : raw::read(target, -2 * kWord) == 0)
             return;
-    } else if (type == hiddenType_ || (type == arrayType_ && raw::read(target, kArrayBase) != 0)) {
+    } else if (type == hiddenType_ ||
+               (type == arrayType_ && (raw::read(target, kArrayBase) != 0 || objectsIn(target) > 0))) {
         hidden_.push_back(target);
     } else {
         return;
@@ -174,13 +175,30 @@ void ObjectGraph::link(Address target, Label label) {
     graph_.addEdge(target, label);
 }
 
+// Only if its first item may lead to a tensor, since a table of strings would take longer than all the rest.
+std::size_t ObjectGraph::objectsIn(Address array) const {
+    using namespace python_layout;
+    if (raw::read<char>(raw::read(array, kArrayType), kKindOfItems) != 'O' ||
+        (raw::read<int>(array, kArrayFlags) & kArrayOwnsData) == 0)
+        return 0;
+    std::size_t count = 1;
+    for (int axis = 0; axis < raw::read<int>(array, kArrayRank); ++axis)
+        count *= raw::read<std::size_t>(raw::read(array, kArrayShape), axis * kWord);
+    const Address first = count > 0 ? raw::read(raw::read(array, kArrayData), 0) : 0;
+    return first != 0 && mayHoldTensors(first) ? count : 0;
+}
+
 // An array that .numpy() has made keeps its tensor alive, as its base.
 void ObjectGraph::addHiddenObjects() {
     while (!hidden_.empty()) {
         const Address object = hidden_.back();
         hidden_.pop_back();
-        if (raw::typeOf(object) == arrayType_)
+        if (raw::typeOf(object) == arrayType_) {
+            const std::size_t items = objectsIn(object);
+            if (items > 0 && !arraysOfObjects_.insert(object).second) continue;
             link(raw::read(object, python_layout::kArrayBase), {EdgeKind::Silent});
+            linkItems(raw::read(object, python_layout::kArrayData), items);
+        }
         addObject(object);
     }
 }

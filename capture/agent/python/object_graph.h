@@ -6,6 +6,7 @@
 #pragma once
 
 #include <span>
+#include <unordered_set>
 
 #include "capture/agent/python/type_plans.h"
 
@@ -40,6 +41,8 @@ private:
     void addObject(Address object);
     /// Those that the collector does not track, and that the latest edges have led to.
     void addHiddenObjects();
+    /// How many objects a NumPy array holds that are worth following.
+    std::size_t objectsIn(Address array) const;
     void link(Address target, Label label);
     void linkItems(Address first, std::size_t count);
     void linkEntries(Address dict, bool keepsKeysTwice);
@@ -78,6 +81,7 @@ private:
     std::ptrdiff_t tupleItems_;
     std::vector<Name> names_ = std::vector<Name>(8191);
     std::vector<Address> referents_, hidden_;
+    std::unordered_set<Address> arraysOfObjects_; // Those that have been read. One may hold itself.
 };
 
 } // namespace vramscope::agent

@@ -71,6 +71,8 @@ inline constexpr int kManagedDict = -24, kManagedValues = -32;
 inline constexpr int kValuesAreValid = 3, kInlineValues = 8;
 inline constexpr int kKeysIndexBits = 9, kKeysCount = 24, kKeysIndices = 32;
 inline constexpr int kDequeLimit = 64;
-inline constexpr int kArrayBase = 48; // NumPy's
+// Of NumPy's arrays, and of their types.
+inline constexpr int kArrayData = 16, kArrayRank = 24, kArrayShape = 32, kArrayBase = 48, kArrayType = 56;
+inline constexpr int kArrayFlags = 64, kArrayOwnsData = 4, kKindOfItems = 24;
 
 } // namespace vramscope::agent::python_layout

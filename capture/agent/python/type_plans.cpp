@@ -33,6 +33,7 @@ const TypePlan& TypePlans::find(raw::Address type) {
 }
 
 TypePlan::Field TypePlans::attribute(std::ptrdiff_t offset, std::string_view name) {
+    if (name == "__dict__") return {offset, {EdgeKind::Attributes}};
     return {offset, {EdgeKind::Attribute, true, graph_.addText(name)}};
 }
 

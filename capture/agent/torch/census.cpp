@@ -39,7 +39,8 @@ std::atomic<Stage> stage = Stage::Idle;
 std::atomic<CensusReason> reason = CensusReason::Request;
 std::atomic<std::int64_t> mostBytes = 0;
 std::atomic<bool> isAllowed = false, takesOneAtExit = false;
-Taken* taken = nullptr; // The sender's, while the stage is Sending.
+std::atomic<std::int64_t> paidUntil = 0; // Each census at an OOM moves it on.
+Taken* taken = nullptr;                  // The sender's, while the stage is Sending.
 
 bool advance(Stage from, Stage to) {
     return stage.compare_exchange_strong(from, to);
@@ -139,7 +140,6 @@ void takeForThisThread() {
 /// A search for the largest batch can fail many times a second.
 bool mayTakeOneAtOom() {
     constexpr std::int64_t kAtOnce = 4, kPeriod = 10'000 * kMilliseconds;
-    static std::atomic<std::int64_t> paidUntil = 0;
     const std::int64_t now = protocol::now();
     if (paidUntil > now + (kAtOnce - 1) * kPeriod) return false;
     paidUntil = std::max(paidUntil.load(), now) + kPeriod;
@@ -152,6 +152,7 @@ public:
         if (!situation.torch) return;
         if (!std::exchange(isOn_, true)) {
             isAllowed = situation.takesCensuses;
+            paidUntil = 0;
             if (!knowsRoom_) mostBytes = situation.censusBytes;
             takesOneAtExit = situation.level != protocol::Level::Memory && !situation.hasWindows;
         }

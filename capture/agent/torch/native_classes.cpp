@@ -44,7 +44,8 @@ NativeClasses::Class NativeClasses::describe(std::uintptr_t vtable) const {
     const std::string name = nameInTypeInfo(typeInfo);
     Class result{.isSparse = name.starts_with("N2at") && name.find("Sparse") != std::string::npos,
                  .isView = name == "N5torch8autograd22DifferentiableViewMetaE",
-                 .accumulates = name == "N5torch8autograd14AccumulateGradE"};
+                 .accumulates = name == "N5torch8autograd14AccumulateGradE",
+                 .copiesSlices = name == "N5torch8autograd10CopySlicesE"};
     for (int depth = 0; depth < kDeepest && typeInfo != 0 && result.family == Family::Unknown; ++depth) {
         const auto* found =
             std::ranges::find(kFamilies, nameInTypeInfo(typeInfo), &decltype(kFamilies)::value_type::first);

@@ -14,7 +14,7 @@ public:
     enum class Family : std::uint8_t { Unknown, Tensor, Storage, Autograd, Node, PythonHooks };
     struct Class {
         Family family = Family::Unknown;
-        bool isSparse = false, isView = false, accumulates = false;
+        bool isSparse = false, isView = false, accumulates = false, copiesSlices = false;
         const TorchTypes::Saved* saved = nullptr;
     };
 

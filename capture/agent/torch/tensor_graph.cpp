@@ -172,10 +172,13 @@ void TensorGraph::readAutograd(Address address, Address storage) {
     follow(memory_.word(gradient), EdgeKind::Gradient);
     if (types_.readsGraphs()) follow(memory_.word(gradient + kPointer), EdgeKind::Graph);
     // The fields that come between keep changing, but a view's base is the next tensor with its storage.
+    // A wrapper, such as a jagged tensor, has no data to share.
+    const bool isWrapper = type.isView && memory_.word(storage + offsetof(StorageHead, data)) == 0;
     constexpr int kFirstField = 12, kLastField = 24;
     for (int i = kFirstField; type.isView && i <= kLastField; ++i) {
         const Address base = memory_.word(gradient + static_cast<Address>(i) * kPointer);
-        if (isA(base, Family::Tensor) && memory_.word(base + offsetof(TensorHead, storage)) == storage)
+        if (isA(base, Family::Tensor) &&
+            (isWrapper || memory_.word(base + offsetof(TensorHead, storage)) == storage))
             return follow(base, EdgeKind::Base);
     }
 }
@@ -205,6 +208,7 @@ void TensorGraph::readNode(Address address, const NativeClasses::Class& type) {
         follow(memory_.word(edges->begin + i * sizeOfEdge), EdgeKind::Graph);
     const Address members = address + types_.sizeOfNode;
     if (type.accumulates) follow(memory_.word(members), EdgeKind::Silent);
+    if (type.copiesSlices) follow(memory_.word(members + kNodeOfSlices), EdgeKind::Graph);
     if (type.saved != nullptr) {
         for (const int offset : type.saved->offsets) readSaved(address + offset);
         // Nothing says where a list is, but its shape is plain to see.

@@ -48,6 +48,8 @@ struct NodeLayout {
 };
 inline constexpr NodeLayout kSharedNodes{16, 96}, kCountedNodes{8, 88};
 inline constexpr int kControlBlockOfNode = 16, kUseCount = 8;
+/// After a node's own fields: where the node of an in-place change to a view keeps that change's node.
+inline constexpr int kNodeOfSlices = 152;
 
 /// How far the saved tensors of an autograd.Function's context may be from the context's end.
 inline constexpr std::array kSavedFromEnd{96, 88, 104};

@@ -167,30 +167,38 @@ private:
             row.owner.graphNodes = std::ssize(graphPlaces);
             row.places.insert(row.places.end(), graphPlaces.begin(), graphPlaces.end());
         }
-        if (!rows.empty()) addWhatDiesWith(rows.begin()->second, pattern, inside);
+        if (rows.empty()) return;
+        Row& first = rows.begin()->second;
+        addWhatDiesWith(first, pattern, inside, false);
         for (auto& [key, row] : rows) {
             std::tie(row.owner.kind, row.owner.isShared) = key;
-            if (&row == &rows.begin()->second || !row.owner.isShared)
+            if (&row == &first || !row.owner.isShared)
                 row.places.insert(row.places.end(), twins.begin(), twins.end());
-            finish(pattern, row);
+            row.owner.path = paths_.write(row.places);
+            // Dropping a tensor whose storage is shared still frees its gradient.
+            if (&row != &first && row.owner.path != first.owner.path)
+                addWhatDiesWith(row, pattern, inside, true);
         }
+        for (auto& [key, row] : rows) finish(pattern, row);
     }
 
-    void addWhatDiesWith(Row& row, PatternId pattern, const std::vector<NodeId>& inside) {
+    /// Unless it keeps to its places, the row takes in those that it lacks.
+    void addWhatDiesWith(Row& row, PatternId pattern, const std::vector<NodeId>& inside,
+                         bool keepsToItsPlaces) {
+        if (keepsToItsPlaces) std::ranges::sort(row.places);
         for (const NodeId node : inside) {
             const auto* storage = graph_.storageOf(node);
             if (storage == nullptr || rescuers_[node] || patternOf(node) == pattern) continue;
             const auto place = paths_.startOf(paths_.placeOf(node), pattern);
-            if (!place) continue;
+            if (!place || (keepsToItsPlaces && !std::ranges::binary_search(row.places, *place))) continue;
             row.owner.freedWithIt.push_back({spaceOfStorage(*storage), storage->data, storage->bytes});
-            row.places.push_back(*place);
+            if (!keepsToItsPlaces) row.places.push_back(*place);
         }
     }
 
     void finish(PatternId pattern, Row& row) {
         constexpr std::size_t kMostOthers = 3;
         FoundOwner& owner = owners_.emplace_back(std::move(row.owner));
-        owner.path = paths_.write(std::move(row.places));
         const Paths::Container& container = paths_.containerOf(pattern);
         owner.container = container.path;
         owner.items = container.items;

@@ -156,8 +156,9 @@ std::optional<PlaceId> Paths::earlierRound(PlaceId place, const Step& step) cons
 PlaceId Paths::placeAlong(const Edge& edge) {
     const PlaceId from = placeOf_[edge.from];
     const Step step = retainers_.stepAlong(edge);
-    if (step.form == Form::None || (step.form == Form::Graph && lastStepOf(from).form == Form::Graph))
-        return from;
+    const bool goesOnInside =
+        (step.form == Form::Graph || step.form == Form::Inner) && lastStepOf(from).form == step.form;
+    if (step.form == Form::None || goesOnInside) return from;
     const auto earlier = earlierRound(from, step);
     if (!earlier) return addPlace(from, edge.from, step);
     if (retainers_.edgeInto(edge.to) == &edge && usedChildren_[edge.to] > 0)

@@ -227,6 +227,8 @@ Retainers::Crossing Retainers::cross(const Edge& edge) const {
     case EdgeKind::Attribute:
         return crossAttribute(edge.from, text);
     case EdgeKind::Key:
+        if (source.role == Role::Locals)
+            return {{.form = Form::Local, .text = text, .holder = graph_.nameOf(parentOf(edge.from))}};
         if (source.role < Role::Submodules)
             return source.role == Role::Plain && !isAlsoAttribute(edge) ? as(Form::Key)
                                                                         : crossAttribute(edge.from, text);
@@ -247,6 +249,7 @@ Retainers::Crossing Retainers::cross(const Edge& edge) const {
     case EdgeKind::Closure:
         return as(Form::Closure);
     case EdgeKind::Inner:
+        if (kind == NodeKind::Frame && graph_.nameOf(edge.to) == "dict") return {{}, Role::Locals};
         return as(Form::Inner);
     case EdgeKind::Attributes:
         return {{},

@@ -61,6 +61,7 @@ private:
         Attributes,
         OfModule,
         OfOptimizer,
+        Locals, // The copy that a debugger has made by reading f_locals.
         Submodules,
         Parameters,
         Buffers

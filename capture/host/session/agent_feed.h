@@ -39,6 +39,7 @@ public:
     bool awaitsCensus() const { return censuses_.isBusy(); }
     /// Reads on until the agent has sent the census that was asked for, or cannot.
     void waitForAgentsCensus();
+    bool censusIsOverdue() const { return censuses_.isOverdue(); }
 
 private:
     using Clock = std::chrono::steady_clock;

@@ -46,7 +46,7 @@ void Receiver::finish() {
     if (std::exchange(finished_, true)) return;
     if (takesCensusesUnasked_ && hasStarted()) {
         feed_.waitForAgentsCensus();
-        askForCensus(CensusReason::Detach);
+        if (!feed_.censusIsOverdue()) askForCensus(CensusReason::Detach);
     }
     feed_.waitForAgentsCensus();
     feed_.finish();

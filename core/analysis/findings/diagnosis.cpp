@@ -59,10 +59,17 @@ std::vector<Limit> limitsOf(const Recording& recording) {
     const SpaceMemory& memory = recording.memory.at(*space);
     if (recording.areTooMany(memory.events.size())) limits.push_back({Limit::Kind::Settings, Lack::Room});
     if (const auto lack = lackOfStacks(recording)) limits.push_back({Limit::Kind::Holders, lack});
+    // The fullest GPU may only store things, while another works.
+    const SpaceMemory* busy = &memory;
+    for (const auto& [other, itsMemory] : recording.memory) {
+        if (!hasHistory(*busy) && !other.isHost() && other.allocator == Allocator::Torch &&
+            hasHistory(itsMemory))
+            busy = &itsMemory;
+    }
     std::size_t rounds = 0;
-    for (const Rounds& kind : roundsUpTo(recording, memory, memory.events.size()))
+    for (const Rounds& kind : roundsUpTo(recording, *busy, busy->events.size()))
         rounds = std::max(rounds, kind.ends.size());
-    if (!hasHistory(memory) && memory.ooms.empty()) {
+    if (!hasHistory(*busy) && memory.ooms.empty()) {
         limits.push_back({Limit::Kind::History});
     } else if (rounds <= kLeakEvidence) {
         limits.push_back({.kind = Limit::Kind::FewSteps, .steps = rounds});
@@ -92,9 +99,13 @@ Diagnosis diagnose(const Recording& recording, std::optional<std::int64_t> capac
     Diagnosis diagnosis{.limits = limitsOf(recording)};
     std::vector<AnyFinding>& findings = diagnosis.findings;
     for (const auto& [space, memory] : recording.memory) {
-        if (memory.events.empty()) continue;
+        if (memory.events.empty() && memory.resident.empty()) continue;
         Examination exam(recording, space, capacity);
-        examineSpace(exam, findings);
+        if (memory.events.empty()) {
+            std::ranges::move(HostLeak::find(exam), std::back_inserter(findings));
+        } else {
+            examineSpace(exam, findings);
+        }
     }
     if (canJudgeTime(recording)) {
         const TimeExamination exam(recording);

@@ -14,14 +14,15 @@
 #include "core/analysis/findings/peak.h"
 #include "core/analysis/findings/retries.h"
 #include "core/analysis/findings/slow_steps.h"
+#include "core/analysis/findings/stored_exception.h"
 
 namespace vramscope {
 
 /// The one list of findings. Each has a static `find` that takes an Examination or a TimeExamination. They
 /// are looked for in this order, which is also that of their urgency. Those about time stand together, ranked
 /// by what they cost.
-using AnyFinding = std::variant<Oom, LeakingSite, Garbage, HostLeak, Retries, IdleReserve, HeldFrees, IdleGpu,
-                                DataWait, ExposedCommunication, SlowSteps, Peak>;
+using AnyFinding = std::variant<Oom, LeakingSite, Garbage, StoredException, HostLeak, Retries, IdleReserve,
+                                HeldFrees, IdleGpu, DataWait, ExposedCommunication, SlowSteps, Peak>;
 
 /// Something that could not be looked for.
 struct Limit {

@@ -64,11 +64,15 @@ const std::vector<Leak>& Examination::leaks() {
 
 std::vector<Holder> Examination::largestHoldersAt(std::size_t moment) {
     constexpr std::size_t kListed = 4;
-    if (!recording.metadata.hasLifetimes || lackOfGroups(recording, GroupBy::Site)) return {};
+    const bool hasSites = !lackOfGroups(recording, GroupBy::Site);
+    if (!recording.metadata.hasLifetimes || (!hasSites && memory.holdings.empty())) return {};
     std::vector<Holder> holders = holdersAt(sites, moment);
     if (!memory.holdings.empty() &&
         std::ranges::any_of(holders, [](const Holder& holder) { return isOlder(holder.group); }))
         holders = withOwnersOfOlderBlocks(*this, moment);
+    if (!hasSites)
+        std::erase_if(holders,
+                      [](const Holder& holder) { return std::holds_alternative<Site>(holder.group); });
     holders.resize(std::min(kListed, holders.size()));
     return holders;
 }

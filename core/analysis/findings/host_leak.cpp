@@ -42,8 +42,10 @@ std::optional<HostLeak::Suspect> suspectIn(const Examination& exam, CensusId cen
 std::vector<HostLeak> HostLeak::find(Examination& exam) {
     if (!exam.space.isHost() || exam.space.allocator != Allocator::Torch) return {};
     const Recording& recording = exam.recording;
-    HostLeak leak{exam.placeAt(MemoryEventId(exam.memory.events.size() - 1)),
-                  hostGrowthOf(recording, exam.memory)};
+    const std::size_t events = exam.memory.events.size();
+    HostLeak leak{
+        events > 0 ? exam.placeAt(MemoryEventId(events - 1)) : Finding{exam.space, recording.range.end},
+        hostGrowthOf(recording, exam.memory)};
     const bool isSteady = leak.growth && leak.growth->isSteady;
     if (const CensusId census = leadingCensus(recording, exam.space)) {
         leak.suspect = suspectIn(exam, census, isSteady);

@@ -74,6 +74,7 @@ public:
             leak.keeper
                 ->blocks = {}; // A search for the largest batch has thousands of OOMs, each with its leaks.
         }
+        kept = withDictsJoined(std::move(kept));
         std::ranges::stable_sort(kept, std::greater<>(), &Leak::bytesPerStep);
         return kept;
     }
@@ -87,7 +88,8 @@ private:
 
     /// One for each container that the leak's line fills, or the leak as it is if none is known.
     std::vector<Leak> partsOf(const Leak& leak) {
-        std::vector<Stake> stakes = stakesOfSite_[sites_.indexOf(memory_.events[leak.example])];
+        const std::uint32_t site = sites_.indexOf(memory_.events[leak.example]);
+        std::vector<Stake> stakes = stakesOfSite_[site];
         if (stakes.empty()) return {leak};
         const Stake most = *std::ranges::max_element(stakes, {}, &Stake::blocks);
         // A single block may just be the loop's variable, unless the leak is that of one tensor.
@@ -108,15 +110,56 @@ private:
             part.keeper = *stake.pile;
             if (stakes.size() == 1 || bytes <= 0) continue;
             const auto share = [](double amount) { return std::max<std::int64_t>(1, std::llround(amount)); };
-            const std::int64_t steps =
-                1 + stepsBetween(recording_, memory_.space, memory_.events[stake.oldest].time,
-                                 memory_.events[stake.newest].time);
             part.bytes = share(static_cast<double>(leak.bytes) * stake.bytes / bytes);
-            part.bytesPerStep = share(leak.isPerStep && steps > 1
-                                          ? stake.bytes / static_cast<double>(steps)
-                                          : static_cast<double>(leak.bytesPerStep) * stake.bytes / bytes);
+            const std::optional<std::int64_t> pace = leak.isPerStep ? paceOf(stake, site) : std::nullopt;
+            part.bytesPerStep =
+                pace.value_or(share(static_cast<double>(leak.bytesPerStep) * stake.bytes / bytes));
         }
         return parts;
+    }
+
+    /// The bytes that it gains in a step, over the whole steps between its first new block and its last.
+    std::optional<std::int64_t> paceOf(const Stake& stake, std::uint32_t site) {
+        std::map<std::int64_t, std::int64_t> bytesByStep;
+        for (const MemoryEventId id : stake.pile->blocks) {
+            const MemoryEvent& block = memory_.events[id];
+            if (block.action == MemoryAction::Alloc && sites_.indexOf(block) == site)
+                bytesByStep[stepsBetween(recording_, memory_.space, 0, block.time)] += block.size;
+        }
+        if (bytesByStep.size() < 3) return std::nullopt;
+        bytesByStep.erase(std::prev(bytesByStep.end()));
+        const std::int64_t steps = bytesByStep.rbegin()->first - bytesByStep.begin()->first;
+        bytesByStep.erase(bytesByStep.begin());
+        std::int64_t bytes = 0;
+        for (const auto& [step, made] : bytesByStep) bytes += made;
+        return std::max<std::int64_t>(1, bytes / steps);
+    }
+
+    /// For `history['loss'][*]`, that is `history`. Empty if it is no list in a dict.
+    std::string_view dictOf(const Pile& pile) const {
+        const std::string_view path = recording_.text(pile.container);
+        return path.ends_with("'][*]") ? path.substr(0, path.rfind("['")) : std::string_view();
+    }
+
+    /// The lists of one dict are one leak, if one line fills them.
+    std::vector<Leak> withDictsJoined(std::vector<Leak> leaks) const {
+        std::vector<Leak> joined;
+        std::map<std::pair<Site, std::string_view>, std::size_t> places;
+        for (Leak& leak : leaks) {
+            const std::string_view dict = leak.keeper ? dictOf(*leak.keeper) : "";
+            const std::size_t place =
+                dict.empty() ? joined.size()
+                             : places.try_emplace({leak.site, dict}, joined.size()).first->second;
+            if (place == joined.size()) {
+                joined.push_back(std::move(leak));
+                continue;
+            }
+            Leak& first = joined[place];
+            first.bytesPerStep += leak.bytesPerStep;
+            first.bytes += leak.bytes;
+            if (first.keeper && leak.keeper) first.keeper->takeIn(*leak.keeper, std::string(dict) + "[*][*]");
+        }
+        return joined;
     }
 
     /// Whether it has more than it had, and has not only replaced old items with new ones.

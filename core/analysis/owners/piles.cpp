@@ -4,6 +4,13 @@
 
 namespace vramscope {
 
+void Pile::takeIn(const Pile& other, std::string path) {
+    commonPath = std::move(path);
+    owners.insert(owners.end(), other.owners.begin(), other.owners.end());
+    for (const auto figure : {&Pile::bytes, &Pile::tensors, &Pile::earlierBytes})
+        this->*figure = std::min(this->*figure + other.*figure, INT64_MAX / 8);
+}
+
 std::vector<Pile> pilesIn(const Recording& recording, const SpaceMemory& memory, CensusId census) {
     // A list of a few unlike things, such as callbacks, does not make one pile of all that they hold.
     constexpr std::int64_t kFewestItemsToGather = 5;
@@ -48,10 +55,11 @@ std::vector<Pile> pilesIn(const Recording& recording, const SpaceMemory& memory,
     return piles;
 }
 
-StringId pathOf(const Recording& recording, const Pile& pile) {
+std::string pathOf(const Recording& recording, const Pile& pile) {
+    if (!pile.commonPath.empty()) return pile.commonPath;
     const Owner& largest = recording.owners[pile.owners[0]];
     const bool isAlmostAll = largest.bytes >= pile.bytes - pile.bytes / 10;
-    return isAlmostAll || !pile.container ? largest.path : pile.container;
+    return std::string(recording.text(isAlmostAll || !pile.container ? largest.path : pile.container));
 }
 
 bool isSmallView(const Owner& owner) {

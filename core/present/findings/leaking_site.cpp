@@ -18,7 +18,7 @@ bool isHeldElsewhere(const Recording& recording, const Owner& owner) {
 }
 
 void nameKeeper(Verdict& verdict, const Wording& words, const Leak& leak, const Pile& pile) {
-    verdict.owner = words.recording.text(pathOf(words.recording, pile));
+    verdict.owner = pathOf(words.recording, pile);
     verdict.message = fmt::format(
         "{} keeps {} more on {} each {}, made at {}{}. It holds {} by now.", *verdict.owner,
         formatBytes(leak.bytesPerStep), words.space(verdict), roundNoun(leak), words.site(leak.site),
@@ -35,10 +35,11 @@ void nameKeeper(Verdict& verdict, const Wording& words, const Leak& leak, const 
 
 } // namespace
 
-std::string remedyFor(const Recording& recording, const Leak& leak) {
+std::string remedyFor(const Recording& recording, MemorySpace space, const Leak& leak) {
     if (leak.regrows)
-        return "A tensor is rebuilt larger each time, as by torch.cat. Move its parts to the CPU, or keep a "
-               "running total.";
+        return fmt::format(
+            "A tensor is rebuilt larger each time, as by torch.cat. {}, or keep a running total.",
+            space.isHost() ? "Write its parts to a file" : "Move its parts to the CPU");
     if (!leak.keeper)
         return "Find the list, dict or autograd graph that keeps these tensors. Keep .item() or "
                ".detach().cpu() instead, or bound it.";
@@ -50,10 +51,11 @@ std::string remedyFor(const Recording& recording, const Leak& leak) {
         });
     };
     const Owner& largest = recording.owners[leak.keeper->owners[0]];
-    if (isOfKind(OwnerKind::Traceback))
-        return "An exception keeps its traceback, and that every local of every frame. Store str(error) or "
-               "traceback.format_exc() instead, or call traceback.clear_frames(error.__traceback__).";
+    if (isOfKind(OwnerKind::Traceback)) return kRemedyForException;
     if (isOfKind(OwnerKind::Autograd)) return kRemedyForGraph;
+    if (recording.text(leak.keeper->container).ends_with("_hooks[*]"))
+        return "A hook is registered each time, and never removed. Register it once, or call remove() on its "
+               "handle.";
     if (isSmallView(largest))
         return fmt::format(
             "These are views of {} in all, and each keeps its whole base. Keep a .clone() of the part "
@@ -63,8 +65,9 @@ std::string remedyFor(const Recording& recording, const Leak& leak) {
         return fmt::format("Its limit of {} is more than fits. Lower it.",
                            formatCount(leak.keeper->bound, "item"));
     return fmt::format(
-        "Keep {} instead, clear the container as you go, or bound it, as collections.deque(maxlen=…) does.",
-        largest.space.isHost() ? ".item() or a running total" : ".item() or .detach().cpu()");
+        "Keep {} instead, clear the container as you go, or bound it, as deque(maxlen=…) and "
+        "lru_cache(maxsize=…) do.",
+        space.isHost() ? ".item() or a running total" : ".item() or .detach().cpu()");
 }
 
 Verdict word(const Wording& words, const LeakingSite& finding) {
@@ -90,7 +93,7 @@ Verdict word(const Wording& words, const LeakingSite& finding) {
             fmt::format("That is 1 GiB every {}. The file does not give the device's size.",
                         formatCount(std::max<std::int64_t>(1, kGiB / leak.bytesPerStep), round)));
     }
-    verdict.remedy = remedyFor(words.recording, leak);
+    verdict.remedy = remedyFor(words.recording, finding.space, leak);
     if (!finding.filledDevice && !leak.keeper)
         verdict.remedy += " If it is a cache that is still filling, a longer recording will show that.";
     verdict.figures = {{"bytes_per_step", leak.bytesPerStep},

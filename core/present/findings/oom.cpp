@@ -92,8 +92,7 @@ private:
         std::vector<std::string> parts;
         for (const Pile& pile : pilesIn(recording, words_.memory(oom_), oom_.census)) {
             if (parts.size() < kListed)
-                parts.push_back(fmt::format("{} in {}", formatBytes(pile.bytes),
-                                            recording.text(pathOf(recording, pile))));
+                parts.push_back(fmt::format("{} in {}", formatBytes(pile.bytes), pathOf(recording, pile)));
         }
         return parts.empty() ? "none in Python" : joined(parts, ", ");
     }
@@ -109,17 +108,17 @@ private:
         verdict_.message = fmt::format("{} still held {}, chiefly {}, and left no room for {}.",
                                        isGarbage ? "Dead reference cycles" : "An exception's traceback",
                                        formatBytes(bytes), verdict_.owner.value_or(""), asked_);
-        verdict_.remedy =
-            isGarbage ? kRemedyForGarbage
-                      : "Leave the except block before you try again, and keep no reference to the "
-                        "exception. In a notebook, set sys.last_traceback and sys.last_value to None.";
+        verdict_.remedy = isGarbage
+                              ? kRemedyForGarbage
+                              : "Leave the except block before you try again, and keep no reference to the "
+                                "exception. In a notebook, call traceback.clear_frames(sys.last_traceback).";
         verdict_.view = Verdict::View::Owners;
     }
 
     void blameLeak() {
         setCause("leak", "a leak");
         const Leak& worst = oom_.worstLeak();
-        if (worst.keeper) verdict_.owner = words_.recording.text(pathOf(words_.recording, *worst.keeper));
+        if (worst.keeper) verdict_.owner = pathOf(words_.recording, *worst.keeper);
         verdict_.message =
             fmt::format("{} had leaked {}{}, at {} each {}, and left no room for {}.",
                         verdict_.owner ? *verdict_.owner + ", filled at " + words_.site(worst.site) + ","
@@ -134,7 +133,7 @@ private:
             verdict_.details.push_back(fmt::format("All {} together held {}.",
                                                    formatCount(std::ssize(oom_.leaks), "leak"),
                                                    formatBytes(oom_.leaked)));
-        verdict_.remedy = (worst.keeper ? remedyFor(words_.recording, worst)
+        verdict_.remedy = (worst.keeper ? remedyFor(words_.recording, oom_.space, worst)
                                         : "Stop keeping the tensors that this line makes.") +
                           " A larger device or another allocator setting would only delay the error.";
         verdict_.spansRecording = true;
@@ -184,12 +183,25 @@ private:
             "themselves, such as NCCL, CuPy, JAX or TensorFlow.";
     }
 
+    void nameLargestOwner() {
+        constexpr std::int64_t kStandsOutFromOneIn = 4;
+        if (!oom_.census) return;
+        const std::vector<Pile> piles = pilesIn(words_.recording, words_.memory(oom_), oom_.census);
+        if (piles.empty() || piles[0].bytes < oom_.allocated / kStandsOutFromOneIn) return;
+        verdict_.owner = pathOf(words_.recording, piles[0]);
+        verdict_.message += fmt::format(" {} was in {}.", formatBytes(piles[0].bytes), *verdict_.owner);
+    }
+
     void blameSize() {
         setCause("capacity", "not enough room");
-        verdict_.message = fmt::format(
-            "Tensors in use held {}, and {} would have made {}{}.", formatBytes(oom_.allocated), asked_,
-            formatBytes(oom_.allocated + oom_.request),
-            oom_.deviceFree && !oom_.isCapped ? ", where PyTorch could get " + formatBytes(oom_.limit) : "");
+        const std::string wanted = formatBytes(oom_.allocated + oom_.request);
+        const std::string limit = formatBytes(oom_.limit);
+        verdict_.message = fmt::format("Tensors in use held {}, and {} would have made {}{}.",
+                                       formatBytes(oom_.allocated), asked_, wanted,
+                                       !oom_.deviceFree || oom_.isCapped ? ""
+                                       : limit == wanted ? ", just more than PyTorch could get"
+                                                         : ", where PyTorch could get " + limit);
+        nameLargestOwner();
         const std::string useLess =
             "Use a smaller batch with gradient accumulation, activation checkpointing, lower precision or "
             "sharding, or a larger device.";

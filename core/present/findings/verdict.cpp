@@ -34,7 +34,10 @@ Verdicts verdictsOf(const Recording& recording, const Diagnosis& diagnosis) {
     for (const AnyFinding& any : diagnosis.findings)
         verdicts.findings.push_back(
             std::visit([&words](const auto& finding) { return word(words, finding); }, any));
-    for (const Limit& limit : diagnosis.limits) verdicts.limits.push_back(limitText(recording, limit));
+    for (const Limit& limit : diagnosis.limits) {
+        verdicts.limits.push_back(limitText(recording, limit));
+        verdicts.sawTooFewSteps |= limit.kind == Limit::Kind::History || limit.kind == Limit::Kind::FewSteps;
+    }
     return verdicts;
 }
 

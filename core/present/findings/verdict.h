@@ -33,6 +33,7 @@ struct Verdicts {
     std::vector<Verdict> findings; // The most urgent first.
     /// What could not be looked for, and how to record it.
     std::vector<std::string> limits;
+    bool sawTooFewSteps = false; // To look for leaks.
 
     std::size_t troubles() const {
         return std::count_if(findings.begin(), findings.end(), [](const Verdict& verdict) {

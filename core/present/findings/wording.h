@@ -40,18 +40,21 @@ inline const char* roundNoun(const Leak& leak) {
 
 inline constexpr const char* kRemedyForGarbage =
     "Break the cycle, with weakref or by deleting the link when you are done, so that the tensors are freed "
-    "at "
-    "once. Until then, gc.collect() frees them.";
+    "at once. Until then, gc.collect() frees them.";
+inline constexpr const char* kRemedyForException =
+    "An exception keeps its traceback, and that every local of every frame. Store str(error) or "
+    "traceback.format_exc() instead, or call traceback.clear_frames(error.__traceback__).";
 inline constexpr const char* kRemedyForGraph =
     "A tensor that needs a gradient keeps the whole graph that made it. Keep or add up .item() or .detach() "
     "instead, and evaluate under torch.no_grad().";
 /// By the kind of its container, where that is known.
-std::string remedyFor(const Recording& recording, const Leak& leak);
+std::string remedyFor(const Recording& recording, MemorySpace space, const Leak& leak);
 
 // One for each kind of finding.
 Verdict word(const Wording& words, const Oom& oom);
 Verdict word(const Wording& words, const LeakingSite& finding);
 Verdict word(const Wording& words, const Garbage& garbage);
+Verdict word(const Wording& words, const StoredException& found);
 Verdict word(const Wording& words, const HostLeak& leak);
 Verdict word(const Wording& words, const Retries& retries);
 Verdict word(const Wording& words, const IdleReserve& reserve);

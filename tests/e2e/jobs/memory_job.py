@@ -210,6 +210,21 @@ def free_beside_torch():
     runtime.cuMemRelease(kept[1])
 
 
+def pin_each_step(steps):
+    """It makes no tensor in PyTorch's allocator for the CPU."""
+    weight = nn.Parameter(torch.empty(9, device="cuda"))
+    optimizer = torch.optim.SGD([weight], foreach=False)
+    for _ in range(steps):
+        weight.sin().backward(torch.empty_like(weight))
+        optimizer.step()
+        kept.append(torch.empty(MIB // 4, pin_memory=True))
+        time.sleep(0.02)
+
+
+def fill_second_gpu():
+    kept.append(torch.empty(64 * MIB, device="cuda:1"))
+
+
 def pin():
     """Gives whether a snapshot has pinned memory."""
     record_history(record_pinned_host_memory=True)

@@ -10,8 +10,10 @@ import queue
 import sys
 import threading
 import time
+import types
 import weakref
 
+import numpy
 import random_graphs
 import torch
 import torch._dynamo  # The quick start freezes what is alive at this import, and that must not be a test's.
@@ -97,8 +99,8 @@ def cached(size):
     return kib(size)
 
 
-def fail():
-    big = kib(16)
+def fail(size):
+    big = kib(size)
     raise ValueError(big.shape)
 
 
@@ -113,11 +115,12 @@ def unpack(packed):
     return packed[0]
 
 
-def plant_traceback():
+def plant_traceback(size=16):
     try:
-        fail()
+        fail(size)
     except ValueError as error:
         sys.last_traceback = error.__traceback__
+        len(sys.last_traceback.tb_next.tb_frame.f_locals)  # As IPython does. Before 3.13 it leaves a copy.
 
 
 def plant_paths():
@@ -147,6 +150,10 @@ def plant_paths():
     chain = None
     for _ in range(100):
         chain = Record(next=chain, value=kib(1))
+    objects = numpy.empty((2, 2), dtype=object)
+    objects[0, 0], objects[1, 0] = {"obs": kib(19)}, {"obs": kib(19)}
+    changed = leaf + torch.ones(1)
+    changed[:1].mul_(kib(39)[:1])
     release = threading.Event()
     thread = threading.Thread(target=wait_with, args=[release], daemon=True)
     thread.start()
@@ -178,6 +185,9 @@ def plant_paths():
         both=(held_twice := kib(31)),
         also=[[held_twice]],
         chain=chain,
+        objects=objects,
+        changed=changed,
+        namespace=types.SimpleNamespace(field=kib(40)),
         markup={"<img src=x onerror=alert(1)>\x1b[2J": kib(32)},
         sparse=torch.sparse_coo_tensor(
             torch.zeros(1, 11 * 256, dtype=torch.long), kib(11), [1], check_invariants=True
@@ -246,7 +256,19 @@ def keep_both(kept, out, loss):
     del kept.latest[:-6]
 
 
+def keep_by_key(kept, out, loss):
+    for key in ("loss", "accuracy", "recall"):
+        kept[key].append(out.detach().clone())
+
+
+def add_hook(kept, out, loss):
+    seen = out.detach()
+    globals()["model"].register_forward_hook(lambda *_: seen.numel() and None)
+
+
 KEEPERS = {
+    "keys": (lambda: collections.defaultdict(list), keep_by_key),
+    "hooks": (list, add_hook),
     "two": (lambda: Record(outputs=[], halves=[], latest=[]), keep_both),
     "list": (list, lambda kept, out, loss: kept.append(out.detach())),
     "graph": (list, lambda kept, out, loss: kept.append(globals()["model"](torch.ones(128, 64)).sum())),
@@ -320,6 +342,14 @@ def threads_had_the_same_losses_undisturbed():
     globals()["trainers"].steps = [0] * 3
     losses = globals()["trainers"].join()
     return all(losses) and Trainers([len(each) for each in losses]).join() == losses
+
+
+def hide_in_native_code():
+    globals()["holder"] = torch._C.ScriptList([kib(41)])
+
+
+def reveal():
+    globals()["revealed"] = globals()["holder"][0]
 
 
 def hang():
