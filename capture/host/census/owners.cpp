@@ -1,6 +1,7 @@
 #include "capture/host/census/owners.h"
 
 #include <map>
+#include <set>
 
 #include "capture/host/census/paths.h"
 #include "capture/host/census/shapes.h"
@@ -107,8 +108,10 @@ private:
                 if (isOwn || retainers_.kindOf(edge.from) == OwnerKind::Garbage) continue;
                 const PlaceId place = paths_.placeAlong(edge);
                 if (paths_.patternOf(place) == pattern) {
-                    if (patternOf(node) == pattern && place != paths_.placeOf(node))
-                        twins.insert(twins.end(), {place, paths_.placeOf(node)});
+                    if (patternOf(node) != pattern || place == paths_.placeOf(node)) continue;
+                    twins.insert(twins.end(), {place, paths_.placeOf(node)});
+                    if (graph_[node].kind != NodeKind::Storage)
+                        placesOfTwinTensors_.insert(paths_.placeOf(node));
                 } else if (inside_[edge.from] != round_ && !isSameVariable(place, paths_.placeOf(node))) {
                     rescues.emplace_back(retainers_.costAlong(edge), node, place);
                 }
@@ -190,7 +193,9 @@ private:
             const auto* storage = graph_.storageOf(node);
             if (storage == nullptr || rescuers_[node] || patternOf(node) == pattern) continue;
             const auto place = paths_.startOf(paths_.placeOf(node), pattern);
-            if (!place || (keepsToItsPlaces && !std::ranges::binary_search(row.places, *place))) continue;
+            if (!place || (keepsToItsPlaces && (!std::ranges::binary_search(row.places, *place) ||
+                                                placesOfTwinTensors_.contains(*place))))
+                continue;
             row.owner.freedWithIt.push_back({spaceOfStorage(*storage), storage->data, storage->bytes});
             if (!keepsToItsPlaces) row.places.push_back(*place);
         }
@@ -222,6 +227,7 @@ private:
     std::vector<std::uint32_t> inside_; // The latest round in which each node had its path through the owner.
     std::uint32_t round_ = 0;
     std::vector<std::optional<PlaceId>> rescuers_;
+    std::set<PlaceId> placesOfTwinTensors_; // The same tensor is at another place of its pattern.
     std::vector<FoundOwner> owners_;
 };
 
