@@ -21,6 +21,7 @@ add_library(vramscope_agent MODULE
     python/places.cpp
     python/turn.cpp
     python/type_plans.cpp
+    python/untracked_objects.cpp
     python/worker.cpp
     runtime/emitter.cpp
     runtime/exit_watch.cpp

@@ -14,6 +14,8 @@ HEAPS = {
     "lists": "[[i] for i in range(n)]",
     "records": "[Record(i) for i in range(n // 2)]",
     "dicts": "[{'a': [i], 'b': str(i)} for i in range(n // 2)]",
+    # The collector tracks none of these dicts, and never looks inside them.
+    "rows": "[[row.copy()] for row in [dict.fromkeys('abcdefgh', 'text')] for _ in range(n)]",
     "table": "{str(i): [i] for i in range(n)}",
 }
 # It holds the GIL all the time. On a signal it prints the longest time between two readings of the clock,

@@ -124,9 +124,9 @@ def job_command(script, *arguments):
     return [JOB_PYTHON, str(JOBS / script), *map(str, arguments)]
 
 
-def read_line(stream):
+def read_line(stream, patience=PATIENCE):
     """From an unbuffered pipe, without hanging for ever."""
-    assert select.select([stream], [], [], PATIENCE)[0], "no answer"
+    assert select.select([stream], [], [], patience)[0], "no answer"
     return stream.readline().decode()
 
 
@@ -155,8 +155,8 @@ class Job(Child):
     def send(self, *words):
         self.process.stdin.write(json.dumps(words).encode() + b"\n")
 
-    def answer(self):
-        return json.loads(read_line(self.process.stdout))
+    def answer(self, patience=PATIENCE):
+        return json.loads(read_line(self.process.stdout, patience))
 
     def call(self, *words):
         self.send(*words)

@@ -4,7 +4,7 @@ import collections
 import os
 
 import pytest
-from harness import Recorder, census_of, diagnosis_of, summary_of
+from harness import PATIENCE, Recorder, census_of, diagnosis_of, summary_of
 
 KIB = 1 << 10
 SEEDS = int(os.environ.get("VRAMSCOPE_SEEDS", "4"))
@@ -48,6 +48,14 @@ PLANTED = {
     "objects[*]['obs']": (38, "python"),
     "changed → autograd graph": (39, "autograd"),
     "namespace.field": (40, "python"),
+    "wait_with() local untracked['array']": (42, "python"),
+    "best.values": (43, "python"),
+    "best.indices": (2 * 43, "python"),
+    "results[*]['logits']": (44, "python"),
+    "pair[1][1]": (45, "python"),
+    "replay[*].state": (46, "python"),
+    "per_thread.buffer": (47, "python"),
+    "doubled[0]": (48, "python"),
     "chain.value": (1, "python"),
     "chain.next.value": (1, "python"),
     "chain.next.next….value": (98, "python"),
@@ -137,4 +145,5 @@ def test_censuses_of_threads_that_train_change_no_loss(job, out):
     for _ in range(CENSUSES):
         [census] = census_of(job, out)["censuses"]
         assert census["whole"]
-    assert job.call("threads_had_the_same_losses_undisturbed")
+    job.send("threads_had_the_same_losses_undisturbed")
+    assert job.answer(PATIENCE + 3 * CENSUSES)  # It trains for as many steps again.

@@ -113,7 +113,7 @@ static_assert(kTypeSize == offsetof(PyTypeObject, tp_basicsize) &&
               kTypeTraverse == offsetof(PyTypeObject, tp_traverse) &&
               kTypeMembers == offsetof(PyTypeObject, tp_members) &&
               kTypeGetters == offsetof(PyTypeObject, tp_getset) &&
-              kTypeBase == offsetof(PyTypeObject, tp_base) &&
+              kTypeBase == offsetof(PyTypeObject, tp_base) && kTypeDict == offsetof(PyTypeObject, tp_dict) &&
               kTypeDictOffset == offsetof(PyTypeObject, tp_dictoffset));
 static_assert(kListItems == offsetof(PyListObject, ob_item) && kThreadNext == offsetof(PyThreadState, next));
 static_assert(kFunctionCode == offsetof(PyFunctionObject, func_code) &&
@@ -121,7 +121,8 @@ static_assert(kFunctionCode == offsetof(PyFunctionObject, func_code) &&
               kFunctionDefaults + 8 == offsetof(PyFunctionObject, func_kwdefaults) &&
               kFunctionClosure == offsetof(PyFunctionObject, func_closure));
 static_assert(kIsHeapType == Py_TPFLAGS_HEAPTYPE && kIsCollected == Py_TPFLAGS_HAVE_GC &&
-              kIsException == Py_TPFLAGS_BASE_EXC_SUBCLASS && kIsType == Py_TPFLAGS_TYPE_SUBCLASS);
+              kIsTuple == Py_TPFLAGS_TUPLE_SUBCLASS && kIsException == Py_TPFLAGS_BASE_EXC_SUBCLASS &&
+              kIsType == Py_TPFLAGS_TYPE_SUBCLASS);
 static_assert(sizeof(Member) == sizeof(PyMemberDef) &&
               offsetof(Member, offset) == offsetof(PyMemberDef, offset) && Member::kObject == T_OBJECT &&
               Member::kObjectOrError == T_OBJECT_EX);

@@ -12,8 +12,8 @@ using protocol::heap::EdgeKind;
 using protocol::heap::NodeKind;
 using python::Object;
 using python_layout::kAbsent;
+using raw::kWord;
 
-constexpr std::ptrdiff_t kWord = sizeof(raw::Address);
 /// In the collector's links, and from 3.14 on in a frame's references: 1 if it is not counted, 3 for a
 /// number.
 constexpr std::uintptr_t kTagBits = 3;
@@ -34,18 +34,17 @@ bool ObjectGraph::isSupported() {
 }
 
 ObjectGraph::ObjectGraph(GraphBuffer& graph, TypePlans::Classifier classifier, NativeEdges nativeEdges,
-                         raw::Address hiddenType)
+                         raw::Address untrackedType)
     : frames_(python_layout::kLayouts[python_frames::layoutIndex()]),
       layout_(python_layout::kObjectLayouts[python_frames::layoutIndex()]),
       graph_(graph),
       plans_(layout_, graph, std::move(classifier)),
+      untracked_(untrackedType),
       nativeEdges_(std::move(nativeEdges)),
       stringType_(symbolAt("PyUnicode_Type")),
       numberType_(symbolAt("PyLong_Type")),
       codeType_(symbolAt("PyCode_Type")),
       dictType_(symbolAt("PyDict_Type")),
-      arrayType_(Object::imported("numpy").global("ndarray").address()),
-      hiddenType_(hiddenType),
       tupleItems_(raw::sizeOfInstances(symbolAt("PyTuple_Type"))) {}
 
 std::int64_t ObjectGraph::copy(std::span<const std::uintptr_t> heads) {
@@ -59,7 +58,7 @@ std::int64_t ObjectGraph::copy(std::span<const std::uintptr_t> heads) {
             const Address next = raw::read(node, 0) & ~kTagBits;
             __builtin_prefetch(reinterpret_cast<const void*>(next));
             addObject(std::exchange(node, next) + kLinks);
-            if (!hidden_.empty()) addHiddenObjects();
+            if (!untracked_.isEmpty()) addUntrackedObjects();
         }
     }
     return count;
@@ -117,36 +116,40 @@ void ObjectGraph::addNamespaces() {
 // A thread's state can be freed without the GIL, so it is read through the kernel. Its frames cannot.
 void ObjectGraph::addRunningFrames() {
     constexpr int kMostThreads = 100'000;
-    const auto follow = [](Address object, int offset) {
+    const auto pointer = [](Address object, int offset) {
         return object != 0 ? readSafely<Address>(object + offset).value_or(0) : 0;
     };
     Address thread = python::firstThreadState();
     for (int count = 0; thread != 0 && count < kMostThreads; ++count) {
-        Address frame = follow(thread, frames_.threadFrame);
-        if (frames_.frameIndirection != kAbsent) frame = follow(frame, frames_.frameIndirection);
+        Address frame = pointer(thread, frames_.threadFrame);
+        if (frames_.frameIndirection != kAbsent) frame = pointer(frame, frames_.frameIndirection);
         for (std::size_t depth = 0; frame != 0 && !graph_.allowance.isSpent;
-             frame = follow(frame, frames_.previous)) {
-            const Address code = follow(frame, frames_.code) & ~kTagBits;
-            if (follow(code, python_layout::kObjectType) != codeType_) continue;
+             frame = pointer(frame, frames_.previous)) {
+            const Address code = pointer(frame, frames_.code) & ~kTagBits;
+            if (pointer(code, python_layout::kObjectType) != codeType_) continue;
             if (frames_.owner == kAbsent ||
                 raw::read<char>(frame, frames_.owner) < python_layout::kFirstInternalOwner)
                 addRunningFrame(frame, code, depth++);
         }
-        thread = follow(thread, python_layout::kThreadNext);
+        thread = pointer(thread, python_layout::kThreadNext);
     }
 }
 
 // The stack above the locals holds stale pointers too, so none of this is followed unchecked.
 void ObjectGraph::addRunningFrame(Address frame, Address code, std::size_t depth) {
+    const auto isAlive = [](Address object) {
+        const Address type = readSafely<Address>(object + python_layout::kObjectType).value_or(0);
+        return readSafely<Address>(type + python_layout::kTypeFlags) && raw::referencesTo(object) != 0;
+    };
     std::ptrdiff_t end = frames_.locals;
+    untracked_.beginHolder();
     forEachLocalName(code, [&](std::ptrdiff_t offset, Address name) {
         const Address value = raw::read(frame, offset);
         end = offset + kWord;
         if (value <= kTagBits || (value & kTagBits) == kTagBits) return;
         const Address object = value & ~kTagBits;
         graph_.addEdge(object, {EdgeKind::Local, value == object, nameOf(name)});
-        if (arrayType_ != 0 && readSafely<Address>(object + python_layout::kObjectType) == arrayType_)
-            hidden_.push_back(object);
+        if (isAlive(object)) follow(object);
     });
     for (int slot = 0; slot < raw::read<int>(code, layout_.stackSize); ++slot) {
         if (const Address value = raw::read(frame, end + slot * kWord); value > kTagBits)
@@ -154,50 +157,29 @@ void ObjectGraph::addRunningFrame(Address frame, Address code, std::size_t depth
     }
     graph_.addEdge(raw::read(frame, layout_.frameGlobals), {EdgeKind::Attributes, false});
     graph_.addNode(frame | 1, depth, NodeKind::RunningFrame, nameOfCode(code));
-    addHiddenObjects();
+    addUntrackedObjects();
+}
+
+inline bool ObjectGraph::follow(Address object) {
+    using namespace python_layout;
+    const Address type = raw::typeOf(object);
+    if (!raw::hasFlag(type, kIsCollected))
+        return untracked_.mayHoldTensors(object) && untracked_.offer(object);
+    if (raw::hasFlag(type, kIsType)) return raw::hasFlag(object, kIsHeapType);
+    return raw::isTracked(object) || untracked_.offer(object);
 }
 
 void ObjectGraph::link(Address target, Label label) {
-    using namespace python_layout;
-    if (target == 0) return;
-    const Address type = raw::typeOf(target);
-    if (raw::hasFlag(type, kIsCollected)) {
-        // The collector does not track a built-in type, or a container of numbers and strings alone.
-        if (raw::hasFlag(type, kIsType) ? !raw::hasFlag(target, kIsHeapType)
-                                        : raw::read(target, -2 * kWord) == 0)
-            return;
-    } else if (type == hiddenType_ ||
-               (type == arrayType_ && (raw::read(target, kArrayBase) != 0 || objectsIn(target) > 0))) {
-        hidden_.push_back(target);
-    } else {
-        return;
-    }
-    graph_.addEdge(target, label);
-}
-
-// Only if its first item may lead to a tensor, since a table of strings would take longer than all the rest.
-std::size_t ObjectGraph::objectsIn(Address array) const {
-    using namespace python_layout;
-    if (raw::read<char>(raw::read(array, kArrayType), kKindOfItems) != 'O' ||
-        (raw::read<int>(array, kArrayFlags) & kArrayOwnsData) == 0)
-        return 0;
-    std::size_t count = 1;
-    for (int axis = 0; axis < raw::read<int>(array, kArrayRank); ++axis)
-        count *= raw::read<std::size_t>(raw::read(array, kArrayShape), axis * kWord);
-    const Address first = count > 0 ? raw::read(raw::read(array, kArrayData), 0) : 0;
-    return first != 0 && mayHoldTensors(first) ? count : 0;
+    if (target != 0 && follow(target)) graph_.addEdge(target, label);
 }
 
 // An array that .numpy() has made keeps its tensor alive, as its base.
-void ObjectGraph::addHiddenObjects() {
-    while (!hidden_.empty()) {
-        const Address object = hidden_.back();
-        hidden_.pop_back();
-        if (raw::typeOf(object) == arrayType_) {
-            const std::size_t items = objectsIn(object);
-            if (items > 0 && !arraysOfObjects_.insert(object).second) continue;
+void ObjectGraph::addUntrackedObjects() {
+    while (!untracked_.isEmpty() && !graph_.allowance.isSpent) {
+        const Address object = untracked_.take();
+        if (untracked_.isArray(object)) {
             link(raw::read(object, python_layout::kArrayBase), {EdgeKind::Silent});
-            linkItems(raw::read(object, python_layout::kArrayData), items);
+            linkItems(raw::read(object, python_layout::kArrayData), untracked_.objectsIn(object));
         }
         addObject(object);
     }
@@ -208,6 +190,7 @@ void ObjectGraph::addObject(Address object) {
     const Address type = raw::typeOf(object);
     const TypePlan& plan = plans_.of(type);
     std::uint32_t name = plan.name;
+    untracked_.beginHolder();
     for (const TypePlan::Field& field : plan.owned) link(raw::read(object, field.offset), field.label);
     if (plan.hasManagedDict) linkAttributes(object, type);
     switch (plan.body) {
@@ -217,7 +200,12 @@ void ObjectGraph::addObject(Address object) {
         linkItems(raw::read(object, python_layout::kListItems), raw::lengthOf(object));
         break;
     case Body::Tuple:
-        linkItems(object + tupleItems_, raw::lengthOf(object));
+        if (plan.named.empty() || plan.named.size() != raw::lengthOf(object)) {
+            linkItems(object + tupleItems_, raw::lengthOf(object));
+        } else {
+            for (const TypePlan::Field& field : plan.named)
+                link(raw::read(object + tupleItems_, field.offset), field.label);
+        }
         break;
     case Body::Dict:
         linkEntries(object, plan.keepsKeysTwice);
@@ -265,7 +253,7 @@ void ObjectGraph::linkEntries(Address dict, bool keepsKeysTwice) {
             link(key, {EdgeKind::Item});
             if (keepsKeysTwice) link(key, {EdgeKind::Item});
         }
-        if (mayHoldTensors(value)) link(value, namesAll ? labelOfKey(key) : Label{EdgeKind::Item});
+        if (untracked_.mayHoldTensors(value)) link(value, namesAll ? labelOfKey(key) : Label{EdgeKind::Item});
     }
 }
 
@@ -295,7 +283,7 @@ void ObjectGraph::linkAttributes(Address object, Address type) {
     if (const Address dict = raw::read(object, python_layout::kManagedDict); (dict & 1) == 0)
         link(dict, {EdgeKind::Attributes});
     forEachAttribute(object, type, [this](Address name, Address value) {
-        if (mayHoldTensors(value)) link(value, {EdgeKind::Attribute, true, nameOf(name)});
+        if (untracked_.mayHoldTensors(value)) link(value, {EdgeKind::Attribute, true, nameOf(name)});
     });
 }
 
@@ -342,7 +330,7 @@ void ObjectGraph::linkTraversed(Address object, const TypePlan& plan) {
     traverse(object, plan);
     // Most instances list their type. Leaving that out makes every class a root, which it is in effect.
     std::erase_if(referents_, [&, type = raw::typeOf(object)](Address each) {
-        return each == type || !mayHoldTensors(each);
+        return each == type || !untracked_.mayHoldTensors(each);
     });
     for (const TypePlan::Field& field : plan.named)
         linkIfListed(raw::read(object, field.offset), field.label);
@@ -391,7 +379,7 @@ std::uint32_t ObjectGraph::linkFrame(Address object, const TypePlan& plan) {
         });
     }
     for (const Address referent : referents_) {
-        if (referent == 0 || !mayHoldTensors(referent)) continue;
+        if (referent == 0 || !untracked_.mayHoldTensors(referent)) continue;
         const bool isFrame = plans_.of(raw::typeOf(referent)).kind == NodeKind::Frame;
         link(referent, {isFrame ? EdgeKind::Silent : EdgeKind::Inner});
     }

@@ -6,9 +6,9 @@
 #pragma once
 
 #include <span>
-#include <unordered_set>
 
 #include "capture/agent/python/type_plans.h"
+#include "capture/agent/python/untracked_objects.h"
 
 namespace vramscope::agent {
 
@@ -19,9 +19,9 @@ public:
 
     /// Whether this interpreter's objects can be read.
     static bool isSupported();
-    /// `hiddenType` is one of PyTorch's whose instances the collector does not track, or 0.
+    /// `untrackedType` is one of PyTorch's whose instances the collector does not track, or 0.
     ObjectGraph(GraphBuffer& graph, TypePlans::Classifier classifier, NativeEdges nativeEdges,
-                raw::Address hiddenType);
+                raw::Address untrackedType);
 
     /// `heads` are those of the collector's lists. Returns how many objects it read, which is not all if the
     /// graph ran out of room.
@@ -40,9 +40,9 @@ private:
     void addRunningFrame(Address frame, Address code, std::size_t depth);
     void addObject(Address object);
     /// Those that the collector does not track, and that the latest edges have led to.
-    void addHiddenObjects();
-    /// How many objects a NumPy array holds that are worth following.
-    std::size_t objectsIn(Address array) const;
+    void addUntrackedObjects();
+    /// Sees to it that the object gets a node, tracked or not. False if it leads to no tensor.
+    bool follow(Address object);
     void link(Address target, Label label);
     void linkItems(Address first, std::size_t count);
     void linkEntries(Address dict, bool keepsKeysTwice);
@@ -56,10 +56,6 @@ private:
     bool linkIfListed(Address value, Label label);
     void noteQueue(Address queue, Address type);
 
-    bool mayHoldTensors(Address object) const {
-        const Address type = raw::typeOf(object);
-        return raw::hasFlag(type, python_layout::kIsCollected) || type == arrayType_ || type == hiddenType_;
-    }
     /// Those of an instance that has no dict yet.
     template <class Visit>
     void forEachAttribute(Address object, Address type, const Visit& visit) const;
@@ -76,12 +72,12 @@ private:
     const python_layout::ObjectLayout& layout_;
     GraphBuffer& graph_;
     TypePlans plans_;
+    UntrackedObjects untracked_;
     NativeEdges nativeEdges_;
-    Address stringType_, numberType_, codeType_, dictType_, arrayType_, hiddenType_;
+    Address stringType_, numberType_, codeType_, dictType_;
     std::ptrdiff_t tupleItems_;
     std::vector<Name> names_ = std::vector<Name>(8191);
-    std::vector<Address> referents_, hidden_;
-    std::unordered_set<Address> arraysOfObjects_; // Those that have been read. One may hold itself.
+    std::vector<Address> referents_;
 };
 
 } // namespace vramscope::agent

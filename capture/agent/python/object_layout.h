@@ -30,7 +30,7 @@ static_assert(kObjectLayouts.size() == kLayouts.size());
 
 // These are the same in every version.
 inline constexpr int kTypeSize = 32, kTypeFlags = 168, kTypeTraverse = 184, kTypeMembers = 240;
-inline constexpr int kTypeGetters = 248, kTypeBase = 256, kTypeDictOffset = 288;
+inline constexpr int kTypeGetters = 248, kTypeBase = 256, kTypeDict = 264, kTypeDictOffset = 288;
 inline constexpr int kListItems = 24;
 inline constexpr int kThreadNext = 8;
 inline constexpr int kFunctionCode = 48, kFunctionDefaults = 56, kFunctionClosure = 72;
@@ -42,6 +42,7 @@ enum TypeFlag : std::uint64_t {
     kHasManagedDict = 1 << 4,
     kIsHeapType = 1 << 9,
     kIsCollected = 1 << 14,
+    kIsTuple = 1 << 26,
     kIsException = 1 << 30,
     kIsType = 1U << 31,
 };

@@ -10,6 +10,8 @@ namespace vramscope::agent::raw {
 
 using Address = std::uintptr_t;
 
+inline constexpr std::ptrdiff_t kWord = sizeof(Address);
+
 template <class T = Address>
 T read(Address object, std::ptrdiff_t offset) {
     T value;
@@ -29,6 +31,11 @@ inline std::size_t lengthOf(Address object) {
 /// The low half is enough: an immortal object has all or most of its bits set there.
 inline std::uint32_t referencesTo(Address object) {
     return read<std::uint32_t>(object, 0);
+}
+
+/// Its type must be one that the collector can track, and not that of types.
+inline bool isTracked(Address object) {
+    return read(object, -2 * kWord) != 0;
 }
 
 inline Address baseOf(Address type) {

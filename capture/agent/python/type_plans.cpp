@@ -1,6 +1,7 @@
 #include "capture/agent/python/type_plans.h"
 
 #include "capture/agent/python/api.h"
+#include "capture/agent/python/frames.h"
 
 namespace vramscope::agent {
 namespace {
@@ -46,6 +47,21 @@ void TypePlans::addMembers(raw::Address type, std::vector<TypePlan::Field>& fiel
     }
 }
 
+void TypePlans::addFieldsOfNamedTuple(raw::Address type, std::vector<TypePlan::Field>& fields) {
+    using python::Object;
+    for (; fields.empty() && raw::hasFlag(type, python_layout::kIsHeapType); type = raw::baseOf(type)) {
+        const Object names = Object::atAddress(raw::read(type, python_layout::kTypeDict)).item("_fields");
+        if (!names || raw::nameOfType(raw::typeOf(names.address())) != "tuple") continue;
+        const raw::Address first = names.address() + raw::sizeOfInstances(raw::typeOf(names.address()));
+        for (std::size_t i = 0; i < raw::lengthOf(names.address()); ++i) {
+            const auto offset = static_cast<std::ptrdiff_t>(i) * raw::kWord;
+            if (const raw::Address name = raw::read(first, offset);
+                raw::nameOfType(raw::typeOf(name)) == "str")
+                fields.push_back(attribute(offset, python_frames::textOf(name)));
+        }
+    }
+}
+
 TypePlan TypePlans::make(raw::Address type) {
     using namespace python_layout;
     TypePlan plan{.name = graph_.addText(raw::nameOfType(type))};
@@ -61,6 +77,7 @@ TypePlan TypePlans::make(raw::Address type) {
     raw::Address base = type;
     for (; isLayer(base); base = raw::baseOf(base)) addMembers(base, plan.owned);
     if (!mustNotBeTraversed(plan.kind)) planBody(base, plan);
+    if (plan.body == TypePlan::Body::Tuple) addFieldsOfNamedTuple(type, plan.named);
 
     const bool traverses = plan.body > TypePlan::Body::Dict;
     const auto dictOffset = raw::read<std::ptrdiff_t>(type, kTypeDictOffset);

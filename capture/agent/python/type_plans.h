@@ -44,7 +44,7 @@ struct TypePlan {
     bool isQueue = false;
     std::vector<Field> owned; // Each holds a reference, or null.
     Traverse traverse = nullptr;
-    std::vector<Field> named; // What `traverse` may list.
+    std::vector<Field> named; // What `traverse` may list, or a named tuple's items from the first on.
     protocol::heap::EdgeKind unnamed = protocol::heap::EdgeKind::Inner;
 };
 
@@ -70,6 +70,7 @@ private:
     const TypePlan& find(raw::Address type);
     TypePlan make(raw::Address type);
     void addMembers(raw::Address type, std::vector<TypePlan::Field>& fields);
+    void addFieldsOfNamedTuple(raw::Address type, std::vector<TypePlan::Field>& fields);
     void planBody(raw::Address base, TypePlan& plan);
     TypePlan::Field attribute(std::ptrdiff_t offset, std::string_view name);
 

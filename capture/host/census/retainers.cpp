@@ -241,7 +241,7 @@ Retainers::Crossing Retainers::cross(const Edge& edge) const {
     case EdgeKind::Index:
         return {{.form = Form::Number, .index = edge.label.value}};
     case EdgeKind::Item:
-        return as(Form::Item);
+        return source.role == Role::EachThread ? Crossing{{}, Role::Attributes} : as(Form::Item);
     case EdgeKind::Local:
         return as(Form::Local);
     case EdgeKind::Temporary:
@@ -250,7 +250,10 @@ Retainers::Crossing Retainers::cross(const Edge& edge) const {
         return as(Form::Closure);
     case EdgeKind::Inner:
         if (kind == NodeKind::Frame && graph_.nameOf(edge.to) == "dict") return {{}, Role::Locals};
-        return as(Form::Inner);
+        if (graph_.nameOf(edge.from) == "_thread._local" && graph_.nameOf(edge.to) == "dict")
+            return {{}, Role::EachThread};
+        // As from a task to its coroutine, whose own name follows.
+        return graph_[edge.to].kind == NodeKind::Frame ? Crossing{} : as(Form::Inner);
     case EdgeKind::Attributes:
         return {{},
                 kind == NodeKind::Module      ? Role::OfModule

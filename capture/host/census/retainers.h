@@ -61,7 +61,8 @@ private:
         Attributes,
         OfModule,
         OfOptimizer,
-        Locals, // The copy that a debugger has made by reading f_locals.
+        Locals,     // The copy that a debugger has made by reading f_locals.
+        EachThread, // In a threading.local, it has a dict of attributes for each thread.
         Submodules,
         Parameters,
         Buffers

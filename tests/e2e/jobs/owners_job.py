@@ -52,6 +52,10 @@ class Slotted:
     tensor: torch.Tensor
 
 
+class Transition(collections.namedtuple("Transition", "action state")):
+    pass
+
+
 class Settings:
     table = None
 
@@ -105,9 +109,9 @@ def fail(size):
 
 
 def wait_with(event):
-    waiting = kib(17)
+    waiting, untracked = kib(17), {"array": kib(42).numpy()}
     event.wait()
-    return waiting
+    return waiting, untracked
 
 
 def unpack(packed):
@@ -154,6 +158,11 @@ def plant_paths():
     objects[0, 0], objects[1, 0] = {"obs": kib(19)}, {"obs": kib(19)}
     changed = leaf + torch.ones(1)
     changed[:1].mul_(kib(39)[:1])
+    per_thread = threading.local()
+    per_thread.buffer = kib(47)
+    doubled = (kib(48).numpy(),)
+    for _ in range(64):  # It has 2 ** 64 paths.
+        doubled = (doubled[0], doubled, doubled)
     release = threading.Event()
     thread = threading.Thread(target=wait_with, args=[release], daemon=True)
     thread.start()
@@ -184,6 +193,13 @@ def plant_paths():
         twice=[shared := kib(30), shared],
         both=(held_twice := kib(31)),
         also=[[held_twice]],
+        best=kib(43).view(-1, 1).max(1),
+        results=[{"id": i, "logits": kib(22).numpy()[1:]} for i in range(2)],
+        pair=(1, ("label", kib(45).numpy())),
+        replay=[Transition(0, kib(23)) for _ in range(2)],
+        per_thread=per_thread,
+        doubled=doubled,
+        dataset=[(str(i), i) for i in range(1000)],
         chain=chain,
         objects=objects,
         changed=changed,
