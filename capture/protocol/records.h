@@ -124,6 +124,7 @@ struct Notice { // text: a PackedNotice
         Closed,
         Census,
         Graphs,
+        Names,
         Count
     } topic;
 };
@@ -311,6 +312,7 @@ struct HeapEnd {
     static constexpr Kind kKind = Kind::HeapEnd;
     std::uint64_t bytes; // Of all parts. 0 if there is no graph.
     std::int64_t objects;
+    std::int64_t skipped; // Tuples and dicts that seemed to be plain data, and were not read to their end.
     std::uint32_t serial, isWhole;
 };
 
@@ -340,7 +342,7 @@ struct Share { // text: a process's name
 
 struct CensusEnd {
     static constexpr Kind kKind = Kind::CensusEnd;
-    std::int64_t objects;
+    std::int64_t objects, skipped;
     std::uint32_t serial, isWhole;
 };
 

@@ -71,7 +71,9 @@ def job(owners_job):
 def test_every_way_to_hold_a_tensor_reads_like_python_and_runs_none_of_the_jobs_code(job, out):
     job.call("plant_traceback")
     job.call("plant_paths")
-    rows = {row["path"]: row for row in census_of(job, out)["owners"] if row["bytes"] >= KIB}
+    diagnosis = census_of(job, out)
+    assert not any("census" in warning for warning in diagnosis["warnings"])
+    rows = {row["path"]: row for row in diagnosis["owners"] if row["bytes"] >= KIB}
     assert {path: (row["bytes"] // KIB, row["kind"]) for path, row in rows.items()} == PLANTED
     assert job.call("what_was_disturbed") == {}
 
@@ -82,6 +84,13 @@ def test_every_way_to_hold_a_tensor_reads_like_python_and_runs_none_of_the_jobs_
     assert rows["sys.last_traceback → fail() local big"]["freed_bytes"] == 16 * KIB
     assert rows["recent[*]"]["bound"] == 5
     assert rows["borrowed"]["device"] == "cpu/borrowed"
+
+
+def test_a_census_says_when_the_data_that_it_skipped_may_hide_an_owner(job, out):
+    job.call("plant_behind_data")
+    diagnosis = census_of(job, out)
+    assert [(row["path"], row["bytes"]) for row in diagnosis["owners"]] == [("(native code)", 49 * KIB)]
+    assert any("seemed to be plain data" in warning for warning in diagnosis["warnings"])
 
 
 def test_a_late_attach_counts_gradients_and_saved_activations_and_its_rows_add_up(job, out):

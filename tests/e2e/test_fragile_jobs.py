@@ -1,6 +1,7 @@
 """Jobs that exit, fork, hold PyTorch's locks or have huge heaps."""
 
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -88,13 +89,14 @@ def test_a_huge_heap_causes_no_stall_and_short_lived_modules_no_new_walk(job, ou
         time.sleep(seconds)
         return agents_cpu_time(job.pid) - before
 
-    job.call("fill_heap", 1_000_000, 7_000_000)
+    job.call("fill_heap", 1_001_000, 7_000_000)
     job.send("longest_stall")
     start = agents_cpu_time(job.pid)
     with Recorder(job, out, "--no-census") as recorder:
         wait_until(lambda: work_of_agent_in(0.5) < 0.01)
         walk = agents_cpu_time(job.pid) - start
         assert work_of_agent_in(2) < walk / 10
+        job.process.send_signal(signal.SIGUSR1)  # The detach then cuts short a walk for its name.
         recorder.stop()
     window = tmp_path / "windows/iteration_300/rank0.vrs"
     with Recorder(job, tmp_path / "windows", "--every", 100, "--active", 2) as recorder:

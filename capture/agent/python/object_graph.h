@@ -26,6 +26,7 @@ public:
     /// `heads` are those of the collector's lists. Returns how many objects it read, which is not all if the
     /// graph ran out of room.
     std::int64_t copy(std::span<const std::uintptr_t> heads);
+    std::int64_t skippedContainers() const { return untracked_.skipped(); }
 
 private:
     using Address = raw::Address;

@@ -52,9 +52,13 @@ bool UntrackedObjects::offer(raw::Address object) {
     constexpr int kMostLooks = 64;
     const raw::Address type = raw::typeOf(object);
     const bool isRationed = type == tupleType_ || type == dictType_;
-    if (isRationed && (missesLeft_ == 0 || ration_ < 0)) return false;
+    if (isRationed && (missesLeft_ == 0 || ration_ < 0)) {
+        ++skipped_;
+        return false;
+    }
     int looks = kMostLooks;
     if (!leadsOn(object, looks)) {
+        skipped_ += looks <= 0 ? 1 : 0;
         missesLeft_ -= isRationed ? 1 : 0;
         ration_ -= isRationed ? (kMostLooks - looks) * kHoldersPerLook : 0;
         return false;

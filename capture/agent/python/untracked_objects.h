@@ -34,6 +34,8 @@ public:
     bool offer(raw::Address object);
     bool isEmpty() const { return waiting_.empty(); }
     raw::Address take();
+    /// How many offers were turned down without a look at all their items.
+    std::int64_t skipped() const { return skipped_; }
 
 private:
     static constexpr int kMissesInARow = 256;
@@ -46,6 +48,7 @@ private:
     raw::Address torchType_, arrayType_, tupleType_, dictType_;
     std::ptrdiff_t tupleItems_;
     std::int64_t ration_ = kLooksAtStart * kHoldersPerLook;
+    std::int64_t skipped_ = 0;
     int missesLeft_ = kMissesInARow;
     std::vector<raw::Address> waiting_;
     std::unordered_set<raw::Address> shared_; // Those taken that have several references.

@@ -93,7 +93,8 @@ std::unique_ptr<Taken> copyGraph(ThreadLog& log) {
         census->graph, [types](raw::Address type) { return types->kindOf(type); },
         [&census](raw::Address object, auto kind) { census->tensors.addObject(object, kind); },
         types->savedType);
-    census->end = {.objects = objects.copy(walk.heads()), .serial = ++serial};
+    const std::int64_t count = objects.copy(walk.heads());
+    census->end = {.objects = count, .skipped = objects.skippedContainers(), .serial = ++serial};
     Allowance& allowance = census->graph.allowance;
     census->end.isWhole = allowance.isSpent ? 0 : 1;
     allowance = {allowance.bytes + bytes / kRoomForNativeOneIn};

@@ -29,6 +29,7 @@ constexpr auto kLongestWaitAtStep = 2000ms;
 constexpr auto kLongestWaitAtDetach = 1700ms;
 
 std::atomic<bool> hasSentRank = false;
+std::atomic<bool> owesBaselines = false;
 
 void sendVersionAndRank() {
     const std::string version = Object::imported("torch.version").attribute("__version__").text();
@@ -55,7 +56,9 @@ Tasks perform(Tasks wanted, Turn& turn) {
     if ((wanted & (kCudaBaseline | kCudaCounters)) != 0) cuda_baseline::sendRetryCounts(turn);
     if ((wanted & (kCudaCounters | kCudaSettings)) != 0)
         cuda_baseline::sendSettings(turn, (wanted & kCudaSettings) != 0);
-    return heap_scan::scan(wanted, turn, sendVersionAndRank);
+    const Tasks rest = heap_scan::scan(wanted, turn, sendVersionAndRank);
+    if ((wanted & (kCudaBaseline | kCpuBaseline)) != 0) owesBaselines = (rest & kCpuBaseline) != 0;
+    return rest;
 }
 
 class StateSource final : public Source {
@@ -81,7 +84,7 @@ public:
 
     void start(const Situation& situation) override {
         if (!isOn_) return;
-        python_worker::hurry(kCheckFrames | kVersions | baselines(), kLongestWaitAtStep);
+        python_worker::hurry(kCheckFrames | kVersions | oweBaselines(), kLongestWaitAtStep);
         python_worker::request(names(situation));
     }
 
@@ -97,7 +100,7 @@ public:
     void obey(const Command& command, const Situation& situation) override {
         if (command.verb == Command::Identify) python_worker::request(kVersions);
         if (command.verb == Command::SendBaselines && !situation.isPaused())
-            python_worker::request(baselines());
+            python_worker::request(oweBaselines());
         if (command.verb != Command::NameModules) return;
         module_names::askAbout(command.modules);
         // The job may not live through a slow walk in its first step.
@@ -114,7 +117,9 @@ public:
             walkForNames();
             isDone = python_worker::finish(kLongestWaitAtDetach);
         }
-        if (!isDone) notify(protocol::Notice::Heap, {"heap_unread"});
+        // A later walk only looks for modules, so what was said of the older tensors still holds.
+        if (!isDone && owesBaselines) notify(protocol::Notice::Heap, {"heap_unread"});
+        if (!isDone && !owesBaselines) notify(protocol::Notice::Names, {"names_unread"});
         python_worker::cancel();
         *this = {};
     }
@@ -125,7 +130,9 @@ public:
     }
 
 private:
-    static Tasks baselines() {
+    /// Gives the tasks that send the blocks from before the capture.
+    static Tasks oweBaselines() {
+        owesBaselines = true;
         return kCudaBaseline | kWalkHeap | (cpu_memory_hooks::areInstalled() ? kCpuBaseline : 0U);
     }
     static Tasks names(const Situation& situation) {
@@ -146,7 +153,8 @@ private:
         if (!python_worker::start(perform)) return python_check::reportUnusable();
         if (situation.jobWaits) python_worker::hurry(kCheckFrames | kVersions, kLongestWaitAtStep);
         const bool describes = !situation.isFromStart && !situation.isPaused();
-        python_worker::request(kCheckFrames | kVersions | (describes ? baselines() | names(situation) : 0U));
+        python_worker::request(kCheckFrames | kVersions |
+                               (describes ? oweBaselines() | names(situation) : 0U));
         if (situation.isFromStart) return;
         if (!situation.jobWaits) python_worker::finish(kLongestWaitAtAttach);
         if (!describes) python_worker::request(kWalkHeap);

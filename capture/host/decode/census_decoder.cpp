@@ -4,6 +4,23 @@
 #include "core/base/text.h"
 
 namespace vramscope {
+namespace {
+
+/// Whether the tensors that have a Python object, but no path, are more than a trifle.
+bool hasStrays(const std::vector<FoundOwner>& owners) {
+    constexpr double kTrifle = 0.01;
+    double all = 0;
+    double strays = 0;
+    for (const FoundOwner& owner : owners) {
+        for (const FoundBlock& block : owner.blocks) {
+            all += static_cast<double>(block.bytes);
+            strays += owner.kind == OwnerKind::Native ? static_cast<double>(block.bytes) : 0;
+        }
+    }
+    return strays > kTrifle * all;
+}
+
+} // namespace
 
 void CensusDecoder::notePoint(const protocol::CensusPoint& point, Timestamp time) {
     static_assert(static_cast<int>(CensusReason::Count) == static_cast<int>(protocol::CensusReason::Count));
@@ -55,6 +72,9 @@ void CensusDecoder::add(const protocol::CensusEnd& end) {
         builder_.store().add(share);
     }
     if (!census.isWhole) builder_.setNotice("census_in_part", {{"census_in_part", {census.objects}}});
+    // Nearly every job has such data, so it is only news if it may hide an owner.
+    if (end.skipped > 0 && hasStrays(owners))
+        builder_.setNotice("census_skipped_data", {{"census_skipped_data", {end.skipped}}});
 }
 
 } // namespace vramscope

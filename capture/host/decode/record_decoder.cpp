@@ -191,7 +191,7 @@ void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text
     constexpr std::array<const char*, protocol::Notice::Count> kTopics{
         notice::kOperators, "backward", "stacks",        "cpu_memory", "cuda_memory",
         notice::kKernels,   "inputs",   "nvml",          "heap",       "gpu_build",
-        "finalize",         "closed",   notice::kCensus, "graphs"};
+        "finalize",         "closed",   notice::kCensus, "graphs",     "names"};
     require(notice.topic < kTopics.size());
     if (text.empty()) return builder_.setNotice(kTopics[notice.topic], {});
     std::vector<Notice::Argument> arguments;

@@ -98,7 +98,8 @@ void CensusFeed::deliver(const Sink& sink, bool waits) {
                  protocol::Share{share.bytes, share.pid, share.space.number(),
                                  static_cast<std::uint32_t>(share.kind)},
                  share.name);
-        give(sink, protocol::CensusEnd{search.end.objects, search.end.serial, search.end.isWhole});
+        give(sink, protocol::CensusEnd{search.end.objects, search.end.skipped, search.end.serial,
+                                       search.end.isWhole});
     }
     if (std::exchange(hasLostOne_, false) || (waits && shares_.valid()))
         sink({protocol::Kind::Notice, 0, 0, protocol::noticeBody(protocol::Notice::Census, {"census_lost"})});

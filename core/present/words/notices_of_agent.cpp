@@ -68,6 +68,9 @@ constexpr auto kAgentWordings = std::to_array<NoticeWording>({
     {"heap_unread",
      "The capture ended before the job's Python heap had been read, so older CPU tensors and modules' names "
      "may be missing."},
+    {"names_unread",
+     "The capture ended while the job's Python heap was searched for new modules, so their names may be "
+     "missing or lack their parents."},
     {"census_unsupported", "No census of owners: the objects of this Python or PyTorch cannot be read."},
     {"census_no_graphs",
      "This PyTorch is newer than vramscope, so autograd's graphs are not followed, and what they have saved "

@@ -39,8 +39,7 @@ constexpr auto kHostWordings = std::to_array<NoticeWording>({
      }},
     {"cpu_estimate",
      "CPU totals are an estimate: of the tensors that predate the capture, only those that Python's objects "
-     "lead to "
-     "are counted. Newer ones are exact."},
+     "lead to are counted. Newer ones are exact."},
     {"cuda_no_snapshot", "Active CUDA bytes are unknown: this PyTorch gave no snapshot of its allocator."},
     {"driver_memory_late",
      "Device memory counts only what cudaMalloc has handed out since the capture began."},
@@ -55,6 +54,13 @@ constexpr auto kHostWordings = std::to_array<NoticeWording>({
              "A census ran out of time or memory, with {} objects read. What it did not reach, which is the "
              "oldest objects or the far ends of autograd's graphs, is listed under (native code).",
              a.number(0));
+     }},
+    {"census_skipped_data",
+     [](NoticeArguments a) {
+         return fmt::format(
+             "To keep its pause short, a census skipped {} tuples and dicts that seemed to be plain data. A "
+             "tensor that they keep, as through an array from .numpy(), is listed under (native code).",
+             formatCount(a.number(0)));
      }},
     {"census_lost", "A census of owners is missing, because it did not arrive whole."},
     {"nvml_not_found", [](NoticeArguments a) { return withoutNvml(a, "nvml_not_found"); }},

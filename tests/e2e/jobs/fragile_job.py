@@ -127,7 +127,8 @@ def fill_heap(tensors, objects):
 
 def longest_stall():
     """Steps until a line comes. A stall is time in which this thread slept and another worked, so that a busy
-    machine makes none."""
+    machine makes none. SIGUSR1 makes a module that lasts."""
+    signal.signal(signal.SIGUSR1, lambda *_: kept.append(nn.ReLU()) or kept[-1](torch.ones(1)))
     stop = threading.Thread(target=sys.stdin.readline)
     stop.start()
     statistics = os.open("/proc/thread-self/schedstat", os.O_RDONLY)

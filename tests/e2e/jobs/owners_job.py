@@ -219,6 +219,11 @@ def plant_paths():
     calls.clear()
 
 
+def plant_behind_data():
+    globals()["rows"] = [*((str(i), i) for i in range(1000)), ("last", kib(49).numpy())]
+    gc.collect()
+
+
 def what_was_disturbed():
     return {**calls, **({} if globals()["_dead"]() else {"collected": 1})}
 
