@@ -291,7 +291,7 @@ struct Usage {
 /// The same from /proc.
 struct HostSample {
     static constexpr Kind kKind = Kind::HostSample;
-    std::int64_t time, resident, anonymous;
+    std::int64_t time, resident, anonymous, workers;
 };
 
 /// A census describes this moment. Its graph follows, some time later.

@@ -148,14 +148,20 @@ std::string inspectionText(const std::vector<Inspection>& ranks, Screen screen) 
     // The heading, two empty lines and the next prompt.
     constexpr std::size_t kFrame = 4;
     const bool wasExamined = !shown.recording->censuses.empty() || mainSpace(*shown.recording);
-    Lines ending = findingLines(shown.verdicts, wasExamined, screen.columns, screen.lines / 2 - 2);
+    const Lines others = otherRankLines(ranks, shown, screen.columns);
+    // The findings get nearly half of the screen, and more if the owners leave it.
+    const std::size_t taken =
+        kFrame + others.size() +
+        memoryLines(*shown.recording, shown.verdicts, screen.columns, screen.lines).size();
+    Lines ending = findingLines(shown.verdicts, wasExamined, screen.columns,
+                                std::max(screen.lines / 2 - 2, screen.lines - std::min(screen.lines, taken)));
     if (shown.verdicts.foundNoTrouble() && shown.verdicts.sawTooFewSteps)
         append(
             ending,
             wrapped(
                 "It took too few steps meanwhile to show a leak. If they are slow, give a longer --duration.",
                 screen.columns, "  "));
-    append(ending, otherRankLines(ranks, shown, screen.columns));
+    append(ending, others);
     Lines lines{headingOf(*shown.recording, screen.columns), ""};
     append(lines, memoryLines(*shown.recording, shown.verdicts, screen.columns,
                               screen.lines - std::min(screen.lines, kFrame + ending.size())));

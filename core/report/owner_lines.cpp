@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/analysis/owners/censuses.h"
+#include "core/analysis/owners/changes.h"
 #include "core/analysis/query/overview.h"
 #include "core/base/text.h"
 #include "core/present/words/labels.h"
@@ -13,11 +14,22 @@ namespace vramscope {
 namespace {
 
 constexpr std::int64_t kTrifleOneIn = 200;
+/// Trifles are shown too, while together they are more than this.
+constexpr std::int64_t kLargestRestOneIn = 10;
 
 /// Pinned and borrowed memory are shown with the CPU's.
 MemorySpace shownUnder(MemorySpace space) {
     if (space.isHost()) space.allocator = Allocator::Torch;
     return space;
+}
+
+/// A container that has gained items is worth a word, also if that is too little evidence for a leak.
+std::string growthOf(const Owner& owner, const OwnerTotal& earlier) {
+    constexpr std::int64_t kLeastOneIn = 20;
+    const std::int64_t bytes = owner.bytes - earlier.bytes;
+    return earlier.items > 0 && owner.items > earlier.items && bytes > owner.bytes / kLeastOneIn
+               ? "+" + formatBytes(bytes) + " since the first census"
+               : "";
 }
 
 } // namespace
@@ -36,6 +48,8 @@ OwnerLines::OwnerLines(const Recording& recording, CensusId census, const Verdic
 
 void OwnerLines::gather(const Recording& recording, CensusId census, const Verdicts& verdicts) {
     std::map<std::tuple<MemorySpace, OwnerKind, StringId>, std::size_t> gathered;
+    const CensusId first = firstCensusBefore(recording, mainSpace(recording).value_or(kCpu), census);
+    const OwnerTotals before = totalsOf(recording, ownersIn(recording, first));
     for (const OwnerId id : ownersIn(recording, census)) {
         const Owner& owner = recording.owners[id];
         std::vector<Line>& lines = lines_[shownUnder(owner.space)];
@@ -57,6 +71,7 @@ void OwnerLines::gather(const Recording& recording, CensusId census, const Verdi
         Line& line =
             lines.emplace_back(Line{std::string(recording.text(owner.path)), {}, owner.bytes, owner.tensors});
         std::vector<std::string> remarks{all != nullptr ? all : remarkOn(recording, owner), where};
+        std::string growth = all == nullptr ? growthOf(owner, totalFor(before, keyOf(recording, owner))) : "";
         for (const Verdict& verdict : verdicts.findings) {
             if (!verdict.owner || verdict.kind == "peak" ||
                 (verdict.owner != line.path && verdict.owner != recording.text(owner.container)))
@@ -65,9 +80,11 @@ void OwnerLines::gather(const Recording& recording, CensusId census, const Verdi
             const auto pace = std::ranges::find_if(verdict.figures, [](const auto& figure) {
                 return figure.first == std::string_view("bytes_per_step");
             });
-            if (line.isBlamed && verdict.kind == "leak" && pace != verdict.figures.end())
-                remarks.insert(remarks.begin(), "+" + formatBytes(pace->second) + " a step");
+            if (line.isBlamed && verdict.kind == "leak" && verdict.space == owner.space &&
+                pace != verdict.figures.end())
+                growth = "+" + formatBytes(pace->second) + " a step";
         }
+        remarks.insert(remarks.begin(), growth);
         std::erase(remarks, "");
         line.remark = remarks.empty() ? std::string(recording.text(owner.shapes)) : joined(remarks, "; ");
     }
@@ -77,8 +94,12 @@ std::size_t OwnerLines::linesWanted(MemorySpace space) const {
     const std::vector<Line>& lines = lines_.at(space);
     std::int64_t total = 0;
     for (const Line& line : lines) total = std::min(total + line.bytes, INT64_MAX / 4);
-    const auto wanted = static_cast<std::size_t>(std::ranges::count_if(
-        lines, [total](const Line& line) { return line.isBlamed || line.bytes > total / kTrifleOneIn; }));
+    std::size_t wanted = 0;
+    std::int64_t rest = total;
+    for (const Line& line : lines) {
+        if (line.isBlamed || line.bytes > total / kTrifleOneIn || rest > total / kLargestRestOneIn) ++wanted;
+        rest = std::max<std::int64_t>(0, rest - line.bytes);
+    }
     return std::min(lines.size(), wanted + 1);
 }
 

@@ -47,6 +47,12 @@ def test_a_leak_names_its_container_and_line_and_counts_what_came_before_the_att
         ("errors", "leak", "kept[*]", "clear_frames"),
         ("views", "leak", "kept[*]", ".clone()"),
         ("hooks", "leak", "model._forward_hooks[*] → closure seen", "remove()"),
+        ("smoothed", "leak", "kept[*] → autograd graph", ".detach()"),
+        ("logs", "leak", "kept['all'][*]", "clear the container"),
+        ("even logs", "leak", "kept[*][*]", "clear the container"),
+        ("attributes", "leak", "kept.out_*", "clear the container"),
+        ("generators", "leak", "kept[*] → handle() local reply", "do not finish"),
+        ("huge deque", "leak", "kept[*]", "Lower it"),
         ("cycles", "garbage", "(garbage) dict['tensor']", "cycle"),
     ],
 )
@@ -94,6 +100,13 @@ def test_host_memory_that_grows_with_the_steps_is_found(out):
     assert leak["bytes_per_step"] == pytest.approx(MIB, rel=0.2)
 
 
+@pytest.mark.parametrize(("keeper", "paces"), [("caching worker", [2 * MIB]), ("plain worker", [])])
+def test_a_loader_worker_that_grows_with_the_steps_is_found(job, out, keeper, paces):
+    leaks = troubles_after(job, out, keeper, steps=60, pause=0.04, before=10)
+    assert all(leak["kind"] == "host_leak" and "loader workers" in leak["message"] for leak in leaks)
+    assert [leak["bytes_per_step"] for leak in leaks] == pytest.approx(paces, rel=0.2)
+
+
 @pytest.mark.parametrize(("keeper", "owner"), [("sum", "kept[0] → autograd graph"), ("borrowed", "kept[*]")])
 def test_host_memory_that_is_no_tensor_of_pytorchs_gets_its_owner(job, keeper, owner):
     job.call("train", keeper, 20)
@@ -121,6 +134,19 @@ def test_inspect_says_on_one_screen_who_holds_it_what_is_wrong_and_what_to_do(jo
     diagnosis = diagnosis_of(out)
     assert [census["reason"] for census in diagnosis["censuses"]] == ["attach", "detach"]
     assert diagnosis["owners"][0]["change_bytes"] % OUTPUT == 0 < diagnosis["owners"][0]["change_bytes"]
+
+
+def test_inspect_shows_growth_that_is_too_rare_to_be_called_a_leak(job):
+    job.call("train", "rarely", 40)
+    job.send("train", "rarely", 70, 0.03)
+    screen = vramscope("inspect", job.pid, "--duration", 1.5).stdout
+    job.answer()
+    assert re.search(r"kept\[\*\] +\+\d+\.\d+ MiB since the first census", screen)
+
+
+def test_inspect_names_some_of_many_small_owners(job):
+    job.call("plant_many_names")
+    assert "store.field_" in vramscope("inspect", job.pid, "--duration", 0.2).stdout
 
 
 def test_a_job_that_hangs_gets_its_owners(job):
@@ -185,6 +211,10 @@ def test_two_censuses_are_compared_by_owner(job, tmp_path):
     rows = json.loads(vramscope("diff", *files, "--json").stdout)["owners"]
     assert (rows[0]["path"], rows[0]["before"], rows[0]["after"]) == ("kept[*]", 10 * OUTPUT, 20 * OUTPUT)
     assert "kept[*]" in vramscope("diff", *files).stdout
+
+    job.call("share_what_is_kept")
+    assert census_of(job, files[0])["owners"][0]["also_held_by"]
+    assert json.loads(vramscope("diff", *files, "--json").stdout)["owners"] == []
 
 
 def test_names_stay_text_and_long_keys_stay_in_the_job(job, out):

@@ -80,13 +80,15 @@ Screen screenOfOutput() {
             std::clamp(size.ws_row, kFewestLines, kMostLines)};
 }
 
-/// The screen itself says that a job was idle and that CPU totals are estimates, and has no use for kernels.
+/// The screen itself says that a job was idle, that CPU totals are estimates and why there is no census. It
+/// has no use for kernels.
 void sayWhatIsMissing(const std::vector<Inspection>& ranks) {
     std::set<std::string> said;
     for (const Inspection& rank : ranks) {
         for (const auto& [topic, notices] : rank.recording->metadata.notices) {
             const bool isNoNews = topic == notice::kEmpty || topic == notice::kCpuEstimate ||
                                   notices[0].code == "cuda_unused" ||
+                                  (topic == notice::kCensus && rank.recording->censuses.empty()) ||
                                   (notices[0].code == "cpu_borrowed" && !rank.recording->censuses.empty());
             if (const std::string text = noticeOn(*rank.recording, topic);
                 !isNoNews && said.insert(text).second)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/base/text.h"
 
@@ -12,6 +13,10 @@ using Form = Step::Form;
 
 /// A dict with more entries that hold tensors is a table, and not a record with named fields.
 constexpr std::uint32_t kMostFields = 8;
+/// Unless it has no more than these, and one of them holds most of its bytes.
+constexpr std::uint32_t kMostUnevenFields = 64;
+/// With more attributes that hold tensors, the numbered ones were made by setattr() in a loop.
+constexpr std::uint32_t kMostAttributes = 32;
 constexpr int kDeepest = 24;
 
 bool isIdentifier(std::string_view name) {
@@ -38,7 +43,15 @@ std::string callOf(std::string_view function) {
     return std::string(function.substr(inner == std::string_view::npos ? 0 : inner + kInner.size())) + "()";
 }
 
+std::string_view withoutNumber(std::string_view name) {
+    return name.substr(0, name.find_last_not_of("0123456789") + 1);
+}
+
 void append(std::string& path, const Step& step, bool isFolded) {
+    if (isFolded && step.form == Form::Attribute) {
+        path.append(".").append(withoutNumber(step.text)).append("*");
+        return;
+    }
     const std::string arrow = path.empty() ? "" : " → ";
     const std::string text(step.text);
     switch (isFolded ? Form::Item : step.form) {
@@ -91,11 +104,7 @@ Paths::Paths(const HeapGraph& graph, const Retainers& retainers)
       placeOf_(graph.size(), kNone),
       usedChildren_(graph.size()),
       isTable_(graph.size()) {
-    const std::vector<NodeId>& order = retainers.order();
-    for (auto node = order.rbegin(); node != order.rend(); ++node) {
-        if (isUsed(*node) && retainers.parentOf(*node) != kNoNode) ++usedChildren_[retainers.parentOf(*node)];
-        isTable_[*node] = usedChildren_[*node] > kMostFields;
-    }
+    findTables();
     placeAll();
     for (int round = 0; round < kDeepest && foldKeysBesideWildcards(); ++round) placeAll();
 }
@@ -103,6 +112,34 @@ Paths::Paths(const HeapGraph& graph, const Retainers& retainers)
 bool Paths::isUsed(NodeId node) const {
     return usedChildren_[node] > 0 || graph_[node].kind == NodeKind::Storage ||
            graph_[node].kind == NodeKind::GraphNode;
+}
+
+void Paths::findTables() {
+    std::vector<float> bytes(graph_.size());
+    std::vector<float> ofLargestChild(graph_.size());
+    const std::vector<NodeId>& order = retainers_.order();
+    for (auto each = order.rbegin(); each != order.rend(); ++each) {
+        const NodeId node = *each;
+        if (const auto* storage = graph_.storageOf(node)) bytes[node] += static_cast<float>(storage->bytes);
+        const bool isUneven = 2 * ofLargestChild[node] > bytes[node];
+        isTable_[node] = usedChildren_[node] > (isUneven ? kMostUnevenFields : kMostFields);
+        const NodeId parent = retainers_.parentOf(node);
+        if (!isUsed(node) || parent == kNoNode) continue;
+        ++usedChildren_[parent];
+        bytes[parent] += bytes[node];
+        ofLargestChild[parent] = std::max(ofLargestChild[parent], bytes[node]);
+    }
+}
+
+std::optional<std::string_view> Paths::stemOf(NodeId holder, const Step& step) const {
+    if (step.form != Form::Attribute || step.isOfStructure || usedChildren_[holder] <= kMostAttributes ||
+        !isIdentifier(step.text))
+        return std::nullopt;
+    // A notebook's globals are numbered too, and its user needs to know which.
+    const NodeId above = retainers_.parentOf(holder);
+    const bool isGlobal = above != kNoNode && graph_[above].kind == NodeKind::Namespace;
+    const std::string_view stem = withoutNumber(step.text);
+    return isGlobal || stem == step.text ? std::nullopt : std::optional(stem);
 }
 
 void Paths::placeAll() {
@@ -125,7 +162,8 @@ void Paths::placeAll() {
 bool Paths::foldKeysBesideWildcards() {
     std::vector<bool> hasWildcard(patterns_.size());
     for (const Pattern& pattern : patterns_) {
-        if (pattern.isFolded && pattern.used.size() > 1) hasWildcard[pattern.parent] = true;
+        if (pattern.isFolded && pattern.step.form != Form::Attribute && pattern.used.size() > 1)
+            hasWildcard[pattern.parent] = true;
     }
     bool hasFolded = false;
     for (const Pattern& pattern : patterns_) {
@@ -167,13 +205,14 @@ PlaceId Paths::placeAlong(const Edge& edge) {
 }
 
 PlaceId Paths::addPlace(PlaceId parent, NodeId holder, const Step& step) {
-    const bool isFolded =
-        step.form == Form::Number || step.form == Form::Item || (step.form == Form::Key && isTable_[holder]);
+    const std::optional<std::string_view> stem = stemOf(holder, step);
+    const bool isFolded = stem || step.form == Form::Number || step.form == Form::Item ||
+                          (step.form == Form::Key && isTable_[holder]);
     const Form form = isFolded ? Form::Item : step.form;
     const bool showsHolder = form == Form::Local || form == Form::Temporary || form == Form::Inner;
     const StirredHash hash;
     const std::uint64_t name =
-        hash(std::pair(isFolded ? 0 : hash(step.text), showsHolder ? hash(step.holder) : 0));
+        hash(std::pair(hash(isFolded ? stem.value_or("") : step.text), showsHolder ? hash(step.holder) : 0));
     const PatternId above = parent != kNone ? patternOf(parent) : kNone;
     const auto [entry, isNew] =
         patternOfStep_.try_emplace({name, std::uint64_t{above} << 8 | static_cast<std::uint64_t>(form)},
@@ -238,6 +277,20 @@ std::int64_t Paths::boundOf(NodeId container) const {
     return kUnknown;
 }
 
+std::int64_t Paths::boundOf(const Pattern& pattern) const {
+    std::set<NodeId> holders;
+    std::int64_t total = 0;
+    bool areAllTold = true;
+    for (const PlaceId place : pattern.used) {
+        if (!holders.insert(places_[place].holder).second) continue;
+        const std::int64_t bound = boundOf(places_[place].holder);
+        if (bound == kUnknown) return kUnknown;
+        total += bound;
+        areAllTold = areAllTold && bound > 0;
+    }
+    return areAllTold ? total : 0;
+}
+
 const Paths::Container& Paths::containerOf(PatternId pattern) {
     const PatternId id = findContainer(pattern);
     const auto [entry, isNew] = containers_.try_emplace(id);
@@ -245,7 +298,7 @@ const Paths::Container& Paths::containerOf(PatternId pattern) {
     if (isNew && !found.used.empty()) {
         const bool isPile = found.isFolded && found.used.size() > 1;
         entry.value() = {write(found.used, isPile), std::ssize(found.used),
-                         found.isFolded ? boundOf(places_[found.used[0]].holder) : kUnknown};
+                         found.isFolded ? boundOf(found) : kUnknown};
     }
     return entry->second;
 }

@@ -53,12 +53,17 @@ private:
 
     /// Whether it is on the path of a storage or an autograd node.
     bool isUsed(NodeId node) const;
+    void findTables();
+    /// For one of an object's many numbered attributes, its name without the number.
+    std::optional<std::string_view> stemOf(NodeId holder, const Step& step) const;
     void placeAll();
     /// Returns whether that has folded any more keys.
     bool foldKeysBesideWildcards();
     PlaceId addPlace(PlaceId parent, NodeId holder, const Step& step);
     std::optional<PlaceId> earlierRound(PlaceId place, const Step& step) const;
     std::int64_t boundOf(NodeId container) const;
+    /// Of all its holders together, if each has one.
+    std::int64_t boundOf(const Pattern& pattern) const;
     PatternId findContainer(PatternId pattern) const;
 
     const HeapGraph& graph_;

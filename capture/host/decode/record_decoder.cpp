@@ -443,8 +443,8 @@ void RecordDecoder::handle(const protocol::Usage& usage) {
 
 void RecordDecoder::handle(const protocol::HostSample& sample) {
     if (builder_.store().current().memory.empty()) return;
-    builder_.store().add(
-        kCpu, HostUsage{std::min(now_, sinceOrigin(sample.time)), sample.resident, sample.anonymous});
+    builder_.store().add(kCpu, HostUsage{std::min(now_, sinceOrigin(sample.time)), sample.resident,
+                                         sample.anonymous, sample.workers});
 }
 
 void RecordDecoder::handle(const protocol::CensusPoint& point) {

@@ -26,6 +26,17 @@ std::string procFile(pid_t pid, const char* name) {
     return "/proc/" + std::to_string(pid) + "/" + name;
 }
 
+std::optional<HostUsage> usageOf(pid_t pid) {
+    std::int64_t size = 0;
+    std::int64_t resident = 0;
+    std::int64_t shared = 0;
+    if (!(std::ifstream(procFile(pid, "statm")) >> size >> resident >> shared) || resident == 0)
+        return std::nullopt;
+    const std::int64_t page = sysconf(_SC_PAGESIZE);
+    return HostUsage{.resident = resident * page,
+                     .anonymous = std::max<std::int64_t>(0, resident - shared) * page};
+}
+
 struct Proportional {
     std::int64_t all, shared;
 };
@@ -35,21 +46,24 @@ std::optional<Proportional> proportionalSizeOf(pid_t pid) {
     auto fields = kilobyteFields(procFile(pid, "smaps_rollup"));
     if (fields.contains("Pss_Anon:"))
         return Proportional{fields["Pss_Anon:"] + fields["Pss_Shmem:"], fields["Pss_Shmem:"]};
-    const auto usage = residentMemoryOf(pid);
+    const auto usage = usageOf(pid);
     return usage ? std::optional(Proportional{usage->anonymous, 0}) : std::nullopt;
 }
 
 } // namespace
 
-std::optional<HostUsage> residentMemoryOf(pid_t pid) {
-    std::int64_t size = 0;
-    std::int64_t resident = 0;
-    std::int64_t shared = 0;
-    if (!(std::ifstream(procFile(pid, "statm")) >> size >> resident >> shared) || resident == 0)
-        return std::nullopt;
-    const std::int64_t page = sysconf(_SC_PAGESIZE);
-    return HostUsage{.resident = resident * page,
-                     .anonymous = std::max<std::int64_t>(0, resident - shared) * page};
+std::vector<pid_t> workersOf(pid_t pid) {
+    std::vector<pid_t> workers = listPids();
+    // The Python package starts us below the job.
+    std::erase_if(workers, [pid](pid_t other) { return other == getpid() || !descendsFrom(other, pid); });
+    return workers;
+}
+
+std::optional<HostUsage> residentMemoryOf(pid_t pid, const std::vector<pid_t>& workers) {
+    std::optional<HostUsage> usage = usageOf(pid);
+    if (!usage) return usage;
+    for (const pid_t worker : workers) usage->workers += usageOf(worker).value_or(HostUsage()).anonymous;
+    return usage;
 }
 
 std::int64_t roomLeftFor(pid_t pid) {
@@ -75,9 +89,7 @@ std::vector<ShareOfMemory> hostSharesOf(pid_t pid) {
         shares.insert(shares.end(), {{kCpu, ShareKind::Used, machine["MemTotal:"] - machine["MemFree:"]},
                                      {kCpu, ShareKind::FileCache, std::max<std::int64_t>(0, cache)}});
     }
-    for (const pid_t other : listPids()) {
-        // The Python package starts us below the job.
-        if (other == pid || other == getpid() || !descendsFrom(other, pid)) continue;
+    for (const pid_t other : workersOf(pid)) {
         std::string name;
         std::getline(std::ifstream(procFile(other, "comm")), name);
         if (const auto size = proportionalSizeOf(other))

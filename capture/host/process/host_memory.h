@@ -20,8 +20,11 @@ struct ShareOfMemory {
     std::string name;
 };
 
+/// The processes below it, such as loader workers. It looks at all of the machine's.
+std::vector<pid_t> workersOf(pid_t pid);
+
 /// With no time. It costs the job nothing.
-std::optional<HostUsage> residentMemoryOf(pid_t pid);
+std::optional<HostUsage> residentMemoryOf(pid_t pid, const std::vector<pid_t>& workers);
 
 /// What the process could still take, under its cgroup's limit and on the machine.
 std::int64_t roomLeftFor(pid_t pid);

@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 constexpr auto kLongestNamePause = 60s;
 constexpr auto kBaselinePause = 2s;
 constexpr auto kHostSamplePeriod = 100ms;
+constexpr auto kWorkerSearchPeriod = 5s;
 /// An OOM leaves no time to ask how much memory its census may take, so the agent is told ahead.
 constexpr auto kAllowancePeriod = 5s;
 /// How long the agent may take to hang up, and then how long we go on reading a ring that does not empty.
@@ -75,8 +76,12 @@ bool AgentFeed::drain() {
 void AgentFeed::sampleHost() {
     if (Clock::now() < nextHostSample_) return;
     nextHostSample_ = Clock::now() + kHostSamplePeriod;
-    if (const auto usage = residentMemoryOf(process().pid)) {
-        const protocol::HostSample sample{protocol::now(), usage->resident, usage->anonymous};
+    if (Clock::now() >= nextWorkerSearch_) {
+        nextWorkerSearch_ = Clock::now() + kWorkerSearchPeriod;
+        workers_ = workersOf(process().pid);
+    }
+    if (const auto usage = residentMemoryOf(process().pid, workers_)) {
+        const protocol::HostSample sample{protocol::now(), usage->resident, usage->anonymous, usage->workers};
         sink_({protocol::Kind::HostSample, 0, 0, protocol::bytesOf(sample)});
     }
 }

@@ -64,6 +64,8 @@ private:
     std::size_t unnamedCount_ = 0;
     bool needsBaselines_ = false;
     Clock::time_point nextNameRequest_, nextBaselineRequest_, nextHostSample_, nextAllowance_;
+    std::vector<pid_t> workers_;
+    Clock::time_point nextWorkerSearch_;
     Clock::duration namePause_ = std::chrono::milliseconds(250);
 };
 

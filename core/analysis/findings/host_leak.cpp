@@ -22,7 +22,8 @@ std::optional<HostLeak::Suspect> suspectIn(const Examination& exam, CensusId cen
     for (const OwnerId id : ownersIn(recording, census)) {
         const Owner& owner = recording.owners[id];
         const OwnerTotal earlier = totalFor(before, keyOf(recording, owner));
-        const bool hasSteps = std::cmp_greater_equal(steps, kLeakEvidence) && owner.bound == kUnknown;
+        const bool wasFilling = owner.bound == 0 || earlier.items < owner.bound;
+        const bool hasSteps = std::cmp_greater_equal(steps, kLeakEvidence) && !wasFilling;
         if (owner.space.isHost() && owner.space.allocator != Allocator::Torch && hasSteps &&
             2 * (owner.items - earlier.items) >= steps && owner.bytes - earlier.bytes >= kLeastBorrowedBytes)
             return HostLeak::Suspect{id, owner.bytes - earlier.bytes, steps};
@@ -37,37 +38,46 @@ std::optional<HostLeak::Suspect> suspectIn(const Examination& exam, CensusId cen
     return largestGraph;
 }
 
+std::optional<std::int64_t> roomAt(const Recording& recording, CensusId census) {
+    for (const Account& account : accountsAt(recording, census)) {
+        if (!account.space.isHost()) continue;
+        const auto cache = std::ranges::find(account.parts, Account::Kind::FileCache, &Account::Part::kind);
+        return account.capacity - account.used + (cache != account.parts.end() ? cache->bytes : 0);
+    }
+    return std::nullopt;
+}
+
+/// One container is one leak, and a graph that keeps tensors has its finding already.
+bool leaksTensorsToo(const Recording& recording, const Owner& owner) {
+    const auto isTheSame = [&owner](const Leak& leak) {
+        return leak.keeper && leak.keeper->container == owner.container;
+    };
+    return std::ranges::any_of(recording.memory, [&](const auto& entry) {
+        return !entry.second.events.empty() &&
+               std::ranges::any_of(findKeptLeaks(recording, entry.second), isTheSame);
+    });
+}
+
 } // namespace
 
 std::vector<HostLeak> HostLeak::find(Examination& exam) {
     if (!exam.space.isHost() || exam.space.allocator != Allocator::Torch) return {};
     const Recording& recording = exam.recording;
     const std::size_t events = exam.memory.events.size();
-    HostLeak leak{
-        events > 0 ? exam.placeAt(MemoryEventId(events - 1)) : Finding{exam.space, recording.range.end},
-        hostGrowthOf(recording, exam.memory)};
-    const bool isSteady = leak.growth && leak.growth->isSteady;
-    if (const CensusId census = leadingCensus(recording, exam.space)) {
-        leak.suspect = suspectIn(exam, census, isSteady);
-        for (const Account& account : accountsAt(recording, census)) {
-            if (!account.space.isHost()) continue;
-            const auto cache =
-                std::ranges::find(account.parts, Account::Kind::FileCache, &Account::Part::kind);
-            leak.room = account.capacity - account.used + (cache != account.parts.end() ? cache->bytes : 0);
-        }
-    }
-    if (!isSteady && !leak.suspect) return {};
-    // One container is one leak, and a graph that keeps tensors has its finding already.
-    const auto isTheSuspect = [&](const Leak& other) {
-        return leak.suspect && other.keeper &&
-               other.keeper->container == recording.owners[leak.suspect->owner].container;
-    };
-    for (const auto& [space, memory] : recording.memory) {
-        if (leak.suspect && !memory.events.empty() &&
-            std::ranges::any_of(findKeptLeaks(recording, memory), isTheSuspect))
-            return {};
-    }
-    return {leak};
+    const Finding place =
+        events > 0 ? exam.placeAt(MemoryEventId(events - 1)) : Finding{exam.space, recording.range.end};
+    const CensusId census = leadingCensus(recording, exam.space);
+    const std::optional<std::int64_t> room = roomAt(recording, census);
+    std::vector<HostLeak> leaks;
+
+    const auto growth = hostGrowthOf(recording, exam.memory);
+    const bool isSteady = growth && growth->isSteady;
+    const auto suspect = census ? suspectIn(exam, census, isSteady) : std::nullopt;
+    if (suspect ? !leaksTensorsToo(recording, recording.owners[suspect->owner]) : isSteady)
+        leaks.push_back({place, growth, suspect, room});
+    if (const auto ofWorkers = workersGrowthOf(recording, exam.memory); ofWorkers && ofWorkers->isSteady)
+        leaks.push_back({place, ofWorkers, std::nullopt, room, true});
+    return leaks;
 }
 
 } // namespace vramscope

@@ -17,6 +17,7 @@ struct HostLeak : Finding {
     std::optional<HostGrowth> growth;
     std::optional<Suspect> suspect;
     std::optional<std::int64_t> room; // Under the cgroup's limit, or on the machine.
+    bool isOfWorkers = false;         // It is the processes below the job's that grow.
 
     static std::vector<HostLeak> find(Examination& exam);
 };

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/analysis/owners/accounts.h"
 #include "core/analysis/query/overview.h"
 
 namespace vramscope {
@@ -23,15 +24,20 @@ std::optional<std::int64_t> stepsUntilFull(const Examination& exam, const std::v
     return std::max<std::int64_t>(0, *limit - std::max(recent.allocated, recent.active)) / rate;
 }
 
-/// Whether its container has a limit, which it reaches before the device is full.
+/// Whether its container has a limit, which it reaches before the device or the host is full.
 bool stopsInTime(const Examination& exam, const Leak& leak) {
     if (!leak.keeper || leak.keeper->bound == kUnknown) return false;
     const Pile& pile = *leak.keeper;
     const double whenFull = static_cast<double>(pile.bytes) /
                             static_cast<double>(std::max<std::int64_t>(1, pile.items)) *
                             static_cast<double>(pile.bound);
-    return !exam.capacity || whenFull + static_cast<double>(exam.memory.peak.allocated - pile.bytes) <
-                                 static_cast<double>(*exam.capacity);
+    std::optional<std::int64_t> capacity = exam.capacity;
+    for (const Account& account : accountsAt(exam.recording, pile.census)) {
+        if (account.space == exam.space && exam.space.isHost() && account.capacity > 0)
+            capacity = account.capacity;
+    }
+    return !capacity || whenFull + static_cast<double>(exam.memory.peak.allocated - pile.bytes) <
+                            static_cast<double>(*capacity);
 }
 
 } // namespace

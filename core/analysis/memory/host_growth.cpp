@@ -7,6 +7,8 @@ constexpr std::size_t kStretches = 6, kStepsInStretch = 3, kSamplesInStretch = 3
 constexpr std::size_t kWarmUpSteps = 3;
 /// A few of Python's arenas, which come a megabyte at a time.
 constexpr std::int64_t kLeastBytes = 4 << 20;
+/// Workers are several, and their memory swings with the batches that they prepare.
+constexpr std::int64_t kLeastBytesOfWorkers = 32 << 20;
 /// A stretch has risen if it has this share of an even rise.
 constexpr std::int64_t kRiseOneIn = 3;
 /// Beside tensors that pile up, the holes between them grow too.
@@ -18,7 +20,7 @@ struct Floor {
     std::int64_t anonymous = INT64_MAX, tensors = 0;
 };
 
-std::optional<Floor> floorIn(const SpaceMemory& memory, TimeRange range) {
+std::optional<Floor> floorIn(const SpaceMemory& memory, TimeRange range, bool ofWorkers) {
     const auto before = [&memory](Timestamp time) {
         return memory.resident.partitionPoint([time](const HostUsage& sample) { return sample.time < time; });
     };
@@ -27,7 +29,9 @@ std::optional<Floor> floorIn(const SpaceMemory& memory, TimeRange range) {
     if (last - first < kSamplesInStretch) return std::nullopt;
     Floor floor;
     for (std::size_t i = first; i < last; ++i)
-        floor.anonymous = std::min(floor.anonymous, memory.resident[i].anonymous);
+        floor.anonymous =
+            std::min(floor.anonymous, ofWorkers ? memory.resident[i].workers : memory.resident[i].anonymous);
+    if (ofWorkers) return floor;
     const std::size_t begin = memory.eventsBefore(range.start);
     const std::size_t end = memory.eventsBefore(range.end);
     floor.tensors = begin < end ? memory.pyramid.extent(memory.events, begin, end).low.allocated
@@ -35,9 +39,7 @@ std::optional<Floor> floorIn(const SpaceMemory& memory, TimeRange range) {
     return floor;
 }
 
-} // namespace
-
-std::optional<HostGrowth> hostGrowthOf(const Recording& recording, const SpaceMemory& memory) {
+std::optional<HostGrowth> growthOf(const Recording& recording, const SpaceMemory& memory, bool ofWorkers) {
     const Column<Step>& steps = recording.steps();
     if (memory.resident.empty() || !recording.hasStepsFor(memory.space) ||
         steps.size() < kWarmUpSteps + kStretches * kStepsInStretch)
@@ -45,7 +47,8 @@ std::optional<HostGrowth> hostGrowthOf(const Recording& recording, const SpaceMe
     const std::size_t length = (steps.size() - kWarmUpSteps) / kStretches;
     std::vector<Floor> floors;
     for (std::size_t first = steps.size() - kStretches * length; first < steps.size(); first += length) {
-        const auto floor = floorIn(memory, {steps[first].range.start, steps[first + length - 1].range.end});
+        const auto floor =
+            floorIn(memory, {steps[first].range.start, steps[first + length - 1].range.end}, ofWorkers);
         if (!floor) return std::nullopt;
         floors.push_back(*floor);
     }
@@ -57,11 +60,24 @@ std::optional<HostGrowth> hostGrowthOf(const Recording& recording, const SpaceMe
     const std::int64_t bytes = riseBetween(0, kRises);
     if (bytes <= 0) return std::nullopt;
     const std::int64_t tensors = std::max<std::int64_t>(0, floors.back().tensors - floors[0].tensors);
-    bool isSteady = bytes >= kLeastBytes && bytes / kMostHolesPerTensorByte >= tensors;
+    bool isSteady = bytes >= (ofWorkers ? kLeastBytesOfWorkers : kLeastBytes) &&
+                    bytes / kMostHolesPerTensorByte >= tensors;
     for (std::size_t i = 1; i < kStretches; ++i)
         isSteady = isSteady && riseBetween(i - 1, i) >= bytes / kRises / kRiseOneIn;
-    return HostGrowth{bytes, static_cast<std::int64_t>(length) * kRises, memory.resident.back().resident,
-                      isSteady, tensors >= bytes / kLeastTensorsOneIn};
+    const HostUsage last = memory.resident.back();
+    return HostGrowth{bytes, static_cast<std::int64_t>(length) * kRises,
+                      ofWorkers ? std::max(last.workers, floors.back().anonymous) : last.resident, isSteady,
+                      tensors >= bytes / kLeastTensorsOneIn};
+}
+
+} // namespace
+
+std::optional<HostGrowth> hostGrowthOf(const Recording& recording, const SpaceMemory& memory) {
+    return growthOf(recording, memory, false);
+}
+
+std::optional<HostGrowth> workersGrowthOf(const Recording& recording, const SpaceMemory& memory) {
+    return growthOf(recording, memory, true);
 }
 
 } // namespace vramscope

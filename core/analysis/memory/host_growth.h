@@ -17,5 +17,7 @@ struct HostGrowth {
 
 /// Nothing if it has not grown, or the recording is too short to tell.
 std::optional<HostGrowth> hostGrowthOf(const Recording& recording, const SpaceMemory& memory);
+/// The same for the processes below the job's. Their tensors are not recorded, and so count too.
+std::optional<HostGrowth> workersGrowthOf(const Recording& recording, const SpaceMemory& memory);
 
 } // namespace vramscope

@@ -71,6 +71,7 @@ public:
             leak.bytes =
                 std::max(leak.keeper->bytes, isCurrent && leak.keeper->census == last_ ? 0 : measured);
             leak.olderBytes = 0;
+            if (growsPastItsBound(*leak.keeper)) leak.keeper->bound = kUnknown;
             leak.keeper
                 ->blocks = {}; // A search for the largest batch has thousands of OOMs, each with its leaks.
         }
@@ -141,15 +142,17 @@ private:
         return path.ends_with("'][*]") ? path.substr(0, path.rfind("['")) : std::string_view();
     }
 
-    /// The lists of one dict are one leak, if one line fills them.
+    /// The lists of one dict are one leak, if one line fills them. Those with a bound stay apart from the
+    /// rest.
     std::vector<Leak> withDictsJoined(std::vector<Leak> leaks) const {
         std::vector<Leak> joined;
-        std::map<std::pair<Site, std::string_view>, std::size_t> places;
+        std::map<std::tuple<Site, std::string_view, bool>, std::size_t> places;
         for (Leak& leak : leaks) {
             const std::string_view dict = leak.keeper ? dictOf(*leak.keeper) : "";
+            const bool isBounded = leak.keeper && leak.keeper->bound != kUnknown;
             const std::size_t place =
                 dict.empty() ? joined.size()
-                             : places.try_emplace({leak.site, dict}, joined.size()).first->second;
+                             : places.try_emplace({leak.site, dict, isBounded}, joined.size()).first->second;
             if (place == joined.size()) {
                 joined.push_back(std::move(leak));
                 continue;
@@ -172,21 +175,41 @@ private:
                2 * (std::ssize(pile.blocks) - std::ssize(earlier->blocks)) >= newBlocks;
     }
 
+    const Rounds& allRounds() {
+        if (!rounds_) rounds_ = roundsUpTo(recording_, memory_, momentOfLastCensus())[0];
+        return *rounds_;
+    }
+    std::size_t momentOfLastCensus() const {
+        return memory_.eventsBefore(recording_.censuses[last_].time + 1);
+    }
+
+    /// What has been made during the recording, by the number of its round.
+    std::map<std::size_t, std::int64_t> newBytesByRound(const Pile& pile) {
+        const std::vector<std::size_t>& ends = allRounds().ends;
+        std::map<std::size_t, std::int64_t> bytes;
+        for (const MemoryEventId block : pile.blocks) {
+            if (memory_.events[block].action == MemoryAction::Alloc)
+                bytes[std::ranges::upper_bound(ends, block.index()) - ends.begin()] +=
+                    memory_.events[block].size;
+        }
+        return bytes;
+    }
+
+    /// A full deque keeps older steps too if each item leads to the one before, as a smoothed loss does.
+    bool growsPastItsBound(const Pile& pile) {
+        return pile.bound > 0 && pile.items >= pile.bound &&
+               std::ssize(newBytesByRound(pile)) > 2 * pile.bound;
+    }
+
     /// For a recording with too few steps to show a leak by itself.
     std::optional<Leak> asOldPile(const Pile& pile) {
         const std::int64_t newBlocks = std::ssize(pile.blocks) - pile.earlierBlocks;
         if (newBlocks < 2 || pile.items < kStepsBeforeAttach ||
             recording_.owners[pile.owners[0]].kind == OwnerKind::Optimizer)
             return std::nullopt;
-        const std::size_t moment = memory_.eventsBefore(recording_.censuses[last_].time + 1);
-        if (!rounds_) rounds_ = roundsUpTo(recording_, memory_, moment)[0];
-        const std::vector<std::size_t>& ends = rounds_->ends;
-        std::map<std::size_t, std::int64_t> bytesByRound;
-        for (const MemoryEventId block : pile.blocks) {
-            if (memory_.events[block].action == MemoryAction::Alloc)
-                bytesByRound[std::ranges::upper_bound(ends, block.index()) - ends.begin()] +=
-                    memory_.events[block].size;
-        }
+        const Rounds& all = allRounds();
+        const std::vector<std::size_t>& ends = all.ends;
+        const std::map<std::size_t, std::int64_t> bytesByRound = newBytesByRound(pile);
         // The rounds at both ends are partial, and may have added nothing.
         const std::int64_t rounds = std::ssize(bytesByRound);
         if (ends.size() > 2 * kLeakEvidence || rounds < 2 || rounds + 1 < std::ssize(ends) ||
@@ -196,8 +219,8 @@ private:
                     .example = pile.blocks.back(),
                     .bytesPerStep = std::max<std::int64_t>(1, (pile.bytes - pile.earlierBytes) / rounds),
                     .steps = bytesByRound.size(),
-                    .moment = moment,
-                    .isPerStep = rounds_->areSteps,
+                    .moment = momentOfLastCensus(),
+                    .isPerStep = all.areSteps,
                     .keeper = pile};
     }
 

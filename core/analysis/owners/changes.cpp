@@ -3,7 +3,7 @@
 namespace vramscope {
 
 OwnerKey keyOf(const Recording& recording, const Owner& owner) {
-    OwnerKey key{owner.space, {}, owner.kind, owner.isShared};
+    OwnerKey key{owner.space, {}, owner.kind};
     for (std::string_view rest = recording.text(owner.path); !rest.empty();) {
         const std::size_t end = rest[0] == '[' ? rest.find_first_not_of("-0123456789", 1) : 0;
         const bool isIndex = end > 1 && end < rest.size() && rest[end] == ']';

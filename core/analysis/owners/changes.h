@@ -7,14 +7,14 @@
 
 namespace vramscope {
 
-/// What makes two rows the same owner. Indices are left out, since they move as a container fills.
+/// What makes two rows the same owner. Indices are left out, since they move as a container fills, and
+/// so is who else holds the blocks.
 struct OwnerKey {
     MemorySpace space;
     std::string path;
     OwnerKind kind;
-    bool isShared;
 
-    auto tied() const { return std::tie(space, path, kind, isShared); }
+    auto tied() const { return std::tie(space, path, kind); }
     bool operator<(const OwnerKey& other) const { return tied() < other.tied(); }
 };
 

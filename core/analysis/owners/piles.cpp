@@ -3,6 +3,14 @@
 #include <map>
 
 namespace vramscope {
+namespace {
+
+/// As `kept[*]` and `meter.out_*` do.
+bool endsInItems(std::string_view container) {
+    return container.ends_with(']') || container.ends_with('*');
+}
+
+} // namespace
 
 void Pile::takeIn(const Pile& other, std::string path) {
     commonPath = std::move(path);
@@ -24,7 +32,7 @@ std::vector<Pile> pilesIn(const Recording& recording, const SpaceMemory& memory,
     for (const auto& [container, owners] : byContainer) {
         const Owner& first = recording.owners[owners[0]];
         if (piles.empty() || piles.back().items < kFewestItemsToGather ||
-            !recording.text(piles.back().container).ends_with(']') ||
+            !endsInItems(recording.text(piles.back().container)) ||
             !container.starts_with(recording.text(piles.back().container)))
             piles.push_back(
                 {.census = census, .container = first.container, .items = first.items, .bound = first.bound});

@@ -34,12 +34,15 @@ Verdict word(const Wording& words, const HostLeak& leak) {
     std::int64_t stepsLeft = kUnknown;
     if (leak.growth) {
         perStep = std::max<std::int64_t>(1, leak.growth->bytes / leak.growth->steps);
-        verdict.message = fmt::format("Apart from tensors, the process's memory grows by {} each step.",
-                                      formatBytes(perStep));
-        verdict.details.push_back(
-            fmt::format("It grew by {} in {} with no sign of stopping. The process has {} resident.",
-                        formatBytes(leak.growth->bytes), formatCount(leak.growth->steps, "step"),
-                        formatBytes(leak.growth->resident)));
+        verdict.message =
+            fmt::format("{} by {} each step.",
+                        leak.isOfWorkers ? "The job's loader workers or other child processes grow"
+                                         : "Apart from tensors, the process's memory grows",
+                        formatBytes(perStep));
+        verdict.details.push_back(fmt::format(
+            "It grew by {} in {} with no sign of stopping. {} {} resident.", formatBytes(leak.growth->bytes),
+            formatCount(leak.growth->steps, "step"), leak.isOfWorkers ? "They have" : "The process has",
+            formatBytes(leak.growth->resident)));
         if (leak.room) {
             stepsLeft = std::max<std::int64_t>(0, *leak.room) / perStep;
             verdict.details.push_back(fmt::format("At that pace the host's memory is full in about {}.",
@@ -54,6 +57,10 @@ Verdict word(const Wording& words, const HostLeak& leak) {
         verdict.remedy =
             "Tensors pile up too, and the C library cannot give back the holes between them. Mend "
             "that first, and look again.";
+    if (leak.isOfWorkers)
+        verdict.remedy =
+            "Look for a cache or list in the Dataset or collate_fn that each item adds to. Every worker "
+            "keeps its own copy until it ends, so bound it, or use fewer workers.";
     if (leak.suspect) blameOwner(verdict, words, *leak.suspect);
     verdict.figures = {{"bytes_per_step", perStep},
                        {"leaked_bytes", leak.growth ? leak.growth->bytes : kUnknown},

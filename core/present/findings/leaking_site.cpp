@@ -17,6 +17,17 @@ bool isHeldElsewhere(const Recording& recording, const Owner& owner) {
     return false;
 }
 
+/// As in `tasks[*] → handle() local y`, or `work() local y` in many threads.
+bool isOfFrames(const Recording& recording, const Owner& owner) {
+    constexpr std::string_view kLocal = "() local ";
+    const std::string_view path = recording.text(owner.path);
+    const std::string_view container = recording.text(owner.container);
+    const std::size_t local = container.rfind(kLocal);
+    return path.find(kLocal, container.size()) != std::string_view::npos ||
+           (owner.items > 1 && local != std::string_view::npos &&
+            container.find_first_of(".[ ", local + kLocal.size()) == std::string_view::npos);
+}
+
 void nameKeeper(Verdict& verdict, const Wording& words, const Leak& leak, const Pile& pile) {
     verdict.owner = pathOf(words.recording, pile);
     verdict.message = fmt::format(
@@ -56,6 +67,10 @@ std::string remedyFor(const Recording& recording, MemorySpace space, const Leak&
     if (recording.text(leak.keeper->container).ends_with("_hooks[*]"))
         return "A hook is registered each time, and never removed. Register it once, or call remove() on its "
                "handle.";
+    if (isOfFrames(recording, largest))
+        return "These are the locals of tasks, threads or generators that do not finish. Let each one end, "
+               "or "
+               "cancel or close it.";
     if (isSmallView(largest))
         return fmt::format(
             "These are views of {} in all, and each keeps its whole base. Keep a .clone() of the part "

@@ -17,7 +17,9 @@ std::string remarkOn(const Recording& recording, const Owner& owner) {
     if (owner.kind == OwnerKind::Native) remarks.emplace_back("no Python object leads to it");
     if (owner.graphNodes >= kFewestGraphNodes)
         remarks.push_back(formatCount(owner.graphNodes, "autograd node"));
-    if (owner.bound > 0) remarks.push_back("bounded at " + formatCount(owner.bound, "item"));
+    // One item's graph can lead to any number of older ones.
+    if (owner.bound > 0 && owner.kind != OwnerKind::Autograd)
+        remarks.push_back("bounded at " + formatCount(owner.bound, "item"));
     if (owner.isShared) {
         std::string others(recording.text(owner.otherHolders));
         for (std::size_t at = 0; (at = others.find('\n', at)) != std::string::npos;)

@@ -66,7 +66,7 @@ struct Owner {
     std::int64_t viewedBytes = 0;  // That its tensors show. A view keeps all of its storage.
     std::int64_t graphNodes = 0;   // Of autograd. They take host memory that is no tensor's.
     std::int64_t items = 0;        // In the container.
-    std::int64_t bound = kUnknown; // The most items that the container keeps, or 0 if it does not tell.
+    std::int64_t bound = kUnknown; // The most items that its containers keep, or 0 if they do not tell.
     OwnerKind kind = OwnerKind::Python;
     bool isShared = false; // Others hold its blocks too, so dropping it alone would not free them.
 

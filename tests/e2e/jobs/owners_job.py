@@ -219,6 +219,14 @@ def plant_paths():
     calls.clear()
 
 
+def plant_many_names():
+    globals()["store"] = Record(**{f"field_{i}_of_many": kib(64) for i in range(300)})
+
+
+def share_what_is_kept():
+    globals()["unrelated_name"] = [[[list(globals()["kept"])]]]
+
+
 def plant_behind_data():
     globals()["rows"] = [*((str(i), i) for i in range(1000)), ("last", kib(49).numpy())]
     gc.collect()
@@ -287,7 +295,65 @@ def add_hook(kept, out, loss):
     globals()["model"].register_forward_hook(lambda *_: seen.numel() and None)
 
 
+def smooth(recent, out, loss):
+    recent.append(0.9 * recent[-1] + globals()["model"](torch.ones(128, 64)).sum())
+
+
+def new_logs():
+    return {f"metric {i}": collections.deque(maxlen=500) for i in range(10)} | {"all": []}
+
+
+def log(logs, out, loss):
+    for key, values in logs.items():
+        values.append(out.detach().clone() if key == "all" else loss.detach().clone())
+
+
+def log_evenly(logs, out, loss):
+    for values in logs.values():
+        values.append(out.detach().clone())
+
+
+def suspend(kept, out, loss):
+    def handle(reply):
+        yield reply
+
+    kept.append(handle(out.detach()))
+
+
+def keep_rarely(kept, out, loss):
+    calls["steps"] += 1
+    if calls["steps"] % 20 == 0:
+        kept.append(kib(4096))
+
+
+class CachingDataset(torch.utils.data.IterableDataset):
+    def __init__(self, size):
+        self.size, self.cache = size, []
+
+    def __iter__(self):
+        while True:
+            self.cache.append(b"x" * self.size)
+            yield 0
+
+
+def load_from_worker(size):
+    loader = torch.utils.data.DataLoader(CachingDataset(size), num_workers=1, multiprocessing_context="fork")
+    return iter(loader)
+
+
 KEEPERS = {
+    "smoothed": (lambda: collections.deque([0], maxlen=5), smooth),
+    "logs": (new_logs, log),
+    "even logs": (new_logs, log_evenly),
+    "attributes": (Record, lambda kept, out, loss: setattr(kept, f"out_{len(vars(kept))}", out.detach())),
+    "generators": (list, suspend),
+    "rarely": (list, keep_rarely),
+    "huge deque": (
+        lambda: collections.deque(maxlen=1 << 30),
+        lambda kept, out, loss: kept.append(out.detach()),
+    ),
+    "caching worker": (lambda: load_from_worker(2 << 20), lambda kept, out, loss: next(kept)),
+    "plain worker": (lambda: load_from_worker(0), lambda kept, out, loss: next(kept)),
     "keys": (lambda: collections.defaultdict(list), keep_by_key),
     "hooks": (list, add_hook),
     "two": (lambda: Record(outputs=[], halves=[], latest=[]), keep_both),
