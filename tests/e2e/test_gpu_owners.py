@@ -52,6 +52,13 @@ def test_an_oom_soon_after_a_late_attach_names_the_container_that_filled_the_dev
     assert leak["leaked_bytes"] > 60 * 24 * MIB
 
 
+def test_a_container_with_a_small_part_on_the_host_is_one_leak(planted):
+    findings = diagnosis_of(planted("leak_on_both_sides")[0])["findings"]
+    assert [(row["device"], row["owner"]) for row in findings if row["kind"] == "leak"] == [
+        ("cuda:0", "kept[*][*]")
+    ]
+
+
 @pytest.mark.parametrize("cause", ["garbage", "failed_attempt"])
 def test_a_census_tells_these_causes_of_an_oom(planted, cause):
     assert of_kind(diagnosis_of(planted(f"oom_{cause}")[0]), "oom")[-1]["cause"] == cause

@@ -41,6 +41,21 @@ void examineSpace(Examination& exam, std::vector<AnyFinding>& findings) {
     std::ranges::move(found, std::back_inserter(findings));
 }
 
+/// One container is one leak. Its items may have a smaller part on the host, as a graph's scalars are.
+void dropHostPartsOfLeaks(std::vector<AnyFinding>& findings) {
+    std::map<std::pair<std::uint16_t, StringId>, std::int64_t> paces; // On a GPU, by process and container.
+    for (const AnyFinding& any : findings) {
+        const auto* each = std::get_if<LeakingSite>(&any);
+        if (each != nullptr && each->leak.keeper && !each->space.isHost())
+            paces[{each->space.process, each->leak.keeper->container}] += each->leak.bytesPerStep;
+    }
+    std::erase_if(findings, [&paces](const AnyFinding& any) {
+        const auto* each = std::get_if<LeakingSite>(&any);
+        return each != nullptr && each->leak.keeper && each->space.isHost() &&
+               each->leak.bytesPerStep < paces[{each->space.process, each->leak.keeper->container}];
+    });
+}
+
 bool canJudgeTime(const Recording& recording) {
     const Metadata& metadata = recording.metadata;
     return metadata.hasTime && (recording.operatorCount() > 0 || !recording.gpuWork.empty()) &&
@@ -107,6 +122,7 @@ Diagnosis diagnose(const Recording& recording, std::optional<std::int64_t> capac
             examineSpace(exam, findings);
         }
     }
+    dropHostPartsOfLeaks(findings);
     if (canJudgeTime(recording)) {
         const TimeExamination exam(recording);
         examine(exam, findings);

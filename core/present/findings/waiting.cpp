@@ -27,8 +27,9 @@ IdleWords wordsFor(IdleCause cause) {
                 "Move that work to the GPU or out of the step. If it is a first call that loads or tunes "
                 "kernels, record later steps."};
     default:
-        return {"cpu_work", "Work outside PyTorch", "while the job runs code outside any operator",
-                "Look at the Python code just before that operator, such as data preparation or logging."};
+        return {
+            "cpu_work", "Work outside PyTorch", "while the job runs code outside any operator",
+            "Look at the Python code that runs between the operators, such as data preparation or logging."};
     }
 }
 

@@ -246,6 +246,10 @@ def leak_with_owners():
     trainer.run(14, lambda step, output: next(iter(history.values())).append(output[:64].clone()))
 
 
+def leak_on_both_sides():
+    Trainer().run(14, lambda step, output: kept.append((output[:64].clone(), torch.ones(2))))
+
+
 def leak_now_and_then():
     Trainer().run(30, lambda step, output: step % 4 == 1 and remember(step, output))
 
