@@ -96,6 +96,11 @@ def test_host_memory_that_grows_with_the_steps_is_found(out):
     # A new process, since one that has freed memory grows into that first.
     with Job(job_command("owners_job.py")) as job:
         [leak] = troubles_after(job, out, "bytes", steps=60, pause=0.04, before=10)
+        job.call("set_aside")
+        of_tensors, beside = troubles_after(job, out, "bytes and losses", steps=60, pause=0.04, before=10)
+    assert (of_tensors["kind"], beside["kind"]) == ("leak", "host_leak")
+    assert "Mend that first" in beside["remedy"]
+    assert "tracemalloc" in leak["remedy"]
     assert (leak["kind"], leak["owner"]) == ("host_leak", None)
     assert leak["bytes_per_step"] == pytest.approx(MIB, rel=0.2)
 

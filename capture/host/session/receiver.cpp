@@ -29,12 +29,15 @@ bool Receiver::pump(int waitMilliseconds) {
 void Receiver::askForCensus(CensusReason reason) {
     constexpr Duration kLongestWait = 1500 * kMillisecond, kLeastWait = 100 * kMillisecond;
     constexpr std::size_t kRecentSteps = 9;
+    // One step can take many times the usual. In its midst, what backward is working on has no owner.
+    constexpr int kStepsUntilLate = 10;
     const Recording& recording = store().current();
     const Column<Step>& steps = recording.stepsOf(StepKind::Optimizer);
     Duration patience =
         decoder_.jobHasOptimizer() && recording.range.end < kLongestWait ? kLongestWait / 3 : 0;
     if (const auto stepTime = steps.empty() ? std::nullopt : medianStepTime(recording, kRecentSteps)) {
-        const Duration untilLate = steps.back().range.end + 3 * *stepTime + kLeastWait - recording.range.end;
+        const Duration untilLate =
+            steps.back().range.end + kStepsUntilLate * *stepTime + kLeastWait - recording.range.end;
         patience = std::clamp<Duration>(untilLate, 0, kLongestWait);
     }
     // A job that has started this recorder is waiting for it to end, and takes no step meanwhile.

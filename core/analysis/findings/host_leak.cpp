@@ -70,8 +70,10 @@ std::vector<HostLeak> HostLeak::find(Examination& exam) {
     const std::optional<std::int64_t> room = roomAt(recording, census);
     std::vector<HostLeak> leaks;
 
-    const auto growth = hostGrowthOf(recording, exam.memory);
+    auto growth = hostGrowthOf(recording, exam.memory);
     const bool isSteady = growth && growth->isSteady;
+    // A few kept kilobytes can pin megabytes of the C library's heap, where a step's tensors have been.
+    if (isSteady && events > 0 && !exam.leaks().empty()) growth->tensorsGrowToo = true;
     const auto suspect = census ? suspectIn(exam, census, isSteady) : std::nullopt;
     if (suspect ? !leaksTensorsToo(recording, recording.owners[suspect->owner]) : isSteady)
         leaks.push_back({place, growth, suspect, room});

@@ -223,6 +223,10 @@ def plant_many_names():
     globals()["store"] = Record(**{f"field_{i}_of_many": kib(64) for i in range(300)})
 
 
+def set_aside():
+    globals()["earlier"] = globals().pop("kept")
+
+
 def share_what_is_kept():
     globals()["unrelated_name"] = [[[list(globals()["kept"])]]]
 
@@ -366,6 +370,7 @@ KEEPERS = {
     "cycles": (list, lambda kept, out, loss: make_garbage()),
     "sum": (lambda: [0], lambda kept, out, loss: add_loss(kept, loss)),
     "bytes": (list, lambda kept, out, loss: kept.append(b"x" * (1 << 20))),
+    "bytes and losses": (list, lambda kept, out, loss: kept.append((b"x" * (1 << 20), loss.detach()))),
     "borrowed": (
         list,
         lambda kept, out, loss: kept.append(torch.frombuffer(bytearray(1 << 16), dtype=torch.uint8)),
