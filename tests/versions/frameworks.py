@@ -82,9 +82,8 @@ def inspect(name, variant):
     diagnosis = json.loads(answer)
     rows = [row for row in diagnosis["owners"] if row["device"] == "cpu"]
     named = sum(row["bytes"] for row in rows if row["kind"] != "native") / sum(row["bytes"] for row in rows)
-    findings = [
-        row for row in diagnosis["findings"] if "Mend that first" not in row["remedy"]
-    ]  # A leak's holes.
+    # The holes between a leak's tensors can be a host leak too, which then refers to that leak.
+    findings = [row for row in diagnosis["findings"] if "Mend that first" not in row["remedy"]]
     leaks = [row["owner"] for row in findings if row["kind"] in ("leak", "host_leak", "garbage")]
     print(f"{name:10} {variant:8} {named:.2%} named, leaks: {leaks}", flush=True)
     return named >= 0.95 and len(leaks) == (variant == "leaking") and all(leaks)

@@ -2,7 +2,6 @@
 
 #include "capture/agent/python/api.h"
 #include "capture/agent/python/frames.h"
-#include "capture/agent/runtime/library.h"
 #include "capture/agent/runtime/safe_read.h"
 
 namespace vramscope::agent {
@@ -23,10 +22,6 @@ constexpr std::size_t kLongestKey = 40;
 /// No namespace is larger, and copying the keys of a table of data would cost more than the rest.
 constexpr std::size_t kMostNamedEntries = 20'000;
 
-raw::Address symbolAt(const char* name) {
-    return reinterpret_cast<raw::Address>(globalSymbol(name));
-}
-
 } // namespace
 
 bool ObjectGraph::isSupported() {
@@ -41,11 +36,11 @@ ObjectGraph::ObjectGraph(GraphBuffer& graph, TypePlans::Classifier classifier, N
       plans_(layout_, graph, std::move(classifier)),
       untracked_(untrackedType),
       nativeEdges_(std::move(nativeEdges)),
-      stringType_(symbolAt("PyUnicode_Type")),
-      numberType_(symbolAt("PyLong_Type")),
-      codeType_(symbolAt("PyCode_Type")),
-      dictType_(symbolAt("PyDict_Type")),
-      tupleItems_(raw::sizeOfInstances(symbolAt("PyTuple_Type"))) {}
+      stringType_(raw::symbolAt("PyUnicode_Type")),
+      numberType_(raw::symbolAt("PyLong_Type")),
+      codeType_(raw::symbolAt("PyCode_Type")),
+      dictType_(raw::symbolAt("PyDict_Type")),
+      tupleItems_(raw::sizeOfInstances(raw::symbolAt("PyTuple_Type"))) {}
 
 std::int64_t ObjectGraph::copy(std::span<const std::uintptr_t> heads) {
     constexpr std::ptrdiff_t kLinks = offsetof(python_layout::CollectedObject, references);
@@ -100,7 +95,7 @@ void ObjectGraph::forEachLocalName(Address code, const Visit& visit) const {
 }
 
 void ObjectGraph::addNamespaces() {
-    const Address moduleType = symbolAt("PyModule_Type");
+    const Address moduleType = raw::symbolAt("PyModule_Type");
     for (const auto& [name, module] : Object::importedModules().dictItems()) {
         if (raw::typeOf(name.address()) != stringType_ || !module.isInstanceOf(Object::atAddress(moduleType)))
             continue;

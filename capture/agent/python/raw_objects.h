@@ -5,12 +5,18 @@
 #include <string_view>
 
 #include "capture/agent/python/object_layout.h"
+#include "capture/agent/runtime/library.h"
 
 namespace vramscope::agent::raw {
 
 using Address = std::uintptr_t;
 
 inline constexpr std::ptrdiff_t kWord = sizeof(Address);
+
+/// For one of the interpreter's own objects, such as "PyDict_Type".
+inline Address symbolAt(const char* name) {
+    return reinterpret_cast<Address>(globalSymbol(name));
+}
 
 template <class T = Address>
 T read(Address object, std::ptrdiff_t offset) {

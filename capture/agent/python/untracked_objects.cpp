@@ -1,15 +1,14 @@
 #include "capture/agent/python/untracked_objects.h"
 
 #include "capture/agent/python/api.h"
-#include "capture/agent/runtime/library.h"
 
 namespace vramscope::agent {
 
 UntrackedObjects::UntrackedObjects(raw::Address torchType)
     : torchType_(torchType),
       arrayType_(python::Object::imported("numpy").global("ndarray").address()),
-      tupleType_(reinterpret_cast<raw::Address>(globalSymbol("PyTuple_Type"))),
-      dictType_(reinterpret_cast<raw::Address>(globalSymbol("PyDict_Type"))),
+      tupleType_(raw::symbolAt("PyTuple_Type")),
+      dictType_(raw::symbolAt("PyDict_Type")),
       tupleItems_(raw::sizeOfInstances(tupleType_)) {}
 
 // Only if its first item may lead to a tensor, since a table of strings would take longer than all the rest.

@@ -38,13 +38,11 @@ std::optional<HostLeak::Suspect> suspectIn(const Examination& exam, CensusId cen
     return largestGraph;
 }
 
-std::optional<std::int64_t> roomAt(const Recording& recording, CensusId census) {
-    for (const Account& account : accountsAt(recording, census)) {
-        if (!account.space.isHost()) continue;
-        const auto cache = std::ranges::find(account.parts, Account::Kind::FileCache, &Account::Part::kind);
-        return account.capacity - account.used + (cache != account.parts.end() ? cache->bytes : 0);
-    }
-    return std::nullopt;
+std::optional<std::int64_t> roomAt(const Examination& exam, CensusId census) {
+    const auto account = accountOf(exam.recording, census, exam.space);
+    if (!account) return std::nullopt;
+    const auto cache = std::ranges::find(account->parts, Account::Kind::FileCache, &Account::Part::kind);
+    return account->capacity - account->used + (cache != account->parts.end() ? cache->bytes : 0);
 }
 
 /// One container is one leak, and a graph that keeps tensors has its finding already.
@@ -67,7 +65,7 @@ std::vector<HostLeak> HostLeak::find(Examination& exam) {
     const Finding place =
         events > 0 ? exam.placeAt(MemoryEventId(events - 1)) : Finding{exam.space, recording.range.end};
     const CensusId census = leadingCensus(recording, exam.space);
-    const std::optional<std::int64_t> room = roomAt(recording, census);
+    const std::optional<std::int64_t> room = roomAt(exam, census);
     std::vector<HostLeak> leaks;
 
     auto growth = hostGrowthOf(recording, exam.memory);

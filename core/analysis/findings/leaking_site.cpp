@@ -31,11 +31,8 @@ bool stopsInTime(const Examination& exam, const Leak& leak) {
     const double whenFull = static_cast<double>(pile.bytes) /
                             static_cast<double>(std::max<std::int64_t>(1, pile.items)) *
                             static_cast<double>(pile.bound);
-    std::optional<std::int64_t> capacity = exam.capacity;
-    for (const Account& account : accountsAt(exam.recording, pile.census)) {
-        if (account.space == exam.space && exam.space.isHost() && account.capacity > 0)
-            capacity = account.capacity;
-    }
+    const auto host = exam.space.isHost() ? accountOf(exam.recording, pile.census, exam.space) : std::nullopt;
+    const std::optional<std::int64_t> capacity = host && host->capacity > 0 ? host->capacity : exam.capacity;
     return !capacity || whenFull + static_cast<double>(exam.memory.peak.allocated - pile.bytes) <
                             static_cast<double>(*capacity);
 }

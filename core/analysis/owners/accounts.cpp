@@ -113,15 +113,25 @@ private:
     std::int64_t sum_ = 0;
 };
 
-} // namespace
-
-std::vector<Account> accountsAt(const Recording& recording, CensusId census) {
+std::map<MemorySpace, std::vector<Share>> sharesAt(const Recording& recording, CensusId census) {
     std::map<MemorySpace, std::vector<Share>> shares;
     for (const Share& share : recording.shares) {
         if (census && share.census == census) shares[share.space].push_back(share);
     }
+    return shares;
+}
+
+} // namespace
+
+std::optional<Account> accountOf(const Recording& recording, CensusId census, MemorySpace space) {
+    auto shares = sharesAt(recording, census).extract(space);
+    if (!shares) return std::nullopt;
+    return Accountant(recording, census, space, std::move(shares.mapped())).run();
+}
+
+std::vector<Account> accountsAt(const Recording& recording, CensusId census) {
     std::vector<Account> accounts;
-    for (auto& [space, ofSpace] : shares)
+    for (auto& [space, ofSpace] : sharesAt(recording, census))
         accounts.push_back(Accountant(recording, census, space, std::move(ofSpace)).run());
     std::ranges::stable_partition(accounts, [](const Account& account) { return !account.space.isHost(); });
     return accounts;

@@ -34,7 +34,9 @@ struct Account {
     std::vector<Part> parts;     // They add up to `used`.
 };
 
-/// Devices first. A space that the system said nothing about has none.
+/// Nothing if the system said nothing about that space.
+std::optional<Account> accountOf(const Recording& recording, CensusId census, MemorySpace space);
+/// Those of all spaces, devices first.
 std::vector<Account> accountsAt(const Recording& recording, CensusId census);
 
 } // namespace vramscope

@@ -69,8 +69,7 @@ std::string remedyFor(const Recording& recording, MemorySpace space, const Leak&
                "handle.";
     if (isOfFrames(recording, largest))
         return "These are the locals of tasks, threads or generators that do not finish. Let each one end, "
-               "or "
-               "cancel or close it.";
+               "or cancel or close it.";
     if (isSmallView(largest))
         return fmt::format(
             "These are views of {} in all, and each keeps its whole base. Keep a .clone() of the part "

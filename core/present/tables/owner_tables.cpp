@@ -49,9 +49,8 @@ Table ownerTable(const Recording& recording, const Scope& scope) {
         census ? "Nothing was allocated there at this census." : whyMissing(recording, Lack::Census);
     if (!census) return table;
     table.note = describeCensus(recording, census);
-    for (const Account& account : accountsAt(recording, census)) {
-        if (account.space == space) table.note += " " + describeAccount(account);
-    }
+    if (const auto account = accountOf(recording, census, space))
+        table.note += " " + describeAccount(*account);
     const CensusId first = firstCensusBefore(recording, space, census);
     const OwnerTotals before = totalsOf(recording, ownersIn(recording, first));
     const std::vector<OwnerId> owners = ownersIn(recording, census);
