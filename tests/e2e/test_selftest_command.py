@@ -142,6 +142,30 @@ def test_when_it_is_ended_it_leaves_nothing_behind(tmp_path):
     assert not list(scratch.iterdir())
 
 
+INTERRUPTED_START = """
+import signal, subprocess, sys
+from pathlib import Path
+from driver.child import Child
+start = subprocess.Popen
+def start_and_interrupt(*arguments, **options):
+    process = start(*arguments, **options)
+    signal.raise_signal(signal.SIGINT)
+    return process
+subprocess.Popen = start_and_interrupt
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    Child("a job", ["/bin/sleep", "20"], {}, Path(sys.argv[1]))
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+def test_an_interruption_while_a_child_starts_leaves_no_child(tmp_path):
+    command = [sys.executable, "-B", "-c", INTERRUPTED_START, tmp_path / "job.log"]
+    assert subprocess.run(command, cwd=ROOT / "capture/selftest", check=False).returncode == 130
+    assert not processes_that_log_to(tmp_path)
+
+
 SINE = GpuWork(True, "void at::sine<std::array<char*, 2> >(int)", "grid 8x1x1", "aten::sin", 7, 0, 100)
 
 

@@ -1,5 +1,6 @@
 """A child process that speaks lines of JSON, and is never waited for without a limit."""
 
+import atexit
 import contextlib
 import json
 import os
@@ -7,7 +8,7 @@ import select
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,30 @@ def describe_status(status: int) -> str:
     return f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
 
 
+@contextlib.contextmanager
+def interruption_put_off() -> Iterator[None]:
+    """Blocking the signals would not do, since a child inherits that."""
+    arrived: list[int] = []
+    numbers = [
+        each for each in signal.valid_signals() if signal.getsignal(each) is signal.default_int_handler
+    ]
+    for number in numbers:
+        signal.signal(number, lambda each, _: arrived.append(each))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.default_int_handler)
+    if arrived:
+        raise KeyboardInterrupt
+
+
 class Child:
     def __init__(self, title: str, command: Sequence[str], environment: Mapping[str, str], log: Path) -> None:
         self.title = title
         self._log = log
         self._unread = b""
-        with log.open("wb") as errors:
+        with log.open("wb") as errors, interruption_put_off():
             # Its own session keeps Ctrl-C from it, and lets us end whatever it starts.
             self._process = subprocess.Popen(
                 command,
@@ -36,9 +55,10 @@ class Child:
                 bufsize=0,
                 start_new_session=True,
             )
-        assert self._process.stdin
-        assert self._process.stdout
-        self._input, self._output = self._process.stdin, self._process.stdout
+            assert self._process.stdin
+            assert self._process.stdout
+            self._input, self._output = self._process.stdin, self._process.stdout
+            atexit.register(self.close)  # An interruption can come before its owner has it.
 
     @property
     def is_closed(self) -> bool:
