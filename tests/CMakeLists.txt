@@ -36,12 +36,14 @@ vramscope_layer(window_driver SOURCES ui/window_driver.cpp USES vramscope_test_s
 add_dependencies(vramscope_window_driver vramscope)
 
 # Tests run side by side, so each starts its search for a free display at a number of its own.
+# Without -noreset, Xvfb drops a client that connects just as the last other one leaves.
 function(add_test_with_display name)
     get_property(earlier DIRECTORY PROPERTY TESTS)
     list(LENGTH earlier count)
     math(EXPR display "100 + 5 * ${count}")
     add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-        COMMAND xvfb-run --server-num=${display} --auto-servernum "--server-args=-screen 0 1600x1000x24" ${ARGN})
+        COMMAND xvfb-run --server-num=${display} --auto-servernum
+            "--server-args=-screen 0 1600x1000x24 -noreset" ${ARGN})
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS ui/*_test.cpp)
