@@ -37,6 +37,7 @@ add_library(vramscope_agent MODULE
     torch/cpu_memory_hooks.cpp
     torch/cuda_baseline.cpp
     torch/cuda_memory_hooks.cpp
+    torch/data_flow.cpp
     torch/heap_scan.cpp
     torch/interludes.cpp
     torch/line_origins.cpp

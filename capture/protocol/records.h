@@ -11,7 +11,7 @@
 
 namespace vramscope::protocol {
 
-inline constexpr std::uint32_t kVersion = 6;
+inline constexpr std::uint32_t kVersion = 7;
 
 /// The clock of every record: CLOCK_MONOTONIC in nanoseconds.
 inline std::int64_t now() {
@@ -55,6 +55,7 @@ enum class Kind : std::uint16_t {
     HostSample,
     Interlude,
     LineOrigin,
+    Tensors,
 };
 
 template <class Payload>
@@ -181,6 +182,19 @@ struct CallEnd {
     std::uint64_t cookie;
     Scope scope;
     std::array<std::uint8_t, 7> unused;
+};
+
+/// Some arguments of the thread's innermost operator, just after it began, or its results just before it
+/// ends.
+struct Tensors { // text: an array of Tensor
+    static constexpr Kind kKind = Kind::Tensors;
+    struct Tensor {
+        std::uint64_t address; // Of its storage.
+        std::uint32_t layout;  // A string, as core/torch/tensor_layouts.h describes.
+        std::int8_t deviceType, device;
+        std::uint8_t position, needsGradient;
+    };
+    std::uint32_t areResults, unused;
 };
 
 struct Memory {
@@ -368,6 +382,7 @@ struct CensusEnd {
 };
 
 static_assert(sizeof(StackNode) == 20 && sizeof(ModuleCall) == 24 && sizeof(ModuleName) == 24);
+static_assert(sizeof(Tensors::Tensor) == 16);
 static_assert(sizeof(CallBegin) == 48 && sizeof(CallEnd) == 16 && sizeof(Memory) == 72);
 static_assert(sizeof(Gap) == 16 && sizeof(Device) == 56 && sizeof(Launch) == 8 && sizeof(GpuWork) == 80);
 

@@ -116,6 +116,7 @@ inline constexpr auto kAgentNoticeCodes = std::to_array<std::string_view>({
     "backward_unknown_layout",
     "shapes_unknown_layout",
     "shapes_old_abi",
+    "flow_unknown_layout",
     // CPU memory
     "cpu_hidden",
     "cpu_borrowed",

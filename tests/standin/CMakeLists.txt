@@ -5,12 +5,12 @@ if(NOT EXISTS ${nvidia}/cuda_cupti/include)
     return()
 endif()
 
-# It defines functions with simpler parameters than NVIDIA's headers declare, so it is in no batch.
-set_source_files_properties(no_ops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# These define functions with simpler parameters than NVIDIA's headers declare, so they are in no batch.
+set_source_files_properties(cublas.cpp no_ops.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(version 12 13)
     set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/standin-${version})
-    add_library(standin_${version} SHARED activity.cpp cupti.cpp driver.cpp machine.cpp no_ops.cpp nvml.cpp runtime_memory.cpp runtime_work.cpp)
+    add_library(standin_${version} SHARED activity.cpp cublas.cpp cupti.cpp driver.cpp machine.cpp no_ops.cpp nvml.cpp runtime_memory.cpp runtime_work.cpp)
     vramscope_batch(standin_${version})
     set_target_properties(standin_${version} PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${folder})
     target_link_libraries(standin_${version} PRIVATE vramscope_job_options ${CMAKE_DL_LIBS})

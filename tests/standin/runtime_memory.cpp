@@ -48,8 +48,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
     properties->maxThreadsPerMultiProcessor = 2048;
     properties->maxBlocksPerMultiProcessor = 32;
     properties->regsPerBlock = properties->regsPerMultiprocessor = 65536;
-    properties->sharedMemPerBlock = properties->sharedMemPerBlockOptin =
-        properties->sharedMemPerMultiprocessor = 49152;
+    properties->sharedMemPerBlock = properties->sharedMemPerMultiprocessor = 49152;
+    properties->sharedMemPerBlockOptin = 166912; // An A100's. With less, fused attention finds no kernel.
     for (int axis = 0; axis < 3; ++axis) {
         properties->maxThreadsDim[axis] = axis == 2 ? 64 : 1024;
         properties->maxGridSize[axis] = axis == 0 ? INT32_MAX : 65535;

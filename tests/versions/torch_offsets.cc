@@ -25,6 +25,7 @@ SAME(Callback, end, at::RecordFunctionCallback, end_);
 SAME(Callback, samplingProbability, at::RecordFunctionCallback, sampling_prob_);
 SAME(Callback, scopes, at::RecordFunctionCallback, scopes_);
 SAME(Callback, needsInputs, at::RecordFunctionCallback, needs_inputs_);
+SAME(Callback, needsOutputs, at::RecordFunctionCallback, needs_outputs_);
 static_assert(kFunction == int(at::RecordScope::FUNCTION) &&
               kBackward == int(at::RecordScope::BACKWARD_FUNCTION) &&
               kScript == int(at::RecordScope::TORCHSCRIPT_FUNCTION) &&
@@ -33,6 +34,7 @@ static_assert(kFunction == int(at::RecordScope::FUNCTION) &&
 
 constexpr std::size_t kSequence = offsetof(at::RecordFunction, sequence_nr_);
 static_assert(kSequence + kToInputs == offsetof(at::RecordFunction, inputs_));
+static_assert(kSequence + kToOutputs == offsetof(at::RecordFunction, outputs_));
 static_assert(kSequence + kToForwardThread == offsetof(at::RecordFunction, fwd_thread_id_));
 static_assert(kSequence + kToAsyncFlag == offsetof(at::RecordFunction, is_async_));
 static_assert(sizeof(at::RecordFunction) <= 4096);
@@ -41,6 +43,7 @@ static_assert(sizeof(Value) == sizeof(c10::IValue) && kTensorTag == int(c10::IVa
 SAME(Value, tensorImpl, c10::IValue, payload);
 SAME(Value, tag, c10::IValue, tag);
 static_assert(sizeof(Values) == sizeof(c10::ArrayRef<const c10::IValue>));
+SAME(ListHead, items, c10::detail::ListImpl, list);
 
 static_assert(sizeof(TorchDevice) == sizeof(c10::Device));
 SAME(TorchDevice, index, c10::Device, index_);

@@ -38,7 +38,7 @@ struct Taken {
 std::atomic<Stage> stage = Stage::Idle;
 std::atomic<CensusReason> reason = CensusReason::Request;
 std::atomic<std::int64_t> mostBytes = 0;
-std::atomic<bool> isAllowed = false, takesOneAtExit = false;
+std::atomic<bool> isAllowed = false, takesOneAtExit = false, takesOneAtFirstStep = false;
 std::atomic<std::int64_t> paidUntil = 0; // Each census at an OOM moves it on.
 Taken* taken = nullptr;                  // The sender's, while the stage is Sending.
 
@@ -156,6 +156,8 @@ public:
             paidUntil = 0;
             if (!knowsRoom_) mostBytes = situation.censusBytes;
             takesOneAtExit = situation.level != protocol::Level::Memory && !situation.hasWindows;
+            // Data flow finds the blocks that are held too long, and this census names their variables.
+            takesOneAtFirstStep = isAllowed && takesOneAtExit && situation.level == protocol::Level::Full;
         }
         // What a census finds is matched with the blocks of the state at attach, so that comes first.
         if (request_ && python_worker::finish({}) && advance(Stage::Idle, Stage::Claimed)) {
@@ -220,10 +222,16 @@ void takeIfDue(bool isLastTurn) {
 }
 
 bool awaitsStepEnd() {
-    return stage.load(std::memory_order_relaxed) == Stage::AwaitsStepEnd;
+    return stage.load(std::memory_order_relaxed) == Stage::AwaitsStepEnd ||
+           takesOneAtFirstStep.load(std::memory_order_relaxed);
 }
 
 void onStepEnd() {
+    if (takesOneAtFirstStep.exchange(false) && isAllowed && advance(Stage::Idle, Stage::Claimed)) {
+        reason = CensusReason::Request;
+        stage = Stage::Due;
+        return takeForThisThread();
+    }
     if (advance(Stage::AwaitsStepEnd, Stage::Due)) takeForThisThread();
 }
 

@@ -28,6 +28,7 @@ enum TorchScope : std::uint8_t { kFunction = 0, kBackward = 1, kScript = 2, kCus
 
 // Distances from RecordFunction's sequence number. Only the string before it varies between builds.
 inline constexpr std::size_t kToInputs = 8;
+inline constexpr std::size_t kToOutputs = 80;
 inline constexpr std::size_t kToForwardThread = 104;
 inline constexpr std::size_t kToAsyncFlag = 120;
 
@@ -69,6 +70,23 @@ struct Value {
 struct Values {
     const Value* first = nullptr;
     std::size_t count = 0;
+};
+
+/// A std::vector<c10::IValue> that owns nothing.
+struct ValueVector {
+    const Value *first, *last, *capacity;
+};
+
+/// The start of c10::detail::ListImpl, which the Value of a list points to.
+struct ListHead {
+    std::uintptr_t vtable, references;
+    ValueVector items;
+};
+
+/// c10::SymIntArrayRef. A symbolic size is stored as a negative number.
+struct SymbolicSizes {
+    const std::int64_t* first;
+    std::size_t count;
 };
 
 } // namespace torch_layout

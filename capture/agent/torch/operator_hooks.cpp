@@ -14,6 +14,7 @@
 #include "capture/agent/runtime/step_clock.h"
 #include "capture/agent/torch/callback_lock.h"
 #include "capture/agent/torch/census.h"
+#include "capture/agent/torch/data_flow.h"
 #include "capture/agent/torch/layout.h"
 #include "capture/agent/torch/operator_inputs.h"
 #include "capture/agent/torch/optimizer_identity.h"
@@ -44,7 +45,7 @@ std::array<std::uint64_t, 3> handles{};
 constexpr std::string_view kOptimizerStep = "Optimizer.step#";
 /// The outermost call of an optimizer on this thread, since one optimizer may wrap another.
 thread_local const RecordFunction* optimizerCall = nullptr;
-std::atomic<bool> lendsCallback = false, hasStepped = false;
+std::atomic<bool> lendsCallback = false, hasStepped = false, followsData = false;
 
 constexpr const char* kConstructor = "_ZN2at14RecordFunctionC1ENS_11RecordScopeE";
 
@@ -163,13 +164,21 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
                                   : torch.currentThread();
             }
         }
-        log.write(begin);
+        if (log.write(begin) && kWithInputs && followsData.load(std::memory_order_relaxed))
+            data_flow::write(log, afterSequence<Values>(call, kToInputs), false);
     });
     return nullptr;
 }
 
-template <Scope kScope>
+template <Scope kScope, bool kWithInputs>
 void onEnd(const RecordFunction* call, ObserverContext*) {
+    if (kWithInputs && followsData.load(std::memory_order_relaxed)) {
+        withEventLog([call](ThreadLog& log) {
+            const auto results = afterSequence<ValueVector>(call, kToOutputs);
+            data_flow::write(log, {results.first, static_cast<std::size_t>(results.last - results.first)},
+                             true);
+        });
+    }
     withLog([call](ThreadLog& log) {
         Places::of(log).leaveOperator(call);
         if (!isPaused.load(std::memory_order_relaxed))
@@ -185,8 +194,10 @@ void onEnd(const RecordFunction* call, ObserverContext*) {
 
 template <Scope kScope, bool kWithInputs = false>
 Callback callbackFor(std::initializer_list<TorchScope> scopes) {
-    Callback callback{
-        .start = onStart<kScope, kWithInputs>, .end = onEnd<kScope>, .needsInputs = kWithInputs};
+    Callback callback{.start = onStart<kScope, kWithInputs>,
+                      .end = onEnd<kScope, kWithInputs>,
+                      .needsInputs = kWithInputs,
+                      .needsOutputs = kWithInputs && followsData};
     for (const TorchScope scope : scopes) callback.scopes[scope] = true;
     return callback;
 }
@@ -253,8 +264,13 @@ bool bindInputs(const Library& library) {
     static const operator_inputs::Support support = operator_inputs::bind(library);
     static const bool hasShapes = support.shapes && torch.sequenceOffset != 0 &&
                                   (TorchVersion(library).isChecked() || inputsWork(library));
+    // Nothing in the job can confirm where a tensor keeps its storage, so only a known version is read.
+    static const bool hasFlow = hasShapes && TorchVersion(library).isChecked() && data_flow::bind(library);
+    followsData = hasFlow;
     if (!hasShapes) {
         notify(Notice::Inputs, {"shapes_unknown_layout"});
+    } else if (!followsData) {
+        notify(Notice::Inputs, {"flow_unknown_layout"});
     } else if (!support.typesAndValues) {
         notify(Notice::Inputs, {"shapes_old_abi"});
     }

@@ -11,17 +11,6 @@ namespace {
 
 constexpr std::size_t kMostInputs = 32;
 
-/// A std::vector<c10::IValue> that owns nothing.
-struct ValueVector {
-    const Value *first, *last, *capacity;
-};
-
-/// c10::SymIntArrayRef. A symbolic size is stored as a negative number.
-struct SymbolicSizes {
-    const std::int64_t* first;
-    std::size_t count;
-};
-
 struct Torch {
     std::vector<std::vector<std::int64_t>> (*sizesOf)(const RecordFunction*, bool flattenLists);
     std::vector<std::string> (*typesOf)(const RecordFunction*);

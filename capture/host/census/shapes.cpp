@@ -4,33 +4,12 @@
 #include <vector>
 
 #include "core/base/text.h"
+#include "core/torch/element_types.h"
 
 namespace vramscope::census {
-namespace {
-
-struct ElementType {
-    std::string_view name;
-    std::int64_t bytes;
-};
-
-/// In the order of c10::ScalarType, and named as in an operator's inputs.
-constexpr std::array<ElementType, 30> kElementTypes{{
-    {"u8", 1},       {"i8", 1},         {"i16", 2},        {"i32", 4},   {"i64", 8},      {"f16", 2},
-    {"f32", 4},      {"f64", 8},        {"c32", 4},        {"c64", 8},   {"c128", 16},    {"bool", 1},
-    {"qint8", 1},    {"quint8", 1},     {"qint32", 4},     {"bf16", 2},  {"quint4x2", 1}, {"quint2x4", 1},
-    {"bits1x8", 1},  {"bits2x4", 1},    {"bits4x2", 1},    {"bits8", 1}, {"bits16", 2},   {"f8e5m2", 1},
-    {"f8e4m3fn", 1}, {"f8e5m2fnuz", 1}, {"f8e4m3fnuz", 1}, {"u16", 2},   {"u32", 4},      {"u64", 8},
-}};
-
-ElementType typeOf(const protocol::heap::Tensor& tensor) {
-    const bool isKnown = tensor.type >= 0 && tensor.type < std::ssize(kElementTypes);
-    return isKnown ? kElementTypes[tensor.type] : ElementType{"?", 0};
-}
-
-} // namespace
 
 std::int64_t bytesOf(const protocol::heap::Tensor& tensor, const protocol::heap::Storage& storage) {
-    const std::int64_t each = typeOf(tensor).bytes;
+    const std::int64_t each = elementTypeOf(tensor.type).bytes;
     return each == 0 || tensor.elements < 0 || tensor.elements > storage.bytes / each
                ? storage.bytes
                : tensor.elements * each;
@@ -38,7 +17,7 @@ std::int64_t bytesOf(const protocol::heap::Tensor& tensor, const protocol::heap:
 
 void ShapeTally::add(const protocol::heap::Tensor& tensor, std::int64_t bytes) {
     const bool hasShape = tensor.dimensions >= 0 && tensor.dimensions <= std::ssize(tensor.shape);
-    std::string text = std::string(typeOf(tensor).name) + (hasShape ? "[" : "[…");
+    std::string text = std::string(elementTypeOf(tensor.type).name) + (hasShape ? "[" : "[…");
     for (int i = 0; hasShape && i < tensor.dimensions; ++i)
         text += (i > 0 ? "," : "") + std::to_string(tensor.shape[i]);
     Total& total = totals_[text + "]"];

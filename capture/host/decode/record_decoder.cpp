@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include <chrono>
+#include <cstring>
 #include <utility>
 
 #include "capture/host/decode/space_of.h"
@@ -99,14 +100,14 @@ void RecordDecoder::decode(const protocol::Record& record) {
     thread_ = record.thread;
     try {
         advanceClock(record.time);
-        unpackOneOf<protocol::CallBegin, protocol::CallEnd, protocol::Memory, protocol::Launch,
-                    protocol::GpuWork, protocol::String, protocol::StackNode, protocol::ModuleCall,
-                    protocol::ModuleName, protocol::ModuleGone, protocol::ThreadName, protocol::Fact,
-                    protocol::Notice, protocol::Signal, protocol::Gap, protocol::Device, protocol::StepEdge,
-                    protocol::Marker, protocol::Rank, protocol::Usage, protocol::PastLaunch,
-                    protocol::GpuProgress, protocol::ThreadEnd, protocol::HostSample, protocol::CensusPoint,
-                    protocol::FoundOwner, protocol::FoundBlock, protocol::Share, protocol::CensusEnd,
-                    protocol::Interlude, protocol::LineOrigin>(record);
+        unpackOneOf<protocol::CallBegin, protocol::CallEnd, protocol::Memory, protocol::Tensors,
+                    protocol::Launch, protocol::GpuWork, protocol::String, protocol::StackNode,
+                    protocol::ModuleCall, protocol::ModuleName, protocol::ModuleGone, protocol::ThreadName,
+                    protocol::Fact, protocol::Notice, protocol::Signal, protocol::Gap, protocol::Device,
+                    protocol::StepEdge, protocol::Marker, protocol::Rank, protocol::Usage,
+                    protocol::PastLaunch, protocol::GpuProgress, protocol::ThreadEnd, protocol::HostSample,
+                    protocol::CensusPoint, protocol::FoundOwner, protocol::FoundBlock, protocol::Share,
+                    protocol::CensusEnd, protocol::Interlude, protocol::LineOrigin>(record);
     } catch (const InvalidRow&) {
         builder_.setNotice("rejected", {{"records_rejected", {++rejected_}}});
     }
@@ -295,6 +296,20 @@ void RecordDecoder::handle(const protocol::CallEnd& call) {
     if (call.scope == protocol::Scope::Range) return builder_.calls().endRange(call.cookie, now_);
     builder_.calls().endOperator(thread_, call.cookie, now_);
     noteCurrentOperator();
+}
+
+void RecordDecoder::handle(const protocol::Tensors& tensors, std::string_view items) {
+    protocol::Tensors::Tensor tensor{};
+    require(items.size() % sizeof tensor == 0);
+    const SliceId op = builder_.calls().currentOperator(thread_);
+    for (; op && !items.empty(); items.remove_prefix(sizeof tensor)) {
+        std::memcpy(&tensor, items.data(), sizeof tensor);
+        const MemorySpace space = spaceOf({.device = tensor.device, .deviceType = tensor.deviceType});
+        if (!builder_.store().current().memory.contains(space)) continue;
+        builder_.store().add(
+            space, TensorUse{now_, tensor.address, op, symbols_.string(tensor.layout), tensor.position,
+                             tensors.areResults != 0, tensor.needsGradient != 0});
+    }
 }
 
 void RecordDecoder::handle(const Memory& memory) {

@@ -52,6 +52,7 @@ private:
     void handle(const protocol::Gap& gap);
     void handle(const protocol::CallBegin& call);
     void handle(const protocol::CallEnd& call);
+    void handle(const protocol::Tensors& tensors, std::string_view items);
     void handle(const protocol::Memory& memory);
     void handle(const protocol::Launch& launch);
     void handle(const protocol::PastLaunch& launch);

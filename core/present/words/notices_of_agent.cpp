@@ -48,6 +48,8 @@ constexpr auto kAgentWordings = std::to_array<NoticeWording>({
     {"backward_unknown_layout",
      "Backward work is not charged to modules: this PyTorch's RecordFunction layout is unknown."},
     {"shapes_unknown_layout", "No shapes: this PyTorch keeps them in a way that vramscope does not know."},
+    {"flow_unknown_layout",
+     "No data flow: vramscope does not know where this PyTorch's tensors keep their memory."},
     {"shapes_old_abi", "Shapes have no types: this PyTorch was built with the old C++ ABI."},
     {"cpu_hidden", "No CPU memory: this PyTorch was linked in a way that hides its CPU allocations."},
     {"cpu_borrowed",

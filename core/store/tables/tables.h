@@ -15,6 +15,7 @@
 #include "core/store/tables/phase.h"
 #include "core/store/tables/stage.h"
 #include "core/store/tables/step.h"
+#include "core/store/tables/tensor_use.h"
 
 namespace vramscope {
 
@@ -43,6 +44,7 @@ struct SpaceTables {
     Column<DeviceUsage> usage;
     Column<HostUsage> resident; // Only in a process's CPU.
     Column<Holding> holdings;
+    PagedColumn<TensorUse> uses;
 };
 
 inline constexpr std::tuple kTables{
@@ -50,6 +52,6 @@ inline constexpr std::tuple kTables{
     &Tables::slices,         &Tables::gpuWork,  &SpaceTables::events,   &SpaceTables::usage,
     &Tables::stepCandidates, &Tables::phases,   &Tables::gaps,          &Tables::markers,
     &SpaceTables::resident,  &Tables::censuses, &Tables::owners,        &SpaceTables::holdings,
-    &Tables::shares,         &Tables::stages,   &Tables::lineOrigins};
+    &Tables::shares,         &Tables::stages,   &Tables::lineOrigins,   &SpaceTables::uses};
 
 } // namespace vramscope
