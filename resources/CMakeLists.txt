@@ -1,6 +1,6 @@
 # These files are compiled in, because the command line has no Qt and so no resource system.
 file(READ report/page.html PAGE)
-foreach(part style.css format.js plots.js tables.js findings.js recording.js main.js)
+foreach(part style.css format.js plots.js tables.js findings.js plan.js recording.js main.js)
     file(READ report/${part} text)
     string(REPLACE "{{${part}}}" "${text}" PAGE "${PAGE}")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.html report/${part})

@@ -9,6 +9,7 @@
 #include "app/cli/capture/inspect.h"
 #include "app/cli/capture/request.h"
 #include "app/cli/commands.h"
+#include "app/cli/plan_command.h"
 #include "app/cli/usage.h"
 #include "capture/host/remote/remote.h"
 #include "capture/host/remote/s3.h"
@@ -36,6 +37,7 @@ struct Arguments {
     std::string target;
     std::vector<std::string> command;
     SelftestRequest selftest;
+    PlanRequest plan;
     pid_t pid = 0;
     std::size_t top = 20;
     bool json = false;
@@ -116,17 +118,35 @@ CLI::App& addConvertCommand(CLI::App& app, Arguments& arguments) {
     return command;
 }
 
+void addCapacity(CLI::App& command, std::optional<std::int64_t>& capacity, const char* description) {
+    const auto set = [&capacity](const std::string& text) {
+        capacity = parseBytes(text);
+        if (!capacity)
+            throw CLI::ValidationError("--capacity needs a size such as 80GiB, not \"" + text + "\"");
+    };
+    command.add_option_function<std::string>("--capacity", set, description)->type_name("SIZE");
+}
+
+void addAllocConf(CLI::App& command, std::optional<AllocatorSettings>& settings) {
+    const auto set = [&settings](const std::string& text) {
+        try {
+            settings = parseAllocConf(text);
+        } catch (const Error& error) {
+            throw CLI::ValidationError("--alloc-conf", error.what());
+        }
+    };
+    command
+        .add_option_function<std::string>("--alloc-conf", set,
+                                          "A value of PYTORCH_CUDA_ALLOC_CONF; empty for the defaults")
+        ->type_name("SETTINGS");
+}
+
 /// For `diagnose` and `whatif`.
 CLI::App& addMemoryCommand(CLI::App& app, Arguments& arguments, const char* name, const char* description,
                            const char* capacityHelp, const std::string& fileHelp = kFileHelp) {
     CLI::App& command = *app.add_subcommand(name, description);
     addFiles(command, arguments, fileHelp)->required();
-    const auto setCapacity = [&arguments](const std::string& text) {
-        arguments.capacity = parseBytes(text);
-        if (!arguments.capacity)
-            throw CLI::ValidationError("--capacity needs a size such as 80GiB, not \"" + text + "\"");
-    };
-    command.add_option_function<std::string>("--capacity", setCapacity, capacityHelp)->type_name("SIZE");
+    addCapacity(command, arguments.capacity, capacityHelp);
     command.add_flag("--json", arguments.json, "Print JSON");
     return command;
 }
@@ -136,17 +156,17 @@ CLI::App& addWhatIfCommand(CLI::App& app, Arguments& arguments) {
         addMemoryCommand(app, arguments, "whatif",
                          "Replay the allocations under other allocator settings, or try the usual ones",
                          "Replay on a device of this size, such as 80GiB");
-    const auto setSettings = [&arguments](const std::string& text) {
-        try {
-            arguments.settings = parseAllocConf(text);
-        } catch (const Error& error) {
-            throw CLI::ValidationError("--alloc-conf", error.what());
-        }
-    };
-    command
-        .add_option_function<std::string>("--alloc-conf", setSettings,
-                                          "A value of PYTORCH_CUDA_ALLOC_CONF; empty for the defaults")
-        ->type_name("SETTINGS");
+    addAllocConf(command, arguments.settings);
+    return command;
+}
+
+CLI::App& addPlanCommand(CLI::App& app, Arguments& arguments) {
+    CLI::App& command = *app.add_subcommand(
+        "plan", "Predict the peak after a change to the job, or rank the changes that would make it fit");
+    addPlanOptions(command, arguments.plan);
+    addCapacity(command, arguments.plan.changes.capacity, "Plan for a device of this size, such as 80GiB");
+    addAllocConf(command, arguments.plan.changes.settings);
+    command.add_flag("--json", arguments.json, "Print JSON, with the curve");
     return command;
 }
 
@@ -265,6 +285,7 @@ int run(int argc, char** argv, const std::string& version) {
                          "Say why memory ran out, what leaks, what holds the peak, and what is slow",
                          "The GPU's size, such as 80GiB, where the file does not give it",
                          kFileHelp + std::string("; or a folder"));
+    const CLI::App& planCommand = addPlanCommand(app, arguments);
     CLI::App& whatIfCommand = addWhatIfCommand(app, arguments);
     CLI::App& diffCommand = addDiffCommand(app, arguments);
 
@@ -329,6 +350,7 @@ int run(int argc, char** argv, const std::string& version) {
     if (callsCommand) return calls(arguments.source, arguments.csv.device);
     if (summaryCommand) return summary(arguments.source, arguments.top, arguments.json);
     if (diagnoseCommand) return diagnose(arguments.source, arguments.capacity, arguments.json);
+    if (planCommand) return printPlan(arguments.plan, arguments.json);
     if (whatIfCommand)
         return whatIf(arguments.source, arguments.settings, arguments.capacity, arguments.json);
     if (diffCommand)

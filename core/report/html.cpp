@@ -18,6 +18,7 @@
 #include "core/report/html_comparison.h"
 #include "core/report/html_findings.h"
 #include "core/report/html_page.h"
+#include "core/report/plan.h"
 #include "core/store/lane_view.h"
 
 namespace vramscope {
@@ -73,6 +74,7 @@ public:
                   {"gaps", intervals(recording_.gaps, "gaps", [](const Gap& gap) { return gap.events; })},
                   {"headlines", headlines(std::nullopt)},
                   {"diagnosis", findingsForPage(recording_)},
+                  {"plan", planForPage(recording_)},
                   {"devices", devices()},
                   {"tracks", tracks()},
                   {"tables", tables()}};

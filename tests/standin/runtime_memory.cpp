@@ -60,6 +60,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
     *value = attribute == cudaDevAttrMultiProcessorCount      ? 108
              : attribute == cudaDevAttrComputeCapabilityMajor ? 8
+             : attribute == cudaDevAttrMaxGridDimX            ? INT32_MAX
                                                               : 0;
     return cudaSuccess;
 }

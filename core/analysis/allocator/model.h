@@ -53,6 +53,8 @@ public:
     /// Cuts a block in use in two, and returns the part after the first `bytes`.
     BlockId cut(BlockId block, std::int64_t bytes);
 
+    /// With the rest of its hole, where that was too small to leave.
+    std::int64_t sizeOf(BlockId block) const { return blocks_[block].size; }
     std::int64_t reserved() const { return reserved_; }
     std::int64_t peakReserved() const { return peakReserved_; }
     std::int64_t retries() const { return retries_; }

@@ -124,11 +124,10 @@ void WhatIf::calibrate() {
     baseline_ = replay(same, true, run);
 }
 
-Prediction WhatIf::replay(const Scenario& scenario, bool adoptsSegments, Run& run) const {
-    Prediction prediction{space_, scenario};
-    prediction.limit =
+WhatIf::Room WhatIf::roomFor(const Scenario& scenario) const {
+    Room room;
+    room.limit =
         scenario.capacity ? std::max<std::int64_t>(0, *scenario.capacity - outside_.value_or(0)) : limit_;
-    std::optional<std::int64_t> collectionLevel;
     if (const AllocatorSettings& settings = scenario.settings; settings.memoryFraction < 1) {
         const auto capacity = scenario.capacity ? scenario.capacity : capacity_;
         if (!capacity)
@@ -136,12 +135,19 @@ Prediction WhatIf::replay(const Scenario& scenario, bool adoptsSegments, Run& ru
                 "per_process_memory_fraction needs the device's size, which the recording does not give. "
                 "State the capacity.");
         const double allowed = settings.memoryFraction * static_cast<double>(*capacity);
-        prediction.limit = std::min(prediction.limit.value_or(INT64_MAX), static_cast<std::int64_t>(allowed));
+        room.limit = std::min(room.limit.value_or(INT64_MAX), static_cast<std::int64_t>(allowed));
         if (settings.garbageCollectionThreshold > 0)
-            collectionLevel = static_cast<std::int64_t>(allowed * settings.garbageCollectionThreshold);
+            room.collectionLevel = static_cast<std::int64_t>(allowed * settings.garbageCollectionThreshold);
     }
+    return room;
+}
+
+Prediction WhatIf::replay(const Scenario& scenario, bool adoptsSegments, Run& run) const {
+    Prediction prediction{space_, scenario};
+    const Room room = roomFor(scenario);
+    prediction.limit = room.limit;
     const std::int64_t limit = prediction.limit.value_or(AllocatorModel::kNoLimit);
-    AllocatorModel model(scenario.settings, run.tieBreak, workload_.privatePools, collectionLevel);
+    AllocatorModel model(scenario.settings, run.tieBreak, workload_.privatePools, room.collectionLevel);
     model.setLimit(limit);
     std::vector<Slot> slots(workload_.slotCount);
     const std::size_t first =

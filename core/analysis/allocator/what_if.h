@@ -50,6 +50,18 @@ public:
     /// The recorded settings, but starting as other settings must: with no cache from before the recording.
     Prediction predictAfresh() const;
 
+    struct Room {
+        std::optional<std::int64_t> limit;           // The most that can be reserved, if that is known.
+        std::optional<std::int64_t> collectionLevel; // Above which the allocator collects garbage.
+    };
+    /// Throws as predict() does.
+    Room roomFor(const Scenario& scenario) const;
+    /// Whether the limit is a device's whole size, since what is held outside PyTorch is unknown.
+    bool leavesOutContext(const Scenario& scenario) const {
+        return !outside_ && (scenario.capacity || capacity_);
+    }
+    AllocatorModel::TieBreak tieBreak() const { return tieBreak_; }
+
     const AllocatorSettings& recordedSettings() const { return recorded_; }
     const Workload& workload() const { return workload_; }
     const SpaceMemory& memory() const { return memory_; }

@@ -7,6 +7,7 @@
 #include "core/analysis/findings/exposed_communication.h"
 #include "core/analysis/findings/garbage.h"
 #include "core/analysis/findings/held_frees.h"
+#include "core/analysis/findings/held_too_long.h"
 #include "core/analysis/findings/host_leak.h"
 #include "core/analysis/findings/idle_gpu.h"
 #include "core/analysis/findings/idle_reserve.h"
@@ -27,7 +28,7 @@ namespace vramscope {
 using AnyFinding =
     std::variant<Oom, LeakingSite, Garbage, StoredException, HostLeak, StreamCaches, Retries, AllocatorChurn,
                  IdleReserve, HeldFrees, IdleGpu, DataWait, ExposedCommunication, Recompiles, CollectorPauses,
-                 FrequentSaves, SlowSteps, Peak>;
+                 FrequentSaves, SlowSteps, HeldTooLong, Peak>;
 
 /// Something that could not be looked for.
 struct Limit {

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "core/analysis/query/overview.h"
+#include "core/base/error.h"
 #include "core/torch/memory_state.h"
 
 namespace vramscope {
@@ -84,6 +86,34 @@ std::vector<Holder> Examination::largestHoldersAt(std::size_t moment) {
 const WhatIf* Examination::whatIf() {
     if (!whatIf_ && !lackOfReplay(recording, space)) whatIf_.emplace(recording, space);
     return whatIf_ ? &*whatIf_ : nullptr;
+}
+
+const plan::Planner* Examination::planner() {
+    constexpr std::size_t kMostEvents = 2'000'000;
+    if (planner_) return planner_->get();
+    planner_.emplace();
+    if (memory.events.size() + memory.uses.size() > kMostEvents || recording.phases.empty() ||
+        mainSpace(recording) != space || plan::lackOfPlan(recording, space))
+        return nullptr;
+    try {
+        planner_ = std::make_unique<plan::Planner>(
+            std::array{plan::Run{&recording}}, space,
+            plan::Planner::Known{whatIf(), memory.ooms.empty() && !leaks().empty()});
+    } catch (const plan::Refusal&) {
+        return nullptr;
+    }
+    return planner_->get();
+}
+
+std::optional<plan::Outcome> Examination::predict(plan::Changes changes) {
+    if (capacity != recording.deviceInfo(space).capacity) changes.capacity = capacity;
+    try {
+        return planner() != nullptr ? std::optional(planner()->predict(changes)) : std::nullopt;
+    } catch (const plan::Refusal&) {
+        return std::nullopt;
+    } catch (const Error&) { // The job's cap needs the device's size.
+        return std::nullopt;
+    }
 }
 
 SettingAdvice Examination::adviseOnSettings(Timestamp time) {

@@ -2,6 +2,7 @@
 
 #include "core/analysis/findings/finding.h"
 #include "core/analysis/memory/kept_leaks.h"
+#include "core/analysis/plan/options.h"
 
 namespace vramscope {
 
@@ -34,6 +35,10 @@ public:
     std::vector<Holder> largestHoldersAt(std::size_t moment);
     /// Null if nothing can be replayed.
     const WhatIf* whatIf();
+    /// Null if nothing can be planned, or if the recording is so long that it would slow the diagnosis.
+    const plan::Planner* planner();
+    /// Nothing if there is no planner, or if it refuses.
+    std::optional<plan::Outcome> predict(plan::Changes changes);
     /// Whether an allocator setting would help with the finding at `time`. The replays run only once.
     SettingAdvice adviseOnSettings(Timestamp time);
 
@@ -41,6 +46,7 @@ private:
     std::optional<std::vector<Leak>> leaks_;
     std::optional<BlockGrouper> categories_;
     std::optional<WhatIf> whatIf_;
+    std::optional<std::unique_ptr<plan::Planner>> planner_;
     std::shared_ptr<const Advice> advice_;
 };
 

@@ -174,6 +174,15 @@ private:
     std::int64_t mostInOnePool_ = -1;
 };
 
+/// A plan is about the first OOM, and holds for those that repeat it.
+std::shared_ptr<const plan::Options> optionsAt(Examination& exam, const Oom& oom, const Oom& first) {
+    if (&oom != &first)
+        return oom.request == first.request && oom.allocated == first.allocated ? first.options : nullptr;
+    const auto unchanged = exam.predict({});
+    if (!unchanged || !exam.planner()->hasFailed() || unchanged->has(plan::Note::StepUnknown)) return nullptr;
+    return std::make_shared<const plan::Options>(optionsFor(*exam.planner(), unchanged->changes));
+}
+
 } // namespace
 
 std::vector<Oom> Oom::find(Examination& exam) {
@@ -194,6 +203,8 @@ std::vector<Oom> Oom::find(Examination& exam) {
         if (oom.cause == OomCause::Capacity && exam.recording.metadata.hasLifetimes &&
             ooms.size() <= kFewOoms)
             oom.relief = reliefAt(exam, id.index(), oom.time);
+        if (oom.cause == OomCause::Capacity && !oom.exceedsDevice)
+            oom.options = optionsAt(exam, oom, ooms[0]);
         if (oom.cause == OomCause::Leak) exam.overflows.push_back({oom.worstLeak().site, leaks});
     }
     return ooms;

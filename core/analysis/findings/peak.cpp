@@ -4,6 +4,35 @@
 #include "core/analysis/query/steps.h"
 
 namespace vramscope {
+namespace {
+
+std::optional<plan::Outcome> usualRelief(Examination& exam, const Peak& peak) {
+    constexpr std::int64_t kRanksOfMachine = 8, kWorthNamingFromOneIn = 50;
+    using Kind = Relief::Kind;
+    const Kind kind = peak.relief.kind;
+    const bool isPlannable =
+        kind >= Kind::Activations && kind <= Kind::Temporaries && exam.memory.ooms.empty();
+    const plan::Planner* planner =
+        isPlannable && !exam.recording.stepsOf(StepKind::Backward).empty() ? exam.planner() : nullptr;
+    if (planner == nullptr) return std::nullopt;
+    const bool isAdam = planner->optimizer() == plan::OptimizerKind::AdamW;
+    plan::Changes changes;
+    if (kind == Kind::Activations) {
+        const std::vector<std::string> layers = planner->layers();
+        changes.checkpoint = plan::patternsFor(layers, layers);
+    }
+    if (kind == Kind::RecomputedActivations) changes.batchParts = 2;
+    if (kind == Kind::OptimizerState && isAdam) changes.optimizer = plan::OptimizerKind::EightBit;
+    if (kind == Kind::Temporaries && isAdam) changes.optimizer = plan::OptimizerKind::Fused;
+    if (kind == Kind::Parameters && !exam.space.isHost()) changes.shards = kRanksOfMachine;
+    auto outcome = changes.changesJob() ? exam.predict(changes) : std::nullopt;
+    const std::int64_t before = exam.memory.peak.allocated;
+    const bool helps = outcome && !outcome->has(plan::Note::Leak) &&
+                       before - outcome->peak.allocated > before / kWorthNamingFromOneIn;
+    return helps ? outcome : std::nullopt;
+}
+
+} // namespace
 
 std::vector<Peak> Peak::find(Examination& exam) {
     const Recording& recording = exam.recording;
@@ -26,6 +55,7 @@ std::vector<Peak> Peak::find(Examination& exam) {
         peak.bytesOfSite = located->bytes;
     }
     peak.relief = reliefAt(exam, moment, peak.time);
+    peak.relieved = usualRelief(exam, peak);
     return {peak};
 }
 

@@ -12,6 +12,7 @@ struct Peak : Finding {
     bool isEstimate = false;
     std::int64_t bytesOfSite = 0;
     Relief relief;
+    std::optional<plan::Outcome> relieved; // By the usual change for that, if it helps.
 
     static std::vector<Peak> find(Examination& exam);
 };

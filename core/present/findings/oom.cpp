@@ -2,6 +2,7 @@
 
 #include "core/analysis/query/stages.h"
 #include "core/present/findings/wording.h"
+#include "core/present/plan/plans.h"
 
 namespace vramscope {
 namespace {
@@ -228,6 +229,8 @@ private:
                                                   : "Use a smaller batch with gradient accumulation, "
                                                     "activation checkpointing, lower precision or "
                                                     "sharding, or a larger device.";
+        if (const std::string promise = oom_.options ? promiseOf(*oom_.options) : ""; !promise.empty())
+            useLess += " " + promise;
         if (oom_.exceedsDevice) {
             verdict_.remedy =
                 "This one tensor is larger than all the memory there is. Check its shape, or work on it in "

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/present/findings/wording.h"
+#include "core/present/plan/plans.h"
 
 namespace vramscope {
 
@@ -36,6 +37,7 @@ Verdict word(const Wording& words, const Peak& peak) {
             fmt::format("Checkpointing had recomputed {} of it.", formatBytes(relief.recomputed)));
     verdict.remedy = words.remedy(relief);
     if (verdict.remedy.empty()) verdict.remedy = "To lower it, start with the largest holder.";
+    if (peak.relieved) verdict.remedy += " " + promiseOf(*peak.relieved);
     verdict.figures = {{"allocated_bytes", bytes}, {"recomputed_bytes", relief.recomputed}};
     verdict.categories = relief.categories;
     // Outputs that are gathered grow with the dataset, which few expect of an evaluation.

@@ -76,6 +76,7 @@ Verdict word(const Wording& words, const AllocatorChurn& churn);
 Verdict word(const Wording& words, const Recompiles& recompiles);
 Verdict word(const Wording& words, const CollectorPauses& pauses);
 Verdict word(const Wording& words, const FrequentSaves& saves);
+Verdict word(const Wording& words, const HeldTooLong& held);
 Verdict word(const Wording& words, const Peak& peak);
 
 } // namespace vramscope

@@ -5,6 +5,7 @@ import fnmatch
 import functools
 import gc
 import json
+import os
 import sys
 
 import plan_models
@@ -87,8 +88,6 @@ def run(options):
     with contextlib.suppress(torch.OutOfMemoryError):
         train(**options)
         fits = True
-    if options.get("device") == "cpu":
-        return {"fits": fits}
     allocated, reserved = torch.cuda.max_memory_allocated(), torch.cuda.max_memory_reserved()
     return {"fits": fits, "peak_allocated": allocated, "peak_reserved": reserved}
 
@@ -97,9 +96,11 @@ def dump(path):
     torch.cuda.memory._dump_snapshot(path)
 
 
-if len(sys.argv) > 1:  # As one rank under torchrun.
+if "RANK" in os.environ:
     torch.distributed.init_process_group("gloo")
     train(**json.loads(sys.argv[1]))
     torch.distributed.destroy_process_group()
+elif len(sys.argv) > 1:
+    train(**json.loads(sys.argv[1]))
 else:
     serve(globals())

@@ -1,0 +1,107 @@
+#include "core/analysis/plan/checkpointing.h"
+
+namespace vramscope::plan {
+namespace {
+
+std::pair<std::size_t, std::size_t> blocksBornIn(std::span<const Block> blocks, Span span) {
+    return {std::ranges::lower_bound(blocks, span.start, {}, &Block::born) - blocks.begin(),
+            std::ranges::upper_bound(blocks, span.end, {}, &Block::born) - blocks.begin()};
+}
+
+/// Without data flow, a call's output is the last block that outlives it. A normalisation makes two small
+/// ones after that.
+std::size_t likelyOutputOf(const Timetable& table, Span span) {
+    constexpr std::size_t kConsidered = 3;
+    constexpr std::int64_t kSmallOneIn = 8;
+    const auto [first, end] = blocksBornIn(table.blocks, span);
+    std::vector<std::size_t> last;
+    std::int64_t largest = 0;
+    for (std::size_t i = end; i-- > first && last.size() < kConsidered;) {
+        if (table.blocks[i].dies <= span.end) continue;
+        last.push_back(i);
+        largest = std::max(largest, table.blocks[i].bytes);
+    }
+    const auto output = std::ranges::find_if(
+        last, [&](std::size_t i) { return table.blocks[i].bytes >= largest / kSmallOneIn; });
+    return output != last.end() ? *output : end;
+}
+
+/// Inputs that forward would have freed are needed again.
+void keepInputs(Timetable& table, std::span<const KeptWork> work) {
+    const auto spanOf = [&table](const KeptWork& each) { return table.calls[each.call].span; };
+    for (Block& block : table.blocks) {
+        if (block.part != Part::Forward || block.purpose != Purpose::Other) continue;
+        const auto user =
+            indexAround(work, block.lastForwardUse != kNoMoment ? block.lastForwardUse : block.dies, spanOf);
+        if (user && work[*user].backward && block.born < spanOf(work[*user]).start)
+            block.dies = std::max(block.dies, work[*user].backward->end);
+    }
+}
+
+} // namespace
+
+std::vector<KeptWork> keptBy(const Timetable& table, std::span<const std::size_t> calls) {
+    std::vector<Moment> releases;
+    for (const Block& block : table.blocks) {
+        if (table.isSaved(block)) releases.push_back(block.dies);
+    }
+    std::ranges::sort(releases);
+    std::vector<KeptWork> work;
+    for (const std::size_t call : calls) {
+        KeptWork& kept = work.emplace_back(KeptWork{call});
+        const Span span = table.calls[call].span;
+        const std::size_t output = likelyOutputOf(table, span);
+        Span backward{kForever, 0};
+        const auto [first, end] = blocksBornIn(table.blocks, span);
+        for (std::size_t i = first; i < end; ++i) {
+            const Block& block = table.blocks[i];
+            const bool isOutput = block.lastForwardUse != kNoMoment
+                                      ? block.lastForwardUse > span.end && block.purpose == Purpose::Other
+                                      : i == output;
+            if (!table.isSaved(block) || isOutput) continue;
+            kept.blocks.push_back(i);
+            kept.bytes = bytesNear(static_cast<double>(kept.bytes + block.bytes));
+            backward = {std::min(backward.start, block.dies), std::max(backward.end, block.dies)};
+        }
+        if (kept.blocks.empty()) continue;
+        // Its backward begins once the one before has let go of its last tensor.
+        const Pass& pass = *table.passAt(table.blocks[kept.blocks[0]].born);
+        const auto earlier = std::ranges::lower_bound(releases, backward.start);
+        const Moment start =
+            std::max(pass.backwardStart.value_or(0), earlier != releases.begin() ? earlier[-1] : 0);
+        const auto later = std::ranges::upper_bound(releases, backward.end);
+        kept.backward = {start + kInstant,
+                         std::min(pass.whole.end, later != releases.end() ? *later : kForever)};
+    }
+    return work;
+}
+
+void checkpoint(Timetable& table, std::span<const KeptWork> work) {
+    constexpr Moment kRecomputation = 0.25; // It must end before the next recorded event.
+    std::vector<Block> again;
+    for (const KeptWork& kept : work) {
+        if (!kept.backward) continue;
+        const Span span = table.calls[kept.call].span;
+        const auto later = [&](Moment moment) {
+            return kept.backward->start +
+                   kRecomputation * (std::min(moment, span.end) - span.start) / span.length();
+        };
+        // It stops as soon as it has all that backward needs.
+        const auto [first, end] =
+            blocksBornIn(table.blocks, {span.start, table.blocks[kept.blocks.back()].born});
+        for (std::size_t i = first; i < end; ++i) {
+            Block& block = table.blocks[i];
+            const bool isKept = std::ranges::binary_search(kept.blocks, i);
+            Block& twin = again.emplace_back(block.sibling(
+                block.bytes,
+                {later(block.born), isKept ? std::max(block.dies, later(kForever)) : later(block.dies)}));
+            twin.part = Part::Backward;
+            if (isKept)
+                block.dies = block.lastForwardUse != kNoMoment ? block.lastForwardUse + kInstant : span.end;
+        }
+    }
+    keepInputs(table, work);
+    table.blocks.insert(table.blocks.end(), again.begin(), again.end());
+}
+
+} // namespace vramscope::plan
