@@ -13,6 +13,7 @@
 #include "ui/panels/diff_panel.h"
 #include "ui/panels/findings_panel.h"
 #include "ui/panels/flame_panel.h"
+#include "ui/panels/plan_panel.h"
 #include "ui/panels/remembered_splitter.h"
 #include "ui/panels/segment_panel.h"
 #include "ui/panels/table_panel.h"
@@ -37,8 +38,9 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
     moment_->setObjectName("moment");
     moment_->setToolTip(
         tr("Point at a plot to see that moment, and click there to keep it. Click here for the peak."));
-    for (QWidget* panel : std::initializer_list<QWidget*>{
-             tables_, flame_, new SegmentPanel(view), new WhatIfPanel(view), findings_, new DiffPanel(view)})
+    for (QWidget* panel :
+         std::initializer_list<QWidget*>{tables_, flame_, new SegmentPanel(view), new WhatIfPanel(view),
+                                         new PlanPanel(view), findings_, new DiffPanel(view)})
         panels_->addWidget(panel);
 
     auto* row = new QHBoxLayout;
@@ -86,9 +88,9 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
 }
 
 QStringList AnswerTabs::titles() {
-    return {tr("Operators"), tr("Kernels"),  tr("Modules"), tr("Call sites"), tr("Steps"),
-            tr("Idle"),      tr("Alive"),    tr("Owners"),  tr("Flame"),      tr("Segments"),
-            tr("What if"),   tr("Findings"), tr("Changes")};
+    return {tr("Operators"), tr("Kernels"), tr("Modules"),  tr("Call sites"), tr("Steps"),
+            tr("Idle"),      tr("Alive"),   tr("Owners"),   tr("Flame"),      tr("Segments"),
+            tr("What if"),   tr("Plan"),    tr("Findings"), tr("Changes")};
 }
 
 void AnswerTabs::open(Tab tab) {
@@ -102,7 +104,7 @@ void AnswerTabs::onTabChanged() {
     tables_->controls()->setVisible(tab <= Owners);
     flame_->controls()->setVisible(tab == Flame);
     moment_->setVisible(tab >= Alive && tab <= Segments);
-    details_->setVisible(tab != WhatIf && tab != Changes);
+    details_->setVisible(tab != WhatIf && tab != Plan && tab != Changes);
     panels_->setCurrentIndex(std::max(0, tab - Owners));
     refreshMoment();
 }

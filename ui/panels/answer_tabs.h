@@ -34,6 +34,7 @@ public:
         Flame,
         Segments,
         WhatIf,
+        Plan,
         Findings,
         Changes
     };

@@ -5,6 +5,7 @@ from ._control import is_active, start, stop, stop_in_background
 from ._graph import GraphProfile, profile_graph
 from ._load import Recording, load
 from ._native import Error, OptionError
+from ._plan import Plan, plan
 from ._profile import profile
 from ._table import Table
 from ._tracker import MemoryTracker
@@ -15,6 +16,7 @@ __all__ = [
     "GraphProfile",
     "MemoryTracker",
     "OptionError",
+    "Plan",
     "Recording",
     "Table",
     "allow_attach",
@@ -23,6 +25,7 @@ __all__ = [
     "log_to_wandb",
     "mark",
     "named_range",
+    "plan",
     "profile",
     "profile_graph",
     "start",

@@ -180,6 +180,7 @@ std::shared_ptr<const plan::Options> optionsAt(Examination& exam, const Oom& oom
         return oom.request == first.request && oom.allocated == first.allocated ? first.options : nullptr;
     const auto unchanged = exam.predict({});
     if (!unchanged || !exam.planner()->hasFailed() || unchanged->has(plan::Note::StepUnknown)) return nullptr;
+    if (oom.cause == OomCause::Fragmentation && unchanged->peak.allocated <= oom.limit) return nullptr;
     return std::make_shared<const plan::Options>(optionsFor(*exam.planner(), unchanged->changes));
 }
 
@@ -203,7 +204,7 @@ std::vector<Oom> Oom::find(Examination& exam) {
         if (oom.cause == OomCause::Capacity && exam.recording.metadata.hasLifetimes &&
             ooms.size() <= kFewOoms)
             oom.relief = reliefAt(exam, id.index(), oom.time);
-        if (oom.cause == OomCause::Capacity && !oom.exceedsDevice)
+        if ((oom.cause == OomCause::Capacity || oom.cause == OomCause::Fragmentation) && !oom.exceedsDevice)
             oom.options = optionsAt(exam, oom, ooms[0]);
         if (oom.cause == OomCause::Leak) exam.overflows.push_back({oom.worstLeak().site, leaks});
     }

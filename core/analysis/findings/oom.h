@@ -36,8 +36,8 @@ struct Oom : Finding {
                      0; // Apart from the leaks. Without a census, the second is what earlier attempts left.
     std::int64_t pinningBlocks = 0; // Of the site, in segments that were at least half empty.
     SettingAdvice advice;
-    // For the cause Capacity.
-    Relief relief;
+    Relief relief; // For the cause Capacity.
+    /// Null unless the whole step is known, or estimated, to need more than there is.
     std::shared_ptr<const plan::Options> options;
 
     /// The leak that holds the most. `leaks` must not be empty.

@@ -26,6 +26,12 @@ std::size_t likelyOutputOf(const Timetable& table, Span span) {
     return output != last.end() ? *output : end;
 }
 
+/// Without data flow, a block is taken to serve the next few operators.
+Moment likelyLastUseOf(const Timetable& table, std::size_t block) {
+    constexpr std::size_t kLaterBlocks = 3;
+    return table.blocks[std::min(block + kLaterBlocks, table.blocks.size() - 1)].born + 0.5;
+}
+
 /// Inputs that forward would have freed are needed again.
 void keepInputs(Timetable& table, std::span<const KeptWork> work) {
     const auto spanOf = [&table](const KeptWork& each) { return table.calls[each.call].span; };
@@ -97,7 +103,9 @@ void checkpoint(Timetable& table, std::span<const KeptWork> work) {
                 {later(block.born), isKept ? std::max(block.dies, later(kForever)) : later(block.dies)}));
             twin.part = Part::Backward;
             if (isKept)
-                block.dies = block.lastForwardUse != kNoMoment ? block.lastForwardUse + kInstant : span.end;
+                block.dies = block.lastForwardUse != kNoMoment
+                                 ? block.lastForwardUse + kInstant
+                                 : std::min(span.end, likelyLastUseOf(table, i));
         }
     }
     keepInputs(table, work);

@@ -183,8 +183,10 @@ private:
                     product *= static_cast<double>(tensor.sizes()[i]);
                 }
                 if (product != wanted) continue;
-                // The same place from the left is the likeliest.
-                found.insert(last == dimension ? found.begin() : found.end(), std::move(factors));
+                // One dimension in the same place is the likeliest, and then a product of constants.
+                const bool isLikely =
+                    tensor.sizes()[last] == sizes_[dimension] ? last == dimension : factors.empty();
+                found.insert(isLikely ? found.begin() : found.end(), std::move(factors));
             }
         }
         return found;

@@ -1,31 +1,17 @@
 #include "core/analysis/plan/failed_step.h"
 
+#include <cmath>
 #include <set>
 
 #include "core/analysis/memory/stack_flags.h"
 #include "core/analysis/plan/extraction.h"
+#include "core/analysis/plan/layer_counts.h"
 #include "core/analysis/plan/module_calls.h"
 #include "core/analysis/query/stages.h"
 #include "core/base/text.h"
 
 namespace vramscope::plan {
 namespace {
-
-/// How many parameters a layer has: the shortest period with which most of their sizes repeat.
-std::optional<std::size_t> periodOf(std::span<const std::int64_t> sizes) {
-    constexpr std::size_t kLongest = 200;
-    std::optional<std::size_t> best;
-    std::size_t mostRepeats = sizes.size() / 3;
-    for (std::size_t period = 1; period <= std::min(kLongest, sizes.size() / 2); ++period) {
-        std::size_t repeats = 0, run = 0;
-        for (std::size_t i = period; i < sizes.size(); ++i) {
-            run = sizes[i] == sizes[i - period] ? run + 1 : 0;
-            repeats += run == period ? period : run > period ? 1 : 0;
-        }
-        if (repeats > mostRepeats) std::tie(best, mostRepeats) = std::pair(period, repeats);
-    }
-    return best;
-}
 
 /// "blocks.5" for "blocks.3" and 2.
 std::string laterName(const std::string& path, std::int64_t by) {
@@ -63,51 +49,65 @@ private:
         return facts_.embedded && found != table_.blocks.end() ? *found : Block();
     }
 
+    std::size_t convolutionsIn(Span span) const {
+        return std::ranges::count_if(table_.calls, [&](const ModuleCall& call) {
+            const std::string& name = (*table_.names)[call.name].className;
+            return (name.starts_with("conv.py") || (name.starts_with("Conv") && name.ends_with('d'))) &&
+                   span.contains(call.span.start + 0.5);
+        });
+    }
+
     bool finishForward() {
         std::vector<std::size_t> whole = layersOf(table_);
         std::erase_if(whole, [this](std::size_t i) { return table_.calls[i].span.start < start_; });
-        const bool isInLayer = !whole.empty() && table_.calls[whole.back()].span.end >= failure_.moment;
-        if (isInLayer) whole.pop_back();
-        const auto model = std::ranges::find_if(table_.calls.rbegin(), table_.calls.rend(),
-                                                [](const ModuleCall& call) { return call.depth == 0; });
-        const Block refused = table_.blocks.back();
-        if (model == table_.calls.rend()) return false;
-        if (whole.empty()) return repeatAllSoFar(*model);
-        const ModuleCall layer = table_.calls[whole.back()];
-        std::int64_t left = 0;
-        if (layer.weightCount > 0) {
-            const std::int64_t readSince =
-                isInLayer ? std::max<std::int64_t>(0, table_.calls[callAfter(whole.back())].weightCount) : 0;
-            left = (std::ssize(facts_.weights) - model->weightCount + readSince) / layer.weightCount;
-        } else if (const auto period = periodOf(facts_.weights)) {
-            left = static_cast<std::int64_t>(facts_.weights.size() / *period) - std::ssize(whole);
-        } else {
-            return false;
+        std::optional<ModuleCall> unfinished;
+        if (!whole.empty() && table_.calls[whole.back()].span.end >= failure_.moment) {
+            unfinished = table_.calls[whole.back()];
+            whole.pop_back();
         }
-        if (!isInLayer && left <= 0) {
+        const Block refused = table_.blocks.back();
+        // With no whole layer, all that has run stands for one.
+        const Span pattern = whole.empty() ? Span{start_, table_.end} : table_.calls[whole.back()].span;
+        const auto equal = firstEqualLayers(facts_.weights);
+        const std::optional<double> left = layersLeft(whole, pattern, unfinished, equal);
+        if (!left) return false;
+        if (!unfinished && !whole.empty() && *left < 1) {
             addLoss(refused, refused.bytes, 1);
             return true;
         }
-        repeatLayer(whole.back(), std::max<std::int64_t>(1, left));
+        const auto copies = std::max<std::int64_t>(1, std::llround(std::ceil(*left)));
+        copyBlocks(pattern, copies);
+        // Only a layer that is known to exist gets a name, by which it can be checkpointed.
+        if (!whole.empty())
+            nameCopies(whole.back(), equal && convolutionsIn(pattern) == 0
+                                         ? std::min(copies, equal->count - std::ssize(whole))
+                                         : 0);
         addLoss(refused, bytesNear(static_cast<double>(embedded().bytes) * facts_.logitsPerEmbedded), 2);
         return true;
     }
 
-    std::size_t callAfter(std::size_t call) const {
-        std::size_t next = call + 1;
-        while (next + 1 < table_.calls.size() && table_.calls[next].depth > table_.calls[call].depth) ++next;
-        return next;
-    }
-
-    /// With no whole layer, the parameters that are left are taken to cost what those so far did.
-    bool repeatAllSoFar(const ModuleCall& model) {
+    std::optional<double> layersLeft(std::span<const std::size_t> whole, Span pattern,
+                                     const std::optional<ModuleCall>& unfinished,
+                                     std::optional<EqualLayers> equal) const {
         constexpr std::int64_t kFewestRead = 6;
-        if (model.weightCount < kFewestRead) return false;
-        const Block refused = table_.blocks.back();
-        const Span span{start_, table_.end};
-        copyBlocks(span, (std::ssize(facts_.weights) - 1) / model.weightCount);
-        addLoss(refused, bytesNear(static_cast<double>(embedded().bytes) * facts_.logitsPerEmbedded), 2);
-        return true;
+        const auto all = std::ssize(facts_.weights);
+        const auto model = std::ranges::find_if(table_.calls.rbegin(), table_.calls.rend(),
+                                                [](const ModuleCall& call) { return call.depth == 0; });
+        if (model == table_.calls.rend()) return std::nullopt;
+        if (const std::size_t inPattern = convolutionsIn(pattern); inPattern > (whole.empty() ? 1 : 0))
+            return convolutionsLeft(facts_.weights, convolutionsIn({start_, pattern.end}), inPattern);
+        const auto wholeLayersIn = [](std::int64_t weights, std::int64_t inEach) {
+            return std::floor(static_cast<double>(weights) / static_cast<double>(inEach));
+        };
+        if (whole.empty())
+            return model->weightCount >= kFewestRead
+                       ? std::optional(wholeLayersIn(all - 1, model->weightCount))
+                       : std::nullopt;
+        if (const std::int64_t inEach = table_.calls[whole.back()].weightCount; inEach > 0)
+            return wholeLayersIn(all - model->weightCount + (unfinished ? unfinished->weightCount : 0),
+                                 inEach);
+        if (!equal) return std::nullopt;
+        return wholeLayersIn(all, equal->weightsInEach) - static_cast<double>(whole.size());
     }
 
     void copyBlocks(Span span, std::int64_t copies) {
@@ -133,9 +133,8 @@ private:
         table_.end = span.end + span.length() * static_cast<Moment>(copies);
     }
 
-    void repeatLayer(std::size_t call, std::int64_t copies) {
+    void nameCopies(std::size_t call, std::int64_t copies) {
         const ModuleCall layer = table_.calls[call];
-        copyBlocks(layer.span, copies);
         std::erase_if(table_.calls,
                       [&layer](const ModuleCall& each) { return each.span.start >= layer.span.end; });
         const std::vector<ModuleCall> pattern(table_.calls.begin() + static_cast<std::ptrdiff_t>(call),
@@ -145,7 +144,8 @@ private:
         }
         auto names = std::make_shared<std::vector<ModuleName>>(*table_.names);
         const std::string path = (*names)[layer.name].path;
-        for (std::int64_t i = 1; layer.span.end + layer.span.length() * static_cast<Moment>(i) <= table_.end;
+        for (std::int64_t i = 1;
+             i <= copies && layer.span.end + layer.span.length() * static_cast<Moment>(i) <= table_.end;
              ++i) {
             for (ModuleCall copy : pattern) {
                 ModuleName name = (*names)[copy.name];

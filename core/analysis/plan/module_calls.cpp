@@ -68,13 +68,19 @@ private:
         std::size_t call;
     };
 
-    /// The outermost first.
+    /// The outermost first. Decorators may stand between a module's call and its forward().
     const std::vector<StackId>& forwardFramesOf(StackId stack) {
         const auto [entry, isNew] = frames_.try_emplace(stack);
+        StackId outermost, forward;
         for (StackId id = stack; isNew && id; id = recording_.stacks[id].parent) {
-            const StackId caller = recording_.stacks[id].parent;
-            if (caller && isModuleCall(caller) && !isModuleCall(id))
-                entry->second.insert(entry->second.begin(), id);
+            if (!isModuleCall(id)) {
+                outermost = id;
+                if (withoutClass(recording_.text(recording_.stacks[id].function)) == kForwardMethod)
+                    forward = id;
+            } else if (outermost) {
+                entry->second.insert(entry->second.begin(), forward ? forward : outermost);
+                outermost = forward = {};
+            }
         }
         return entry->second;
     }

@@ -15,7 +15,6 @@
 #include "core/analysis/plan/sharding.h"
 #include "core/analysis/plan/verdict_on_fit.h"
 #include "core/analysis/time/step_times.h"
-#include "core/base/text.h"
 
 namespace vramscope::plan {
 namespace {
@@ -77,12 +76,12 @@ Planner::Planner(std::span<const Run> runs, MemorySpace space, std::optional<Kno
                                               MemoryEventId(static_cast<std::size_t>(table_.failure->moment)))
                                         : findKeptLeaks(recording(), memory()))
                             .empty();
-    for (const std::string& text : recording().strings)
-        isSharded_ |= text.starts_with("FSDP::") || contains(text, "torch/distributed/fsdp/");
+    isSharded_ = usesFsdp(recording(), memory(), table_);
     optimizer_ = recordedOptimizer(recording());
     stepPace_ = stepPace(recording(), space);
     if (table_.failure) failedStep_ = factsOfFailedStep(recording(), memory(), table_, flow_.get());
     if (flow_ && !hasLeak_) unread_ = findUnread(recording(), memory(), table_, *flow_);
+    biasSums_ = findBiasSums(recording(), memory(), table_, flow_.get());
     findGrowths(runs);
     findOtherSizes();
 }
@@ -128,6 +127,9 @@ void Planner::findGrowths(std::span<const Run> runs) {
     } catch (const Refusal& refusal) {
         if (refusal.reason != Reason::RunsChangeAlike || byFlow.empty()) ofRuns = refusal;
         others.clear();
+    }
+    for (const BiasSum& sum : biasSums_) {
+        if (sum.scratch != kNone) growths_[sum.scratch] = {};
     }
     for (const Axis axis : kAxes) {
         const auto index = static_cast<std::size_t>(axis);
@@ -201,6 +203,7 @@ void Planner::resize(Timetable& table, Outcome& outcome) const {
                       axis, base_.sizes.on(axis), inputShapes());
     }
     outcome.error += doubt;
+    resizeBiasSums(table, table_.blocks, biasSums_);
     if (batchIsGuessed_ && ratios[0] != 1) addNote(outcome, Note::BatchByFlow);
     if (otherSizes_.empty()) return;
     for (Block& block : table.blocks) {
@@ -245,24 +248,27 @@ void Planner::complete(Timetable& table, Outcome& outcome) const {
 }
 
 std::optional<double> Planner::shareOfStep(const Timetable& table, std::span<const std::size_t> calls) const {
-    if (!recording().metadata.hasTime) return std::nullopt;
-    const auto timeIn = [&table](std::span<const std::size_t> some, Span span) {
-        double time = 0;
+    const auto sumIn = [&table](std::span<const std::size_t> some, Span span, const auto& measure) {
+        double sum = 0;
         for (const std::size_t call : some)
-            time +=
-                span.contains(table.calls[call].span.start) ? static_cast<double>(table.calls[call].time) : 0;
-        return time;
+            sum += span.contains(table.calls[call].span.start)
+                       ? static_cast<double>(std::invoke(measure, table.calls[call]))
+                       : 0;
+        return sum;
     };
+    // A first step's times are those of warming up, so its allocations stand in for them.
     if (table.steps.empty()) {
         constexpr double kStepsPerForward = 3; // Backward takes about twice as long as forward.
-        const double forward = timeIn(layersOf(table), table.passes[0].whole);
-        return forward > 0 ? std::optional(timeIn(calls, table.passes[0].whole) / forward / kStepsPerForward)
-                           : std::nullopt;
+        const Pass& pass = table.passes[0];
+        const double forward = pass.backwardStart.value_or(pass.whole.end) - pass.whole.start;
+        return sumIn(calls, pass.whole, [](const ModuleCall& call) { return call.span.length(); }) /
+               std::max(1.0, forward) / kStepsPerForward;
     }
+    if (!recording().metadata.hasTime) return std::nullopt;
     const Span step = table.steps.back();
     const Duration length =
         std::max(timeAt(memory(), step.end) - timeAt(memory(), step.start), stepPace_.value_or(0));
-    return timeIn(calls, step) / static_cast<double>(std::max<Duration>(1, length));
+    return sumIn(calls, step, &ModuleCall::time) / static_cast<double>(std::max<Duration>(1, length));
 }
 
 void Planner::edit(Timetable& table, Outcome& outcome) const {

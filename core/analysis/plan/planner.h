@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/allocator/what_if.h"
+#include "core/analysis/plan/bias_sums.h"
 #include "core/analysis/plan/changes.h"
 #include "core/analysis/plan/failed_step.h"
 #include "core/analysis/plan/unread.h"
@@ -68,6 +69,7 @@ private:
     Timetable table_;
     std::unique_ptr<DataFlow> flow_;
     Growths growths_;
+    std::vector<BiasSum> biasSums_;
     std::array<std::optional<Refusal>, 2> whyNot_; // By axis.
     std::array<bool, 2> isByRuns_{};
     std::vector<Span> otherSizes_; // Passes in which nothing has the stated sizes.

@@ -160,18 +160,22 @@ private:
         added_.push_back(cast);
     }
 
+    /// The last blocks that its backward hands on are the inputs' gradients, in the inputs' order.
     void runBackward(std::size_t index) {
         const Unit& unit = units_[index];
-        for (const std::size_t block : unit.gradients) {
+        std::vector<Use> waiting(ops_[index].inputs.rbegin(), ops_[index].inputs.rend());
+        for (auto each = unit.gradients.rbegin(); each != unit.gradients.rend(); ++each) {
+            const std::size_t block = *each;
             const Block& gradient = table_.blocks[block];
             const Moment nodeEnd = endOfNode(flow_.blocks[block].maker);
-            const auto input = std::ranges::find_if(ops_[index].inputs, [&](const Use& use) {
+            const auto input = std::ranges::find_if(waiting, [&](const Use& use) {
                 return use.needsGradient && use.block != kNone &&
                        use.layout->elements() == flow_.blocks[block].layout->elements();
             });
-            const bool leavesNode = gradient.dies > nodeEnd && input != ops_[index].inputs.end();
+            const bool leavesNode = gradient.dies > nodeEnd && input != waiting.end();
             isLow_[block] =
                 gradient.purpose != Purpose::Gradient && (leavesNode ? isLow_[input->block] : unit.isLow);
+            if (leavesNode) waiting.erase(input);
             if (isLow_[block] == unit.isLow || unit.policy == AutocastPolicy::Follows) continue;
             // It is computed in the operator's precision, and converted after the node has let go of its own.
             added_.push_back(gradient.sibling(gradient.bytes / (unit.isLow ? 2 : 1),

@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include "core/analysis/memory/stack_flags.h"
+#include "core/base/text.h"
+
 namespace vramscope::plan {
 namespace {
 
@@ -165,6 +168,18 @@ private:
 };
 
 } // namespace
+
+bool usesFsdp(const Recording& recording, const SpaceMemory& memory, const Timetable& table) {
+    StackFlags isOfFsdp(recording, [&recording](const StackNode& frame) {
+        return contains(recording.text(frame.file), "torch/distributed/fsdp/") &&
+                       recording.text(frame.function) != "<module>"
+                   ? 1U
+                   : 0U;
+    });
+    return std::ranges::any_of(table.blocks, [&](const Block& block) {
+        return block.part == Part::Forward && isOfFsdp.of(memory.events[block.event].stack) != 0;
+    });
+}
 
 void shard(Timetable& table, std::span<const KeptWork> layers, std::int64_t ranks) {
     Sharder(table, ranks).run(layers);

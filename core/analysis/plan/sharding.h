@@ -9,6 +9,8 @@
 
 namespace vramscope::plan {
 
+bool usesFsdp(const Recording& recording, const SpaceMemory& memory, const Timetable& table);
+
 void shard(Timetable& table, std::span<const KeptWork> layers, std::int64_t ranks);
 
 } // namespace vramscope::plan

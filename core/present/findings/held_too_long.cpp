@@ -25,20 +25,23 @@ std::optional<std::string> variableOf(const Recording& recording, const plan::Un
     return target.empty() || contains(target, ",") ? std::nullopt : std::optional(target);
 }
 
-std::string subjectOf(const Recording& recording, const plan::Unread& unread) {
-    if (unread.areGradients) return "the last step's gradients";
-    const std::string place =
-        unread.madeAt ? " from " + frameLocation(recording, recording.stacks[unread.madeAt]) : "";
-    return variableOf(recording, unread).value_or("a result") + place;
+/// "logits, from train.py:20, holds 1.00 GiB"
+std::string holdingOf(const Recording& recording, const plan::Unread& unread) {
+    if (unread.areGradients) return "The last step's gradients hold " + formatBytes(unread.bytes);
+    const std::optional<std::string> variable = variableOf(recording, unread);
+    const std::string place = unread.madeAt ? frameLocation(recording, recording.stacks[unread.madeAt]) : "";
+    const std::string subject = place.empty() ? variable.value_or("A tensor")
+                                : variable    ? *variable + ", from " + place + ","
+                                              : "A result of " + place;
+    return subject + " holds " + formatBytes(unread.bytes);
 }
 
 std::string adviceOn(const Recording& recording, const plan::Unread& unread) {
     if (unread.areGradients) return "Call zero_grad() right after the optimizer's step.";
-    return fmt::format("Drop {} {}{}.", variableOf(recording, unread).value_or("that result"),
-                       unread.lastUsedAt
-                           ? "after " + frameLocation(recording, recording.stacks[unread.lastUsedAt])
-                           : "after its last use",
-                       unread.isNeverFreed ? ", unless the job needs it later than the recording shows" : "");
+    return fmt::format(
+        "Let go of it after {}, as with del{}.",
+        unread.lastUsedAt ? frameLocation(recording, recording.stacks[unread.lastUsedAt]) : "its last use",
+        unread.isNeverFreed ? ", unless the job needs it later than the recording shows" : "");
 }
 
 } // namespace
@@ -51,14 +54,13 @@ Verdict word(const Wording& words, const HeldTooLong& held) {
     const plan::Unread& first = held.unread[0];
     Verdict verdict = startVerdict(held, "held_too_long", "Held too long");
     verdict.owner = variableOf(recording, first);
-    verdict.message = fmt::format("{} in {} are alive at the peak on {}, and are never read again.",
-                                  formatBytes(first.bytes), subjectOf(recording, first), words.space(held));
+    verdict.message = fmt::format("{} at the peak on {}, and no operator reads that again.",
+                                  holdingOf(recording, first), words.space(held));
     std::int64_t bytes = 0;
     for (const plan::Unread& each : held.unread) {
         bytes += each.bytes;
         if (&each != &first && verdict.details.size() < kListed)
-            verdict.details.push_back(fmt::format("So are {} in {}. {}", formatBytes(each.bytes),
-                                                  subjectOf(recording, each), adviceOn(recording, each)));
+            verdict.details.push_back(holdingOf(recording, each) + " more. " + adviceOn(recording, each));
     }
     verdict.remedy =
         fmt::format("{} {} the peak from {} to {}.", adviceOn(recording, first),

@@ -62,6 +62,17 @@ private:
         verdict_.title += words;
     }
 
+    std::string promise() const { return oom_.options ? " " + promiseOf(*oom_.options) : ""; }
+
+    bool outgrowsAnySetting() const {
+        return oom_.options && oom_.options->unchanged.peak.allocated > oom_.limit;
+    }
+
+    /// A setting that saves this one request is no remedy if the rest of the step would fail.
+    void recommend(const std::string& otherwise) {
+        words_.recommend(verdict_, outgrowsAnySetting() ? SettingAdvice() : oom_.advice, otherwise);
+    }
+
     void describeRequest() {
         std::vector<std::string>& details = verdict_.details;
         details.push_back(fmt::format(
@@ -168,9 +179,10 @@ private:
                 fmt::format("Segments that were at least half empty could not be given back, chiefly because "
                             "of {} from {}.",
                             formatCount(oom_.pinningBlocks, "block"), words_.site(*oom_.site)));
-        words_.recommend(verdict_, oom_.advice,
-                         "Make long-lived tensors before large temporaries, or call torch.cuda.empty_cache() "
-                         "in between, so that they do not land in the temporaries' segments.");
+        if (outgrowsAnySetting()) return recommend("No allocator setting is enough." + promise());
+        recommend(
+            "Make long-lived tensors before large temporaries, or call torch.cuda.empty_cache() "
+            "in between, so that they do not land in the temporaries' segments.");
     }
 
     void blamePool() {
@@ -229,8 +241,7 @@ private:
                                                   : "Use a smaller batch with gradient accumulation, "
                                                     "activation checkpointing, lower precision or "
                                                     "sharding, or a larger device.";
-        if (const std::string promise = oom_.options ? promiseOf(*oom_.options) : ""; !promise.empty())
-            useLess += " " + promise;
+        useLess += promise();
         if (oom_.exceedsDevice) {
             verdict_.remedy =
                 "This one tensor is larger than all the memory there is. Check its shape, or work on it in "
@@ -241,7 +252,7 @@ private:
                 "it, or else: " +
                 useLess;
         } else {
-            words_.recommend(verdict_, oom_.advice, useLess);
+            recommend(useLess);
         }
         if (!oom_.capacity && oom_.deviceFree)
             verdict_.details.push_back(

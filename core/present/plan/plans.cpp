@@ -90,15 +90,22 @@ std::string wordsOf(Note note, const plan::Planner& planner) {
     return {};
 }
 
+/// A type or a setting keeps its spelling.
 std::string startingInCapitals(std::string text) {
-    if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+    if (!text.empty() && !text.starts_with("bf16") && !contains(text.substr(0, text.find(' ')), ":"))
+        text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
     return text;
 }
 
 } // namespace
 
+const char* optimizerLabel(plan::OptimizerKind kind) {
+    constexpr std::array kLabels{"SGD without momentum", "SGD with momentum", "AdamW", "fused AdamW",
+                                 "8-bit AdamW"};
+    return kLabels.at(static_cast<std::size_t>(kind));
+}
+
 std::string changesLabel(const Outcome& outcome) {
-    constexpr std::array kOptimizers{"plain SGD", "SGD with momentum", "AdamW", "fused AdamW", "8-bit AdamW"};
     const plan::Changes& changes = outcome.changes;
     std::vector<std::string> parts;
     if (changes.sizes.batch != 0) parts.push_back("a batch of " + formatCount(changes.sizes.batch));
@@ -106,7 +113,7 @@ std::string changesLabel(const Outcome& outcome) {
     if (changes.sizes.sequence != 0) parts.push_back("a sequence of " + formatCount(changes.sizes.sequence));
     if (changes.dropsUnread) parts.emplace_back("dropping what is held too long");
     if (!changes.checkpoint.empty()) parts.push_back(checkpointingLabel(outcome));
-    if (changes.optimizer) parts.emplace_back(kOptimizers.at(static_cast<std::size_t>(*changes.optimizer)));
+    if (changes.optimizer) parts.emplace_back(optimizerLabel(*changes.optimizer));
     if (changes.usesBf16) parts.emplace_back("bf16 autocast");
     if (changes.shards > 1) parts.push_back("FSDP over " + formatCount(changes.shards, "rank"));
     if (changes.settings) parts.push_back(settingsLabel(changes.settings));
@@ -147,8 +154,7 @@ std::vector<std::string> linesOn(const plan::Planner& planner, const Outcome& ou
         lines.push_back(fmt::format("Allow for an error of {}.", percentOf(outcome.error)));
     if (outcome.extraTime > 0)
         lines.push_back(
-            fmt::format("Recomputation adds {} to a step, going by those modules' time in forward.",
-                        percentOf(outcome.extraTime.value_or(0))));
+            fmt::format("Recomputation adds about {} to a step.", percentOf(outcome.extraTime.value_or(0))));
     return lines;
 }
 
@@ -210,9 +216,9 @@ std::string promiseOf(const plan::Options& options) {
             "{}, at {}{}", changesLabel(outcome), formatBytes(outcome.peak.allocated),
             outcome.extraTime > 0 ? " and " + percentOf(outcome.extraTime.value_or(0)) + " more time" : ""));
     }
-    if (ways.empty()) return {};
-    return fmt::format("The step needs an estimated {}. It would fit with {}. See vramscope plan.",
-                       formatBytes(options.unchanged.peak.allocated), joined(ways, "; or with "));
+    return fmt::format("The whole step needs an estimated {}.{} See vramscope plan.",
+                       formatBytes(options.unchanged.peak.allocated),
+                       ways.empty() ? "" : " It would fit with " + joined(ways, "; or with ") + ".");
 }
 
 } // namespace vramscope

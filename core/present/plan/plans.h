@@ -6,6 +6,7 @@
 
 namespace vramscope {
 
+const char* optimizerLabel(plan::OptimizerKind kind);
 /// "a batch of 48 and bf16 autocast", or "no change".
 std::string changesLabel(const plan::Outcome& outcome);
 /// The options of `vramscope plan` that ask for the same. `recorded` are the planner's sizes.
@@ -20,7 +21,7 @@ const char* headingOf(const plan::Options& options);
 Table optionsTable(const plan::Options& options, bool isOnHost);
 /// For a remedy: "Checkpointing blocks.* would bring the peak to 1.2 GiB, for 9 % more time."
 std::string promiseOf(const plan::Outcome& outcome);
-/// For the remedy of an OOM. Empty if no change surely helps.
+/// For the remedy of an OOM.
 std::string promiseOf(const plan::Options& options);
 
 } // namespace vramscope
