@@ -13,7 +13,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "e2e"))
 
-from planning import BOUNDS, Comparison, changes_of, open_lab, plan
+import planning
+from planning import BOUNDS, Comparison, changes_of, open_lab
 
 # Each model's layers, and whether it has a sequence.
 MODELS = {
@@ -21,8 +22,19 @@ MODELS = {
     "llama_lora": (["*.layers.*"], True),
     "vit": (["vit.layers.*"], False),
     "resnet": (["layer?.*"], False),
+    "t5": (["*.block.*"], True),
+    "unet": (["*_blocks.*", "mid_block"], False),
 }
 SMALL, LARGE, LENGTH = 2, 6, 64
+
+
+def plan(*arguments):
+    """None for a refusal, which counts as a failure."""
+    try:
+        return planning.plan(*arguments)
+    except AssertionError as refusal:
+        print("BAD", refusal, flush=True)
+        return None
 
 
 def line_through(small, large, share):
@@ -96,11 +108,11 @@ def promises(lab, model):
         "a failed step": [lab.record(model, 2 * largest, "full"), "--batch", f"{2 * largest}:max"],
     }
     for name, arguments in sources.items():
-        batch = plan(*arguments)["max_batch"]
+        batch = planning.plan(*arguments)["max_batch"]
         yield f"largest batch from {name}: {batch} of {largest}", batch == 0 or lab.run(model, batch)["fits"]
     for batch in (largest + 1, largest * 5 // 4, 2 * largest):
         for level in ("full", "operators", "snapshot"):
-            answer = plan(lab.record(model, batch, level))
+            answer = planning.plan(lab.record(model, batch, level))
             yield f"{level} at {batch}: needs {answer['peak_allocated'] >> 20} MiB", answer["fits"] is not True
             for option in answer["options"]:
                 changes = {"batch": batch // option["batch_parts"]} | changes_of(option)
@@ -136,6 +148,9 @@ def main():
             for change, bound, predicted, real, line in (
                 case for name, cases in parts.items() if name in options.parts for case in cases
             ):
+                if predicted is None:
+                    failures += 1
+                    continue
                 comparison = Comparison(predicted, real)
                 errors = {model: comparison.error()}
                 if predicted["peak_reserved"] is not None:

@@ -52,6 +52,15 @@ std::vector<KeptWork> keptBy(const Timetable& table, std::span<const std::size_t
         if (table.isSaved(block)) releases.push_back(block.dies);
     }
     std::ranges::sort(releases);
+    // Backward goes through the operators in reverse, so what only a call itself saved outlasts all that was
+    // made after it.
+    std::vector<Moment> lastReleaseFrom(table.blocks.size() + 1);
+    for (std::size_t i = table.blocks.size(); i-- > 0;) {
+        const Block& block = table.blocks[i];
+        const bool counts = table.isSaved(block) && block.purpose == Purpose::Other;
+        lastReleaseFrom[i] =
+            block.part != Part::Forward ? 0 : std::max(lastReleaseFrom[i + 1], counts ? block.dies : 0);
+    }
     std::vector<KeptWork> work;
     for (const std::size_t call : calls) {
         KeptWork& kept = work.emplace_back(KeptWork{call});
@@ -63,7 +72,7 @@ std::vector<KeptWork> keptBy(const Timetable& table, std::span<const std::size_t
             const Block& block = table.blocks[i];
             const bool isOutput = block.lastForwardUse != kNoMoment
                                       ? block.lastForwardUse > span.end && block.purpose == Purpose::Other
-                                      : i == output;
+                                      : i == output || block.dies < lastReleaseFrom[end];
             if (!table.isSaved(block) || isOutput) continue;
             kept.blocks.push_back(i);
             kept.bytes = bytesNear(static_cast<double>(kept.bytes + block.bytes));

@@ -43,7 +43,10 @@ public:
         : result_(result), sizes_(result.layout->sizes), symbols_(symbols) {}
 
     Derived run(std::string_view op, Tensors inputs, std::span<const Tensors> around) {
-        if (op.starts_with("new_")) inputs = {}; // Its input gives only the type and the device.
+        if (op.starts_with("new_")) { // Its input gives the type and the device, and often its shape.
+            if (bySameShape(inputs)) return finish(Evidence::OtherOperator);
+            inputs = {};
+        }
         if (byRule(op, inputs)) return finish(Evidence::Rule);
         if ((!isAttention(op) && byBroadcast(inputs)) || bySameShape(inputs)) return finish(Evidence::Shape);
         if (std::ranges::any_of(around, [this](Tensors tensors) { return bySameShape(tensors); }))
@@ -264,7 +267,8 @@ bool isMatrixProduct(std::string_view op) {
 
 void equateInputs(std::string_view op, Tensors inputs, Symbols& symbols) {
     constexpr std::string_view kElementwise =
-        " add add_ sub sub_ mul mul_ div div_ where masked_fill masked_fill_ bitwise_and bitwise_or cat ";
+        " add add_ sub sub_ mul mul_ div div_ where masked_fill masked_fill_ bitwise_and bitwise_or cat "
+        "copy_ ";
     if (inputs.size() < 2) return;
     if (isMatrixProduct(op)) {
         const auto [left, right] = matricesOf(op, inputs);
@@ -276,6 +280,7 @@ void equateInputs(std::string_view op, Tensors inputs, Symbols& symbols) {
     } else if (op == "scaled_dot_product_attention") {
         const Labelled* mask = argument(inputs, 3);
         const std::size_t rank = inputs[0].sizes().size();
+        if (rank > 2 && inputs[1].sizes().size() == rank) symbols.equate(inputs[0], 0, inputs[1], 0);
         if (mask == nullptr || rank < 2 || mask->sizes().size() != rank || inputs[1].sizes().size() != rank)
             return;
         for (std::size_t i = 0; i + 1 < rank; ++i) symbols.equate(*mask, i, inputs[0], i);

@@ -55,6 +55,7 @@ public:
             if (std::exchange(pass, table_.passAt(block.born)) != pass) {
                 open_.clear();
                 counts_.clear();
+                firstAt_.clear();
             }
             enter(forwardFramesOf(memory_.events[block.event].stack), block.born);
         }
@@ -105,8 +106,11 @@ private:
                 : std::string(fileNameOf(recording_.text(frame.file))) + ":" + std::to_string(frame.line);
         const int number = counts_[kind]++;
         const auto [entry, isNew] = names_.try_emplace({kind, number}, table_.names->size());
-        if (isNew) table_.names->push_back({kind + "#" + std::to_string(number), kind, number > 0});
-        if (number == 1) (*table_.names)[names_[{kind, 0}]].isNumbered = true;
+        if (isNew) table_.names->push_back({kind + "#" + std::to_string(number), kind});
+        // Modules that one line calls one after the other are the items of a list.
+        const auto [first, isFirst] = firstAt_.try_emplace(id, entry->second);
+        if (!isFirst)
+            (*table_.names)[first->second].isNumbered = (*table_.names)[entry->second].isNumbered = true;
         return entry->second;
     }
 
@@ -131,6 +135,7 @@ private:
     std::vector<Open> open_;
     std::map<StackId, std::vector<StackId>> frames_;
     std::map<std::string, int> counts_;
+    std::map<StackId, std::size_t> firstAt_;
     std::map<std::pair<std::string, int>, std::size_t> names_;
 };
 

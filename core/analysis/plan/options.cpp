@@ -160,20 +160,20 @@ std::string_view stemOf(std::string_view path) {
 } // namespace
 
 Outcome largestThatFits(const Planner& planner, Changes changes, Axis axis) {
+    planner.requireScalable(axis);
     const auto at = [&](std::int64_t size) {
         (axis == Axis::Batch ? changes.sizes.batch : changes.sizes.sequence) = size;
         return planner.predict(changes);
     };
-    Outcome best = at(1);
-    if (!best.limit) throw Refusal(Refusal::Reason::NoLimit);
-    std::int64_t fitting = 1, tooLarge = 0;
-    while (best.fits == true && fitting < kLargestSize && fitting + 1 != tooLarge) {
-        const std::int64_t size =
-            tooLarge == 0 ? std::min(2 * fitting, kLargestSize) : (fitting + tooLarge) / 2;
+    std::int64_t fitting = 0, tooLarge = 0, size = std::max<std::int64_t>(1, planner.sizes().on(axis));
+    Outcome best;
+    do {
         Outcome outcome = at(size);
+        if (!outcome.limit) throw Refusal(Refusal::Reason::NoLimit);
         (outcome.fits == true ? fitting : tooLarge) = size;
-        if (fitting == size) best = std::move(outcome);
-    }
+        if (fitting == size || fitting == 0) best = std::move(outcome);
+        size = tooLarge == 0 ? std::min(2 * fitting, kLargestSize) : (fitting + tooLarge) / 2;
+    } while (size > fitting);
     return best;
 }
 

@@ -169,6 +169,10 @@ void Planner::findOtherSizes() {
     }
 }
 
+void Planner::requireScalable(Axis axis) const {
+    if (const auto& refusal = whyNot_[static_cast<std::size_t>(axis)]) throw Refusal(*refusal);
+}
+
 void Planner::resize(Timetable& table, Outcome& outcome) const {
     const Changes& changes = outcome.changes;
     outcome.sizes = {changes.sizes.batch != 0 ? changes.sizes.batch : largest_.batch,
@@ -182,7 +186,7 @@ void Planner::resize(Timetable& table, Outcome& outcome) const {
     for (const Axis axis : kAxes) {
         const auto index = static_cast<std::size_t>(axis);
         if (outcome.sizes.on(axis) == base_.sizes.on(axis)) continue;
-        if (whyNot_[index]) throw Refusal(*whyNot_[index]);
+        requireScalable(axis);
         ratios[index] =
             static_cast<double>(outcome.sizes.on(axis)) / static_cast<double>(base_.sizes.on(axis));
         addError(outcome, isByRuns_[index] ? kErrorOfRuns : kErrorOfFlow);

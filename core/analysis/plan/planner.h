@@ -41,6 +41,8 @@ public:
     bool hasFlow() const { return flow_ != nullptr; }
     /// Whether predict() can change that size.
     bool canScale(Axis axis) const { return !whyNot_[static_cast<std::size_t>(axis)]; }
+    /// Throws the Refusal that says why not.
+    void requireScalable(Axis axis) const;
     std::optional<OptimizerKind> optimizer() const { return optimizer_; }
     AllocatorSettings settings() const {
         return whatIf_ != nullptr ? whatIf_->recordedSettings() : AllocatorSettings();

@@ -120,7 +120,8 @@ public:
 private:
     bool isPlausible(std::int64_t size, std::int64_t otherSize) const {
         const double ratio = static_cast<double>(otherSize) / static_cast<double>(size);
-        return std::ranges::any_of(factors_, [&](double factor) {
+        // The square of the batch is rare, and would make too many sizes plausible.
+        return std::ranges::any_of(std::span(factors_).first(factors_.size() - 1), [&](double factor) {
             return std::abs(ratio / factor - 1) <= (factor == 1 ? 0 : slack_);
         });
     }

@@ -45,7 +45,7 @@ std::string wordsOf(Note note, const plan::Planner& planner) {
         return "This is an estimate: what the failed step never reached follows the step before it.";
     case Note::StepGuessed:
         return "This is an estimate: no step ended, so what the failed one never reached is worked out from "
-               "the parameters and from what did run. It errs on the large side. A recording of a smaller "
+               "the parameters and from what did run. It leans to the large side. A recording of a smaller "
                "batch gives a closer one.";
     case Note::StepUnknown:
         return "This is only a lower bound: the recording does not show how much the failed work would have "

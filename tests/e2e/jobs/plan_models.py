@@ -120,3 +120,27 @@ def resnet():
     import torchvision
 
     return torchvision.models.resnet18(num_classes=10), pictures(128), classify
+
+
+def t5():
+    import transformers
+
+    sizes = {"d_model": 256, "d_kv": 64, "d_ff": 1024, "num_layers": 4, "num_heads": 4, "vocab_size": WORDS}
+    config = transformers.T5Config(**sizes, decoder_start_token_id=0, use_cache=False)
+    return transformers.T5ForConditionalGeneration(config), tokens, with_own_loss()
+
+
+def unet():
+    import diffusers
+
+    def denoise(model, batch):
+        noise = model(batch, labels_for(batch)).sample
+        return noise, functional.mse_loss(noise, batch)
+
+    network = diffusers.UNet2DModel(
+        sample_size=32,
+        block_out_channels=(32, 64, 128),
+        down_block_types=("DownBlock2D", "AttnDownBlock2D", "DownBlock2D"),
+        up_block_types=("UpBlock2D", "AttnUpBlock2D", "UpBlock2D"),
+    )
+    return network, pictures(32), denoise
