@@ -12,6 +12,9 @@ target_link_libraries(live_set_benchmark PRIVATE vramscope_formats vramscope_pre
 add_executable(scale_benchmark benchmark/replay.cpp benchmark/scale.cpp)
 target_link_libraries(scale_benchmark PRIVATE vramscope_ui)
 
+add_executable(plan_view_benchmark benchmark/plan_view.cpp)
+target_link_libraries(plan_view_benchmark PRIVATE vramscope_ui)
+
 # The rest is the tests' own code. Optimising it further would take longer than it saves.
 add_compile_options($<$<CONFIG:Release>:-O1>)
 

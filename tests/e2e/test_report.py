@@ -5,10 +5,12 @@ import struct
 
 import pytest
 from harness import ROOT, capture, summary_of, vramscope
+from planning import open_lab, plan
 from selenium import webdriver
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 from stored import stored
 
@@ -150,3 +152,22 @@ def test_a_png_needs_no_display(tmp_path):
     assert (
         "Create its folder" in vramscope("report", FIXTURE, "-o", tmp_path / "no/view.png", status=1).stderr
     )
+
+
+def test_each_option_of_a_plan_has_its_curve(show, tmp_path):
+    with open_lab(tmp_path) as lab:
+        path = lab.record("transformer", 320)
+    page, answer = show(path), plan(path)
+    rows = [*answer["options"], *answer["not_enough"]]
+    names = column(page, "plan", 1)
+    assert len(names) == len(rows) > 1
+    assert all(name.lower().startswith(row["change"].lower()) for name, row in zip(names, rows, strict=True))
+
+    def drawn():
+        return [line.get_attribute("points") for line in page.find_elements(By.CSS_SELECTOR, "#plan polyline")]
+
+    before = drawn()
+    Select(page.find_element(By.ID, "plan-choice")).select_by_index(1)
+    assert len(before) == len(drawn()) == 5
+    assert before[2] != drawn()[2]
+    assert "It fits" in page.find_element(By.ID, "plan-text").text

@@ -32,6 +32,37 @@ Moment likelyLastUseOf(const Timetable& table, std::size_t block) {
     return table.blocks[std::min(block + kLaterBlocks, table.blocks.size() - 1)].born + 0.5;
 }
 
+/// Without data flow, a skip connection shows by its gradient, which waits from one call's backward until a
+/// much earlier call's. The tensor that it belongs to is the last of its size to be released before it.
+void findSkips(Timetable& table, std::span<const KeptWork> work) {
+    constexpr std::int64_t kMostJoined = 4;
+    std::vector<std::pair<Span, std::size_t>> byBackward;
+    for (std::size_t i = 0; i < work.size(); ++i) {
+        if (const auto& span = work[i].backward)
+            byBackward.emplace_back(Span{span->start, work[i].lastRelease}, i);
+    }
+    std::ranges::sort(byBackward, {}, [](const auto& each) { return each.first.start; });
+    const auto placeOf = [&](Moment moment) {
+        return indexAround(byBackward, moment, [](const auto& each) { return each.first; });
+    };
+    for (const Block& gradient : table.blocks) {
+        if (gradient.part != Part::Backward || gradient.purpose != Purpose::Other ||
+            !table.isInBackward(gradient.dies))
+            continue;
+        const auto user = placeOf(gradient.born), maker = placeOf(gradient.dies);
+        if (!user || !maker || *maker <= *user + 1) continue;
+        Block* skip = nullptr;
+        for (const std::size_t i : work[byBackward[*maker].second].blocks) {
+            Block& block = table.blocks[i];
+            const bool couldBe = block.dies <= gradient.dies && block.bytes <= gradient.bytes &&
+                                 block.bytes >= gradient.bytes / kMostJoined;
+            if (couldBe && (skip == nullptr || block.dies > skip->dies)) skip = &block;
+        }
+        if (skip != nullptr && skip->lastForwardUse == kNoMoment)
+            skip->lastForwardUse = table.calls[work[byBackward[*user].second].call].span.start + 0.5;
+    }
+}
+
 /// Inputs that forward would have freed are needed again.
 void keepInputs(Timetable& table, std::span<const KeptWork> work) {
     const auto spanOf = [&table](const KeptWork& each) { return table.calls[each.call].span; };
@@ -40,7 +71,7 @@ void keepInputs(Timetable& table, std::span<const KeptWork> work) {
         const auto user =
             indexAround(work, block.lastForwardUse != kNoMoment ? block.lastForwardUse : block.dies, spanOf);
         if (user && work[*user].backward && block.born < spanOf(work[*user]).start)
-            block.dies = std::max(block.dies, work[*user].backward->end);
+            block.dies = std::max(block.dies, work[*user].lastRelease + kInstant / 2);
     }
 }
 
@@ -70,10 +101,12 @@ std::vector<KeptWork> keptBy(const Timetable& table, std::span<const std::size_t
         const auto [first, end] = blocksBornIn(table.blocks, span);
         for (std::size_t i = first; i < end; ++i) {
             const Block& block = table.blocks[i];
+            // A skip connection's tensor is saved here, and is otherwise only passed on.
+            const bool isSkip = i != output && block.dies > lastReleaseFrom[end];
             const bool isOutput = block.lastForwardUse != kNoMoment
                                       ? block.lastForwardUse > span.end && block.purpose == Purpose::Other
                                       : i == output || block.dies < lastReleaseFrom[end];
-            if (!table.isSaved(block) || isOutput) continue;
+            if (!table.isSaved(block) || (isOutput && !isSkip)) continue;
             kept.blocks.push_back(i);
             kept.bytes = bytesNear(static_cast<double>(kept.bytes + block.bytes));
             backward = {std::min(backward.start, block.dies), std::max(backward.end, block.dies)};
@@ -85,6 +118,7 @@ std::vector<KeptWork> keptBy(const Timetable& table, std::span<const std::size_t
         const Moment start =
             std::max(pass.backwardStart.value_or(0), earlier != releases.begin() ? earlier[-1] : 0);
         const auto later = std::ranges::upper_bound(releases, backward.end);
+        kept.lastRelease = backward.end;
         kept.backward = {start + kInstant,
                          std::min(pass.whole.end, later != releases.end() ? *later : kForever)};
     }
@@ -93,6 +127,7 @@ std::vector<KeptWork> keptBy(const Timetable& table, std::span<const std::size_t
 
 void checkpoint(Timetable& table, std::span<const KeptWork> work) {
     constexpr Moment kRecomputation = 0.25; // It must end before the next recorded event.
+    findSkips(table, work);
     std::vector<Block> again;
     for (const KeptWork& kept : work) {
         if (!kept.backward) continue;

@@ -12,6 +12,7 @@ struct KeptWork {
     std::vector<std::size_t> blocks; // Without its output.
     std::int64_t bytes = 0;
     std::optional<Span> backward; // None if it keeps nothing.
+    Moment lastRelease = 0;       // Of its blocks.
 };
 
 /// The table must be tidy, and the calls in order and apart.

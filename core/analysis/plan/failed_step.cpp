@@ -26,20 +26,20 @@ public:
     StepFinisher(Timetable& table, const FailedStepFacts& facts)
         : table_(table), facts_(facts), failure_(table.failure.value_or(Failure())) {}
 
-    bool run() {
-        if (table_.passes.empty()) return false;
+    Remainder run() {
+        if (table_.passes.empty()) return Remainder::Unknown;
         start_ = table_.passes.back().whole.start;
-        const bool isKnown = failure_.part != Part::Forward || finishForward();
+        const Remainder remainder = failure_.part == Part::Forward ? finishForward() : Remainder::Nothing;
         if (failure_.part == Part::Optimizer) {
             table_.optimizerRuns.back().end = table_.end += 1;
-            return true;
+            return remainder;
         }
         table_.passes.back().whole.end = table_.shown.end = table_.end;
-        if (!facts_.trains) return isKnown;
+        if (!facts_.trains) return remainder;
         finishBackward();
         table_.optimizerRuns.push_back({table_.end + 1, table_.end + 2});
         table_.end += 2;
-        return isKnown;
+        return remainder;
     }
 
 private:
@@ -49,15 +49,25 @@ private:
         return facts_.embedded && found != table_.blocks.end() ? *found : Block();
     }
 
-    std::size_t convolutionsIn(Span span) const {
+    /// A class of torch.nn, by its name or in a snapshot by its file.
+    std::size_t callsIn(Span span, std::string_view file,
+                        std::initializer_list<std::string_view> classes) const {
         return std::ranges::count_if(table_.calls, [&](const ModuleCall& call) {
             const std::string& name = (*table_.names)[call.name].className;
-            return (name.starts_with("conv.py") || (name.starts_with("Conv") && name.ends_with('d'))) &&
+            return (name.starts_with(file) || std::ranges::count(classes, name) > 0) &&
                    span.contains(call.span.start + 0.5);
         });
     }
+    std::size_t convolutionsIn(Span span) const {
+        return callsIn(
+            span, "conv.py:",
+            {"Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"});
+    }
+    std::size_t kernelsIn(Span span) const {
+        return convolutionsIn(span) + callsIn(span, "linear.py:", {"Linear"});
+    }
 
-    bool finishForward() {
+    Remainder finishForward() {
         std::vector<std::size_t> whole = layersOf(table_);
         std::erase_if(whole, [this](std::size_t i) { return table_.calls[i].span.start < start_; });
         std::optional<ModuleCall> unfinished;
@@ -70,20 +80,20 @@ private:
         const Span pattern = whole.empty() ? Span{start_, table_.end} : table_.calls[whole.back()].span;
         const auto equal = firstEqualLayers(facts_.weights);
         const std::optional<double> left = layersLeft(whole, pattern, unfinished, equal);
-        if (!left) return false;
+        if (!left) return Remainder::Unknown;
         if (!unfinished && !whole.empty() && *left < 1) {
             addLoss(refused, refused.bytes, 1);
-            return true;
+            return Remainder::Nothing;
         }
         const auto copies = std::max<std::int64_t>(1, std::llround(std::ceil(*left)));
         copyBlocks(pattern, copies);
         // Only a layer that is known to exist gets a name, by which it can be checkpointed.
-        if (!whole.empty())
-            nameCopies(whole.back(), equal && convolutionsIn(pattern) == 0
-                                         ? std::min(copies, equal->count - std::ssize(whole))
-                                         : 0);
+        const std::int64_t named = equal && !whole.empty() && convolutionsIn(pattern) == 0
+                                       ? std::min(copies, equal->count - std::ssize(whole))
+                                       : 0;
+        if (!whole.empty()) nameCopies(whole.back(), named);
         addLoss(refused, bytesNear(static_cast<double>(embedded().bytes) * facts_.logitsPerEmbedded), 2);
-        return true;
+        return named == copies ? Remainder::EqualLayers : Remainder::OtherLayers;
     }
 
     std::optional<double> layersLeft(std::span<const std::size_t> whole, Span pattern,
@@ -94,8 +104,8 @@ private:
         const auto model = std::ranges::find_if(table_.calls.rbegin(), table_.calls.rend(),
                                                 [](const ModuleCall& call) { return call.depth == 0; });
         if (model == table_.calls.rend()) return std::nullopt;
-        if (const std::size_t inPattern = convolutionsIn(pattern); inPattern > (whole.empty() ? 1 : 0))
-            return convolutionsLeft(facts_.weights, convolutionsIn({start_, pattern.end}), inPattern);
+        if (convolutionsIn(pattern) > (whole.empty() ? 1 : 0))
+            return convolutionsLeft(facts_.weights, kernelsIn({start_, pattern.end}), kernelsIn(pattern));
         const auto wholeLayersIn = [](std::int64_t weights, std::int64_t inEach) {
             return std::floor(static_cast<double>(weights) / static_cast<double>(inEach));
         };
@@ -305,7 +315,7 @@ FailedStepFacts factsOfFailedStep(const Recording& recording, const SpaceMemory&
     return facts;
 }
 
-bool finishFailedStep(Timetable& table, const FailedStepFacts& facts) {
+Remainder finishFailedStep(Timetable& table, const FailedStepFacts& facts) {
     return StepFinisher(table, facts).run();
 }
 

@@ -23,8 +23,10 @@ struct FailedStepFacts {
 FailedStepFacts factsOfFailedStep(const Recording& recording, const SpaceMemory& memory,
                                   const Timetable& table, const DataFlow* flow);
 
-/// Ends the table's last pass, and adds an empty run of the optimizer. Returns false if too little of forward
-/// had run to say how much was to come. The table must be tidy.
-bool finishFailedStep(Timetable& table, const FailedStepFacts& facts);
+/// How much of forward was still to come.
+enum class Remainder { Nothing, EqualLayers, OtherLayers, Unknown };
+
+/// Ends the table's last pass, and adds an empty run of the optimizer. The table must be tidy.
+Remainder finishFailedStep(Timetable& table, const FailedStepFacts& facts);
 
 } // namespace vramscope::plan

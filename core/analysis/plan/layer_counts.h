@@ -15,7 +15,8 @@ struct EqualLayers {
 /// The first such stretch that is a good part of the model.
 std::optional<EqualLayers> firstEqualLayers(std::span<const std::int64_t> weights);
 
-/// How many times the activations of the last `inPattern` of the `done` convolutions are still to come.
+/// How many times the activations of the last `inPattern` of the `done` convolutions and linear layers are
+/// still to come.
 double convolutionsLeft(std::span<const std::int64_t> weights, std::size_t done, std::size_t inPattern);
 
 } // namespace vramscope::plan

@@ -229,9 +229,11 @@ void Planner::complete(Timetable& table, Outcome& outcome) const {
         if (differs) {
             addNote(outcome, Note::StepFromEarlier, *differs ? kErrorOfModel : kErrorOfFlow);
         } else {
-            const bool isKnown = finishFailedStep(table, failedStep_);
-            addNote(outcome, isKnown ? Note::StepGuessed : Note::StepUnknown,
-                    table.failure->part == Part::Optimizer ? kErrorOfEdit : kErrorOfGuess);
+            const Remainder remainder = finishFailedStep(table, failedStep_);
+            addNote(outcome, remainder == Remainder::Unknown ? Note::StepUnknown : Note::StepGuessed,
+                    table.failure->part == Part::Optimizer ? kErrorOfEdit
+                    : remainder == Remainder::OtherLayers  ? 2 * kErrorOfGuess
+                                                           : kErrorOfGuess);
         }
         const bool hadOptimizer = !table_.optimizerRuns.empty() && table.failure->part != Part::Optimizer;
         table.failure.reset();

@@ -1,7 +1,7 @@
 """Small models with random weights, for plan_job.py. Each is a function that gives the model, a function that
 makes a batch, and one that runs the model on it and gives its output and loss.
 
-Those in PLAIN need only PyTorch. The others need transformers, peft, torchvision or diffusers.
+The first three need only PyTorch. The others need transformers, peft, torchvision or diffusers.
 """
 
 import torch
@@ -12,9 +12,9 @@ WORDS = 4000
 
 
 class Block(nn.Module):
-    def __init__(self, width, heads, fused):
+    def __init__(self, width, heads):
         super().__init__()
-        self.heads, self.fused = heads, fused
+        self.heads = heads
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.mlp = nn.Sequential(nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
@@ -22,11 +22,8 @@ class Block(nn.Module):
     def attend(self, x):
         batch, length, width = x.shape
         q, k, v = self.project(x).view(batch, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
-        if self.fused:
-            mixed = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
-        else:
-            later = torch.ones(length, length, dtype=torch.bool, device=x.device).triu(1)
-            mixed = (q @ k.transpose(2, 3)).masked_fill(later, -1e4).softmax(-1) @ v
+        later = torch.ones(length, length, dtype=torch.bool, device=x.device).triu(1)
+        mixed = (q @ k.transpose(2, 3)).masked_fill(later, -1e4).softmax(-1) @ v
         return self.merge(mixed.transpose(1, 2).reshape(batch, length, width))
 
     def forward(self, x):
@@ -35,10 +32,10 @@ class Block(nn.Module):
 
 
 class Transformer(nn.Module):
-    def __init__(self, width=256, depth=6, fused=False):
+    def __init__(self, width=256, depth=6):
         super().__init__()
         self.words, self.places = nn.Embedding(WORDS, width), nn.Embedding(2048, width)
-        self.blocks = nn.ModuleList(Block(width, 4, fused) for _ in range(depth))
+        self.blocks = nn.ModuleList(Block(width, 4) for _ in range(depth))
         self.head = nn.Linear(width, WORDS)
 
     def forward(self, tokens):
@@ -79,7 +76,13 @@ def with_own_loss(labels=lambda batch: batch):
 
 
 def transformer():
+    """At a batch of 4 and a sequence of 64, those equal its heads and their width, and their product is its own."""
     return Transformer(), tokens, predict_tokens
+
+
+def deep():
+    """For a step of over 20,000 allocations."""
+    return Transformer(width=64, depth=270), tokens, predict_tokens
 
 
 def convnet():
