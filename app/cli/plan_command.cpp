@@ -30,6 +30,16 @@ PlanAnswer answerFor(const PlanRequest& request, std::span<const plan::Run> runs
     PlanAnswer answer{std::make_shared<const plan::Planner>(runs, space)};
     plan::Changes changes = request.changes;
     changes.sizes = {request.batch.wanted, request.sequence.wanted};
+    // "--batch 32" says what was recorded, and is easily taken for a wish.
+    for (const auto& [axis, sizes] :
+         {std::pair(plan::Axis::Batch, &request.batch), {plan::Axis::Sequence, &request.sequence}}) {
+        if (sizes->recorded.size() != 1 || changes.sizes != plan::Sizes() || request.batch.wantsLargest ||
+            request.sequence.wantsLargest)
+            continue;
+        if (answer.planner->hasFlow() && sizes->recorded[0] > 1) answer.planner->requireScalable(axis);
+        note(std::to_string(sizes->recorded[0]) +
+             " is taken as the size that was recorded. For another size, write FROM:TO.");
+    }
     if (request.batch.wantsLargest || request.sequence.wantsLargest) {
         answer.maximised = request.batch.wantsLargest ? plan::Axis::Batch : plan::Axis::Sequence;
         answer.outcome = largestThatFits(*answer.planner, changes, *answer.maximised);
@@ -76,6 +86,8 @@ void addPlanOptions(CLI::App& command, PlanRequest& request) {
     command.add_flag("--drop-unread", changes.dropsUnread,
                      "Free what is held at the peak but never read again");
     command.callback([&request] {
+        if (request.changes.capacity && *request.changes.capacity < 1 << 20)
+            throw CLI::ValidationError("--capacity needs a unit, as in 80GiB");
         if (request.batch.wantsLargest && request.sequence.wantsLargest)
             throw CLI::ValidationError("Only one of --batch and --sequence can end in max");
     });
@@ -112,6 +124,9 @@ int printPlan(const PlanRequest& request, bool asJson) {
         }
     }
     std::cout << (asJson ? planJson(answers) : planText(answers)) << std::flush;
+    for (const RecordingPtr& recording : recordings) {
+        if (!asJson) sayWarnings(*recording);
+    }
     return kDone;
 }
 

@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/present/plan/plans.h"
 #include "core/present/words/labels.h"
+#include "core/present/words/notices.h"
 #include "core/report/html_page.h"
 #include "core/report/json_values.h"
 #include "core/report/text_grid.h"
@@ -40,7 +41,7 @@ Json outcomeJson(const plan::Planner& planner, const plan::Outcome& outcome) {
         {"peak_reserved", ifKnown(outcome.peak.reserved, !planner.space().isHost())},
         {"fits", orNull(outcome.fits)},
         {"estimate", outcome.isEstimate()},
-        {"error", outcome.has(plan::Note::StepUnknown) ? Json() : Json(outcome.error)},
+        {"error", outcome.isLowerBound() ? Json() : Json(outcome.error)},
         {"limit", orNull(outcome.limit)},
         {"batch", ifKnown(outcome.sizes.batch, outcome.sizes.batch > 0 && outcome.changes.batchParts == 1)},
         {"sequence", ifKnown(outcome.sizes.sequence, outcome.sizes.sequence > 0)},
@@ -118,7 +119,8 @@ std::string planJson(const std::vector<PlanAnswer>& answers) {
         }
         json["curve"] = curveJson(planner, answer.outcome);
     }
-    return dumpJson({{"memory", memory}}, 2) + "\n";
+    return dumpJson({{"memory", memory}, {"warnings", warningsOf(answers.at(0).planner->recording())}}, 2) +
+           "\n";
 }
 
 Json planForPage(const Recording& recording) {

@@ -85,6 +85,19 @@ def test_a_convolutional_network(lab):
     check("edit", predicted, lab.run("convnet", 32, checkpoint=["[0-2]"]))
 
 
+def test_a_recurrent_network_scales_with_its_batch_but_not_its_sequence(lab):
+    path = lab.record("recurrent", 6, "full")
+    check("one run", plan(path, "--batch", "6:48"), lab.run("recurrent", 48))
+    check("model", plan(path, "--precision", "bf16"), lab.run("recurrent", 6, precision="bf16"))
+    assert "token by token" in refusal(path, "--sequence", "64:128")
+    assert "loops over" in refusal(path, lab.record("recurrent", 6, sequence=32), "--sequence", "64,32:128")
+
+
+def test_a_batch_that_is_picked_from_a_dataset_on_the_device(lab):
+    predicted = plan(lab.record(MODEL, 6, "full", dataset=500), "--batch", "6:48")
+    check("one run", predicted, lab.run(MODEL, 48, dataset=500))
+
+
 def test_checkpointing_without_data_flow_or_modules(lab):
     real = lab.run(MODEL, 32, checkpoint=LAYERS)
     check("edit", plan(lab.record(MODEL, 32), "--checkpoint", "blocks.*"), real)
@@ -140,7 +153,7 @@ def test_a_longer_sample_that_fails_follows_the_step_before(lab):
     predicted = plan(lab.record(MODEL, 32, lengths=[64, 64, 400]), "--checkpoint", "blocks.*")
     assert predicted["estimate"]
     assert "the step before" in predicted["notes"][0]
-    check("model", predicted, lab.run(MODEL, 32, checkpoint=LAYERS, lengths=[64, 64, 400]))
+    assert abs(Comparison(predicted, lab.run(MODEL, 32, checkpoint=LAYERS, lengths=[64, 64, 400])).error()) < 0.05
 
 
 def test_what_is_held_too_long_is_named_with_its_line_and_the_new_peak(lab):
@@ -164,6 +177,8 @@ def test_what_is_not_enough_is_refused_with_what_to_record(lab):
     assert "dimension of 7. The model's input is i64[4,64]" in refusal(full, "--batch", "7:8")
     assert "batch size of 1 cannot be told" in refusal(lab.record(MODEL, 1, "full"), "--batch", "1:8")
     assert "cannot be told from another" in refusal(lab.record(MODEL, 64, "full"), "--batch", "64:128")
+    assert "in 16 bits" in refusal(lab.record(MODEL, 4, "full", precision="bf16"), "--precision", "bf16")
+    assert "order of the" in refusal(plain, other, "--batch", "3,2:8")
     assert "order of the" in refusal(plain, other, "--batch", "1,2:8")
     assert "one job" in refusal(plain, lab.record("convnet", 4, "full"), "--batch", "2,4:8")
     assert "blocks.0, blocks.1" in refusal(plain, "--checkpoint", "layers.*")
@@ -173,7 +188,7 @@ def test_what_is_not_enough_is_refused_with_what_to_record(lab):
 
 
 @pytest.mark.parametrize(
-    "words", ["--batch 0:4", "--batch 4:many", "--batch :4", "--optimizer lion", "--precision fp8", "--shard 0"]
+    "words", ["--batch 0:4", "--batch 4:many", "--batch :4", "--optimizer lion", "--precision fp8", "--shard 0", "--capacity 80"]
 )
 def test_a_wrong_option_is_named(words):
     assert words.split()[0] in refusal(ROOT / "tests/fixtures/v1.0.vrs", *words.split(), status=2)

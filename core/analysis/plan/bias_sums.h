@@ -10,8 +10,10 @@ namespace vramscope::plan {
 
 /// Places in the timetable.
 struct BiasSum {
-    std::size_t inputGradient = 0, result = 0, scratch = kNone;
-    double rows = 0, columns = 0;
+    std::size_t inputGradient = 0; // Or another block with as many rows.
+    std::size_t result = 0, scratch = kNone;
+    double rows = 0;
+    std::int64_t columns = 0;
 };
 
 /// `flow` may be null.

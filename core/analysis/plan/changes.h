@@ -30,19 +30,20 @@ struct Changes {
 
 /// What a prediction rests on, or leaves out.
 enum class Note {
-    StepFromEarlier,  // The failed step is finished after the pattern of the one before.
-    StepGuessed,      // There was none before.
-    StepUnknown,      // Too little of it ran, so the peak is a lower bound.
+    StepFromEarlier, // The failed step is finished after the pattern of the one before.
+    StepGuessed,     // There was none before.
+    StepUnknown,     // Too little of it ran, so the peak is a lower bound.
+    NoStep,
     OptimizerAssumed, // AdamW.
     Leak,
     StartsLate,
     HasGaps,
     BatchByFlow, // Its size was not given, and is the first dimension of the model's input.
+    BatchIsNotFirst,
     BatchBySize,
     OtherSizesLeftOut, // Steps of another size.
     FarFromRecorded,
     NothingToCheckpoint,
-    NothingToLower,
     NothingToDrop,
     Sharding,
     Workspaces,
@@ -65,6 +66,7 @@ struct Outcome {
     std::vector<Timestamp> times;
 
     bool has(Note note) const { return std::ranges::count(notes, note) > 0; }
+    bool isLowerBound() const { return has(Note::StepUnknown) || has(Note::NoStep); }
     bool isEstimate() const {
         return std::ranges::any_of(notes, [](Note note) {
             return note <= Note::HasGaps || note == Note::BatchBySize || note == Note::FarFromRecorded;

@@ -68,8 +68,9 @@ private:
 
     /// A dimension that is padded, joined or pooled grows as the one that it is made from.
     void take(std::size_t dimension, const Labelled& source, std::size_t from) {
-        const double ratio = static_cast<double>(sizes_[dimension]) /
-                             static_cast<double>(std::max<std::int64_t>(1, source.sizes()[from]));
+        const double ratio =
+            std::min(1.0, static_cast<double>(sizes_[dimension]) /
+                              static_cast<double>(std::max<std::int64_t>(1, source.sizes()[from])));
         for (const Factor& factor : source.factors) {
             if (factor.dimension == from && sizes_[dimension] > 1)
                 derived_.factors.push_back({dimension, factor.symbol,
@@ -98,6 +99,7 @@ private:
         if (contains(op, "_backward")) return takeAll(argument(inputs, result_.position + 1));
         if (op == "gather") return takeAll(argument(inputs, 2));
         if (first == nullptr) return false;
+        if (op == "index") return byIndexes(*first, inputs.subspan(1));
         if (isAttention(op)) return result_.position == 0 && takeAll(first);
         if (contains(op, "conv") && first->sizes().size() == rank) {
             for (std::size_t i = 0; i < rank; ++i) {
@@ -124,6 +126,37 @@ private:
         for (std::size_t i = 0; i < sizes_.size(); ++i)
             take(i, i == selected ? *indexes : source, i == selected ? 0 : i);
         return true;
+    }
+
+    /// The indexes' dimensions stand in the place of those that they index.
+    bool byIndexes(const Labelled& source, Tensors indexes) {
+        const Shape& own = source.sizes();
+        if (indexes.empty() || indexes.size() > own.size() || sizes_.size() + indexes.size() <= own.size())
+            return false;
+        const std::size_t count = sizes_.size() + indexes.size() - own.size();
+        for (std::size_t first = 0; first + count <= sizes_.size(); ++first) {
+            const Shape spread(sizes_.begin() + static_cast<std::ptrdiff_t>(first),
+                               sizes_.begin() + static_cast<std::ptrdiff_t>(first + count));
+            if (!std::ranges::equal(std::span(sizes_).subspan(first + count),
+                                    std::span(own).subspan(first + indexes.size())) ||
+                !std::ranges::all_of(
+                    indexes, [&spread](const Labelled& each) { return spreadsTo(each.sizes(), spread); }))
+                continue;
+            for (std::size_t i = 0; i < sizes_.size(); ++i) {
+                if (i < first || i >= first + count) {
+                    take(i, source, i < first ? i : i + indexes.size() - count);
+                    continue;
+                }
+                const auto placeIn = [&](const Labelled& each) {
+                    return i + each.sizes().size() - first - count;
+                };
+                const auto index = std::ranges::find_if(
+                    indexes, [&](const Labelled& each) { return hasFactorsIn(each, placeIn(each)); });
+                if (index != indexes.end()) take(i, *index, placeIn(*index));
+            }
+            return true;
+        }
+        return false;
     }
 
     bool byBroadcast(Tensors inputs) {

@@ -38,6 +38,11 @@ public:
         return growths;
     }
 
+    /// Whether the job takes a tensor apart token by token, as a recurrent layer does. After run().
+    bool loopsOverSequence() const {
+        return recorded_.sequence > 2 && mostTokensPicked_ >= recorded_.sequence - 1;
+    }
+
 private:
     /// Its factors are in bytes of stride.
     struct Storage {
@@ -155,6 +160,10 @@ private:
                 constants_.insert(layout.sizes[i]);
             }
         }
+        if (isKnown && (op.name == "select" || op.name == "slice") && !op.isInBackward &&
+            &use == op.results.data() &&
+            countOf(factors, Axis::Sequence) < countOf(storages_[use.block].factors, Axis::Sequence))
+            mostTokensPicked_ = std::max(mostTokensPicked_, ++tokensPicked_[use.block]);
         if (expanded.empty() && cut.empty()) return factors;
         // A gradient has the shape of something in forward.
         if (const Labelled* model = op.isInBackward ? withShapeInForward(op, layout.sizes) : nullptr) {
@@ -261,36 +270,51 @@ private:
     std::vector<std::optional<std::vector<Labelled>>> tensors_; // Each operation's inputs.
     std::map<std::pair<std::size_t, const TensorLayout*>, std::vector<Factor>> guessedViews_;
     std::vector<std::pair<std::size_t, std::int64_t>> byValueAlone_; // Symbols, with their sizes.
-    std::set<std::int64_t> constants_;                               // Sizes of dimensions that never change.
+    std::map<std::size_t, std::int64_t> tokensPicked_;               // By block.
+    std::int64_t mostTokensPicked_ = 0;
+    std::set<std::int64_t> constants_; // Sizes of dimensions that never change.
 };
 
 } // namespace
 
-Growths growthsByFlow(const Timetable& table, const DataFlow& flow, Sizes recorded) {
-    const std::vector<const TensorLayout*> inputs = inputsOfModel(table, flow);
+FlowGrowths growthsByFlow(const Timetable& table, const DataFlow& flow, Sizes recorded) {
+    using Reason = Refusal::Reason;
+    // Nearly all activations have the batch. Not all have the sequence, as where there are pictures too.
+    constexpr std::array kLeastShares{0.75, 0.02};
     if (recorded.batch == 1) recorded.batch = 0;
-    Growths growths = DimensionTracker(table, flow, recorded).run();
-    for (const Axis axis : {Axis::Batch, Axis::Sequence}) {
-        // Any model has a few small tensors of almost any size.
-        constexpr double kLeastShare = 0.02;
-        double all = 0, growing = 0;
-        for (std::size_t i = 0; i < growths.size(); ++i) {
-            if (table.blocks[i].part != Part::Forward ||
-                (flow.blocks[i].layout == nullptr && !growths[i].isUnseen))
-                continue;
-            all += static_cast<double>(table.blocks[i].bytes);
-            if (growths[i].powers.on(axis) + growths[i].otherwise.on(axis) > 0)
-                growing += static_cast<double>(table.blocks[i].bytes);
-        }
-        if (recorded.on(axis) <= 1 ||
-            growing * static_cast<double>(std::max<std::size_t>(1, table.passes.size())) > kLeastShare * all)
-            continue;
-        std::vector<std::string> shapes;
-        shapes.reserve(inputs.size());
-        for (const TensorLayout* input : inputs) shapes.push_back(input->text());
-        throw Refusal(Refusal::Reason::NoSuchDimension, axis, recorded.on(axis), std::move(shapes));
+    DimensionTracker tracker(table, flow, recorded);
+    FlowGrowths found{tracker.run()};
+    std::vector<std::string> shapes;
+    bool hasBatchTwice = false;
+    for (const TensorLayout* input : inputsOfModel(table, flow)) {
+        shapes.push_back(input->text());
+        hasBatchTwice |= std::ranges::count(input->sizes, recorded.batch) > 1;
     }
-    return growths;
+    const Growths bySize = growthsBySize(table);
+    const std::vector<std::size_t> activations = activationsOf(table);
+    for (const Axis axis : {Axis::Batch, Axis::Sequence}) {
+        // A step of another size has nothing that grows, so it is the best pass that counts.
+        std::map<const Pass*, std::pair<double, double>> sums;
+        for (const std::size_t i : activations) {
+            Growth growth = found.growths[i];
+            const bool grows = growth.powers.on(axis) + growth.otherwise.on(axis) > 0;
+            if (!grows && bySize[i].powers == Powers()) continue; // It may be a parameter's cast.
+            auto& [growing, all] = sums[table.passAt(table.blocks[i].born)];
+            all += static_cast<double>(table.blocks[i].bytes);
+            if (grows) growing += static_cast<double>(table.blocks[i].bytes);
+        }
+        double share = 0;
+        for (const auto& [pass, sum] : sums) share = std::max(share, sum.first / sum.second);
+        const auto index = static_cast<std::size_t>(axis);
+        const auto refuse = [&](Reason reason) {
+            found.whyNot[index].emplace(reason, axis, recorded.on(axis), shapes);
+        };
+        if (share < kLeastShares[index])
+            refuse(share < kLeastShares[1] ? Reason::NoSuchDimension : Reason::SizeGetsLost);
+        if (hasBatchTwice && recorded.on(axis) == recorded.batch) refuse(Reason::AmbiguousSize);
+        if (axis == Axis::Sequence && tracker.loopsOverSequence()) refuse(Reason::Recurrence);
+    }
+    return found;
 }
 
 std::vector<const TensorLayout*> inputsOfModel(const Timetable& table, const DataFlow& flow) {

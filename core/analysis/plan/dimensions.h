@@ -11,8 +11,12 @@
 
 namespace vramscope::plan {
 
-/// Throws Refusal if no tensor has one of the sizes.
-Growths growthsByFlow(const Timetable& table, const DataFlow& flow, Sizes recorded);
+struct FlowGrowths {
+    Growths growths;
+    std::array<std::optional<Refusal>, 2> whyNot; // By axis.
+};
+
+FlowGrowths growthsByFlow(const Timetable& table, const DataFlow& flow, Sizes recorded);
 
 /// The tensors that the model's first operators are given, in the pass with the largest.
 std::vector<const TensorLayout*> inputsOfModel(const Timetable& table, const DataFlow& flow);

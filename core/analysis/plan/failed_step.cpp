@@ -270,10 +270,13 @@ void findEmbedding(const Recording& recording, const SpaceMemory& memory, const 
         const std::string_view function = recording.text(frame.function);
         return function == "embedding" ? Embeds : contains(function, "Classification.") ? Classifies : 0U;
     });
-    const auto embedded = std::ranges::find_if(table.blocks, [&](const Block& block) {
-        return block.part == Part::Forward && flags.of(memory.events[block.event].stack) == Embeds;
-    });
-    if (embedded == table.blocks.end() || facts.weights.empty()) return;
+    const auto sizeIfEmbedded = [&](const Block& block) {
+        return block.part == Part::Forward && flags.of(memory.events[block.event].stack) == Embeds
+                   ? block.bytes
+                   : 0;
+    };
+    const auto embedded = std::ranges::max_element(table.blocks, {}, sizeIfEmbedded);
+    if (facts.weights.empty() || sizeIfEmbedded(*embedded) == 0) return;
     const std::int64_t words = std::ranges::max(facts.weights);
     const TensorLayout* layout =
         flow != nullptr ? flow->blocks[embedded - table.blocks.begin()].layout : nullptr;

@@ -1,4 +1,4 @@
-// Estimates what a job's first step never reached, and leans to the large side.
+// Estimates what a job's first step never reached.
 //
 // The last layer that ran is repeated for the parameters that were not yet read. A model that embeds tokens
 // gets logits and a loss. Backward frees what forward kept, the newest first, with two temporaries as large

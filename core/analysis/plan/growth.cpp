@@ -48,4 +48,16 @@ Growths growthsBySize(const Timetable& table) {
     return growths;
 }
 
+std::vector<std::size_t> activationsOf(const Timetable& table) {
+    std::vector<std::size_t> saved, ofForward;
+    for (std::size_t i = 0; i < table.blocks.size(); ++i) {
+        const Block& block = table.blocks[i];
+        if (block.purpose != Purpose::Other || block.part != Part::Forward) continue;
+        // A workspace is gone before the next block is made.
+        if (i + 1 == table.blocks.size() || block.dies > table.blocks[i + 1].born) ofForward.push_back(i);
+        if (table.isSaved(block)) saved.push_back(i);
+    }
+    return saved.empty() ? ofForward : saved;
+}
+
 } // namespace vramscope::plan

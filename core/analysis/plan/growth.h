@@ -40,4 +40,8 @@ double scale(Timetable& table, const Growths& growths, double batchRatio, double
 /// workspace. What that gets wrong stays too large, so it is safe only for smaller batches.
 Growths growthsBySize(const Timetable& table);
 
+/// The blocks by which to judge whether growths are right: those saved for backward, or without one those of
+/// forward.
+std::vector<std::size_t> activationsOf(const Timetable& table);
+
 } // namespace vramscope::plan

@@ -74,6 +74,8 @@ private:
         const auto [entry, isNew] = frames_.try_emplace(stack);
         StackId outermost, forward;
         for (StackId id = stack; isNew && id; id = recording_.stacks[id].parent) {
+            if (!isPythonFrame(recording_.text(recording_.stacks[id].file), recording_.stacks[id].line))
+                continue;
             if (!isModuleCall(id)) {
                 outermost = id;
                 if (withoutClass(recording_.text(recording_.stacks[id].function)) == kForwardMethod)
@@ -199,11 +201,13 @@ std::vector<std::size_t> callsMatching(const Timetable& table, const std::vector
     for (const ModuleCall& call : table.calls) isCalled[call.name] = true;
     for (const std::string& pattern : patterns) {
         bool matchesAny = false;
-        for (std::size_t i = 0; i < names.size(); ++i) {
-            if (!isCalled[i] || names[i].path.empty() ||
-                (pattern != names[i].className && fnmatch(pattern.c_str(), names[i].path.c_str(), 0) != 0))
-                continue;
-            matches[i] = matchesAny = true;
+        for (const auto part : {&ModuleName::path, &ModuleName::className}) {
+            for (std::size_t i = 0; i < names.size(); ++i) {
+                if (isCalled[i] && !names[i].path.empty() &&
+                    fnmatch(pattern.c_str(), (names[i].*part).c_str(), 0) == 0)
+                    matches[i] = matchesAny = true;
+            }
+            if (matchesAny) break;
         }
         if (matchesAny) continue;
         std::vector<std::string> examples{pattern};

@@ -9,8 +9,8 @@ namespace vramscope::plan {
 /// named by its class or its line, and numbered, as in "Block#2".
 void readModuleCalls(const Recording& recording, const SpaceMemory& memory, Timetable& table);
 
-/// Places in `calls`: the outermost whose path or class matches a pattern. Throws Refusal for a pattern that
-/// matches nothing.
+/// Places in `calls`: the outermost whose path matches a pattern, or else whose class does. Throws Refusal
+/// for a pattern that matches nothing.
 std::vector<std::size_t> callsMatching(const Timetable& table, const std::vector<std::string>& patterns);
 
 /// The calls of the blocks that a model repeats, which are what people checkpoint and shard.

@@ -168,7 +168,13 @@ Outcome largestThatFits(const Planner& planner, Changes changes, Axis axis) {
     std::int64_t fitting = 0, tooLarge = 0, size = std::max<std::int64_t>(1, planner.sizes().on(axis));
     Outcome best;
     do {
-        Outcome outcome = at(size);
+        Outcome outcome;
+        try {
+            outcome = at(size);
+        } catch (const Refusal&) {
+            if (fitting == 0) throw;
+            outcome.limit = best.limit; // A doubt grows with the size, and only ends the search.
+        }
         if (!outcome.limit) throw Refusal(Refusal::Reason::NoLimit);
         (outcome.fits == true ? fitting : tooLarge) = size;
         if (fitting == size || fitting == 0) best = std::move(outcome);

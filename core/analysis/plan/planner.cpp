@@ -21,7 +21,7 @@ namespace {
 
 // The most by which each kind of change may be off. docs/planning.md has the errors that were measured.
 constexpr double kErrorOfRuns = 0.02, kErrorOfFlow = 0.03, kErrorOfEdit = 0.05, kErrorOfModel = 0.10,
-                 kErrorOfGuess = 0.15;
+                 kErrorOfGuess = 0.15, kErrorOfWildGuess = 1;
 /// How far beyond the recorded batch and sequence those were measured.
 constexpr std::array<double, 2> kFurthestTried{8, 4};
 
@@ -88,10 +88,11 @@ Planner::Planner(std::span<const Run> runs, MemorySpace space, std::optional<Kno
 
 void Planner::findGrowths(std::span<const Run> runs) {
     using Reason = Refusal::Reason;
-    if (flow_ && base_.sizes.batch == 0) {
-        const auto inputs = inputsOfModel(table_, *flow_);
-        batchIsGuessed_ = !inputs.empty() && inputs[0]->sizes.size() > 1;
+    if (const auto inputs = flow_ ? inputsOfModel(table_, *flow_) : std::vector<const TensorLayout*>();
+        !inputs.empty() && inputs[0]->sizes.size() > 1) {
+        batchIsGuessed_ = base_.sizes.batch == 0;
         if (batchIsGuessed_) largest_.batch = base_.sizes.batch = inputs[0]->sizes[0];
+        batchIsNotFirst_ = base_.sizes.batch != inputs[0]->sizes[0];
     }
     std::deque<Timetable> tables;
     std::vector<SizedRun> others;
@@ -110,16 +111,12 @@ void Planner::findGrowths(std::span<const Run> runs) {
                           {batchIsGuessed_ ? base_.sizes.batch : run.sizes.batch, run.sizes.sequence}});
     }
     growths_.resize(table_.blocks.size());
-    Growths byFlow;
-    std::optional<Refusal> ofRuns, ofFlow;
-    try {
-        if (flow_) byFlow = growthsByFlow(table_, *flow_, base_.sizes);
-    } catch (const Refusal& refusal) {
-        ofFlow = refusal;
-    }
+    const FlowGrowths found = flow_ ? growthsByFlow(table_, *flow_, base_.sizes) : FlowGrowths();
+    const Growths& byFlow = found.growths;
+    std::optional<Refusal> ofRuns;
     // A run that failed shows only a part of the blocks, and data flow shows all.
     const bool prefersFlow =
-        !byFlow.empty() && base_.sizes.batch > 1 &&
+        !byFlow.empty() && !found.whyNot[0] &&
         std::ranges::any_of(tables, [](const Timetable& table) { return table.failure.has_value(); });
     try {
         if (!others.empty() && !prefersFlow)
@@ -144,12 +141,12 @@ void Planner::findGrowths(std::span<const Run> runs) {
         whyNot_[index] = size == 0   ? Refusal(Reason::NoRecordedSize, axis)
                          : !flow_    ? Refusal(Reason::NeedsFlowOrRuns, axis)
                          : size == 1 ? Refusal(Reason::SizeOfOne, axis)
-                                     : ofFlow;
+                                     : found.whyNot[index];
         for (std::size_t i = 0; i < growths_.size(); ++i) {
-            Growth found = byFlow.empty() ? Growth() : byFlow[i];
-            growths_[i].powers.on(axis) = found.powers.on(axis);
-            growths_[i].otherwise.on(axis) = found.otherwise.on(axis);
-            growths_[i].isUnseen |= found.isUnseen;
+            Growth growth = byFlow.empty() ? Growth() : byFlow[i];
+            growths_[i].powers.on(axis) = growth.powers.on(axis);
+            growths_[i].otherwise.on(axis) = growth.otherwise.on(axis);
+            growths_[i].isUnseen |= growth.isUnseen;
         }
     }
 }
@@ -209,6 +206,7 @@ void Planner::resize(Timetable& table, Outcome& outcome) const {
     outcome.error += doubt;
     resizeBiasSums(table, table_.blocks, biasSums_);
     if (batchIsGuessed_ && ratios[0] != 1) addNote(outcome, Note::BatchByFlow);
+    if (batchIsNotFirst_ && ratios[0] != 1 && !isByRuns_[0]) addNote(outcome, Note::BatchIsNotFirst);
     if (otherSizes_.empty()) return;
     for (Block& block : table.blocks) {
         const auto pass = indexAround(otherSizes_, block.born);
@@ -232,7 +230,7 @@ void Planner::complete(Timetable& table, Outcome& outcome) const {
             const Remainder remainder = finishFailedStep(table, failedStep_);
             addNote(outcome, remainder == Remainder::Unknown ? Note::StepUnknown : Note::StepGuessed,
                     table.failure->part == Part::Optimizer ? kErrorOfEdit
-                    : remainder == Remainder::OtherLayers  ? 2 * kErrorOfGuess
+                    : remainder == Remainder::OtherLayers  ? kErrorOfWildGuess
                                                            : kErrorOfGuess);
         }
         const bool hadOptimizer = !table_.optimizerRuns.empty() && table.failure->part != Part::Optimizer;
@@ -344,11 +342,13 @@ Outcome Planner::predict(const Changes& changes) const {
     resize(table, outcome);
     if (changes.usesBf16) {
         if (!flow_) throw Refusal(Refusal::Reason::PrecisionNeedsFlow);
-        autocast(table, *flow_, table_.blocks) ? addError(outcome, kErrorOfModel)
-                                               : addNote(outcome, Note::NothingToLower);
+        if (!autocast(table, *flow_, table_.blocks)) throw Refusal(Refusal::Reason::NothingToLower);
+        // What a failed forward pass would have let go of is not known.
+        addError(outcome, table_.failure && !table_.trains() ? 2 * kErrorOfGuess : kErrorOfModel);
     }
     complete(table, outcome);
     edit(table, outcome);
+    if (!table_.failure && !table_.trains() && table_.steps.size() < 2) addNote(outcome, Note::NoStep);
     if (hasLeak_) addNote(outcome, Note::Leak);
     if (flaw_)
         addNote(outcome, flaw_ == HistoryFlaw::StartsLate ? Note::StartsLate : Note::HasGaps,
@@ -368,7 +368,8 @@ Outcome Planner::predict(const Changes& changes) const {
         space_.isHost(), outcome);
     // What the job really did is no prediction.
     const bool isAsRecorded = !changes.changesJob() && !changes.settings && !changes.capacity;
-    if (isAsRecorded && (hasFailed_ || (!hasLeak_ && outcome.limit && table.end == table_.end)))
+    if (isAsRecorded &&
+        (hasFailed_ || (!hasLeak_ && !outcome.isLowerBound() && outcome.limit && table.end == table_.end)))
         outcome.fits = !hasFailed_;
     std::ranges::sort(outcome.notes);
     addRecordedCurve(table, outcome);

@@ -64,7 +64,8 @@ private:
     MemorySpace space_;
     Run base_;
     Sizes largest_;
-    bool hasFailed_ = false, hasLeak_ = false, isSharded_ = false, batchIsGuessed_ = false;
+    bool hasFailed_ = false, hasLeak_ = false, isSharded_ = false, batchIsGuessed_ = false,
+         batchIsNotFirst_ = false;
     std::unique_ptr<WhatIf> ownWhatIf_;
     const WhatIf* whatIf_ = nullptr; // Of the run that knows the limit best. Null on the host.
     std::optional<HistoryFlaw> flaw_;

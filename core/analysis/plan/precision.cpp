@@ -147,7 +147,9 @@ private:
                            {span.start + kInstant, until});
         cast.part = Part::Forward;
         cast.lastForwardUse = span.end;
-        if (source.purpose == Purpose::Weight && use.needsGradient && share >= 1) {
+        // Autocast keeps the cast of a parameter itself, but not that of a view of it.
+        if (source.purpose == Purpose::Weight && use.needsGradient &&
+            use.layout == flow_.blocks[use.block].layout) {
             cast.purpose = Purpose::CachedCast;
             cast.lastForwardUse = pass.backwardStart.value_or(pass.whole.end) - 2 * kInstant;
             cast.dies = std::max(until, cast.lastForwardUse);

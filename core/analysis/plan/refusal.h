@@ -12,17 +12,20 @@ enum class Axis : std::uint8_t { Batch, Sequence };
 struct Refusal : std::exception {
     enum class Reason {
         NoWholeStep,
-        NoRecordedSize,     // Of `axis`.
-        NeedsFlowOrRuns,    // For `axis`.
-        SizeOfOne,          // Of `axis`.
-        NoSuchDimension,    // None has the size `number`. `examples` are the shapes of the inputs.
-        AmbiguousSize,      // `number` is also the size of another dimension.
+        NoRecordedSize,  // Of `axis`.
+        NeedsFlowOrRuns, // For `axis`.
+        SizeOfOne,       // Of `axis`.
+        NoSuchDimension, // None has the size `number`. `examples` are the shapes of the inputs.
+        AmbiguousSize,   // `number` is also the size of another dimension.
+        SizeGetsLost,    // On its way through the operators.
+        Recurrence,
         UnseenShapes,       // Compiled code or an extension made too many of the blocks.
         RunsDiffer,         // They are not of one job.
         RunsDoNotScale,     // As `axis` is said to.
         RunsChangeAlike,    // In batch and sequence, so that the two cannot be told apart.
         OtherNumberOfSizes, // The steps of the one recording have `number` sizes.
         PrecisionNeedsFlow,
+        NothingToLower,
         DropNeedsFlow,
         NoModules,
         NoSuchModule, // `examples` are the pattern, and then names that there are.

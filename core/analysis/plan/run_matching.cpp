@@ -245,12 +245,10 @@ Growths growthsByRuns(const SizedRun& base, std::span<const SizedRun> others) {
     Growths growths(blocks.size());
     std::vector<std::size_t> unmatched;
     std::map<std::pair<std::int64_t, Purpose>, Growth> bySize; // One that grows, if any of that size does.
-    double all = 0, missing = 0;
     for (std::size_t i = 0; i < blocks.size(); ++i) {
         std::vector<std::int64_t> otherSizes;
         otherSizes.reserve(sizes.size());
         for (const auto& run : sizes) otherSizes.push_back(run[i]);
-        all += static_cast<double>(blocks[i].bytes);
         if (std::ranges::count(otherSizes, 0) > 0) {
             unmatched.push_back(i);
             continue;
@@ -270,10 +268,16 @@ Growths growthsByRuns(const SizedRun& base, std::span<const SizedRun> others) {
             growths[i] = alike->second;
         } else if (guesses[i].powers != Powers()) {
             growths[i] = {{1, 1}, isCutShort ? Powers{1, 1} : Powers()};
-            missing += isCutShort ? 0 : static_cast<double>(blocks[i].bytes);
         }
     }
-    constexpr double kMostUnexplained = 0.1;
+    // A batch of 1 saves a few copies less than any other.
+    constexpr double kMostUnexplained = 0.25;
+    double all = 0, missing = 0;
+    for (const std::size_t i : activationsOf(*base.table)) {
+        all += static_cast<double>(blocks[i].bytes);
+        if (!isCutShort && std::ranges::binary_search(unmatched, i))
+            missing += static_cast<double>(blocks[i].bytes);
+    }
     for (const Axis axis : {Axis::Batch, Axis::Sequence}) {
         const bool varies =
             std::ranges::any_of(others, [&](const SizedRun& run) { return ratioOn(axis, base, run) != 1; });

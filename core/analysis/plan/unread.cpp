@@ -13,7 +13,7 @@ public:
 
     std::vector<Unread> run() {
         constexpr std::int64_t kMattersFromOneIn = 100;
-        const auto [peakBytes, peak] = roughPeakOf(table_, table_.blocks);
+        const auto [peakBytes, peak] = typicalPeak();
         std::map<StackId, Unread> byStack; // All gradients go under none.
         const auto owners = ownersOfBlocks(recording_, memory_);
         for (std::size_t i = 0; i < table_.blocks.size(); ++i) {
@@ -29,6 +29,9 @@ public:
             if (!isHeldByJob(i)) continue;
             group.blocks.push_back(i);
             if (!block.isAliveAt(peak) || flow_.blocks[i].lastUse >= peak || !isKnownUnread(i)) continue;
+            if (areGradients &&
+                (table_.partAt(peak) == Part::Optimizer || table_.passAt(peak) == table_.passAt(block.born)))
+                continue;
             if (group.bytes == 0) describe(group, i, peak);
             group.bytes += block.bytes;
         }
@@ -36,10 +39,36 @@ public:
         std::erase_if(found, [least = peakBytes / kMattersFromOneIn](const Unread& each) {
             return each.bytes <= least;
         });
+        for (Unread& group : found) addOlderTwin(group);
         return found;
     }
 
 private:
+    /// A first step may hold blocks from before the recording, of which nothing is known. A later one serves
+    /// if it is as high.
+    std::pair<std::int64_t, Moment> typicalPeak() const {
+        const auto highest = roughPeakOf(table_, table_.blocks);
+        if (table_.steps.size() < 3) return highest;
+        std::vector<Block> later = table_.blocks;
+        for (Block& block : later) {
+            block.born = std::max(block.born, table_.steps[1].start);
+            block.dies = std::max(block.dies, block.born);
+        }
+        const auto typical = roughPeakOf(table_, later);
+        return typical.first >= highest.first - highest.first / 100 ? typical : highest;
+    }
+
+    /// What the same line had made before the recording began.
+    void addOlderTwin(Unread& group) const {
+        for (std::size_t i = 0; i < table_.blocks.size() && table_.blocks[i].born < 0 && !group.isNeverFreed;
+             ++i) {
+            const Block& block = table_.blocks[i];
+            if (block.dies != kForever && flow_.blocks[i].layout == nullptr &&
+                memory_.events[block.event].size == memory_.events[group.example].size)
+                return group.blocks.push_back(i);
+        }
+    }
+
     /// What autograd frees is not the job's to drop.
     bool isHeldByJob(std::size_t index) const {
         const Block& block = table_.blocks[index];

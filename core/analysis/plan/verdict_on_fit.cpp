@@ -25,7 +25,7 @@ void judge(const Replayer& replayer, bool isOnHost, Outcome& outcome) {
             isTight ? replayer.run(*outcome.limit) : Replayed{.fails = unlimited.reserved > *outcome.limit};
         if (!tight.fails && passesWith((limit - context) / (1 + margin)) &&
             passesWith((limit - context) / (1 + margin / 2))) {
-            if (!outcome.has(Note::Leak) && !outcome.has(Note::StepUnknown)) outcome.fits = true;
+            if (!outcome.has(Note::Leak) && !outcome.isLowerBound()) outcome.fits = true;
         } else if (tight.fails && !passesWith(limit * (1 + margin))) {
             outcome.fits = false;
         }

@@ -34,7 +34,7 @@ std::string fitLine(const Outcome& outcome) {
     if (!outcome.limit) return outcome.fits == false ? "It does not fit." : "";
     const std::string room = "the " + formatBytes(*outcome.limit) + " that PyTorch can get";
     if (outcome.fits) return (*outcome.fits ? "It fits in " : "It does not fit in ") + room + ".";
-    if (outcome.has(Note::Leak) || outcome.has(Note::StepUnknown))
+    if (outcome.has(Note::Leak) || outcome.isLowerBound())
         return "Whether it fits in " + room + " cannot be said.";
     return "It is too close to " + room + " to say that it fits.";
 }
@@ -42,14 +42,18 @@ std::string fitLine(const Outcome& outcome) {
 std::string wordsOf(Note note, const plan::Planner& planner) {
     switch (note) {
     case Note::StepFromEarlier:
-        return "This is an estimate: what the failed step never reached follows the step before it.";
+        return "This is an estimate: what the failed step never reached follows the step before it. A later, "
+               "larger sample would need more.";
     case Note::StepGuessed:
         return "This is an estimate: no step ended, so what the failed one never reached is worked out from "
-               "the parameters and from what did run. It leans to the large side. A recording of a smaller "
+               "the parameters and from what did run. A recording of a smaller "
                "batch gives a closer one.";
     case Note::StepUnknown:
         return "This is only a lower bound: the recording does not show how much the failed work would have "
                "gone on to need. Record a run that is small enough to finish.";
+    case Note::NoStep:
+        return "This is only a lower bound: the recording has no step of training, and no repeated call of a "
+               "model.";
     case Note::OptimizerAssumed:
         return "The optimizer never ran, and is taken to be AdamW. Name another with --optimizer.";
     case Note::Leak:
@@ -61,6 +65,10 @@ std::string wordsOf(Note note, const plan::Planner& planner) {
     case Note::BatchByFlow:
         return fmt::format("The batch is taken to be the first dimension of the model's input, {}.",
                            planner.inputShapes().at(0));
+    case Note::BatchIsNotFirst:
+        return fmt::format(
+            "The stated batch is not the first dimension of the model's input, {}. Check that it is meant.",
+            planner.inputShapes().at(0));
     case Note::BatchBySize:
         return "A part of the batch is an estimate from the blocks' sizes alone. For a closer one, record "
                "two batch sizes, or one at --level full.";
@@ -71,8 +79,6 @@ std::string wordsOf(Note note, const plan::Planner& planner) {
     case Note::NothingToCheckpoint:
         return "Those modules keep nothing for backward but their inputs and outputs, or are checkpointed "
                "already.";
-    case Note::NothingToLower:
-        return "No operator would change: none that autocast lowers ran in float32.";
     case Note::NothingToDrop:
         return "Nothing of weight is held at the peak without being read again.";
     case Note::Sharding:
@@ -141,7 +147,7 @@ std::vector<std::string> flagsOf(const plan::Changes& changes, plan::Sizes recor
 
 std::vector<std::string> linesOn(const plan::Planner& planner, const Outcome& outcome) {
     const MemoryTotals& recorded = planner.memory().peak;
-    const char* manner = outcome.has(Note::StepUnknown) ? "at least " : outcome.isEstimate() ? "about " : "";
+    const char* manner = outcome.isLowerBound() ? "at least " : outcome.isEstimate() ? "about " : "";
     const auto line = [&](const char* total, std::int64_t bytes, std::int64_t before) {
         return fmt::format("Peak {}: {}{} (recorded: {}).", total, manner, formatBytes(bytes),
                            formatBytes(before));
@@ -150,7 +156,7 @@ std::vector<std::string> linesOn(const plan::Planner& planner, const Outcome& ou
     if (!planner.space().isHost())
         lines.push_back(line("reserved", outcome.peak.reserved, recorded.reserved));
     if (std::string fit = fitLine(outcome); !fit.empty()) lines.push_back(std::move(fit));
-    if (outcome.error > 0 && !outcome.has(Note::StepUnknown))
+    if (outcome.error > 0 && !outcome.isLowerBound())
         lines.push_back(fmt::format("Allow for an error of {}.", percentOf(outcome.error)));
     if (outcome.extraTime > 0)
         lines.push_back(
@@ -180,10 +186,11 @@ Table optionsTable(const plan::Options& options, bool isOnHost) {
     for (const auto* list : {&options.ranked, &options.notEnough}) {
         for (Outcome outcome : *list) {
             outcome.changes.capacity.reset(); // It is the same in every row.
-            const std::string label =
-                startingInCapitals(changesLabel(outcome)) + (list == &options.ranked ? ""
-                                                             : outcome.fits == false ? ": not enough"
-                                                                                     : ": may not be enough");
+            const std::string label = startingInCapitals(changesLabel(outcome)) +
+                                      (outcome.changes.changesJob() ? "" : " (saves reserved)") +
+                                      (list == &options.ranked ? ""
+                                       : outcome.fits == false ? ": not enough"
+                                                               : ": may not be enough");
             table.add({label, label},
                       {outcome.peak.allocated, isOnHost ? kUnknown : outcome.peak.reserved,
                        plan::savedBy(options, outcome),

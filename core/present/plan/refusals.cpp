@@ -36,17 +36,28 @@ std::string reasonFor(const plan::Refusal& refusal) {
             refusal.number, inputs, size, twoRuns);
     case Reason::AmbiguousSize:
         return fmt::format(
-            "The {} of {} cannot be told from another dimension of that size.{} Record at --level full with "
-            "one that no other dimension has, or {}.",
+            "The {} of {} cannot be told from another dimension, or from a product of some.{} State both the "
+            "batch and the sequence, record at --level full with a size that nothing else has, or {}.",
             size, refusal.number, inputs, twoRuns);
+    case Reason::SizeGetsLost:
+        return fmt::format(
+            "Too few activations could be traced back to a {} of {}.{} Check that number, or {}.", size,
+            refusal.number, inputs, twoRuns);
+    case Reason::Recurrence:
+        return "The job goes through the sequence token by token, so a longer one makes more blocks and not "
+               "larger ones. That cannot be predicted. Record the length that you want, with a small batch.";
+    case Reason::NothingToLower:
+        return "Nothing that autocast lowers ran in float32. The job is in 16 bits or under autocast "
+               "already.";
     case Reason::UnseenShapes:
         return fmt::format(
             "Compiled code or an extension makes too many blocks whose shapes no operator shows. Instead, "
             "{}.",
             twoRuns);
     case Reason::RunsDiffer:
-        return "The runs make too many different blocks. Give runs of one job that differ only in the sizes "
-               "that you state, in the order of their files.";
+        return "Too many of the runs' blocks do not differ as the stated sizes do. Give runs of one job, "
+               "with their sizes in the order of the files. A job that loops over the sequence or the batch "
+               "cannot be predicted.";
     case Reason::RunsDoNotScale:
         return fmt::format(
             "The runs' blocks do not differ as the stated values of the {} do. Give one value for each file, "

@@ -59,8 +59,12 @@ def train(model, batch, sequence=64, steps=3, device="cuda", optimizer="adamw", 
     if "units" in changes:
         shard(network, changes["units"])
     stepper = OPTIMIZERS[optimizer]([each for each in network.parameters() if each.requires_grad])
-    for step in range(steps):
-        inputs = make_batch(batch, changes.get("lengths", [sequence] * steps)[step]).to(device)
+    dataset = make_batch(changes["dataset"], sequence).to(device) if "dataset" in changes else None
+    for length in changes.get("lengths", [sequence] * steps):
+        if dataset is None:
+            inputs = make_batch(batch, length).to(device)
+        else:
+            inputs = dataset[torch.randint(len(dataset), (batch,), device=device)]
         with torch.autocast(device, torch.bfloat16, enabled=changes.get("precision") == "bf16"):
             output, loss = run(network, inputs)  # line: forward
         if changes.get("drop"):

@@ -1,7 +1,7 @@
 """Small models with random weights, for plan_job.py. Each is a function that gives the model, a function that
 makes a batch, and one that runs the model on it and gives its output and loss.
 
-The first three need only PyTorch. The others need transformers, peft, torchvision or diffusers.
+The first four need only PyTorch. The others need transformers, peft, torchvision or diffusers.
 """
 
 import torch
@@ -45,6 +45,16 @@ class Transformer(nn.Module):
         return self.head(x)
 
 
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.words, self.head = nn.Embedding(WORDS, 128), nn.Linear(256, WORDS)
+        self.cells = nn.LSTM(128, 256, batch_first=True)
+
+    def forward(self, tokens):
+        return self.head(self.cells(self.words(tokens))[0])
+
+
 def tokens(batch, length):
     return torch.randint(WORDS, (batch, length))
 
@@ -83,6 +93,10 @@ def transformer():
 def deep():
     """For a step of over 20,000 allocations."""
     return Transformer(width=64, depth=270), tokens, predict_tokens
+
+
+def recurrent():
+    return Recurrent(), tokens, predict_tokens
 
 
 def convnet():
