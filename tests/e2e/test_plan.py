@@ -50,7 +50,7 @@ def test_a_batch_from_two_runs(lab, level):
 
 def test_steps_of_two_lengths_serve_as_two_runs(lab):
     path = lab.record(MODEL, 4, lengths=[48, 96, 48])
-    check("two runs", plan(path, "--sequence", "48,96:256"), lab.run(MODEL, 4, sequence=256))
+    check("one run", plan(path, "--sequence", "48,96:256"), lab.run(MODEL, 4, sequence=256))
     assert "have 2 sizes" in refusal(path, "--sequence", "16,48,96:256")
 
 
@@ -90,12 +90,17 @@ def test_a_recurrent_network_scales_with_its_batch_but_not_its_sequence(lab):
     check("one run", plan(path, "--batch", "6:48"), lab.run("recurrent", 48))
     check("model", plan(path, "--precision", "bf16"), lab.run("recurrent", 6, precision="bf16"))
     assert "token by token" in refusal(path, "--sequence", "64:128")
-    assert "loops over" in refusal(path, lab.record("recurrent", 6, sequence=32), "--sequence", "64,32:128")
+    assert "token by token" in refusal(path, lab.record("recurrent", 6, sequence=32), "--sequence", "64,32:128")
 
 
 def test_a_batch_that_is_picked_from_a_dataset_on_the_device(lab):
     predicted = plan(lab.record(MODEL, 6, "full", dataset=500), "--batch", "6:48")
     check("one run", predicted, lab.run(MODEL, 48, dataset=500))
+
+
+def test_a_gradient_penalty(lab):
+    predicted = plan(lab.record("penalised", 6, "full"), "--batch", "6:48")
+    check("one run", predicted, lab.run("penalised", 48))
 
 
 def test_checkpointing_without_data_flow_or_modules(lab):

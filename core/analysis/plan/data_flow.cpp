@@ -126,7 +126,8 @@ private:
         for (std::size_t i = 0; i < table_.blocks.size(); ++i) {
             Block& block = table_.blocks[i];
             if (block.part == Part::Setup && block.purpose == Purpose::Other &&
-                flow_->blocks[i].needsGradient)
+                flow_->blocks[i].needsGradient &&
+                block.dies >= (table_.steps.empty() ? table_.end : table_.steps.back().end))
                 block.purpose = Purpose::Weight;
         }
         std::vector<std::pair<Moment, std::size_t>> reads;

@@ -298,10 +298,13 @@ bool isMatrixProduct(std::string_view op) {
     return op == "mm" || op == "bmm" || op == "addmm" || op == "baddbmm" || op == "_addmm_activation";
 }
 
+bool isElementwise(std::string_view op) {
+    constexpr std::string_view kNames =
+        " add add_ sub sub_ mul mul_ div div_ where masked_fill masked_fill_ bitwise_and bitwise_or copy_ ";
+    return contains(kNames, " " + std::string(op) + " ");
+}
+
 void equateInputs(std::string_view op, Tensors inputs, Symbols& symbols) {
-    constexpr std::string_view kElementwise =
-        " add add_ sub sub_ mul mul_ div div_ where masked_fill masked_fill_ bitwise_and bitwise_or cat "
-        "copy_ ";
     if (inputs.size() < 2) return;
     if (isMatrixProduct(op)) {
         const auto [left, right] = matricesOf(op, inputs);
@@ -318,7 +321,7 @@ void equateInputs(std::string_view op, Tensors inputs, Symbols& symbols) {
             return;
         for (std::size_t i = 0; i + 1 < rank; ++i) symbols.equate(*mask, i, inputs[0], i);
         symbols.equate(*mask, rank - 1, inputs[1], rank - 2);
-    } else if (contains(kElementwise, " " + std::string(op) + " ")) {
+    } else if (isElementwise(op) || op == "cat") {
         for (const Labelled& other : inputs.subspan(1)) equateFromRight(inputs[0], other, symbols);
     }
 }

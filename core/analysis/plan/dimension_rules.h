@@ -56,5 +56,7 @@ Derived derive(std::string_view op, const Use& result, std::span<const Labelled>
                std::span<const std::span<const Labelled>> around, Symbols& symbols);
 
 bool isMatrixProduct(std::string_view op);
+/// Of the common operators that take several tensors.
+bool isElementwise(std::string_view op);
 
 } // namespace vramscope::plan

@@ -27,6 +27,7 @@ public:
             if (table_.partAt(op.span.start + 0.5) == Part::Optimizer) continue;
             const std::vector<Labelled>& inputs = inputsOf(index);
             equateInputs(op.name, inputs, symbols_);
+            if (isElementwise(op.name)) spreadAmong(inputs);
             for (const Use& result : op.results) label(index, result);
         }
         // A size that no other dimension has is what it seems.
@@ -202,6 +203,19 @@ private:
         return tensors_[index].emplace(std::move(inputs));
     }
 
+    /// Tensors that meet element by element must grow alike, which mends one that had lost its labels.
+    void spreadAmong(std::span<const Labelled> inputs) {
+        for (const Labelled& bare : inputs) {
+            if (!bare.factors.empty() || !isWhole(*bare.use) || isOfModel(bare.use->block) ||
+                table_.blocks[bare.use->block].part == Part::Setup)
+                continue;
+            const auto labelled = std::ranges::find_if(inputs, [&bare](const Labelled& each) {
+                return !each.factors.empty() && each.sizes() == bare.sizes();
+            });
+            if (labelled != inputs.end()) store(*bare.use, labelled->factors, Evidence::Shape);
+        }
+    }
+
     /// The block that copy_() fills is one that it might as well have made.
     void label(std::size_t index, const Use& result) {
         const Operation& op = flow_.operations[index];
@@ -240,8 +254,9 @@ private:
 
     Growth growthOf(std::size_t index) {
         const Block& block = table_.blocks[index];
-        if (block.purpose != Purpose::Other || block.part == Part::Optimizer) return {};
-        if (storages_[index].evidence != Evidence::None || block.part == Part::Setup)
+        if (isOfModel(index) || block.part == Part::Optimizer) return {};
+        if (storages_[index].evidence != Evidence::None || block.part == Part::Setup ||
+            block.purpose == Purpose::Gradient)
             return growthOf(storages_[index].factors);
         // No operator returned it. It is a workspace, a kernel's scratch copy, or the request that failed.
         const bool isRefused = table_.failure && block.born == table_.failure->moment;
@@ -290,21 +305,8 @@ FlowGrowths growthsByFlow(const Timetable& table, const DataFlow& flow, Sizes re
         shapes.push_back(input->text());
         hasBatchTwice |= std::ranges::count(input->sizes, recorded.batch) > 1;
     }
-    const Growths bySize = growthsBySize(table);
-    const std::vector<std::size_t> activations = activationsOf(table);
     for (const Axis axis : {Axis::Batch, Axis::Sequence}) {
-        // A step of another size has nothing that grows, so it is the best pass that counts.
-        std::map<const Pass*, std::pair<double, double>> sums;
-        for (const std::size_t i : activations) {
-            Growth growth = found.growths[i];
-            const bool grows = growth.powers.on(axis) + growth.otherwise.on(axis) > 0;
-            if (!grows && bySize[i].powers == Powers()) continue; // It may be a parameter's cast.
-            auto& [growing, all] = sums[table.passAt(table.blocks[i].born)];
-            all += static_cast<double>(table.blocks[i].bytes);
-            if (grows) growing += static_cast<double>(table.blocks[i].bytes);
-        }
-        double share = 0;
-        for (const auto& [pass, sum] : sums) share = std::max(share, sum.first / sum.second);
+        const double share = growingShare(table, found.growths, axis);
         const auto index = static_cast<std::size_t>(axis);
         const auto refuse = [&](Reason reason) {
             found.whyNot[index].emplace(reason, axis, recorded.on(axis), shapes);

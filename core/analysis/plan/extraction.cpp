@@ -240,6 +240,13 @@ private:
                           [](const Block& block) { return std::pair(block.born, block.event); });
     }
 
+    /// As what one backward pass makes for a second is, under create_graph.
+    bool isFreedByAutograd(const Block& block) const {
+        const MemoryEventId end = memory_.endOf(block.event);
+        return end && table_.isInBackward(block.dies) &&
+               (!recording_.metadata.hasOperators || memory_.events[end].op);
+    }
+
     void findPurposes() {
         Categoriser categories(recording_, memory_);
         const auto owners = ownersOfBlocks(recording_, memory_);
@@ -255,7 +262,7 @@ private:
             if (category == MemoryCategory::Parameter ||
                 (owner != owners.end() && recording_.owners[owner->second].kind == OwnerKind::Buffer)) {
                 block.purpose = Purpose::Weight;
-            } else if (category == MemoryCategory::Gradient) {
+            } else if (category == MemoryCategory::Gradient && !isFreedByAutograd(block)) {
                 block.purpose = (hint & MakesBuckets) != 0 ? Purpose::Bucket : Purpose::Gradient;
             } else if (category == MemoryCategory::OptimizerState) {
                 block.purpose = Purpose::OptimizerState;

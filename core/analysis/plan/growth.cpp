@@ -48,16 +48,26 @@ Growths growthsBySize(const Timetable& table) {
     return growths;
 }
 
-std::vector<std::size_t> activationsOf(const Timetable& table) {
-    std::vector<std::size_t> saved, ofForward;
-    for (std::size_t i = 0; i < table.blocks.size(); ++i) {
+double growingShare(const Timetable& table, const Growths& growths, Axis axis) {
+    const Growths bySize = growthsBySize(table);
+    const bool savesAny =
+        std::ranges::any_of(table.blocks, [&table](const Block& block) { return table.isSaved(block); });
+    std::map<const Pass*, std::pair<double, double>> sums;
+    for (std::size_t i = 0; i < growths.size(); ++i) {
         const Block& block = table.blocks[i];
-        if (block.purpose != Purpose::Other || block.part != Part::Forward) continue;
-        // A workspace is gone before the next block is made.
-        if (i + 1 == table.blocks.size() || block.dies > table.blocks[i + 1].born) ofForward.push_back(i);
-        if (table.isSaved(block)) saved.push_back(i);
+        Growth growth = growths[i];
+        const bool grows = growth.powers.on(axis) + growth.otherwise.on(axis) > 0;
+        // A workspace is gone before the next block is made, and a parameter's cast has its size.
+        const bool lasts = savesAny ? table.isSaved(block) || (table.failure && block.dies == kForever)
+                                    : i + 1 == growths.size() || block.dies > table.blocks[i + 1].born;
+        if (block.part != Part::Forward || !lasts || (!grows && bySize[i].powers == Powers())) continue;
+        auto& [growing, all] = sums[table.passAt(block.born)];
+        all += static_cast<double>(block.bytes);
+        if (grows) growing += static_cast<double>(block.bytes);
     }
-    return saved.empty() ? ofForward : saved;
+    double share = 0;
+    for (const auto& [pass, sum] : sums) share = std::max(share, sum.first / sum.second);
+    return share;
 }
 
 } // namespace vramscope::plan

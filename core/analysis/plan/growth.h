@@ -40,8 +40,8 @@ double scale(Timetable& table, const Growths& growths, double batchRatio, double
 /// workspace. What that gets wrong stays too large, so it is safe only for smaller batches.
 Growths growthsBySize(const Timetable& table);
 
-/// The blocks by which to judge whether growths are right: those saved for backward, or without one those of
-/// forward.
-std::vector<std::size_t> activationsOf(const Timetable& table);
+/// The share of the activations' bytes that grows along the axis, in the pass where it is highest. A step of
+/// another size has nothing that grows.
+double growingShare(const Timetable& table, const Growths& growths, Axis axis);
 
 } // namespace vramscope::plan

@@ -210,7 +210,9 @@ void Planner::resize(Timetable& table, Outcome& outcome) const {
     if (otherSizes_.empty()) return;
     for (Block& block : table.blocks) {
         const auto pass = indexAround(otherSizes_, block.born);
-        if (pass && block.dies <= otherSizes_[*pass].end) block.bytes = 0;
+        if (pass && block.purpose == Purpose::Other &&
+            (block.dies != kForever || block.part == Part::Forward))
+            block.bytes = 0;
     }
     addNote(outcome, Note::OtherSizesLeftOut);
 }

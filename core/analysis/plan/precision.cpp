@@ -108,6 +108,9 @@ private:
     void runForward(std::size_t index) {
         Unit& unit = units_[index];
         const Operation& op = ops_[index];
+        // Under autocast already, it was given floats and gave none.
+        if (unit.policy == AutocastPolicy::Lower && !op.results.empty() && !isFloat(op.results[0].layout))
+            unit.policy = AutocastPolicy::Follows;
         // A normalisation's weights do not raise its precision, and nor does a scalar.
         const auto counts = [&](const Use& use) {
             return isFloat(use.layout) && !use.layout->sizes.empty() &&

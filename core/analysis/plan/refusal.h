@@ -21,7 +21,6 @@ struct Refusal : std::exception {
         Recurrence,
         UnseenShapes,       // Compiled code or an extension made too many of the blocks.
         RunsDiffer,         // They are not of one job.
-        RunsDoNotScale,     // As `axis` is said to.
         RunsChangeAlike,    // In batch and sequence, so that the two cannot be told apart.
         OtherNumberOfSizes, // The steps of the one recording have `number` sizes.
         PrecisionNeedsFlow,

@@ -195,6 +195,16 @@ void requireSameModel(const Timetable& first, const Timetable& second) {
         throw Refusal(Refusal::Reason::RunsDiffer);
 }
 
+/// The most that any pass has.
+double savedBlocksOf(const Timetable& table) {
+    std::map<const Pass*, double> counts;
+    double most = 0;
+    for (const Block& block : table.blocks) {
+        if (table.isSaved(block)) most = std::max(most, ++counts[table.passAt(block.born)]);
+    }
+    return most;
+}
+
 Growth fit(std::int64_t bytes, std::span<const std::int64_t> otherSizes, const SizedRun& base,
            std::span<const SizedRun> others) {
     const auto errorOf = [&](Powers law) {
@@ -238,7 +248,14 @@ Timetable passOfSize(const Timetable& table, std::size_t rank, std::size_t count
 
 Growths growthsByRuns(const SizedRun& base, std::span<const SizedRun> others) {
     requireDistinctLaws(base, others);
-    for (const SizedRun& other : others) requireSameModel(*base.table, *other.table);
+    for (const SizedRun& other : others) {
+        requireSameModel(*base.table, *other.table);
+        constexpr double kMostMoreBlocks = 1.15;
+        const bool isShorter = other.sizes.sequence < base.sizes.sequence &&
+                               other.sizes.batch == base.sizes.batch && !other.table->failure;
+        if (isShorter && savedBlocksOf(*base.table) > kMostMoreBlocks * savedBlocksOf(*other.table))
+            throw Refusal(Refusal::Reason::Recurrence);
+    }
     const std::vector<Block>& blocks = base.table->blocks;
     std::vector<std::vector<std::int64_t>> sizes;
     for (const SizedRun& other : others) sizes.push_back(RunMatcher(base, other).run());
@@ -257,10 +274,17 @@ Growths growthsByRuns(const SizedRun& base, std::span<const SizedRun> others) {
         Growth& known = bySize[{blocks[i].bytes, blocks[i].purpose}];
         if (known.powers == Powers()) known = growths[i];
     }
-    // A copy that only the larger run makes grows as the other blocks of its size.
-    const Growths guesses = growthsBySize(*base.table);
     const bool isCutShort =
         std::ranges::any_of(others, [](const SizedRun& run) { return run.table->failure.has_value(); });
+    for (const Axis axis : {Axis::Batch, Axis::Sequence}) {
+        constexpr double kLeastShare = 0.6; // A batch of 1 saves a few copies less than any other.
+        const bool varies =
+            std::ranges::any_of(others, [&](const SizedRun& run) { return ratioOn(axis, base, run) != 1; });
+        if (varies && growingShare(*base.table, growths, axis) <= (isCutShort ? 0 : kLeastShare))
+            throw Refusal(Refusal::Reason::RunsDiffer);
+    }
+    // A copy that only the larger run makes grows as the other blocks of its size.
+    const Growths guesses = growthsBySize(*base.table);
     for (const std::size_t i : unmatched) {
         const auto alike = bySize.find({blocks[i].bytes, blocks[i].purpose});
         if (blocks[i].purpose != Purpose::Other || blocks[i].part == Part::Optimizer) continue;
@@ -269,23 +293,6 @@ Growths growthsByRuns(const SizedRun& base, std::span<const SizedRun> others) {
         } else if (guesses[i].powers != Powers()) {
             growths[i] = {{1, 1}, isCutShort ? Powers{1, 1} : Powers()};
         }
-    }
-    // A batch of 1 saves a few copies less than any other.
-    constexpr double kMostUnexplained = 0.25;
-    double all = 0, missing = 0;
-    for (const std::size_t i : activationsOf(*base.table)) {
-        all += static_cast<double>(blocks[i].bytes);
-        if (!isCutShort && std::ranges::binary_search(unmatched, i))
-            missing += static_cast<double>(blocks[i].bytes);
-    }
-    for (const Axis axis : {Axis::Batch, Axis::Sequence}) {
-        const bool varies =
-            std::ranges::any_of(others, [&](const SizedRun& run) { return ratioOn(axis, base, run) != 1; });
-        const bool grows =
-            std::ranges::any_of(bySize, [axis](auto entry) { return entry.second.powers.on(axis) > 0; });
-        if (varies && (!grows || missing > kMostUnexplained * all))
-            throw Refusal(
-                missing > 0 && grows ? Refusal::Reason::RunsDiffer : Refusal::Reason::RunsDoNotScale, axis);
     }
     return growths;
 }

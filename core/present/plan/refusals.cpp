@@ -56,13 +56,7 @@ std::string reasonFor(const plan::Refusal& refusal) {
             twoRuns);
     case Reason::RunsDiffer:
         return "Too many of the runs' blocks do not differ as the stated sizes do. Give runs of one job, "
-               "with their sizes in the order of the files. A job that loops over the sequence or the batch "
-               "cannot be predicted.";
-    case Reason::RunsDoNotScale:
-        return fmt::format(
-            "The runs' blocks do not differ as the stated values of the {} do. Give one value for each file, "
-            "in the order of the files.",
-            size);
+               "with their sizes in the order of the files.";
     case Reason::RunsChangeAlike:
         return "Between these runs the batch and the sequence change in ways that cannot be told apart. Add "
                "a run in which only one of them differs.";

@@ -1,7 +1,7 @@
 """Small models with random weights, for plan_job.py. Each is a function that gives the model, a function that
 makes a batch, and one that runs the model on it and gives its output and loss.
 
-The first four need only PyTorch. The others need transformers, peft, torchvision or diffusers.
+The first five need only PyTorch. The others need transformers, peft, torchvision or diffusers.
 """
 
 import torch
@@ -97,6 +97,16 @@ def deep():
 
 def recurrent():
     return Recurrent(), tokens, predict_tokens
+
+
+def penalised():
+    def run(model, batch):
+        output = model(batch.requires_grad_())
+        [slope] = torch.autograd.grad(output.sum(), batch, create_graph=True)
+        return output, output.mean() + slope.pow(2).mean()
+
+    network = nn.Sequential(nn.Linear(100, 2048), nn.GELU(), nn.Linear(2048, 100))
+    return network, lambda batch, length: torch.randn(batch, length, 100), run
 
 
 def convnet():
