@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measures the errors of `vramscope plan` against really making each change, and prints the manual's table.
 
-Run it with a Python that has pytest, PyTorch, transformers, peft, torchvision, diffusers and bitsandbytes. It exits
-with 1 if an error is beyond its bound, or if a run that was said to fit fails.
+Run it with a Python that has pytest, PyTorch, transformers, peft, torchvision, diffusers and bitsandbytes.
+It exits with 1 if an error is beyond its bound, or if a run that was said to fit fails.
 """
 
 import argparse
@@ -48,7 +48,13 @@ def sizes(lab, model, has_sequence):
         line = line_through(lab.run(model, small), lab.run(model, large), (wanted - small) / (large - small))
         for level in ("operators", "memory", "snapshot"):
             files = [lab.record(model, batch, level) for batch in (small, large)]
-            yield "Batch, two runs", "two runs", plan(*files, "--batch", f"{small},{large}:{wanted}"), real, line
+            yield (
+                "Batch, two runs",
+                "two runs",
+                plan(*files, "--batch", f"{small},{large}:{wanted}"),
+                real,
+                line,
+            )
     for batch, wanted in [(2, 16), (4, 32), (LARGE, 48), (LARGE, 1)]:
         predicted = plan(lab.record(model, batch, "full"), "--batch", f"{batch}:{wanted}")
         yield "Batch, one run", "one run", predicted, lab.run(model, wanted), None
@@ -59,7 +65,13 @@ def sizes(lab, model, has_sequence):
         files = [lab.record(model, LARGE, sequence=length) for length in (48, 96)]
         peaks = [lab.run(model, LARGE, sequence=length) for length in (48, 96)]
         real = lab.run(model, LARGE, sequence=384)
-        yield "Sequence, two runs", "one run", plan(*files, "--sequence", "48,96:384"), real, line_through(*peaks, 7)
+        yield (
+            "Sequence, two runs",
+            "one run",
+            plan(*files, "--sequence", "48,96:384"),
+            real,
+            line_through(*peaks, 7),
+        )
 
 
 def edits(lab, model, layers):
@@ -79,7 +91,13 @@ def edits(lab, model, layers):
             predicted = plan(lab.record(model, batch, level, optimizer="sgd"), "--optimizer", "adamw")
             yield "Optimizer", "edit", predicted, lab.run(model, batch), None
         yield "Dropping", "edit", plan(full, "--drop-unread"), lab.run(model, batch, drop=True), None
-        yield "bf16", "model", plan(full, "--precision", "bf16"), lab.run(model, batch, precision="bf16"), None
+        yield (
+            "bf16",
+            "model",
+            plan(full, "--precision", "bf16"),
+            lab.run(model, batch, precision="bf16"),
+            None,
+        )
     mix = ["--batch", f"{LARGE}:48", "--precision", "bf16", "--optimizer", "fused", *flags]
     real = lab.run(model, 48, precision="bf16", optimizer="fused", checkpoint=layers)
     yield "Mix", "model", plan(lab.record(model, LARGE, "full"), *mix), real, None
@@ -113,7 +131,10 @@ def promises(lab, model):
     for batch in (largest + 1, largest * 5 // 4, 2 * largest):
         for level in ("full", "operators", "snapshot"):
             answer = planning.plan(lab.record(model, batch, level))
-            yield f"{level} at {batch}: needs {answer['peak_allocated'] >> 20} MiB", answer["fits"] is not True
+            yield (
+                f"{level} at {batch}: needs {answer['peak_allocated'] >> 20} MiB",
+                answer["fits"] is not True,
+            )
             for option in answer["options"]:
                 changes = {"batch": batch // option["batch_parts"]} | changes_of(option)
                 if any("#" in name for name in changes["checkpoint"]) or "FSDP" in option["change"]:
@@ -125,9 +146,15 @@ def promises(lab, model):
 
 def print_table(worst):
     def cell(change, column):
-        return f"{worst[change][column]:+.1%}".replace("-", "−") if column in worst[change] else ""
+        return (
+            f"{worst[change][column]:+.1%}".replace("-", "\N{MINUS SIGN}") if column in worst[change] else ""
+        )
 
-    columns = [*dict.fromkeys(name for row in worst.values() for name in row if name in MODELS), "reserved", "line"]
+    columns = [
+        *dict.fromkeys(name for row in worst.values() for name in row if name in MODELS),
+        "reserved",
+        "line",
+    ]
     print("| Change |", " | ".join(columns), "|")
     for change in worst:
         print(f"| {change} |", " | ".join(cell(change, column) for column in columns), "|")

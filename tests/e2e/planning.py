@@ -5,7 +5,17 @@ import json
 import os
 from dataclasses import dataclass
 
-from harness import GLOO, JOBS, Job, Recorder, job_command, standin_environments, summary_of, torchrun, vramscope
+from harness import (
+    GLOO,
+    JOBS,
+    Job,
+    Recorder,
+    job_command,
+    standin_environments,
+    summary_of,
+    torchrun,
+    vramscope,
+)
 
 # The most by which the peak allocated may be off, by kind of change.
 BOUNDS = {"two runs": 0.02, "one run": 0.03, "edit": 0.05, "model": 0.10}
@@ -24,7 +34,9 @@ class Comparison:
         if self.predicted["fits"] and not self.real["fits"]:
             return False
         has_cache = self.predicted["peak_reserved"] is not None
-        return abs(self.error()) <= bound and (not has_cache or abs(self.error("peak_reserved")) <= RESERVED_BOUND)
+        return abs(self.error()) <= bound and (
+            not has_cache or abs(self.error("peak_reserved")) <= RESERVED_BOUND
+        )
 
 
 def plan(*arguments):
@@ -79,7 +91,11 @@ class Lab:
         """On the CPU. Gives the first rank's recording."""
         folder = self.folder / f"gloo-{len(os.listdir(self.folder))}"
         options = json.dumps({"model": model, "batch": batch, "device": "cpu", **changes})
-        command = [*torchrun(ranks), JOBS / "plan_job.py", options] if ranks > 1 else job_command("plan_job.py", options)
+        command = (
+            [*torchrun(ranks), JOBS / "plan_job.py", options]
+            if ranks > 1
+            else job_command("plan_job.py", options)
+        )
         folder.mkdir()
         target = folder if ranks > 1 else folder / "rank0.vrs"
         vramscope("record", "--level", level, "-o", target, "--", *command, env=GLOO)

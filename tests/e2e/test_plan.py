@@ -90,7 +90,9 @@ def test_a_recurrent_network_scales_with_its_batch_but_not_its_sequence(lab):
     check("one run", plan(path, "--batch", "6:48"), lab.run("recurrent", 48))
     check("model", plan(path, "--precision", "bf16"), lab.run("recurrent", 6, precision="bf16"))
     assert "token by token" in refusal(path, "--sequence", "64:128")
-    assert "token by token" in refusal(path, lab.record("recurrent", 6, sequence=32), "--sequence", "64,32:128")
+    assert "token by token" in refusal(
+        path, lab.record("recurrent", 6, sequence=32), "--sequence", "64,32:128"
+    )
 
 
 def test_a_batch_that_is_picked_from_a_dataset_on_the_device(lab):
@@ -158,7 +160,10 @@ def test_a_longer_sample_that_fails_follows_the_step_before(lab):
     predicted = plan(lab.record(MODEL, 32, lengths=[64, 64, 400]), "--checkpoint", "blocks.*")
     assert predicted["estimate"]
     assert "the step before" in predicted["notes"][0]
-    assert abs(Comparison(predicted, lab.run(MODEL, 32, checkpoint=LAYERS, lengths=[64, 64, 400])).error()) < 0.05
+    assert (
+        abs(Comparison(predicted, lab.run(MODEL, 32, checkpoint=LAYERS, lengths=[64, 64, 400])).error())
+        < 0.05
+    )
 
 
 def test_what_is_held_too_long_is_named_with_its_line_and_the_new_peak(lab):
@@ -187,13 +192,24 @@ def test_what_is_not_enough_is_refused_with_what_to_record(lab):
     assert "order of the" in refusal(plain, other, "--batch", "1,2:8")
     assert "one job" in refusal(plain, lab.record("convnet", 4, "full"), "--batch", "2,4:8")
     assert "blocks.0, blocks.1" in refusal(plain, "--checkpoint", "layers.*")
-    assert "--capacity" in refusal(*(lab.record(MODEL, size, "snapshot") for size in (1, 2)), "--batch", "1,2:max")
+    assert "--capacity" in refusal(
+        *(lab.record(MODEL, size, "snapshot") for size in (1, 2)), "--batch", "1,2:max"
+    )
     assert "There are 2 files" in refusal(plain, other)
     assert "single blocks" in refusal(ROOT / "tests/fuzz/seeds/csv/graph.csv")
 
 
 @pytest.mark.parametrize(
-    "words", ["--batch 0:4", "--batch 4:many", "--batch :4", "--optimizer lion", "--precision fp8", "--shard 0", "--capacity 80"]
+    "words",
+    [
+        "--batch 0:4",
+        "--batch 4:many",
+        "--batch :4",
+        "--optimizer lion",
+        "--precision fp8",
+        "--shard 0",
+        "--capacity 80",
+    ],
 )
 def test_a_wrong_option_is_named(words):
     assert words.split()[0] in refusal(ROOT / "tests/fixtures/v1.0.vrs", *words.split(), status=2)
@@ -210,7 +226,9 @@ def test_the_python_package(lab):
         except vramscope.Error as error:
             print(error)"""
     env = {**os.environ, "PYTHONPATH": str(BUILD / "python")}
-    first, second = subprocess.check_output([sys.executable, "-c", source, *files], env=env, text=True).splitlines()
+    first, second = subprocess.check_output(
+        [sys.executable, "-c", source, *files], env=env, text=True
+    ).splitlines()
     answer, batch, text = json.loads(first)
     assert answer == plan(*files, "--batch", "1,2:max", "--checkpoint", "blocks.*", "--capacity", "1GiB")
     assert f"a batch of {batch}" in text

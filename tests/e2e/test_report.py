@@ -164,7 +164,9 @@ def test_each_option_of_a_plan_has_its_curve(show, tmp_path):
     assert all(name.lower().startswith(row["change"].lower()) for name, row in zip(names, rows, strict=True))
 
     def drawn():
-        return [line.get_attribute("points") for line in page.find_elements(By.CSS_SELECTOR, "#plan polyline")]
+        return [
+            line.get_attribute("points") for line in page.find_elements(By.CSS_SELECTOR, "#plan polyline")
+        ]
 
     before = drawn()
     Select(page.find_element(By.ID, "plan-choice")).select_by_index(1)

@@ -32,11 +32,14 @@ class Plan:
     def __repr__(self) -> str:
         verdict = {True: "fits", False: "does not fit", None: "may or may not fit"}[self.fits]
         manner = "an estimated " if self.estimate else ""
-        return f"<Plan: with {self.change}, {self.device} holds {manner}{self.peak_allocated:,} bytes, and {verdict}>"
+        peak = f"{manner}{self.peak_allocated:,} bytes"
+        return f"<Plan: with {self.change}, {self.device} holds {peak}, and {verdict}>"
 
     def _repr_html_(self) -> str:
         lines = [f"<b>{html.escape(repr(self)[1:-1])}</b>", *map(html.escape, self.notes)]
-        return "".join(f"<p>{line}</p>" for line in lines) + (self.options._repr_html_() if self.options else "")
+        return "".join(f"<p>{line}</p>" for line in lines) + (
+            self.options._repr_html_() if self.options else ""
+        )
 
 
 def _text_of(name: str, change: SizeChange) -> str:

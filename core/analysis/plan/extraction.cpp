@@ -145,8 +145,9 @@ private:
     }
 
     /// Whether blocks from before the recording are a pass's or an optimizer's, whose start is then missing.
+    /// A recording's only step is given up less readily.
     bool startsInsideStep() const {
-        constexpr std::int64_t kTrifleOneIn = 200;
+        const std::int64_t trifleOneIn = table_.steps.size() > 1 ? 200 : 10;
         std::int64_t bytes = 0;
         for (std::size_t i = 0; i < workload_.initialDemands; ++i) {
             const MemoryEventId block = workload_.demands[i].event;
@@ -155,7 +156,7 @@ private:
             if (dies <= table_.steps[0].end && table_.partAt(dies) >= Part::Backward)
                 bytes = std::min(bytes + workload_.demands[i].bytes, INT64_MAX / 2);
         }
-        return bytes > memory_.peak.allocated / kTrifleOneIn;
+        return bytes > memory_.peak.allocated / trifleOneIn;
     }
 
     void chooseStretches() {

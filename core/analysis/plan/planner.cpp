@@ -175,7 +175,8 @@ void Planner::resize(Timetable& table, Outcome& outcome) const {
     outcome.sizes = {changes.sizes.batch != 0 ? changes.sizes.batch : largest_.batch,
                      changes.sizes.sequence != 0 ? changes.sizes.sequence : largest_.sequence};
     if (changes.batchParts > 1) {
-        if (!table.trains() && !table.failure) throw Refusal(Refusal::Reason::NoTraining);
+        if (!table.trains() && !(table.failure && failedStep_.isOrdinary))
+            throw Refusal(Refusal::Reason::NoTraining);
         scale(table, growthsBySize(table), 1 / static_cast<double>(changes.batchParts), 1);
         return addNote(outcome, Note::BatchBySize, kErrorOfModel);
     }

@@ -66,31 +66,36 @@ std::optional<bool> redoFailedPass(Timetable& table, const SpaceMemory& memory) 
         return std::pair(memory.events[block.event].stack, block.part);
     };
     std::map<std::pair<StackId, Part>, std::deque<std::int64_t>> reached;
-    for (Block& block : table.blocks) {
-        if (block.born < restart) continue;
-        if (block.part == Part::Forward) reached[stackOf(block)].push_back(block.bytes);
-        block.bytes = 0;
+    double reachedBytes = 0, matchedBytes = 0, earlierBytes = 0;
+    for (const Block& block : table.blocks) {
+        if (block.born < restart || block.part != Part::Forward) continue;
+        reached[stackOf(block)].push_back(block.bytes);
+        reachedBytes += static_cast<double>(block.bytes);
     }
     std::map<std::size_t, std::int64_t> sizes;    // Of the blocks that the failed pass reached.
     std::map<std::int64_t, std::int64_t> changes; // Of the sizes that differed there.
+    std::vector<double> ratios;
     for (std::size_t i = 0; i < table.blocks.size(); ++i) {
         const Block& block = table.blocks[i];
         const auto found = pattern.contains(block.born) ? reached.find(stackOf(block)) : reached.end();
         if (found == reached.end() || found->second.empty()) continue;
-        sizes[i] = found->second.front();
+        const std::int64_t size = sizes[i] = found->second.front();
         found->second.pop_front();
-        if (sizes[i] != block.bytes) changes[block.bytes] = sizes[i];
-    }
-    std::vector<double> ratios;
-    for (const auto& [block, size] : sizes) {
-        if (size != table.blocks[block].bytes)
-            ratios.push_back(static_cast<double>(size) / static_cast<double>(table.blocks[block].bytes));
+        matchedBytes += static_cast<double>(size);
+        earlierBytes += static_cast<double>(block.bytes);
+        if (size == block.bytes) continue;
+        changes[block.bytes] = size;
+        ratios.push_back(static_cast<double>(size) / static_cast<double>(block.bytes));
     }
     // A first step has a few blocks that the later ones lack, and they put some of the rest out of line.
-    constexpr std::size_t kChanceOneIn = 4;
-    const bool differs = ratios.size() * kChanceOneIn > sizes.size();
+    constexpr double kAlike = 0.98;
+    if (matchedBytes < kAlike * reachedBytes) return std::nullopt;
+    const bool differs = std::min(matchedBytes, earlierBytes) < kAlike * std::max(matchedBytes, earlierBytes);
     std::ranges::sort(ratios);
     const double ratio = differs ? ratios[ratios.size() / 2] : 1;
+    for (Block& block : table.blocks) {
+        if (block.born >= restart) block.bytes = 0;
+    }
     const Growths bySize = growthsBySize(table);
     table.passes.pop_back();
     std::erase_if(table.calls, [restart](const ModuleCall& call) { return call.span.start >= restart; });

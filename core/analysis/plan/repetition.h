@@ -10,7 +10,7 @@ namespace vramscope::plan {
 void addSecondStep(Timetable& table);
 
 /// Puts the pass before in the place of the one that failed, with the failed one's sizes as far as it got.
-/// Returns whether those sizes differed, or nothing if there is no such pass.
+/// Returns whether those sizes differed, or nothing if no such pass ran the same lines.
 std::optional<bool> redoFailedPass(Timetable& table, const SpaceMemory& memory);
 
 } // namespace vramscope::plan

@@ -45,7 +45,8 @@ std::string wordsOf(Note note, const plan::Planner& planner) {
         return "This is an estimate: what the failed step never reached follows the step before it. A later, "
                "larger sample would need more.";
     case Note::StepGuessed:
-        return "This is an estimate: no step ended, so what the failed one never reached is worked out from "
+        return "This is an estimate: no earlier step is like it, so what the failed one never reached is "
+               "worked out from "
                "the parameters and from what did run. A recording of a smaller "
                "batch gives a closer one.";
     case Note::StepUnknown:
@@ -57,7 +58,8 @@ std::string wordsOf(Note note, const plan::Planner& planner) {
     case Note::OptimizerAssumed:
         return "The optimizer never ran, and is taken to be AdamW. Name another with --optimizer.";
     case Note::Leak:
-        return "The job leaks, so it will outgrow any plan. vramscope diagnose says where.";
+        return "Memory grows from step to step, so the job may outgrow any plan. vramscope diagnose says "
+               "whether that is a leak.";
     case Note::StartsLate:
         return "This is an estimate: the history starts with memory already in use.";
     case Note::HasGaps:

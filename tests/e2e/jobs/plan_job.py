@@ -1,4 +1,4 @@
-"""Trains a model of plan_models.py with the changes that `vramscope plan` predicts, and gives the real peaks."""
+"""Trains a model of plan_models.py with the changes that a plan predicts, and gives the real peaks."""
 
 import contextlib
 import fnmatch

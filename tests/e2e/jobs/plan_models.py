@@ -86,7 +86,7 @@ def with_own_loss(labels=lambda batch: batch):
 
 
 def transformer():
-    """At a batch of 4 and a sequence of 64, those equal its heads and their width, and their product is its own."""
+    """Its 4 heads of 64 and its width of 256 are easily taken for a batch of 4 and a sequence of 64."""
     return Transformer(), tokens, predict_tokens
 
 
@@ -114,7 +114,11 @@ def convnet():
         return nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1), nn.BatchNorm2d(outputs), nn.ReLU())
 
     stages = [stage(3, 32), stage(32, 32), stage(32, 32), nn.MaxPool2d(2), stage(32, 64), stage(64, 64)]
-    return nn.Sequential(*stages, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, 10)), pictures(64), classify
+    return (
+        nn.Sequential(*stages, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, 10)),
+        pictures(64),
+        classify,
+    )
 
 
 def gpt2():
