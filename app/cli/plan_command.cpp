@@ -36,7 +36,8 @@ PlanAnswer answerFor(const PlanRequest& request, std::span<const plan::Run> runs
         if (sizes->recorded.size() != 1 || changes.sizes != plan::Sizes() || request.batch.wantsLargest ||
             request.sequence.wantsLargest)
             continue;
-        if (answer.planner->hasFlow() && sizes->recorded[0] > 1) answer.planner->requireScalable(axis);
+        if (answer.planner->hasFlow() && sizes->recorded[0] > 1)
+            answer.planner->resizer().requireScalable(axis);
         note(std::to_string(sizes->recorded[0]) +
              " is taken as the size that was recorded. For another size, write FROM:TO.");
     }

@@ -55,11 +55,11 @@ Json optionsJson(const plan::Planner& planner, const plan::Options& options,
     Json list = Json::array();
     for (const plan::Outcome& outcome : outcomes) {
         list.emplace_back(outcomeJson(planner, outcome))
-            .update(
-                {{"saved_bytes", savedBy(options, outcome)},
-                 {"batch_parts", outcome.changes.batchParts},
-                 {"flags", outcome.changes.batchParts == 1 ? Json(flagsOf(outcome.changes, planner.sizes()))
-                                                           : Json()}});
+            .update({{"saved_bytes", savedBy(options, outcome)},
+                     {"batch_parts", outcome.changes.batchParts},
+                     {"flags", outcome.changes.batchParts == 1
+                                   ? Json(flagsOf(outcome.changes, planner.resizer().sizes()))
+                                   : Json()}});
     }
     return list;
 }

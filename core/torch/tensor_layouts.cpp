@@ -31,8 +31,8 @@ std::optional<TensorLayout> parseLayout(std::string_view text) {
     const auto sizes = parseInputs(text.substr(0, slash)), strides = parseInputs(text.substr(slash + 1));
     if (sizes.size() != 1 || strides.size() != 1) return std::nullopt;
     const auto* type = std::ranges::find(kElementTypes, sizes[0].type, &ElementType::name);
-    const TensorLayout layout{type != kElementTypes.end() ? *type : ElementType{"?", 1}, sizes[0].numbers,
-                              strides[0].numbers};
+    TensorLayout layout{type != kElementTypes.end() ? *type : ElementType{"?", 1}, sizes[0].numbers,
+                        strides[0].numbers};
     const auto isNegative = [](std::int64_t number) { return number < 0; };
     if (layout.sizes.size() != layout.strides.size() || layout.sizes.size() > kMostDimensions ||
         std::ranges::any_of(layout.sizes, isNegative) || std::ranges::any_of(layout.strides, isNegative) ||

@@ -127,7 +127,7 @@ void PlanPanel::prepare() {
             if (result.index() == 1) return showProblem(std::get<1>(result));
             source->planner = std::get<0>(std::move(result));
             source_ = source;
-            controls_->suggestSizes(source->planner->sizes());
+            controls_->suggestSizes(source->planner->resizer().sizes());
             predict(false);
             findOptions();
         });

@@ -76,11 +76,9 @@ std::vector<BiasSum> sumsBySizes(const Recording& recording, const SpaceMemory& 
         // With no gradient for its input, the block before is the one that it was given.
         const bool isOfInput = isMadeBy(last[0], "aten::mm") && earlier % (weight / bias * kFloat) == 0 &&
                                !(blocks[last[0]].dies < blocks[i].born + kSoon && earlier % bias == 0);
+        const std::int64_t rows = earlier / (isOfInput ? weight / bias * kFloat : bias);
         if (isOfInput || earlier % bias == 0)
-            sums.push_back({last[0], i, kNone,
-                            static_cast<double>(earlier) /
-                                static_cast<double>(isOfInput ? weight / bias * kFloat : bias),
-                            bias / kFloat}); // NOLINT(bugprone-integer-division): it divides.
+            sums.push_back({last[0], i, kNone, static_cast<double>(rows), bias / kFloat});
     }
     return sums;
 }

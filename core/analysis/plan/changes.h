@@ -1,6 +1,8 @@
 // What a plan asks, and what it gives.
 #pragma once
 
+#include <cmath>
+
 #include "core/analysis/plan/growth.h"
 #include "core/analysis/plan/optimizers.h"
 #include "core/analysis/plan/replay.h"
@@ -51,6 +53,10 @@ enum class Note {
     ContextUnknown,
 };
 
+// The most by which each kind of change may be off. docs/planning.md has the errors that were measured.
+inline constexpr double kErrorOfRuns = 0.02, kErrorOfFlow = 0.03, kErrorOfEdit = 0.05, kErrorOfModel = 0.10,
+                        kErrorOfGuess = 0.15, kErrorOfWildGuess = 1;
+
 struct Outcome {
     Changes changes;
     Sizes sizes; // That it is for.
@@ -65,6 +71,12 @@ struct Outcome {
     std::vector<Level> curve, recorded;
     std::vector<Timestamp> times;
 
+    /// Errors of different changes are independent.
+    void addError(double share) { error = std::hypot(error, share); }
+    void add(Note note, double itsError = 0) {
+        notes.push_back(note);
+        addError(itsError);
+    }
     bool has(Note note) const { return std::ranges::count(notes, note) > 0; }
     bool isLowerBound() const { return has(Note::StepUnknown) || has(Note::NoStep); }
     bool isEstimate() const {

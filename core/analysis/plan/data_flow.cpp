@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "core/analysis/plan/extraction.h"
 #include "core/base/hash_map.h"
 #include "core/torch/names.h"
 

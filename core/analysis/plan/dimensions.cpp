@@ -108,9 +108,9 @@ private:
             } else if (lacksBatch && recorded_.batch > 1 && size % recorded_.batch == 0 && i == 0 &&
                        op.isInModule && !op.isInBackward && barred == Powers() && sizes.size() > 1 &&
                        dimensions.size() == sizes.size()) {
-                factors.push_back(
-                    {i, symbols_.add({{}, Axis::Batch}), static_cast<double>(size / recorded_.batch),
-                     static_cast<double>(size)}); // NOLINT(bugprone-integer-division): it divides.
+                factors.push_back({i, symbols_.add({{}, Axis::Batch}),
+                                   static_cast<double>(size) / static_cast<double>(recorded_.batch),
+                                   static_cast<double>(size)});
             }
         }
     }

@@ -311,11 +311,4 @@ Timetable timetableOf(const Recording& recording, const SpaceMemory& memory, con
     return TimetableReader(recording, memory, workload).run();
 }
 
-Timestamp timeAt(const SpaceMemory& memory, Moment moment) {
-    return memory
-        .events[static_cast<std::size_t>(
-            std::clamp(moment, 0.0, static_cast<Moment>(memory.events.size() - 1)))]
-        .time;
-}
-
 } // namespace vramscope::plan

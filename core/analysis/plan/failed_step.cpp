@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/analysis/memory/stack_flags.h"
-#include "core/analysis/plan/extraction.h"
 #include "core/analysis/plan/layer_counts.h"
 #include "core/analysis/plan/module_calls.h"
 #include "core/analysis/query/stages.h"

@@ -15,27 +15,19 @@ bool endsInNumber(std::string_view path) {
     return !last.empty() && last.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-Timestamp timeOfEvent(const SpaceMemory& memory, Moment moment) {
-    return memory
-        .events[static_cast<std::size_t>(
-            std::clamp(moment, 0.0, static_cast<Moment>(memory.events.size() - 1)))]
-        .time;
-}
-
 void readModuleSlices(const Recording& recording, const SpaceMemory& memory, Timetable& table) {
     for (const Module& module : recording.modules) {
         const std::string path(recording.text(module.path ? module.path : module.className));
         table.names->push_back({path, std::string(recording.text(module.className)), endsInNumber(path)});
     }
     for (const Span& stretch : table.covered) {
-        const std::size_t end = recording.slicesBefore(timeOfEvent(memory, stretch.end) + 1);
-        for (std::size_t i = recording.slicesBefore(timeOfEvent(memory, stretch.start)); i < end; ++i) {
+        const std::size_t end = recording.slicesBefore(timeAt(memory, stretch.end) + 1);
+        for (std::size_t i = recording.slicesBefore(timeAt(memory, stretch.start)); i < end; ++i) {
             const Slice slice = recording.slices[i];
             if (slice.kind != SliceKind::ModuleForward) continue;
             const TimeRange range = recording.rangeOf(SliceId(i));
-            const Span span{
-                static_cast<Moment>(memory.eventsBefore(range.start)) - 0.5,
-                std::min(table.end, static_cast<Moment>(memory.eventsBefore(range.end + 1)) - 0.5)};
+            const Span span{momentAt(memory, range.start),
+                            std::min(table.end, momentAt(memory, range.end + 1))};
             table.calls.push_back({span, slice.module.index(), slice.lane, range.duration()});
         }
     }
@@ -60,7 +52,7 @@ public:
             enter(forwardFramesOf(memory_.events[block.event].stack), block.born);
         }
         for (ModuleCall& call : table_.calls)
-            call.time = timeOfEvent(memory_, call.span.end + 1) - timeOfEvent(memory_, call.span.start + 1);
+            call.time = timeAt(memory_, call.span.end + 1) - timeAt(memory_, call.span.start + 1);
     }
 
 private:
@@ -145,12 +137,12 @@ private:
 void addKernelTimes(const Recording& recording, const SpaceMemory& memory, Timetable& table) {
     std::vector<std::pair<Moment, Duration>> launches;
     for (const Span& stretch : table.covered) {
-        forEachGpuWorkLaunchedIn(
-            recording, {timeOfEvent(memory, stretch.start), timeOfEvent(memory, stretch.end)},
-            [&](GpuWorkId, const GpuWork& work) {
-                launches.emplace_back(static_cast<Moment>(memory.eventsBefore(work.launched)) - 1,
-                                      work.end - work.start);
-            });
+        forEachGpuWorkLaunchedIn(recording, {timeAt(memory, stretch.start), timeAt(memory, stretch.end)},
+                                 [&](GpuWorkId, const GpuWork& work) {
+                                     launches.emplace_back(
+                                         static_cast<Moment>(memory.eventsBefore(work.launched)) - 1,
+                                         work.end - work.start);
+                                 });
     }
     std::ranges::sort(launches);
     std::vector<Duration> sums{0};

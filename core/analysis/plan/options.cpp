@@ -94,17 +94,17 @@ private:
     /// Gradient accumulation needs equal parts.
     std::optional<Outcome> withSmallerBatch(Changes changes) const {
         constexpr std::int64_t kMostParts = 64;
-        const std::int64_t batch = planner_.sizes().batch;
+        const std::int64_t batch = planner_.resizer().sizes().batch;
         std::optional<Outcome> outcome;
         for (const bool isExact : {true, false}) {
-            for (std::int64_t parts = 2;
-                 parts <= (batch > 0 ? batch : kMostParts) && (!isExact || planner_.canScale(Axis::Batch));
+            for (std::int64_t parts = 2; parts <= (batch > 0 ? batch : kMostParts) &&
+                                         (!isExact || planner_.resizer().canScale(Axis::Batch));
                  parts *= 2) {
                 changes.sizes.batch = isExact ? batch / parts : 0;
                 changes.batchParts = isExact ? 1 : parts;
                 outcome = attempt(changes);
-                if (!outcome || !options_.needsRoom() || surelyFits(outcome) ||
-                    outcome->has(Note::StepUnknown))
+                if (!outcome || !options_.needsRoom() || surelyFits(outcome) || outcome->isLowerBound() ||
+                    outcome->has(Note::Leak))
                     break;
             }
             if (outcome) break;
@@ -160,12 +160,13 @@ std::string_view stemOf(std::string_view path) {
 } // namespace
 
 Outcome largestThatFits(const Planner& planner, Changes changes, Axis axis) {
-    planner.requireScalable(axis);
+    planner.resizer().requireScalable(axis);
     const auto at = [&](std::int64_t size) {
         (axis == Axis::Batch ? changes.sizes.batch : changes.sizes.sequence) = size;
         return planner.predict(changes);
     };
-    std::int64_t fitting = 0, tooLarge = 0, size = std::max<std::int64_t>(1, planner.sizes().on(axis));
+    std::int64_t fitting = 0, tooLarge = 0,
+                 size = std::max<std::int64_t>(1, planner.resizer().sizes().on(axis));
     Outcome best;
     do {
         Outcome outcome;

@@ -1,47 +1,19 @@
 #include "core/analysis/plan/planner.h"
 
 #include <cmath>
-#include <deque>
 #include <set>
 
 #include "core/analysis/memory/kept_leaks.h"
 #include "core/analysis/plan/checkpointing.h"
-#include "core/analysis/plan/dimensions.h"
 #include "core/analysis/plan/extraction.h"
 #include "core/analysis/plan/module_calls.h"
 #include "core/analysis/plan/precision.h"
 #include "core/analysis/plan/repetition.h"
-#include "core/analysis/plan/run_matching.h"
 #include "core/analysis/plan/sharding.h"
 #include "core/analysis/plan/verdict_on_fit.h"
 #include "core/analysis/time/step_times.h"
 
 namespace vramscope::plan {
-namespace {
-
-// The most by which each kind of change may be off. docs/planning.md has the errors that were measured.
-constexpr double kErrorOfRuns = 0.02, kErrorOfFlow = 0.03, kErrorOfEdit = 0.05, kErrorOfModel = 0.10,
-                 kErrorOfGuess = 0.15, kErrorOfWildGuess = 1;
-/// How far beyond the recorded batch and sequence those were measured.
-constexpr std::array<double, 2> kFurthestTried{8, 4};
-
-constexpr std::array kAxes{Axis::Batch, Axis::Sequence};
-
-std::int64_t volumeOf(const Run& run) {
-    return std::max<std::int64_t>(1, run.sizes.batch) * std::max<std::int64_t>(1, run.sizes.sequence);
-}
-
-/// Errors of different changes are independent.
-void addError(Outcome& outcome, double error) {
-    outcome.error = std::hypot(outcome.error, error);
-}
-
-void addNote(Outcome& outcome, Note note, double error = 0) {
-    outcome.notes.push_back(note);
-    addError(outcome, error);
-}
-
-} // namespace
 
 std::optional<Lack> lackOfPlan(const Recording& recording, std::optional<MemorySpace> space) {
     if (const auto lack = lackOfBlocks(recording, space)) return lack;
@@ -58,7 +30,6 @@ Planner::Planner(std::span<const Run> runs, MemorySpace space, std::optional<Kno
                                       [&](const Run& run) { return std::pair(!hasOom(run), volumeOf(run)); });
     const Run& largest = *std::ranges::max_element(
         runs, {}, [&](const Run& run) { return std::pair(volumeOf(run), hasOom(run)); });
-    largest_ = largest.sizes;
     if (!known && !space.isHost()) ownWhatIf_ = std::make_unique<WhatIf>(*largest.recording, space);
     whatIf_ = known ? known->whatIf : ownWhatIf_.get();
     const bool hasWorkload = whatIf_ != nullptr && largest.recording == base_.recording;
@@ -70,171 +41,40 @@ Planner::Planner(std::span<const Run> runs, MemorySpace space, std::optional<Kno
     table_ = timetableOf(recording(), memory(), workload);
     flow_ = dataFlowOf(recording(), memory(), table_);
     hasFailed_ = table_.failure || (largest.recording != base_.recording && hasOom(largest));
-    hasLeak_ = known ? known->hasLeak
-                     : !(table_.failure ? findKeptLeaksBefore(
-                                              recording(), memory(),
-                                              MemoryEventId(static_cast<std::size_t>(table_.failure->moment)))
-                                        : findKeptLeaks(recording(), memory()))
-                            .empty();
+    const auto findsLeak = [this] {
+        if (!table_.failure) return !findKeptLeaks(recording(), memory()).empty();
+        return !findKeptLeaksBefore(recording(), memory(),
+                                    MemoryEventId(static_cast<std::size_t>(table_.failure->moment)))
+                    .empty();
+    };
+    hasLeak_ = known ? known->hasLeak : findsLeak();
     isSharded_ = usesFsdp(recording(), memory(), table_);
     optimizer_ = recordedOptimizer(recording());
     stepPace_ = stepPace(recording(), space);
     if (table_.failure) failedStep_ = factsOfFailedStep(recording(), memory(), table_, flow_.get());
-    if (flow_ && !hasLeak_) unread_ = findUnread(recording(), memory(), table_, *flow_);
-    biasSums_ = findBiasSums(recording(), memory(), table_, flow_.get());
-    findGrowths(runs);
-    findOtherSizes();
-}
-
-void Planner::findGrowths(std::span<const Run> runs) {
-    using Reason = Refusal::Reason;
-    if (const auto inputs = flow_ ? inputsOfModel(table_, *flow_) : std::vector<const TensorLayout*>();
-        !inputs.empty() && inputs[0]->sizes.size() > 1) {
-        batchIsGuessed_ = base_.sizes.batch == 0;
-        if (batchIsGuessed_) largest_.batch = base_.sizes.batch = inputs[0]->sizes[0];
-        batchIsNotFirst_ = base_.sizes.batch != inputs[0]->sizes[0];
-    }
-    std::deque<Timetable> tables;
-    std::vector<SizedRun> others;
-    for (const Run& run : runs) {
-        if (run.sizes == base_.sizes || (batchIsGuessed_ && run.sizes.sequence == base_.sizes.sequence))
-            continue;
-        const SpaceMemory& itsMemory = run.recording->memory.at(space_);
-        const auto smaller =
-            std::ranges::count_if(runs, [&run](const Run& each) { return volumeOf(each) < volumeOf(run); });
-        tables.push_back(run.recording == base_.recording
-                             ? passOfSize(table_, smaller, runs.size())
-                             : timetableOf(*run.recording, itsMemory, workloadOf(*run.recording, itsMemory)));
-        others.push_back({run.recording,
-                          &itsMemory,
-                          &tables.back(),
-                          {batchIsGuessed_ ? base_.sizes.batch : run.sizes.batch, run.sizes.sequence}});
-    }
-    growths_.resize(table_.blocks.size());
-    const FlowGrowths found = flow_ ? growthsByFlow(table_, *flow_, base_.sizes) : FlowGrowths();
-    const Growths& byFlow = found.growths;
-    std::optional<Refusal> ofRuns;
-    // A run that failed shows only a part of the blocks, and data flow shows all.
-    const bool prefersFlow =
-        !byFlow.empty() && !found.whyNot[0] &&
-        std::ranges::any_of(tables, [](const Timetable& table) { return table.failure.has_value(); });
-    try {
-        if (!others.empty() && !prefersFlow)
-            growths_ = growthsByRuns({&recording(), &memory(), &table_, base_.sizes}, others);
-    } catch (const Refusal& refusal) {
-        if (refusal.reason != Reason::RunsChangeAlike || byFlow.empty()) ofRuns = refusal;
-        others.clear();
-    }
-    for (const BiasSum& sum : biasSums_) {
-        if (sum.scratch != kNone) growths_[sum.scratch] = {};
-    }
-    for (const Axis axis : kAxes) {
-        const auto index = static_cast<std::size_t>(axis);
-        const std::int64_t size = base_.sizes.on(axis);
-        isByRuns_[index] = !prefersFlow && std::ranges::any_of(others, [&](const SizedRun& run) {
-            return run.sizes.on(axis) != size;
-        });
-        if (ofRuns || isByRuns_[index]) {
-            whyNot_[index] = ofRuns;
-            continue;
-        }
-        whyNot_[index] = size == 0   ? Refusal(Reason::NoRecordedSize, axis)
-                         : !flow_    ? Refusal(Reason::NeedsFlowOrRuns, axis)
-                         : size == 1 ? Refusal(Reason::SizeOfOne, axis)
-                                     : found.whyNot[index];
-        for (std::size_t i = 0; i < growths_.size(); ++i) {
-            Growth growth = byFlow.empty() ? Growth() : byFlow[i];
-            growths_[i].powers.on(axis) = growth.powers.on(axis);
-            growths_[i].otherwise.on(axis) = growth.otherwise.on(axis);
-            growths_[i].isUnseen |= growth.isUnseen;
-        }
-    }
-}
-
-void Planner::findOtherSizes() {
-    std::vector<double> growing(table_.passes.size());
-    for (std::size_t i = 0; i < growths_.size(); ++i) {
-        const auto pass = indexAround(table_.passes, table_.blocks[i].born, &Pass::whole);
-        if (pass && growths_[i].powers != Powers())
-            growing[*pass] += static_cast<double>(table_.blocks[i].bytes);
-    }
-    const double most = growing.empty() ? 0 : std::ranges::max(growing);
-    constexpr double kTrifle = 0.01;
-    for (std::size_t i = 0; i < growing.size() && !table_.failure; ++i) {
-        if (table_.passes[i].backwardStart && growing[i] < kTrifle * most)
-            otherSizes_.push_back(table_.passes[i].whole);
-    }
-}
-
-void Planner::requireScalable(Axis axis) const {
-    if (const auto& refusal = whyNot_[static_cast<std::size_t>(axis)]) throw Refusal(*refusal);
-}
-
-void Planner::resize(Timetable& table, Outcome& outcome) const {
-    const Changes& changes = outcome.changes;
-    outcome.sizes = {changes.sizes.batch != 0 ? changes.sizes.batch : largest_.batch,
-                     changes.sizes.sequence != 0 ? changes.sizes.sequence : largest_.sequence};
-    if (changes.batchParts > 1) {
-        if (!table.trains() && !(table.failure && failedStep_.isOrdinary))
-            throw Refusal(Refusal::Reason::NoTraining);
-        scale(table, growthsBySize(table), 1 / static_cast<double>(changes.batchParts), 1);
-        return addNote(outcome, Note::BatchBySize, kErrorOfModel);
-    }
-    std::array<double, 2> ratios{1, 1};
-    for (const Axis axis : kAxes) {
-        const auto index = static_cast<std::size_t>(axis);
-        if (outcome.sizes.on(axis) == base_.sizes.on(axis)) continue;
-        requireScalable(axis);
-        ratios[index] =
-            static_cast<double>(outcome.sizes.on(axis)) / static_cast<double>(base_.sizes.on(axis));
-        addError(outcome, isByRuns_[index] ? kErrorOfRuns : kErrorOfFlow);
-        if (ratios[index] > kFurthestTried[index] && !outcome.has(Note::FarFromRecorded))
-            addNote(outcome, Note::FarFromRecorded, kErrorOfFlow);
-    }
-    if (ratios[0] == 1 && ratios[1] == 1) return;
-    const double doubt = scale(table, growths_, ratios[0], ratios[1]);
-    if (doubt > kErrorOfFlow) {
-        Timetable seenOnly = table_;
-        Growths seen = growths_;
-        for (Growth& growth : seen) growth.otherwise = growth.isUnseen ? growth.powers : growth.otherwise;
-        const Axis axis = ratios[0] != 1 ? Axis::Batch : Axis::Sequence;
-        if (isByRuns_[static_cast<std::size_t>(axis)]) throw Refusal(Refusal::Reason::RunsDiffer);
-        throw Refusal(scale(seenOnly, seen, ratios[0], ratios[1]) < doubt / 2
-                          ? Refusal::Reason::UnseenShapes
-                          : Refusal::Reason::AmbiguousSize,
-                      axis, base_.sizes.on(axis), inputShapes());
-    }
-    outcome.error += doubt;
-    resizeBiasSums(table, table_.blocks, biasSums_);
-    if (batchIsGuessed_ && ratios[0] != 1) addNote(outcome, Note::BatchByFlow);
-    if (batchIsNotFirst_ && ratios[0] != 1 && !isByRuns_[0]) addNote(outcome, Note::BatchIsNotFirst);
-    if (otherSizes_.empty()) return;
-    for (Block& block : table.blocks) {
-        const auto pass = indexAround(otherSizes_, block.born);
-        if (pass && block.purpose == Purpose::Other &&
-            (block.dies != kForever || block.part == Part::Forward))
-            block.bytes = 0;
-    }
-    addNote(outcome, Note::OtherSizesLeftOut);
+    // A read may have been among the events that were dropped.
+    if (flow_ && !hasLeak_ && recording().gaps.empty())
+        unread_ = findUnread(recording(), memory(), table_, *flow_);
+    resizer_ = std::make_unique<Resizer>(runs, base_, space, table_, flow_.get());
 }
 
 void Planner::complete(Timetable& table, Outcome& outcome) const {
     table.tidy();
     if (table.failure && !failedStep_.isOrdinary) {
         table.failure.reset();
-        return addNote(outcome, Note::StepUnknown);
+        return outcome.add(Note::StepUnknown);
     }
     if (table.failure) {
         const auto differs =
             table.failure->part == Part::Optimizer ? std::nullopt : redoFailedPass(table, memory());
         if (differs) {
-            addNote(outcome, Note::StepFromEarlier, *differs ? kErrorOfModel : kErrorOfFlow);
+            outcome.add(Note::StepFromEarlier, *differs ? kErrorOfModel : kErrorOfFlow);
         } else {
             const Remainder remainder = finishFailedStep(table, failedStep_);
-            addNote(outcome, remainder == Remainder::Unknown ? Note::StepUnknown : Note::StepGuessed,
-                    table.failure->part == Part::Optimizer ? kErrorOfEdit
-                    : remainder == Remainder::OtherLayers  ? kErrorOfWildGuess
-                                                           : kErrorOfGuess);
+            outcome.add(remainder == Remainder::Unknown ? Note::StepUnknown : Note::StepGuessed,
+                        table.failure->part == Part::Optimizer ? kErrorOfEdit
+                        : remainder == Remainder::OtherLayers  ? kErrorOfWildGuess
+                                                               : kErrorOfGuess);
         }
         const bool hadOptimizer = !table_.optimizerRuns.empty() && table.failure->part != Part::Optimizer;
         table.failure.reset();
@@ -247,7 +87,7 @@ void Planner::complete(Timetable& table, Outcome& outcome) const {
                                            : optimizer_.value_or(OptimizerKind::AdamW);
             if (!table.sizesOf(Purpose::Gradient, table.optimizerRuns[0].start).empty())
                 replaceOptimizer(table, kind);
-            if (!optimizer_ && !outcome.changes.optimizer) addNote(outcome, Note::OptimizerAssumed);
+            if (!optimizer_ && !outcome.changes.optimizer) outcome.add(Note::OptimizerAssumed);
             table.tidy();
         }
     }
@@ -297,15 +137,15 @@ void Planner::edit(Timetable& table, Outcome& outcome) const {
         }
         checkpoint(table, work);
         outcome.extraTime = shareOfStep(table, recomputed);
-        recomputed.empty() ? addNote(outcome, Note::NothingToCheckpoint) : addError(outcome, kErrorOfEdit);
+        recomputed.empty() ? outcome.add(Note::NothingToCheckpoint) : outcome.addError(kErrorOfEdit);
     }
     if (changes.optimizer) {
         replaceOptimizer(table, *changes.optimizer);
-        addError(outcome, kErrorOfEdit);
+        outcome.addError(kErrorOfEdit);
     }
     if (changes.shards > 1) {
         shard(table, layers, changes.shards);
-        addNote(outcome, Note::Sharding, kErrorOfModel);
+        outcome.add(Note::Sharding, kErrorOfModel);
     }
     table.tidy();
 }
@@ -340,31 +180,34 @@ Outcome Planner::predict(const Changes& changes) const {
     if (changes.dropsUnread) {
         if (!flow_) throw Refusal(Refusal::Reason::DropNeedsFlow);
         dropUnread(table, *flow_, unread_);
-        unread_.empty() ? addNote(outcome, Note::NothingToDrop) : addError(outcome, kErrorOfRuns);
+        unread_.empty() ? outcome.add(Note::NothingToDrop) : outcome.addError(kErrorOfRuns);
     }
-    resize(table, outcome);
+    if (changes.batchParts > 1 && !table.trains() && !(table.failure && failedStep_.isOrdinary))
+        throw Refusal(Refusal::Reason::NoTraining);
+    resizer_->resize(table, outcome);
     if (changes.usesBf16) {
         if (!flow_) throw Refusal(Refusal::Reason::PrecisionNeedsFlow);
         if (!autocast(table, *flow_, table_.blocks)) throw Refusal(Refusal::Reason::NothingToLower);
         // What a failed forward pass would have let go of is not known.
-        addError(outcome, table_.failure && !table_.trains() ? 2 * kErrorOfGuess : kErrorOfModel);
+        outcome.addError(table_.failure && !table_.trains() ? 2 * kErrorOfGuess : kErrorOfModel);
     }
     complete(table, outcome);
     edit(table, outcome);
-    if (!table_.failure && !table_.trains() && table_.steps.size() < 2) addNote(outcome, Note::NoStep);
-    if (hasLeak_) addNote(outcome, Note::Leak);
+    if (!table_.failure && !table_.trains() && table_.steps.size() < 2) outcome.add(Note::NoStep);
+    if (hasLeak_) outcome.add(Note::Leak);
     if (flaw_)
-        addNote(outcome, flaw_ == HistoryFlaw::StartsLate ? Note::StartsLate : Note::HasGaps,
-                changes.changesJob() || changes.settings || changes.capacity ? kErrorOfRuns : 0);
+        outcome.add(flaw_ == HistoryFlaw::StartsLate ? Note::StartsLate : Note::HasGaps,
+                    changes.changesJob() || changes.settings || changes.capacity ? kErrorOfRuns : 0);
     const Scenario scenario{changes.settings.value_or(settings()), changes.capacity};
     const WhatIf::Room room =
         whatIf_ != nullptr ? whatIf_->roomFor(scenario) : WhatIf::Room{changes.capacity};
     outcome.limit = room.limit;
-    if (!outcome.limit) addNote(outcome, Note::NoLimit);
+    if (!outcome.limit) outcome.add(Note::NoLimit);
     if (outcome.limit && whatIf_ != nullptr && whatIf_->leavesOutContext(scenario))
-        addNote(outcome, Note::ContextUnknown);
-    if (!space_.isHost() && (outcome.sizes != base_.sizes || changes.batchParts > 1 || changes.usesBf16))
-        addNote(outcome, Note::Workspaces);
+        outcome.add(Note::ContextUnknown);
+    if (!space_.isHost() &&
+        (outcome.sizes != resizer_->sizesOfBase() || changes.batchParts > 1 || changes.usesBf16))
+        outcome.add(Note::Workspaces);
     judge(
         Replayer(table, scenario.settings,
                  whatIf_ != nullptr ? whatIf_->tieBreak() : AllocatorModel::TieBreak(), room.collectionLevel),
@@ -377,13 +220,6 @@ Outcome Planner::predict(const Changes& changes) const {
     std::ranges::sort(outcome.notes);
     addRecordedCurve(table, outcome);
     return outcome;
-}
-
-std::vector<std::string> Planner::inputShapes() const {
-    std::vector<std::string> shapes;
-    if (!flow_) return shapes;
-    for (const TensorLayout* input : inputsOfModel(table_, *flow_)) shapes.push_back(input->text());
-    return shapes;
 }
 
 std::vector<std::string> Planner::layers() const {

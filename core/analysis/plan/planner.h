@@ -2,17 +2,11 @@
 #pragma once
 
 #include "core/analysis/allocator/what_if.h"
-#include "core/analysis/plan/bias_sums.h"
-#include "core/analysis/plan/changes.h"
 #include "core/analysis/plan/failed_step.h"
+#include "core/analysis/plan/resizer.h"
 #include "core/analysis/plan/unread.h"
 
 namespace vramscope::plan {
-
-struct Run {
-    const Recording* recording = nullptr;
-    Sizes sizes; // As the user states them.
-};
 
 std::optional<Lack> lackOfPlan(const Recording& recording, std::optional<MemorySpace> space);
 
@@ -28,6 +22,9 @@ public:
     /// Only for runs for which lackOfPlan() gives nothing. Throws Refusal.
     Planner(std::span<const Run> runs, MemorySpace space, std::optional<Known> known = {});
 
+    Planner(const Planner&) = delete;
+    Planner& operator=(const Planner&) = delete;
+
     /// Throws Refusal, or Error for a setting that needs the device's size.
     Outcome predict(const Changes& changes) const;
 
@@ -35,27 +32,18 @@ public:
     const Recording& recording() const { return *base_.recording; }
     const SpaceMemory& memory() const { return recording().memory.at(space_); }
     MemorySpace space() const { return space_; }
-    /// The sizes of the largest run, as stated or as its data flow shows them.
-    Sizes sizes() const { return largest_; }
+    const Resizer& resizer() const { return *resizer_; }
     bool hasFailed() const { return hasFailed_; }
     bool hasFlow() const { return flow_ != nullptr; }
-    /// Whether predict() can change that size.
-    bool canScale(Axis axis) const { return !whyNot_[static_cast<std::size_t>(axis)]; }
-    /// Throws the Refusal that says why not.
-    void requireScalable(Axis axis) const;
     std::optional<OptimizerKind> optimizer() const { return optimizer_; }
     AllocatorSettings settings() const {
         return whatIf_ != nullptr ? whatIf_->recordedSettings() : AllocatorSettings();
     }
     const std::vector<Unread>& unread() const { return unread_; }
-    std::vector<std::string> inputShapes() const;
     /// The paths of the layers. The first keep the most for backward, and equal ones are in their order.
     std::vector<std::string> layers() const;
 
 private:
-    void findGrowths(std::span<const Run> runs);
-    void findOtherSizes();
-    void resize(Timetable& table, Outcome& outcome) const;
     void complete(Timetable& table, Outcome& outcome) const;
     void edit(Timetable& table, Outcome& outcome) const;
     void addRecordedCurve(const Timetable& table, Outcome& outcome) const;
@@ -63,19 +51,13 @@ private:
 
     MemorySpace space_;
     Run base_;
-    Sizes largest_;
-    bool hasFailed_ = false, hasLeak_ = false, isSharded_ = false, batchIsGuessed_ = false,
-         batchIsNotFirst_ = false;
+    bool hasFailed_ = false, hasLeak_ = false, isSharded_ = false;
     std::unique_ptr<WhatIf> ownWhatIf_;
     const WhatIf* whatIf_ = nullptr; // Of the run that knows the limit best. Null on the host.
     std::optional<HistoryFlaw> flaw_;
     Timetable table_;
     std::unique_ptr<DataFlow> flow_;
-    Growths growths_;
-    std::vector<BiasSum> biasSums_;
-    std::array<std::optional<Refusal>, 2> whyNot_; // By axis.
-    std::array<bool, 2> isByRuns_{};
-    std::vector<Span> otherSizes_; // Passes in which nothing has the stated sizes.
+    std::unique_ptr<Resizer> resizer_;
     FailedStepFacts failedStep_;
     std::optional<OptimizerKind> optimizer_;
     std::optional<Duration> stepPace_;

@@ -277,10 +277,11 @@ Growths growthsByRuns(const SizedRun& base, std::span<const SizedRun> others) {
     const bool isCutShort =
         std::ranges::any_of(others, [](const SizedRun& run) { return run.table->failure.has_value(); });
     for (const Axis axis : {Axis::Batch, Axis::Sequence}) {
-        constexpr double kLeastShare = 0.6; // A batch of 1 saves a few copies less than any other.
+        // A batch of 1 saves a few copies less than any other. Without passes, the weights count too.
+        const double leastShare = isCutShort ? 0 : base.table->passes.empty() ? 0.05 : 0.6;
         const bool varies =
             std::ranges::any_of(others, [&](const SizedRun& run) { return ratioOn(axis, base, run) != 1; });
-        if (varies && growingShare(*base.table, growths, axis) <= (isCutShort ? 0 : kLeastShare))
+        if (varies && growingShare(*base.table, growths, axis) <= leastShare)
             throw Refusal(Refusal::Reason::RunsDiffer);
     }
     // A copy that only the larger run makes grows as the other blocks of its size.

@@ -32,6 +32,13 @@ void Timetable::tidy() {
     std::ranges::inplace_merge(blocks, unsorted, {}, &Block::born);
 }
 
+Timestamp timeAt(const SpaceMemory& memory, Moment moment) {
+    return memory
+        .events[static_cast<std::size_t>(
+            std::clamp(moment, 0.0, static_cast<Moment>(memory.events.size() - 1)))]
+        .time;
+}
+
 std::int64_t bytesNear(double bytes) {
     constexpr double kLargestBlock = 1e13;
     return std::llround(bytes > 1 ? std::min(bytes, kLargestBlock) : 1);

@@ -127,6 +127,14 @@ struct Timetable {
     void tidy();
 };
 
+/// The moment between the last event before `time` and the next.
+inline Moment momentAt(const SpaceMemory& memory, Timestamp time) {
+    return static_cast<Moment>(memory.eventsBefore(time)) - 0.5;
+}
+
+/// The time of the last event up to the moment.
+Timestamp timeAt(const SpaceMemory& memory, Moment moment);
+
 /// Keeps a predicted size far below an overflow.
 std::int64_t bytesNear(double bytes);
 

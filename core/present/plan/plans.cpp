@@ -66,11 +66,11 @@ std::string wordsOf(Note note, const plan::Planner& planner) {
         return "This is an estimate: the history has gaps, or lacks the sizes that were requested.";
     case Note::BatchByFlow:
         return fmt::format("The batch is taken to be the first dimension of the model's input, {}.",
-                           planner.inputShapes().at(0));
+                           planner.resizer().inputShapes().at(0));
     case Note::BatchIsNotFirst:
         return fmt::format(
             "The stated batch is not the first dimension of the model's input, {}. Check that it is meant.",
-            planner.inputShapes().at(0));
+            planner.resizer().inputShapes().at(0));
     case Note::BatchBySize:
         return "A part of the batch is an estimate from the blocks' sizes alone. For a closer one, record "
                "two batch sizes, or one at --level full.";

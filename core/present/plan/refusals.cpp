@@ -82,7 +82,7 @@ std::string reasonFor(const plan::Refusal& refusal) {
                                   ? " For their paths, record with vramscope at the default level."
                                   : ""));
     case Reason::NoTraining:
-        return "The recording has no backward pass. Record a few steps of training.";
+        return "The recording shows no backward pass. Record a few steps of training, with stacks.";
     case Reason::NoGradients:
         return "The recording does not show which blocks are gradients. Record the job from its start.";
     case Reason::AlreadySharded:
