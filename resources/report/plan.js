@@ -22,7 +22,7 @@ function planSection(plan) {
       ["recorded reserved", "reserved", curve.recorded_reserved, true],
       ["predicted allocated", "prediction", curve.allocated, false],
       ["predicted reserved", "prediction", curve.reserved, true],
-      ["limit of " + formatBytes(plan.limit), "alarm", showsLimit ? curve.allocated.map(() => plan.limit) : null, false],
+      ["limit of " + formatBytes(plan.limit ?? 0), "alarm", showsLimit ? curve.allocated.map(() => plan.limit) : null, false],
     ].filter(([, , values]) => values);
     picture.setAttribute("viewBox", `0 0 ${curve.allocated.length - 1} 100`);
     key.replaceChildren();

@@ -60,7 +60,10 @@ def test_a_newer_pytorch_keeps_what_can_be_tested(out, standin):
             pytest.skip("before 2.8, PyTorch has no function that gives its version")
         job.call("touch_gpu")
         recording, peak = capture(job, out, "train", 3, "cuda", options=["--level", "full"], env=viewer_env)
-    [warning] = [each for each in recording.summary["warnings"] if not each.startswith("CPU totals")]
+    assert recording.warns("No data flow")
+    [warning] = [
+        each for each in recording.summary["warnings"] if not each.startswith(("CPU totals", "No data"))
+    ]
     assert "autograd's graphs are not followed" in warning
     assert has_stacks(recording)
     assert ("aten::sum", "f32[4,64]") in {
