@@ -1,7 +1,9 @@
 #include "core/analysis/plan/precision.h"
 
+#include "core/analysis/plan/refusal.h"
 #include "core/base/hash_map.h"
 #include "core/torch/autocast.h"
+#include "core/torch/names.h"
 
 namespace vramscope::plan {
 namespace {
@@ -217,6 +219,9 @@ private:
 } // namespace
 
 bool autocast(Timetable& table, const DataFlow& flow, std::span<const Block> recorded) {
+    if (std::ranges::any_of(flow.operations,
+                            [](const Operation& op) { return compilationsBefore(op.name).has_value(); }))
+        throw Refusal(Refusal::Reason::PrecisionOfCompiled);
     return Autocaster(table, flow, recorded).run();
 }
 

@@ -10,7 +10,7 @@
 namespace vramscope::plan {
 
 /// The recorded blocks must still be in their places, and `recorded` has their first sizes. Returns whether
-/// any operator would run in lower precision.
+/// any operator would run in lower precision. Throws Refusal for a compiled model.
 bool autocast(Timetable& table, const DataFlow& flow, std::span<const Block> recorded);
 
 } // namespace vramscope::plan

@@ -25,6 +25,7 @@ struct Refusal : std::exception {
         OtherNumberOfSizes, // The steps of the one recording have `number` sizes.
         PrecisionNeedsFlow,
         NothingToLower,
+        PrecisionOfCompiled,
         DropNeedsFlow,
         NoModules,
         NoSuchModule, // `examples` are the pattern, and then names that there are.

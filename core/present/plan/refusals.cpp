@@ -46,6 +46,8 @@ std::string reasonFor(const plan::Refusal& refusal) {
     case Reason::Recurrence:
         return "The job goes through the sequence token by token, so a longer one makes more blocks and not "
                "larger ones. That cannot be predicted. Record the length that you want, with a small batch.";
+    case Reason::PrecisionOfCompiled:
+        return "Compiled kernels do not show which tensors they read. Record the job without torch.compile.";
     case Reason::NothingToLower:
         return "Nothing that autocast lowers ran in float32. The job is in 16 bits or under autocast "
                "already.";
