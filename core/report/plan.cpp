@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/analysis/query/overview.h"
+#include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/present/plan/plans.h"
 #include "core/present/words/labels.h"
@@ -144,6 +145,8 @@ Json planForPage(const Recording& recording) {
         }
         return {{"table", section}, {"curves", curves}, {"limit", orNull(options.unchanged.limit)}};
     } catch (const plan::Refusal&) {
+        return {};
+    } catch (const Error&) { // The job's cap needs the device's size.
         return {};
     }
 }
