@@ -7,7 +7,6 @@ namespace vramscope {
 namespace {
 
 std::optional<plan::Outcome> usualRelief(Examination& exam, const Peak& peak) {
-    constexpr std::int64_t kRanksOfMachine = 8, kWorthNamingFromOneIn = 50;
     using Kind = Relief::Kind;
     const Kind kind = peak.relief.kind;
     const bool isPlannable =
@@ -24,11 +23,11 @@ std::optional<plan::Outcome> usualRelief(Examination& exam, const Peak& peak) {
     if (kind == Kind::RecomputedActivations) changes.batchParts = 2;
     if (kind == Kind::OptimizerState && isAdam) changes.optimizer = plan::OptimizerKind::EightBit;
     if (kind == Kind::Temporaries && isAdam) changes.optimizer = plan::OptimizerKind::Fused;
-    if (kind == Kind::Parameters && !exam.space.isHost()) changes.shards = kRanksOfMachine;
+    if (kind == Kind::Parameters && !exam.space.isHost()) changes.shards = plan::kRanksOfMachine;
     auto outcome = changes.changesJob() ? exam.predict(changes) : std::nullopt;
     const std::int64_t before = exam.memory.peak.allocated;
     const bool helps = outcome && !outcome->has(plan::Note::Leak) &&
-                       before - outcome->peak.allocated > before / kWorthNamingFromOneIn;
+                       before - outcome->peak.allocated > before / plan::kWorthNamingFromOneIn;
     return helps ? outcome : std::nullopt;
 }
 

@@ -52,10 +52,9 @@ private:
     void addOperation(SliceId id) {
         constexpr std::string_view kOwn = "aten::";
         const Slice slice = recording_.slices[id];
-        const TimeRange range = recording_.rangeOf(id);
         Operation op{.name = recording_.text(slice.name),
                      .slice = id,
-                     .span = {momentAt(memory_, range.start), momentAt(memory_, range.end + 1)}};
+                     .span = momentsOf(memory_, recording_.rangeOf(id))};
         const bool isEngine = slice.kind == SliceKind::BackwardNode || op.name.starts_with(kNodeWrapper);
         op.isOpaque = !op.name.starts_with(kOwn) && !isEngine;
         if (op.name.starts_with(kOwn)) op.name.remove_prefix(kOwn.size());
@@ -161,11 +160,6 @@ private:
 };
 
 } // namespace
-
-const Use* Operation::input(int position) const {
-    const auto found = std::ranges::find(inputs, position, &Use::position);
-    return found != inputs.end() ? &*found : nullptr;
-}
 
 std::unique_ptr<DataFlow> dataFlowOf(const Recording& recording, const SpaceMemory& memory,
                                      Timetable& table) {

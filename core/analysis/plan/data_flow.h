@@ -25,9 +25,6 @@ struct Operation {
     std::vector<Use> inputs, results;
     bool isInBackward = false, isInModule = false;
     bool isOpaque = false; // It is not PyTorch's own, so its kernels may read what no operator shows.
-
-    /// Null if no tensor stands there.
-    const Use* input(int position) const;
 };
 
 struct BlockFlow {

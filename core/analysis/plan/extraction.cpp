@@ -32,10 +32,6 @@ public:
     }
 
 private:
-    Span spanOf(TimeRange range) const {
-        return {momentAt(memory_, range.start), momentAt(memory_, range.end + 1)};
-    }
-
     /// cuDNN asks for a large workspace, and for a smaller one if that fails. The step goes on then.
     bool isSurvived(MemoryEventId oom) const {
         const MemoryEvent failed = memory_.events[oom];
@@ -82,7 +78,7 @@ private:
         std::vector<Pass>& passes = table_.passes;
         bool isOpen = false;
         for (const Phase& phase : recording_.phases) {
-            Span span = spanOf(phase.range);
+            Span span = momentsOf(memory_, phase.range);
             if (span.start >= table_.end) break;
             if (phase.kind != PhaseKind::Forward) span.end = withTrailingFrees(span.end);
             span.end = std::min(span.end, table_.end);
@@ -136,7 +132,7 @@ private:
     void readSteps() {
         if (!recording_.hasStepsFor(memory_.space)) return;
         for (const Step& step : recording_.steps()) {
-            Span span = spanOf(step.range);
+            Span span = momentsOf(memory_, step.range);
             span.end = withTrailingFrees(span.end);
             if (!table_.steps.empty()) span.start = std::min(span.end, table_.steps.back().end + kInstant);
             if (span.end >= table_.end && table_.failure) break;
@@ -173,15 +169,13 @@ private:
         if (!steps.empty() && focus <= steps.back().end) table_.end = steps.back().end;
         const auto next =
             std::ranges::partition_point(steps, [focus](Span step) { return step.end < focus; });
-        const auto startBefore = [&](std::ptrdiff_t count) {
-            return next - steps.begin() >= count ? (next - count)->start : start;
-        };
+        const Moment stepBefore = next != steps.begin() ? next[-1].start : start;
         const Span around =
             steps.empty() ? Span{std::max(start, focus - kMostEvents - 0.5),
                                  std::min(table_.end, focus + kMostEvents + 0.5)}
             : next == steps.end()
-                ? Span{startBefore(1), table_.end}
-                : Span{startBefore(1),
+                ? Span{stepBefore, table_.end}
+                : Span{stepBefore,
                        steps[std::min<std::size_t>(steps.size() - 1,
                                                    std::max<std::ptrdiff_t>(1, next - steps.begin()))]
                            .end};

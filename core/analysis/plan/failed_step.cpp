@@ -132,12 +132,7 @@ private:
         copies = std::min(copies, kMostBlocks / (1 + std::ssize(pattern)));
         for (std::int64_t i = 1; i <= copies; ++i) {
             const Moment shift = span.length() * static_cast<Moment>(i);
-            for (Block copy : pattern) {
-                copy.born += shift;
-                if (copy.dies != kForever) copy.dies += shift;
-                if (copy.lastForwardUse != kNoMoment) copy.lastForwardUse += shift;
-                table_.blocks.push_back(copy);
-            }
+            for (const Block& block : pattern) table_.blocks.push_back(block.moved(shift));
         }
         table_.end = span.end + span.length() * static_cast<Moment>(copies);
     }

@@ -52,7 +52,6 @@ private:
     static bool surelyFits(const std::optional<Outcome>& outcome) { return outcome && outcome->fits == true; }
 
     void consider(std::optional<Outcome> outcome, std::optional<double> extraTime = {}) {
-        constexpr std::int64_t kWorthNamingFromOneIn = 50;
         if (!outcome) return;
         if (extraTime) outcome->extraTime = extraTime;
         const bool saves =
@@ -114,7 +113,6 @@ private:
     }
 
     std::optional<Outcome> withFewestShards(Changes changes) const {
-        constexpr std::int64_t kRanksOfMachine = 8;
         std::optional<Outcome> outcome;
         for (changes.shards = options_.needsRoom() ? 2 : kRanksOfMachine;
              changes.shards <= kRanksOfMachine && !surelyFits(outcome); changes.shards *= 2)

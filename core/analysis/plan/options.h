@@ -5,6 +5,11 @@
 
 namespace vramscope::plan {
 
+/// The most ranks that advice shards over.
+inline constexpr std::int64_t kRanksOfMachine = 8;
+/// A change that takes less than this off the peak is not named.
+inline constexpr std::int64_t kWorthNamingFromOneIn = 50;
+
 /// The outcome for the largest size that surely fits, or for 1 if none does. Throws Refusal.
 Outcome largestThatFits(const Planner& planner, Changes changes, Axis axis);
 

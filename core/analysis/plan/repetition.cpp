@@ -13,14 +13,12 @@ template <class SizeOf>
 void repeat(Timetable& table, Span pattern, const SizeOf& sizeOf) {
     const Moment shift = table.end - pattern.start;
     for (std::size_t i = 0, count = table.blocks.size(); i < count; ++i) {
-        Block copy = table.blocks[i];
-        const bool lasts = copy.dies == kForever;
-        if (!pattern.contains(copy.born) || copy.bytes == 0 || (lasts && copy.purpose != Purpose::Other))
+        const Block& block = table.blocks[i];
+        const bool lasts = block.dies == kForever;
+        if (!pattern.contains(block.born) || block.bytes == 0 || (lasts && block.purpose != Purpose::Other))
             continue;
+        Block copy = block.moved(shift);
         copy.bytes = sizeOf(i);
-        copy.born += shift;
-        if (!lasts) copy.dies += shift;
-        if (copy.lastForwardUse != kNoMoment) copy.lastForwardUse += shift;
         if (lasts) table.blocks[i].dies = copy.born - kInstant;
         table.blocks.push_back(copy);
     }

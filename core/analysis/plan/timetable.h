@@ -53,6 +53,13 @@ struct Block {
     Part part = Part::Setup;
 
     bool isAliveAt(Moment moment) const { return born <= moment && dies > moment; }
+    Block moved(Moment by) const {
+        Block copy = *this;
+        copy.born += by;
+        if (dies != kForever) copy.dies += by;
+        if (lastForwardUse != kNoMoment) copy.lastForwardUse += by;
+        return copy;
+    }
     /// A block in the same place, for a change to add.
     Block sibling(std::int64_t size, Span life, Purpose kind = Purpose::Other) const {
         return {size, life.start, life.end, kNoMoment, event, arena, kind, part};
@@ -130,6 +137,10 @@ struct Timetable {
 /// The moment between the last event before `time` and the next.
 inline Moment momentAt(const SpaceMemory& memory, Timestamp time) {
     return static_cast<Moment>(memory.eventsBefore(time)) - 0.5;
+}
+
+inline Span momentsOf(const SpaceMemory& memory, TimeRange range) {
+    return {momentAt(memory, range.start), momentAt(memory, range.end + 1)};
 }
 
 /// The time of the last event up to the moment.
