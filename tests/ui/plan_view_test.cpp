@@ -18,7 +18,23 @@ using namespace vramscope::ui;
 class PlanViewTest : public QObject {
     Q_OBJECT
 
+    static constexpr int kPatience = 60'000;
     QTemporaryDir home_;
+
+    static void record(testing::WindowDriver& user, testing::Job& job, int batch, CaptureLevel level) {
+        job.call(R"(["reset"])");
+        user.window.commands().attach(job.pid(), level);
+        QTRY_VERIFY_WITH_TIMEOUT(
+            user.window.view().isLive() && user.window.view().recording().metadata.hasOperators, kPatience);
+        job.call(R"(["run", {"model": "transformer", "batch": )" + QByteArray::number(batch) + "}]");
+        user.clickButton("Detach");
+        QTRY_VERIFY_WITH_TIMEOUT(!user.window.view().isLive(), kPatience);
+        user.window.view().setSpace(cuda(0));
+    }
+
+    static bool panelSays(testing::WindowDriver& user, const char* words) {
+        return user.find<QTextBrowser>("planText").toPlainText().contains(words);
+    }
 
 private slots:
     void initTestCase() {
@@ -27,21 +43,12 @@ private slots:
     }
 
     void eachControlRedrawsThePrediction() {
-        constexpr int kPatience = 60'000;
         testing::Job job("plan_job.py", testing::standinEnvironment());
         testing::WindowDriver user;
-        job.call(R"(["reset"])");
-        user.window.commands().attach(job.pid(), CaptureLevel::Full);
-        QTRY_VERIFY_WITH_TIMEOUT(user.window.view().recording().metadata.hasOperators, kPatience);
-        job.call(R"(["run", {"model": "transformer", "batch": 6}])");
-        user.clickButton("Detach");
-        QTRY_VERIFY_WITH_TIMEOUT(!user.window.view().isLive(), kPatience);
-        user.window.view().setSpace(cuda(0));
+        record(user, job, 6, CaptureLevel::Full);
         user.find<AnswerTabs>().open(AnswerTabs::Plan);
 
-        const auto says = [&user](const char* words) {
-            return user.find<QTextBrowser>("planText").toPlainText().contains(words);
-        };
+        const auto says = std::bind_front(panelSays, std::ref(user));
         auto& canvas = user.find<QWidget>("planCanvas");
         const Theme theme(user.window.palette());
         QTRY_VERIFY_WITH_TIMEOUT(says("With no change") && says("It fits"), kPatience);
@@ -67,6 +74,30 @@ private slots:
         QVERIFY(says("With FSDP over 8 ranks"));
         QCOMPARE(user.find<QSpinBox>("planShards").value(), 8);
         QCOMPARE(batch.value(), 0);
+    }
+
+    void aComparedRunGivesTheSecondBatchSize() {
+        testing::Job job("plan_job.py", testing::standinEnvironment());
+        testing::WindowDriver earlier, user;
+        record(earlier, job, 2, CaptureLevel::Operators);
+        record(user, job, 6, CaptureLevel::Operators);
+        user.find<AnswerTabs>().open(AnswerTabs::Plan);
+
+        const auto says = std::bind_front(panelSays, std::ref(user));
+        auto& recorded = user.find<QLineEdit>("planRecordedBatch");
+        QTest::keyClicks(&recorded, "6");
+        user.find<QSpinBox>("planBatch").selectAll();
+        QTest::keyClicks(&user.find<QSpinBox>("planBatch"), "48");
+        QTRY_VERIFY_WITH_TIMEOUT(says("record a second run"), kPatience);
+
+        user.window.view().compareWith(earlier.window.view().snapshot());
+        user.find<AnswerTabs>().open(AnswerTabs::Plan);
+        recorded.selectAll();
+        QTest::keyClicks(&recorded, "2,6");
+        QTRY_VERIFY_WITH_TIMEOUT(says("a batch of 48") && says("It fits"), kPatience);
+
+        user.find<QAction>("endComparison").trigger();
+        QTRY_VERIFY_WITH_TIMEOUT(says("Several values for one file"), kPatience);
     }
 };
 
