@@ -166,6 +166,24 @@ def test_a_longer_sample_that_fails_follows_the_step_before(lab):
     )
 
 
+def test_a_job_that_leaks_is_promised_no_fit_after_an_oom_of_another_cause(lab):
+    path = lab.record(MODEL, 32, lengths=[64] * 10 + [400], leak=2 << 20)
+    oom = finding_of(path, "oom")
+    assert oom["cause"] == "fragmentation"
+    assert finding_of(path, "leak")["owner"].endswith("leaked[*]")
+    assert plan(path)["options"] == []
+    assert "would fit" not in oom["remedy"]
+
+
+def test_no_finding_offers_a_setting_that_saves_only_the_request_that_failed(lab):
+    changes = {"lengths": [64] * 10 + [400], "leak": 2 << 20}
+    path = lab.record(MODEL, 32, **changes)
+    assert not lab.run(MODEL, 32, settings="expandable_segments:True", **changes)["fits"]
+    assert "Lower the peak first" in finding_of(path, "retries")["remedy"]
+    assert not any(row["alloc_conf"] for row in diagnosis_of(path)["findings"])
+    assert "the rest of its step may still fail" in vramscope("whatif", path).stdout
+
+
 def test_what_is_held_too_long_is_named_with_its_line_and_the_new_peak(lab):
     path = lab.record(MODEL, 32, "full")
     held = finding_of(path, "held_too_long")

@@ -95,10 +95,11 @@ const plan::Planner* Examination::planner() {
     if (memory.events.size() + memory.uses.size() > kMostEvents || recording.phases.empty() ||
         mainSpace(recording) != space || plan::lackOfPlan(recording, space))
         return nullptr;
+    // After an OOM only the leaks before it count, and the planner finds those.
+    const auto hasLeak = memory.ooms.empty() ? std::optional(!leaks().empty()) : std::nullopt;
     try {
-        planner_ = std::make_unique<plan::Planner>(
-            std::array{plan::Run{&recording}}, space,
-            plan::Planner::Known{whatIf(), memory.ooms.empty() && !leaks().empty()});
+        planner_ = std::make_unique<plan::Planner>(std::array{plan::Run{&recording}}, space,
+                                                   plan::Planner::Known{whatIf(), hasLeak});
     } catch (const plan::Refusal&) {
         return nullptr;
     }
@@ -123,6 +124,8 @@ SettingAdvice Examination::adviseOnSettings(Timestamp time) {
     if (!advice_) advice_ = std::make_shared<const Advice>(adviceFrom(*whatIf_));
     if (!advice_->best) return {Kind::NoneHelps, advice_};
     const std::vector<MemoryEventId>& failures = advice_->trials[*advice_->best].failures;
+    // The replay ends with the request that failed, so it can pass where the rest of the step would not.
+    if (outgrown && std::ranges::count(failures, outgrown) == 0) return {Kind::PeakComesFirst};
     const auto isThisOne = [&](MemoryEventId failure) { return memory.events[failure].time == time; };
     return {std::any_of(failures.begin(), failures.end(), isThisOne) ? Kind::HelpsElsewhere : Kind::Helps,
             advice_};

@@ -24,6 +24,7 @@ public:
     const std::optional<std::int64_t> capacity;
     BlockGrouper sites;
     std::vector<Overflow> overflows; // Those found so far. OOMs are looked at first.
+    MemoryEventId outgrown;          // An OOM whose whole step needs more than any setting could give.
 
     Finding placeAt(MemoryEventId subject) const { return {space, memory.events[subject].time, subject}; }
     /// Puts the finding at the census, and blames the site that has made the most for owners of that kind.

@@ -23,7 +23,7 @@ struct Finding {
 
 /// Whether an allocator setting would help with a finding.
 struct SettingAdvice {
-    enum class Kind { NotTried, LeakComesFirst, NoneHelps, HelpsElsewhere, Helps };
+    enum class Kind { NotTried, LeakComesFirst, PeakComesFirst, NoneHelps, HelpsElsewhere, Helps };
 
     Kind kind = Kind::NotTried;
     std::shared_ptr<const Advice> replays; // Null if no setting was tried.

@@ -208,6 +208,7 @@ std::vector<Oom> Oom::find(Examination& exam) {
             oom.options = optionsAt(exam, oom, ooms[0]);
         if (oom.cause == OomCause::Leak) exam.overflows.push_back({oom.worstLeak().site, leaks});
     }
+    if (!ooms.empty() && ooms[0].outgrowsAnySetting()) exam.outgrown = ooms[0].failure;
     return ooms;
 }
 

@@ -42,6 +42,7 @@ struct Oom : Finding {
 
     /// The leak that holds the most. `leaks` must not be empty.
     const Leak& worstLeak() const;
+    bool outgrowsAnySetting() const { return options && options->unchanged.peak.allocated > limit; }
 
     static std::vector<Oom> find(Examination& exam);
 };

@@ -47,7 +47,7 @@ Planner::Planner(std::span<const Run> runs, MemorySpace space, std::optional<Kno
                                     MemoryEventId(static_cast<std::size_t>(table_.failure->moment)))
                     .empty();
     };
-    hasLeak_ = known ? known->hasLeak : findsLeak();
+    hasLeak_ = known && known->hasLeak ? *known->hasLeak : findsLeak();
     isSharded_ = usesFsdp(recording(), memory(), table_);
     optimizer_ = recordedOptimizer(recording());
     stepPace_ = stepPace(recording(), space);

@@ -16,7 +16,7 @@ public:
     /// What a diagnosis has worked out already, about its one run.
     struct Known {
         const WhatIf* whatIf;
-        bool hasLeak;
+        std::optional<bool> hasLeak;
     };
 
     /// Only for runs for which lackOfPlan() gives nothing. Throws Refusal.

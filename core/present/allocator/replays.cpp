@@ -63,7 +63,8 @@ std::vector<std::string> notesOf(const Recording& recording, const Prediction& p
             "per_process_memory_fraction:0.95, for example.");
     if (prediction.ooms() < std::ssize(memory.ooms) && !prediction.endsEarly)
         notes.emplace_back(
-            "What the job would have allocated after a request that failed is not in the recording.");
+            "What the job would have allocated after a request that failed is not in the recording, so the "
+            "rest of its step may still fail. vramscope plan estimates that.");
     return notes;
 }
 

@@ -64,13 +64,9 @@ private:
 
     std::string promise() const { return oom_.options ? " " + promiseOf(*oom_.options) : ""; }
 
-    bool outgrowsAnySetting() const {
-        return oom_.options && oom_.options->unchanged.peak.allocated > oom_.limit;
-    }
-
     /// A setting that saves this one request is no remedy if the rest of the step would fail.
     void recommend(const std::string& otherwise) {
-        words_.recommend(verdict_, outgrowsAnySetting() ? SettingAdvice() : oom_.advice, otherwise);
+        words_.recommend(verdict_, oom_.outgrowsAnySetting() ? SettingAdvice() : oom_.advice, otherwise);
     }
 
     void describeRequest() {
@@ -179,7 +175,7 @@ private:
                 fmt::format("Segments that were at least half empty could not be given back, chiefly because "
                             "of {} from {}.",
                             formatCount(oom_.pinningBlocks, "block"), words_.site(*oom_.site)));
-        if (outgrowsAnySetting()) return recommend("No allocator setting is enough." + promise());
+        if (oom_.outgrowsAnySetting()) return recommend("No allocator setting is enough." + promise());
         recommend(
             "Make long-lived tensors before large temporaries, or call torch.cuda.empty_cache() "
             "in between, so that they do not land in the temporaries' segments.");

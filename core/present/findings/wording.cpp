@@ -46,7 +46,10 @@ std::string Wording::remedy(const Relief& relief) const {
 
 void Wording::recommend(Verdict& verdict, const SettingAdvice& advice, const std::string& otherwise) const {
     using Kind = SettingAdvice::Kind;
-    verdict.remedy = advice.kind == Kind::LeakComesFirst ? "Mend the leak first." : otherwise;
+    verdict.remedy = otherwise;
+    if (advice.kind == Kind::LeakComesFirst) verdict.remedy = "Mend the leak first.";
+    if (advice.kind == Kind::PeakComesFirst)
+        verdict.remedy = "Lower the peak first: the step that ran out needs more than any setting can give.";
     if (advice.kind == Kind::NoneHelps) verdict.remedy += " " + conclusionOf(recording, *advice.replays);
     if (advice.kind != Kind::Helps) return;
     verdict.allocConf = advice.replays->trials[*advice.replays->best].scenario.settings.text;

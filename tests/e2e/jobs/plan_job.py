@@ -60,6 +60,7 @@ def train(model, batch, sequence=64, steps=3, device="cuda", optimizer="adamw", 
         shard(network, changes["units"])
     stepper = OPTIMIZERS[optimizer]([each for each in network.parameters() if each.requires_grad])
     dataset = make_batch(changes["dataset"], sequence).to(device) if "dataset" in changes else None
+    leaked = []
     for length in changes.get("lengths", [sequence] * steps):
         if dataset is None:
             inputs = make_batch(batch, length).to(device)
@@ -72,6 +73,8 @@ def train(model, batch, sequence=64, steps=3, device="cuda", optimizer="adamw", 
         loss.backward()
         stepper.step()
         stepper.zero_grad()
+        if "leak" in changes:
+            leaked.append(torch.empty(changes["leak"], dtype=torch.uint8, device=device))
 
 
 def reset(settings="", history=False):
