@@ -104,14 +104,14 @@ int printPlan(const PlanRequest& request, bool asJson) {
     for (std::size_t i = 0; i < recordings.size(); ++i) {
         if (const auto lack = plan::lackOfPlan(*recordings[i], mainSpace(*recordings[i])))
             throw Error("Cannot plan from " + request.paths[i] + ". " + whyMissing(*recordings[i], lack));
-        if (!main || !recordings[i]->memory.contains(*main) || plan::lackOfPlan(*recordings[i], main))
+        if (plan::lackOfPlan(*recordings[i], main))
             throw Error("Cannot plan from " + request.paths[i] + ". It ran on another device than " +
                         request.paths[0] + ".");
     }
     std::vector<PlanAnswer> answers;
     for (const auto& [space, memory] : first.memory) {
         const auto lacksIt = [space = space](const RecordingPtr& each) {
-            return !each->memory.contains(space) || plan::lackOfPlan(*each, space);
+            return plan::lackOfPlan(*each, space).has_value();
         };
         if (space != main && (space.isHost() || space.allocator != Allocator::Torch ||
                               std::ranges::any_of(recordings, lacksIt)))

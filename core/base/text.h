@@ -49,6 +49,10 @@ inline std::string_view withoutByteOrderMark(std::string_view text) {
 /// Changes only ASCII letters.
 std::string lowerCase(std::string_view text);
 std::string_view trimmed(std::string_view text);
+/// "blocks." for "blocks.12".
+inline std::string_view withoutNumber(std::string_view name) {
+    return name.substr(0, name.find_last_not_of("0123456789") + 1);
+}
 /// The last part of a path, which may have the backslashes of Windows.
 inline std::string_view fileNameOf(std::string_view path) {
     return path.substr(path.find_last_of("/\\") + 1);

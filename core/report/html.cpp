@@ -57,7 +57,7 @@ public:
     explicit ReportData(const Recording& recording)
         : recording_(recording), warnings_(warningsOf(recording)) {
         if (const auto space = mainSpace(recording); !lackOfReplay(recording, space))
-            advice_ = adviceFrom(WhatIf(recording, *space));
+            advice_ = adviceFrom(whatIf_.emplace(recording, *space));
     }
 
     Json gather() {
@@ -74,7 +74,7 @@ public:
                   {"gaps", intervals(recording_.gaps, "gaps", [](const Gap& gap) { return gap.events; })},
                   {"headlines", headlines(std::nullopt)},
                   {"diagnosis", findingsForPage(recording_)},
-                  {"plan", planForPage(recording_)},
+                  {"plan", planForPage(recording_, whatIf_ ? &*whatIf_ : nullptr)},
                   {"devices", devices()},
                   {"tracks", tracks()},
                   {"tables", tables()}};
@@ -267,7 +267,8 @@ private:
 
     const Recording& recording_;
     std::vector<std::string> warnings_;
-    std::optional<Advice> advice_; // For the main device.
+    std::optional<WhatIf> whatIf_; // For the main device, as is the advice.
+    std::optional<Advice> advice_;
     std::vector<std::string> names_;
     std::map<std::string, std::size_t> nameIndexes_;
 };

@@ -124,11 +124,11 @@ std::string planJson(const std::vector<PlanAnswer>& answers) {
            "\n";
 }
 
-Json planForPage(const Recording& recording) {
+Json planForPage(const Recording& recording, const WhatIf* whatIf) {
     const auto space = mainSpace(recording);
     if (!space || plan::lackOfPlan(recording, space)) return {};
     try {
-        const plan::Planner planner(std::array{plan::Run{&recording}}, *space);
+        const plan::Planner planner(std::array{plan::Run{&recording}}, *space, plan::Planner::Known{whatIf});
         const plan::Options options = optionsFor(planner, {});
         const Table table = optionsTable(options, space->isHost());
         if (table.rows.empty()) return {};

@@ -17,7 +17,8 @@ struct PlanAnswer {
 std::string planText(const std::vector<PlanAnswer>& answers);
 std::string planJson(const std::vector<PlanAnswer>& answers);
 
-/// The main device's options, each with its curve. Null if there are none.
-Json planForPage(const Recording& recording);
+/// The main device's options, each with its curve. Null if there are none. `whatIf` is that device's, and
+/// null for the host.
+Json planForPage(const Recording& recording, const WhatIf* whatIf);
 
 } // namespace vramscope

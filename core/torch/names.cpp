@@ -9,8 +9,7 @@
 namespace vramscope {
 
 bool isBackwardNodeName(std::string_view name) {
-    return name.substr(0, name.find_last_not_of("0123456789") + 1).ends_with("Backward") ||
-           name.starts_with("torch::autograd::");
+    return withoutNumber(name).ends_with("Backward") || name.starts_with("torch::autograd::");
 }
 
 std::string withoutTorchPrefixes(std::string label) {

@@ -112,7 +112,7 @@ void PlanPanel::prepare() {
                           sequence = controls_->recorded(plan::Axis::Sequence);
         if (const RecordingPtr& earlier = view_.earlierRun();
             earlier && std::max(batch.recorded.size(), sequence.recorded.size()) > 1) {
-            if (!earlier->memory.contains(*space) || plan::lackOfPlan(*earlier, space))
+            if (plan::lackOfPlan(*earlier, space))
                 throw Error("The earlier run has no history of blocks on this device.");
             source->recordings.insert(source->recordings.begin(), earlier);
         }

@@ -43,10 +43,6 @@ std::string callOf(std::string_view function) {
     return std::string(function.substr(inner == std::string_view::npos ? 0 : inner + kInner.size())) + "()";
 }
 
-std::string_view withoutNumber(std::string_view name) {
-    return name.substr(0, name.find_last_not_of("0123456789") + 1);
-}
-
 void append(std::string& path, const Step& step, bool isFolded) {
     if (isFolded && step.form == Form::Attribute) {
         path.append(".").append(withoutNumber(step.text)).append("*");

@@ -206,6 +206,8 @@ std::vector<Oom> Oom::find(Examination& exam) {
             oom.relief = reliefAt(exam, id.index(), oom.time);
         if ((oom.cause == OomCause::Capacity || oom.cause == OomCause::Fragmentation) && !oom.exceedsDevice)
             oom.options = optionsAt(exam, oom, ooms[0]);
+        // A setting that saves this one request is no remedy if the rest of the step would fail.
+        if (oom.outgrowsAnySetting()) oom.advice = {};
         if (oom.cause == OomCause::Leak) exam.overflows.push_back({oom.worstLeak().site, leaks});
     }
     if (!ooms.empty() && ooms[0].outgrowsAnySetting()) exam.outgrown = ooms[0].failure;

@@ -15,7 +15,7 @@ namespace {
 /// "blocks.5" for "blocks.3" and 2.
 std::string laterName(const std::string& path, std::int64_t by) {
     constexpr std::size_t kMostDigits = 9;
-    const std::size_t digits = path.find_last_not_of("0123456789") + 1;
+    const std::size_t digits = withoutNumber(path).size();
     if (digits == path.size() || path.size() - digits > kMostDigits) return path + "." + std::to_string(by);
     return path.substr(0, digits) + std::to_string(std::stoll(path.substr(digits)) + by);
 }

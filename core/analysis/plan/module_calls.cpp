@@ -12,7 +12,7 @@ namespace {
 
 bool endsInNumber(std::string_view path) {
     const std::string_view last = path.substr(path.rfind('.') + 1);
-    return !last.empty() && last.find_first_not_of("0123456789") == std::string_view::npos;
+    return !last.empty() && withoutNumber(last).empty();
 }
 
 void readModuleSlices(const Recording& recording, const SpaceMemory& memory, Timetable& table) {

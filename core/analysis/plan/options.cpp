@@ -1,6 +1,7 @@
 #include "core/analysis/plan/options.h"
 
 #include "core/analysis/plan/module_calls.h"
+#include "core/base/text.h"
 #include "core/torch/alloc_conf.h"
 
 namespace vramscope::plan {
@@ -150,11 +151,6 @@ private:
     Options options_;
 };
 
-/// What is left of "blocks.12" or "Block#12" without its number.
-std::string_view stemOf(std::string_view path) {
-    return path.substr(0, path.find_last_not_of("0123456789") + 1);
-}
-
 } // namespace
 
 Outcome largestThatFits(const Planner& planner, Changes changes, Axis axis) {
@@ -195,11 +191,10 @@ std::vector<std::string> patternsFor(std::span<const std::string> chosen,
                                      std::span<const std::string> layers) {
     std::map<std::string_view, std::vector<std::string_view>> byStem;
     for (const std::string& path : chosen)
-        byStem[stemOf(path)].push_back(std::string_view(path).substr(stemOf(path).size()));
+        byStem[withoutNumber(path)].push_back(std::string_view(path).substr(withoutNumber(path).size()));
     std::vector<std::string> patterns;
     for (auto& [stem, numbers] : byStem) {
-        const auto all =
-            std::ranges::count(layers, stem, [](const std::string& path) { return stemOf(path); });
+        const auto all = std::ranges::count(layers, stem, withoutNumber);
         if ((stem.ends_with('.') || stem.ends_with('#')) && numbers.size() > 1 &&
             std::ssize(numbers) == all) {
             patterns.push_back(patternOf(stem) + "*");

@@ -17,6 +17,7 @@ namespace vramscope::plan {
 
 std::optional<Lack> lackOfPlan(const Recording& recording, std::optional<MemorySpace> space) {
     if (const auto lack = lackOfBlocks(recording, space)) return lack;
+    if (!recording.memory.contains(*space)) return Lack::Memory;
     const SpaceMemory& memory = recording.memory.at(*space);
     if (recording.areTooMany(memory.events.size())) return Lack::Room;
     if (!space->isHost()) return lackOfReplay(recording, space);

@@ -13,7 +13,7 @@ std::optional<Lack> lackOfPlan(const Recording& recording, std::optional<MemoryS
 /// Any thread may use it. The recordings must outlive it.
 class Planner {
 public:
-    /// What a diagnosis has worked out already, about its one run.
+    /// What the caller has worked out already, about its one run.
     struct Known {
         const WhatIf* whatIf;
         std::optional<bool> hasLeak;

@@ -18,6 +18,10 @@ double ratioOn(Axis axis, const SizedRun& base, const SizedRun& other) {
                : 1;
 }
 
+bool varyAlong(Axis axis, const SizedRun& base, std::span<const SizedRun> others) {
+    return std::ranges::any_of(others, [&](const SizedRun& run) { return ratioOn(axis, base, run) != 1; });
+}
+
 double factorOf(Powers law, const SizedRun& base, const SizedRun& other) {
     return law.factor(ratioOn(Axis::Batch, base, other), ratioOn(Axis::Sequence, base, other));
 }
@@ -166,11 +170,7 @@ private:
 
 /// Throws unless the runs tell apart any two laws that differ on an axis along which they vary.
 void requireDistinctLaws(const SizedRun& base, std::span<const SizedRun> others) {
-    const auto varies = [&](Axis axis) {
-        return std::ranges::any_of(others,
-                                   [&](const SizedRun& run) { return ratioOn(axis, base, run) != 1; });
-    };
-    if (!varies(Axis::Batch) || !varies(Axis::Sequence)) return;
+    if (!varyAlong(Axis::Batch, base, others) || !varyAlong(Axis::Sequence, base, others)) return;
     for (const Powers first : kLaws) {
         for (const Powers second : kLaws) {
             const auto areAlike = [&](const SizedRun& run) {
@@ -279,9 +279,7 @@ Growths growthsByRuns(const SizedRun& base, std::span<const SizedRun> others) {
     for (const Axis axis : {Axis::Batch, Axis::Sequence}) {
         // A batch of 1 saves a few copies less than any other. Without passes, the weights count too.
         const double leastShare = isCutShort ? 0 : base.table->passes.empty() ? 0.05 : 0.6;
-        const bool varies =
-            std::ranges::any_of(others, [&](const SizedRun& run) { return ratioOn(axis, base, run) != 1; });
-        if (varies && growingShare(*base.table, growths, axis) <= leastShare)
+        if (varyAlong(axis, base, others) && growingShare(*base.table, growths, axis) <= leastShare)
             throw Refusal(Refusal::Reason::RunsDiffer);
     }
     // A copy that only the larger run makes grows as the other blocks of its size.

@@ -64,11 +64,6 @@ private:
 
     std::string promise() const { return oom_.options ? " " + promiseOf(*oom_.options) : ""; }
 
-    /// A setting that saves this one request is no remedy if the rest of the step would fail.
-    void recommend(const std::string& otherwise) {
-        words_.recommend(verdict_, oom_.outgrowsAnySetting() ? SettingAdvice() : oom_.advice, otherwise);
-    }
-
     void describeRequest() {
         std::vector<std::string>& details = verdict_.details;
         details.push_back(fmt::format(
@@ -175,10 +170,12 @@ private:
                 fmt::format("Segments that were at least half empty could not be given back, chiefly because "
                             "of {} from {}.",
                             formatCount(oom_.pinningBlocks, "block"), words_.site(*oom_.site)));
-        if (oom_.outgrowsAnySetting()) return recommend("No allocator setting is enough." + promise());
-        recommend(
-            "Make long-lived tensors before large temporaries, or call torch.cuda.empty_cache() "
-            "in between, so that they do not land in the temporaries' segments.");
+        words_.recommend(
+            verdict_, oom_.advice,
+            oom_.outgrowsAnySetting()
+                ? "No allocator setting is enough." + promise()
+                : "Make long-lived tensors before large temporaries, or call torch.cuda.empty_cache() "
+                  "in between, so that they do not land in the temporaries' segments.");
     }
 
     void blamePool() {
@@ -248,7 +245,7 @@ private:
                 "it, or else: " +
                 useLess;
         } else {
-            recommend(useLess);
+            words_.recommend(verdict_, oom_.advice, useLess);
         }
         if (!oom_.capacity && oom_.deviceFree)
             verdict_.details.push_back(
