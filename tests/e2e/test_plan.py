@@ -166,6 +166,19 @@ def test_a_longer_sample_that_fails_follows_the_step_before(lab):
     )
 
 
+@pytest.mark.parametrize("level", ["operators", "snapshot"])
+def test_the_input_of_a_failed_step_is_not_enlarged_again(lab, level):
+    lengths = [8, 8, 512]
+    predicted = plan(lab.record("encoder", 32, level, lengths=lengths), "--capacity", "8GiB")
+    assert "the step before" in predicted["notes"][0]
+    # The whole batch does not fit on the stand-in, and its peak lies on the line through two that do.
+    small, large = (lab.run("encoder", batch, lengths=lengths) for batch in (4, 8))
+    assert large["fits"]
+    expected = small["peak_allocated"] + 7 * (large["peak_allocated"] - small["peak_allocated"])
+    assert predicted["peak_allocated"] == pytest.approx(expected, rel=0.05)
+    assert predicted["curve"]["allocated"][-1] < expected / 4
+
+
 def test_a_job_that_leaks_is_promised_no_fit_after_an_oom_of_another_cause(lab):
     path = lab.record(MODEL, 32, lengths=[64] * 10 + [400], leak=2 << 20)
     oom = finding_of(path, "oom")

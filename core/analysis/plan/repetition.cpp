@@ -1,6 +1,7 @@
 #include "core/analysis/plan/repetition.h"
 
 #include <deque>
+#include <set>
 
 #include "core/analysis/plan/growth.h"
 
@@ -39,6 +40,23 @@ void repeat(Timetable& table, Span pattern, const SizeOf& sizeOf) {
     copyAll(table.optimizerRuns, std::identity());
     table.shown.end = table.end = pattern.end + shift;
     table.tidy();
+}
+
+/// The blocks between `earlier` and the next pass that are larger than any which their line made before
+/// `earlier`. They are the next pass's input, and so have its sizes already.
+std::set<std::size_t> grownInputsAfter(const Timetable& table, const SpaceMemory& memory, Span earlier) {
+    std::map<StackId, std::int64_t> largest;
+    std::set<std::size_t> grown;
+    for (std::size_t i = 0; i < table.blocks.size(); ++i) {
+        const Block& block = table.blocks[i];
+        const StackId stack = memory.events[block.event].stack;
+        if (block.born < earlier.start) {
+            largest[stack] = std::max(largest[stack], block.bytes);
+        } else if (block.born > earlier.end && largest.contains(stack) && block.bytes > largest[stack]) {
+            grown.insert(i);
+        }
+    }
+    return grown;
 }
 
 } // namespace
@@ -96,11 +114,13 @@ std::optional<bool> redoFailedPass(Timetable& table, const SpaceMemory& memory) 
     }
     const Growths bySize = growthsBySize(table);
     table.passes.pop_back();
+    const std::set<std::size_t> inputs = grownInputsAfter(table, memory, table.passes.back().whole);
     std::erase_if(table.calls, [restart](const ModuleCall& call) { return call.span.start >= restart; });
     table.end = restart;
     repeat(table, pattern, [&](std::size_t i) {
         const Block& block = table.blocks[i];
         if (!differs || block.purpose != Purpose::Other || block.part == Part::Optimizer) return block.bytes;
+        if (inputs.contains(i)) return block.bytes;
         if (sizes.contains(i)) return sizes[i];
         if (changes.contains(block.bytes)) return changes[block.bytes];
         return bySize[i].powers == Powers() ? block.bytes

@@ -1,7 +1,7 @@
 """Small models with random weights, for plan_job.py. Each is a function that gives the model, a function that
 makes a batch, and one that runs the model on it and gives its output and loss.
 
-The first five need only PyTorch. The others need transformers, peft, torchvision or diffusers.
+The first six need only PyTorch. The others need transformers, peft, torchvision or diffusers.
 """
 
 import torch
@@ -97,6 +97,17 @@ def deep():
 
 def recurrent():
     return Recurrent(), tokens, predict_tokens
+
+
+def encoder():
+    """Its input is as large as an activation, where tokens are tiny."""
+
+    def run(model, batch):
+        output = model(batch)
+        return output, output.mean()
+
+    network = nn.Sequential(*(Block(256, 4) for _ in range(8)))
+    return network, lambda batch, length: torch.randn(batch, length, 256), run
 
 
 def penalised():
