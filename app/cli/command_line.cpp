@@ -41,6 +41,7 @@ struct Arguments {
     pid_t pid = 0;
     std::size_t top = 20;
     bool json = false;
+    bool showsAllThreads = false;
 };
 
 const CLI::Range& positive() {
@@ -85,10 +86,18 @@ void addPeakRates(CLI::App& command) {
 }
 
 CLI::App& addConvertCommand(CLI::App& app, Arguments& arguments) {
-    static const std::map<std::string, TableKind> tables{
-        {"operators", TableKind::Operators}, {"kernels", TableKind::Kernels}, {"modules", TableKind::Modules},
-        {"sites", TableKind::Sites},         {"steps", TableKind::Steps},     {"idle", TableKind::Idle},
-        {"owners", TableKind::Owners}};
+    static const std::map<std::string, TableKind> tables{{"operators", TableKind::Operators},
+                                                         {"kernels", TableKind::Kernels},
+                                                         {"modules", TableKind::Modules},
+                                                         {"sites", TableKind::Sites},
+                                                         {"steps", TableKind::Steps},
+                                                         {"idle", TableKind::Idle},
+                                                         {"owners", TableKind::Owners},
+                                                         {"path", TableKind::Path},
+                                                         {"python", TableKind::Python},
+                                                         {"roofline", TableKind::Roofline},
+                                                         {"collectives", TableKind::Collectives},
+                                                         {"graphs", TableKind::Graphs}};
     CLI::App& command = *app.add_subcommand("convert", "Write a recording in another format");
     addFiles(command, arguments, kFileHelp)->required();
     command
@@ -195,7 +204,8 @@ CLI::App& addInspectCommand(CLI::App& app, Arguments& arguments) {
     addDuration(command, options);
     command.add_option("-o,--output", options.outputPath,
                        "Keep the recording: a .vrs file, or a folder for ranks");
-    command.add_flag("--json", arguments.json, "Print JSON, with every owner");
+    command.add_flag("--json", arguments.json, "Print JSON, with every owner and thread");
+    command.add_flag("--threads", arguments.showsAllThreads, "Print every thread's whole stack");
     return command;
 }
 
@@ -343,7 +353,8 @@ int run(int argc, char** argv, const std::string& version) {
         attachInWindow(arguments.target, request.capture);
     if (const auto target = parseTarget(arguments.target))
         return attach(target->first, target->second, request);
-    if (inspectCommand) return inspect(arguments.pid, request.capture, arguments.json);
+    if (inspectCommand)
+        return inspect(arguments.pid, request.capture, arguments.json, arguments.showsAllThreads);
     if (recordCommand) return record(arguments.command, request);
     if (streamCommand) return stream(arguments.pid, request.capture);
     if (processesCommand) return processes();

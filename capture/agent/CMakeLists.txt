@@ -4,6 +4,7 @@ add_library(vramscope_agent MODULE
     control.cpp
     forks.cpp
     cuda/clock_map.cpp
+    cuda/cuda_calls.cpp
     cuda/cupti_api.cpp
     cuda/cupti_buffers.cpp
     cuda/cupti_records.cpp
@@ -12,6 +13,7 @@ add_library(vramscope_agent MODULE
     cuda/kernel_source.cpp
     cuda/kineto.cpp
     cuda/library_memory.cpp
+    cuda/nvtx.cpp
     cuda/raw_buffers.cpp
     python/api.cpp
     python/check.cpp
@@ -19,6 +21,7 @@ add_library(vramscope_agent MODULE
     python/heap_walk.cpp
     python/object_graph.cpp
     python/places.cpp
+    python/thread_names.cpp
     python/turn.cpp
     python/type_plans.cpp
     python/untracked_objects.cpp
@@ -33,6 +36,7 @@ add_library(vramscope_agent MODULE
     torch/allocator_lock.cpp
     torch/callback_lock.cpp
     torch/census.cpp
+    torch/collective_log.cpp
     torch/cpu_baseline.cpp
     torch/cpu_memory_hooks.cpp
     torch/cuda_baseline.cpp

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "capture/agent/control.h"
+#include "capture/agent/cuda/nvtx.h"
 #include "capture/agent/forks.h"
 #include "capture/agent/python/api.h"
 #include "capture/agent/python/frames.h"
@@ -88,6 +89,12 @@ int InitializeInjection() { // NOLINT(readability-identifier-naming)
     start(launcher);
     if (Control* control = Control::running()) withoutThrowing([control] { control->onDriverStarting(); });
     return 1;
+}
+
+/// Called by each library at its first NVTX call, when NVTX_INJECTION64_PATH names this library.
+int InitializeInjectionNvtx2(
+    const void* (*getExportTable)(std::uint32_t)) { // NOLINT(readability-identifier-naming)
+    return vramscope::agent::nvtx::onInjection(getExportTable) ? 1 : 0;
 }
 
 } // extern "C"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "capture/agent/cuda/nvtx.h"
 #include "capture/agent/cuda/sources.h"
 #include "capture/agent/python/frames.h"
 #include "capture/agent/runtime/emitter.h"
@@ -19,8 +20,9 @@ using protocol::Signal;
 constexpr auto kHeartbeatPeriod = 100ms;
 
 /// In the order in which they start.
-std::array<Source*, 5> sources() {
-    return {&memorySource(), &census::source(), &stateSource(), &kernelSource(), &operatorSource()};
+std::array<Source*, 6> sources() {
+    return {&memorySource(), &census::source(), &stateSource(),
+            &kernelSource(), &nvtx::source(),   &operatorSource()};
 }
 
 } // namespace

@@ -12,6 +12,7 @@
 #include "capture/agent/runtime/agent_thread.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/exit_watch.h"
+#include "capture/agent/runtime/memory_loan.h"
 #include "capture/agent/runtime/step_clock.h"
 
 namespace vramscope::agent {
@@ -145,6 +146,7 @@ void Control::obeyViewer() {
         return detach(Ending::Detach);
     if (command.verb == Command::StopAndFinalize) return detach(Ending::DetachAndFinalize);
     if (command.verb == Command::RecordSteps) return step_clock::recordOnDemand(command.plan.onDemand);
+    if (command.verb == Command::LendMemory) return lendMemory(viewer_.get(), command.process);
     if (capture_) capture_->obey(command);
 }
 

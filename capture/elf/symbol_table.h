@@ -1,4 +1,4 @@
-// Looks up functions in an ELF file on disk, including those that dlsym cannot see.
+// Looks up symbols in an ELF file on disk, including those that dlsym cannot see.
 // Header-only, because both the agent and the injector need it and neither may link the other.
 #pragma once
 
@@ -56,6 +56,17 @@ public:
             .has_value();
     }
 
+    /// The same for a variable. Only the names of those with at least `leastBytes` are read.
+    std::optional<std::uint64_t> variable(std::string_view name, std::uint64_t leastBytes = 0) const {
+        return find([name](std::string_view candidate) { return candidate == name; }, STT_OBJECT, leastBytes);
+    }
+
+    /// Whether its symbols are addresses, as in a program that is not position-independent.
+    bool isAtFixedAddress() const {
+        const auto header = array<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr));
+        return !header.empty() && header[0].e_type == ET_EXEC;
+    }
+
 private:
     template <class T>
     std::span<const T> array(std::uint64_t offset, std::uint64_t bytes) const {
@@ -64,7 +75,8 @@ private:
     }
 
     template <class Matches>
-    std::optional<std::uint64_t> find(const Matches& matches) const {
+    std::optional<std::uint64_t> find(const Matches& matches, int type = STT_FUNC,
+                                      std::uint64_t leastBytes = 0) const {
         const auto header = array<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr));
         if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
         if (header[0].e_ident[EI_CLASS] != ELFCLASS64) return std::nullopt;
@@ -75,8 +87,8 @@ private:
             const auto names =
                 array<char>(sections[section.sh_link].sh_offset, sections[section.sh_link].sh_size);
             for (const Elf64_Sym& symbol : array<Elf64_Sym>(section.sh_offset, section.sh_size)) {
-                if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
-                if (symbol.st_name >= names.size()) continue;
+                if (ELF64_ST_TYPE(symbol.st_info) != type || symbol.st_shndx == SHN_UNDEF) continue;
+                if (symbol.st_name >= names.size() || symbol.st_size < leastBytes) continue;
                 const char* name = names.data() + symbol.st_name;
                 if (matches({name, strnlen(name, names.size() - symbol.st_name)})) return symbol.st_value;
             }

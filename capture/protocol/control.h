@@ -48,6 +48,9 @@ struct Command {
         StopAndFinalize, // Also shut CUPTI down.
         TakeCensus,
         AllowCensus, // Only changes `censusBytes`.
+        SendCollectives,
+        NameThreads,
+        LendMemory, // Of `process`. The answer is a MemoryLoan.
     };
     Verb verb = Start;
     Level level = Level::Memory;
@@ -58,6 +61,12 @@ struct Command {
     // For TakeCensus.
     CensusReason reason = CensusReason::Request;
     std::int64_t patience = 0; // How long it may wait for a step's end, in nanoseconds.
+    std::int32_t process = 0;
+};
+
+/// Comes with the open /proc/PID/mem of the job or of a process below it, which Yama lets only the job open.
+struct MemoryLoan {
+    std::int32_t process = 0;
 };
 
 /// The number of a process's pid namespace, or "0". Under gVisor, stat() gives another number each time.

@@ -11,7 +11,7 @@
 
 namespace vramscope::protocol {
 
-inline constexpr std::uint32_t kVersion = 7;
+inline constexpr std::uint32_t kVersion = 8;
 
 /// The clock of every record: CLOCK_MONOTONIC in nanoseconds.
 inline std::int64_t now() {
@@ -56,6 +56,17 @@ enum class Kind : std::uint16_t {
     Interlude,
     LineOrigin,
     Tensors,
+    CudaCall,
+    CudaCallEnd,
+    NvtxRange,
+    GraphNode,
+    DriverWait,
+    Counters,
+    CollectiveLog,
+    PythonThread,
+    ThreadDump,
+    ThreadState,
+    StackSample,
 };
 
 template <class Payload>
@@ -129,6 +140,7 @@ struct Notice { // text: a PackedNotice
         Census,
         Graphs,
         Names,
+        Threads,
         Count
     } topic;
 };
@@ -254,7 +266,52 @@ struct Device { // text: the product name
 /// A CUDA call that starts GPU work, written by the calling thread.
 struct Launch {
     static constexpr Kind kKind = Kind::Launch;
-    std::uint32_t correlation, stack;
+    std::uint32_t correlation, stack, name;
+};
+
+/// Another CUDA call that can take long.
+struct CudaCall {
+    static constexpr Kind kKind = Kind::CudaCall;
+    std::uint32_t name, stack;
+};
+
+/// Of the thread's latest Launch or CudaCall.
+struct CudaCallEnd {
+    static constexpr Kind kKind = Kind::CudaCallEnd;
+    std::uint32_t unused;
+};
+
+struct NvtxRange {
+    static constexpr Kind kKind = Kind::NvtxRange;
+    std::uint64_t id; // Pairs a start with its end. It is 0 for the thread's own stack of ranges.
+    std::uint32_t name, stack;
+    std::uint32_t domain; // Each has a stack of its own.
+    std::uint32_t isEnd;
+};
+
+/// The thread has added a node to a CUDA graph that it captures, or the node is a copy of `original`.
+struct GraphNode {
+    static constexpr Kind kKind = Kind::GraphNode;
+    std::uint64_t node, original;
+    std::uint32_t stack, unused;
+};
+
+struct DriverWait {
+    static constexpr Kind kKind = Kind::DriverWait;
+    std::int64_t start, end, stream;
+    enum What : std::uint32_t { Stream, Event, Device, FullQueue, Loading, Profiler } what;
+    std::uint32_t unused;
+};
+
+/// PyTorch's flight recorder, as the JSON that it makes. Each request gets a last part with no text.
+struct CollectiveLog { // text: the next bytes
+    static constexpr Kind kKind = Kind::CollectiveLog;
+    std::uint32_t offset, total; // In one backend's text.
+};
+
+struct PythonThread { // text: its name in the threading module
+    static constexpr Kind kKind = Kind::PythonThread;
+    std::uint32_t thread;
 };
 
 /// The same, told afterwards by any thread. The host finds the operator that ran then.
@@ -273,9 +330,11 @@ struct GpuWork {
     static constexpr Kind kKind = Kind::GpuWork;
     enum Type : std::uint32_t { Kernel, Copy, Memset, Count };
     std::int64_t start, end, bytes; // The times are 0 if CUPTI could not take them.
+    std::uint64_t graphNode;
     std::uint32_t name, correlation, device, stream, graph, registers, sharedMemory;
     std::array<std::int32_t, 3> grid, block;
     Type type;
+    std::uint32_t isPageable, unused;
 };
 
 /// Between a step's end and the next one's beginning, the agent switches its sources.
@@ -323,7 +382,37 @@ struct Usage {
     std::int64_t device, time, total, used;
 };
 
-/// The same from /proc.
+/// The same for NVML's counters.
+struct Counters { // text: a DeviceCounters row, with its time on the agent's clock
+    static constexpr Kind kKind = Kind::Counters;
+    std::int64_t device;
+};
+
+// The host reads the job's threads itself. Its strings and stack nodes have ids from this one on.
+inline constexpr std::uint32_t kFirstIdOfHost = 1U << 31;
+
+struct ThreadDump {
+    static constexpr Kind kKind = Kind::ThreadDump;
+    std::int64_t time, quiet, usualStep, gilHeld;
+};
+
+/// Of the latest dump.
+struct ThreadState {
+    static constexpr Kind kKind = Kind::ThreadState;
+    std::int32_t worker, thread;
+    std::uint32_t name, waitsOn, stack;
+    std::uint8_t wait, loop, isMain, holdsGil;
+};
+
+struct StackSample {
+    static constexpr Kind kKind = Kind::StackSample;
+    std::int64_t start, end;
+    std::int32_t worker, thread;
+    std::uint32_t stack;
+    std::uint16_t wait, holdsGil;
+};
+
+/// A sample from /proc.
 struct HostSample {
     static constexpr Kind kKind = Kind::HostSample;
     std::int64_t time, resident, anonymous, workers;
@@ -384,6 +473,6 @@ struct CensusEnd {
 static_assert(sizeof(StackNode) == 20 && sizeof(ModuleCall) == 24 && sizeof(ModuleName) == 24);
 static_assert(sizeof(Tensors::Tensor) == 16);
 static_assert(sizeof(CallBegin) == 48 && sizeof(CallEnd) == 16 && sizeof(Memory) == 72);
-static_assert(sizeof(Gap) == 16 && sizeof(Device) == 56 && sizeof(Launch) == 8 && sizeof(GpuWork) == 80);
+static_assert(sizeof(Gap) == 16 && sizeof(Device) == 56 && sizeof(Launch) == 12 && sizeof(GpuWork) == 96);
 
 } // namespace vramscope::protocol

@@ -59,6 +59,9 @@ inline constexpr auto kFileNoticeCodes = std::to_array<std::string_view>({
     "timeline_rows_left_out",
     "memory_tracker",
     "memory_tracker_retries",
+    // PyTorch's flight recorder
+    "flight_entries_left_out",
+    "flight_cut_short",
     // Several files in one recording
     "join_no_overlap",
     "join_by_time",
@@ -90,6 +93,8 @@ inline constexpr auto kHostNoticeCodes = std::to_array<std::string_view>({
     "nvml_not_started",
     "nvml_unknown_uuid",
     "nvml_no_figures",
+    "threads_unread",
+    "threads_only",
     // How it ended
     "too_few_steps",
     "full_of_events",

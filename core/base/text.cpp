@@ -63,6 +63,11 @@ std::string formatFlops(double flops) {
     return scaled(flops, 1000, kUnits);
 }
 
+std::string formatByteRate(double bytes) {
+    constexpr std::array kUnits{"B/s", "kB/s", "MB/s", "GB/s", "TB/s"};
+    return scaled(bytes, 1000, kUnits);
+}
+
 std::string formatMoment(Timestamp time) {
     if (time < kMillisecond) return formatDuration(time);
     return std::to_string(time / kSecond) + "." +

@@ -27,6 +27,8 @@ std::string formatAddress(std::uint64_t address);
 std::string formatDuration(Duration duration);
 /// "1.20 TFLOP"
 std::string formatFlops(double flops);
+/// "3.35 TB/s". Rates are in powers of ten, as their makers give them.
+std::string formatByteRate(double bytes);
 /// "14.733935 s": fine enough to tell one call from the next.
 std::string formatMoment(Timestamp time);
 /// "1,350"

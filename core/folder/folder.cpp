@@ -27,6 +27,8 @@ void read(Folder::File& file, const OpenOptions& options, Progress& progress,
         file.hasRank = recording->metadata.rank.has_value();
         file.isSnapshot = recording->metadata.joinablePart() == SourceTraits::Part::AllocatorHistory;
         file.isCutShort = recording->metadata.isCutShort;
+        if (auto standing = standingOf(*recording))
+            file.standing = std::make_shared<Standing>(std::move(*standing));
         file.warnings = warningsOf(*recording);
         if (describe) file.description = describe(file.path, *recording);
     } catch (const Error& error) {
@@ -95,6 +97,42 @@ std::vector<std::string> Folder::problems() const {
     return problems;
 }
 
+std::vector<std::vector<const Standing*>> Folder::standings() const {
+    // Machines' clocks differ, and a rank's recorder may be late.
+    constexpr Duration kClockSlack = 60 * kSecond;
+    std::map<std::int64_t, fs::path> folderOfDump;
+    bool areSeveralJobs = false;
+    for (const File& file : files_) {
+        const fs::path folder = fs::path(file.path).parent_path();
+        if (file.standing && file.standing->isDump)
+            areSeveralJobs |= folderOfDump.try_emplace(file.standing->rank, folder).first->second != folder;
+    }
+    const auto worthOf = [](const Standing& rank) {
+        return std::tuple(rank.log || !rank.threads.empty(), rank.isDump ? 0 : rank.unixTime, rank.quiet);
+    };
+    std::map<std::pair<bool, fs::path>, std::map<std::int64_t, const Standing*>> jobs;
+    for (const File& file : files_) {
+        if (!file.standing) continue;
+        const bool isDump = file.standing->isDump;
+        const Standing*& known = jobs[{
+            isDump, isDump && areSeveralJobs ? fs::path(file.path).parent_path() : ""}][file.standing->rank];
+        if (known == nullptr || worthOf(*known) < worthOf(*file.standing)) known = file.standing.get();
+    }
+    std::vector<std::vector<const Standing*>> result;
+    for (const auto& [key, ranks] : jobs) {
+        std::int64_t stallStart = 0;
+        for (const auto& [number, rank] : ranks) {
+            if (rank->isStalled) stallStart = std::max(stallStart, rank->unixTime - rank->waited);
+        }
+        std::vector<const Standing*>& job = result.emplace_back();
+        for (const auto& [number, rank] : ranks) {
+            if (rank->isDump || rank->unixTime >= stallStart - (rank->quiet >= kSecond ? kClockSlack : 0))
+                job.push_back(rank);
+        }
+    }
+    return result;
+}
+
 std::vector<Iteration> Folder::iterations() const {
     std::map<std::string_view, const File*> readable;
     for (const File& file : files_) {
@@ -121,8 +159,12 @@ std::vector<Iteration> Folder::iterations() const {
             summary.rank =
                 name.rank ? *name.rank : workers.try_emplace(name.worker, workers.size()).first->second;
         if (!file->hasRank && !name.rank) summary.worker = fs::path(name.worker).filename();
-        for (Key key{name.iteration, name.iteration && name.isAtExit, name.iteration ? "" : name.series, 0};;
-             ++key.round) {
+        for (Key key{name.iteration, name.iteration && name.isAtExit,
+                     name.isAtStall   ? "stall"
+                     : name.iteration ? ""
+                                      : name.series,
+                     0};
+             ; ++key.round) {
             const auto [entry, isNew] =
                 groups[key].try_emplace(summary.rank, Entry{summary, file->isSnapshot});
             auto& [other, isSnapshot] = entry->second;

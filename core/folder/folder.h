@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/analysis/compare/ranks.h"
+#include "core/analysis/hangs/job_hang.h"
 #include "core/formats/open.h"
 
 namespace vramscope {
@@ -16,6 +17,7 @@ public:
         std::uintmax_t size = 0;
         std::filesystem::file_time_type modified;
         std::optional<RankSummary> summary;
+        std::shared_ptr<const Standing> standing;
         bool hasRank = false, isSnapshot = false, isCutShort = false;
         std::string problem; // If it could not be read.
         bool isForeign = false;
@@ -38,6 +40,9 @@ public:
     std::vector<std::string> problems() const;
     /// The earliest first.
     std::vector<Iteration> iterations() const;
+    /// For each job in the folder, each rank's latest standing. Dumps of one rank in two folders are of two
+    /// jobs.
+    std::vector<std::vector<const Standing*>> standings() const;
 
 private:
     std::string path_;

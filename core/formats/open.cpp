@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <fstream>
 #include <set>
 
 #include "core/base/notice_codes.h"
@@ -38,6 +39,16 @@ auto naming(const std::string& name, const Work& work) {
     }
 }
 
+/// PyTorch names a flight recorder's dump by a prefix of the user's and the rank, with no suffix.
+bool isUnmarkedDump(const std::filesystem::directory_entry& file) {
+    const std::string name = file.path().filename();
+    if (std::error_code ignored; withoutNumber(name) == name || !file.is_regular_file(ignored)) return false;
+    std::string start(kSniffedBytes, '\0');
+    start.resize(std::ifstream(file.path()).read(start.data(), std::ssize(start)).gcount());
+    const Importer* importer = importerFor(start);
+    return importer != nullptr && importer->traits.isCollectiveLog;
+}
+
 class Opener {
 public:
     Opener(const OpenOptions& options, Progress& progress) : options_(options), progress_(progress) {}
@@ -45,7 +56,7 @@ public:
     RecordingPtr open(std::unique_ptr<ByteSource> source, const std::string& name, bool isPath) {
         naming(name, [&] {
             Unwrapped file(std::move(source));
-            if (const auto draft = read(file, isPath ? name : "")) draft->finish(builder_, progress_);
+            if (const auto draft = read(file, name, isPath)) draft->finish(builder_, progress_);
         });
         return publish(std::filesystem::path(name).filename());
     }
@@ -65,7 +76,7 @@ public:
                 Unwrapped file(std::move(source));
                 const Part part = file.importer().traits.part;
                 if (part == Part::Whole || parts.contains(part)) refuse();
-                parts[part] = {&file.importer(), read(file, path)};
+                parts[part] = {&file.importer(), read(file, path, true)};
             });
         }
         naming(names, [&] {
@@ -91,11 +102,15 @@ private:
         return builder_.store().snapshot();
     }
 
-    std::unique_ptr<Draft> read(Unwrapped& file, const std::string& path) {
+    std::unique_ptr<Draft> read(Unwrapped& file, const std::string& name, bool isPath) {
         json::Repairs repairs;
-        Reading reading{file.input(),    builder_,
-                        repairs,         file.isPacked() ? "" : path,
-                        file.isPacked(), options_.keepsUserMetadata};
+        Reading reading{file.input(),
+                        builder_,
+                        repairs,
+                        isPath && !file.isPacked() ? name : "",
+                        file.isPacked(),
+                        options_.keepsUserMetadata,
+                        name};
         std::unique_ptr<Draft> draft;
         setFormat(file.importer());
         try {
@@ -156,8 +171,7 @@ std::vector<std::string> findRecordings(const std::string& folder) {
     for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error);
          entry != fs::recursive_directory_iterator(); entry.increment(error)) {
         const std::string suffix = entry->path().extension();
-        if (std::find(suffixes.begin(), suffixes.end(), suffix) != suffixes.end() &&
-            !entry->is_directory(error))
+        if (std::ranges::count(suffixes, suffix) > 0 ? !entry->is_directory(error) : isUnmarkedDump(*entry))
             paths.push_back(entry->path());
     }
     std::sort(paths.begin(), paths.end());

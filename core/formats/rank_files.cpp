@@ -39,6 +39,7 @@ RankFileName parseRankFileName(const std::string& path) {
         if (!match) continue;
         name.iteration = match->number;
         name.isAtExit = path.compare(match->end, 5, "_exit") == 0;
+        name.isAtStall = path.compare(match->end, 6, "_stall") == 0;
     }
     constexpr std::size_t kLinguaDigits = 6;
     if (!name.iteration && file.find_first_not_of(kDigits) == kLinguaDigits && file[kLinguaDigits] == '_')

@@ -16,6 +16,7 @@ namespace vramscope {
 struct RankFileName {
     std::optional<std::int64_t> rank, iteration;
     bool isAtExit = false; // From iteration_N_exit.
+    bool isAtStall = false;
     /// What its fellow ranks' paths share with it.
     std::string series;
     /// Which process wrote it, for a file that gives no rank.

@@ -50,9 +50,11 @@ void saveCsv(const Table& table, const std::string& path) {
     for (const Table::Heading& heading : table.headings)
         output << ","
                << columnName(heading.title, heading.unit == Unit::Count || heading.unit == Unit::Triple ? ""
-                                            : heading.unit == Unit::Share ? "_basis_points"
-                                            : heading.unit == Unit::Bytes ? "_bytes"
-                                                                          : "_ns");
+                                            : heading.unit == Unit::FlopRate ? "_flop_per_s"
+                                            : heading.unit == Unit::ByteRate ? "_bytes_per_s"
+                                            : heading.unit == Unit::Share    ? "_basis_points"
+                                            : heading.unit == Unit::Bytes    ? "_bytes"
+                                                                             : "_ns");
     output << "\n";
     for (const Table::Row& row : table.rows) {
         output << textCell(table.names[row.name].full);

@@ -7,6 +7,7 @@
 namespace vramscope {
 
 /// Source lines are looked for in `sourceFolder` too.
+std::string findingText(const Recording& recording, const Verdict& finding, const std::string& sourceFolder);
 std::string diagnosisText(const Recording& recording, const Verdicts& diagnosis,
                           const std::string& sourceFolder);
 std::string diagnosisJson(const Recording& recording, const Verdicts& diagnosis);

@@ -5,6 +5,7 @@
 #include "core/report/finding_json.h"
 #include "core/report/json_values.h"
 #include "core/report/owners_json.h"
+#include "core/report/threads.h"
 
 namespace vramscope {
 namespace {
@@ -40,6 +41,7 @@ Json diagnosisData(const Recording& recording, const Verdicts& diagnosis) {
               {"limits", diagnosis.limits},
               {"warnings", warningsOf(recording)}};
     json.update(ownersJson(recording));
+    if (!recording.threads.empty()) json["threads"] = threadsJson(recording);
     return json;
 }
 
@@ -52,6 +54,20 @@ void addDiagnosis(Json& all, Json own, const Json& origin) {
                 merged.push_back(std::move(row));
         }
     }
+}
+
+void replaceHangs(Json& all, const std::vector<Verdict>& hangs) {
+    Json findings = Json::array();
+    for (const Verdict& hang : hangs) {
+        findings.push_back(findingJson(Recording(), hang));
+        findings.back().update(
+            {{"rank", hang.ranks && !hang.ranks->empty() ? Json(hang.ranks->front()) : Json()},
+             {"time_ns", nullptr}});
+    }
+    for (Json& finding : all["findings"]) {
+        if (finding["kind"] != "hang") findings.push_back(std::move(finding));
+    }
+    all["findings"] = std::move(findings);
 }
 
 void sortOwners(Json& all) {

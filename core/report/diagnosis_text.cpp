@@ -8,6 +8,7 @@
 #include "core/report/diagnosis.h"
 #include "core/report/inspection.h"
 #include "core/report/text_grid.h"
+#include "core/report/threads.h"
 
 namespace vramscope {
 namespace {
@@ -25,21 +26,30 @@ std::string titleOf(const Recording& recording, const Prediction& prediction) {
 
 } // namespace
 
+std::string findingText(const Recording& recording, const Verdict& finding, const std::string& sourceFolder) {
+    std::string text = finding.heading() + "\n" + indented(finding.message);
+    if (finding.site && (finding.site->frame || finding.site->kind == Site::Kind::Python)) {
+        const Site site = finding.site->frame ? siteOfFrame(recording, recording.stacks[finding.site->frame])
+                                              : *finding.site;
+        if (const std::string line = sourceLineOf(site.file, site.line, site.function, sourceFolder);
+            !line.empty())
+            text += indented(site.file + ":" + std::to_string(site.line) + ":  " + line);
+    }
+    for (const std::string& detail : finding.details) text += indented(detail);
+    return text + indented("Remedy: " + finding.remedy);
+}
+
 std::string diagnosisText(const Recording& recording, const Verdicts& diagnosis,
                           const std::string& sourceFolder) {
+    constexpr std::size_t kColumns = 140;
     std::vector<std::string> parts;
-    for (const Verdict& finding : diagnosis.findings) {
-        std::string text =
-            std::to_string(parts.size() + 1) + ". " + finding.heading() + "\n" + indented(finding.message);
-        if (finding.site && finding.site->frame) {
-            const StackNode& frame = recording.stacks[finding.site->frame];
-            const std::string line = sourceLineOf(recording, frame, sourceFolder);
-            if (!line.empty())
-                text += indented(std::string(recording.text(frame.file)) + ":" + std::to_string(frame.line) +
-                                 ":  " + line);
-        }
-        for (const std::string& detail : finding.details) text += indented(detail);
-        parts.push_back(text + indented("Remedy: " + finding.remedy));
+    for (const Verdict& finding : diagnosis.findings)
+        parts.push_back(std::to_string(parts.size() + 1) + ". " +
+                        findingText(recording, finding, sourceFolder));
+    if (std::ranges::any_of(diagnosis.findings, [](const Verdict& each) { return each.ranks.has_value(); }) &&
+        !recording.threads.empty()) {
+        const std::vector<ThreadView> threads = threadsAt(recording, leadingDump(recording));
+        parts.push_back(joined(threadLines(groupThreads({{std::nullopt, &threads}}), kColumns), "\n") + "\n");
     }
     if (diagnosis.foundNoTrouble()) parts.push_back(diagnosis.allClear + "\n");
     for (const std::string& limit : diagnosis.limits) parts.push_back(limit + "\n");

@@ -11,6 +11,11 @@ Json siteOf(const Recording& recording, const BlockGroup& group) {
     Json json{
         {"file", nullptr}, {"line", nullptr}, {"function", nullptr}, {"name", groupLabel(recording, group)}};
     const Site* site = locatedSite(group);
+    if (const Site* bare = std::get_if<Site>(&group);
+        site == nullptr && bare != nullptr && bare->kind == Site::Kind::Python)
+        json.update({{"file", bare->file},
+                     {"line", ifKnown(bare->line, bare->line > 0)},
+                     {"function", withoutClass(bare->function)}});
     if (site == nullptr) return json;
     const StackNode& frame = recording.stacks[site->frame];
     json["file"] = recording.text(frame.file);
@@ -29,6 +34,7 @@ Json findingJson(const Recording& recording, const Verdict& finding) {
     json["trouble"] = finding.weight != Verdict::Weight::Information;
     json["site"] = finding.site ? siteOf(recording, *finding.site) : Json();
     json["owner"] = orNull(finding.owner);
+    if (finding.ranks) json["ranks"] = *finding.ranks;
     for (const auto& [key, value] : finding.figures) json[key] = ifKnown(value);
     json["time_ns"] = ifKnown(finding.time, recording.metadata.hasTime);
     json["title"] = finding.title;

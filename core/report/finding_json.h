@@ -12,6 +12,8 @@ Json diagnosisData(const Recording& recording, const Verdicts& diagnosis);
 
 /// Adds the rows of one diagnosis to the lists of `all`, each with the keys of `origin`.
 void addDiagnosis(Json& all, Json own, const Json& origin);
+/// Puts the verdicts on whole jobs in the place of each rank's own.
+void replaceHangs(Json& all, const std::vector<Verdict>& hangs);
 /// For after the last of those.
 void sortOwners(Json& all);
 

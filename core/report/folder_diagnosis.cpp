@@ -6,10 +6,12 @@
 
 #include "core/analysis/query/overview.h"
 #include "core/base/text.h"
+#include "core/folder/hangs.h"
 #include "core/present/compare/ranks.h"
 #include "core/report/diagnosis.h"
 #include "core/report/finding_json.h"
 #include "core/report/iteration_json.h"
+#include "core/report/threads.h"
 
 namespace vramscope {
 namespace {
@@ -40,11 +42,23 @@ std::vector<Diagnosed> filesOf(const Folder& folder, const std::vector<Iteration
     return files;
 }
 
+std::string hangsText(const Folder& folder) {
+    constexpr std::size_t kColumns = 140, kMostFrames = 12;
+    std::vector<std::string> parts;
+    for (FolderHang& hang : hangsIn(folder)) {
+        parts.push_back(findingText(Recording(), hang.verdict, folder.path()));
+        std::erase_if(hang.threads, [](const ThreadGroup& group) { return !group.isTelling; });
+        if (!hang.threads.empty())
+            parts.push_back(joined(threadLines(hang.threads, kColumns, kMostFrames), "\n") + "\n");
+    }
+    return joined(parts, "\n");
+}
+
 } // namespace
 
 std::string describeForDiagnosis(const std::string& path, const Recording& recording,
                                  std::optional<std::int64_t> capacity) {
-    const Verdicts verdicts = verdictsOn(recording, capacity);
+    const Verdicts verdicts = verdictsOn(recording, capacity).withoutHang();
     const auto space = mainSpace(recording);
     const std::vector<std::string> titles = verdicts.titlesOfTroubles();
     return dumpJson({{"urgency",
@@ -59,11 +73,20 @@ std::string folderDiagnosisText(const Folder& folder) {
     constexpr std::size_t kMostNamed = 3;
     const std::vector<Iteration> iterations = folder.iterations();
     const std::vector<Diagnosed> files = filesOf(folder, iterations);
+    std::string text = hangsText(folder);
+    const auto isDump = [](const Folder::File& file) {
+        return !file.summary || (file.standing && file.standing->isDump);
+    };
+    if (std::ranges::all_of(folder.files(), isDump) && !files.empty())
+        return !text.empty() ? text
+                             : fmt::format("No collective is unfinished in the {} that could be read.\n",
+                                           formatCount(std::ssize(files), "dump"));
     if (files.empty()) return {};
+    if (!text.empty()) text += "\n";
     const auto nameOfFile = [&folder](const Diagnosed& file) {
         return printable(std::filesystem::path(file.path).lexically_proximate(folder.path()).string());
     };
-    std::string text = "== " + nameOfFile(files[0]) + "\n" + files[0].description["text"].get<std::string>();
+    text += "== " + nameOfFile(files[0]) + "\n" + files[0].description["text"].get<std::string>();
     std::vector<std::pair<std::string, std::vector<std::string>>> groups;
     for (const Diagnosed& file : std::span(files).subspan(1)) {
         const std::string brief = file.description["brief"];
@@ -94,6 +117,10 @@ std::string folderDiagnosisJson(const Folder& folder) {
              {"warnings", folder.problems()}};
     for (Diagnosed& file : filesOf(folder, iterations))
         addDiagnosis(all, std::move(file.description["data"]), {{"path", file.path}, {"rank", file.rank}});
+    std::vector<Verdict> hangs;
+    for (FolderHang& hang : hangsIn(folder)) hangs.push_back(std::move(hang.verdict));
+    replaceHangs(all, hangs);
+    for (Json& finding : all["findings"]) finding.emplace("path", folder.path());
     sortOwners(all);
     all["iterations"] = Json::array();
     for (const Iteration& iteration : iterations) all["iterations"].push_back(iterationJson(iteration));

@@ -1,7 +1,9 @@
 #include "core/report/folder_report.h"
 
 #include "core/base/text.h"
+#include "core/folder/hangs.h"
 #include "core/present/compare/ranks.h"
+#include "core/present/tables/bottleneck_tables.h"
 #include "core/report/html_page.h"
 #include "core/report/iteration_json.h"
 #include "core/report/text_grid.h"
@@ -23,10 +25,11 @@ std::string folderHtml(const Folder& folder) {
     Json tables = Json::array();
     for (auto iteration = iterations.rbegin(); iteration != iterations.rend(); ++iteration) {
         Table ranks = rankTable(*iteration);
-        ranks.note = describe(*iteration);
+        ranks.note = (iteration == iterations.rbegin() ? describeHangs(folder) : "") + describe(*iteration);
         tables.push_back(sectionOf(ranks, "Ranks of " + nameOf(*iteration), true));
         if (iteration != iterations.rbegin()) continue;
-        for (const Table& table : {operatorsAcrossRanks(*iteration), kernelsAcrossRanks(*iteration)}) {
+        for (const Table& table : {operatorsAcrossRanks(*iteration), kernelsAcrossRanks(*iteration),
+                                   collectiveTable(iteration->collectives())}) {
             if (!table.rows.empty())
                 tables.push_back(sectionOf(table, table.nameTitle + "s across these ranks", true));
         }
@@ -46,7 +49,8 @@ std::string ranksText(const Folder& folder, std::size_t topRows) {
         text += "== " + printable(nameOf(iteration)) + ", " +
                 formatCount(std::ssize(iteration.ranks), "rank") + "\n";
         if (&iteration == &iterations.back()) {
-            for (Table table : {operatorsAcrossRanks(iteration), kernelsAcrossRanks(iteration)}) {
+            for (Table table : {operatorsAcrossRanks(iteration), kernelsAcrossRanks(iteration),
+                                collectiveTable(iteration.collectives())}) {
                 table.rows.resize(std::min(topRows, table.rows.size()));
                 text += tableText(table);
             }

@@ -26,6 +26,7 @@ namespace {
 
 constexpr std::size_t kMaxCurveGroups = 15'000;
 constexpr std::size_t kMaxTimelineItems = 240'000;
+constexpr std::size_t kMostBottlenecks = 200;
 constexpr std::size_t kMaxIntervals = 60'000;
 constexpr std::size_t kMaxShapes = 1000;
 
@@ -245,6 +246,16 @@ private:
                 (kind == TableKind::Steps && !section["note"].get<std::string>().empty()) ||
                 !recording_.metadata.isImported())
                 list.push_back(std::move(section));
+        }
+        for (const TableKind kind : {TableKind::Path, TableKind::Python, TableKind::Roofline,
+                                     TableKind::Collectives, TableKind::Graphs}) {
+            const Table table = makeTable(recording_, kind, Grouping::ByName, {recording_.range},
+                                          {.limit = kMostBottlenecks});
+            if (!table.rows.empty())
+                list.push_back(sectionOf(table, kind == TableKind::Python   ? "Python lines outside operators"
+                                                : kind == TableKind::Graphs ? "Operators in CUDA graphs"
+                                                : kind == TableKind::Collectives ? "Collectives"
+                                                                                 : table.nameTitle));
         }
         const Table shapes = makeTable(recording_, TableKind::Operators, Grouping::ByShape,
                                        {recording_.range}, {.limit = kMaxShapes});

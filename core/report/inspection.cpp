@@ -6,6 +6,7 @@
 #include "core/analysis/query/overview.h"
 #include "core/analysis/query/stages.h"
 #include "core/base/text.h"
+#include "core/present/findings/hang.h"
 #include "core/present/views/headlines.h"
 #include "core/present/words/labels.h"
 #include "core/present/words/owners.h"
@@ -15,6 +16,7 @@
 #include "core/report/finding_json.h"
 #include "core/report/owner_lines.h"
 #include "core/report/text_grid.h"
+#include "core/report/threads.h"
 
 namespace vramscope {
 namespace {
@@ -25,10 +27,18 @@ void append(Lines& lines, const Lines& more) {
     lines.insert(lines.end(), more.begin(), more.end());
 }
 
-std::string headingOf(const Recording& recording, std::size_t columns) {
+std::string headingOf(const Inspection& shown, std::size_t columns, bool hangs) {
+    const Recording& recording = *shown.recording;
     std::string span = " · " + formatDuration(recording.range.duration());
     if (const std::string pace = describePace(recording); !pace.empty()) span += ", " + pace;
-    if (recording.metadata.notices.contains(notice::kEmpty)) span += ", idle";
+    const bool isAtWork =
+        shown.standing && shown.standing->leadingThread() != nullptr &&
+        (shown.standing->working || shown.standing->leadingThread()->wait == ThreadWait::Running);
+    if (hangs) {
+        span += ", stuck";
+    } else if (recording.metadata.notices.contains(notice::kEmpty)) {
+        span += isAtWork ? ", no operator began" : ", idle";
+    }
     return withoutMiddle(printable(titleOf(recording)), columns - std::min(columns, widthOf(span))) + span;
 }
 
@@ -131,9 +141,63 @@ Lines otherRankLines(const std::vector<Inspection>& ranks, const Inspection& sho
     return lines;
 }
 
-} // namespace
+std::optional<Verdict> hangIn(const std::vector<Inspection>& ranks) {
+    std::vector<const Standing*> standings;
+    for (const Inspection& rank : ranks) {
+        if (rank.standing) standings.push_back(&*rank.standing);
+    }
+    const std::optional<JobHang> hang = hangOf(standings);
+    return hang ? std::optional(verdictOn(*hang)) : std::nullopt;
+}
 
-std::string inspectionText(const std::vector<Inspection>& ranks, Screen screen) {
+std::vector<ThreadGroup> threadGroupsOf(const std::vector<Inspection>& ranks, const Ranks& first) {
+    std::vector<RankThreads> threads;
+    for (const Inspection& rank : ranks) {
+        if (rank.standing)
+            threads.push_back({ranks.size() > 1 ? std::optional(rank.standing->rank) : std::nullopt,
+                               &rank.standing->threads});
+    }
+    return groupThreads(threads, first);
+}
+
+std::string hangText(const std::vector<Inspection>& ranks, const Verdict& hang, Screen screen) {
+    constexpr std::size_t kMostFrames = 8, kMostGroups = 8;
+    const Ranks culprits = hang.ranks.value_or(Ranks());
+    const Inspection& shown = *std::ranges::max_element(ranks, {}, [&culprits](const Inspection& rank) {
+        return rank.standing && std::ranges::binary_search(culprits, rank.standing->rank);
+    });
+    Lines lines{headingOf(shown, screen.columns, true), ""};
+    append(lines, wrapped(printable(hang.heading() + ". " + hang.message), screen.columns, "  "));
+    for (const std::string& detail : hang.details)
+        append(lines, wrapped("  " + printable(detail), screen.columns, "    "));
+    append(lines, wrapped("  Remedy: " + printable(hang.remedy), screen.columns, "  "));
+
+    std::vector<ThreadGroup> groups = threadGroupsOf(ranks, culprits);
+    const std::size_t all = groups.size();
+    if (!screen.showsAllThreads)
+        groups.resize(
+            std::min<std::size_t>(kMostGroups, std::ranges::count(groups, true, &ThreadGroup::isTelling)));
+    lines.emplace_back();
+    append(lines, threadLines(groups, screen.columns, screen.showsAllThreads ? SIZE_MAX : kMostFrames));
+    if (groups.size() < all)
+        lines.push_back(
+            fmt::format("--threads shows {}.",
+                        formatCount(static_cast<std::int64_t>(all - groups.size()), "more stack")));
+    if (const Lines others =
+            findingLines(shown.verdicts.withoutHang(), false, screen.columns, screen.lines / 2);
+        !others.empty()) {
+        lines.emplace_back();
+        append(lines, others);
+    }
+    if (!shown.recording->censuses.empty()) {
+        constexpr std::size_t kMemoryLines = 6;
+        lines.emplace_back();
+        append(lines, memoryLines(*shown.recording, shown.verdicts, screen.columns, kMemoryLines));
+    }
+    return joined(lines, "\n") + "\n";
+}
+
+std::string screenText(const std::vector<Inspection>& ranks, Screen screen) {
     const Inspection& shown = *std::ranges::max_element(ranks, {}, [](const Inspection& rank) {
         return std::tuple(rank.verdicts.hasFailure(), rank.verdicts.troubles(), peakOf(*rank.recording));
     });
@@ -141,9 +205,15 @@ std::string inspectionText(const std::vector<Inspection>& ranks, Screen screen) 
     constexpr std::size_t kFrame = 4;
     const bool wasExamined = !shown.recording->censuses.empty() || mainSpace(*shown.recording);
     const Lines others = otherRankLines(ranks, shown, screen.columns);
+    // A job that does nothing has only its stacks to show. Of one that works, they are a random moment.
+    constexpr std::size_t kMostThreadLines = 3;
+    const bool isQuiet = std::ranges::any_of(
+        ranks, [](const Inspection& rank) { return rank.standing && rank.standing->quiet >= kSecond; });
+    const Lines threads = briefThreadLines(threadGroupsOf(ranks, {}), screen.columns,
+                                           isQuiet && !screen.showsAllThreads ? kMostThreadLines : 0);
     // The findings get nearly half of the screen, and more if the owners leave it.
     const std::size_t taken =
-        kFrame + others.size() +
+        kFrame + others.size() + threads.size() +
         memoryLines(*shown.recording, shown.verdicts, screen.columns, screen.lines).size();
     Lines ending = findingLines(shown.verdicts, wasExamined, screen.columns,
                                 std::max(screen.lines / 2 - 2, screen.lines - std::min(screen.lines, taken)));
@@ -153,12 +223,31 @@ std::string inspectionText(const std::vector<Inspection>& ranks, Screen screen) 
                                            isServing(*shown.recording) ? "requests" : "steps"),
                                screen.columns, "  "));
     append(ending, others);
-    Lines lines{headingOf(*shown.recording, screen.columns), ""};
+    append(ending, threads);
+    Lines lines{headingOf(shown, screen.columns, false), ""};
     append(lines, memoryLines(*shown.recording, shown.verdicts, screen.columns,
                               screen.lines - std::min(screen.lines, kFrame + ending.size())));
     lines.emplace_back();
     append(lines, ending);
+    if (screen.showsAllThreads) {
+        lines.emplace_back();
+        append(lines, threadLines(threadGroupsOf(ranks, {}), screen.columns));
+    }
     return joined(lines, "\n") + "\n";
+}
+
+} // namespace
+
+Inspection inspectionOf(const RecordingPtr& recording) {
+    return {recording, verdictsOn(*recording), standingOf(*recording)};
+}
+
+std::string inspectionText(const std::vector<Inspection>& ranks, Screen screen) {
+    if (const std::optional<Verdict> hang = hangIn(ranks)) return hangText(ranks, *hang, screen);
+    // A rank by itself cannot tell that the one it waits for is at work.
+    std::vector<Inspection> rest = ranks;
+    for (Inspection& rank : rest) rank.verdicts = rank.verdicts.withoutHang();
+    return screenText(rest, screen);
 }
 
 std::string inspectionJson(const std::vector<Inspection>& ranks) {
@@ -167,6 +256,8 @@ std::string inspectionJson(const std::vector<Inspection>& ranks) {
     for (const Inspection& rank : ranks)
         addDiagnosis(all, diagnosisData(*rank.recording, rank.verdicts),
                      {{"rank", orNull(rank.recording->metadata.rank)}});
+    const std::optional<Verdict> hang = hangIn(ranks);
+    replaceHangs(all, hang ? std::vector{*hang} : std::vector<Verdict>());
     sortOwners(all);
     return dumpJson(all, 2) + "\n";
 }

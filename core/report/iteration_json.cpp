@@ -1,6 +1,7 @@
 #include "core/report/iteration_json.h"
 
 #include "core/present/compare/ranks.h"
+#include "core/report/bottlenecks_json.h"
 #include "core/report/json_values.h"
 
 namespace vramscope {
@@ -48,7 +49,8 @@ Json iterationJson(const Iteration& iteration) {
             {"message", describe(iteration)},
             {"ranks", ranks},
             {"operators", costsOf(iteration, &RankSummary::operators)},
-            {"kernels", costsOf(iteration, &RankSummary::kernels)}};
+            {"kernels", costsOf(iteration, &RankSummary::kernels)},
+            {"collectives", collectivesJson(iteration.collectives())}};
 }
 
 } // namespace vramscope

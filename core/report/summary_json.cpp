@@ -7,6 +7,7 @@
 #include "core/present/words/labels.h"
 #include "core/present/words/notices.h"
 #include "core/present/words/utilisation.h"
+#include "core/report/bottlenecks_json.h"
 #include "core/report/json_values.h"
 #include "core/report/summary.h"
 
@@ -233,6 +234,7 @@ Json summaryOf(const Recording& recording) {
         {"sites", sitesOf(recording)},
         {"markers", markersOf(recording)},
         {"warnings", warningsOf(recording)}};
+    summary.update(bottlenecksJson(recording));
     if (!metadata.userMetadata.empty()) summary["metadata"] = userMetadataOf(metadata);
     return summary;
 }

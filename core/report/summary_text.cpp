@@ -79,6 +79,14 @@ std::string summaryText(const Recording& recording, std::size_t topRows) {
         text +=
             tableText(makeTable(recording, kind, Grouping::ByName, {recording.range}, {.limit = topRows}));
     }
+    constexpr std::size_t kRowsOfBottlenecks = 8;
+    for (const TableKind kind : {TableKind::Path, TableKind::Python, TableKind::Roofline,
+                                 TableKind::Collectives, TableKind::Graphs}) {
+        const Table table = makeTable(recording, kind, Grouping::ByName, {recording.range},
+                                      {.limit = std::min(topRows, kRowsOfBottlenecks)});
+        if (!table.rows.empty())
+            text += tableText(table) + (table.note.empty() ? "" : printable(table.note) + "\n");
+    }
     if (!recording.metadata.userMetadata.empty()) text += "\nMetadata\n";
     for (const auto& [key, value] : recording.metadata.userMetadata)
         text += printable(key) + ": " + printable(value) + "\n";

@@ -34,7 +34,8 @@ struct SourceTraits {
     Part part = Part::Whole;
     bool seesEarlierCpuMemory = true; // Tensors from before the recording count.
     bool givesStreamsOfBlocks = true;
-    bool listsAllPools = false; // So that none means that there are none.
+    bool listsAllPools = false;   // So that none means that there are none.
+    bool isCollectiveLog = false; // It holds only collectives, and was written because the job was stuck.
 
     bool operator==(const SourceTraits&) const = default;
 };

@@ -31,6 +31,10 @@ enum class FrameHome : std::uint8_t { Native, TorchOrPython, Package, Job };
 FrameHome homeOf(std::string_view path, int line);
 /// Whether it is in an installed package, PyTorch included.
 bool isInstalled(std::string_view path);
+/// Whether a DataLoader gets its samples and collates them inside a frame of that file.
+inline bool isLoaderFetch(std::string_view path) {
+    return path.ends_with("utils/data/_utils/fetch.py");
+}
 bool isInOptimizerPackage(std::string_view path);
 
 /// The part of a training step that everything inside the frame belongs to.

@@ -51,6 +51,10 @@ bool isCommunication(std::string_view kernel) {
                        [&name](std::string_view mark) { return contains(name, mark); });
 }
 
+bool isPageableCopy(std::string_view copy) {
+    return contains(copy, "Pageable") && contains(copy, "Device");
+}
+
 bool looksLikeArithmetic(std::string_view kernel) {
     constexpr std::array kMarks{"gemm",       "nvjet",  "cijk_",    "xmma",      "flash_fwd",
                                 "flash_bwd",  "fmha",   "attn",     "attention", "matmul",

@@ -56,6 +56,8 @@ WaitKind waitKindOf(std::string_view call);
 
 /// A collective or point-to-point kernel.
 bool isCommunication(std::string_view kernel);
+/// By the name that torch.profiler gives it, such as "Memcpy HtoD (Pageable -> Device)".
+bool isPageableCopy(std::string_view copy);
 /// A matrix product, a convolution or attention.
 bool looksLikeArithmetic(std::string_view kernel);
 

@@ -24,7 +24,7 @@ struct Client {
     CUpti_CallbackFunc callback = nullptr;
     void* data = nullptr;
     std::set<std::uint32_t> callbacks; // Of the runtime.
-    std::set<std::uint32_t> driverCallbacks;
+    std::set<std::uint32_t> driverCallbacks, resourceCallbacks;
     std::map<std::uint32_t, bool> tracedCalls; // Exceptions to the kind RUNTIME.
     CUpti_ActivityThreadIdType threadIdType = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
 };
@@ -33,6 +33,8 @@ Client& client = *new Client;
 std::atomic<std::uint32_t> lastCorrelation = 0;
 std::atomic<int> untimedKernels = 0, finalizations = 0;
 int kernelSessions = 0;
+thread_local std::uint32_t openCorrelation =
+    0; // Of the runtime call, which the driver calls inside it share.
 thread_local std::map<CUpti_ExternalCorrelationKind, std::vector<std::uint64_t>> externalIds;
 
 std::uint8_t copyKindOf(std::string_view direction) {
@@ -62,6 +64,7 @@ std::size_t sizeOf(CUpti_ActivityAttribute attribute) {
 
 TracedCall::TracedCall(std::uint32_t runtimeCallbackId, const void* parameters)
     : id_(runtimeCallbackId), correlation_(++lastCorrelation), parameters_(parameters), start_(now()) {
+    openCorrelation = correlation_;
     callBack(false);
     const std::lock_guard lock(activity.mutex);
     if (!isTraced(id_)) return;
@@ -87,6 +90,7 @@ void TracedCall::callBack(bool isExit) const {
 
 TracedCall::~TracedCall() {
     callBack(true);
+    openCorrelation = 0;
     const std::lock_guard lock(activity.mutex);
     if (!isTraced(id_)) return;
     const bool hasSystemIds = client.threadIdType == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
@@ -117,12 +121,20 @@ void TracedCall::run(const Work& work, std::uint32_t stream, GraphNode node) con
         const bool hasWrongId = node.graph != 0 && kernelSessions > 1 && CUPTI_API_VERSION < 130101;
         record.correlationId = hasWrongId ? node.firstCorrelation : correlation_;
         record.graphId = node.graph;
-        record.graphNodeId = node.graph != 0 ? std::uint64_t{node.graph} << 32 | node.index : 0;
+        record.graphNodeId = node.graph != 0 ? nodeId(node.graph, node.index) : 0;
         activity.add(record, {&record.start, &record.end});
     };
+    const auto kindOf = [&work](char side) -> std::uint8_t {
+        return side == 'D'       ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE
+               : work.isPageable ? CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE
+                                 : CUPTI_ACTIVITY_MEMORY_KIND_PINNED;
+    };
     if (work.kind == Work::Copy)
-        return add(CUpti_ActivityMemcpy6{
-            .kind = CUPTI_ACTIVITY_KIND_MEMCPY, .copyKind = copyKindOf(work.name), .bytes = work.bytes});
+        return add(CUpti_ActivityMemcpy6{.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                                         .copyKind = copyKindOf(work.name),
+                                         .srcKind = kindOf(work.name[0]),
+                                         .dstKind = kindOf(work.name[3]),
+                                         .bytes = work.bytes});
     if (work.kind == Work::Memset)
         return add(CUpti_ActivityMemset4{.kind = CUPTI_ACTIVITY_KIND_MEMSET, .bytes = work.bytes});
     add(KernelRecord{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
@@ -136,17 +148,48 @@ void TracedCall::run(const Work& work, std::uint32_t stream, GraphNode node) con
                      .name = work.name});
 }
 
+void TracedCall::wait(std::optional<std::uint32_t> stream) const {
+    const std::uint64_t start = now();
+    synchronise(stream);
+    const std::lock_guard lock(activity.mutex);
+    const CUpti_ActivitySynchronization2 record{
+        .kind = CUPTI_ACTIVITY_KIND_SYNCHRONIZATION,
+        .type = stream ? CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE
+                       : CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE,
+        .start = start,
+        .end = now(),
+        .correlationId = correlation_,
+        .streamId = stream.value_or(CUPTI_SYNCHRONIZATION_INVALID_VALUE)};
+    if (activity.kinds.contains(record.kind)) activity.add(record, {&record.start, &record.end});
+}
+
+void traceGraphNode(std::uint64_t node, std::uint64_t original) {
+    CUpti_GraphData graph{.node = reinterpret_cast<CUgraphNode>(node),
+                          .originalNode = reinterpret_cast<CUgraphNode>(original)};
+    const CUpti_ResourceData data{.resourceDescriptor = &graph};
+    for (const auto id : {CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED}) {
+        std::unique_lock lock(activity.mutex);
+        const auto callback = client.resourceCallbacks.contains(id) ? client.callback : nullptr;
+        void* clientsData = client.data;
+        lock.unlock();
+        if (callback != nullptr) callback(clientsData, CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+        if (original == 0) break;
+    }
+}
+
 void traceDriverCall(std::uint32_t driverCallbackId, const void* parameters) {
     std::unique_lock lock(activity.mutex);
     const auto callback = client.driverCallbacks.contains(driverCallbackId) ? client.callback : nullptr;
     void* clientsData = client.data;
     lock.unlock();
     int result = 0;
+    const std::uint32_t correlation = openCorrelation != 0 ? openCorrelation : ++lastCorrelation;
     for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
         const CUpti_CallbackData data{.callbackSite = site,
                                       .functionParams = parameters,
                                       .functionReturnValue = site == CUPTI_API_EXIT ? &result : nullptr,
-                                      .context = reinterpret_cast<CUcontext>(&currentDevice())};
+                                      .context = reinterpret_cast<CUcontext>(&currentDevice()),
+                                      .correlationId = correlation};
         if (callback != nullptr) callback(clientsData, CUPTI_CB_DOMAIN_DRIVER_API, driverCallbackId, &data);
     }
 }
@@ -202,14 +245,17 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
         client.callback = nullptr;
         client.callbacks.clear();
         client.driverCallbacks.clear();
+        client.resourceCallbacks.clear();
     });
 }
 
 CUptiResult cuptiEnableCallback(std::uint32_t enable, CUpti_SubscriberHandle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
     return change([&] {
-        if (domain != CUPTI_CB_DOMAIN_RUNTIME_API && domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
-        auto& callbacks = domain == CUPTI_CB_DOMAIN_RUNTIME_API ? client.callbacks : client.driverCallbacks;
+        if (domain > CUPTI_CB_DOMAIN_RESOURCE) return;
+        auto& callbacks = domain == CUPTI_CB_DOMAIN_RUNTIME_API  ? client.callbacks
+                          : domain == CUPTI_CB_DOMAIN_DRIVER_API ? client.driverCallbacks
+                                                                 : client.resourceCallbacks;
         callbacks.erase(id);
         if (enable != 0) callbacks.insert(id);
     });
@@ -267,6 +313,15 @@ CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId, std::uint8_t) {
 }
 
 CUptiResult cuptiActivityEnableCudaEventDeviceTimestamps(std::uint8_t) {
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnableAllSyncRecords(std::uint8_t) {
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetGraphNodeId(CUgraphNode node, std::uint64_t* id) {
+    *id = reinterpret_cast<std::uintptr_t>(node);
     return CUPTI_SUCCESS;
 }
 

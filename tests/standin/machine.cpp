@@ -30,7 +30,8 @@ Counter& counterOf(int device) {
 }
 
 /// Each process that reserves anything takes a row of counters: its id, and its bytes on each device.
-constexpr int kRowCount = 2 * kDevices + 1, kFirstRow = 8, kRowSize = 1 + kDevices, kMostRows = 160;
+constexpr int kRowCount = 2 * kDevices + 1, kLastLaunches = kRowCount + 1, kFirstRow = 8,
+              kRowSize = 1 + kDevices, kMostRows = 160;
 
 Counter& ownCounterOf(int device) {
     static const int row = kFirstRow + kRowSize * static_cast<int>(counterOf(kRowCount)++ % kMostRows);
@@ -95,8 +96,13 @@ std::uint64_t now() {
 Interval enqueue(std::uint32_t stream) {
     constexpr std::uint64_t kLatency = 8'000, kDuration = 20'000;
     const std::lock_guard lock(streamMutex);
+    counterOf(kLastLaunches + currentDevice()) = static_cast<std::int64_t>(now());
     const std::uint64_t start = std::max(busyUntil[stream], now() + kLatency);
     return {start, busyUntil[stream] = start + std::max(kDuration, nextDuration.exchange(0))};
+}
+
+bool wasBusy(int device) {
+    return now() - counterOf(kLastLaunches + device) < 166'000'000;
 }
 
 void synchronise(std::optional<std::uint32_t> stream) {

@@ -44,6 +44,7 @@ struct Work {
     const char* name;
     std::array<int, 3> grid, block;
     std::uint64_t bytes;
+    bool isPageable = false; // For a copy: its side on the host is not pinned.
 };
 
 struct Graph {
@@ -52,6 +53,16 @@ struct Graph {
     std::uint32_t firstCorrelation = 0;
 };
 bool isCapturingGraph();
+
+/// A node's handle is its id.
+constexpr std::uint64_t nodeId(std::uint32_t graph, std::uint32_t index) {
+    return std::uint64_t{graph} << 32 | index;
+}
+/// Tells CUPTI's subscriber of a new node, and with `original` that it is a clone too.
+void traceGraphNode(std::uint64_t node, std::uint64_t original = 0);
+bool isPinned(const void* address);
+/// Whether any process has launched work on the device within NVML's sampling period.
+bool wasBusy(int device);
 
 struct GraphNode {
     std::uint32_t graph, index, firstCorrelation;
@@ -77,6 +88,8 @@ public:
 
     std::uint32_t correlation() const { return correlation_; }
     void run(const Work& work, std::uint32_t stream, GraphNode node = {}) const;
+    /// Synchronises, and tells CUPTI.
+    void wait(std::optional<std::uint32_t> stream) const;
 
 private:
     void callBack(bool isExit) const;

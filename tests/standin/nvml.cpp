@@ -63,3 +63,35 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
                         static_cast<unsigned long long>(bytes)};
     return NVML_SUCCESS;
 }
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* use) {
+    *use = {wasBusy(*reinterpret_cast<int*>(device)) ? 90U : 0U, 0};
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* milliwatts) {
+    *milliwatts = wasBusy(*reinterpret_cast<int*>(device)) ? 250'000 : 60'000;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t, unsigned* milliwatts) {
+    *milliwatts = 300'000;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t, nvmlClockType_t, unsigned* megahertz) {
+    *megahertz = 1400;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t, nvmlClockType_t, unsigned* megahertz) {
+    *megahertz = std::getenv("STANDIN_HOT") != nullptr ? 700 : 1400;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long* reasons) {
+    *reasons = std::getenv("STANDIN_HOT") != nullptr      ? nvmlClocksEventReasonSwThermalSlowdown
+               : wasBusy(*reinterpret_cast<int*>(device)) ? nvmlClocksEventReasonNone
+                                                          : nvmlClocksEventReasonGpuIdle;
+    return NVML_SUCCESS;
+}

@@ -2,6 +2,7 @@
 #include <cuda_runtime_api.h>
 #include <sys/mman.h>
 
+#include <cupti_runtime_cbid.h>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -19,8 +20,15 @@ struct Allocation {
 
 std::mutex mutex;
 auto& allocations = *new std::map<void*, Allocation>;
+auto& pinned = *new std::map<const char*, std::size_t>;
 
 } // namespace
+
+bool standin::isPinned(const void* address) {
+    const std::lock_guard lock(mutex);
+    auto block = pinned.upper_bound(static_cast<const char*>(address));
+    return block != pinned.begin() && (--block, address < block->first + block->second);
+}
 
 cudaError_t cudaGetDeviceCount(int* count) {
     initialise();
@@ -82,6 +90,7 @@ cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
 
 cudaError_t cudaMalloc(void** address, std::size_t bytes) {
     initialise();
+    const TracedCall call(CUPTI_RUNTIME_TRACE_CBID_cudaMalloc_v3020);
     if (!reserve(currentDevice(), static_cast<std::int64_t>(bytes))) return cudaErrorMemoryAllocation;
     *address =
         mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -93,6 +102,7 @@ cudaError_t cudaMalloc(void** address, std::size_t bytes) {
 }
 
 cudaError_t cudaFree(void* address) {
+    const TracedCall call(CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020);
     const std::lock_guard lock(mutex);
     if (const auto node = allocations.extract(address)) {
         traceMemory(false, address, node.mapped().bytes);
@@ -106,11 +116,15 @@ cudaError_t cudaFree(void* address) {
 cudaError_t cudaHostAlloc(void** address, std::size_t bytes, unsigned flags) {
     *address = std::memset(std::malloc(bytes), 1, bytes); // Pinned memory is resident.
     STANDIN_TRACE(cuMemHostAlloc, address, bytes, flags);
+    const std::lock_guard lock(mutex);
+    pinned[static_cast<const char*>(*address)] = bytes;
     return cudaSuccess;
 }
 
 cudaError_t cudaFreeHost(void* address) {
     STANDIN_TRACE(cuMemFreeHost, address);
+    const std::lock_guard lock(mutex);
+    pinned.erase(static_cast<const char*>(address));
     std::free(address);
     return cudaSuccess;
 }

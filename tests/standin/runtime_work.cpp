@@ -48,6 +48,7 @@ std::uint32_t numberOf(cudaStream_t stream) {
 cudaError_t submit(std::uint32_t callbackId, const Work& work, cudaStream_t stream) {
     const TracedCall call(callbackId);
     if (capturing != nullptr && stream == capturingStream) {
+        traceGraphNode(nodeId(capturing->id, capturing->nodes.size()));
         capturing->nodes.push_back(work);
     } else {
         call.run(work, numberOf(stream));
@@ -126,7 +127,11 @@ cudaError_t cudaMemcpyAsync(void* target, const void* source, std::size_t bytes,
                             : kind == cudaMemcpyDeviceToHost ? "DtoH"
                                                              : "DtoD";
     return submit(CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_v3020,
-                  {.kind = Work::Copy, .name = direction, .bytes = bytes}, stream);
+                  {.kind = Work::Copy,
+                   .name = direction,
+                   .bytes = bytes,
+                   .isPageable = !isPinned(kind == cudaMemcpyDeviceToHost ? target : source)},
+                  stream);
 }
 
 cudaError_t cudaMemsetAsync(void*, int, std::size_t bytes, cudaStream_t stream) {
@@ -206,7 +211,12 @@ cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t*, std::size_t* 
 
 cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph,
                                           unsigned long long) {
-    *executable = reinterpret_cast<cudaGraphExec_t>(graph);
+    const TracedCall call(CUPTI_RUNTIME_TRACE_CBID_cudaGraphInstantiateWithFlags_v11040);
+    const Graph& original = *reinterpret_cast<Graph*>(graph);
+    auto* copy = new Graph{++lastId, original.nodes};
+    for (std::uint32_t index = 0; index < copy->nodes.size(); ++index)
+        traceGraphNode(nodeId(copy->id, index), nodeId(original.id, index));
+    *executable = reinterpret_cast<cudaGraphExec_t>(copy);
     return cudaSuccess;
 }
 
@@ -222,12 +232,12 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
 
 cudaError_t cudaDeviceSynchronize() {
     const TracedCall call(CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020);
-    synchronise();
+    call.wait(std::nullopt);
     return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     const TracedCall call(CUPTI_RUNTIME_TRACE_CBID_cudaStreamSynchronize_v3020);
-    synchronise(numberOf(stream));
+    call.wait(numberOf(stream));
     return cudaSuccess;
 }

@@ -11,6 +11,8 @@
 #endif
 
 #include <internal/pycore_gc.h>
+#include <internal/pycore_interp.h>
+#include <internal/pycore_runtime.h>
 #include <structmember.h>
 
 #include <algorithm>
@@ -18,7 +20,7 @@
 
 #include "capture/agent/python/object_layout.h"
 
-using namespace vramscope::agent::python_layout;
+using namespace vramscope::python_layout;
 
 constexpr Layout kLayout = *std::find_if(kLayouts.begin(), kLayouts.end(), [](const Layout& layout) {
     return std::string_view(PY_VERSION).starts_with(layout.version);
@@ -128,3 +130,32 @@ static_assert(sizeof(Member) == sizeof(PyMemberDef) &&
               Member::kObjectOrError == T_OBJECT_EX);
 static_assert(sizeof(Getter) == sizeof(PyGetSetDef) &&
               offsetof(Getter, closure) == offsetof(PyGetSetDef, closure));
+
+// What the recorder reads from outside.
+constexpr RuntimeLayout kRuntime = kRuntimeLayouts[PY_MINOR_VERSION - 10];
+#if PY_MINOR_VERSION >= 13
+static_assert(kRuntime.interpreters ==
+                  offsetof(_PyRuntimeState, debug_offsets.runtime_state.interpreters_head) &&
+              kRuntime.threads == offsetof(_PyRuntimeState, debug_offsets.interpreter_state.threads_head) &&
+              kIsFreeThreaded == offsetof(_PyRuntimeState, debug_offsets.free_threaded));
+#else
+static_assert(kRuntime.interpreters == offsetof(_PyRuntimeState, interpreters.head));
+#endif
+#if PY_MINOR_VERSION == 10
+static_assert(kRuntime.threads == offsetof(PyInterpreterState, tstate_head));
+#else
+static_assert(PY_MINOR_VERSION >= 13 || kRuntime.threads == offsetof(PyInterpreterState, threads.head));
+static_assert(kRuntime.nativeThread == offsetof(PyThreadState, native_thread_id));
+#endif
+#if PY_MINOR_VERSION >= 12
+static_assert(kRuntime.gil == offsetof(PyInterpreterState, ceval.gil));
+#else
+static_assert(kRuntime.gil == offsetof(_PyRuntimeState, ceval.gil));
+#endif
+static_assert(kRuntime.pthread == offsetof(PyThreadState, thread_id) &&
+              kThreadInterpreter == offsetof(PyThreadState, interp) &&
+              kBytesData == offsetof(PyBytesObject, ob_sval));
+static_assert(kGilHolder == offsetof(_gil_runtime_state, last_holder) &&
+              kGilIsLocked == offsetof(_gil_runtime_state, locked) &&
+              kGilSwitches == offsetof(_gil_runtime_state, switch_number) &&
+              kGilSize == sizeof(_gil_runtime_state));

@@ -1,6 +1,7 @@
 #include "ui/panels/answer_tabs.h"
 
 #include <QBoxLayout>
+#include <QComboBox>
 #include <QStackedWidget>
 #include <QTabBar>
 #include <QToolButton>
@@ -17,6 +18,7 @@
 #include "ui/panels/remembered_splitter.h"
 #include "ui/panels/segment_panel.h"
 #include "ui/panels/table_panel.h"
+#include "ui/panels/threads_panel.h"
 #include "ui/panels/what_if_panel.h"
 #include "ui/state/qt_text.h"
 
@@ -27,6 +29,7 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
       diagnosis_(diagnosis),
       tabs_(new QTabBar),
       moment_(new QToolButton),
+      timeTable_(new QComboBox),
       panels_(new QStackedWidget),
       tables_(new TablePanel(view)),
       flame_(new FlamePanel(view)),
@@ -35,12 +38,19 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
     for (const QString& title : titles()) tabs_->addTab(title);
     tabs_->setDrawBase(false);
     tabs_->setUsesScrollButtons(false);
+    timeTable_->setObjectName("timeTable");
+    for (const auto& [title, kind] : {std::pair(tr("Critical path"), TableKind::Path),
+                                      {tr("Python lines"), TableKind::Python},
+                                      {tr("Roofline"), TableKind::Roofline},
+                                      {tr("Collectives"), TableKind::Collectives},
+                                      {tr("CUDA graphs"), TableKind::Graphs}})
+        timeTable_->addItem(title, static_cast<int>(kind));
     moment_->setObjectName("moment");
     moment_->setToolTip(
         tr("Point at a plot to see that moment, and click there to keep it. Click here for the peak."));
-    for (QWidget* panel :
-         std::initializer_list<QWidget*>{tables_, flame_, new SegmentPanel(view), new WhatIfPanel(view),
-                                         new PlanPanel(view), findings_, new DiffPanel(view)})
+    for (QWidget* panel : std::initializer_list<QWidget*>{
+             tables_, flame_, new SegmentPanel(view), new WhatIfPanel(view), new PlanPanel(view),
+             new ThreadsPanel(view), findings_, new DiffPanel(view)})
         panels_->addWidget(panel);
 
     auto* row = new QHBoxLayout;
@@ -48,6 +58,7 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
     row->setSpacing(6);
     row->addWidget(tabs_);
     row->addWidget(moment_);
+    row->addWidget(timeTable_);
     row->addWidget(flame_->controls());
     row->addWidget(tables_->controls(), 1000);
     row->addStretch(1);
@@ -60,13 +71,17 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
     layout->addWidget(splitter, 1);
 
     connect(tabs_, &QTabBar::currentChanged, this, &AnswerTabs::onTabChanged);
+    connect(timeTable_, &QComboBox::currentIndexChanged, this, &AnswerTabs::onTabChanged);
     connect(moment_, &QToolButton::clicked, this, [this] { view_.pin(std::nullopt); });
     connect(&view, &ViewState::momentChanged, this, &AnswerTabs::refreshMoment);
     connect(&view, &ViewState::replaced, this, [this] {
         nextFinding_ = 0;
         tabs_->setTabText(Sites,
                           hasCategoriesForSites(view_.recording()) ? tr("Categories") : tr("Call sites"));
-        open(static_cast<Tab>(leadingTable(view_.recording())));
+        const Recording& recording = view_.recording();
+        const bool hasOnlyStacks =
+            !recording.threadDumps.empty() && recording.operatorCount() == 0 && !view_.isLive();
+        open(hasOnlyStacks ? Threads : static_cast<Tab>(leadingTable(recording)));
         refreshMoment();
     });
     tabs_->setTabVisible(Changes, false);
@@ -88,34 +103,42 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
 }
 
 QStringList AnswerTabs::titles() {
-    return {tr("Operators"), tr("Kernels"), tr("Modules"),  tr("Call sites"), tr("Steps"),
-            tr("Idle"),      tr("Alive"),   tr("Owners"),   tr("Flame"),      tr("Segments"),
-            tr("What if"),   tr("Plan"),    tr("Findings"), tr("Changes")};
+    return {tr("Operators"), tr("Kernels"), tr("Modules"),  tr("Call sites"), tr("Steps"),    tr("Idle"),
+            tr("Time"),      tr("Alive"),   tr("Owners"),   tr("Flame"),      tr("Segments"), tr("What if"),
+            tr("Plan"),      tr("Threads"), tr("Findings"), tr("Changes")};
 }
 
 void AnswerTabs::open(Tab tab) {
     tabs_->setCurrentIndex(tab);
 }
 
+TableKind AnswerTabs::tableOf(int tab) const {
+    return tab == Alive    ? TableKind::Alive
+           : tab == Owners ? TableKind::Owners
+                           : static_cast<TableKind>(tab == Time ? timeTable_->currentData().toInt() : tab);
+}
+
 void AnswerTabs::onTabChanged() {
     const int tab = tabs_->currentIndex();
     if (tab != WhatIf) view_.setPrediction(nullptr);
-    if (tab <= Owners) tables_->setKind(static_cast<TableKind>(tab));
+    if (tab <= Owners) tables_->setKind(tableOf(tab));
+    timeTable_->setVisible(tab == Time);
     tables_->controls()->setVisible(tab <= Owners);
     flame_->controls()->setVisible(tab == Flame);
-    moment_->setVisible(tab >= Alive && tab <= Segments);
-    details_->setVisible(tab != WhatIf && tab != Plan && tab != Changes);
+    moment_->setVisible((tab >= Alive && tab <= Segments) || tab == Threads);
+    details_->setVisible(tab != WhatIf && tab != Plan && tab != Threads && tab != Changes);
     panels_->setCurrentIndex(std::max(0, tab - Owners));
     refreshMoment();
 }
 
 void AnswerTabs::refreshMoment() {
     const auto time = view_.moment();
-    const bool isCensus = tabs_->currentIndex() == Owners;
-    moment_->setText(
-        time       ? (isCensus ? tr("Near %1") : tr("At %1")).arg(qt(momentLabel(view_.recording(), *time)))
-        : isCensus ? tr("Last census")
-                   : tr("At the peak"));
+    const bool isCensus = tabs_->currentIndex() == Owners, isDump = tabs_->currentIndex() == Threads;
+    moment_->setText(time ? (isCensus || isDump ? tr("Near %1") : tr("At %1"))
+                                .arg(qt(momentLabel(view_.recording(), *time)))
+                     : isCensus ? tr("Last census")
+                     : isDump   ? tr("Last look")
+                                : tr("At the peak"));
     // The label is as wide as its longest text, so that the row stays still as the cursor moves.
     moment_->setMinimumWidth(fontMetrics().horizontalAdvance("Near 000.000000 s") + 12);
 }
@@ -127,6 +150,14 @@ void AnswerTabs::showNextFinding() {
 }
 
 void AnswerTabs::showPlaceOf(const Verdict& finding) {
+    if (finding.view == Verdict::View::Threads) {
+        view_.pin(std::nullopt);
+        return open(Threads);
+    }
+    if (finding.view == Verdict::View::PythonLines) {
+        timeTable_->setCurrentIndex(timeTable_->findData(static_cast<int>(TableKind::Python)));
+        return open(Time);
+    }
     if (finding.range) {
         // Show the range with its own length on either side, so that the user can compare it with its
         // surroundings.

@@ -2,8 +2,10 @@
 
 #include <QWidget>
 
+#include "core/present/tables/tables.h"
 #include "ui/state/diagnosis_state.h"
 
+class QComboBox;
 class QStackedWidget;
 class QTabBar;
 class QToolButton;
@@ -21,7 +23,7 @@ class AnswerTabs : public QWidget {
     Q_OBJECT
 
 public:
-    /// The tabs that show tables come first, in the order of TableKind.
+    /// The tabs that show tables come first. Time has a choice of tables.
     enum Tab {
         Operators,
         Kernels,
@@ -29,12 +31,14 @@ public:
         Sites,
         Steps,
         Idle,
+        Time,
         Alive,
         Owners,
         Flame,
         Segments,
         WhatIf,
         Plan,
+        Threads,
         Findings,
         Changes
     };
@@ -52,6 +56,7 @@ public:
 
 private:
     void onTabChanged();
+    TableKind tableOf(int tab) const;
     void refreshMoment();
 
     ViewState& view_;
@@ -59,6 +64,7 @@ private:
     std::size_t nextFinding_ = 0;
     QTabBar* tabs_;
     QToolButton* moment_;
+    QComboBox* timeTable_;
     QStackedWidget* panels_;
     TablePanel* tables_;
     FlamePanel* flame_;

@@ -97,6 +97,8 @@ void TablePanel::setKind(TableKind kind) {
     const Choices choices =
         kind == TableKind::Idle
             ? Choices{{tr("By cause"), Grouping::ByName}, {tr("By gap"), Grouping::ByCall}}
+        : kind == TableKind::Path
+            ? Choices{{tr("By cause"), Grouping::ByName}, {tr("By name"), Grouping::ByCall}}
         : kind == TableKind::Modules ? Choices{{tr("Tree"), Grouping::AsTree}, {tr("List"), Grouping::ByName}}
         : kind < TableKind::Modules
             ? Choices{{tr("By name"), Grouping::ByName},

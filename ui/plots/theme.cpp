@@ -46,6 +46,28 @@ QColor Theme::forGroup(int color) const {
     return color < 0 ? neutral : QColor(kColors[color % kGroupColors]);
 }
 
+QColor Theme::of(PathCause cause) {
+    switch (cause) {
+    case PathCause::Compute:
+        return 0x7FD1B0;
+    case PathCause::Operator:
+        return 0x9CC9EE;
+    case PathCause::Communication:
+    case PathCause::HostCollective:
+        return 0xE0A6CB;
+    case PathCause::Copy:
+        return 0xF2E97C;
+    case PathCause::Data:
+        return 0xF5BE5A;
+    case PathCause::Synchronisation:
+    case PathCause::Allocation:
+    case PathCause::Interruption:
+        return 0xF29B72;
+    default:
+        return 0xCDD1DA;
+    }
+}
+
 QColor Theme::forName(std::string_view name) {
     constexpr std::size_t kLightest = 7;
     return kColors[std::hash<std::string_view>{}(name.substr(0, 96)) % kLightest];

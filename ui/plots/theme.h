@@ -3,6 +3,7 @@
 #include <QColor>
 #include <QPalette>
 
+#include "core/analysis/path/graph.h"
 #include "core/store/tables/tables.h"
 #include "ui/state/view_state.h"
 
@@ -15,6 +16,8 @@ struct Theme {
     QColor of(Series series) const;
     QColor of(PhaseKind phase) const;
     QColor of(StageKind stage) const;
+    /// Light enough for dark text.
+    static QColor of(PathCause cause);
     /// Light enough for dark text. The same name always gets the same colour.
     static QColor forName(std::string_view name);
 

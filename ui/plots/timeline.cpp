@@ -13,7 +13,8 @@
 
 namespace vramscope::ui {
 
-Timeline::Timeline(ViewState& view) : view_(view), scrollBar_(new QScrollBar(Qt::Vertical, this)) {
+Timeline::Timeline(ViewState& view)
+    : view_(view), scrollBar_(new QScrollBar(Qt::Vertical, this)), strips_(view) {
     setMinimumHeight(70);
     setAttribute(Qt::WA_OpaquePaintEvent);
     new Navigator(this, *this, view);
@@ -23,6 +24,7 @@ Timeline::Timeline(ViewState& view) : view_(view), scrollBar_(new QScrollBar(Qt:
         choices_.clear();
         relayOut();
     });
+    connect(&strips_, &StripsState::changed, this, &Timeline::relayOut);
     connect(&view, &ViewState::grew, this, &Timeline::relayOut);
     connect(&view, &ViewState::viewChanged, this, &Timeline::invalidate);
     connect(&view, &ViewState::highlightChanged, this, &Timeline::invalidate);
@@ -31,7 +33,8 @@ Timeline::Timeline(ViewState& view) : view_(view), scrollBar_(new QScrollBar(Qt:
 }
 
 void Timeline::relayOut() {
-    layout_ = TimelineLayout(view_.recording(), choices_, fontMetrics().height() + 3, height());
+    layout_ =
+        TimelineLayout(view_.recording(), strips_.strips(), choices_, fontMetrics().height() + 3, height());
     const int noticeHeight = explainsMissingKernels(view_.recording()) ? layout_.laneHeight() + 6 : 0;
     scrollBar_->setRange(0, std::max(0, layout_.height() + noticeHeight - height()));
     scrollBar_->setPageStep(height());
@@ -67,7 +70,16 @@ QRectF Timeline::rectOf(const Selection& item) const {
     return ui::rectOf(placeOf(view_.recording(), item), layout_, Scale(view_, width()));
 }
 
+const Strip::Bar* Timeline::barAt(QPoint point) const {
+    const Strip* strip = layout_.stripAt(point.y());
+    if (strip == nullptr) return nullptr;
+    const Scale scale(view_, width());
+    const Strip::Bar* bar = strip->barFrom(scale.timeAt(point.x() + 0.5));
+    return bar != nullptr && bar->range.start <= scale.timeAt(point.x() + 2) ? bar : nullptr;
+}
+
 Selection Timeline::itemAt(QPoint point) const {
+    if (const Strip::Bar* bar = barAt(point)) return bar->event;
     const TimelineLayout::Row* row = layout_.rowAt(point.y());
     if (row == nullptr) return {};
     const LaneView lane(view_.recording(), row->track, (point.y() - row->top) / row->laneHeight);
@@ -89,6 +101,11 @@ QString Timeline::explanationAt(QPoint point) const {
                           .arg(*step + 1)
                           .arg(qt(spanLabel(recording, recording.steps()[*step].range.duration())))
                     : QString();
+    }
+    if (const Strip::Bar* bar = barAt(point)) {
+        const Strip& strip = *layout_.stripAt(point.y());
+        return plainToolTip(strip.label + ": " + strip.texts[bar->text] +
+                            (strip.isGauge ? "" : ", " + spanLabel(recording, bar->range.duration())));
     }
     const Selection item = itemAt(point);
     return item.index() != 0 ? toolTipFor(describe(recording, item)) : QString();

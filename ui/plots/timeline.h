@@ -4,6 +4,7 @@
 
 #include "ui/plots/navigator.h"
 #include "ui/plots/timeline_layout.h"
+#include "ui/state/strips_state.h"
 
 class QScrollBar;
 
@@ -37,11 +38,13 @@ private:
     void invalidate();
     void showSelection();
     const TimelineLayout::Row* headerAt(QPoint point) const;
+    const Strip::Bar* barAt(QPoint point) const;
     void toggle(TrackId track, bool TrackChoice::*choice);
 
     ViewState& view_;
     QScrollBar* scrollBar_;
     std::map<TrackId, TrackChoice> choices_;
+    StripsState strips_;
     TimelineLayout layout_;
     TrackId hovered_; // Whose header the pointer is on.
     Selection shown_; // The selection that was last brought into view.

@@ -11,9 +11,16 @@ QRect TimelineLayout::Row::pinButton() const {
     return {Scale::kLeft - kWidth - 2, top, kWidth, laneHeight};
 }
 
-TimelineLayout::TimelineLayout(const Recording& recording, const std::map<TrackId, TrackChoice>& choices,
-                               int laneHeight, int widgetHeight)
+TimelineLayout::TimelineLayout(const Recording& recording, const Strips& strips,
+                               const std::map<TrackId, TrackChoice>& choices, int laneHeight,
+                               int widgetHeight)
     : laneHeight_(laneHeight), frozenBottom_(stepsBottom()), height_(stepsBottom()) {
+    const auto addStrip = [this](const Strip& strip, bool isFrozen) {
+        strips_.push_back({&strip, height_ + 2, isFrozen});
+        height_ += laneHeight_ + 4;
+    };
+    if (!recording.slices.empty() || !recording.gpuWork.empty()) addStrip(strips.path, true);
+    frozenBottom_ = height_;
     for (const TrackId track : tracksInDisplayOrder(recording)) {
         const auto found = choices.find(track);
         Row row{track, qt(trackLabel(recording, track)),
@@ -36,10 +43,12 @@ TimelineLayout::TimelineLayout(const Recording& recording, const std::map<TrackI
         row.isFrozen = row.choice.isPinned && height_ + 2 * laneHeight <= widgetHeight;
         if (row.isFrozen) frozenBottom_ = height_;
     }
+    for (const Strip& strip : strips.others) addStrip(strip, false);
 }
 
 void TimelineLayout::scrollTo(int offset) {
     for (Row& row : rows_) row.top -= row.isFrozen ? 0 : offset - offset_;
+    for (StripRow& row : strips_) row.top -= row.isFrozen ? 0 : offset - offset_;
     offset_ = offset;
 }
 
@@ -54,6 +63,13 @@ const TimelineLayout::Row* TimelineLayout::rowOf(TrackId track) const {
     const auto found =
         std::find_if(rows_.begin(), rows_.end(), [track](const Row& row) { return row.track == track; });
     return found != rows_.end() ? &*found : nullptr;
+}
+
+const Strip* TimelineLayout::stripAt(int y) const {
+    const auto found = std::ranges::find_if(strips_, [&](const StripRow& row) {
+        return y >= row.top && y < row.top + laneHeight_ && row.isFrozen == (y < frozenBottom_);
+    });
+    return found != strips_.end() ? found->strip : nullptr;
 }
 
 } // namespace vramscope::ui

@@ -3,6 +3,7 @@
 #include <QRect>
 #include <QString>
 
+#include "core/present/views/strips.h"
 #include "core/store/recording.h"
 
 namespace vramscope::ui {
@@ -14,8 +15,8 @@ struct TrackChoice {
     bool isPinned = false;
 };
 
-/// Where the timeline's tracks lie in its widget. The steps and the pinned tracks stay at the top, and the
-/// rest scroll.
+/// Where the timeline's tracks lie in its widget. The steps, the critical path and the pinned tracks stay at
+/// the top, and the rest scroll.
 class TimelineLayout {
 public:
     /// A thread's track shows only this many levels at first, so that other tracks stay in view. A stream
@@ -39,13 +40,21 @@ public:
         QRect pinButton() const;
     };
 
+    struct StripRow {
+        const Strip* strip = nullptr;
+        int top = 0;
+        bool isFrozen = false;
+    };
+
     TimelineLayout() = default;
-    TimelineLayout(const Recording& recording, const std::map<TrackId, TrackChoice>& choices, int laneHeight,
-                   int widgetHeight);
+    TimelineLayout(const Recording& recording, const Strips& strips,
+                   const std::map<TrackId, TrackChoice>& choices, int laneHeight, int widgetHeight);
 
     void scrollTo(int offset);
 
     const std::vector<Row>& rows() const { return rows_; }
+    const std::vector<StripRow>& strips() const { return strips_; }
+    bool hasFrozenTracks() const { return !rows_.empty() && rows_[0].isFrozen; }
     int laneHeight() const { return laneHeight_; }
     int stepsBottom() const { return laneHeight_ + 4; }
     int frozenBottom() const { return frozenBottom_; }
@@ -53,9 +62,11 @@ public:
     int height() const { return height_; }
     const Row* rowAt(int y) const;
     const Row* rowOf(TrackId track) const;
+    const Strip* stripAt(int y) const;
 
 private:
     std::vector<Row> rows_;
+    std::vector<StripRow> strips_;
     int laneHeight_ = 1;
     int frozenBottom_ = 0;
     int height_ = 0;

@@ -2,6 +2,7 @@
 
 #include <QPainterPath>
 #include <QWidget>
+#include <numeric>
 
 #include "core/analysis/query/overview.h"
 #include "core/base/text.h"
@@ -165,6 +166,7 @@ void TimelinePainter::drawTracks() {
         drawHeader(row);
         drawLanes(row);
     }
+    for (const TimelineLayout::StripRow& row : layout_.strips()) drawStrip(row);
     if (explainsMissingKernels(recording_)) {
         clipTo({});
         drawText(QRectF(11, layout_.bottom() + 3, Scale::kLeft - 11, laneHeight), tr("GPU streams"),
@@ -173,9 +175,40 @@ void TimelinePainter::drawTracks() {
                  qt(whyMissing(recording_, Lack::Kernels)), theme_.muted);
     }
     painter_.setClipping(false);
-    if (layout_.frozenBottom() > layout_.stepsBottom())
+    if (layout_.hasFrozenTracks())
         painter_.fillRect(0, layout_.frozenBottom() - 1, area_.width(), 1, theme_.muted);
     drawSteps();
+}
+
+void TimelinePainter::drawStrip(const TimelineLayout::StripRow& row) {
+    if (row.top > area_.bottom()) return;
+    const Strip& strip = *row.strip;
+    const int height = layout_.laneHeight() - 1;
+    clipTo({.isFrozen = row.isFrozen});
+    painter_.fillRect(0, row.top + height + 2, area_.width(), 1, theme_.line);
+    drawText(QRectF(11, row.top, Scale::kLeft - 11, height), qt(strip.label), theme_.text, Qt::ElideMiddle);
+    // Each column shows the bar at its middle, so that a frame's cost does not depend on the number of bars.
+    const auto barAt = [&](int column) {
+        const Timestamp time = std::midpoint(edges_[column], edges_[column + 1]);
+        const Strip::Bar* bar = strip.barFrom(time);
+        return bar != nullptr && bar->range.start <= std::max(time, edges_[column + 1] - 1) ? bar : nullptr;
+    };
+    for (int first = 0, end = 1; first < scale_.width(); first = end++) {
+        const Strip::Bar* bar = barAt(first);
+        if (bar == nullptr) continue;
+        const auto isAlike = [bar](const Strip::Bar* next) {
+            return next != nullptr && next->text == bar->text;
+        };
+        while (end < scale_.width() && isAlike(barAt(end))) ++end;
+        const int width = end - first > 3 && !strip.isGauge ? end - first - 1 : end - first;
+        const QRectF box(Scale::kLeft + first, row.top, width, height);
+        painter_.fillRect(box.adjusted(0, static_cast<float>(height) * (1 - bar->height), 0, 0),
+                          strip.isGauge  ? withAlpha(theme_.accent, 90)
+                          : row.isFrozen ? Theme::of(static_cast<PathCause>(bar->kind))
+                                         : Theme::forName(std::to_string(bar->kind)));
+        if (width >= kNarrowestLabel)
+            drawText(box, qt(strip.texts[bar->text]), strip.isGauge ? theme_.text : QColor(kSliceText));
+    }
 }
 
 void TimelinePainter::drawSteps() {

@@ -46,6 +46,7 @@ private:
     void drawLanes(const Row& row);
     void drawLane(const std::vector<LaneRun>& runs, const Row& row, std::size_t index, bool isDimmed);
     void drawSteps();
+    void drawStrip(const TimelineLayout::StripRow& row);
     void drawPin(const Row& row);
     void drawSelection();
     void drawArrow(const Arrow& arrow);

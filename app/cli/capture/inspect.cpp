@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 
+#include <deque>
 #include <filesystem>
 #include <iostream>
 #include <set>
@@ -12,6 +13,7 @@
 #include "app/cli/terminal/console.h"
 #include "capture/host/session/attach.h"
 #include "capture/host/session/rank_questions.h"
+#include "capture/host/session/threads_only.h"
 #include "core/present/words/notices.h"
 #include "core/report/inspection.h"
 
@@ -60,12 +62,37 @@ bool isIdle(const CaptureSession& session) {
            recording->gpuWork.empty() && std::ranges::all_of(recording->memory, isStill);
 }
 
-void watch(const Watched& sessions, std::optional<Clock::time_point> deadline) {
-    const auto all = [&sessions](const auto& holds) {
-        return std::ranges::all_of(sessions, [&holds](const auto& session) { return holds(*session); });
+/// Whether watching on would tell no more: the job hangs, or does nothing and is in the middle of nothing.
+bool isSettled(const Watched& sessions, const std::vector<Inspection>& unattached) {
+    std::deque<Standing> standings;
+    std::vector<const Standing*> ranks;
+    bool areIdle = true;
+    for (const auto& session : sessions) {
+        const RecordingPtr recording = session->recording();
+        if (!recording) return false;
+        areIdle = areIdle && isIdle(*session);
+        if (!recording->threadDumps.empty() && recording->threadDumps.back().quiet < kSecond) return false;
+        if (auto standing = standingOf(*recording))
+            ranks.push_back(&standings.emplace_back(std::move(*standing)));
+    }
+    for (const Inspection& rank : unattached) {
+        if (rank.standing) ranks.push_back(&*rank.standing);
+    }
+    const auto mayBeStuck = [](const Standing& rank) {
+        return rank.working || rank.gilHeld > kSecond || (rank.log && rank.log->firstUnfinished() != nullptr);
     };
-    while (!all(std::mem_fn(&CaptureSession::isFinished))) {
-        if (signals::interruption() != 0 || (deadline && (Clock::now() > *deadline || all(isIdle)))) {
+    const auto isClear = [](const Standing& rank) { return rank.quiet >= kIdleAfter; };
+    return (areIdle && std::ranges::none_of(standings, mayBeStuck)) ||
+           (std::ranges::all_of(standings, isClear) && hangOf(ranks));
+}
+
+void watch(const Watched& sessions, const std::vector<Inspection>& unattached,
+           std::optional<Clock::time_point> deadline) {
+    constexpr int kPollsForEachLook = 10;
+    for (int polls = 0; !std::ranges::all_of(sessions, &CaptureSession::isFinished); ++polls) {
+        if (signals::interruption() != 0 ||
+            (deadline && (Clock::now() > *deadline ||
+                          (polls % kPollsForEachLook == 0 && isSettled(sessions, unattached))))) {
             for (const auto& session : sessions) session->requestDetach();
         }
         usleep(10'000);
@@ -99,7 +126,7 @@ void sayWhatIsMissing(const std::vector<Inspection>& ranks) {
 
 } // namespace
 
-int inspect(pid_t pid, CaptureOptions options, bool asJson) {
+int inspect(pid_t pid, CaptureOptions options, bool asJson, bool showsAllThreads) {
     const Clock::time_point start = Clock::now();
     signals::handleForAttach(0);
     const bool keepsFiles = !options.outputPath.empty();
@@ -113,15 +140,24 @@ int inspect(pid_t pid, CaptureOptions options, bool asJson) {
 
     RankPaths paths(destination.localPath());
     Watched sessions;
+    std::vector<Inspection> ranks;
     options.watchesForLeaks = false; // The two censuses at its ends are near enough.
     for (const ProcessInfo& process : processes) {
-        options.outputPath = paths.take(process.rank.value_or(0), areRanks);
-        sessions.emplace_back(CaptureSession::attach(process, options))->requestCensus(CensusReason::Attach);
+        try {
+            if (process.isSuspended) requireAttachable(process.pid);
+            options.outputPath = paths.take(process.rank.value_or(0), areRanks);
+            sessions.emplace_back(CaptureSession::attach(process, options))
+                ->requestCensus(CensusReason::Attach);
+        } catch (const Error& error) {
+            // A rank that takes no agent may be the very one that the others wait for.
+            if (!areRanks || (sessions.empty() && !process.isSuspended && &process == &processes.back()))
+                throw;
+            ranks.push_back(inspectionOf(threadsOnly(process, error.what())));
+        }
     }
-    watch(sessions, options.duration ? std::nullopt : std::optional(start + kLongestWatch));
+    watch(sessions, ranks, options.duration ? std::nullopt : std::optional(start + kLongestWatch));
 
     bool isWhole = true;
-    std::vector<Inspection> ranks;
     for (const auto& session : sessions) {
         for (const std::string& problem : {session->failure(), keepsFiles ? session->fileProblem() : ""}) {
             if (!problem.empty()) say(problem);
@@ -129,12 +165,15 @@ int inspect(pid_t pid, CaptureOptions options, bool asJson) {
         }
         const RecordingPtr recording = session->recording();
         if (!recording) continue;
-        ranks.push_back({recording, verdictsOn(*recording)});
+        ranks.push_back(inspectionOf(recording));
         if (keepsFiles && session->fileProblem().empty()) destination.deliver(session->filePath());
     }
     if (ranks.empty()) return kFailed;
+    std::ranges::stable_sort(ranks, {}, [](const Inspection& rank) { return rank.recording->metadata.rank; });
+    Screen screen = screenOfOutput();
+    screen.showsAllThreads = showsAllThreads;
     if (!asJson) sayWhatIsMissing(ranks);
-    std::cout << (asJson ? inspectionJson(ranks) : inspectionText(ranks, screenOfOutput())) << std::flush;
+    std::cout << (asJson ? inspectionJson(ranks) : inspectionText(ranks, screen)) << std::flush;
     return destination.finish() && isWhole ? kDone : kFailed;
 }
 

@@ -21,7 +21,7 @@ private:
 
     Destination& destination_;
     const CaptureRequest& request_;
-    std::map<std::tuple<std::int64_t, std::int64_t, bool>, int> timesWritten_;
+    std::map<std::pair<std::string, std::int64_t>, int> timesWritten_; // By folder and rank.
     std::atomic<std::size_t> waitingBytes_ = 0;
     std::atomic<bool> anyFailed_ = false;
     WorkerPool queue_;

@@ -45,6 +45,8 @@ protocol::PackedNotice CuptiApi::bind() {
         find(droppedRecords, "cuptiActivityGetNumDroppedRecords") && find(finalize, "cuptiFinalize");
     find(getGraphExecId, "cuptiGetGraphExecId");
     find(getDeviceId, "cuptiGetDeviceId");
+    find(getGraphNodeId, "cuptiGetGraphNodeId");
+    find(enableAllSyncRecords, "cuptiActivityEnableAllSyncRecords");
     find(getEnabledKinds, "cuptiActivityGetEnabledKinds");
     std::uint32_t found = 0;
     if (isComplete) getVersion(&found);

@@ -42,6 +42,8 @@ struct CuptiApi {
     // Null in older versions.
     CUptiResult (*getDeviceId)(CUcontext, std::uint32_t*) = nullptr;
     CUptiResult (*getGraphExecId)(CUgraphExec, std::uint32_t*) = nullptr;
+    CUptiResult (*getGraphNodeId)(CUgraphNode, std::uint64_t*) = nullptr;
+    CUptiResult (*enableAllSyncRecords)(std::uint8_t) = nullptr;
     CUptiResult (*getEnabledKinds)(CUpti_SubscriberHandle, CUpti_ActivityKind*, std::uint32_t* size,
                                    std::uint32_t* count) = nullptr;
 };

@@ -8,6 +8,7 @@
 namespace vramscope::agent {
 namespace {
 
+using protocol::DriverWait;
 using protocol::GpuWork;
 using protocol::Memory;
 
@@ -28,6 +29,31 @@ std::string_view copyName(std::uint8_t kind) {
     }
 }
 
+std::optional<DriverWait::What> kindOfWait(CUpti_ActivitySynchronizationType type) {
+    if (type == CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE) return DriverWait::Stream;
+    if (type == CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE) return DriverWait::Event;
+    if (type == CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE) return DriverWait::Device;
+    return std::nullopt;
+}
+
+/// Flushing is left out, since it happens on our own thread.
+std::optional<DriverWait::What> kindOfWait(CUpti_ActivityOverheadKind kind) {
+    switch (kind) {
+    case CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL:
+        return DriverWait::FullQueue;
+    case CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER:
+    case CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING:
+    case CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING:
+        return DriverWait::Loading;
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION:
+    case CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE:
+    case CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST:
+        return DriverWait::Profiler;
+    default:
+        return std::nullopt;
+    }
+}
+
 } // namespace
 
 template <class Record>
@@ -44,12 +70,22 @@ void CuptiRecords::addWork(ThreadLog& log, GpuWork work, const Record& record, s
     work.device = record.deviceId;
     work.stream = record.streamId;
     work.graph = record.graphId;
+    work.graphNode = record.graphNodeId;
     if (quirks_.launchesComeLate || (quirks_.graphIdsAreWrong && work.graph != 0)) {
-        held_.push_back(
-            {work.start != 0 ? work.start : std::max(lastStart_, made), made, record.graphNodeId, work});
+        held_.push_back({work.start != 0 ? work.start : std::max(lastStart_, made), made, work});
     } else {
         log.write(work);
     }
+}
+
+template <class Record>
+void CuptiRecords::addWait(ThreadLog& log, std::optional<DriverWait::What> what, const Record& record,
+                           std::int64_t stream) const {
+    // A shorter one has waited for nothing, as when a poll finds its event done.
+    constexpr std::int64_t kShortestWait = 10'000;
+    if (!what || record.start == 0) return;
+    const DriverWait wait{timeOf(record.start), timeOf(record.end), stream, *what};
+    if (wait.end - wait.start >= kShortestWait) log.write(wait);
 }
 
 void CuptiRecords::addMemory(const CUpti_ActivityMemory3& record, std::int64_t made) {
@@ -60,7 +96,7 @@ void CuptiRecords::addMemory(const CUpti_ActivityMemory3& record, std::int64_t m
                         .happened = timeOf(record.timestamp),
                         .device = static_cast<std::int16_t>(record.deviceId),
                         .action = allocates ? Memory::DriverAlloc : Memory::DriverFree};
-    held_.push_back({memory.happened, made, 0, memory});
+    held_.push_back({memory.happened, made, memory});
 }
 
 void CuptiRecords::addCall(ThreadLog& log, const CUpti_ActivityAPI& record) {
@@ -89,8 +125,12 @@ void CuptiRecords::addCall(ThreadLog& log, const CUpti_ActivityAPI& record) {
 
 void CuptiRecords::add(ThreadLog& log, const CUpti_Activity& activity, std::int64_t made) {
     const auto addCopy = [&](const auto& copy) {
-        addWork(log, {.bytes = static_cast<std::int64_t>(copy.bytes), .type = GpuWork::Copy}, copy,
-                copyName(copy.copyKind), made);
+        const bool isPageable = (copy.srcKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE) !=
+                                (copy.dstKind == CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE);
+        addWork(
+            log,
+            {.bytes = static_cast<std::int64_t>(copy.bytes), .type = GpuWork::Copy, .isPageable = isPageable},
+            copy, copyName(copy.copyKind), made);
     };
     switch (activity.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL: {
@@ -114,6 +154,15 @@ void CuptiRecords::add(ThreadLog& log, const CUpti_Activity& activity, std::int6
     }
     case CUPTI_ACTIVITY_KIND_MEMORY2:
         return addMemory(reinterpret_cast<const CUpti_ActivityMemory3&>(activity), made);
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION: {
+        const auto& wait = reinterpret_cast<const CUpti_ActivitySynchronization&>(activity);
+        const bool isOfStream = wait.type == CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_SYNCHRONIZE;
+        return addWait(log, kindOfWait(wait.type), wait, isOfStream ? std::int64_t{wait.streamId} : -1);
+    }
+    case CUPTI_ACTIVITY_KIND_OVERHEAD: {
+        const auto& overhead = reinterpret_cast<const CUpti_ActivityOverhead&>(activity);
+        return addWait(log, kindOfWait(overhead.overheadKind), overhead, -1);
+    }
     case CUPTI_ACTIVITY_KIND_RUNTIME:
     case CUPTI_ACTIVITY_KIND_DRIVER:
         return addCall(log, reinterpret_cast<const CUpti_ActivityAPI&>(activity));
@@ -134,7 +183,7 @@ std::int64_t CuptiRecords::release(ThreadLog& log, std::int64_t time) {
     for (auto held = held_.begin(); held != firstKept; ++held) {
         auto* work = std::get_if<GpuWork>(&held->record);
         if (work != nullptr && work->graph != 0 && quirks_.graphIdsAreWrong)
-            work->correlation = replays_.correlationOf(work->graph, held->graphNode);
+            work->correlation = replays_.correlationOf(work->graph, work->graphNode);
         std::visit([&log](const auto& record) { log.write(record); }, held->record);
     }
     held_.erase(held_.begin(), firstKept);

@@ -37,7 +37,6 @@ public:
 private:
     struct Held {
         std::int64_t time, made;
-        std::uint64_t graphNode;
         std::variant<protocol::GpuWork, protocol::Memory> record;
     };
     enum class Call : std::uint8_t { Other, Launch, GraphLaunch };
@@ -45,6 +44,9 @@ private:
     template <class Record>
     void addWork(ThreadLog& log, protocol::GpuWork work, const Record& record, std::string_view name,
                  std::int64_t made);
+    template <class Record>
+    void addWait(ThreadLog& log, std::optional<protocol::DriverWait::What> what, const Record& record,
+                 std::int64_t stream) const;
     void addMemory(const CUpti_ActivityMemory3& record, std::int64_t made);
     void addCall(ThreadLog& log, const CUpti_ActivityAPI& record);
     std::int64_t timeOf(std::uint64_t timestamp) const {

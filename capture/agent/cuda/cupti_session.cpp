@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "capture/agent/cuda/cuda_calls.h"
 #include "capture/agent/cuda/cupti_buffers.h"
 #include "capture/agent/cuda/library_memory.h"
 #include "capture/agent/python/places.h"
@@ -13,14 +14,11 @@
 namespace vramscope::agent::cupti_session {
 namespace {
 
+using cuda_calls::Role;
 using protocol::PackedNotice;
 using protocol::Signal;
 
 constexpr std::uint32_t kCuda12Point6 = 24, kCuda13Point1Update1 = 130'101;
-constexpr CUpti_CallbackId kCallIds = 2048;
-
-enum class Role : std::uint8_t { None, Launch, GraphLaunch, BeginCapture, EndCapture, Synchronize };
-std::array<std::array<Role, kCallIds>, 2> roles{};
 
 struct Session {
     CUpti_SubscriberHandle subscriber = nullptr;
@@ -38,30 +36,6 @@ enum class Finalizing { No, Wanted, Running, Done };
 std::atomic<Finalizing> finalizing = Finalizing::No;
 std::atomic<int> graphCaptures = 0;
 std::atomic<std::int64_t> capturingSince = 0;
-
-Role roleOf(std::string_view call) {
-    const auto has = [call](const char* word) { return call.find(word) != std::string_view::npos; };
-    if (startsGpuWork(call)) return launchesGraph(call) ? Role::GraphLaunch : Role::Launch;
-    if (!call.starts_with("cuda")) return Role::None;
-    if (has("StreamBeginCapture")) return Role::BeginCapture;
-    if (has("StreamEndCapture")) return Role::EndCapture;
-    return has("StreamSynchronize") || has("DeviceSynchronize") ? Role::Synchronize : Role::None;
-}
-
-void onLaunch(Role role, const CUpti_CallbackData& call) {
-    thread_local std::uint32_t last = 0; // A runtime call and the driver call inside it share an id.
-    if (std::exchange(last, call.correlationId) == call.correlationId) return;
-    // Every form of the call takes the graph first.
-    if (role == Role::GraphLaunch && call.functionParams != nullptr) {
-        withoutThrowing([&call] {
-            cupti_buffers::onGraphLaunch(*static_cast<const CUgraphExec*>(call.functionParams),
-                                         call.correlationId);
-        });
-    }
-    withEventLog([&call](ThreadLog& log) {
-        log.write(protocol::Launch{call.correlationId, Places::of(log).currentStack()});
-    });
-}
 
 /// cuptiFinalize synchronises the device, which would break a graph capture. A synchronisation that has just
 /// succeeded shows that this thread is in none, and the count speaks for the others.
@@ -83,28 +57,16 @@ void onSuccess(Role role) {
 }
 
 void onCall(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-    if ((domain != CUPTI_CB_DOMAIN_RUNTIME_API && domain != CUPTI_CB_DOMAIN_DRIVER_API) || id >= kCallIds)
-        return;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        return cuda_calls::onResource(id, *static_cast<const CUpti_ResourceData*>(data));
+    if (domain != CUPTI_CB_DOMAIN_RUNTIME_API && domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-    const Role role = roles[domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 0 : 1][id];
-    if (role == Role::Launch || role == Role::GraphLaunch) {
-        if (call.callbackSite == CUPTI_API_ENTER) onLaunch(role, call);
-    } else if (call.callbackSite == CUPTI_API_EXIT && call.functionReturnValue != nullptr &&
-               *static_cast<const int*>(call.functionReturnValue) == 0) {
-        if (domain == CUPTI_CB_DOMAIN_DRIVER_API) library_memory::onCall(id, call);
-        onSuccess(role);
-    }
-}
-
-void watchCalls(std::initializer_list<Role> wanted) {
-    for (const CUpti_CallbackDomain domain : {CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_CB_DOMAIN_DRIVER_API}) {
-        for (CUpti_CallbackId id = 1; id < kCallIds; ++id) {
-            Role& role = roles[domain == CUPTI_CB_DOMAIN_RUNTIME_API ? 0 : 1][id];
-            role = roleOf(cupti.callName(domain, id));
-            if (std::ranges::find(wanted, role) != wanted.end())
-                cupti.enableCallback(1, session.subscriber, domain, id);
-        }
-    }
+    const Role role = cuda_calls::onCall(domain, id, call);
+    if (role == Role::Launch || role == Role::GraphLaunch || call.callbackSite != CUPTI_API_EXIT ||
+        call.functionReturnValue == nullptr || *static_cast<const int*>(call.functionReturnValue) != 0)
+        return;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) library_memory::onCall(id, call);
+    onSuccess(role);
 }
 
 CUptiResult subscribe() {
@@ -146,7 +108,10 @@ PackedNotice enableKernels() {
     std::vector kinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                       CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
     if (session.subscriber != nullptr) {
-        watchCalls({Role::Launch, Role::GraphLaunch, Role::BeginCapture, Role::EndCapture});
+        cuda_calls::watch(session.subscriber,
+                          {Role::Launch, Role::GraphLaunch, Role::Synchronize, Role::Instantiate, Role::Other,
+                           Role::BeginCapture, Role::EndCapture});
+        cuda_calls::watchGraphNodes(session.subscriber);
         library_memory::start([](CUpti_CallbackId id) {
             cupti.enableCallback(1, session.subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
         });
@@ -160,6 +125,10 @@ PackedNotice enableKernels() {
     for (const CUpti_ActivityKind kind : kinds) {
         if (const CUptiResult result = enable(kind); result != CUPTI_SUCCESS) return explain(result);
     }
+    enable(CUPTI_ACTIVITY_KIND_OVERHEAD);
+    // Before CUDA 12.8, each of PyTorch's many polls of an event would make a record too.
+    if (cupti.enableAllSyncRecords != nullptr && cupti.enableAllSyncRecords(0) == CUPTI_SUCCESS)
+        enable(CUPTI_ACTIVITY_KIND_SYNCHRONIZATION);
     emit(protocol::GpuProgress{protocol::now()});
     emit(Signal{Signal::KernelsOn});
     return {};
@@ -228,6 +197,8 @@ void stop() {
         setAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, *session.isPinned);
     if (session.poolLimit) setAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, *session.poolLimit);
     if (session.threadIdType) cupti.setThreadIdType(*session.threadIdType);
+    if (std::ranges::count(session.kinds, CUPTI_ACTIVITY_KIND_SYNCHRONIZATION) != 0)
+        cupti.enableAllSyncRecords(1);
     session = {};
 }
 
@@ -235,7 +206,7 @@ PackedNotice finalizeSoon() {
     if (!hasRun || finalizing != Finalizing::No) return {};
     if (cupti.version < kCuda12Point6) return {"finalize_too_old"};
     if (isUsedByAnother() || subscribe() != CUPTI_SUCCESS) return {"finalize_taken"};
-    watchCalls({Role::BeginCapture, Role::EndCapture, Role::Synchronize});
+    cuda_calls::watch(session.subscriber, {Role::BeginCapture, Role::EndCapture, Role::Synchronize});
     finalizing = Finalizing::Wanted;
     return {};
 }

@@ -48,6 +48,14 @@ int majorVersion() {
     return version / 1000;
 }
 
+bool spareGraphCaptures() {
+    decltype(&cuThreadExchangeStreamCaptureMode) exchange = nullptr;
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    const auto driver = Library::find(kDriver);
+    return driver && driver->bind(exchange, "cuThreadExchangeStreamCaptureMode") &&
+           exchange(&mode) == CUDA_SUCCESS;
+}
+
 void sendDevices() {
     decltype(&cuDeviceGet) getDevice = nullptr;
     decltype(&cuDeviceGetName) getName = nullptr;

@@ -9,6 +9,8 @@ int deviceCount();
 bool wasSeenRunning();
 /// The newest CUDA that the driver supports, such as 12, or 0.
 int majorVersion();
+/// Keeps the calling thread's CUDA calls from spoiling a graph capture on another. False if it cannot.
+bool spareGraphCaptures();
 /// Sends each device's name, size and UUID.
 void sendDevices();
 

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "capture/agent/python/frames.h"
-#include "capture/agent/python/layout.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/fork_guard.h"
 #include "capture/agent/runtime/library.h"
+#include "capture/protocol/python_layout.h"
 
 namespace vramscope::agent::python {
 namespace {

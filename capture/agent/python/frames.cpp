@@ -9,8 +9,8 @@
 #include <charconv>
 #include <cstring>
 
-#include "capture/agent/python/layout.h"
 #include "capture/agent/runtime/library.h"
+#include "capture/protocol/python_layout.h"
 
 namespace vramscope::agent::python_frames {
 namespace {
@@ -46,29 +46,12 @@ bool hasType(const char* object, const char* type) {
     return object != nullptr && reference(object, kObjectType) == type;
 }
 
-void appendUtf8(std::string& text, std::uint32_t point) {
-    const int trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    constexpr std::array<std::uint32_t, 4> kLead{0x00, 0xC0, 0xE0, 0xF0};
-    text += static_cast<char>(kLead[trailing] | point >> (6 * trailing));
-    for (int i = trailing - 1; i >= 0; --i) text += static_cast<char>(0x80 | (point >> (6 * i) & 0x3F));
-}
-
 /// Reads a str's characters directly, because PyUnicode_AsUTF8 may allocate, which needs the GIL.
 std::string charactersOf(const char* string) {
-    const auto state = field<std::uint32_t>(string, kStringState);
-    const std::size_t width = state >> 2 & 7;
-    const bool compact = (state & 0x20) != 0;
-    const bool ascii = (state & 0x40) != 0;
-    const auto length = field<std::size_t>(string, kLength);
-    if (!compact) return "?";
-    if (ascii) return {string + python.layout->asciiData, length};
-    std::string text;
-    for (std::size_t i = 0; i < length; ++i) {
-        std::uint32_t point = 0;
-        std::memcpy(&point, string + python.layout->compactData + i * width, width);
-        appendUtf8(text, point);
-    }
-    return text;
+    const StringForm form(field<std::uint32_t>(string, kStringState));
+    if (!form.isCompact) return "?";
+    return form.utf8Of({string + (form.isAscii ? python.layout->asciiData : python.layout->compactData),
+                        field<std::size_t>(string, kLength) * form.width});
 }
 
 /// Probes the address with an invalid request about signals: the kernel reads the signal set before it

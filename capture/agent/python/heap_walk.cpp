@@ -5,8 +5,8 @@
 #include <unordered_set>
 
 #include "capture/agent/python/frames.h"
-#include "capture/agent/python/layout.h"
 #include "capture/agent/runtime/page_copies.h"
+#include "capture/protocol/python_layout.h"
 
 namespace vramscope::agent {
 namespace {

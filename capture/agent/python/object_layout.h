@@ -1,9 +1,9 @@
 // Byte offsets in the objects that a census reads. tests/versions checks them against each version's headers.
 #pragma once
 
-#include "capture/agent/python/layout.h"
+#include "capture/protocol/python_layout.h"
 
-namespace vramscope::agent::python_layout {
+namespace vramscope::python_layout {
 
 /// Where an instance keeps its attributes while nobody has asked for its __dict__.
 enum class Values { Nowhere, BeforeObject, InPlaceOfDict, AfterObject };
@@ -32,7 +32,6 @@ static_assert(kObjectLayouts.size() == kLayouts.size());
 inline constexpr int kTypeSize = 32, kTypeFlags = 168, kTypeTraverse = 184, kTypeMembers = 240;
 inline constexpr int kTypeGetters = 248, kTypeBase = 256, kTypeDict = 264, kTypeDictOffset = 288;
 inline constexpr int kListItems = 24;
-inline constexpr int kThreadNext = 8;
 inline constexpr int kFunctionCode = 48, kFunctionDefaults = 56, kFunctionClosure = 72;
 inline constexpr int kExceptionArguments = 24;
 inline constexpr int kFrameData = 24; // From 3.11 on, a frame object only points to its frame.
@@ -76,4 +75,4 @@ inline constexpr int kDequeLimit = 64;
 inline constexpr int kArrayData = 16, kArrayRank = 24, kArrayShape = 32, kArrayBase = 48, kArrayType = 56;
 inline constexpr int kArrayFlags = 64, kArrayOwnsData = 4, kKindOfItems = 24;
 
-} // namespace vramscope::agent::python_layout
+} // namespace vramscope::python_layout

@@ -4,8 +4,10 @@
 #include "capture/agent/python/api.h"
 #include "capture/agent/python/check.h"
 #include "capture/agent/python/places.h"
+#include "capture/agent/python/thread_names.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/torch/census.h"
+#include "capture/agent/torch/collective_log.h"
 #include "capture/agent/torch/cpu_memory_hooks.h"
 #include "capture/agent/torch/cuda_baseline.h"
 #include "capture/agent/torch/heap_scan.h"
@@ -31,6 +33,7 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kLongestWaitAtAttach = 1500ms;
 constexpr auto kLongestWaitAtStep = 2000ms;
 constexpr auto kLongestWaitAtDetach = 1700ms;
+constexpr auto kLongestWaitForLog = 500ms;
 
 std::atomic<bool> hasSentRank = false;
 std::atomic<bool> owesBaselines = false;
@@ -61,6 +64,11 @@ Tasks perform(Tasks wanted, Turn& turn) {
     if ((wanted & (kLeaveCollector | python_worker::kLastTurn)) != 0) interludes::leaveCollector();
     if ((wanted & kLineOrigins) != 0) line_origins::send(turn);
     if ((wanted & kVersions) != 0) sendVersionAndRank();
+    if ((wanted & kThreadNames) != 0) sendThreadNames();
+    if ((wanted & python_worker::kLastTurn) != 0 && hasSentRank && !isPaused) {
+        collective_log::send();
+        collective_log::finish(kLongestWaitForLog);
+    }
     if ((wanted & kCudaBaseline) != 0) cuda_baseline::sendBlocks(turn);
     if ((wanted & (kCudaBaseline | kCudaCounters)) != 0) cuda_baseline::sendRetryCounts(turn);
     if ((wanted & (kCudaCounters | kCudaSettings)) != 0)
@@ -114,6 +122,8 @@ public:
         if (command.verb == Command::Identify) python_worker::request(kVersions);
         if (command.verb == Command::SendBaselines && !situation.isPaused())
             python_worker::request(oweBaselines());
+        if (command.verb == Command::NameThreads) python_worker::request(kThreadNames);
+        if (command.verb == Command::SendCollectives) collective_log::send();
         if (command.verb != Command::NameModules) return;
         module_names::askAbout(command.modules);
         // The job may not live through a slow walk in its first step.
@@ -123,7 +133,10 @@ public:
     }
 
     void stop(Ending ending) override {
-        if (ending == Ending::JobExits) return python_worker::stopForGood();
+        if (ending == Ending::JobExits) {
+            collective_log::finish(kLongestWaitForLog);
+            return python_worker::stopForGood();
+        }
         if (isOn_ && isLaunched_) python_worker::request(kCudaSettings);
         if (watchesCollector_)
             python_worker::request(kLeaveCollector | (Places::hasSeenGeneratedFile ? kLineOrigins : 0U));
@@ -141,6 +154,7 @@ public:
 
     void afterFork() override {
         python_worker::abandon();
+        collective_log::abandon();
         *this = {};
     }
 

@@ -21,6 +21,7 @@ enum : python_worker::Tasks {
     kLeaveCollector = kCheckFrames << 12,
     kLineOrigins = kCheckFrames << 13,
     kCompareOptimizers = kCheckFrames << 14,
+    kThreadNames = kCheckFrames << 15,
 };
 
 } // namespace vramscope::agent::tasks

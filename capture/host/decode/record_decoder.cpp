@@ -39,7 +39,7 @@ std::uint16_t poolNumber(Metadata& metadata, PoolId id) {
 
 bool definesOrDescribes(Kind kind) {
     return (kind >= Kind::String && kind <= Kind::Notice) || kind == Kind::Device || kind == Kind::Rank ||
-           kind == Kind::LineOrigin;
+           kind == Kind::LineOrigin || kind == Kind::GraphNode || kind == Kind::PythonThread;
 }
 
 bool endsWithOom(const Recording& recording, MemorySpace device) {
@@ -57,9 +57,12 @@ void require(bool condition) {
 RecordDecoder::RecordDecoder(const RecordDecoder& other, RecordingBuilder& builder)
     : builder_(builder),
       symbols_(builder.symbols(), other.symbols_),
+      graphNodes_(other.graphNodes_),
+      pythonThreads_(other.pythonThreads_),
       multiprocessors_(other.multiprocessors_),
       operatorHistory_(other.operatorHistory_),
       isAtJobStart_(other.isAtJobStart_),
+      jobHasOptimizer_(other.jobHasOptimizer_),
       attachedLate_(other.attachedLate_),
       cpuIsUncertain_(other.cpuIsUncertain_) {
     builder.copyFrom(other.builder_);
@@ -101,13 +104,16 @@ void RecordDecoder::decode(const protocol::Record& record) {
     try {
         advanceClock(record.time);
         unpackOneOf<protocol::CallBegin, protocol::CallEnd, protocol::Memory, protocol::Tensors,
-                    protocol::Launch, protocol::GpuWork, protocol::String, protocol::StackNode,
-                    protocol::ModuleCall, protocol::ModuleName, protocol::ModuleGone, protocol::ThreadName,
-                    protocol::Fact, protocol::Notice, protocol::Signal, protocol::Gap, protocol::Device,
-                    protocol::StepEdge, protocol::Marker, protocol::Rank, protocol::Usage,
+                    protocol::Launch, protocol::CudaCallEnd, protocol::GpuWork, protocol::String,
+                    protocol::StackNode, protocol::ModuleCall, protocol::ModuleName, protocol::ModuleGone,
+                    protocol::ThreadName, protocol::Fact, protocol::Notice, protocol::Signal, protocol::Gap,
+                    protocol::Device, protocol::StepEdge, protocol::Marker, protocol::Rank, protocol::Usage,
                     protocol::PastLaunch, protocol::GpuProgress, protocol::ThreadEnd, protocol::HostSample,
                     protocol::CensusPoint, protocol::FoundOwner, protocol::FoundBlock, protocol::Share,
-                    protocol::CensusEnd, protocol::Interlude, protocol::LineOrigin>(record);
+                    protocol::CensusEnd, protocol::Interlude, protocol::LineOrigin, protocol::CudaCall,
+                    protocol::NvtxRange, protocol::GraphNode, protocol::DriverWait, protocol::Counters,
+                    protocol::CollectiveLog, protocol::PythonThread, protocol::ThreadDump,
+                    protocol::ThreadState, protocol::StackSample>(record);
     } catch (const InvalidRow&) {
         builder_.setNotice("rejected", {{"records_rejected", {++rejected_}}});
     }
@@ -148,7 +154,8 @@ void RecordDecoder::decodeLate(const protocol::Record& record) {
             ? !hasLateOom_ && std::ranges::any_of(builder_.store().current().memory, hasOom)
             : record.kind >= Kind::FoundOwner && record.kind <= Kind::CensusEnd;
     if (followsOom || isOfCensus || record.kind == Kind::GpuWork || record.kind == Kind::PastLaunch ||
-        (definesOrDescribes(record.kind) && record.kind != Kind::Notice))
+        record.kind == Kind::DriverWait || record.kind == Kind::CollectiveLog ||
+        record.kind == Kind::StackSample || (definesOrDescribes(record.kind) && record.kind != Kind::Notice))
         decode(record);
 }
 
@@ -196,9 +203,9 @@ void RecordDecoder::handle(const protocol::Fact& fact, std::string_view text) {
 
 void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text) {
     constexpr std::array<const char*, protocol::Notice::Count> kTopics{
-        notice::kOperators, "backward", "stacks",        "cpu_memory", "cuda_memory",
-        notice::kKernels,   "inputs",   "nvml",          "heap",       "gpu_build",
-        "finalize",         "closed",   notice::kCensus, "graphs",     "names"};
+        notice::kOperators, "backward", "stacks", "cpu_memory", "cuda_memory", notice::kKernels,
+        "inputs",           "nvml",     "heap",   "gpu_build",  "finalize",    "closed",
+        notice::kCensus,    "graphs",   "names",  "threads"};
     require(notice.topic < kTopics.size());
     if (text.empty()) return builder_.setNotice(kTopics[notice.topic], {});
     std::vector<Notice::Argument> arguments;
@@ -268,6 +275,7 @@ void RecordDecoder::handle(const protocol::Gap& gap) {
     // The gap cannot have begun before something that we did receive.
     const Timestamp start = std::clamp(sinceOrigin(gap.since), previousTime_, now_);
     builder_.addGap({{start, now_}, static_cast<std::int64_t>(gap.count)});
+    libraryCalls_.interrupt(start);
     cpuIsUncertain_ = true;
 }
 
@@ -381,6 +389,7 @@ void RecordDecoder::handle(const Memory& memory) {
 void RecordDecoder::handle(const protocol::Launch& launch) {
     builder_.gpu().addLaunch(launch.correlation, now_, builder_.calls().currentOperator(thread_),
                              symbols_.stack(launch.stack));
+    handle(protocol::CudaCall{launch.name, launch.stack});
 }
 
 void RecordDecoder::handle(const protocol::PastLaunch& launch) {
@@ -435,6 +444,10 @@ void RecordDecoder::handle(const protocol::GpuWork& work) {
                 .sharedMemory = work.sharedMemory,
                 .kind = static_cast<GpuWorkKind>(work.type)};
     row.occupancy = occupancyOf(row, multiprocessors_[work.device]);
+    row.isPageable = work.isPageable != 0;
+    if (const auto node = work.graph != 0 ? graphNodes_.find(work.graphNode) : graphNodes_.end();
+        node != graphNodes_.end())
+        std::tie(row.capturedOp, row.capturedStack) = node->second;
     builder_.gpu().addWork(row, cuda(work.device), work.stream, work.correlation);
 }
 
@@ -489,6 +502,7 @@ void RecordDecoder::handle(const protocol::CensusPoint& point) {
 void RecordDecoder::finish() {
     if (untimedWork_ > 0) countUntimedWork();
     builder_.store().extendTo(end_.value_or(now_));
+    libraryCalls_.interrupt(builder_.store().current().range.end);
     builder_.finish();
 }
 

@@ -4,6 +4,8 @@
 
 #include "capture/host/decode/agent_symbols.h"
 #include "capture/host/decode/census_decoder.h"
+#include "capture/host/decode/collective_decoder.h"
+#include "capture/host/decode/library_calls.h"
 #include "capture/host/decode/operator_history.h"
 #include "capture/protocol/ring.h"
 #include "core/ingest/occupancy.h"
@@ -64,10 +66,23 @@ private:
     void handle(const protocol::Usage& usage);
     void handle(const protocol::HostSample& sample);
     void handle(const protocol::CensusPoint& point);
+    void handle(const protocol::CudaCall& call);
+    void handle(const protocol::CudaCallEnd& end);
+    void handle(const protocol::NvtxRange& range);
+    void handle(const protocol::GraphNode& node);
+    void handle(const protocol::DriverWait& wait);
+    void handle(const protocol::Counters& counters, std::string_view row);
+    void handle(const protocol::CollectiveLog& part, std::string_view bytes);
+    void handle(const protocol::PythonThread& thread, std::string_view name);
+    void handle(const protocol::ThreadDump& dump);
+    void handle(const protocol::ThreadState& thread);
+    void handle(const protocol::StackSample& sample);
 
     void start();
     void advanceClock(std::int64_t agentTime);
     Timestamp sinceOrigin(std::int64_t agentTime) const;
+    /// For times on the agent's clock. It is empty if they lie outside the recording.
+    TimeRange recordedPartOf(std::int64_t start, std::int64_t end) const;
     void noteCurrentOperator();
     void countUntimedWork();
     StringId demangled(StringId name);
@@ -75,12 +90,17 @@ private:
     RecordingBuilder& builder_;
     AgentSymbols symbols_;
     CensusDecoder censuses_{builder_};
+    LibraryCalls libraryCalls_{builder_};
+    CollectiveDecoder collectives_{builder_};
     std::optional<std::int64_t> origin_;
     std::int64_t agentTime_ = 0;
     Timestamp now_ = 0;
     Timestamp previousTime_ = 0;
     ThreadId thread_ = 0;
     std::map<StringId, StringId> kernelNames_;
+    std::unordered_map<std::uint64_t, std::pair<StringId, StackId>> graphNodes_; // Each one's operator.
+    std::map<ThreadId, StringId> pythonThreads_;                                 // Their names.
+    ThreadDumpId dump_;
     std::map<std::int64_t, Multiprocessors> multiprocessors_; // By device.
     std::optional<OperatorHistory> operatorHistory_;          // It is kept only once launches come late.
     std::int64_t rejected_ = 0, untimedWork_ = 0, timedWork_ = 0;

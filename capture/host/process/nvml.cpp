@@ -1,4 +1,5 @@
 #include "capture/host/process/nvml.h"
+#include "capture/host/process/nvml_call.h"
 
 #include <dlfcn.h>
 #include <nvml.h>
@@ -7,15 +8,6 @@
 
 namespace vramscope {
 namespace {
-
-template <class Function, class... Arguments>
-bool succeeds(void* library, const char* name, Arguments... arguments) {
-    auto* function = library != nullptr ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
-    return function != nullptr && function(arguments...) == NVML_SUCCESS;
-}
-
-#define VRAMSCOPE_NVML(library, function, ...) \
-    succeeds<decltype(function)>(library, #function __VA_OPT__(, ) __VA_ARGS__)
 
 std::vector<nvmlDevice_t> handles(void* library) {
     unsigned count = 0;

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "core/base/notice_codes.h"
+#include "core/store/tables/device_counters.h"
 
 namespace vramscope {
 
@@ -34,6 +36,8 @@ public:
     /// By UUID, because CUDA_VISIBLE_DEVICES makes the job's numbers differ from NVML's.
     Answer device(const std::string& uuid) const;
     std::vector<Answer> devices() const;
+    /// Any figure that the device lacks is kUnknown, and is not asked for again. The time is left at 0.
+    DeviceCounters counters(const std::string& uuid) const;
     /// On one device, or on all. In a container, the ids may be the host's.
     std::map<pid_t, std::int64_t> bytesByProcess(const std::optional<std::string>& uuid = {}) const;
 
@@ -43,10 +47,19 @@ private:
     /// Null if there is no such device.
     void* handleOf(const std::string& uuid) const;
 
+    struct CounterState {
+        unsigned unsupported = 0; // A bit for each question.
+        unsigned samples = 0;
+        std::array<void*, 2> activity{}; // GPM's two latest samples.
+    };
+    void readActivity(void* handle, CounterState& state, DeviceCounters& counters) const;
+
     void* library_ = nullptr;
     std::optional<NoticeCode> problem_;
     mutable std::mutex mutex_;
     mutable std::map<std::string, void*> handles_; // By UUID. Looking one up can take long.
+    mutable std::mutex counterMutex_;
+    mutable std::map<std::string, CounterState> counterStates_;
 };
 
 } // namespace vramscope

@@ -2,6 +2,7 @@
 
 #include "capture/host/decode/space_of.h"
 #include "capture/host/session/kernel_delay.h"
+#include "core/torch/stalls.h"
 
 namespace vramscope {
 namespace {
@@ -65,6 +66,8 @@ void WindowRecorder::observe(const protocol::Record& record) {
         worldSize_ = rank->worldSize;
     } else if (const auto signal = record.as<Signal>()) {
         onSignal(signal->what);
+    } else if (const auto dump = record.as<protocol::ThreadDump>()) {
+        onThreadDump(*dump);
     }
 }
 
@@ -114,6 +117,7 @@ void WindowRecorder::onStepEnd(const StepEdge& edge) {
     const auto first = beginnings_.lower_bound(firstStep);
     if (purposes == 0 || first == beginnings_.end()) return;
     const bool hasKernels = (purposes & StepWindow::kKernels) != 0;
+    if (hasKernels && hasOtherRanks()) feed_.askForCollectives();
     pending_.push_back(
         {{.stepsDone = done_, .purposes = purposes},
          {first->second, end, first->first > options_.plan.firstStep || edge.isGiven != 0, hasKernels},
@@ -153,6 +157,27 @@ void WindowRecorder::onOom() {
     }
 }
 
+void WindowRecorder::onThreadDump(const protocol::ThreadDump& dump) {
+    // A job that is starting pauses for long, and each file after the first needs a longer stall than the
+    // last.
+    constexpr Duration kShortestForAFile = 10 * kSecond, kBeforeFirstStep = 30 * kSecond;
+    constexpr int kMostStallFiles = 64;
+    if (dump.quiet < stallWritten_) longestStall_ = std::max(longestStall_, std::exchange(stallWritten_, 0));
+    if (stallWritten_ > 0) stallWritten_ = dump.quiet;
+    const Duration limit =
+        std::max({dump.usualStep != kUnknown ? stallLimitFor(dump.usualStep) : kBeforeFirstStep,
+                  kShortestForAFile, std::min(2 * longestStall_, kLatestStall)});
+    if (stallWritten_ > 0 || dump.quiet < limit || stallFiles_ == kMostStallFiles) return;
+    ++stallFiles_;
+    stallWritten_ = dump.quiet;
+    feed_.askForCollectives();
+    const Stretch stretch = latestStretch();
+    pending_.push_back({{.stepsDone = done_, .isStall = true},
+                        {std::min(stretch.first, history_.end() - 1), history_.end(),
+                         stretch.startsWithStep && !isBetweenWindows(), false},
+                        now_});
+}
+
 void WindowRecorder::onEnd(bool dependsOnExitStatus) {
     // An OOM and the exit that it leads to are one failure.
     constexpr Duration kFromOomToExit = 3 * kSecond;
@@ -185,9 +210,15 @@ bool WindowRecorder::hasAllKernels(Pending& pending) {
 
 void WindowRecorder::release(bool isOver) {
     const std::size_t released = pending_.remove_if([&](Pending& pending) {
-        if (!isOver &&
-            (pending.waitsFor != Pending::Nothing || !hasAllKernels(pending) || feed_.awaitsCensus()))
+        if (pending.window.isStall) {
+            // The kernels of a job that is stuck never come, and one that is stopped sends nothing at all.
+            if (!isOver && feed_.awaitsCollectives()) return false;
+            extend(pending);
+            pending.stretch.hasKernels = true;
+        } else if (!isOver && (pending.waitsFor != Pending::Nothing || !hasAllKernels(pending) ||
+                               feed_.awaitsCensus() || feed_.awaitsCollectives())) {
             return false;
+        }
         pending.window.rank = rank_.value_or(0);
         pending.window.excerpt = history_.excerpt(pending.stretch);
         finished_.push_back(std::move(pending.window));

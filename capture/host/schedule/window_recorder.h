@@ -23,6 +23,7 @@ struct StepWindow {
     std::int64_t stepsDone = 0;
     unsigned purposes = kKernels | kMemory;
     bool isFailure = false; // An OOM, a crash or a kill.
+    bool isStall = false;
     History::Excerpt excerpt;
 };
 
@@ -76,6 +77,7 @@ private:
     /// What the flight recorder holds, or else the open window.
     Stretch latestStretch() const;
     void onOom();
+    void onThreadDump(const protocol::ThreadDump& dump);
     void onEnd(bool dependsOnExitStatus);
     void addFailure(bool dependsOnExitStatus);
     bool hasAllKernels(Pending& pending);
@@ -101,6 +103,9 @@ private:
     std::list<Pending> pending_;
     std::vector<StepWindow> finished_;
     int oomFiles_ = 0;
+    int stallFiles_ = 0;
+    Duration stallWritten_ = 0;               // How long the stall has lasted that has a file, or 0.
+    Duration longestStall_ = 0;               // Of those that the job got over.
     std::optional<std::int64_t> lastFailure_; // The time of the latest failure that got a file.
 };
 

@@ -38,6 +38,7 @@ AgentFeed::AgentFeed(Peer peer, CaptureLevel level, const protocol::Plan& plan, 
           std::ranges::move(hostSharesOf(process().pid), std::back_inserter(shares));
           return shares;
       }),
+      threads_(link_, level, plan.hasWindows),
       takesCensuses_(plan.takesCensuses) {}
 
 Metadata AgentFeed::metadata() const {
@@ -64,10 +65,12 @@ bool AgentFeed::drain() {
             if (takesCensuses_ && memory->action == protocol::Memory::OutOfMemory) censuses_.expectOne();
         }
         devices_.observe(*record);
+        threads_.observe(*record);
         if (record->kind == protocol::Kind::CensusPoint) devices_.watchUsedDevices();
         if (!censuses_.take(*record)) sink_(*record);
     }
     devices_.takeSamples(sink_);
+    threads_.deliver(sink_, count < kBatchRecords);
     censuses_.deliver(sink_, false);
     if (count < kBatchRecords) sampleHost();
     return count == kBatchRecords;
@@ -153,7 +156,9 @@ void AgentFeed::noteLostConnection() {
 void AgentFeed::finish() {
     if (std::exchange(finished_, true)) return;
     drain(); // The last records may be the first of a module or a device.
-    if (!link_.waitForHangUp(0)) {
+    const bool jobRuns = !link_.waitForHangUp(0);
+    threads_.finish(sink_, jobRuns);
+    if (jobRuns) {
         expectsHangUp_ = true;
         devices_.sampleNow();
     }

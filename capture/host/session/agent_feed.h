@@ -6,6 +6,7 @@
 #include "capture/host/session/agent_link.h"
 #include "capture/host/session/census_feed.h"
 #include "capture/host/session/device_monitor.h"
+#include "capture/host/session/thread_feed.h"
 #include "core/store/metadata.h"
 
 namespace vramscope {
@@ -41,6 +42,9 @@ public:
     void waitForAgentsCensus();
     bool censusIsOverdue() const { return censuses_.isOverdue(); }
 
+    void askForCollectives() { threads_.askForCollectives(); }
+    bool awaitsCollectives() const { return threads_.awaitsCollectives(); }
+
 private:
     using Clock = std::chrono::steady_clock;
 
@@ -56,6 +60,7 @@ private:
     Sink sink_;
     DeviceMonitor devices_;
     CensusFeed censuses_;
+    ThreadFeed threads_;
     bool takesCensuses_;
     bool hungUp_ = false, finished_ = false;
     bool expectsHangUp_ = false;

@@ -44,9 +44,25 @@ void AgentLink::send(const protocol::Command& command) const {
     protocol::sendMessage(peer_.socket.get(), command);
 }
 
-bool AgentLink::waitForHangUp(int milliseconds) const {
+bool AgentLink::waitForHangUp(int milliseconds) {
     pollfd entry{peer_.socket.get(), POLLIN, 0};
-    return poll(&entry, 1, milliseconds) == 1; // The agent says nothing after Hello.
+    if (poll(&entry, 1, milliseconds) != 1) return false;
+    protocol::MemoryLoan loan;
+    int memory = -1;
+    const bool isLoan = protocol::receiveMessage(peer_.socket.get(), loan, &memory);
+    UniqueFd owned(memory);
+    const std::lock_guard lock(mutex_);
+    if (const auto asked = loans_.find(loan.process); asked != loans_.end()) asked->second = std::move(owned);
+    return !isLoan;
+}
+
+UniqueFd AgentLink::borrowMemory(pid_t innerPid) {
+    constexpr std::size_t kMostAwaited = 256;
+    const std::lock_guard lock(mutex_);
+    if (loans_.size() > kMostAwaited) loans_.clear(); // Workers that ended before they were read.
+    const auto [loan, isNew] = loans_.try_emplace(innerPid);
+    if (isNew) send({.verb = protocol::Command::LendMemory, .process = innerPid});
+    return loan->second ? std::move(loans_.extract(loan).mapped()) : UniqueFd();
 }
 
 } // namespace vramscope

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <mutex>
 
 #include "capture/host/session/peer.h"
 #include "capture/protocol/control.h"
@@ -36,13 +38,17 @@ public:
     protocol::RingReader& ring() { return ring_; }
     void send(const protocol::Command& command) const;
     /// Waits a moment for the agent to hang up, which it does after Stop and when the job ends.
-    bool waitForHangUp(int milliseconds) const;
+    bool waitForHangUp(int milliseconds);
+    /// Asks the agent to open a process's memory, and gives it at a later call. Any thread may call this.
+    UniqueFd borrowMemory(pid_t innerPid);
 
 private:
     Peer peer_;
     UniqueFd memfd_;
     std::shared_ptr<void> memory_;
     protocol::RingReader ring_;
+    std::mutex mutex_;                // For the loans.
+    std::map<pid_t, UniqueFd> loans_; // One that has been asked for is there, and empty until it comes.
 };
 
 } // namespace vramscope

@@ -18,8 +18,12 @@ void DeviceMonitor::sample() {
     lock.unlock();
     for (const auto& [device, uuid] : watched) {
         const Nvml::Answer answer = Nvml::instance().device(uuid);
-        const std::int64_t time = protocol::now();
+        DeviceCounters counters = Nvml::instance().counters(uuid);
         lock.lock();
+        // The time is taken under the lock, so that the samples of two threads stay in order.
+        const std::int64_t time = counters.time = protocol::now();
+        if (counters.busy != kUnknown || counters.power != kUnknown || counters.clock != kUnknown)
+            counters_.emplace_back(device, counters);
         if (!answer.problem) {
             samples_.push_back({device, time, answer.device.total, answer.device.used});
         } else {
@@ -79,6 +83,9 @@ void DeviceMonitor::takeSamples(const std::function<void(const protocol::Record&
     // With time 0, a record does not move the clock past those that are still in the ring.
     for (const protocol::Usage& sample : std::exchange(samples_, {}))
         sink({protocol::Kind::Usage, 0, 0, protocol::bytesOf(sample)});
+    for (const auto& [device, row] : std::exchange(counters_, {}))
+        sink({protocol::Kind::Counters, 0, 0,
+              std::string(protocol::bytesOf(protocol::Counters{device})).append(protocol::bytesOf(row))});
     if (!problem_) return;
     sink({protocol::Kind::Notice, 0, 0,
           protocol::noticeBody(protocol::Notice::Nvml, std::exchange(problem_, {}))});

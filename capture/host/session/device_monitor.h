@@ -9,6 +9,7 @@
 #include "capture/host/session/periodic_task.h"
 #include "capture/protocol/packed_notice.h"
 #include "capture/protocol/ring.h"
+#include "core/store/tables/device_counters.h"
 
 namespace vramscope {
 
@@ -34,9 +35,10 @@ private:
     std::map<std::int64_t, std::string> uuids_;
     std::set<std::int64_t> used_;
 
-    std::mutex mutex_; // For the next three.
+    std::mutex mutex_; // For the next four.
     std::map<std::int64_t, std::string> watched_;
     std::vector<protocol::Usage> samples_;
+    std::vector<std::pair<std::int64_t, DeviceCounters>> counters_;
     protocol::PackedNotice problem_;
     PeriodicTask task_; // Last, so that it stops first.
 };

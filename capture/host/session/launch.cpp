@@ -29,7 +29,9 @@ Command Launch::prepare(Command command) {
     command.environment["LD_PRELOAD"] =
         preloaded != nullptr && *preloaded != '\0' ? preloaded + (":" + agent) : agent;
     command.environment[protocol::kLaunchVariable] = name;
-    if (std::getenv("CUDA_INJECTION64_PATH") == nullptr) command.environment["CUDA_INJECTION64_PATH"] = agent;
+    for (const char* variable : {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"}) {
+        if (std::getenv(variable) == nullptr) command.environment[variable] = agent;
+    }
     return command;
 }
 

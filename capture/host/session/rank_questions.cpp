@@ -36,7 +36,9 @@ void askForRanks(std::vector<ProcessInfo>& processes) {
             ranks.insert(*process.rank);
     }
     if (ranks.size() == processes.size()) return;
-    for (ProcessInfo& process : processes) askForRank(process);
+    for (ProcessInfo& process : processes) {
+        if (!process.isSuspended) askForRank(process);
+    }
     std::ranges::stable_sort(processes, {}, &ProcessInfo::rank);
 }
 

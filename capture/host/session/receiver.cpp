@@ -47,11 +47,14 @@ void Receiver::askForCensus(CensusReason reason) {
 
 void Receiver::finish() {
     if (std::exchange(finished_, true)) return;
+    if (store().metadata().hasOperators) feed_.askForCollectives();
     if (takesCensusesUnasked_ && hasStarted()) {
         feed_.waitForAgentsCensus();
         if (!feed_.censusIsOverdue()) askForCensus(CensusReason::Detach);
     }
     feed_.waitForAgentsCensus();
+    while (feed_.awaitsCollectives() && feed_.pump(2)) {
+    }
     feed_.finish();
     decoder_.finish();
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from checks import clock, cpu, gpu_memory, harm, kernels, own_profiler, owners, ways_to_capture
+from checks import clock, cpu, gpu_memory, harm, kernels, own_profiler, owners, time_sources, ways_to_capture
 from driver.experiments import Experiments
 
 
@@ -27,6 +27,7 @@ CHECKS = [
     Check("cpu-operators", cpu.operators, ("cpu-training",)),
     Check("cpu-memory", cpu.memory, ("cpu-training",)),
     Check("stacks", cpu.stacks, ("stacks",)),
+    Check("threads", time_sources.threads, ("stacks",)),
     Check("cpu-owners", owners.cpu_owners, ("cpu-owners",)),
     on_gpu("owners", owners.owners, "owners"),
     on_gpu("memory", gpu_memory.memory, "memory"),
@@ -40,6 +41,11 @@ CHECKS = [
     kernels_of("graphs", "old-graphs"),
     kernels_of("graph-capture", "new-graph"),
     on_gpu("streams", kernels.streams, "streams"),
+    on_gpu("cuda-calls", time_sources.cuda_calls, "calls"),
+    on_gpu("nvtx", time_sources.nvtx, "nvtx"),
+    on_gpu("pageable", time_sources.pageable, "pageable"),
+    on_gpu("graph-operators", time_sources.graph_operators, "new-graph"),
+    on_gpu("counters", time_sources.counters, "busy"),
     on_gpu("second-attach", ways_to_capture.second_attach, "training", "old-graphs"),
     Check("cpu-second-attach", ways_to_capture.cpu_second_attach, ("cpu-training",)),
     Check("cpu-windows", ways_to_capture.cpu_windows, ("cpu-training",)),

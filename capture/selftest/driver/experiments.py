@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 CPU_WORKLOADS = {"cpu-training", "stacks", "cpu-owners"}
 # The job itself measures these, so they need no twin.
-SELF_MEASURED = {"stacks", "cpu-owners", "owners", "clock", "memory"}
+SELF_MEASURED = {"stacks", "cpu-owners", "owners", "clock", "memory", "calls", "nvtx", "pageable", "busy"}
 RECORDED_WORKLOADS = {"cpu-training", "clock", "memory", "training"}
 NVML_SECONDS = 0.6  # It is sampled five times a second.
 

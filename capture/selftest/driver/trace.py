@@ -66,6 +66,9 @@ class Trace:
     def _of(self, *categories: str) -> list[Event]:
         return [event for event in self._events if event["cat"] in categories]
 
+    def copies(self) -> list[Event]:
+        return self._of("gpu_memcpy")
+
     def ranges(self) -> list[tuple[str, float, float]]:
         """The name, start and end of each `record_function`."""
         return [(each["name"], each["ts"], each["ts"] + each["dur"]) for each in self._of("user_annotation")]

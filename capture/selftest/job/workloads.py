@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.profiler import record_function
 
+from job import time_workloads
 from job.planted_owners import Planted, PlantedOnGpu
 
 Workload = Callable[[], Any]
@@ -243,4 +244,8 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "old-graphs": old_graphs,
     "new-graph": new_graph,
     "streams": streams,
+    "calls": time_workloads.calls,
+    "nvtx": time_workloads.nvtx,
+    "pageable": time_workloads.pageable,
+    "busy": time_workloads.busy,
 }

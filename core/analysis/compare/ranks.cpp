@@ -35,6 +35,7 @@ void RankSummary::add(const RankSummary& other, bool otherHasBetterMemory) {
         this->*figure = other.*figure;
     operators = other.operators;
     kernels = other.kernels;
+    collectives = other.collectives;
 }
 
 RankSummary summariseRank(const Recording& recording) {
@@ -90,6 +91,7 @@ RankSummary summariseRank(const Recording& recording) {
         const std::string name = shortKernelName(recording.text(row.name));
         summary.kernels.try_emplace(name, OwnCost{.gpu = 0}).first->second.gpu += row.total / count;
     }
+    summary.collectives = collectiveCallsOf(recording, recording.range);
     return summary;
 }
 
@@ -121,6 +123,12 @@ std::optional<Straggler> Iteration::straggler() const {
         (data > compute ? straggler.extraDataWait : straggler.extraCompute) = std::max(data, compute);
     straggler.isGuess = last->steps < 2;
     return straggler;
+}
+
+std::vector<CollectiveTime> Iteration::collectives() const {
+    std::vector<const CollectiveCalls*> calls;
+    for (const RankSummary& rank : ranks) calls.push_back(&rank.collectives);
+    return collectiveTimesOf(calls);
 }
 
 std::int64_t Iteration::medianOf(Figure figure, const RankSummary* except) const {

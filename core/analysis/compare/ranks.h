@@ -1,6 +1,7 @@
 // Compares the ranks of one iteration.
 #pragma once
 
+#include "core/analysis/time/collective_times.h"
 #include "core/store/recording.h"
 
 namespace vramscope {
@@ -22,6 +23,7 @@ struct RankSummary {
     // For the median step, or for the whole recording if it has none.
     Duration period = kUnknown, compute = kUnknown, communication = kUnknown, dataWait = kUnknown;
     std::map<std::string, OwnCost> operators, kernels; // By name.
+    CollectiveCalls collectives;
 
     /// Takes what only `other` knows. A snapshot's memory is better than a trace's.
     void add(const RankSummary& other, bool otherHasBetterMemory);
@@ -50,6 +52,7 @@ struct Iteration {
     bool standsOutInMemory(const RankSummary& rank) const;
     /// The one that the others wait for: it comes last to the collectives, and so spends least time in them.
     std::optional<Straggler> straggler() const;
+    std::vector<CollectiveTime> collectives() const;
     /// The figure's lower median over the ranks that know it, apart from `except`.
     std::int64_t medianOf(std::int64_t RankSummary::*figure, const RankSummary* except = nullptr) const;
 };

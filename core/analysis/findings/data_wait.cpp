@@ -13,7 +13,9 @@ std::vector<DataWait> DataWait::find(const TimeExamination& exam) {
     Duration inSlowSteps = 0;
     for (const StepTime& step : exam.steps)
         inSlowSteps += step.isSlow && exam.range.contains(step.range.start) ? step.dataWait : 0;
-    return {{exam.costing(waited, call, exam.recording.rangeOf(call)), 2 * inSlowSteps > waited}};
+    return {{exam.costing(waited, call, exam.recording.rangeOf(call)), 2 * inSlowSteps > waited,
+             leadingLine(pythonLinesOf(exam.recording, exam.waits, exam.range),
+                         {LineTime::Part::Loading, LineTime::Part::Worker})}};
 }
 
 } // namespace vramscope

@@ -125,6 +125,7 @@ Diagnosis diagnose(const Recording& recording, std::optional<std::int64_t> capac
     examined.leaks =
         !lackOfBlocks(recording, main) && !lacks(Limit::Kind::History) && !lacks(Limit::Kind::FewSteps);
     examined.usesGpu = (main && !main->isHost()) || !recording.gpuWork.empty();
+    std::ranges::move(Hang::find(recording), std::back_inserter(findings));
     for (const auto& [space, memory] : recording.memory) {
         if (memory.events.empty() && memory.resident.empty()) continue;
         Examination exam(recording, space, capacity);

@@ -6,6 +6,8 @@
 #include "core/analysis/findings/data_wait.h"
 #include "core/analysis/findings/exposed_communication.h"
 #include "core/analysis/findings/garbage.h"
+#include "core/analysis/findings/gpu_costs.h"
+#include "core/analysis/findings/hang.h"
 #include "core/analysis/findings/held_frees.h"
 #include "core/analysis/findings/held_too_long.h"
 #include "core/analysis/findings/host_leak.h"
@@ -16,19 +18,20 @@
 #include "core/analysis/findings/oom.h"
 #include "core/analysis/findings/peak.h"
 #include "core/analysis/findings/retries.h"
+#include "core/analysis/findings/slow_line.h"
 #include "core/analysis/findings/slow_steps.h"
 #include "core/analysis/findings/stored_exception.h"
 #include "core/analysis/findings/stream_caches.h"
 
 namespace vramscope {
 
-/// The one list of findings. Each has a static `find` that takes an Examination or a TimeExamination. They
-/// are looked for in this order, which is also that of their urgency. Those about time stand together, ranked
-/// by what they cost.
-using AnyFinding =
-    std::variant<Oom, LeakingSite, Garbage, StoredException, HostLeak, StreamCaches, Retries, AllocatorChurn,
-                 IdleReserve, HeldFrees, IdleGpu, DataWait, ExposedCommunication, Recompiles, CollectorPauses,
-                 FrequentSaves, SlowSteps, HeldTooLong, Peak>;
+/// The one list of findings. Each has a static `find` that takes a Recording, an Examination or a
+/// TimeExamination. They are looked for in this order, which is also that of their urgency. Those about time
+/// stand together, ranked by what they cost.
+using AnyFinding = std::variant<Hang, Oom, LeakingSite, Garbage, StoredException, HostLeak, StreamCaches,
+                                Retries, AllocatorChurn, IdleReserve, HeldFrees, IdleGpu, DataWait, SlowLine,
+                                PageableCopies, Throttling, CostlyGraphOperator, ExposedCommunication,
+                                Recompiles, CollectorPauses, FrequentSaves, SlowSteps, HeldTooLong, Peak>;
 
 /// Something that could not be looked for.
 struct Limit {

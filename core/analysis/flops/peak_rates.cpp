@@ -16,6 +16,7 @@ using Words = std::set<std::string>;
 struct Entry {
     Words words;
     PeakRates rates{};
+    double bandwidth = 0;
 };
 
 Words wordsOf(std::string_view name) {
@@ -45,24 +46,28 @@ std::vector<Entry> entriesIn(std::string_view text, const std::string& path) {
         for (const auto& [precision, rate] : rates.items()) {
             const auto* known = std::find(kPrecisionNames.begin(), kPrecisionNames.end() - 1,
                                           precision == "bf16" ? "fp16" : precision);
-            if (known == kPrecisionNames.end() - 1)
-                throw fail("\"" + precision + "\" is none of fp64, fp32, fp16, fp8 and int8");
+            if (known == kPrecisionNames.end() - 1 && precision != "memory")
+                throw fail("\"" + precision + "\" is none of fp64, fp32, fp16, fp8, int8 and memory");
             if (!rate.is_number() || !(rate.get<double>() > 1e-6))
                 throw fail(precision + " is not a positive number");
-            entry.rates[known - kPrecisionNames.begin()] = rate.get<double>() * 1e12;
+            if (precision == "memory") {
+                entry.bandwidth = rate.get<double>() * 1e9;
+            } else {
+                entry.rates[known - kPrecisionNames.begin()] = rate.get<double>() * 1e12;
+            }
         }
     }
     return entries;
 }
 
-std::optional<PeakRates> bestMatch(const std::vector<Entry>& entries, const Words& name) {
+std::optional<Entry> bestMatch(const std::vector<Entry>& entries, const Words& name) {
     const Entry* best = nullptr;
     for (const Entry& entry : entries) {
         if (std::includes(name.begin(), name.end(), entry.words.begin(), entry.words.end()) &&
             (best == nullptr || entry.words.size() > best->words.size()))
             best = &entry;
     }
-    return best != nullptr ? std::optional(best->rates) : std::nullopt;
+    return best != nullptr ? std::optional(*best) : std::nullopt;
 }
 
 std::vector<Entry> usersEntries() {
@@ -73,17 +78,25 @@ std::vector<Entry> usersEntries() {
     return entriesIn(text, path);
 }
 
-} // namespace
-
-PeakRates peakRatesOf(std::string_view gpuName) {
+Entry entryFor(std::string_view gpuName) {
     static const std::vector<Entry> users = usersEntries();
     static const std::vector<Entry> ours = entriesIn(peakRatesJson(), "vramscope");
     const Words name = wordsOf(gpuName);
-    if (const auto rates = bestMatch(users, name)) return *rates;
+    if (const auto entry = bestMatch(users, name)) return *entry;
     // These have a GPU's name, but only a part of its speed.
     return name.contains("mig") || name.contains("laptop") || name.contains("mobile")
-               ? PeakRates()
-               : bestMatch(ours, name).value_or(PeakRates());
+               ? Entry()
+               : bestMatch(ours, name).value_or(Entry());
+}
+
+} // namespace
+
+PeakRates peakRatesOf(std::string_view gpuName) {
+    return entryFor(gpuName).rates;
+}
+
+double peakBandwidthOf(std::string_view gpuName) {
+    return entryFor(gpuName).bandwidth;
 }
 
 } // namespace vramscope

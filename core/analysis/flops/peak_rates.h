@@ -20,5 +20,7 @@ using PeakRates = std::array<double, static_cast<std::size_t>(Precision::Count)>
 /// The rates of the entry that matches the GPU's name best: all of its words are in the name, and no other
 /// such entry has more. Throws Error if the user's file is bad.
 PeakRates peakRatesOf(std::string_view gpuName);
+/// Of that entry's memory, in bytes a second, or 0.
+double peakBandwidthOf(std::string_view gpuName);
 
 } // namespace vramscope

@@ -144,19 +144,8 @@ private:
         });
     }
 
-    /// ROCm numbers a GPU one way for its kernels and another for its name. A machine's GPUs are nearly
-    /// always alike.
-    std::string gpuName() const {
-        std::set<std::string> names;
-        for (const auto& [space, info] : recording_.metadata.devices) {
-            if (gpus_.contains(space) && !info.name.empty()) return info.name;
-            if (!info.name.empty()) names.insert(info.name);
-        }
-        return names.size() == 1 ? *names.begin() : "";
-    }
-
     void compareWithPeak(double gpuSeconds) {
-        const std::string name = gpuSpan_ ? gpuName() : "cpu";
+        const std::string name = gpuSpan_ ? gpuNameAmong(recording_, gpus_) : "cpu";
         PeakRates peaks{};
         try {
             peaks = peakRatesOf(name);

@@ -85,4 +85,13 @@ std::map<MemorySpace, Duration> gpuBusyTime(const Recording& recording, TimeRang
     return busy;
 }
 
+std::string gpuNameAmong(const Recording& recording, const std::set<MemorySpace>& gpus) {
+    std::set<std::string> names;
+    for (const auto& [space, info] : recording.metadata.devices) {
+        if (gpus.contains(space) && !info.name.empty()) return info.name;
+        if (!info.name.empty()) names.insert(info.name);
+    }
+    return names.size() == 1 ? *names.begin() : "";
+}
+
 } // namespace vramscope

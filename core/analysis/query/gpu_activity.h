@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "core/analysis/query/spread.h"
 #include "core/store/recording.h"
@@ -29,5 +30,9 @@ std::vector<KernelTotals> kernelTotals(const Recording& recording, TimeRange ran
 
 /// By device: the time in `range` in which any kernel, copy or memset ran.
 std::map<MemorySpace, Duration> gpuBusyTime(const Recording& recording, TimeRange range);
+
+/// The product's name, or empty. ROCm numbers a GPU one way for its kernels and another for its name, but a
+/// machine's GPUs are nearly always alike.
+std::string gpuNameAmong(const Recording& recording, const std::set<MemorySpace>& gpus);
 
 } // namespace vramscope

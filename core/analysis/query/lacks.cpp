@@ -16,7 +16,10 @@ std::optional<Lack> lackOfSegments(const Recording& recording, std::optional<Mem
 }
 
 std::optional<Lack> lackOfStacks(const Recording& recording) {
-    return recording.stacks.empty() ? std::optional(Lack::Stacks) : std::nullopt;
+    // Those of a look at the threads say nothing about events.
+    const bool areOnlyOfThreads =
+        !recording.metadata.hasOperators && !recording.threads.empty() && recording.gpuWork.empty();
+    return recording.stacks.empty() || areOnlyOfThreads ? std::optional(Lack::Stacks) : std::nullopt;
 }
 
 std::optional<Lack> lackOfGroups(const Recording& recording, GroupBy grouping) {

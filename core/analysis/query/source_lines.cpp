@@ -31,28 +31,31 @@ bool isInFunction(const std::vector<std::string_view>& lines, std::string_view f
     return isAnonymous || function == "<module>";
 }
 
-std::string lineIn(const fs::path& path, const StackNode& frame, std::string_view function) {
+std::string lineIn(const fs::path& path, int line, std::string_view function) {
     std::error_code error;
     if (!fs::is_regular_file(path, error) || fs::file_size(path, error) > kLargestFile) return {};
     const std::string source = readFile(path).value_or("");
     std::vector<std::string_view> lines;
-    for (std::size_t at = 0; at < source.size() && std::ssize(lines) < frame.line;
-         at += lines.back().size() + 1)
+    for (std::size_t at = 0; at < source.size() && std::ssize(lines) < line; at += lines.back().size() + 1)
         lines.push_back(std::string_view(source).substr(at, source.find('\n', at) - at));
-    if (std::ssize(lines) != frame.line || !isInFunction(lines, function)) return {};
+    if (std::ssize(lines) != line || !isInFunction(lines, function)) return {};
     return validUtf8(trimmed(lines.back()).substr(0, kLongestLine));
 }
 
 } // namespace
 
-std::string sourceLineOf(const Recording& recording, const StackNode& frame, const std::string& folder) {
-    const fs::path path = withForwardSlashes(recording.text(frame.file));
-    if (path.extension() != ".py" || frame.line <= 0) return {};
+std::string sourceLineOf(std::string_view file, int line, std::string_view function,
+                         const std::string& folder) {
+    const fs::path path = withForwardSlashes(file);
+    if (path.extension() != ".py" || line <= 0) return {};
     for (const fs::path& candidate : {folder / path, folder / path.filename(), path}) {
-        if (std::string line = lineIn(candidate, frame, recording.text(frame.function)); !line.empty())
-            return line;
+        if (std::string text = lineIn(candidate, line, function); !text.empty()) return text;
     }
     return {};
+}
+
+std::string sourceLineOf(const Recording& recording, const StackNode& frame, const std::string& folder) {
+    return sourceLineOf(recording.text(frame.file), frame.line, recording.text(frame.function), folder);
 }
 
 } // namespace vramscope

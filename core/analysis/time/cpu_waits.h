@@ -16,6 +16,10 @@ public:
     }
     /// The call that covers most of the range, if any.
     SliceId longestIn(WaitKind kind, TimeRange range) const;
+    /// In order, without those inside another.
+    const std::vector<SliceId>& callsOf(WaitKind kind) const {
+        return calls_[static_cast<std::size_t>(kind)];
+    }
 
 private:
     static constexpr auto kKinds = static_cast<std::size_t>(WaitKind::Count);

@@ -90,10 +90,6 @@ void importMemoryTracker(const Document& document, Value root, RecordingBuilder&
     builder.setNotice("memory_tracker", std::move(notices));
 }
 
-struct KeepEveryDict : pickle::Folder {
-    pickle::Record fold(pickle::Items) override { return pickle::kNoRecord; }
-};
-
 const RegisteredImporter kMemoryTrackerImporter({
     .format = "memory_tracker",
     .plural = "MemoryTracker's logs",
@@ -106,7 +102,7 @@ const RegisteredImporter kMemoryTrackerImporter({
         },
     .read = [](Reading& reading) -> std::unique_ptr<Draft> {
         Document document;
-        KeepEveryDict folder;
+        pickle::KeepEveryDict folder;
         const Value root = pickle::parse(reading.input, document, folder);
         if (!isMemoryTracker(document, root)) throw ForeignFile("seems to be a pickle of other data");
         importMemoryTracker(document, root, reading.builder);

@@ -14,6 +14,10 @@ public:
     virtual Record fold(Items items) = 0;
 };
 
+struct KeepEveryDict : Folder {
+    Record fold(Items) override { return kNoRecord; }
+};
+
 /// Of protocol 2 to 5.
 inline bool startsPickle(std::string_view start) {
     return start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5;

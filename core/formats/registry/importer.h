@@ -20,6 +20,7 @@ struct Reading {
     std::string plainPath;
     bool isPacked = false;
     bool keepsUserMetadata = false;
+    std::string name; // The path that it was opened by.
 };
 
 /// A file that has been read but is not yet rows, because it may be joined with another.

@@ -9,7 +9,9 @@
 #include "core/formats/json/values.h"
 #include "core/formats/trace/input_arguments.h"
 #include "core/store/store.h"
+#include "core/torch/collectives.h"
 #include "core/torch/device_types.h"
+#include "core/torch/names.h"
 
 namespace vramscope::trace {
 namespace {
@@ -168,6 +170,7 @@ private:
         trace_.work.clear();
         trace_.memory.clear();
         trace_.flows.clear();
+        trace_.collectives.clear();
         trace_.threads.clear();
         trace_.capture.reset();
         trace_.tally = {};
@@ -358,6 +361,8 @@ private:
                 (key == "grid" ? row.grid : row.block) = tripleOf(value);
             } else if (key == "bytes") {
                 row.bytes = bytesOf(value);
+            } else if (key == "pageable") { // Our own, since CUPTI's names do not say it.
+                row.isPageable = integerOf(value) == 1;
             } else if (key == "registers per thread") {
                 row.registers = count(value);
             } else if (key == "shared memory") {
@@ -367,6 +372,8 @@ private:
                     std::clamp<std::int64_t>(integerOf(value).value_or(kUnknown), kUnknown, 100));
             } else if (key == "graph id") {
                 row.graph = count(value);
+            } else if (key == "Collective name") {
+                work.collective = addCollective(event);
             }
         });
         // The profiler writes 0 for any kernel that has asked for more shared memory than this.
@@ -374,7 +381,27 @@ private:
         if (row.occupancy == 0 && row.sharedMemory > kDefaultSharedMemory) row.occupancy = kUnknown;
         work.device =
             static_cast<std::int16_t>(device >= 0 && device < MemorySpace::kMaxIndexes ? device : 0);
+        row.isPageable = role == Role::Copy && (row.isPageable || isPageableCopy(event.name));
         trace_.work.append(work);
+    }
+
+    std::uint32_t addCollective(const Event& event) {
+        WorkCollective found;
+        std::int64_t elements = kUnknown, elementBytes = 0;
+        event.forEachArgument([&](std::string_view key, Element value) {
+            if (key == "Collective name") found.name = stringOf(textOf(value));
+            if (key == "Process Group Name") found.group = stringOf(textOf(value));
+            if (key == "Process Group Description") found.groupDescription = stringOf(textOf(value));
+            if (key == "Process Group Ranks") found.members = stringOf(textOf(value));
+            if (key == "Group size") found.groupSize = bytesOf(value);
+            if (key == "In msg nelems" || key == "Out msg nelems")
+                elements = std::max(elements, bytesOf(value));
+            if (key == "dtype") elementBytes = elementTypeNamed(textOf(value)).bytes;
+        });
+        if (elements != kUnknown && elementBytes > 0)
+            found.bytes = std::min(elements * elementBytes, Store::kMaxBytes);
+        trace_.collectives.push_back(found);
+        return static_cast<std::uint32_t>(trace_.collectives.size());
     }
 
     void addMemory(const Event& event) {

@@ -61,7 +61,13 @@ public:
         for (Work& work : part.work) {
             work.row.name = strings_[work.row.name.raw()];
             work.thread = threads_[work.thread];
+            if (work.collective != 0) work.collective += trace_.collectives.size();
             trace_.work.append(work);
+        }
+        for (WorkCollective& each : part.collectives) {
+            for (StringId* text : {&each.name, &each.group, &each.groupDescription, &each.members})
+                *text = strings_[text->raw()];
+            trace_.collectives.push_back(each);
         }
         for (FlowEnd& end : part.flows) {
             end.thread = threads_[end.thread];

@@ -236,6 +236,7 @@ private:
         } else if (work.bytes != kUnknown) {
             field("bytes", work.bytes);
         }
+        if (work.isPageable && !isPageableCopy(recording_.text(work.name))) field("pageable", 1);
         if (work.graph != 0) field("graph id", work.graph);
         out_ << "}}";
         if (work.op && work.launched != kUnknown && work.launched <= work.start)

@@ -3,9 +3,42 @@
 #include "core/base/notice_codes.h"
 #include "core/formats/trace/flows.h"
 #include "core/formats/trace/times.h"
+#include "core/torch/collectives.h"
 
 namespace vramscope::trace {
 namespace {
+
+/// Adds a row for each kernel that names its collective, and one for each of their groups.
+class CollectiveRows {
+public:
+    explicit CollectiveRows(RecordingBuilder& builder) : builder_(builder) {}
+
+    void add(const WorkCollective& call, const GpuWork& work) {
+        Symbols& symbols = builder_.symbols();
+        ProcessGroupId& group = groups_[{call.group, call.groupSize}];
+        if (!group) {
+            // The profiler shortens a long list with "...", which then parses as none.
+            const std::string members = rankListText(parseRankList(symbols.text(call.members)));
+            group = builder_.store().add(
+                ProcessGroup{.size = call.groupSize,
+                             .name = call.group ? call.group : symbols.string(""),
+                             .description = call.groupDescription,
+                             .members = members.empty() ? StringId() : symbols.string(members)});
+        }
+        const CollectiveKind kind = collectiveKindOf(symbols.text(call.name));
+        builder_.store().add(
+            Collective{.range = {work.start, work.end},
+                       .bytes = call.bytes,
+                       .group = group,
+                       .name = call.name,
+                       .stack = work.stack,
+                       .isPointToPoint = kind == CollectiveKind::Send || kind == CollectiveKind::Receive});
+    }
+
+private:
+    RecordingBuilder& builder_;
+    std::map<std::pair<StringId, std::int64_t>, ProcessGroupId> groups_;
+};
 
 void addWork(const Trace& trace, const Replayed& calls, Timestamp origin, RecordingBuilder& builder) {
     // From late 2022 to February 2024, the profiler wrote the correlation in place of the external id, where
@@ -14,6 +47,7 @@ void addWork(const Trace& trace, const Replayed& calls, Timestamp origin, Record
         return work.externalId != work.correlation;
     });
     const Recording& recording = builder.store().current();
+    CollectiveRows collectives(builder);
     for (const Work& work : trace.work) {
         GpuWork row = work.row;
         std::int64_t externalId = work.externalId;
@@ -34,6 +68,7 @@ void addWork(const Trace& trace, const Replayed& calls, Timestamp origin, Record
         row.start = work.isMisplaced ? std::max<Timestamp>(0, row.launched) : row.start - origin;
         row.end = row.start + duration;
         builder.gpu().addLinkedWork(row, accelerator(trace.accelerator, work.device), work.stream);
+        if (work.collective != 0) collectives.add(trace.collectives[work.collective - 1], row);
     }
 }
 

@@ -48,6 +48,12 @@ struct Call {
     }
 };
 
+/// What a communication kernel's arguments say.
+struct WorkCollective {
+    StringId name, group, groupDescription, members;
+    std::int64_t bytes = kUnknown, groupSize = kUnknown;
+};
+
 struct Work {
     GpuWork row;
     std::int64_t stream = 0;
@@ -55,7 +61,8 @@ struct Work {
     std::int64_t externalId = kNoId;
     std::uint32_t thread = 0;
     std::int16_t device = 0;
-    bool isMisplaced = false; // Only its duration counts.
+    bool isMisplaced = false;     // Only its duration counts.
+    std::uint32_t collective = 0; // Its place in Trace::collectives plus one, or 0.
 };
 
 struct MemoryChange {
@@ -98,6 +105,7 @@ struct Trace {
     BigArray<Work> work;
     BigArray<MemoryChange> memory;
     BigArray<FlowEnd> flows;
+    std::vector<WorkCollective> collectives;
     std::vector<Thread> threads;
     /// When the profiler says that it ran.
     std::optional<TimeRange> capture;

@@ -91,6 +91,12 @@ std::vector<const Verdict*> Verdicts::withRepeats() const {
     return all;
 }
 
+Verdicts Verdicts::withoutHang() const {
+    Verdicts rest = *this;
+    std::erase_if(rest.findings, [](const Verdict& verdict) { return verdict.ranks.has_value(); });
+    return rest;
+}
+
 Verdicts verdictsOf(const Recording& recording, const Diagnosis& diagnosis) {
     const Wording words(recording, diagnosis);
     Verdicts verdicts;
@@ -99,7 +105,8 @@ Verdicts verdictsOf(const Recording& recording, const Diagnosis& diagnosis) {
                    std::visit([&words](const auto& finding) { return word(words, finding); }, any));
     // A job gets over its earlier OOMs, or there would be no later one.
     std::ranges::stable_sort(verdicts.findings, std::greater<>(), [](const Verdict& verdict) {
-        return verdict.weight != Verdict::Weight::Failure
+        return verdict.weight == Verdict::Weight::Information ? -2
+               : verdict.weight == Verdict::Weight::Trouble
                    ? -1
                    : (verdict.repeats.empty() ? verdict : verdict.repeats.back()).time;
     });

@@ -8,13 +8,14 @@ namespace vramscope {
 struct Verdict : Finding {
     enum class Weight { Information, Trouble, Failure };
     /// What is best opened beside it.
-    enum class View { Blocks, BlocksAtPeak, Owners, Steps, IdleGaps };
+    enum class View { Blocks, BlocksAtPeak, Owners, Steps, IdleGaps, Threads, PythonLines };
 
     // Keys in JSON, where they are a public interface.
     std::string_view kind, cause;
     std::vector<std::pair<const char*, std::int64_t>> figures; // Any may be kUnknown.
 
-    std::optional<std::string> owner; // The path of what holds the memory.
+    std::optional<std::string> owner;               // The path of what holds the memory.
+    std::optional<std::vector<std::int64_t>> ranks; // Of a hang: those that the others wait for.
 
     std::string title;   // "Leak"
     std::string message; // One plain sentence with numbers, or two.
@@ -53,6 +54,8 @@ struct Verdicts {
     std::vector<std::string> titlesOfTroubles() const;
     /// With a finding for each OOM, in order of time.
     std::vector<const Verdict*> withRepeats() const;
+    /// For a rank whose job gets one verdict on that.
+    Verdicts withoutHang() const;
 };
 
 struct Diagnosis;

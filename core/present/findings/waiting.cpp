@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "core/analysis/query/ranges_around.h"
 #include "core/present/findings/wording.h"
 
 namespace vramscope {
@@ -43,6 +44,28 @@ IdleWords wordsFor(const Wording& words, IdleCause cause) {
     }
 }
 
+/// Makes the line that the samples show the one to blame.
+void blameLine(const Wording& words, const std::optional<LineTime>& line, Verdict& verdict) {
+    if (!line) return;
+    const char* subject = line->part == LineTime::Part::Worker ? "Its workers spend the most time at"
+                          : line->part == LineTime::Part::Gil
+                              ? "It waits for the GIL, which another thread holds at"
+                              : "It spends the most time at";
+    verdict.message += fmt::format(" {} {}.", subject, words.site(line->site));
+    verdict.site = line->site;
+}
+
+void sayWhatLiesAround(const Recording& recording, TimeRange range, Verdict& verdict) {
+    if (const SliceId nvtx = nvtxRangeAround(recording, range))
+        verdict.details.push_back(fmt::format("That is in the NVTX range {}.", sliceName(recording, nvtx)));
+    for (const DriverWait& wait : recording.driverWaits) {
+        if (wait.kind < DriverWaitKind::Loading || 2 * range.overlap(wait.range) <= range.duration())
+            continue;
+        verdict.details.push_back(fmt::format("CUPTI puts it down to {}.", driverWaitLabel(wait.kind)));
+        break;
+    }
+}
+
 } // namespace
 
 Verdict word(const Wording& words, const IdleGpu& idle) {
@@ -52,6 +75,8 @@ Verdict word(const Wording& words, const IdleGpu& idle) {
     verdict.details.push_back(fmt::format("The longest gap is {}: {}.",
                                           formatDuration(idle.longest.range.duration()),
                                           describeIdle(words.recording, idle.longest)));
+    sayWhatLiesAround(words.recording, idle.longest.range, verdict);
+    blameLine(words, idle.line, verdict);
     verdict.remedy = remedy;
     verdict.view = Verdict::View::IdleGaps;
     return verdict;
@@ -64,6 +89,33 @@ Verdict word(const Wording& words, const DataWait& wait) {
     if (wait.site && wait.site->frame)
         verdict.details.push_back(fmt::format("It waits at {}.", words.site(*wait.site)));
     verdict.remedy = wait.comesInStalls ? words.remedy("data_stalls") : data.remedy;
+    blameLine(words, wait.line, verdict);
+    return verdict;
+}
+
+Verdict word(const Wording& words, const SlowLine& slow) {
+    const LineTime& line = slow.line;
+    const bool sleeps = 2 * line.sleeping > line.time, runs = 2 * line.running > line.time;
+    Verdict verdict = startVerdict(slow, "cpu_work", "Work outside PyTorch");
+    verdict.view = Verdict::View::PythonLines;
+    verdict.message =
+        line.part == LineTime::Part::Gil
+            ? fmt::format("The job waits for the GIL for about {}, while another thread runs {}.",
+                          costOf(slow), words.site(line.site))
+            : fmt::format("The job {} at {} for about {}, outside any operator.",
+                          sleeps ? "sleeps"
+                          : runs ? "runs"
+                                 : "waits",
+                          words.site(line.site), costOf(slow));
+    verdict.details.push_back(
+        fmt::format("Samples of its stack showed that line in {}.", formatCount(line.steps, "step")));
+    sayWhatLiesAround(words.recording, line.longest, verdict);
+    verdict.remedy = line.part == LineTime::Part::Gil ? "Move that thread's work to another process."
+                     : sleeps ? "Take the sleep out, unless it paces the job on purpose."
+                              : "Make that line faster, run it less often, or move it to a DataLoader's "
+                                "workers or another process.";
+    // A sleep in the loop itself is there because its author wants it.
+    if (sleeps && line.callsOperators) verdict.weight = Verdict::Weight::Information;
     return verdict;
 }
 

@@ -59,6 +59,7 @@ inline constexpr const char* kRemedyForGraph =
 std::string describeKeptGraphs(const Wording& words, const Finding& finding, const Leak& leak);
 
 // One for each kind of finding.
+Verdict word(const Wording& words, const Hang& hang);
 Verdict word(const Wording& words, const Oom& oom);
 Verdict word(const Wording& words, const LeakingSite& finding);
 Verdict word(const Wording& words, const Garbage& garbage);
@@ -69,6 +70,10 @@ Verdict word(const Wording& words, const IdleReserve& reserve);
 Verdict word(const Wording& words, const HeldFrees& frees);
 Verdict word(const Wording& words, const IdleGpu& idle);
 Verdict word(const Wording& words, const DataWait& wait);
+Verdict word(const Wording& words, const SlowLine& slow);
+Verdict word(const Wording& words, const PageableCopies& copies);
+Verdict word(const Wording& words, const Throttling& found);
+Verdict word(const Wording& words, const CostlyGraphOperator& found);
 Verdict word(const Wording& words, const ExposedCommunication& exposed);
 Verdict word(const Wording& words, const SlowSteps& slow);
 Verdict word(const Wording& words, const StreamCaches& caches);

@@ -6,7 +6,21 @@
 
 namespace vramscope {
 
-enum class TableKind { Operators, Kernels, Modules, Sites, Steps, Idle, Alive, Owners };
+enum class TableKind {
+    Operators,
+    Kernels,
+    Modules,
+    Sites,
+    Steps,
+    Idle,
+    Path,
+    Python,
+    Roofline,
+    Collectives,
+    Graphs,
+    Alive,
+    Owners
+};
 
 Table makeTable(const Recording& recording, TableKind kind, Grouping grouping, const Scope& scope,
                 const TableOrder& order = {});

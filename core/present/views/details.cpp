@@ -72,6 +72,10 @@ Description describeGpuWork(const Recording& recording, GpuWorkId id) {
         description.facts.push_back({"Size", formatBytes(work.bytes)});
     }
     if (work.graph != 0) description.facts.push_back({"CUDA graph", std::to_string(work.graph)});
+    if (work.capturedOp)
+        description.facts.push_back({"Captured from", std::string(recording.text(work.capturedOp))});
+    if (work.capturedStack) description.stack = work.capturedStack;
+    if (work.isPageable) description.facts.push_back({"Host memory", "pageable"});
     addOperator(description, recording, work.op);
     return description;
 }

@@ -28,7 +28,7 @@ std::string barLabel(const Recording& recording, Label label, bool isKernel) {
 
 std::string trackLabel(const Recording& recording, TrackId track) {
     const Track& row = recording.tracks[track];
-    constexpr std::array kKinds{"Ranges", "Modules", "Operators", "Stream", "Runtime", "Python"};
+    constexpr std::array kKinds{"Ranges", "Modules", "Operators", "Stream", "Runtime", "Python", "NVTX"};
     std::string label = kKinds[static_cast<std::size_t>(row.kind)];
     if (row.kind == TrackKind::Stream) label += " " + std::to_string(row.number);
     return fmt::format("{} · {}{}", label, processPrefix(recording, row.space), recording.text(row.name));
@@ -148,6 +148,47 @@ std::string describeIdle(const Recording& recording, const IdleGap& gap) {
     while (frame && isLibraryFrame(recording, recording.stacks[frame]))
         frame = recording.stacks[frame].parent;
     return frame ? text + " at " + frameLabel(recording, recording.stacks[frame]) : text;
+}
+
+const char* pathLabel(PathCause cause) {
+    constexpr std::array<const char*, static_cast<std::size_t>(PathCause::Count)> kLabels{
+        "compute",
+        "communication",
+        "copies",
+        "between kernels",
+        "from launch to start",
+        "operators on the CPU",
+        "code outside operators",
+        "waiting for data",
+        "synchronising",
+        "allocating",
+        "collectives on the CPU",
+        "compiling, saving or collecting"};
+    return kLabels[static_cast<std::size_t>(cause)];
+}
+
+std::string pathLabel(const Recording& recording, PathPart part) {
+    const std::string_view name = recording.text(part.name);
+    if (name.empty()) return pathLabel(part.cause);
+    return fmt::format("{}: {}", part.cause == PathCause::Operator ? "CPU" : pathLabel(part.cause),
+                       part.cause <= PathCause::Communication ? shortKernelName(name)
+                                                              : withoutTorchPrefixes(std::string(name)));
+}
+
+const char* driverWaitLabel(DriverWaitKind kind) {
+    constexpr std::array<const char*, static_cast<std::size_t>(DriverWaitKind::Count)> kLabels{
+        "waiting for a stream", "waiting for an event",         "waiting for the device",
+        "a full launch queue",  "loading or compiling kernels", "its own work"};
+    return kLabels[static_cast<std::size_t>(kind)];
+}
+
+std::string throttlesLabel(std::int64_t throttles) {
+    constexpr std::array kLabels{"its power limit", "heat", "a hardware slowdown", "a clock setting"};
+    std::vector<std::string> parts;
+    for (std::size_t bit = 0; bit < kLabels.size(); ++bit) {
+        if ((throttles >> bit & 1) != 0) parts.emplace_back(kLabels[bit]);
+    }
+    return joined(parts, " and ");
 }
 
 std::string spanLabel(const Recording& recording, Duration span) {

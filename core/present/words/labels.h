@@ -3,6 +3,7 @@
 
 #include "core/analysis/memory/holders.h"
 #include "core/analysis/memory/segment_map.h"
+#include "core/analysis/path/graph.h"
 #include "core/analysis/query/names.h"
 #include "core/analysis/query/selection.h"
 #include "core/analysis/time/idle_gaps.h"
@@ -36,6 +37,12 @@ std::string groupLabel(const Recording& recording, const SegmentGroup& group);
 std::string settingsLabel(const std::optional<AllocatorSettings>& settings);
 
 const char* idleLabel(IdleCause cause);
+const char* pathLabel(PathCause cause);
+/// "compute: gemm_kernel", or only the cause.
+std::string pathLabel(const Recording& recording, PathPart part);
+const char* driverWaitLabel(DriverWaitKind kind);
+/// "its power limit and heat", for the bits of DeviceCounters::Throttle.
+std::string throttlesLabel(std::int64_t throttles);
 /// "waiting for data", or "synchronising, in aten::item at train.py:40 step".
 std::string describeIdle(const Recording& recording, const IdleGap& gap);
 /// "412 ms", or in a recording without times "412 events".

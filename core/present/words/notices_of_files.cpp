@@ -208,6 +208,13 @@ constexpr auto kFileWordings = std::to_array<NoticeWording>({
      "MemoryTracker samples memory after each operator, so peaks inside one are missing and its bytes are "
      "net of frees. It names backward and optimizer work after the last forward module."},
     {"memory_tracker_retries", "Its retries are counted from the start of the process."},
+    {"flight_entries_left_out",
+     [](NoticeArguments a) {
+         return fmt::format("Left out {} with no process group, name or sequence number.",
+                            a.count(0, "collective"));
+     }},
+    {"flight_cut_short",
+     "This flight recorder dump is cut short or damaged, so its rank's latest collectives are unknown."},
     {"join_no_overlap",
      [](NoticeArguments a) {
          return fmt::format(

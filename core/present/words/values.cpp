@@ -18,6 +18,10 @@ std::int64_t tripleValue(const std::array<std::int32_t, 3>& sizes) {
                : kUnknown;
 }
 
+std::int64_t rateValue(std::optional<double> rate) {
+    return rate && *rate > 0 && *rate < 9e18 ? std::llround(*rate) : kUnknown;
+}
+
 std::string formatValue(std::int64_t value, Unit unit) {
     if (unit >= Unit::BytesChange) {
         if (value == kUnknownChange) return "–";
@@ -33,6 +37,8 @@ std::string formatValue(std::int64_t value, Unit unit) {
         return std::to_string(value >> 32) + (y > 1 || z > 1 ? "×" + std::to_string(y) : "") +
                (z > 1 ? "×" + std::to_string(z) : "");
     }
+    if (unit == Unit::FlopRate) return formatFlops(static_cast<double>(value)) + "/s";
+    if (unit == Unit::ByteRate) return formatByteRate(static_cast<double>(value));
     if (unit == Unit::Moment) return formatMoment(value);
     return unit == Unit::Count   ? formatCount(value)
            : unit == Unit::Bytes ? formatBytes(value)

@@ -20,12 +20,16 @@ struct GpuWork {
     TrackId track;
     SliceId op; // The innermost operator around the launch.
     StackId stack;
+    // For a CUDA graph's work: the operator that launched it during the graph's capture, and its stack.
+    StringId capturedOp;
+    StackId capturedStack;
     std::array<std::int32_t, 3> grid{}, block{};
     std::uint32_t graph = 0; // Not 0 when replayed from a CUDA graph.
     std::uint32_t registers = 0, sharedMemory = 0;
     std::uint16_t lane = 0;
     GpuWorkKind kind = GpuWorkKind::Kernel;
     std::int8_t occupancy = kUnknown; // An estimate, in per cent.
+    bool isPageable = false;          // A copy to or from host memory that is not pinned.
 
     static constexpr TableInfo kTable{"gpu_work", "GPUW", "GPU event", RowOrder::Any, CropRule::Starting};
     static constexpr std::array kSubsets{Subset{"kernels", "kind = 'kernel'"}};
@@ -40,7 +44,10 @@ struct GpuWork {
               field<Role::Plain>("block_y", row.block[1]), field<Role::Plain>("block_z", row.block[2]),
               field<Role::Plain>("graph", row.graph), field<Role::Plain>("registers", row.registers),
               field<Role::Plain>("shared_memory", row.sharedMemory),
-              field<Role::Amount>("occupancy", row.occupancy));
+              field<Role::Amount>("occupancy", row.occupancy),
+              field<Role::Link>("captured_operator", row.capturedOp),
+              field<Role::Link>("captured_stack", row.capturedStack),
+              field<Role::Plain>("pageable", row.isPageable));
     }
 };
 

@@ -51,9 +51,9 @@ struct Module {
     }
 };
 
-enum class TrackKind : std::uint8_t { Ranges, Modules, Operators, Stream, Runtime, Python, Count };
+enum class TrackKind : std::uint8_t { Ranges, Modules, Operators, Stream, Runtime, Python, Nvtx, Count };
 constexpr EnumNames<TrackKind> namesOf(TrackKind) {
-    return {"ranges", "modules", "operators", "stream", "runtime", "python"};
+    return {"ranges", "modules", "operators", "stream", "runtime", "python", "nvtx"};
 }
 
 /// The name that marks the tracks of a process's first thread. It is stored in .vrs files.

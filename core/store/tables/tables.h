@@ -6,7 +6,10 @@
 
 #include "core/store/paging/paged_column.h"
 #include "core/store/tables/census.h"
+#include "core/store/tables/collective.h"
+#include "core/store/tables/device_counters.h"
 #include "core/store/tables/device_usage.h"
+#include "core/store/tables/driver_wait.h"
 #include "core/store/tables/gap.h"
 #include "core/store/tables/gpu_work.h"
 #include "core/store/tables/host_usage.h"
@@ -16,6 +19,7 @@
 #include "core/store/tables/stage.h"
 #include "core/store/tables/step.h"
 #include "core/store/tables/tensor_use.h"
+#include "core/store/tables/threads.h"
 
 namespace vramscope {
 
@@ -36,6 +40,12 @@ struct Tables {
     Column<Share> shares;
     Column<Stage> stages;
     Column<LineOrigin> lineOrigins;
+    Column<ThreadDump> threadDumps;
+    Column<ThreadState> threads;
+    Column<StackSample> samples;
+    Column<ProcessGroup> processGroups;
+    Column<Collective> collectives;
+    Column<DriverWait> driverWaits;
 };
 
 /// Each memory space has these for itself.
@@ -45,13 +55,16 @@ struct SpaceTables {
     Column<HostUsage> resident; // Only in a process's CPU.
     Column<Holding> holdings;
     PagedColumn<TensorUse> uses;
+    Column<DeviceCounters> counters;
 };
 
 inline constexpr std::tuple kTables{
-    &Tables::strings,        &Tables::stacks,   &Tables::moduleUpdates, &Tables::tracks,
-    &Tables::slices,         &Tables::gpuWork,  &SpaceTables::events,   &SpaceTables::usage,
-    &Tables::stepCandidates, &Tables::phases,   &Tables::gaps,          &Tables::markers,
-    &SpaceTables::resident,  &Tables::censuses, &Tables::owners,        &SpaceTables::holdings,
-    &Tables::shares,         &Tables::stages,   &Tables::lineOrigins,   &SpaceTables::uses};
+    &Tables::strings,        &Tables::stacks,      &Tables::moduleUpdates, &Tables::tracks,
+    &Tables::slices,         &Tables::gpuWork,     &SpaceTables::events,   &SpaceTables::usage,
+    &Tables::stepCandidates, &Tables::phases,      &Tables::gaps,          &Tables::markers,
+    &SpaceTables::resident,  &Tables::censuses,    &Tables::owners,        &SpaceTables::holdings,
+    &Tables::shares,         &Tables::stages,      &Tables::lineOrigins,   &SpaceTables::uses,
+    &Tables::threadDumps,    &Tables::threads,     &Tables::samples,       &Tables::processGroups,
+    &Tables::collectives,    &Tables::driverWaits, &SpaceTables::counters};
 
 } // namespace vramscope

@@ -43,13 +43,17 @@ void addOneOf(QMenu* menu, const QStringList& texts, int chosen, const std::func
 }
 
 void addTabs(QMenu* menu, ViewState& view, AnswerTabs& tabs) {
+    static const std::map<int, Qt::Key> kKeys{
+        {AnswerTabs::Operators, Qt::Key_1},    {AnswerTabs::Kernels, Qt::Key_2},
+        {AnswerTabs::Modules, Qt::Key_3},      {AnswerTabs::Sites, Qt::Key_4},
+        {AnswerTabs::Steps, Qt::Key_5},        {AnswerTabs::Idle, Qt::Key_6},
+        {AnswerTabs::Alive, Qt::Key_7},        {AnswerTabs::Flame, Qt::Key_8},
+        {AnswerTabs::Segments, Qt::Key_9},     {AnswerTabs::Owners, Qt::Key_O},
+        {AnswerTabs::Findings, Qt::Key_Exclam}};
     const QStringList titles = AnswerTabs::titles();
     for (int tab = 0; tab < titles.size(); ++tab) {
-        const QKeySequence keys = tab == AnswerTabs::Owners ? Qt::Key_O
-                                  : tab <= AnswerTabs::Segments
-                                      ? Qt::Key_1 + tab - (tab > AnswerTabs::Owners ? 1 : 0)
-                                  : tab == AnswerTabs::Findings ? Qt::Key_Exclam
-                                                                : 0;
+        const auto key = kKeys.find(tab);
+        const QKeySequence keys = key != kKeys.end() ? QKeySequence(key->second) : QKeySequence();
         addEntry(menu, "tab", titles[tab], keys,
                  [&tabs, tab] { tabs.open(static_cast<AnswerTabs::Tab>(tab)); });
     }

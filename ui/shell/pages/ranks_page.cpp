@@ -8,8 +8,11 @@
 #include <utility>
 
 #include "core/base/text.h"
+#include "core/folder/hangs.h"
 #include "core/present/compare/ranks.h"
+#include "core/present/tables/bottleneck_tables.h"
 #include "ui/panels/remembered_splitter.h"
+#include "ui/panels/threads_panel.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -36,7 +39,10 @@ RanksPage::RanksPage()
       problems_(plainLabel("folderProblems")),
       rankGrid_(new TableGrid(ranks_)),
       operatorGrid_(new TableGrid(operators_)),
-      kernelGrid_(new TableGrid(kernels_)) {
+      kernelGrid_(new TableGrid(kernels_)),
+      collectiveGrid_(new TableGrid(collectives_)),
+      threads_(new QTextBrowser) {
+    threads_->setObjectName("rankThreads");
     iteration_->setObjectName("iteration");
     iteration_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     rankGrid_->setObjectName("ranks");
@@ -50,8 +56,8 @@ RanksPage::RanksPage()
     row->addWidget(open_);
     auto* costs = new RememberedSplitter(Qt::Horizontal, {operatorGrid_, kernelGrid_});
     costs->arrange("rankCosts", {5500, 4500});
-    auto* tables = new RememberedSplitter(Qt::Vertical, {rankGrid_, costs});
-    tables->arrange("rankRows", {4000, 6000});
+    auto* tables = new RememberedSplitter(Qt::Vertical, {rankGrid_, threads_, costs, collectiveGrid_});
+    tables->arrange("rankParts", {3000, 4500, 4500, 2000});
     auto* layout = new QVBoxLayout(this);
     layout->addLayout(row);
     layout->addWidget(verdict_);
@@ -65,7 +71,7 @@ RanksPage::RanksPage()
         const qsizetype count = rankGrid_->selectionModel()->selectedRows().size();
         open_->setText(count > 1 ? tr("Open %1 ranks together").arg(count) : tr("Open rank"));
     });
-    for (TableGrid* grid : {rankGrid_, operatorGrid_, kernelGrid_})
+    for (TableGrid* grid : {rankGrid_, operatorGrid_, kernelGrid_, collectiveGrid_})
         connect(grid->horizontalHeader(), &QHeaderView::sectionClicked, this,
                 [this, grid](int section) { sortBy(grid, section); });
     watch_.setSingleShot(true);
@@ -114,7 +120,19 @@ void RanksPage::lookAgain() {
         });
 }
 
+void RanksPage::showHangs() {
+    hangs_.clear();
+    QString html;
+    for (const FolderHang& hang : hangsIn(*folder_)) {
+        hangs_ += hang.verdict.message + " " + hang.verdict.remedy + " ";
+        html += threadsHtml(hang.threads, Theme(palette()));
+    }
+    threads_->setHtml(html);
+    threads_->setVisible(!html.isEmpty());
+}
+
 void RanksPage::showIterations() {
+    showHangs();
     // The newest is followed, unless the user has gone back.
     const bool hasGoneBack = iteration_->currentIndex() + 1 < iteration_->count();
     const std::vector<Iteration> earlier = std::exchange(iterations_, folder_->iterations());
@@ -146,9 +164,10 @@ void RanksPage::showIteration() {
     title_->setText(
         (copiedFrom_.isEmpty() ? tr("%1 in %2, which is being watched") : tr("%1, downloaded from %2"))
             .arg(qt(formatCount(std::ssize(iteration.ranks), "rank")), name()));
-    const std::string verdict = describe(iteration);
-    verdict_->setText(iteration.ranks.empty() ? tr("There are no recordings, snapshots or traces here yet.")
-                                              : qt(verdict));
+    const std::string verdict = hangs_ + describe(iteration);
+    verdict_->setText(iteration.ranks.empty() && hangs_.empty()
+                          ? tr("There are no recordings, snapshots or traces here yet.")
+                          : qt(verdict));
     verdict_->setVisible(!verdict_->text().isEmpty());
     showTables();
     open_->setEnabled(!iteration.ranks.empty());
@@ -179,6 +198,7 @@ void RanksPage::showTables() {
     show(rankGrid_, ranks_, rankTable(iteration()));
     show(operatorGrid_, operators_, operatorsAcrossRanks(iteration()));
     show(kernelGrid_, kernels_, kernelsAcrossRanks(iteration()));
+    show(collectiveGrid_, collectives_, collectiveTable(iteration().collectives()));
 }
 
 void RanksPage::sortBy(TableGrid* grid, int section) {

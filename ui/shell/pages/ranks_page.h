@@ -10,6 +10,7 @@
 class QComboBox;
 class QLabel;
 class QPushButton;
+class QTextBrowser;
 
 namespace vramscope::ui {
 
@@ -33,6 +34,7 @@ signals:
 
 private:
     void lookAgain();
+    void showHangs();
     void showIterations();
     void showIteration();
     void showTables();
@@ -42,11 +44,13 @@ private:
     std::shared_ptr<const Folder> folder_;
     QString copiedFrom_;
     std::vector<Iteration> iterations_;
-    TableModel ranks_, operators_, kernels_;
+    TableModel ranks_, operators_, kernels_, collectives_;
     QComboBox* iteration_;
     QPushButton* open_;
     QLabel *title_, *verdict_, *problems_;
-    TableGrid *rankGrid_, *operatorGrid_, *kernelGrid_;
+    TableGrid *rankGrid_, *operatorGrid_, *kernelGrid_, *collectiveGrid_;
+    QTextBrowser* threads_;
+    std::string hangs_;                       // In words.
     std::map<TableGrid*, TableOrder> orders_; // Of those that the user has sorted.
     QTimer watch_;
     std::shared_ptr<Progress> looking_;

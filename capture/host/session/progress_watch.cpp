@@ -1,0 +1,36 @@
+#include "capture/host/session/progress_watch.h"
+
+#include "core/base/median.h"
+
+namespace vramscope {
+
+void ProgressWatch::observe(const protocol::Record& record) {
+    using protocol::Kind;
+    constexpr std::size_t kLatestSteps = 16, kMostTrainers = 64;
+    if (const auto call = record.as<protocol::CallBegin>()) {
+        const bool steps = call->scope == protocol::Scope::Range && call->owner != 0;
+        if (steps && trainers_.size() > kMostTrainers) trainers_.clear();
+        if (steps || call->scope == protocol::Scope::BackwardNode) trainers_.insert(record.thread);
+        hasStepped_ |= steps;
+    } else if (const auto edge = record.as<protocol::StepEdge>()) {
+        isPaused_ = edge->sources == protocol::Sources::None;
+        if (edge->side != protocol::StepEdge::End) return;
+        if (edge->isProvisional == 0) stepEnds_.push_back(record.time);
+        if (stepEnds_.size() > kLatestSteps) stepEnds_.pop_front();
+        return noteProgress(record.time);
+    } else if (record.kind == Kind::GpuWork || record.kind == Kind::Gap) {
+        return noteProgress(record.time);
+    } else if (const auto memory = record.as<protocol::Memory>();
+               !memory || memory->action != protocol::Memory::Alloc) {
+        if (record.kind != Kind::Launch) return;
+    }
+    if (!hasStepped_ || trainers_.contains(record.thread)) noteProgress(record.time);
+}
+
+Duration ProgressWatch::usualStep() const {
+    std::vector<Duration> times;
+    for (std::size_t i = 1; i < stepEnds_.size(); ++i) times.push_back(stepEnds_[i] - stepEnds_[i - 1]);
+    return times.empty() ? kUnknown : upperMedian(std::move(times));
+}
+
+} // namespace vramscope

@@ -1,0 +1,72 @@
+#include "core/analysis/hangs/collective_log.h"
+
+#include "core/analysis/memory/site_finder.h"
+
+namespace vramscope {
+namespace {
+
+Duration thirdLongestPause(const std::vector<const Collective*>& calls) {
+    constexpr std::size_t kFewestPauses = 6;
+    std::vector<Duration> pauses;
+    for (std::size_t i = 1; i < calls.size(); ++i)
+        pauses.push_back(calls[i]->calledAt - calls[i - 1]->calledAt);
+    if (pauses.size() < kFewestPauses) return kUnknown;
+    std::ranges::nth_element(pauses, pauses.begin() + 2, std::greater<>());
+    return std::min(pauses[2], 3600 * kSecond);
+}
+
+} // namespace
+
+const LoggedCollective* CollectiveLog::firstUnfinished() const {
+    const auto found = std::ranges::find(calls, false, &LoggedCollective::isFinished);
+    return found != calls.end() ? &*found : nullptr;
+}
+
+std::optional<CollectiveLog> collectiveLogOf(const Recording& recording, Timestamp since) {
+    constexpr std::size_t kKeptOfAGroup = 48;
+    CollectiveLog log;
+    std::map<StringId, ProcessGroupId> readings; // By name.
+    for (std::size_t i = 0; i < recording.processGroups.size(); ++i) {
+        const ProcessGroup& group = recording.processGroups[i];
+        if (group.space.process != 0 || group.seen == kUnknown || group.seen < since ||
+            readings.contains(group.name))
+            continue;
+        readings[group.name] = ProcessGroupId(i);
+        log.groups[std::string(recording.text(group.name))] = {std::string(recording.text(group.description)),
+                                                               std::string(recording.text(group.members)),
+                                                               group.completed};
+    }
+    if (readings.empty()) return std::nullopt;
+
+    std::vector<const Collective*> calls;
+    std::map<std::pair<StringId, bool>, std::size_t> left; // By group and whether they have finished.
+    for (const Collective& call : recording.collectives) {
+        const StringId name = recording.processGroups[call.group].name;
+        const auto reading = readings.find(name);
+        if (reading == readings.end() || call.calledAt < 0 ||
+            (call.isFinished ? call.group > reading->second : call.group != reading->second))
+            continue;
+        calls.push_back(&call);
+        left[{name, true}] += call.isFinished ? 1 : 0;
+    }
+    std::ranges::stable_sort(calls, {}, &Collective::calledAt);
+    log.longPause = thirdLongestPause(calls);
+
+    SiteFinder sites(recording, true);
+    for (const Collective* call : calls) {
+        const StringId group = recording.processGroups[call->group].name;
+        std::size_t& count = left[{group, call->isFinished}];
+        if (call->isFinished ? count-- > kKeptOfAGroup : count++ >= kKeptOfAGroup) continue;
+        LoggedCollective& logged = log.calls.emplace_back(
+            LoggedCollective{std::string(recording.text(group)), std::string(recording.text(call->name)),
+                             std::string(recording.text(call->inputs)), call->sequence, call->isPointToPoint,
+                             call->isFinished});
+        logged.calledAt = call->calledAt;
+        if (!call->stack) continue;
+        logged.site = sites[sites.indexOf({.stack = call->stack})];
+        logged.site->frame = {};
+    }
+    return log;
+}
+
+} // namespace vramscope

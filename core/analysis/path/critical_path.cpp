@@ -1,0 +1,112 @@
+#include "core/analysis/path/critical_path.h"
+
+#include "core/analysis/path/graph_builder.h"
+#include "core/analysis/query/overview.h"
+#include "core/analysis/query/steps.h"
+#include "core/analysis/time/gpu_time.h"
+
+namespace vramscope {
+namespace {
+
+/// The graph takes about 200 bytes for each, and each estimate goes over all of it.
+constexpr std::size_t kCallsOnAPath = 300'000, kMostCallsInAStep = 3'000'000;
+constexpr std::size_t kEstimatedParts = 12;
+
+std::size_t callsIn(const Recording& recording, TimeRange range) {
+    return recording.slicesBefore(range.end) - recording.slicesBefore(range.start);
+}
+
+/// From the first step's index to just after the last's.
+std::pair<std::size_t, std::size_t> stepsFor(const Recording& recording, TimeRange range, bool& isCut) {
+    const Column<Step>& steps = recording.steps();
+    const std::size_t end =
+        steps.partitionPoint([range](const Step& step) { return step.range.start < range.end; });
+    std::size_t earliest =
+        steps.partitionPoint([range](const Step& step) { return step.range.end <= range.start; });
+    if (earliest + 1 < end) earliest = std::max(earliest, firstTypicalStep(recording));
+    std::size_t first = end;
+    // Events may be missing from a step that is not whole.
+    while (first > earliest && (first == end || isWholeStep(recording, first - 1))) {
+        isCut = first < end &&
+                callsIn(recording, {steps[first - 1].range.start, steps[end - 1].range.end}) > kCallsOnAPath;
+        if (isCut) break;
+        --first;
+    }
+    return {first, end};
+}
+
+std::vector<PathShare> sharesOf(const std::vector<PathSpan>& spans, bool byName) {
+    std::map<PathPart, PathShare> shares;
+    for (const PathSpan& span : spans) {
+        const PathPart part{span.part.cause, byName ? span.part.name : StringId()};
+        PathShare& share = shares.try_emplace(part, PathShare{part}).first->second;
+        share.time += span.range.duration();
+        if (span.range.duration() > share.longest.range.duration()) share.longest = span;
+    }
+    std::vector<PathShare> ranked;
+    for (const auto& [part, share] : shares) ranked.push_back(share);
+    std::ranges::stable_sort(ranked, std::greater<>(), &PathShare::time);
+    return ranked;
+}
+
+void estimate(const WaitGraph& graph, CriticalPath& path) {
+    const auto savedWithout = [&](const PathShare& share, bool byName) {
+        return std::min(share.time, graph.savedWithout([&](const WaitGraph::Edge& edge) {
+            return edge.part.cause == share.part.cause && (!byName || edge.part.name == share.part.name) &&
+                   graph.timeOf(edge.to) > path.range.start;
+        }));
+    };
+    for (PathShare& share : path.causes) share.saved = savedWithout(share, false);
+    for (PathShare& share : std::span(path.parts).first(std::min(kEstimatedParts, path.parts.size())))
+        share.saved = savedWithout(share, true);
+}
+
+} // namespace
+
+bool canHaveCriticalPath(const Recording& recording) {
+    const Metadata& metadata = recording.metadata;
+    return metadata.hasTime && (recording.operatorCount() > 0 || !recording.gpuWork.empty()) &&
+           !metadata.lacksSomeKernels() && !recording.hasTooMuchGpuWork() &&
+           !recording.areTooMany(recording.slices.size());
+}
+
+CriticalPath criticalPathOf(const Recording& recording, TimeRange range, PathDetail detail) {
+    CriticalPath path;
+    if (!canHaveCriticalPath(recording)) return path;
+    const Column<Step>& steps = recording.steps();
+    const auto [first, end] = stepsFor(recording, range, path.isCut);
+    const TimeRange onCpu =
+        first < end ? TimeRange{steps[first].range.start, steps[end - 1].range.end} : range;
+    if (onCpu.duration() <= 0 || callsIn(recording, onCpu) > kMostCallsInAStep) return path;
+
+    const auto gpu = gpuFor(recording, mainSpace(recording));
+    std::vector<TimeRange> windows = gpu ? stepWindowsOf(recording, *gpu) : std::vector<TimeRange>();
+    for (std::size_t i = 0; !gpu && i < end; ++i) windows.push_back(steps[i].range);
+    path.firstStep = first;
+    path.steps.resize(end - first);
+    path.range = first < end ? TimeRange{windows[first].start, windows[end - 1].end} : range;
+
+    const WaitGraph graph = waitGraphOf(recording, onCpu);
+    std::size_t step = first;
+    for (const WaitGraph::Edge& edge : graph.criticalPath()) {
+        const TimeRange time{std::max(graph.timeOf(edge.from), path.range.start),
+                             std::min(graph.timeOf(edge.to), path.range.end)};
+        if (time.duration() <= 0) continue;
+        if (!path.spans.empty() && path.spans.back().part == edge.part &&
+            path.spans.back().event == edge.event) {
+            path.spans.back().range.end = time.end;
+        } else {
+            path.spans.push_back({time, edge.part, edge.event});
+        }
+        while (step + 1 < end && windows[step].end <= time.start) ++step;
+        for (std::size_t i = step; i < end && windows[i].start < time.end; ++i)
+            path.steps[i - first][static_cast<std::size_t>(edge.part.cause)] += time.overlap(windows[i]);
+    }
+    if (detail == PathDetail::SpansOnly) return path;
+    path.causes = sharesOf(path.spans, false);
+    path.parts = sharesOf(path.spans, true);
+    estimate(graph, path);
+    return path;
+}
+
+} // namespace vramscope

@@ -1,0 +1,78 @@
+// What waited for what: a graph of the moments on the CPU and on the streams.
+#pragma once
+
+#include <functional>
+#include "core/analysis/query/selection.h"
+#include "core/store/recording.h"
+
+namespace vramscope {
+
+enum class PathCause : std::uint8_t {
+    // On the GPU.
+    Compute,
+    Communication,
+    Copy,
+    BetweenKernels,
+    Launch, // From the call that launches work until that starts.
+    // On the CPU.
+    Operator,
+    OtherCode,
+    Data,
+    Synchronisation, // What it takes beyond the work that it waits for.
+    Allocation,
+    HostCollective,
+    Interruption, // Compiling, saving or collecting.
+    Count
+};
+
+constexpr EnumNames<PathCause> namesOf(PathCause) {
+    return {"compute",         "communication", "copy",      "between_kernels", "launch",
+            "operator",        "other_code",    "data_wait", "synchronisation", "allocation",
+            "host_collective", "interruption"};
+}
+
+/// What some time goes to. The name is a kernel's, an operator's or a call's, if the cause has any.
+struct PathPart {
+    PathCause cause = PathCause::OtherCode;
+    StringId name;
+
+    auto operator<=>(const PathPart&) const = default;
+};
+
+class WaitGraph {
+public:
+    using Node = std::uint32_t;
+
+    /// Orders moments that have the same time.
+    enum class Moment : std::uint8_t { WorkEnd, OnCpu, WorkStart };
+
+    struct Edge {
+        Node from, to;
+        Duration weight; // What it would take if nothing else held its end back.
+        PathPart part;
+        Selection event;
+        bool isBinding; // This is what its end really waited for.
+    };
+
+    Node add(Timestamp time, Moment moment);
+    Timestamp timeOf(Node node) const { return nodes_[node].first; }
+    /// Whether an edge can lead from one to the other.
+    bool precedes(Node from, Node to) const { return nodes_[from] < nodes_[to]; }
+    /// A node's last binding edge counts. One that leads back in time is left out.
+    void link(const Edge& edge);
+    void markAsEnd(Node node) { ends_.push_back(node); }
+    /// After this, only the questions may be asked.
+    void finish();
+
+    /// The binding edges that lead to the last end, in order.
+    std::vector<Edge> criticalPath() const;
+    /// How much sooner all ends would be reached, were the edges that `isFree` takes to need no time.
+    Duration savedWithout(const std::function<bool(const Edge&)>& isFree) const;
+
+private:
+    std::vector<std::pair<Timestamp, Moment>> nodes_;
+    std::vector<Edge> edges_;
+    std::vector<Node> ends_;
+};
+
+} // namespace vramscope

@@ -1,0 +1,152 @@
+"""Jobs that are stuck, attached to after the fact, and the dumps that they leave."""
+
+import contextlib
+import json
+import os
+import pickle
+import signal
+import subprocess
+
+import pytest
+from harness import (
+    GLOO,
+    JOBS,
+    PATIENCE,
+    VRAMSCOPE,
+    Child,
+    diagnosis_of,
+    job_command,
+    names_in,
+    read_line,
+    summary_of,
+    torchrun,
+    vramscope,
+    wait_until,
+)
+
+SCRIPT = JOBS / "hang_job.py"
+
+
+def line_of(mark):
+    [line] = [n for n, text in enumerate(SCRIPT.read_text().splitlines(), 1) if f"  # {mark}  " in text + "  "]
+    return line
+
+
+def family_of(pid):
+    with contextlib.suppress(FileNotFoundError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with open(f"/proc/{pid}/task/{thread}/children") as children:
+                for child in children.read().split():
+                    yield from family_of(int(child))
+    yield pid
+
+
+@contextlib.contextmanager
+def stuck(fault, ranks=0, launcher=(), env=None):
+    """Gives the process once its fault has come. `announcer` is the process that met it."""
+    command = [*torchrun(ranks), str(SCRIPT), fault] if ranks else job_command(SCRIPT.name, fault)
+    with Child([*launcher, *command], {**GLOO, **(env or {})}, stdout=subprocess.PIPE) as job:
+        try:
+            job.announcer = int(read_line(job.process.stdout))
+            yield job
+        finally:
+            for pid in reversed(list(family_of(job.pid))):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+
+
+def inspection_of(job, *options):
+    return json.loads(vramscope("inspect", job.pid, "--json", *options).stdout)
+
+
+def hang_in(answer):
+    [hang] = [finding for finding in answer["findings"] if finding["kind"] == "hang"]
+    return hang
+
+
+def place_of(finding):
+    return os.path.basename(finding["file"]), finding["line"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("loader", "worker"), ("skipped", "mismatch"), ("dead_worker",) * 2, ("gil",) * 2]
+)
+def test_the_rank_that_the_others_wait_for_is_named_with_its_line(fault, cause):
+    with stuck(fault, ranks=3) as job:
+        hang = hang_in(inspection_of(job))
+    assert (hang["cause"], hang["ranks"], place_of(hang)) == (cause, [1], (SCRIPT.name, line_of(fault)))
+    assert f"hang_job.py:{line_of('all_reduce')}" in " ".join(hang["details"])
+    if fault == "skipped":
+        assert "all_reduce" in hang["message"] and "barrier on rank 1" in hang["message"]
+
+
+def test_ranks_that_get_on_have_no_alarm_until_one_is_stopped():
+    with stuck("healthy", ranks=2) as job:
+        assert "hang" not in [finding["kind"] for finding in inspection_of(job, "--duration", 2)["findings"]]
+        os.kill(job.announcer, signal.SIGSTOP)
+        hang = hang_in(inspection_of(job))
+    assert (hang["cause"], hang["ranks"]) == ("stopped", [1])
+
+
+def test_a_job_alone_is_stuck_at_its_own_line_and_the_recording_keeps_its_threads(out):
+    with stuck("queue") as job:
+        screen = vramscope("inspect", job.pid, "-o", out).stdout
+    assert "Hang" in screen and f"hang_job.py:{line_of('queue')}" in screen
+    diagnosis = diagnosis_of(out)
+    assert place_of(hang_in(diagnosis)) == (SCRIPT.name, line_of("queue"))
+    main = diagnosis["threads"][0]
+    assert (main["name"], main["wait"], main["gil"]) == ("MainThread", "lock", False)
+    assert [frame["function"] for frame in main["stack"]] == ["wait", "get", "go_wrong", "train", "<module>"]
+
+
+def test_a_server_that_has_trained_and_gets_no_request_has_its_stack_and_no_alarm():
+    with stuck("server") as job:
+        answer = inspection_of(job)
+    assert "hang" not in [finding["kind"] for finding in answer["findings"]]
+    main = answer["threads"][0]
+    assert (main["wait"], main["stack"][1]["line"]) == ("connection", line_of("server"))
+
+
+@pytest.mark.parametrize(("fault", "kind"), [("slow", "cpu_work"), ("slow_worker", "data_wait")])
+def test_a_slow_python_function_is_named_by_its_line(fault, kind, out):
+    with stuck(fault) as job:
+        vramscope("attach", job.pid, "-o", out, "--duration", 3)
+    finding = diagnosis_of(out)["findings"][0]
+    assert (finding["kind"], place_of(finding)) == (kind, (SCRIPT.name, line_of("slow")))
+    assert line_of("slow") in [row["line"] for row in summary_of(out)["python_lines"][:2]]
+
+
+def test_under_record_a_stall_writes_every_ranks_stacks_and_the_folder_gives_one_verdict(tmp_path):
+    recorder = [VRAMSCOPE, "record", "-o", f"{tmp_path}/", "--last-steps", "5", "--"]
+    with stuck("queue", ranks=2, launcher=recorder):
+        wait_until(lambda: sum("stall" in name and name.endswith(".vrs") for name in names_in(tmp_path)) == 2)
+        hang = hang_in(diagnosis_of(tmp_path))
+    assert (hang["ranks"], place_of(hang)) == ([1], (SCRIPT.name, line_of("queue")))
+
+
+@pytest.fixture(scope="module")
+def dumps(tmp_path_factory):
+    """What PyTorch's own flight recorder holds when rank 1 of three has stayed away from an all_reduce."""
+    folder = tmp_path_factory.mktemp("dumps")
+    command = [*torchrun(3), JOBS / "flight_job.py", folder]
+    subprocess.run(command, env={**os.environ, **GLOO}, check=True, timeout=PATIENCE)
+    return folder
+
+
+@pytest.mark.parametrize("form", ["pickle", "json"])
+def test_pytorchs_own_dumps_name_the_rank_that_stayed_away(dumps, form):
+    hang = hang_in(diagnosis_of(dumps / form))
+    assert (hang["cause"], hang["ranks"]) == ("absent", [1])
+
+
+def test_missing_and_cut_dumps_are_said_and_do_not_stop_the_rest(dumps, tmp_path):
+    whole = (dumps / "pickle/trace_2").read_bytes()
+    assert pickle.loads(whole)["entries"]
+    (tmp_path / "trace_0").write_bytes((dumps / "pickle/trace_0").read_bytes())
+    (tmp_path / "trace_2").write_bytes(whole)
+    hang = hang_in(diagnosis_of(tmp_path))
+    assert (hang["cause"], hang["ranks"]) == ("missing", [1])
+    (tmp_path / "trace_1").write_bytes((dumps / "pickle/trace_1").read_bytes())
+    (tmp_path / "trace_2").write_bytes(whole[: len(whole) // 2])
+    done = vramscope("diagnose", tmp_path)
+    assert "The others wait for rank 1" in done.stdout and "trace_2" in done.stdout + done.stderr
