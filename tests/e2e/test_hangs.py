@@ -65,7 +65,7 @@ def hang_in(answer):
 
 
 def place_of(finding):
-    return os.path.basename(finding["file"]), finding["line"]
+    return os.path.basename(finding["site"]["file"]), finding["site"]["line"]
 
 
 @pytest.mark.parametrize(
@@ -116,12 +116,19 @@ def test_a_slow_python_function_is_named_by_its_line(fault, kind, out):
     assert line_of("slow") in [row["line"] for row in summary_of(out)["python_lines"][:2]]
 
 
-def test_under_record_a_stall_writes_every_ranks_stacks_and_the_folder_gives_one_verdict(tmp_path):
-    recorder = [VRAMSCOPE, "record", "-o", f"{tmp_path}/", "--last-steps", "5", "--"]
-    with stuck("queue", ranks=2, launcher=recorder):
-        wait_until(lambda: sum("stall" in name and name.endswith(".vrs") for name in names_in(tmp_path)) == 2)
-        hang = hang_in(diagnosis_of(tmp_path))
+@pytest.mark.parametrize("options", [["--keep-steps", "5"], []])
+def test_under_record_the_folder_of_a_stalled_job_gives_one_verdict(options, tmp_path):
+    def hangs():
+        done = subprocess.run([VRAMSCOPE, "diagnose", tmp_path, "--json"], capture_output=True, text=True)
+        findings = json.loads(done.stdout)["findings"] if done.stdout else []
+        return [each for each in findings if each["kind"] == "hang" and each["site"]]
+
+    with stuck("queue", ranks=2, launcher=[VRAMSCOPE, "record", "-o", f"{tmp_path}/", *options, "--"]):
+        wait_until(lambda: len([name for name in names_in(tmp_path) if name.endswith(".vrs")]) == 2)
+        wait_until(hangs)
+        [hang] = hangs()
     assert (hang["ranks"], place_of(hang)) == ([1], (SCRIPT.name, line_of("queue")))
+    assert not options or all("stall" in name for name in names_in(tmp_path) if name.endswith(".vrs"))
 
 
 @pytest.fixture(scope="module")

@@ -57,7 +57,7 @@ std::string predicateOf(const Culprit& culprit, const JobHang& hang) {
                              : "") +
                ", so it is stuck on the host";
     case HangCause::Mismatch:
-        return "is in another collective than the rest" + line;
+        return "is in a different collective from the rest" + line;
     case HangCause::Overtaken:
         return fmt::format(
             "has not finished {}{}, though others have got past it, so its GPU has stopped or failed",
