@@ -13,7 +13,7 @@ std::string roff(std::string_view text) {
 }
 
 std::string labelOf(const OptionUsage& option) {
-    const std::string value = option.choices.empty() ? option.value : joined(option.choices, "|");
+    const std::string value = option.choices.empty() ? option.value : joined(option.choices, " | ");
     return (option.names.empty() ? "" : "\\fB" + roff(joined(option.names, ", ")) + "\\fR ") + "\\fI" +
            roff(value) + "\\fR";
 }

@@ -53,6 +53,16 @@ QStringList troublesIn(const Trace& trace) {
     return kinds;
 }
 
+/// Each cause's time on the path, and what it would save, in microseconds.
+std::map<PathCause, std::pair<Duration, Duration>> causesOn(const Trace& trace) {
+    const RecordingPtr recording = trace.open();
+    std::map<PathCause, std::pair<Duration, Duration>> causes;
+    for (const PathShare& share :
+         criticalPathOf(*recording, recording->range, PathDetail::WithEstimates).causes)
+        causes[share.part.cause] = {share.time / kMicrosecond, share.saved / kMicrosecond};
+    return causes;
+}
+
 QString shapes(const char* type, int size) {
     return QString("'Input Dims':[[%2,%2],[%2,%2]],'Input type':['%1','%1']").arg(type).arg(size);
 }
@@ -63,6 +73,60 @@ class TimeTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void thePathCrossesStreamsAndASavingEndsWhereAnotherChainIsLonger() {
+        Trace trace;
+        trace.launch("gemm", 0, 8, 1000);
+        trace.launch("ncclDevKernel_AllReduce", 10, 1010, 3000, 8); // It has waited for the first.
+        trace.launch("hidden", 20, 1010, 2000);
+        trace.launch("update", 30, 4012, 500);
+        trace.add("cuda_runtime", "cudaDeviceSynchronize", 40, 4480);
+        trace.add("cpu_op", "aten::add", 4520, 300);
+        auto causes = causesOn(trace);
+        QCOMPARE(causes[PathCause::Compute].first, 1500);
+        QCOMPARE(causes[PathCause::Operator].first, 300);
+        QCOMPARE(causes[PathCause::Synchronisation].first, 8);
+        // Without the collective, the kernel that ran behind it still takes two of its three milliseconds.
+        QCOMPARE(causes[PathCause::Communication], (std::pair<Duration, Duration>(3000, 1000)));
+    }
+
+    void kernelsThatTheCpuStaysAheadOfAreNotOnThePath() {
+        Trace trace;
+        for (int start = 0; start < 3000; start += 1000) {
+            trace.add("cpu_op", "aten::add", start, 1000);
+            trace.launch("add", start + 10, start + 20, 900);
+        }
+        const auto causes = causesOn(trace);
+        QCOMPARE(causes.size(), 1U);
+        QCOMPARE(causes.at(PathCause::Operator).first, 3000);
+    }
+
+    void theRooflineRanksByTheTimeBeyondTheTighterPeak() {
+        Trace trace;
+        trace.add("cpu_op", "aten::mm", 0, 10, shapes("c10::Half", 8192));
+        trace.launch("gemm", 1, 10, 4000);
+        trace.add("cpu_op", "aten::add", 20, 10, shapes("float", 8192));
+        trace.launch("add", 21, 4010, 1000);
+        const RecordingPtr recording = trace.open();
+        const std::vector<RooflineRow> rows = rooflineOf(*recording, recording->range).rows;
+        QCOMPARE(rows.size(), 2U);
+        // Three tensors of 256 MiB take 395 µs at 2,039 GB/s, and 2 × 8192³ FLOPs take 3,524 at 312 TFLOP/s.
+        QCOMPARE(
+            std::tuple(recording->text(rows[0].name), rows[0].isBoundByMemory, rows[0].toWin / kMicrosecond),
+            std::tuple("aten::add", true, 605));
+        QCOMPARE(std::tuple(rows[1].isBoundByMemory, rows[1].toWin / kMicrosecond), std::tuple(false, 475));
+    }
+
+    void aCollectivesTransferIsItsTimeOnTheRankThatCameLast() {
+        const CollectiveKey key{"all_reduce", "0", 1'000'000, 2};
+        const CollectiveCalls first{{key, {{0, 9 * kMillisecond}, {20 * kMillisecond, 21 * kMillisecond}}}};
+        const CollectiveCalls second{
+            {key, {{8 * kMillisecond, 9 * kMillisecond}, {16 * kMillisecond, 21 * kMillisecond}}}};
+        const CollectiveTime time = collectiveTimesOf({&first, &second}).at(0);
+        QCOMPARE(std::tuple(time.time, time.transfer, time.isFromAllRanks),
+                 std::tuple(8 * kMillisecond, 2 * kMillisecond, true));
+        QCOMPARE(time.busBandwidth().value_or(0), 1e9);
+    }
+
     void overlappingWorkCountsOnceAndComputeHidesCommunication() {
         Trace trace;
         trace.launch("gemm", 0, 10, 100);
@@ -286,4 +350,7 @@ private slots:
 };
 
 QTEST_APPLESS_MAIN(TimeTest)
+#include "core/analysis/flops/roofline.h"
+#include "core/analysis/path/critical_path.h"
+#include "core/analysis/time/collective_times.h"
 #include "time_test.moc"

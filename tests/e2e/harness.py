@@ -124,6 +124,13 @@ def job_command(script, *arguments):
     return [JOB_PYTHON, str(JOBS / script), *map(str, arguments)]
 
 
+def line_of(script, mark):
+    """The number of the line in a script from jobs/ that has the comment `mark`."""
+    lines = enumerate((JOBS / script).read_text().splitlines(), 1)
+    [number] = [number for number, text in lines if f"  # {mark}  " in text + "  "]
+    return number
+
+
 def read_line(stream, patience=PATIENCE):
     """From an unbuffered pipe, without hanging for ever."""
     assert select.select([stream], [], [], patience)[0], "no answer"

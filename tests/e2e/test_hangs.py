@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -16,6 +17,7 @@ from harness import (
     Child,
     diagnosis_of,
     job_command,
+    line_of,
     names_in,
     read_line,
     summary_of,
@@ -25,11 +27,6 @@ from harness import (
 )
 
 SCRIPT = JOBS / "hang_job.py"
-
-
-def line_of(mark):
-    [line] = [n for n, text in enumerate(SCRIPT.read_text().splitlines(), 1) if f"  # {mark}  " in text + "  "]
-    return line
 
 
 def family_of(pid):
@@ -74,8 +71,8 @@ def place_of(finding):
 def test_the_rank_that_the_others_wait_for_is_named_with_its_line(fault, cause):
     with stuck(fault, ranks=3) as job:
         hang = hang_in(inspection_of(job))
-    assert (hang["cause"], hang["ranks"], place_of(hang)) == (cause, [1], (SCRIPT.name, line_of(fault)))
-    assert f"hang_job.py:{line_of('all_reduce')}" in " ".join(hang["details"])
+    assert (hang["cause"], hang["ranks"], place_of(hang)) == (cause, [1], (SCRIPT.name, line_of(SCRIPT, fault)))
+    assert f"hang_job.py:{line_of(SCRIPT, 'all_reduce')}" in " ".join(hang["details"])
     if fault == "skipped":
         assert "all_reduce" in hang["message"] and "barrier on rank 1" in hang["message"]
 
@@ -91,12 +88,25 @@ def test_ranks_that_get_on_have_no_alarm_until_one_is_stopped():
 def test_a_job_alone_is_stuck_at_its_own_line_and_the_recording_keeps_its_threads(out):
     with stuck("queue") as job:
         screen = vramscope("inspect", job.pid, "-o", out).stdout
-    assert "Hang" in screen and f"hang_job.py:{line_of('queue')}" in screen
+    assert "Hang" in screen and f"hang_job.py:{line_of(SCRIPT, 'queue')}" in screen
     diagnosis = diagnosis_of(out)
-    assert place_of(hang_in(diagnosis)) == (SCRIPT.name, line_of("queue"))
+    assert place_of(hang_in(diagnosis)) == (SCRIPT.name, line_of(SCRIPT, "queue"))
     main = diagnosis["threads"][0]
     assert (main["name"], main["wait"], main["gil"]) == ("MainThread", "lock", False)
     assert [frame["function"] for frame in main["stack"]] == ["wait", "get", "go_wrong", "train", "<module>"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to hide files of /proc as Yama does")
+def test_where_the_viewer_may_not_read_the_job_the_agent_lends_it_the_memory(tmp_path):
+    # A socket cannot be opened. It is mounted over the files that Yama keeps from a viewer.
+    script = 'for file in $FILES; do mount --bind "$SOCKET" $file; done; exec "$@"'
+    with stuck("loader") as job, socket.socket(socket.AF_UNIX) as blocker:
+        blocker.bind(str(tmp_path / "socket"))
+        files = [f"/proc/{pid}/{name}" for pid in (job.pid, job.announcer) for name in ("mem", "task/*/syscall")]
+        env = {**os.environ, "FILES": " ".join(files), "SOCKET": blocker.getsockname()}
+        command = ["unshare", "--mount", "sh", "-ec", script, "sh", VRAMSCOPE, "inspect", str(job.pid), "--json"]
+        hang = hang_in(json.loads(subprocess.check_output(command, env=env, timeout=PATIENCE)))
+    assert (hang["cause"], place_of(hang)) == ("worker", (SCRIPT.name, line_of(SCRIPT, "loader")))
 
 
 def test_a_server_that_has_trained_and_gets_no_request_has_its_stack_and_no_alarm():
@@ -104,7 +114,7 @@ def test_a_server_that_has_trained_and_gets_no_request_has_its_stack_and_no_alar
         answer = inspection_of(job)
     assert "hang" not in [finding["kind"] for finding in answer["findings"]]
     main = answer["threads"][0]
-    assert (main["wait"], main["stack"][1]["line"]) == ("connection", line_of("server"))
+    assert (main["wait"], main["stack"][1]["line"]) == ("connection", line_of(SCRIPT, "server"))
 
 
 @pytest.mark.parametrize(("fault", "kind"), [("slow", "cpu_work"), ("slow_worker", "data_wait")])
@@ -112,8 +122,8 @@ def test_a_slow_python_function_is_named_by_its_line(fault, kind, out):
     with stuck(fault) as job:
         vramscope("attach", job.pid, "-o", out, "--duration", 3)
     finding = diagnosis_of(out)["findings"][0]
-    assert (finding["kind"], place_of(finding)) == (kind, (SCRIPT.name, line_of("slow")))
-    assert line_of("slow") in [row["line"] for row in summary_of(out)["python_lines"][:2]]
+    assert (finding["kind"], place_of(finding)) == (kind, (SCRIPT.name, line_of(SCRIPT, "slow")))
+    assert line_of(SCRIPT, "slow") in [row["line"] for row in summary_of(out)["python_lines"][:2]]
 
 
 @pytest.mark.parametrize("options", [["--keep-steps", "5"], []])
@@ -127,7 +137,7 @@ def test_under_record_the_folder_of_a_stalled_job_gives_one_verdict(options, tmp
         wait_until(lambda: len([name for name in names_in(tmp_path) if name.endswith(".vrs")]) == 2)
         wait_until(hangs)
         [hang] = hangs()
-    assert (hang["ranks"], place_of(hang)) == ([1], (SCRIPT.name, line_of("queue")))
+    assert (hang["ranks"], place_of(hang)) == ([1], (SCRIPT.name, line_of(SCRIPT, "queue")))
     assert not options or all("stall" in name for name in names_in(tmp_path) if name.endswith(".vrs"))
 
 

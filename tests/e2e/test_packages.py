@@ -195,6 +195,7 @@ def test_the_agent_exports_only_its_entry_points(from_deb):
     agent = from_deb / AGENT
     assert set(output("nm", "--dynamic", "--defined-only", "--just-symbols", agent).split()) == {
         "InitializeInjection",
+        "InitializeInjectionNvtx2",
         *(
             f"vramscope_{name}"
             for name in ["agent_start", "fail", "is_recording", "mark", "record_steps", "step"]

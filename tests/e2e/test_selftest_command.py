@@ -25,6 +25,7 @@ CPU_CHECKS = {
         "cpu-memory",
         "stacks",
         "cpu-owners",
+        "threads",
         "cpu-second-attach",
         "cpu-windows",
         "cpu-record",

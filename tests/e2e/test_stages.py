@@ -11,6 +11,7 @@ from harness import (
     capture,
     diagnosis_of,
     job_command,
+    line_of,
     names_in,
     summary_of,
     vramscope,
@@ -26,10 +27,6 @@ def job():
         assert job.finish() == 0
 
 
-def line_of(mark):
-    lines = (JOBS / "stage_job.py").read_text().splitlines()
-    [number] = [number for number, line in enumerate(lines, start=1) if line.endswith(f"# {mark}")]
-    return number
 
 
 def findings_of(path, kind):
@@ -52,7 +49,7 @@ def test_recomputed_work_is_charged_to_its_own_lines_and_modules(job, out, reent
     assert count_of(recording, "recomputation") == 3 * 2
     sites = {row["name"]: row for row in recording.summary["sites"]}
     for mark in ("up", "gelu"):
-        assert sites[f"stage_job.py:{line_of(mark)} Block.forward"]["recomputed_bytes"] == 3 * 2 * 8 * MIB
+        assert sites[f"stage_job.py:{line_of("stage_job.py", mark)} Block.forward"]["recomputed_bytes"] == 3 * 2 * 8 * MIB
     modules = recording.summary["modules"]
     assert_no_module_exceeds_its_parent(modules)
     named = {row["name"]: row for row in modules}
@@ -82,7 +79,7 @@ def test_an_evaluation_is_no_slow_step_and_leaks_only_if_it_keeps_graphs(job, ou
     leaks = findings_of(out, "leak")
     assert len(leaks) == (keeps == "graphs")
     for leak in leaks:
-        assert leak["site"]["line"] == line_of("evaluate")
+        assert leak["site"]["line"] == line_of("stage_job.py", "evaluate")
         assert "torch.no_grad()" in leak["remedy"]
         assert leak["bytes_per_step"] > 2 * MIB
 
@@ -153,7 +150,7 @@ def test_the_collectors_pauses_are_those_that_the_job_measures(job, out):
     assert count_of(recording, "collection") >= 6
     assert recording.summary["phases"]["collection"]["total_ns"] >= total / 2
     [finding] = findings_of(out, "gc_pause")
-    assert finding["site"]["line"] == line_of("collect")
+    assert finding["site"]["line"] == line_of("stage_job.py", "collect")
 
 
 @pytest.mark.parametrize(("changes_at", "count"), [(5, 1), (1, 0), (99, 0)])
@@ -162,7 +159,7 @@ def test_only_a_compilation_after_the_warm_up_is_trouble(job, out, changes_at, c
     assert count_of(recording, "compilation") >= 1
     assert (recording.summary["steps"], count_of(recording, "backward")) == (8, 8)
     found = findings_of(out, "recompile")
-    assert [(row["count"], row["site"]["line"]) for row in found] == [(1, line_of("train"))] * count
+    assert [(row["count"], row["site"]["line"]) for row in found] == [(1, line_of("stage_job.py", "train"))] * count
     assert not recording.summary["step_times"][min(changes_at, 7)]["slow"] or changes_at > 7
     files = {row["file"] for row in recording.summary["sites"] if row["allocations"]}
     assert files == {str(JOBS / "stage_job.py")}

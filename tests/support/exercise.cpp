@@ -9,8 +9,10 @@
 #include "core/base/file.h"
 #include "core/formats/open.h"
 #include "core/formats/save.h"
+#include "core/present/views/strips.h"
 #include "core/report/html.h"
 #include "core/report/summary.h"
+#include "core/report/threads.h"
 
 namespace vramscope::testing {
 namespace {
@@ -49,6 +51,8 @@ bool exercise(std::string_view bytes) {
         return false;
     }
     htmlReport(*recording);
+    threadsJson(*recording);
+    stripsOf(*recording, recording->range);
     saved(SaveFormat::ChromeTrace, *recording);
     if (recording->metadata.hasMemory && recording->metadata.hasLifetimes)
         saved(SaveFormat::Snapshot, *recording);

@@ -8,6 +8,7 @@
 #include <QScrollBar>
 #include <QTabBar>
 #include <QTableView>
+#include <QTextBrowser>
 
 #include "tests/ui/window_driver.h"
 #include "ui/panels/answer_tabs.h"
@@ -80,6 +81,32 @@ private slots:
         QVERIFY(rows()[0].choice.isCollapsed && rows()[0].bottom() < before[0].bottom());
         user.find<QAction>("collapseAll").trigger();
         QCOMPARE(scrollBar.maximum(), 0);
+    }
+
+    void theCriticalPathIsARowOfTheTimelineAndATable() {
+        WindowDriver user;
+        user.window.commands().open({kTrace});
+        auto& timeline = user.find<ui::Timeline>();
+        const auto path = [&timeline] { return timeline.trackLayout().strips().at(0); };
+        QTRY_VERIFY(!path().strip->bars.empty());
+        const QPoint point(timeline.rectOf(user.window.view().recording().operatorAt(0)).left() + 2,
+                           path().top + 3);
+        QVERIFY(timeline.explanationAt(point).contains("Critical path: "));
+        click(timeline, point);
+        QCOMPARE(describe(user.window.view().recording(), user.window.view().selection()).title,
+                 "aten::addmm");
+        user.find<ui::AnswerTabs>().open(ui::AnswerTabs::Time);
+        QTRY_VERIFY(user.tableRows().join('\n').contains("operators on the CPU"));
+    }
+
+    void aHangLeadsToTheThreads() {
+        WindowDriver user;
+        user.window.commands().open({VRAMSCOPE_SOURCE "/tests/fuzz/seeds/vrs/stuck.vrs"});
+        user.find<ui::AnswerTabs>().open(ui::AnswerTabs::Operators);
+        auto& threads = user.find<QTextBrowser>("threads");
+        QTRY_VERIFY((user.find<ui::AnswerTabs>().showNextFinding(), threads.isVisible()));
+        QTRY_VERIFY(threads.toPlainText().contains("MainThread waits on a lock"));
+        QVERIFY(threads.toPlainText().contains("<module>"));
     }
 
     void aRowHighlightsAllItsCallsUntilEscape() {

@@ -19,14 +19,15 @@ std::size_t callsIn(const Recording& recording, TimeRange range) {
 /// From the first step's index to just after the last's.
 std::pair<std::size_t, std::size_t> stepsFor(const Recording& recording, TimeRange range, bool& isCut) {
     const Column<Step>& steps = recording.steps();
-    const std::size_t end =
+    std::size_t end =
         steps.partitionPoint([range](const Step& step) { return step.range.start < range.end; });
     std::size_t earliest =
         steps.partitionPoint([range](const Step& step) { return step.range.end <= range.start; });
     if (earliest + 1 < end) earliest = std::max(earliest, firstTypicalStep(recording));
-    std::size_t first = end;
     // Events may be missing from a step that is not whole.
-    while (first > earliest && (first == end || isWholeStep(recording, first - 1))) {
+    while (end > earliest && !isWholeStep(recording, end - 1)) --end;
+    std::size_t first = end;
+    while (first > earliest && isWholeStep(recording, first - 1)) {
         isCut = first < end &&
                 callsIn(recording, {steps[first - 1].range.start, steps[end - 1].range.end}) > kCallsOnAPath;
         if (isCut) break;
