@@ -1,6 +1,7 @@
 // Compiles only if the agent's offsets are those of the Python whose headers it is given.
 #define Py_BUILD_CORE 1
 #include <Python.h>
+#undef HAVE_STD_ATOMIC // C++20 has no <stdatomic.h>. The plain integers that replace it have the same layout.
 #include <frameobject.h>
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_frame.h>

@@ -1,7 +1,9 @@
 #include "ui/panels/answer_tabs.h"
 
+#include <QApplication>
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QProxyStyle>
 #include <QStackedWidget>
 #include <QTabBar>
 #include <QToolButton>
@@ -23,6 +25,19 @@
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
+namespace {
+
+/// With the usual padding, the tabs and their controls do not fit in 1,280 pixels.
+class NarrowTabs : public QProxyStyle {
+public:
+    explicit NarrowTabs(QObject* parent) : QProxyStyle(QApplication::style()->name()) { setParent(parent); }
+
+    int pixelMetric(PixelMetric metric, const QStyleOption* option, const QWidget* widget) const override {
+        return metric == PM_TabBarTabHSpace ? 10 : QProxyStyle::pixelMetric(metric, option, widget);
+    }
+};
+
+} // namespace
 
 AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
     : view_(view),
@@ -36,6 +51,7 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
       findings_(new FindingsPanel(view, diagnosis)),
       details_(new DetailsPanel(view)) {
     for (const QString& title : titles()) tabs_->addTab(title);
+    tabs_->setStyle(new NarrowTabs(this));
     tabs_->setDrawBase(false);
     tabs_->setUsesScrollButtons(false);
     timeTable_->setObjectName("timeTable");

@@ -93,7 +93,8 @@ std::vector<const Verdict*> Verdicts::withRepeats() const {
 
 Verdicts Verdicts::withoutHang() const {
     Verdicts rest = *this;
-    std::erase_if(rest.findings, [](const Verdict& verdict) { return verdict.ranks.has_value(); });
+    if (std::erase_if(rest.findings, [](const Verdict& verdict) { return verdict.ranks.has_value(); }) > 0)
+        rest.allClear = "It made no progress at the end. Nothing else was found.";
     return rest;
 }
 

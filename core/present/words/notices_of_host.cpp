@@ -71,7 +71,7 @@ constexpr auto kHostWordings = std::to_array<NoticeWording>({
      "The threads have no stacks: reading them needs the job's /proc/PID/mem, and a release build of Python "
      "3.10 to 3.15 with the GIL."},
     {"threads_only",
-     [](NoticeArguments a) { return fmt::format("Only its threads were read. {}", a.text(0)); }},
+     [](NoticeArguments a) { return fmt::format("{} Only its threads were read.", a.text(0)); }},
     {"too_few_steps",
      [](NoticeArguments a) {
          return fmt::format("The capture ended before the job had done {}, so all of it was kept.",
