@@ -54,7 +54,10 @@ def row_of(label, times):
 def main():
     logging.disable(logging.CRITICAL)
     warnings.simplefilter("ignore")
-    print(f"{'ms':12}" + "".join(f"{title:>12}" for title in ("compute", "comm", "between", "launch", "cpu", "all")))
+    print(
+        f"{'ms':12}"
+        + "".join(f"{title:>12}" for title in ("compute", "comm", "between", "launch", "cpu", "all"))
+    )
     for path in map(Path, sys.argv[1:]):
         times, steps = ours(path)
         print(f"{path.name}, {len(steps)} steps\n{row_of('vramscope', times)}")

@@ -37,7 +37,8 @@ def test_calls_and_ranges_are_counted_and_the_path_goes_through_the_slow_kernel(
     path = summary["critical_path"]
     slowest = path["parts"][0]
     assert (slowest["cause"], "Fill" in slowest["name"]) == ("compute", True)
-    assert 20e6 < slowest["time_ns"] < 40.1e6 and slowest["step_if_free_ns"] < path["step_ns"] - 10e6
+    assert 20e6 < slowest["time_ns"] < 40.1e6
+    assert slowest["step_if_free_ns"] < path["step_ns"] - 10e6
     assert summary["gpu_counters"]["cuda:0"]["watts_limit"] == 300
     assert "throttling" not in findings_of(out)
 

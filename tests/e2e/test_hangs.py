@@ -71,10 +71,15 @@ def place_of(finding):
 def test_the_rank_that_the_others_wait_for_is_named_with_its_line(fault, cause):
     with stuck(fault, ranks=3) as job:
         hang = hang_in(inspection_of(job))
-    assert (hang["cause"], hang["ranks"], place_of(hang)) == (cause, [1], (SCRIPT.name, line_of(SCRIPT, fault)))
+    assert (hang["cause"], hang["ranks"], place_of(hang)) == (
+        cause,
+        [1],
+        (SCRIPT.name, line_of(SCRIPT, fault)),
+    )
     assert f"hang_job.py:{line_of(SCRIPT, 'all_reduce')}" in " ".join(hang["details"])
     if fault == "skipped":
-        assert "all_reduce" in hang["message"] and "barrier on rank 1" in hang["message"]
+        assert "all_reduce" in hang["message"]
+        assert "barrier on rank 1" in hang["message"]
 
 
 def test_ranks_that_get_on_have_no_alarm_until_one_is_stopped():
@@ -88,7 +93,8 @@ def test_ranks_that_get_on_have_no_alarm_until_one_is_stopped():
 def test_a_job_alone_is_stuck_at_its_own_line_and_the_recording_keeps_its_threads(out):
     with stuck("queue") as job:
         screen = vramscope("inspect", job.pid, "-o", out).stdout
-    assert "Hang" in screen and f"hang_job.py:{line_of(SCRIPT, 'queue')}" in screen
+    assert "Hang" in screen
+    assert f"hang_job.py:{line_of(SCRIPT, 'queue')}" in screen
     diagnosis = diagnosis_of(out)
     assert place_of(hang_in(diagnosis)) == (SCRIPT.name, line_of(SCRIPT, "queue"))
     main = diagnosis["threads"][0]
@@ -102,9 +108,22 @@ def test_where_the_viewer_may_not_read_the_job_the_agent_lends_it_the_memory(tmp
     script = 'for file in $FILES; do mount --bind "$SOCKET" $file; done; exec "$@"'
     with stuck("loader") as job, socket.socket(socket.AF_UNIX) as blocker:
         blocker.bind(str(tmp_path / "socket"))
-        files = [f"/proc/{pid}/{name}" for pid in (job.pid, job.announcer) for name in ("mem", "task/*/syscall")]
+        files = [
+            f"/proc/{pid}/{name}" for pid in (job.pid, job.announcer) for name in ("mem", "task/*/syscall")
+        ]
         env = {**os.environ, "FILES": " ".join(files), "SOCKET": blocker.getsockname()}
-        command = ["unshare", "--mount", "sh", "-ec", script, "sh", VRAMSCOPE, "inspect", str(job.pid), "--json"]
+        command = [
+            "unshare",
+            "--mount",
+            "sh",
+            "-ec",
+            script,
+            "sh",
+            VRAMSCOPE,
+            "inspect",
+            str(job.pid),
+            "--json",
+        ]
         hang = hang_in(json.loads(subprocess.check_output(command, env=env, timeout=PATIENCE)))
     assert (hang["cause"], place_of(hang)) == ("worker", (SCRIPT.name, line_of(SCRIPT, "loader")))
 
@@ -166,4 +185,5 @@ def test_missing_and_cut_dumps_are_said_and_do_not_stop_the_rest(dumps, tmp_path
     (tmp_path / "trace_1").write_bytes((dumps / "pickle/trace_1").read_bytes())
     (tmp_path / "trace_2").write_bytes(whole[: len(whole) // 2])
     done = vramscope("diagnose", tmp_path)
-    assert "The others wait for rank 1" in done.stdout and "trace_2" in done.stdout + done.stderr
+    assert "The others wait for rank 1" in done.stdout
+    assert "trace_2" in done.stdout + done.stderr

@@ -27,8 +27,6 @@ def job():
         assert job.finish() == 0
 
 
-
-
 def findings_of(path, kind):
     return [row for row in diagnosis_of(path)["findings"] if row["kind"] == kind]
 
@@ -49,7 +47,10 @@ def test_recomputed_work_is_charged_to_its_own_lines_and_modules(job, out, reent
     assert count_of(recording, "recomputation") == 3 * 2
     sites = {row["name"]: row for row in recording.summary["sites"]}
     for mark in ("up", "gelu"):
-        assert sites[f"stage_job.py:{line_of("stage_job.py", mark)} Block.forward"]["recomputed_bytes"] == 3 * 2 * 8 * MIB
+        assert (
+            sites[f"stage_job.py:{line_of('stage_job.py', mark)} Block.forward"]["recomputed_bytes"]
+            == 3 * 2 * 8 * MIB
+        )
     modules = recording.summary["modules"]
     assert_no_module_exceeds_its_parent(modules)
     named = {row["name"]: row for row in modules}
@@ -159,7 +160,9 @@ def test_only_a_compilation_after_the_warm_up_is_trouble(job, out, changes_at, c
     assert count_of(recording, "compilation") >= 1
     assert (recording.summary["steps"], count_of(recording, "backward")) == (8, 8)
     found = findings_of(out, "recompile")
-    assert [(row["count"], row["site"]["line"]) for row in found] == [(1, line_of("stage_job.py", "train"))] * count
+    assert [(row["count"], row["site"]["line"]) for row in found] == [
+        (1, line_of("stage_job.py", "train"))
+    ] * count
     assert not recording.summary["step_times"][min(changes_at, 7)]["slow"] or changes_at > 7
     files = {row["file"] for row in recording.summary["sites"] if row["allocations"]}
     assert files == {str(JOBS / "stage_job.py")}

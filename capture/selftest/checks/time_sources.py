@@ -19,7 +19,11 @@ def cuda_calls(experiments: Experiments) -> str:
         for word in ("LaunchKernel", "StreamSynchronize")
     }
     require_none(
-        [f"{count} calls of {word}, and the job made {made} or more" for word, count in counts.items() if count < made],
+        [
+            f"{count} calls of {word}, and the job made {made} or more"
+            for word, count in counts.items()
+            if count < made
+        ],
         capture.recording.notes,
     )
     return f"{counts['LaunchKernel']} launches and {counts['StreamSynchronize']} waits for a stream"
@@ -61,7 +65,11 @@ def graph_operators(experiments: Experiments) -> str:
     seen = by_name(capture.recording.summary["graph_operators"])
     counts = {name: seen.get(name, {}).get("calls", 0) for name in ("aten::cos_", "aten::sigmoid_")}
     require_none(
-        [f"{count} kernels of {name} in {replays} replays" for name, count in counts.items() if count != replays],
+        [
+            f"{count} kernels of {name} in {replays} replays"
+            for name, count in counts.items()
+            if count != replays
+        ],
         capture.recording.notes,
     )
     return f"the kernels of {replays} replays have the operators that were captured"

@@ -21,7 +21,7 @@ def calls() -> Callable[[], Any]:
 def nvtx() -> Callable[[], Any]:
     def mark() -> dict[str, int]:
         before = time.monotonic_ns()
-        with torch.cuda.nvtx.range("selftest outer"), torch.cuda.nvtx.range("selftest inner"):  # type: ignore[no-untyped-call]
+        with torch.cuda.nvtx.range("selftest outer"), torch.cuda.nvtx.range("selftest inner"):
             time.sleep(0.005)
         return {"least": 5_000_000, "most": time.monotonic_ns() - before}
 
