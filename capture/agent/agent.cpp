@@ -92,8 +92,8 @@ int InitializeInjection() { // NOLINT(readability-identifier-naming)
 }
 
 /// Called by each library at its first NVTX call, when NVTX_INJECTION64_PATH names this library.
-int InitializeInjectionNvtx2(
-    const void* (*getExportTable)(std::uint32_t)) { // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+int InitializeInjectionNvtx2(const void* (*getExportTable)(std::uint32_t)) {
     return vramscope::agent::nvtx::onInjection(getExportTable) ? 1 : 0;
 }
 

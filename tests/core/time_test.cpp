@@ -100,6 +100,13 @@ private slots:
         QCOMPARE(causes.at(PathCause::Operator).first, 3000);
     }
 
+    void aTraceThatEndsOnTheGpuHasItsPathThere() {
+        Trace trace;
+        trace.add("cpu_op", "aten::mm", 0, 20);
+        trace.launch("gemm", 10, 18, 5000);
+        QCOMPARE(causesOn(trace)[PathCause::Compute], (std::pair<Duration, Duration>(5000, 4998)));
+    }
+
     void theRooflineRanksByTheTimeBeyondTheTighterPeak() {
         Trace trace;
         trace.add("cpu_op", "aten::mm", 0, 10, shapes("c10::Half", 8192));

@@ -26,8 +26,8 @@ auto& pinned = *new std::map<const char*, std::size_t>;
 
 bool standin::isPinned(const void* address) {
     const std::lock_guard lock(mutex);
-    auto block = pinned.upper_bound(static_cast<const char*>(address));
-    return block != pinned.begin() && (--block, address < block->first + block->second);
+    const auto next = pinned.upper_bound(static_cast<const char*>(address));
+    return next != pinned.begin() && address < std::prev(next)->first + std::prev(next)->second;
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {

@@ -89,7 +89,7 @@ private slots:
         auto& timeline = user.find<ui::Timeline>();
         const auto path = [&timeline] { return timeline.trackLayout().strips().at(0); };
         QTRY_VERIFY(!path().strip->bars.empty());
-        const QPoint point(timeline.rectOf(user.window.view().recording().operatorAt(0)).left() + 2,
+        const QPoint point(timeline.rectOf(user.window.view().recording().operatorAt(0)).toRect().left() + 2,
                            path().top + 3);
         QVERIFY(timeline.explanationAt(point).contains("Critical path: "));
         click(timeline, point);

@@ -147,7 +147,11 @@ private:
             const Node node = graph_.add(piece.end, Moment::OnCpu);
             graph_.link({node - 1, node, isBlocked ? 0 : piece.duration(), span->part, span->event, true});
         }
-        graph_.markAsEnd(hostNodeAt(range_.end));
+        // Where the GPU's work is the last thing in a recording, the CPU's silence until then is no work.
+        const bool endsOnGpu =
+            !byEnd_.empty() && std::min(byEnd_.back()->range.end, range_.end) >= recording_.range.end;
+        const bool isSilent = endsOnGpu && spans.back().part.cause == PathCause::OtherCode;
+        graph_.markAsEnd(hostNodeAt(isSilent ? spans.back().range.start : range_.end));
         for (const Block& each : blocks_)
             graph_.link({each.work->end,
                          hostNodeAt(each.range.end),
