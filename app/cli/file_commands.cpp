@@ -86,9 +86,9 @@ int summariseFolder(const Source& source, std::size_t topRows, bool asJson) {
     Folder folder(source.paths[0]);
     folder.refresh(source.options, ProgressLine(folder.path()).progress(),
                    [=](const std::string& path, const Recording& recording) {
-                       return asJson
-                                  ? runJson(path, recording)
-                                  : "== " + printable(path) + "\n" + summaryText(recording, topRows) + "\n";
+                       return asJson ? runJson(path, recording)
+                                     : "== " + printable(path) + "\n" +
+                                           summaryText(recording, topRows, true) + "\n";
                    });
     const int status = sayProblems(folder, [asJson](const Folder::File& file) {
         if (asJson) return;

@@ -60,7 +60,7 @@ std::string stageSection(const Recording& recording) {
 
 } // namespace
 
-std::string summaryText(const Recording& recording, std::size_t topRows) {
+std::string summaryText(const Recording& recording, std::size_t topRows, bool isInFolder) {
     std::string text = printable(titleOf(recording)) + "\n" +
                        (recording.metadata.hasTime ? formatDuration(recording.range.duration()) : "No times");
     if (!recording.steps().empty() || !recording.metadata.isImported())
@@ -82,6 +82,7 @@ std::string summaryText(const Recording& recording, std::size_t topRows) {
     constexpr std::size_t kRowsOfBottlenecks = 8;
     for (const TableKind kind : {TableKind::Path, TableKind::Python, TableKind::Roofline,
                                  TableKind::Collectives, TableKind::Graphs}) {
+        if (kind == TableKind::Collectives && isInFolder) continue;
         const Table table = makeTable(recording, kind, Grouping::ByName, {recording.range},
                                       {.limit = std::min(topRows, kRowsOfBottlenecks)});
         if (!table.rows.empty())

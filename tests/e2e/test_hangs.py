@@ -128,6 +128,20 @@ def test_where_the_viewer_may_not_read_the_job_the_agent_lends_it_the_memory(tmp
     assert (hang["cause"], place_of(hang)) == ("worker", (SCRIPT.name, line_of(SCRIPT, "loader")))
 
 
+def test_a_loop_that_trains_through_a_function_is_known_as_one():
+    with stuck("fit") as job:
+        assert place_of(hang_in(inspection_of(job))) == (SCRIPT.name, line_of(SCRIPT, "fit"))
+
+
+def test_a_worker_that_runs_is_no_hang_while_no_step_has_been_seen():
+    with stuck("long_batch") as job:
+        answer = inspection_of(job)
+    assert "hang" not in [finding["kind"] for finding in answer["findings"]]
+    assert "tokenise" in [
+        row["stack"][0]["function"] for row in answer["threads"] if row["worker"] and row["stack"]
+    ]
+
+
 def test_a_server_that_has_trained_and_gets_no_request_has_its_stack_and_no_alarm():
     with stuck("server") as job:
         answer = inspection_of(job)

@@ -6,25 +6,33 @@ namespace vramscope {
 
 void ProgressWatch::observe(const protocol::Record& record) {
     using protocol::Kind;
-    constexpr std::size_t kLatestSteps = 16, kMostTrainers = 64;
+    constexpr std::size_t kLatestSteps = 16, kMostTrainers = 64, kMostHelpersLaunches = 10'000;
     if (const auto call = record.as<protocol::CallBegin>()) {
         const bool steps = call->scope == protocol::Scope::Range && call->owner != 0;
         if (steps && trainers_.size() > kMostTrainers) trainers_.clear();
         if (steps || call->scope == protocol::Scope::BackwardNode) trainers_.insert(record.thread);
-        hasStepped_ |= steps;
+        knowsTrainer_ |= steps;
     } else if (const auto edge = record.as<protocol::StepEdge>()) {
         isPaused_ = edge->sources == protocol::Sources::None;
         if (edge->side != protocol::StepEdge::End) return;
         if (edge->isProvisional == 0) stepEnds_.push_back(record.time);
         if (stepEnds_.size() > kLatestSteps) stepEnds_.pop_front();
         return noteProgress(record.time);
-    } else if (record.kind == Kind::GpuWork || record.kind == Kind::Gap) {
+    } else if (const auto work = record.as<protocol::GpuWork>(); work || record.kind == Kind::Gap) {
+        if (work && helpersLaunches_.contains(work->correlation)) return;
         return noteProgress(record.time);
     } else if (const auto memory = record.as<protocol::Memory>();
                !memory || memory->action != protocol::Memory::Alloc) {
         if (record.kind != Kind::Launch) return;
     }
-    if (!hasStepped_ || trainers_.contains(record.thread)) noteProgress(record.time);
+    if (!knowsTrainer_ || trainers_.contains(record.thread)) return noteProgress(record.time);
+    if (const auto launch = record.as<protocol::Launch>()) helpersLaunches_.insert(launch->correlation);
+    if (helpersLaunches_.size() > kMostHelpersLaunches) helpersLaunches_.erase(helpersLaunches_.begin());
+}
+
+void ProgressWatch::noteTrainer(std::uint32_t thread) {
+    trainers_.insert(thread);
+    knowsTrainer_ = true;
 }
 
 Duration ProgressWatch::usualStep() const {

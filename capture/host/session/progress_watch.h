@@ -12,6 +12,8 @@ namespace vramscope {
 class ProgressWatch {
 public:
     void observe(const protocol::Record& record);
+    /// For a thread that stands in a training loop, where no step may ever be seen.
+    void noteTrainer(std::uint32_t thread);
     void noteProgress(std::int64_t time) { lastProgress_ = std::max(lastProgress_, time); }
 
     Duration quietAt(std::int64_t time) const { return std::max<Duration>(0, time - lastProgress_); }
@@ -24,7 +26,8 @@ private:
     std::int64_t lastProgress_ = protocol::now();
     /// Those that step optimizers or run backward. Once there is one, a helper thread's work does not count.
     std::set<std::uint32_t> trainers_;
-    bool hasStepped_ = false, isPaused_ = false;
+    std::set<std::uint32_t> helpersLaunches_; // The latest, by correlation id.
+    bool knowsTrainer_ = false, isPaused_ = false;
     std::deque<std::int64_t> stepEnds_;
 };
 

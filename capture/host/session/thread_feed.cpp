@@ -78,9 +78,12 @@ void ThreadFeed::deliver(const Sink& sink, bool isUpToDate) {
             sink({kind, 0, dump->quiet >= kQuietAfter ? dump->time : 0, protocol::bytesOf(*dump)});
             continue;
         }
-        if (const auto thread = record.as<protocol::ThreadState>();
-            thread && thread->worker == 0 && thread->isMain == 0 && thread->stack != 0)
-            needsNames_ |= namedThreads_.insert(thread->thread).second;
+        if (const auto thread = record.as<protocol::ThreadState>(); thread && thread->worker == 0) {
+            if (thread->isMain == 0 && thread->stack != 0)
+                needsNames_ |= namedThreads_.insert(thread->thread).second;
+            if (static_cast<LoopKind>(thread->loop) == LoopKind::Trains)
+                progress_.noteTrainer(thread->thread);
+        }
         sink(record);
     }
     if (isUpToDate && task_) scheduleRequests(protocol::now());

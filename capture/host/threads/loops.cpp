@@ -33,6 +33,28 @@ bool hasAnyWord(std::string_view text, std::initializer_list<std::string_view> w
     return std::ranges::any_of(words, [text](std::string_view word) { return contains(text, word); });
 }
 
+std::string blockFrom(const std::vector<SourceLine>& lines, std::size_t header) {
+    std::string text(lines[header].code);
+    for (std::size_t i = header + 1; i < lines.size() && lines[i].indent > lines[header].indent; ++i)
+        text.append("\n").append(lines[i].code);
+    return text;
+}
+
+bool takesGradients(std::string_view code) {
+    return hasAnyWord(code, {"backward(", "zero_grad("});
+}
+
+/// Whether `code` calls a function of the same file that takes gradients.
+bool callsTrainingFunction(std::string_view code, std::string_view source) {
+    const std::vector<SourceLine> lines = codeLinesOf(source);
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+        if (!lines[i].code.starts_with("def ")) continue;
+        const std::string_view call = lines[i].code.substr(4, lines[i].code.find('(') - 3);
+        if (contains(code, call) && takesGradients(blockFrom(lines, i))) return true;
+    }
+    return false;
+}
+
 } // namespace
 
 std::string loopAround(std::string_view source, int line) {
@@ -46,11 +68,7 @@ std::string loopAround(std::string_view source, int line) {
         if (lines[i].code.starts_with("def ") || lines[i].code.starts_with("class ")) break;
         if (lines[i].code.starts_with("for ") || lines[i].code.starts_with("while ")) header = i;
     }
-    if (!header) return {};
-    std::string text(lines[*header].code);
-    for (std::size_t i = *header + 1; i < lines.size() && lines[i].indent > lines[*header].indent; ++i)
-        text.append("\n").append(lines[i].code);
-    return text;
+    return header ? blockFrom(lines, *header) : "";
 }
 
 LoopKind LoopReader::loopOf(std::span<const PythonFrame> frames) {
@@ -77,12 +95,16 @@ LoopKind LoopReader::read(const PythonFrame& frame) const {
         std::filesystem::file_size(path, error) > kLargestSource)
         return home == FrameHome::Job ? LoopKind::Unread : LoopKind::None;
 
-    const std::string loop = lowerCase(loopAround(readFile(path).value_or(""), frame.line));
-    if (hasAnyWord(loop, {"backward(", "zero_grad("})) return LoopKind::Trains;
+    const std::string source = lowerCase(readFile(path).value_or(""));
+    const std::string loop = loopAround(source, frame.line);
+    // A `while` around such a call may be a service that waits for something to train on.
+    const bool callsTraining = home == FrameHome::Job && callsTrainingFunction(loop, source);
+    if (takesGradients(loop) || (callsTraining && loop.starts_with("for "))) return LoopKind::Trains;
     // A library's loops speak of steps for many reasons, so there the function's name counts.
-    const bool mayTrain = home == FrameHome::Job
-                              ? hasAnyWord(loop, {"train", "step", "loss", "optim", "epoch"})
-                              : !loop.empty() && contains(lowerCase(frame.code->function), "train");
+    const bool mayTrain =
+        home == FrameHome::Job
+            ? callsTraining || hasAnyWord(loop, {"train", "step", "loss", "optim", "epoch", "loader"})
+            : !loop.empty() && contains(lowerCase(frame.code->function), "train");
     return mayTrain ? LoopKind::MayTrain : LoopKind::None;
 }
 

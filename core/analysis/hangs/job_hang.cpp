@@ -55,9 +55,13 @@ bool isStuckByItself(const Standing& rank) {
     if (!rank.isStalled || rank.threads.empty() || isBusyForGoodReason(rank)) return false;
     if (rank.gilKeeper() != nullptr) return true;
     if (!rank.working) return false;
-    // With no step to compare it to, one long call that runs may be just that.
-    const ThreadView& thread = *rank.leadingThread();
-    return thread.wait != ThreadWait::Running || thread.holdsGil || rank.usualStep != kUnknown;
+    // With no step to compare it to, work that runs may only be slow. Python that stays in one function
+    // spins.
+    if (rank.usualStep != kUnknown) return true;
+    const ThreadView &thread = *rank.leadingThread(), *worker = rank.stuckWorker();
+    if (worker != nullptr && worker->wait == ThreadWait::Running) return rank.quiet >= kLatestStall;
+    return thread.wait != ThreadWait::Running ||
+           (thread.holdsGil && (!rank.moves || rank.quiet >= kLatestStall));
 }
 
 Culprit culpritOf(const Standing& rank, std::optional<HangCause> given = {}) {

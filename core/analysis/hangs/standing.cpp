@@ -1,5 +1,6 @@
 #include "core/analysis/hangs/standing.h"
 
+#include <set>
 #include "core/analysis/query/steps.h"
 #include "core/base/text.h"
 #include "core/torch/frames.h"
@@ -71,6 +72,24 @@ std::optional<std::size_t> workingThreadOf(const Standing& standing) {
     return std::nullopt;
 }
 
+/// What the earlier looks of the same pause add to the last.
+void addEarlierLooks(const Recording& recording, const ThreadDump& latest, Standing& standing) {
+    if (standing.threads.empty()) return;
+    ThreadView& leading = standing.threads[standing.working.value_or(0)];
+    std::set<std::pair<StringId, StringId>> functions;
+    for (const ThreadState& row : recording.threads) {
+        const Duration age = latest.time - recording.threadDumps[row.dump].time;
+        if (row.worker != 0 || row.thread != leading.thread || age < 0) continue;
+        if (row.stack && age < latest.quiet)
+            functions.emplace(recording.stacks[row.stack].file, recording.stacks[row.stack].function);
+        // It wakes every 5 ms to ask for the GIL, and on a busy machine is often caught doing so.
+        if (age < latest.gilHeld && row.wait == ThreadWait::Gil && leading.wait == ThreadWait::Running &&
+            !leading.holdsGil)
+            leading.wait = ThreadWait::Gil;
+    }
+    standing.moves = functions.size() > 1;
+}
+
 } // namespace
 
 const ThreadView* Standing::gilKeeper() const {
@@ -125,6 +144,7 @@ std::optional<Standing> standingOf(const Recording& recording) {
     standing.usualStep =
         dump.usualStep != kUnknown ? dump.usualStep : medianStepTime(recording).value_or(kUnknown);
     standing.working = workingThreadOf(standing);
+    addEarlierLooks(recording, dump, standing);
     // A rank that has done nothing since the attach has waited since its last collective.
     if (standing.log && standing.log->firstUnfinished() != nullptr && recording.slices.empty() &&
         standing.quiet >= kShortestStall / 2)

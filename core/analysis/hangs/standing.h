@@ -22,6 +22,7 @@ struct Standing {
     Duration waited = 0; // The same, or longer if its log shows that.
     Duration usualStep = kUnknown, gilHeld = 0;
     bool isStalled = false; // That is far longer than usual. It may still be only idle.
+    bool moves = false;     // Its leading thread was in several functions meanwhile.
     bool trains = false;    // It has an optimizer, or has taken steps with backward.
     /// The thread that is in the middle of the job's work, if any is.
     std::optional<std::size_t> working;

@@ -141,6 +141,7 @@ private:
                                                        SharedWait{*call, group.description});
         SharedWait& wait = entry->second;
         wait.ranks.push_back(rank);
+        wait.hasSeveralLines |= wait.call.site != call->site;
         if (!isNew) return;
         if (!call->isPointToPoint) {
             wait.waitsFor = attendanceOf(group, group.places.at(rank)).notThere;

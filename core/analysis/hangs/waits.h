@@ -12,6 +12,7 @@ struct SharedWait {
     LoggedCollective call;
     std::string groupDescription;
     Ranks ranks, waitsFor;
+    bool hasSeveralLines = false; // The ranks have called it from different ones.
 };
 
 struct Waits {

@@ -66,8 +66,10 @@ std::string predicateOf(const Culprit& culprit, const JobHang& hang) {
         return hang.isOfDumps ? "has left no dump that can be read"
                               : "was not seen: it has ended, or runs on another machine";
     case HangCause::Circle:
-        return fmt::format("waits in {}{} for a rank that waits for it in turn",
-                           culprit.call ? callLabel(*culprit.call) : "a collective", line);
+        return fmt::format(
+            "waits in {}{} for a rank that waits for it in turn",
+            culprit.call ? callLabel(*culprit.call) + " of group " + culprit.call->group : "a collective",
+            line);
     default:
         return culprit.thread && !culprit.thread->isMain
                    ? fmt::format("has a thread, {}, that {}", culprit.thread->name, doing)
@@ -117,7 +119,7 @@ std::vector<std::string> describeWaits(const JobHang& hang, const Ranks& culprit
             .push_back(capitalised(fmt::format(
                 "{} {} in {} of {}{}{}.", ranksLabel(wait.ranks), wait.ranks.size() > 1 ? "wait" : "waits",
                 callLabel(wait.call), groupLabel(wait),
-                wait.call.site ? ", at " + siteLabel(*wait.call.site) : "",
+                wait.call.site && !wait.hasSeveralLines ? ", at " + siteLabel(*wait.call.site) : "",
                 wait.waitsFor.empty() || hang.isOfOneRank ? "" : ", for " + ranksLabel(wait.waitsFor))));
     }
     std::ranges::move(others, std::back_inserter(direct));
@@ -131,8 +133,17 @@ std::string describeLength(const JobHang& hang) {
         hang.usualStep != kUnknown ? ", where a step takes " + formatDuration(hang.usualStep) : "");
 }
 
+/// A worker that runs or is stopped needs what a rank would.
+HangCause causeToMend(const JobHang& hang) {
+    if (hang.cause() != HangCause::Worker) return hang.cause();
+    const ThreadWait wait = hang.culprits[0].blocker.value_or(ThreadView()).wait;
+    return wait == ThreadWait::Stopped   ? HangCause::Stopped
+           : wait == ThreadWait::Running ? HangCause::Busy
+                                         : HangCause::Worker;
+}
+
 const char* remedyFor(const JobHang& hang) {
-    switch (hang.cause()) {
+    switch (causeToMend(hang)) {
     case HangCause::Blocked:
         return "Find what should end that wait, in the other threads' stacks, and give the wait a timeout.";
     case HangCause::Busy:
@@ -203,11 +214,22 @@ Verdict verdictOn(const JobHang& hang) {
 
     appendAtMost(verdict.details, describeWaits(hang, culprits), "waits that lead back to these");
     std::vector<Culprit> waiters = hang.waiters;
-    std::erase_if(waiters, [](const Culprit& each) { return !each.thread || each.thread->frames.empty(); });
-    appendAtMost(
-        verdict.details,
-        sentencesOn(waiters, [](const Culprit& each) { return "stands" + describePlace(*each.thread); }),
-        "such lines");
+    const bool linesDiffer = std::ranges::any_of(hang.waits.waits, &SharedWait::hasSeveralLines);
+    std::erase_if(waiters, [linesDiffer](const Culprit& each) {
+        return !each.site() || (!each.thread && !linesDiffer);
+    });
+    appendAtMost(verdict.details,
+                 sentencesOn(waiters,
+                             [](const Culprit& each) {
+                                 return each.thread && each.thread->site()
+                                            ? "stands" + describePlace(*each.thread)
+                                            : "has called it at " + siteLabel(each.site().value_or(Site()));
+                             }),
+                 "such lines");
+    if (const std::vector<SharedWait>& sides = hang.waits.mismatch;
+        sides.size() > 1 && sides[0].ranks.size() == sides[1].ranks.size())
+        verdict.details.emplace_back(
+            "As many ranks are on each side, so only the earlier calls suggest which is wrong. Check both.");
     if (!hang.missing.empty() && !hang.isOfOneRank && hang.missing != culprits)
         verdict.details.push_back(
             fmt::format("Nothing is known of {}, which may be at fault too.", ranksLabel(hang.missing)));

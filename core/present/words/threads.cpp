@@ -75,15 +75,17 @@ std::string describeWait(const ThreadView& thread) {
                                                    : " a ") +
                 thread.waitsOn;
     if (!thread.op.empty()) text += (thread.wait == ThreadWait::Running ? " " : " in ") + thread.op;
-    return thread.holdsGil ? text + " with the GIL" : text;
+    return thread.holdsGil && thread.wait != ThreadWait::Stopped ? text + " with the GIL" : text;
 }
 
 std::string describePlace(const ThreadView& thread) {
     if (thread.frames.empty()) return {};
     // The call that the job's line has made says more than the library's innermost frame. A wrapper does not.
     std::size_t called = thread.own;
-    while (called > 0 && (called == thread.own || withoutClass(thread.frames[called].function) == "wrapper"))
-        --called;
+    const auto isWrapper = [](const Site& frame) {
+        return withoutClass(frame.function) == "wrapper" || frame.function.ends_with("_call_impl");
+    };
+    while (called > 0 && (called == thread.own || isWrapper(thread.frames[called]))) --called;
     const std::string own = siteLabel(thread.frames[thread.own]);
     return called == thread.own ? " at " + own
                                 : fmt::format(" in {}, called from {}", thread.frames[called].function, own);

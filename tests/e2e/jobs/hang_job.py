@@ -40,6 +40,10 @@ class Samples(torch.utils.data.Dataset):
         if meets("loader", index):
             announce()
             threading.Event().wait()  # loader
+        if meets("long_batch", index):
+            announce()
+            for _ in range(1000):
+                tokenise()
         if FAULT == "slow_worker":
             tokenise()
         return torch.ones(8, 16)
@@ -54,6 +58,13 @@ def die():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
+def monitor():
+    """Its operators are no progress."""
+    while True:
+        torch.ones(4).norm().item()
+        time.sleep(0.3)
+
+
 def go_wrong(step):
     if meets("gil", step):
         threading.Thread(target=match_for_ever, name="matcher", daemon=True).start()
@@ -64,6 +75,7 @@ def go_wrong(step):
         announce()
         results.get()  # dead_worker
     if meets("queue", step):
+        threading.Thread(target=monitor, daemon=True).start()
         announce()
         queue.Queue().get()  # queue
     if FAULT == "slow":
@@ -75,7 +87,7 @@ def go_wrong(step):
 def train():
     model = torch.nn.Linear(16, 16)
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-6)
-    workers = int(FAULT in ("loader", "slow_worker") and RANK == 1)
+    workers = int(FAULT in ("loader", "slow_worker", "long_batch") and RANK == 1)
     for step, batch in enumerate(torch.utils.data.DataLoader(Samples(), None, num_workers=workers)):
         go_wrong(step)
         model(batch).sum().backward()
@@ -90,6 +102,19 @@ def train():
             return
 
 
+def update(model):
+    model(torch.ones(16)).sum().backward()
+
+
+def fit():
+    """Nothing in this loop itself says that it trains."""
+    model = torch.nn.Linear(16, 16)
+    for _ in range(3):
+        update(model)
+        announce()
+        threading.Event().wait()  # fit
+
+
 def serve():
     with socket.create_server(("127.0.0.1", 0)) as server:
         announce()
@@ -102,5 +127,5 @@ if __name__ == "__main__":
     if "RANK" in os.environ:
         timeout = datetime.timedelta(seconds=int(os.environ.get("TIMEOUT", 600)))
         dist.init_process_group("gloo", timeout=timeout)
-    train()
+    fit() if FAULT == "fit" else train()
     serve()
