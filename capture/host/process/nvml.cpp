@@ -11,7 +11,7 @@ namespace {
 
 std::vector<nvmlDevice_t> handles(void* library) {
     unsigned count = 0;
-    VRAMSCOPE_NVML(library, nvmlDeviceGetCount_v2, &count);
+    VRAMSCOPE_NVML_RESULT(library, nvmlDeviceGetCount_v2, &count);
     std::vector<nvmlDevice_t> found;
     for (unsigned index = 0; index < count; ++index) {
         nvmlDevice_t handle{};
@@ -23,7 +23,7 @@ std::vector<nvmlDevice_t> handles(void* library) {
 Nvml::Answer describe(void* library, nvmlDevice_t handle) {
     nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
     std::array<char, NVML_DEVICE_NAME_V2_BUFFER_SIZE> name{};
-    VRAMSCOPE_NVML(library, nvmlDeviceGetName, handle, name.data(), name.size() - 1);
+    VRAMSCOPE_NVML_RESULT(library, nvmlDeviceGetName, handle, name.data(), name.size() - 1);
     if (!VRAMSCOPE_NVML(library, nvmlDeviceGetMemoryInfo_v2, handle, &memory))
         return {{name.data()}, NoticeCode("nvml_no_figures")};
     return {{name.data(), static_cast<std::int64_t>(memory.total - memory.reserved),
