@@ -82,6 +82,21 @@ def test_the_rank_that_the_others_wait_for_is_named_with_its_line(fault, cause):
         assert "barrier on rank 1" in hang["message"]
 
 
+@pytest.mark.parametrize("fault", ["after_timeout", "after_restart", "at_restart"])
+def test_an_earlier_timeout_or_an_earlier_group_does_not_move_the_blame(fault):
+    with stuck(fault, ranks=3) as job:
+        hang = hang_in(inspection_of(job))
+    assert (hang["cause"], hang["ranks"]) == ("blocked", [1])
+    assert place_of(hang) == (SCRIPT.name, line_of(SCRIPT, "later"))
+
+
+def test_ranks_that_have_caught_a_timeout_do_not_wait_in_its_collective():
+    with stuck("caught", ranks=2) as job:
+        hang = hang_in(inspection_of(job))
+    assert (hang["ranks"], place_of(hang)) == ([0, 1], (SCRIPT.name, line_of(SCRIPT, "caught")))
+    assert "all_reduce" not in " ".join([hang["message"], *hang["details"]])
+
+
 def test_ranks_that_get_on_have_no_alarm_until_one_is_stopped():
     with stuck("healthy", ranks=2) as job:
         assert "hang" not in [finding["kind"] for finding in inspection_of(job, "--duration", 2)["findings"]]

@@ -14,6 +14,8 @@ void CollectiveDecoder::add(const protocol::CollectiveLog& part, std::string_vie
     std::map<std::string, std::set<std::int64_t>> finished;
     std::erase_if(dump->entries, [&](const flight::Entry& entry) {
         if (entry.calledAt > *origin + now) return true;
+        // After a timeout, only the threads tell what the rank waits for.
+        if (!entry.isFinished && entry.timesOutAt <= *origin + now) return true;
         if (entry.isFinished) finished[entry.group].insert(entry.number);
         return finished_[entry.group].contains(entry.number);
     });

@@ -1,5 +1,7 @@
 #include "core/analysis/hangs/collective_log.h"
 
+#include <utility>
+
 #include "core/analysis/memory/site_finder.h"
 
 namespace vramscope {
@@ -15,11 +17,36 @@ Duration thirdLongestPause(const std::vector<const Collective*>& calls) {
     return std::min(pauses[2], 3600 * kSecond);
 }
 
+/// A group that is made again counts its calls from the start, so the earlier ones compare with nothing.
+void dropCallsBeforeRestarts(const Recording& recording, std::vector<const Collective*>& calls,
+                             CollectiveLog& log) {
+    std::map<StringId, std::int64_t> sequences, restarts;
+    for (const Collective* call : calls) {
+        if (call->isPointToPoint) continue;
+        const StringId group = recording.processGroups[call->group].name;
+        if (std::exchange(sequences[group], call->sequence) > call->sequence && call->sequence <= 1)
+            log.groups[std::string(recording.text(group))].restartedAt = restarts[group] = call->calledAt;
+    }
+    std::erase_if(calls, [&](const Collective* call) {
+        return call->calledAt < restarts[recording.processGroups[call->group].name];
+    });
+}
+
 } // namespace
 
 const LoggedCollective* CollectiveLog::firstUnfinished() const {
     const auto found = std::ranges::find(calls, false, &LoggedCollective::isFinished);
     return found != calls.end() ? &*found : nullptr;
+}
+
+void CollectiveLog::forgetOldGroup(const std::string& name, std::int64_t restartedAt) {
+    const auto group = groups.find(name);
+    if (group == groups.end() || group->second.restartedAt) return;
+    const auto last = std::ranges::find(calls.rbegin(), calls.rend(), name, &LoggedCollective::group);
+    // A process that has only joined the new group may have made its first call before the others.
+    if (last == calls.rend() || last->calledAt >= restartedAt || last->sequence <= 1) return;
+    std::erase_if(calls, [&name](const LoggedCollective& call) { return call.group == name; });
+    group->second.completed = kUnknown;
 }
 
 std::optional<CollectiveLog> collectiveLogOf(const Recording& recording, Timestamp since) {
@@ -39,7 +66,6 @@ std::optional<CollectiveLog> collectiveLogOf(const Recording& recording, Timesta
     if (readings.empty()) return std::nullopt;
 
     std::vector<const Collective*> calls;
-    std::map<std::pair<StringId, bool>, std::size_t> left; // By group and whether they have finished.
     for (const Collective& call : recording.collectives) {
         const StringId name = recording.processGroups[call.group].name;
         const auto reading = readings.find(name);
@@ -47,11 +73,14 @@ std::optional<CollectiveLog> collectiveLogOf(const Recording& recording, Timesta
             (call.isFinished ? call.group > reading->second : call.group != reading->second))
             continue;
         calls.push_back(&call);
-        left[{name, true}] += call.isFinished ? 1 : 0;
     }
     std::ranges::stable_sort(calls, {}, &Collective::calledAt);
     log.longPause = thirdLongestPause(calls);
+    dropCallsBeforeRestarts(recording, calls, log);
 
+    std::map<std::pair<StringId, bool>, std::size_t> left; // By group and whether they have finished.
+    for (const Collective* call : calls)
+        left[{recording.processGroups[call->group].name, true}] += call->isFinished ? 1 : 0;
     SiteFinder sites(recording, true);
     for (const Collective* call : calls) {
         const StringId group = recording.processGroups[call->group].name;

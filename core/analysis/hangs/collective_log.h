@@ -17,6 +17,8 @@ struct LoggedGroup {
     std::string description;
     std::string members; // As text, since thousands of ranks each list thousands.
     std::int64_t completed = kUnknown;
+    /// If it was destroyed and made again under its name, the Unix time of the new one's first call.
+    std::optional<std::int64_t> restartedAt;
 };
 
 struct CollectiveLog {
@@ -28,6 +30,9 @@ struct CollectiveLog {
 
     /// The oldest that is not finished, or null.
     const LoggedCollective* firstUnfinished() const;
+    /// Other ranks have called a group that was made again. If this one has not, its calls are the old
+    /// group's.
+    void forgetOldGroup(const std::string& name, std::int64_t restartedAt);
 };
 
 /// As the first process's first reading from `since` on gave it. Nothing if there is none.

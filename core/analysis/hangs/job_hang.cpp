@@ -1,6 +1,8 @@
 #include "core/analysis/hangs/job_hang.h"
 
+#include <deque>
 #include <set>
+
 #include "core/base/text.h"
 #include "core/torch/collectives.h"
 #include "core/torch/stalls.h"
@@ -83,6 +85,20 @@ Culprit culpritOf(const Standing& rank, std::optional<HangCause> given = {}) {
     }
     if (blocker != nullptr) culprit.blocker = *blocker;
     return culprit;
+}
+
+/// For each group that was made again, the Unix time of the new one's first call on any rank.
+std::map<std::string, std::int64_t> restartsIn(const std::vector<const Standing*>& ranks) {
+    std::map<std::string, std::int64_t> restarts;
+    for (const Standing* rank : ranks) {
+        if (!rank->log) continue;
+        for (const auto& [name, group] : rank->log->groups) {
+            if (!group.restartedAt) continue;
+            std::int64_t& earliest = restarts.try_emplace(name, INT64_MAX).first->second;
+            earliest = std::min(earliest, *group.restartedAt);
+        }
+    }
+    return restarts;
 }
 
 class HangFinder {
@@ -210,7 +226,17 @@ std::optional<Site> Culprit::site() const {
 }
 
 std::optional<JobHang> hangOf(const std::vector<const Standing*>& ranks) {
-    return HangFinder(ranks).run();
+    const std::map<std::string, std::int64_t> restarts = restartsIn(ranks);
+    if (restarts.empty()) return HangFinder(ranks).run();
+    std::deque<Standing> copies;
+    std::vector<const Standing*> current;
+    for (const Standing* rank : ranks) {
+        Standing& copy = copies.emplace_back(*rank);
+        current.push_back(&copy);
+        if (!copy.log) continue;
+        for (const auto& [group, time] : restarts) copy.log->forgetOldGroup(group, time);
+    }
+    return HangFinder(current).run();
 }
 
 } // namespace vramscope

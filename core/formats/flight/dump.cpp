@@ -52,14 +52,20 @@ std::int64_t numberIn(Node node, std::int64_t most = Store::kMaxBytes) {
     return number >= 0 && number <= most ? number : kUnknown;
 }
 
+bool isOfGloo(const Entry& entry) {
+    return entry.name.starts_with("gloo:");
+}
+
 template <class Node>
 void readOutcome(Node node, Entry& entry) {
     const std::int64_t ended = numberIn(node.at("time_discovered_completed_ns"), INT64_MAX);
     const std::int64_t timeout = numberIn(node.at("timeout_ms"), INT32_MAX);
     // NCCL's watchdog notices an end up to a tenth of a second late.
-    if (entry.name.starts_with("gloo:") && ended >= entry.calledAt) entry.endedAt = ended;
-    // gloo also calls a collective completed once it has timed out.
-    const bool hasTimedOut = timeout > 0 && entry.endedAt - entry.calledAt >= timeout * kMillisecond;
+    if (isOfGloo(entry) && ended >= entry.calledAt) entry.endedAt = ended;
+    if (isOfGloo(entry) && timeout > 0 && entry.calledAt < kNever - timeout * kMillisecond)
+        entry.timesOutAt = entry.calledAt + timeout * kMillisecond;
+    // Some versions of gloo call a collective completed once it has timed out.
+    const bool hasTimedOut = entry.endedAt >= entry.timesOutAt;
     entry.isFinished =
         (node.at("state").text() == "completed" || node.at("retired").integer() == 1) && !hasTimedOut;
 }
@@ -113,6 +119,20 @@ void readStatus(Node status, std::map<std::string, std::int64_t> numbers, Dump& 
     }
 }
 
+/// gloo leaves a call unfinished for good if it fails, or if its group is destroyed just after it. Such a
+/// call is known by the work that its rank has done since.
+void dropCallsLeftBehind(std::vector<Entry>& entries) {
+    constexpr std::ptrdiff_t kEnoughCalls = 8; // A few may only overlap one that is asynchronous.
+    std::ptrdiff_t finishedSince = std::ranges::count(entries, true, &Entry::isFinished);
+    std::vector<Entry> kept;
+    for (Entry& entry : entries) {
+        finishedSince -= entry.isFinished ? 1 : 0;
+        if (entry.isFinished || !isOfGloo(entry) || finishedSince < kEnoughCalls)
+            kept.push_back(std::move(entry));
+    }
+    entries = std::move(kept);
+}
+
 template <class Node>
 std::optional<Dump> dumpIn(Node root) {
     if (!root.at("entries").exists() && !root.at("pg_config").exists()) return std::nullopt;
@@ -145,6 +165,7 @@ std::optional<Dump> dumpIn(Node root) {
             group->second.description = nameIn(node.at("process_group").items(2).back());
         dump.entries.push_back(std::move(*entry));
     }
+    dropCallsLeftBehind(dump.entries);
     readStatus(root.at("pg_status"), std::move(numbers), dump);
     return dump;
 }

@@ -23,6 +23,7 @@ struct Entry {
     std::string group, name, inputs;
     std::int64_t sequence = kUnknown, bytes = kUnknown;
     std::int64_t calledAt = 0, endedAt = 0; // Unix times. The end is 0 unless it was seen as it came.
+    std::int64_t timesOutAt = kNever;       // When gloo raises an error in place of waiting on.
     bool isPointToPoint = false, isFinished = false;
     std::vector<Frame> frames; // Innermost first.
 };

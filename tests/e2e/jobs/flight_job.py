@@ -1,5 +1,7 @@
 """`flight_job.py FOLDER`: rank 1 stays away from an all_reduce, and each rank dumps its flight recorder."""
 
+import contextlib
+import datetime
 import os
 import sys
 import time
@@ -13,7 +15,13 @@ from torch._C import _distributed_c10d as c10d
 
 dist.init_process_group("gloo")
 rank, folder = dist.get_rank(), Path(sys.argv[1])
-for _ in range(3):
+# A timeout that the job gets over stays in the log, and must not count.
+side = dist.new_group()
+side.set_timeout(datetime.timedelta(seconds=0.3))
+if rank != 0:
+    with contextlib.suppress(RuntimeError):
+        dist.all_reduce(torch.ones(1), group=side)
+for _ in range(10):
     dist.all_reduce(torch.ones(8))
 if rank != 1:
     work = dist.all_reduce(torch.ones(8), async_op=True)

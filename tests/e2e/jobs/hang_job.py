@@ -1,5 +1,6 @@
 """`hang_job.py FAULT`: trains, on gloo if it is a rank, until rank 1 meets the fault. Prints a line then."""
 
+import contextlib
 import datetime
 import multiprocessing
 import os
@@ -65,7 +66,35 @@ def monitor():
         time.sleep(0.3)
 
 
+def time_out():
+    """Rank 0 stays away from a collective of a group of its own, and the others catch the error."""
+    dist.barrier()
+    group = dist.new_group(timeout=datetime.timedelta(seconds=4))
+    if RANK != 0:
+        with contextlib.suppress(RuntimeError):
+            dist.all_reduce(torch.ones(1), group=group)
+
+
+def restart():
+    """The new group has the old one's name, and counts its calls from the start."""
+    store, size = dist.PrefixStore("again", dist.distributed_c10d._get_default_store()), dist.get_world_size()
+    dist.destroy_process_group()
+    dist.init_process_group("gloo", store=store, rank=RANK, world_size=size)
+
+
 def go_wrong(step):
+    if (FAULT, step) == ("after_timeout", 2):
+        time_out()
+    if (FAULT, step) in (("after_restart", AT_STEP - 3), ("at_restart", AT_STEP)):
+        restart()
+    if any(meets(fault, step) for fault in ("after_timeout", "after_restart", "at_restart")):
+        announce()
+        threading.Event().wait()  # later
+    if (FAULT, step) == ("caught", AT_STEP):
+        time_out()
+        if RANK == 1:
+            announce()
+        time.sleep(1000)  # caught
     if meets("gil", step):
         threading.Thread(target=match_for_ever, name="matcher", daemon=True).start()
         time.sleep(0.2)
