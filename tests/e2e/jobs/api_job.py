@@ -289,6 +289,7 @@ def profile_across_ranks(folder):
     result["profiled"] = profiled(f"{folder}/windows", 4, {"every": 2, "ranks": "1"})
     (Path(folder) / f"rank{rank}.json").write_text(json.dumps(result))
     distributed.barrier()
+    distributed.destroy_process_group()  # Or gloo's threads can abort a Python that is exiting.
 
 
 def allow_attach():

@@ -38,6 +38,7 @@ def train(rank):
         step += 1
         goes_on.fill_(step < 4 or (folder / "go").exists())
         distributed.broadcast(goes_on, 0)
+    distributed.destroy_process_group()  # Or gloo's threads can abort a Python that is exiting.
 
 
 def run_forked(function, arguments):

@@ -131,6 +131,7 @@ def spawned_rank(rank, store):
     build()
     train(4, 0.2)
     distributed.barrier()
+    distributed.destroy_process_group()
 
 
 def spawn_ranks(store):
@@ -140,6 +141,8 @@ def spawn_ranks(store):
 if __name__ == "__main__":
     if len(sys.argv) > 1:
         globals()[sys.argv[1]](*map(json.loads, sys.argv[2:]))
+        if distributed.is_initialized():
+            distributed.destroy_process_group()  # Or gloo's threads can abort a Python that is exiting.
     else:
         build()
         train(1)
