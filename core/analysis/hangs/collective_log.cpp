@@ -78,14 +78,16 @@ std::optional<CollectiveLog> collectiveLogOf(const Recording& recording, Timesta
     log.longPause = thirdLongestPause(calls);
     dropCallsBeforeRestarts(recording, calls, log);
 
-    std::map<std::pair<StringId, bool>, std::size_t> left; // By group and whether they have finished.
-    for (const Collective* call : calls)
-        left[{recording.processGroups[call->group].name, true}] += call->isFinished ? 1 : 0;
+    // Each group keeps its newest finished calls and its oldest unfinished ones.
+    std::map<StringId, std::size_t> finishedLeft, unfinishedSeen;
+    for (const Collective* call : calls) {
+        if (call->isFinished) ++finishedLeft[recording.processGroups[call->group].name];
+    }
     SiteFinder sites(recording, true);
     for (const Collective* call : calls) {
         const StringId group = recording.processGroups[call->group].name;
-        std::size_t& count = left[{group, call->isFinished}];
-        if (call->isFinished ? count-- > kKeptOfAGroup : count++ >= kKeptOfAGroup) continue;
+        if (call->isFinished && finishedLeft[group]-- > kKeptOfAGroup) continue;
+        if (!call->isFinished && unfinishedSeen[group]++ >= kKeptOfAGroup) continue;
         LoggedCollective& logged = log.calls.emplace_back(
             LoggedCollective{std::string(recording.text(group)), std::string(recording.text(call->name)),
                              std::string(recording.text(call->inputs)), call->sequence, call->isPointToPoint,
