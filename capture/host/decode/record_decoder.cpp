@@ -1,9 +1,6 @@
 #include "capture/host/decode/record_decoder.h"
 
-#include <cxxabi.h>
-
 #include <chrono>
-#include <cstring>
 #include <utility>
 
 #include "capture/host/decode/space_of.h"
@@ -19,24 +16,6 @@ namespace {
 using protocol::Kind;
 using protocol::Memory;
 
-/// The recording's action for each of the agent's that is a plain change.
-std::optional<MemoryAction> changeOf(Memory::Action action) {
-    constexpr std::array kChanges{
-        MemoryAction::Alloc,         MemoryAction::Free,         MemoryAction::FreeRequested,
-        MemoryAction::FreeCompleted, MemoryAction::SegmentAlloc, MemoryAction::SegmentFree,
-        MemoryAction::SegmentMap,    MemoryAction::SegmentUnmap, MemoryAction::OutOfMemory};
-    static_assert(kChanges.size() == Memory::OutOfMemory + 1);
-    return action < kChanges.size() ? std::optional(kChanges[action]) : std::nullopt;
-}
-
-std::uint16_t poolNumber(Metadata& metadata, PoolId id) {
-    if (id == PoolId()) return 0;
-    std::vector<PoolId>& pools = metadata.pools;
-    auto found = std::find(pools.begin(), pools.end(), id);
-    if (found == pools.end()) found = pools.size() < UINT16_MAX ? pools.insert(found, id) : found - 1;
-    return static_cast<std::uint16_t>(found - pools.begin() + 1);
-}
-
 bool definesOrDescribes(Kind kind) {
     return (kind >= Kind::String && kind <= Kind::Notice) || kind == Kind::Device || kind == Kind::Rank ||
            kind == Kind::LineOrigin || kind == Kind::GraphNode || kind == Kind::PythonThread;
@@ -46,10 +25,6 @@ bool endsWithOom(const Recording& recording, MemorySpace device) {
     const auto found = recording.memory.find(device);
     return found != recording.memory.end() && !found->second.events.empty() &&
            found->second.events.back().action == MemoryAction::OutOfMemory;
-}
-
-void require(bool condition) {
-    if (!condition) throw InvalidRow("a malformed record");
 }
 
 } // namespace
@@ -306,151 +281,6 @@ void RecordDecoder::handle(const protocol::CallEnd& call) {
     noteCurrentOperator();
 }
 
-void RecordDecoder::handle(const protocol::Tensors& tensors, std::string_view items) {
-    protocol::Tensors::Tensor tensor{};
-    require(items.size() % sizeof tensor == 0);
-    const SliceId op = builder_.calls().currentOperator(thread_);
-    for (; op && !items.empty(); items.remove_prefix(sizeof tensor)) {
-        std::memcpy(&tensor, items.data(), sizeof tensor);
-        const MemorySpace space = spaceOf({.device = tensor.device, .deviceType = tensor.deviceType});
-        if (!builder_.store().current().memory.contains(space)) continue;
-        builder_.store().add(
-            space, TensorUse{now_, tensor.address, op, symbols_.string(tensor.layout), tensor.position,
-                             tensors.areResults != 0, tensor.needsGradient != 0});
-    }
-}
-
-void RecordDecoder::handle(const Memory& memory) {
-    const auto isBytes = [](std::int64_t bytes) { return bytes >= kUnknown && bytes <= Store::kMaxBytes; };
-    const MemorySpace space = spaceOf(memory);
-    require(space.isValid() && isBytes(memory.requested) && isBytes(memory.allocated) &&
-            isBytes(memory.reserved));
-    // An out-of-memory error often comes from an absurd request.
-    require(memory.size >= 0 && (isBytes(memory.size) || memory.action == Memory::OutOfMemory));
-    MemoryLedger& ledger = builder_.memory(space);
-    MemoryEvent event{.time = now_,
-                      .address = memory.address,
-                      .size = std::min(memory.size, Store::kMaxBytes),
-                      .requested = memory.requested,
-                      .stream = memory.stream,
-                      .totals = {.allocated = memory.allocated, .reserved = memory.reserved},
-                      .stack = symbols_.stack(memory.stack),
-                      .op = builder_.calls().currentOperator(thread_),
-                      .pool = poolNumber(builder_.metadata(), {memory.pool[0], memory.pool[1]})};
-    const auto as = [&event](MemoryAction action) -> const MemoryEvent& {
-        event.action = action;
-        return event;
-    };
-    if (space == kCpu && memory.action != Memory::BaselineStart && std::exchange(cpuIsUncertain_, false))
-        builder_.setNotice(notice::kCpuEstimate, {{"cpu_estimate"}});
-    if (const auto change = changeOf(memory.action)) return ledger.apply(as(*change));
-    switch (memory.action) {
-    case Memory::RetryCount:
-        return ledger.setRetryCount(end_.value_or(now_), memory.size);
-    case Memory::BaselinePoint:
-        return ledger.markBaselinePoint(now_);
-    case Memory::BaselineStart:
-        return ledger.openBaseline();
-    case Memory::LibraryAlloc:
-        return ledger.apply(as(MemoryAction::Alloc));
-    case Memory::LibraryFree:
-        return ledger.apply(as(MemoryAction::Free));
-    case Memory::PinnedTotals:
-        return ledger.apply(as(MemoryAction::Baseline));
-    case Memory::BaselineSegment:
-        return ledger.addToBaseline(as(MemoryAction::ExistingSegment));
-    case Memory::BaselineMapping:
-        return ledger.addToBaseline(as(MemoryAction::ExistingMapping));
-    case Memory::IsParameter:
-        return ledger.categorise(memory.address, MemoryCategory::Parameter);
-    case Memory::IsOptimizerState:
-        return ledger.categorise(memory.address, MemoryCategory::OptimizerState);
-    case Memory::BaselineBlock:
-        return ledger.addToBaseline(as(MemoryAction::ExistingBlock));
-    case Memory::BaselinePendingBlock:
-        return ledger.addToBaseline(as(MemoryAction::ExistingPending));
-    case Memory::BaselineEnd:
-        return ledger.endBaseline(now_, !space.isHost());
-    case Memory::BaselineFailed:
-        builder_.setNotice("cuda_baseline", {{"cuda_no_snapshot"}});
-        return ledger.abandonBaseline();
-    case Memory::DriverAlloc:
-    case Memory::DriverFree:
-        if (attachedLate_) builder_.setNotice("driver_memory", {{"driver_memory_late"}});
-        event.time = std::min(now_, sinceOrigin(memory.happened));
-        event.op = {};
-        return ledger.apply(
-            as(memory.action == Memory::DriverAlloc ? MemoryAction::Alloc : MemoryAction::Free));
-    default:
-        return require(false);
-    }
-}
-
-void RecordDecoder::handle(const protocol::Launch& launch) {
-    builder_.gpu().addLaunch(launch.correlation, now_, builder_.calls().currentOperator(thread_),
-                             symbols_.stack(launch.stack));
-    handle(protocol::CudaCall{launch.name, launch.stack});
-}
-
-void RecordDecoder::handle(const protocol::PastLaunch& launch) {
-    const SliceId op =
-        operatorHistory_ ? operatorHistory_->at(launch.thread, sinceOrigin(launch.middle)) : SliceId();
-    builder_.gpu().addLaunch(launch.correlation, std::min(now_, sinceOrigin(launch.start)), op,
-                             op ? builder_.store().current().slices[op].stack : StackId());
-}
-
-void RecordDecoder::countUntimedWork() {
-    // Up to one in this many may be missing without spoiling the figures for the GPU's idle time.
-    constexpr std::int64_t kTimedForEachUntimed = 100;
-    const bool areMany = kTimedForEachUntimed * untimedWork_ > timedWork_;
-    builder_.setNotice(areMany ? notice::kKernelGaps : "untimed_kernels",
-                       {{"kernels_untimed", {untimedWork_}}});
-    builder_.setNotice(areMany ? "untimed_kernels" : notice::kKernelGaps, {});
-}
-
-StringId RecordDecoder::demangled(StringId name) {
-    const auto [entry, isNew] = kernelNames_.try_emplace(name, name);
-    const std::string mangled(isNew ? builder_.store().current().text(name) : "");
-    if (mangled.starts_with("_Z")) {
-        const std::unique_ptr<char, void (*)(void*)> text(
-            abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), std::free);
-        if (text) entry->second = builder_.symbols().string(text.get());
-    }
-    return entry->second;
-}
-
-void RecordDecoder::handle(const protocol::GpuWork& work) {
-    static_assert(static_cast<int>(GpuWorkKind::Memset) == protocol::GpuWork::Memset);
-    ++(work.start == 0 ? untimedWork_ : timedWork_);
-    if (work.start == 0) return countUntimedWork();
-    const Timestamp end = sinceOrigin(work.end);
-    // Work runs after its launch and is reported after it has run. A time beyond either, by more than these
-    // margins, means that CUPTI's clock is not the one that the agent measured.
-    constexpr Duration kMarginAfterReport = kSecond, kMarginBeforeLaunch = 50 * kMillisecond;
-    require(work.type < protocol::GpuWork::Count && work.start <= work.end &&
-            end <= now_ + kMarginAfterReport);
-    require(work.device <= INT16_MAX && work.bytes >= 0 && work.bytes <= Store::kMaxBytes);
-    const auto launched = builder_.gpu().launchTimeOf(work.correlation);
-    require(!launched || !origin_ || work.end - *origin_ >= *launched - kMarginBeforeLaunch);
-    if (end == 0) return; // The work ended before the recording began.
-    GpuWork row{.start = sinceOrigin(work.start),
-                .end = end,
-                .bytes = work.bytes,
-                .name = demangled(symbols_.string(work.name)),
-                .grid = work.grid,
-                .block = work.block,
-                .graph = work.graph,
-                .registers = work.registers,
-                .sharedMemory = work.sharedMemory,
-                .kind = static_cast<GpuWorkKind>(work.type)};
-    row.occupancy = occupancyOf(row, multiprocessors_[work.device]);
-    row.isPageable = work.isPageable != 0;
-    if (const auto node = work.graph != 0 ? graphNodes_.find(work.graphNode) : graphNodes_.end();
-        node != graphNodes_.end())
-        std::tie(row.capturedOp, row.capturedStack) = node->second;
-    builder_.gpu().addWork(row, cuda(work.device), work.stream, work.correlation);
-}
-
 void RecordDecoder::handle(const protocol::StepEdge& edge) {
     if (edge.side != protocol::StepEdge::End) return;
     const StepKind kind = edge.isGiven != 0 ? StepKind::Profiler : StepKind::Optimizer;
@@ -477,26 +307,6 @@ void RecordDecoder::handle(const protocol::Rank& rank) {
     require(rank.rank >= 0 && rank.rank < rank.worldSize);
     builder_.metadata().rank = rank.rank;
     builder_.metadata().worldSize = rank.worldSize;
-}
-
-void RecordDecoder::handle(const protocol::Usage& usage) {
-    require(usage.device >= 0 && usage.device <= INT16_MAX && usage.total >= 0 &&
-            usage.total <= Store::kMaxBytes);
-    const auto device = cuda(usage.device);
-    if (!builder_.store().current().memory.contains(device)) return;
-    builder_.metadata().devices[device].capacity = usage.total;
-    // The sample comes from another thread, so its time may be ahead of the records read so far.
-    builder_.store().add(device, DeviceUsage{std::min(now_, sinceOrigin(usage.time)), usage.used});
-}
-
-void RecordDecoder::handle(const protocol::HostSample& sample) {
-    if (builder_.store().current().memory.empty()) return;
-    builder_.store().add(kCpu, HostUsage{std::min(now_, sinceOrigin(sample.time)), sample.resident,
-                                         sample.anonymous, sample.workers});
-}
-
-void RecordDecoder::handle(const protocol::CensusPoint& point) {
-    if (hasStarted()) censuses_.notePoint(point, end_.value_or(now_));
 }
 
 void RecordDecoder::finish() {

@@ -41,6 +41,10 @@ public:
     std::vector<std::uint64_t> takeUnnamedModules() { return symbols_.takeUnnamedModules(); }
 
 private:
+    static void require(bool condition) {
+        if (!condition) throw InvalidRow("a malformed record");
+    }
+
     template <class Payload>
     void unpack(const protocol::Record& record);
     template <class... Payloads>
