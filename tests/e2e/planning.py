@@ -82,7 +82,7 @@ class Lab:
             self.job.call("dump", str(path))
         else:
             with Recorder(self.job, path, "--level", level, env=self.viewer_env) as recorder:
-                self.job.call("run", options)
+                self.job.call("run", {**options, "keep": True})
                 recorder.stop()
         self.files[key] = path
         return path

@@ -17,6 +17,8 @@ from torch.utils.checkpoint import checkpoint as recompute
 torch.backends.cudnn.enabled = False
 torch.backends.cuda.enable_cudnn_sdp(False)
 
+kept_networks = []
+
 
 def eight_bit(parameters):
     import bitsandbytes
@@ -54,6 +56,8 @@ def shard(model, globs):
 def train(model, batch, sequence=64, steps=3, device="cuda", optimizer="adamw", checkpoint=(), **changes):
     network, make_batch, run = getattr(plan_models, model)()
     network.to(device).train()
+    if changes.get("keep"):  # These runs are brief, and a module that dies before it is named has no path.
+        kept_networks.append(network)
     for module in outermost(network, checkpoint):
         module.forward = functools.partial(recompute, module.forward, use_reentrant=False)
     if "units" in changes:
@@ -78,6 +82,7 @@ def train(model, batch, sequence=64, steps=3, device="cuda", optimizer="adamw", 
 
 
 def reset(settings="", history=False):
+    kept_networks.clear()
     gc.collect()
     torch.cuda.init()
     torch._C._cuda_clearCublasWorkspaces()
