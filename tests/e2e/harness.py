@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -73,6 +74,21 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def wait_for_summary(path, condition):
+    """For a recording that is being written, which is there before its first events are."""
+
+    def holds():
+        if not path.exists() or path.stat().st_size == 0:
+            return False
+        done = vramscope("summary", path, "--json", status=ANY)
+        if "holds no events that can be read" in done.stderr:
+            return False
+        assert done.returncode == 0, done.stderr
+        return condition(json.loads(done.stdout))
+
+    wait_until(holds)
 
 
 def free_port():

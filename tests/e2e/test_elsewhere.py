@@ -19,6 +19,7 @@ from harness import (
     names_in,
     summary_of,
     vramscope,
+    wait_for_summary,
     wait_until,
 )
 from ssh_server import is_listening, ssh_server
@@ -49,7 +50,7 @@ def test_a_capture_through_ssh_equals_a_local_one(window_job, ssh, out, tmp_path
 def test_a_lost_connection_detaches_and_keeps_what_arrived(window_job, ssh, out, tmp_path):
     with Recorder(window_job, out, host="node", env=ssh) as recorder:
         window_job.call("train", 3)
-        wait_until(lambda: out.exists() and summary_of(out)["steps"] == 3)
+        wait_for_summary(out, lambda summary: summary["steps"] == 3)
         [client] = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
         os.kill(int(client), signal.SIGKILL)
         assert recorder.process.wait(PATIENCE) == 1

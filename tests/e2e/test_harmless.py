@@ -2,7 +2,17 @@
 
 import signal
 
-from harness import CACHE, Job, Recorder, Recording, capture, job_command, summary_of, vramscope, wait_until
+from harness import (
+    CACHE,
+    Job,
+    Recorder,
+    Recording,
+    capture,
+    job_command,
+    summary_of,
+    vramscope,
+    wait_for_summary,
+)
 
 
 def test_losses_are_bit_identical_however_often_we_attach(out):
@@ -43,7 +53,7 @@ def test_a_compiled_model_gives_the_same_losses_and_is_not_recompiled(out):
 def test_a_killed_recorder_leaves_a_readable_file_and_a_healthy_job(cpu_job, out):
     with Recorder(cpu_job, out) as recorder:
         cpu_job.call("train", 5)
-        wait_until(lambda: out.exists() and summary_of(out)["steps"] == 5)
+        wait_for_summary(out, lambda summary: summary["steps"] == 5)
         recorder.process.kill()
     recording = Recording(out)
     assert recording.summary["steps"] == 5
@@ -57,8 +67,9 @@ def test_a_stalled_recorder_drops_events_and_recovers_without_holding_up_the_job
         cpu_job.call("flood", 400_000)
         cpu_job.call("hold", 9_000_001)
         recorder.process.send_signal(signal.SIGCONT)
-        wait_until(out.exists)
-        wait_until(lambda: summary_of(out)["memory"].get("cpu", {}).get("peak_allocated", 0) > 9_000_000)
+        wait_for_summary(
+            out, lambda summary: summary["memory"].get("cpu", {}).get("peak_allocated", 0) > 9_000_000
+        )
         cpu_job.call("let_go")
         recorder.process.send_signal(signal.SIGINT)
         assert recorder.process.wait() == 0

@@ -20,7 +20,7 @@ from harness import (
     job_command,
     summary_of,
     vramscope,
-    wait_until,
+    wait_for_summary,
 )
 
 CYCLES = int(os.environ.get("VRAMSCOPE_ATTACH_CYCLES", "60"))
@@ -74,7 +74,7 @@ def test_every_tensor_is_found_in_a_heap_that_changes_meanwhile(out):
         for _ in range(CYCLES // 6):
             out.unlink(missing_ok=True)
             with Recorder(job, out) as recorder:
-                wait_until(lambda: out.exists() and "cpu" in summary_of(out)["memory"])
+                wait_for_summary(out, lambda summary: "cpu" in summary["memory"])
                 recorder.stop()
             assert summary_of(out)["memory"]["cpu"]["peak_allocated"] // 10_000 == 100
 

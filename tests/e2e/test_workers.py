@@ -18,7 +18,7 @@ from harness import (
     summary_of,
     torchrun,
     vramscope,
-    wait_until,
+    wait_for_summary,
 )
 
 SLURM = {**GLOO, "SLURM_PROCID": "0", "SLURM_NTASKS": "1"}
@@ -30,8 +30,8 @@ def command_for(how, folder):
     return job_command("launcher_job.py", how, folder)
 
 
-def is_finished(path):
-    return path.exists() and not any("unfinished" in warning for warning in summary_of(path)["warnings"])
+def is_finished(summary):
+    return not any("unfinished" in warning for warning in summary["warnings"])
 
 
 def check_ranks(recordings, folder):
@@ -50,7 +50,8 @@ def test_each_rank_is_recorded_and_attached_to_under_its_true_number(tmp_path, h
     record = [VRAMSCOPE, "record", "-o", f"{tmp_path}/launched/", "--steps", "3", "--"]
     with Child([*record, *command_for(how, tmp_path)], SLURM) as recorder:
         try:
-            wait_until(lambda: all(is_finished(tmp_path / f"launched/rank{rank}.vrs") for rank in range(2)))
+            for rank in range(2):
+                wait_for_summary(tmp_path / f"launched/rank{rank}.vrs", is_finished)
             rank1 = (tmp_path / "ready1").read_text()
             launcher = re.search(r"PPid:\s*(\d+)", Path(f"/proc/{rank1}/status").read_text())[1]
             vramscope("attach", launcher, "-o", tmp_path / "attached", "--steps", 2)
