@@ -12,7 +12,8 @@ vramscope_core_layer(ingest USES vramscope_torch)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS formats/*.cpp)
 vramscope_portable_layer(format_code SOURCES ${sources}
     USES vramscope_ingest
-    PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json simdjson::simdjson)
+    PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json simdjson::simdjson SQLite::SQLite3 vramscope_protozero
+        vramscope_unpackers)
 # Importers register themselves and nothing refers to them, so the linker would leave them out.
 add_library(vramscope_formats INTERFACE)
 target_link_libraries(vramscope_formats INTERFACE "$<LINK_LIBRARY:WHOLE_ARCHIVE,vramscope_format_code>")

@@ -55,7 +55,7 @@ install_the_rest() {
 "$root/packaging/portable/conda_environment.sh" "$VRAMSCOPE_CACHE/portable" "$root/packaging/portable/packages.txt" &
 toolchain=$!
 packages=(g++ cmake ninja-build ccache python3-venv python3-dev zlib1g-dev nlohmann-json3-dev libcli11-dev
-    libfmt-dev libsimdjson-dev libsqlite3-dev robin-map-dev dpkg-dev file
+    libarchive-dev libfmt-dev libprotozero-dev libsimdjson-dev libsqlite3-dev libzstd-dev robin-map-dev dpkg-dev file
     qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core)
 install_packages "${packages[@]}"
 

@@ -4,10 +4,10 @@ include(support/QtTests.cmake)
 add_subdirectory(standin)
 
 add_executable(vrs_dump support/vrs_dump.cpp)
-target_link_libraries(vrs_dump PRIVATE vramscope_formats vramscope_present nlohmann_json::nlohmann_json)
+target_link_libraries(vrs_dump PRIVATE vramscope_folder nlohmann_json::nlohmann_json)
 
 add_executable(live_set_benchmark benchmark/live_set.cpp)
-target_link_libraries(live_set_benchmark PRIVATE vramscope_formats vramscope_present)
+target_link_libraries(live_set_benchmark PRIVATE vramscope_folder)
 
 add_executable(scale_benchmark benchmark/replay.cpp benchmark/scale.cpp)
 target_link_libraries(scale_benchmark PRIVATE vramscope_ui)

@@ -17,13 +17,16 @@
 #include "core/base/budget.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
+#include "core/formats/io/sources.h"
 #include "core/formats/save.h"
 #include "core/torch/alloc_conf.h"
 
 namespace vramscope::cli {
 namespace {
 
-constexpr const char* kFileHelp = "A recording, snapshot or trace; or a snapshot and a trace of one run";
+constexpr const char* kFileHelp =
+    "A recording, snapshot, trace, log or archive, or - for standard input; or a snapshot and a trace of one "
+    "run";
 
 struct Arguments {
     Source source;
@@ -41,6 +44,7 @@ struct Arguments {
     pid_t pid = 0;
     std::size_t top = 20;
     bool json = false;
+    bool merges = false;
     bool showsAllThreads = false;
 };
 
@@ -246,7 +250,8 @@ CLI::App& addSelftestCommand(CLI::App& app, SelftestRequest& request) {
 int openInWindow(const std::vector<std::string>& paths, const std::string& earlierRun) {
     std::vector<std::string> arguments{"--compare", earlierRun, "--"};
     for (const std::string& path : paths) {
-        if (std::error_code ignored; !s3::isUrl(path) && !std::filesystem::exists(path, ignored)) {
+        if (std::error_code ignored; path != kStandardInput && !s3::isUrl(path) &&
+                                     !std::filesystem::exists(fileOfPath(path), ignored)) {
             say(path + " is neither a command nor a file. `vramscope --help` lists the commands.");
             return path.find_first_of("./") == std::string::npos ? kWrongUsage : kFailed;
         }
@@ -288,6 +293,8 @@ int run(int argc, char** argv, const std::string& version) {
     addFiles(summaryCommand, arguments, kFileHelp + std::string("; or a folder"))->required();
     summaryCommand.add_option("--top", arguments.top, "Rows in each table (20)")->check(positive());
     summaryCommand.add_flag("--json", arguments.json, "Print JSON, with every row");
+    summaryCommand.add_flag("--merge", arguments.merges,
+                            "Sum the ranks in an archive or a trace, as one recording");
     addKeepMetadata(summaryCommand, arguments);
 
     CLI::App& diagnoseCommand =
@@ -359,7 +366,7 @@ int run(int argc, char** argv, const std::string& version) {
     if (streamCommand) return stream(arguments.pid, request.capture);
     if (processesCommand) return processes();
     if (callsCommand) return calls(arguments.source, arguments.csv.device);
-    if (summaryCommand) return summary(arguments.source, arguments.top, arguments.json);
+    if (summaryCommand) return summary(arguments.source, arguments.top, arguments.json, arguments.merges);
     if (diagnoseCommand) return diagnose(arguments.source, arguments.capacity, arguments.json);
     if (planCommand) return printPlan(arguments.plan, arguments.json);
     if (whatIfCommand)

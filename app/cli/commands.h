@@ -8,7 +8,7 @@
 
 #include "app/cli/terminal/console.h"
 #include "app/cli/terminal/window_program.h"
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "core/present/tables/tables.h"
 
 namespace vramscope::cli {
@@ -34,7 +34,8 @@ struct SelftestRequest {
 };
 
 int calls(const Source& source, const std::string& device);
-int summary(const Source& source, std::size_t topRows, bool asJson);
+/// With `merges`, the ranks in one file count as one recording.
+int summary(const Source& source, std::size_t topRows, bool asJson, bool merges);
 /// `earlierRun` is a file to compare with, or empty.
 int report(const Source& source, const std::string& target, const std::string& earlierRun);
 /// The table and its grouping are for a CSV file.
@@ -49,7 +50,8 @@ int doctor(std::optional<pid_t> pid);
 /// Becomes the Python that runs the checks.
 [[noreturn]] void selftest(const SelftestRequest& request);
 
-/// Opens the source, and shows the progress if standard error is a terminal.
+// These open the source, and show the progress if standard error is a terminal.
 RecordingPtr open(const Source& source);
+Contents openContents(const Source& source, const Folder::Describe& describe = {});
 
 } // namespace vramscope::cli

@@ -30,7 +30,7 @@ void letSizeLimitFailWrites() {
 
 void refuseToOverwrite(const Source& source, const std::string& output) {
     for (const std::string& path : source.paths) {
-        if (std::error_code ignored; std::filesystem::equivalent(path, output, ignored))
+        if (std::error_code ignored; std::filesystem::equivalent(fileOfPath(path), output, ignored))
             throw Error(output + " is the recording itself. Choose another name.");
     }
 }
@@ -66,11 +66,7 @@ std::vector<std::string> writeTable(const Recording& recording, const CsvChoice&
     return {};
 }
 
-void reportFolder(const Source& source, const std::string& output) {
-    if (output.ends_with(".png"))
-        throw Error("A folder's report is a page. End its name in .html, or name one file.");
-    Folder folder(source.paths[0]);
-    folder.refresh(source.options, ProgressLine(folder.path()).progress());
+void reportFolder(const Folder& folder, const std::string& output) {
     for (const std::string& problem : folder.problems()) note(problem);
     if (folder.iterations().empty()) throw emptyFolder(folder);
     writeFile(output, folderHtml(folder));
@@ -82,14 +78,7 @@ int deliver(Destination& destination) {
 }
 
 /// One bad file does not stop the rest, and files of other kinds are passed over.
-int summariseFolder(const Source& source, std::size_t topRows, bool asJson) {
-    Folder folder(source.paths[0]);
-    folder.refresh(source.options, ProgressLine(folder.path()).progress(),
-                   [=](const std::string& path, const Recording& recording) {
-                       return asJson ? runJson(path, recording)
-                                     : "== " + printable(path) + "\n" +
-                                           summaryText(recording, topRows, true) + "\n";
-                   });
+int summariseFolder(const Folder& folder, std::size_t topRows, bool asJson) {
     const int status = sayProblems(folder, [asJson](const Folder::File& file) {
         if (asJson) return;
         std::cout << file.description << std::flush;
@@ -106,16 +95,25 @@ RecordingPtr open(const Source& source) {
     return openRecording(paths, source.options, ProgressLine(source.paths.back()).progress());
 }
 
+Contents openContents(const Source& source, const Folder::Describe& describe) {
+    const std::vector<std::string> paths = s3::localCopies(source.paths);
+    return vramscope::openContents(paths, source.options, ProgressLine(source.paths.back()).progress(),
+                                   describe);
+}
+
 int calls(const Source& source, const std::string& device) {
     const RecordingPtr recording = open(source);
     std::cout << callsJson(*recording, deviceNamed(*recording, device));
     return kDone;
 }
 
-int summary(const Source& named, std::size_t topRows, bool asJson) {
-    const Source source{s3::localCopies(named.paths), named.options};
-    if (isFolder(source)) return summariseFolder(source, topRows, asJson);
-    const RecordingPtr recording = open(source);
+int summary(const Source& source, std::size_t topRows, bool asJson, bool merges) {
+    const auto describe = [=](const std::string& path, const Recording& recording) {
+        return asJson ? runJson(path, recording)
+                      : "== " + printable(path) + "\n" + summaryText(recording, topRows, true) + "\n";
+    };
+    const auto [recording, folder] = merges ? Contents{open(source)} : openContents(source, describe);
+    if (folder) return summariseFolder(*folder, topRows, asJson);
     std::cout << (asJson ? summaryJson(*recording) : summaryText(*recording, topRows)) << std::flush;
     if (!asJson) sayWarnings(*recording);
     return kDone;
@@ -125,7 +123,9 @@ int report(const Source& named, const std::string& target, const std::string& ea
     letSizeLimitFailWrites();
     refuseToOverwrite(named, target);
     refuseToOverwrite({{earlierRun}}, target);
-    if (target.ends_with(".png") && !isFolder(named)) {
+    if (target.ends_with(".png")) {
+        if (isFolder(named))
+            throw Error("A folder's report is a page. End its name in .html, or name one file.");
         if (s3::isUrl(target))
             throw Error("A picture cannot be written to S3. Write it here, or end its name in .html.");
         setenv("QT_QPA_PLATFORM", "offscreen", 1);
@@ -134,11 +134,10 @@ int report(const Source& named, const std::string& target, const std::string& ea
         runWindowProgram(arguments);
     }
     Destination destination(target);
-    const Source source{s3::localCopies(named.paths), named.options};
-    if (isFolder(source) && earlierRun.empty()) {
-        reportFolder(source, destination.localPath());
+    const auto [recording, folder] = earlierRun.empty() ? openContents(named) : Contents{open(named)};
+    if (folder) {
+        reportFolder(*folder, destination.localPath());
     } else {
-        const RecordingPtr recording = open(source);
         writeFile(destination.localPath(),
                   htmlReport(*recording, earlierRun.empty() ? nullptr : open({{earlierRun}}).get()));
         sayWarnings(*recording);

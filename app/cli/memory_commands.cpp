@@ -3,8 +3,6 @@
 #include <set>
 
 #include "app/cli/folders.h"
-#include "app/cli/terminal/progress_line.h"
-#include "capture/host/remote/s3.h"
 #include "core/analysis/query/overview.h"
 #include "core/base/error.h"
 #include "core/present/findings/wording.h"
@@ -27,12 +25,7 @@ std::vector<MemorySpace> replayableDevices(const Recording& recording, const Sou
     return devices;
 }
 
-int diagnoseFolder(const Source& source, std::optional<std::int64_t> capacity, bool asJson) {
-    Folder folder(source.paths[0]);
-    folder.refresh(source.options, ProgressLine(folder.path()).progress(),
-                   [capacity](const std::string& path, const Recording& recording) {
-                       return describeForDiagnosis(path, recording, capacity);
-                   });
+int diagnoseFolder(const Folder& folder, bool asJson) {
     std::set<std::string> warnings;
     const int status = sayProblems(folder, [&](const Folder::File& file) {
         for (const std::string& warning : file.warnings) {
@@ -45,10 +38,12 @@ int diagnoseFolder(const Source& source, std::optional<std::int64_t> capacity, b
 
 } // namespace
 
-int diagnose(const Source& named, std::optional<std::int64_t> capacity, bool asJson) {
-    const Source source{s3::localCopies(named.paths), named.options};
-    if (isFolder(source)) return diagnoseFolder(source, capacity, asJson);
-    const RecordingPtr recording = open(source);
+int diagnose(const Source& source, std::optional<std::int64_t> capacity, bool asJson) {
+    const auto [recording, parts] =
+        openContents(source, [capacity](const std::string& path, const Recording& each) {
+            return describeForDiagnosis(path, each, capacity);
+        });
+    if (parts) return diagnoseFolder(*parts, asJson);
     const Verdicts diagnosis = verdictsOn(*recording, capacity);
     const std::string folder = std::filesystem::path(source.paths[0]).parent_path();
     std::cout << (asJson ? diagnosisJson(*recording, diagnosis)

@@ -11,7 +11,7 @@
 #include "core/base/error.h"
 #include "core/base/memory_reserve.h"
 #include "core/base/text.h"
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "ui/panels/remembered_splitter.h"
 #include "ui/shell/main_window.h"
 #include "ui/shell/pages/recording_page.h"

@@ -17,6 +17,13 @@ inline bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
 }
 
+inline bool isOneOf(std::string_view text, std::initializer_list<std::string_view> choices) {
+    for (const std::string_view choice : choices) {
+        if (text == choice) return true;
+    }
+    return false;
+}
+
 /// "1.50 GiB"
 std::string formatBytes(std::int64_t bytes);
 /// Reads "80GiB", "1.5 GB" or "4096". As on a GPU's box, a GB is a GiB.

@@ -5,6 +5,7 @@
 #include "core/analysis/query/overview.h"
 #include "core/base/text.h"
 #include "core/base/worker_pool.h"
+#include "core/formats/file_names.h"
 #include "core/formats/io/unreadable.h"
 #include "core/formats/rank_files.h"
 #include "core/present/words/notices.h"
@@ -17,59 +18,82 @@ namespace fs = std::filesystem;
 /// Memory is bounded by this many recordings.
 constexpr unsigned kMostAtOnce = 4;
 
-void read(Folder::File& file, const OpenOptions& options, Progress& progress,
-          const Folder::Describe& describe) {
+/// `file` has the facts of the file on disk.
+Folder::File fileOfPart(Folder::File file, const Part& part, const Folder::Describe& describe) {
+    file.path = part.path;
+    file.problem = part.problem;
+    file.isForeign = part.isForeign;
+    if (!part.recording) return file;
+    const Recording& recording = *part.recording;
+    file.summary = summariseRank(recording);
+    file.summary->paths = {file.path};
+    file.summary->rank = recording.metadata.rank.value_or(0);
+    file.hasRank = recording.metadata.rank.has_value();
+    file.isSnapshot = recording.metadata.joinablePart() == SourceTraits::Part::AllocatorHistory;
+    file.isCutShort = recording.metadata.isCutShort;
+    if (auto standing = standingOf(recording))
+        file.standing = std::make_shared<Standing>(std::move(*standing));
+    file.warnings = warningsOf(recording);
+    if (describe) file.description = describe(file.path, recording);
+    return file;
+}
+
+/// Gives one for each of the file's processes. Logs and archives are passed over, since a job's folder may
+/// hold many that are large.
+std::vector<Folder::File> readInFolder(Folder::File file, OpenOptions options, Progress& progress,
+                                       const Folder::Describe& describe) {
+    std::vector<Folder::File> parts;
+    options.readsLogs = false;
     try {
-        const RecordingPtr recording = openRecording({file.path}, options, progress);
-        file.summary = summariseRank(*recording);
-        file.summary->paths = {file.path};
-        file.summary->rank = recording->metadata.rank.value_or(0);
-        file.hasRank = recording->metadata.rank.has_value();
-        file.isSnapshot = recording->metadata.joinablePart() == SourceTraits::Part::AllocatorHistory;
-        file.isCutShort = recording->metadata.isCutShort;
-        if (auto standing = standingOf(*recording))
-            file.standing = std::make_shared<Standing>(std::move(*standing));
-        file.warnings = warningsOf(*recording);
-        if (describe) file.description = describe(file.path, *recording);
+        openParts(file.path, options, progress,
+                  {.visit = [&](const Part& part) { parts.push_back(fileOfPart(file, part, describe)); },
+                   .opensArchives = false});
+        return parts;
     } catch (const Error& error) {
         const auto* foreign = dynamic_cast<const ForeignFile*>(&error);
         file.isForeign = foreign != nullptr && !file.path.ends_with(".vrs") &&
                          (file.size > 0 || !parseRankFileName(fs::path(file.path).filename()).rank);
         file.problem = file.isForeign ? foreign->finding() : error.what();
     } catch (const std::bad_alloc& error) {
-        file.summary.reset();
         file.problem = file.path + ": " + failureText(error);
     }
+    return {file};
 }
 
-/// A recording counts, and not the exports beside it. While gzip works, its input and its output lie side by
-/// side, and the one that is whole counts.
+/// A recording counts, and not the exports beside it. While gzip or zstd works, its input and its output lie
+/// side by side, and the one that is whole counts.
 bool isSpareTwin(const Folder::File& file, const std::map<std::string_view, const Folder::File*>& readable) {
     for (const std::string_view suffix : {"_trace.json.gz", "_memory_snapshot.pickle", ".json.gz"}) {
         if (file.path.ends_with(suffix) &&
             readable.contains(file.path.substr(0, file.path.size() - suffix.size()) + ".vrs"))
             return true;
     }
-    const bool isPacked = file.path.ends_with(".gz");
-    const auto twin = readable.find(isPacked ? file.path.substr(0, file.path.size() - 3) : file.path + ".gz");
-    return twin != readable.end() &&
-           (file.isCutShort != twin->second->isCutShort ? file.isCutShort : isPacked);
+    return std::ranges::any_of(std::array<std::string, 2>{".gz", ".zst"}, [&](const std::string& suffix) {
+        const bool isPacked = file.path.ends_with(suffix);
+        const auto twin = readable.find(isPacked ? file.path.substr(0, file.path.size() - suffix.size())
+                                                 : file.path + suffix);
+        return twin != readable.end() &&
+               (file.isCutShort != twin->second->isCutShort ? file.isCutShort : isPacked);
+    });
 }
 
 } // namespace
 
 bool Folder::refresh(const OpenOptions& options, Progress& progress, const Describe& describe) {
-    std::vector<File> files;
+    std::vector<std::vector<File>> files; // For each on disk, its parts.
     std::vector<std::size_t> unread;
     auto known = files_.begin();
     for (std::string& path : findRecordings(path_)) {
         std::error_code error;
-        File file{path, fs::file_size(path, error), fs::last_write_time(path, error)};
-        while (known != files_.end() && known->path < path) ++known;
-        const bool isSame = known != files_.end() && known->path == path && known->size == file.size &&
-                            known->modified == file.modified;
-        if (!isSame) unread.push_back(files.size());
-        files.push_back(isSame ? *known : file);
+        const File file{path, path, fs::file_size(path, error), fs::last_write_time(path, error)};
+        std::vector<File>& parts = files.emplace_back();
+        for (; known != files_.end() && known->source <= path; ++known) {
+            if (known->source == path && known->size == file.size && known->modified == file.modified)
+                parts.push_back(*known);
+        }
+        if (!parts.empty()) continue;
+        unread.push_back(files.size() - 1);
+        parts.push_back(file);
     }
     progress.begin("Reading", unread.size());
     WorkerPool pool(std::min(usableCores(), kMostAtOnce));
@@ -78,14 +102,27 @@ bool Folder::refresh(const OpenOptions& options, Progress& progress, const Descr
         readings.push_back(pool.run([&, index] {
             Progress own(&progress);
             own.advance(0); // Once cancelled, it opens no more files.
-            read(files[index], options, own, describe);
+            files[index] = readInFolder(files[index][0], options, own, describe);
             progress.advance(1);
         }));
     }
     for (std::future<void>& reading : readings) reading.get();
-    const bool hasChanged = !unread.empty() || files.size() != files_.size();
-    files_ = std::move(files);
-    return hasChanged;
+    const std::size_t before = std::exchange(files_, {}).size();
+    for (std::vector<File>& parts : files) std::ranges::move(parts, std::back_inserter(files_));
+    return !unread.empty() || files_.size() != before;
+}
+
+void Folder::add(const Part& part, const Describe& describe) {
+    files_.push_back(fileOfPart({.source = path_}, part, describe));
+}
+
+void Folder::sort() {
+    std::ranges::stable_sort(files_, {}, &File::path);
+}
+
+bool Folder::isDirectory() const {
+    std::error_code ignored;
+    return fs::is_directory(path_, ignored);
 }
 
 std::vector<std::string> Folder::problems() const {

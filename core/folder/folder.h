@@ -1,4 +1,5 @@
-// Reads all the files of a run, several at a time, and keeps only a summary of each.
+// Reads all the files of a run, several at a time, and keeps only a summary of each. An archive, or a trace
+// of several processes, is a folder of its parts.
 #pragma once
 
 #include <filesystem>
@@ -14,6 +15,7 @@ class Folder {
 public:
     struct File {
         std::string path;
+        std::string source; // The file on disk, which `path` may be a part of.
         std::uintmax_t size = 0;
         std::filesystem::file_time_type modified;
         std::optional<RankSummary> summary;
@@ -32,8 +34,13 @@ public:
     /// Reads the files that are new or have changed, as a half-written one will. Returns whether any had. A
     /// bad file does not stop the rest. `describe` runs on several threads. Throws only Cancelled.
     bool refresh(const OpenOptions& options, Progress& progress, const Describe& describe = {});
+    /// For a folder that is a file, in place of refresh(): add each of its parts, and then sort them.
+    void add(const Part& part, const Describe& describe);
+    void sort();
 
     const std::string& path() const { return path_; }
+    /// Whether it is a directory, to which files may be added.
+    bool isDirectory() const;
     /// In order of their paths.
     const std::vector<File>& files() const { return files_; }
     /// A sentence for each file that could not be read, or only in part.

@@ -3,179 +3,233 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include <fstream>
-#include <set>
 
-#include "core/base/notice_codes.h"
 #include "core/base/text.h"
-#include "core/formats/io/unreadable.h"
-#include "core/formats/join/join.h"
-#include "core/formats/unwrap.h"
+#include "core/base/worker_pool.h"
+#include "core/formats/file_names.h"
+#include "core/formats/io/archive.h"
+#include "core/formats/io/limits.h"
+#include "core/formats/io/sources.h"
+#include "core/formats/opener.h"
 
 namespace vramscope {
 namespace {
 
-std::string knownFormats() {
-    std::vector<std::string> plurals;
-    for (const Importer& importer : importers()) plurals.emplace_back(importer.plural);
-    plurals.back().insert(0, "and ");
-    return joined(plurals, ", ");
+std::string titleOfPath(const std::string& path) {
+    return std::filesystem::path(path).filename();
 }
 
-/// Runs `work`, and starts the text of what it throws with `name`.
-template <class Work>
-auto naming(const std::string& name, const Work& work) {
-    try {
-        return work();
-    } catch (const ForeignFile& problem) {
-        throw ForeignFile(fmt::format("{} {}.", name, problem.what()),
-                          fmt::format("vramscope opens {}.", knownFormats()));
-    } catch (const Unreadable& problem) {
-        throw Error(name + " " + problem.what());
-    } catch (const InvalidRow& problem) {
-        throw Error(name + " is damaged: " + problem.what() + ". Make it again.");
-    } catch (const std::bad_alloc&) {
-        throw Error(name + " needs more memory than is free. " + kMemoryAdvice);
-    }
+bool leadsInto(std::string_view path, std::string_view outer) {
+    return path.starts_with(outer) && (path.size() == outer.size() || path[outer.size()] == '/');
 }
 
-/// PyTorch names a flight recorder's dump by a prefix of the user's and the rank, with no suffix.
-bool isUnmarkedDump(const std::filesystem::directory_entry& file) {
-    const std::string name = file.path().filename();
-    if (std::error_code ignored; withoutNumber(name) == name || !file.is_regular_file(ignored)) return false;
-    std::string start(kSniffedBytes, '\0');
-    start.resize(std::ifstream(file.path()).read(start.data(), std::ssize(start)).gcount());
-    const Importer* importer = importerFor(start);
-    return importer != nullptr && importer->traits.isCollectiveLog;
+/// What macOS adds to the archives that it makes.
+bool isArchiverLitter(std::string_view name) {
+    return name.starts_with("__MACOSX/") || fileNameOf(name).starts_with("._") || name.ends_with(".DS_Store");
 }
 
-class Opener {
+class PartReader {
 public:
-    Opener(const OpenOptions& options, Progress& progress) : options_(options), progress_(progress) {}
+    PartReader(const OpenOptions& options, Progress& progress, const PartRequest& request)
+        : options_(options), progress_(progress), request_(request) {}
 
-    RecordingPtr open(std::unique_ptr<ByteSource> source, const std::string& name, bool isPath) {
+    void run(std::unique_ptr<ByteSource> source, const std::string& name, bool isOnDisk) {
         naming(name, [&] {
             Unwrapped file(std::move(source));
-            if (const auto draft = read(file, name, isPath)) draft->finish(builder_, progress_);
+            if (request_.opensArchives && startsArchive(file.start())) return readArchive(file, name);
+            readFile(file, name, isOnDisk, options_, request_.visit);
         });
-        return publish(std::filesystem::path(name).filename());
-    }
-
-    RecordingPtr join(const std::vector<std::string>& paths) {
-        using Part = SourceTraits::Part;
-        const std::string names = joined(paths, " and ");
-        const auto refuse = [&] {
-            throw Error("Cannot open " + names +
-                        " together. Only one snapshot and one trace of the same run can be joined.");
-        };
-        if (paths.size() != 2) refuse();
-        std::map<Part, std::pair<const Importer*, std::unique_ptr<Draft>>> parts;
-        for (const std::string& path : paths) {
-            auto source = fileSource(path, progress_);
-            naming(path, [&] {
-                Unwrapped file(std::move(source));
-                const Part part = file.importer().traits.part;
-                if (part == Part::Whole || parts.contains(part)) refuse();
-                parts[part] = {&file.importer(), read(file, path, true)};
-            });
-        }
-        naming(names, [&] {
-            vramscope::join(*parts[Part::AllocatorHistory].second, *parts[Part::Timeline].second, builder_,
-                            progress_);
-        });
-        setFormat(*parts[Part::Timeline].first);
-        return publish(std::filesystem::path(paths[0]).filename().string() + " + " +
-                       std::filesystem::path(paths[1]).filename().string());
     }
 
 private:
-    void setFormat(const Importer& importer) {
-        Metadata& metadata = builder_.metadata();
-        metadata.format = metadata.sourceFormat = importer.format;
-        metadata.source = importer.traits;
+    using Visit = std::function<void(Part)>;
+
+    bool wants(const std::string& path) const {
+        return request_.only.empty() || std::ranges::any_of(request_.only, [&](const std::string& wanted) {
+                   return leadsInto(wanted, path) || leadsInto(path, wanted);
+               });
     }
 
-    RecordingPtr publish(const std::string& name) {
-        Metadata& metadata = builder_.metadata();
-        if (metadata.format != kNativeFormat) metadata.sourceName = validUtf8(name);
-        if (!options_.keepsUserMetadata) metadata.userMetadata.clear();
-        return builder_.store().snapshot();
+    void readFile(Unwrapped& file, const std::string& path, bool isOnDisk, const OpenOptions& options,
+                  const Visit& visit) {
+        auto opener = std::make_unique<Opener>(options, progress_);
+        opener->read(file, path, isOnDisk);
+        if (!opener->processes().empty()) return finishProcesses(*opener, path, visit);
+        RecordingPtr recording = opener->finish(titleOfPath(path));
+        opener.reset();
+        if (request_.only.empty() || std::ranges::any_of(request_.only, [&](const std::string& wanted) {
+                return leadsInto(path, wanted);
+            }))
+            visit({path, std::move(recording)});
     }
 
-    std::unique_ptr<Draft> read(Unwrapped& file, const std::string& name, bool isPath) {
-        json::Repairs repairs;
-        Reading reading{file.input(),
-                        builder_,
-                        repairs,
-                        isPath && !file.isPacked() ? name : "",
-                        file.isPacked(),
-                        options_.keepsUserMetadata,
-                        name};
-        std::unique_ptr<Draft> draft;
-        setFormat(file.importer());
-        try {
-            draft = file.importer().read(reading);
-            file.finish();
-        } catch (const Unreadable&) {
-            file.damage().refuseIfAny();
-            throw;
+    /// While one is visited, the next ones are made.
+    void finishProcesses(Opener& opener, const std::string& file, const Visit& visit) {
+        constexpr unsigned kMostAhead = 4;
+        const unsigned ahead = std::min(usableCores(), kMostAhead);
+        const std::vector<std::string>& names = opener.processes();
+        progress_.begin("Analysing", names.size());
+        std::deque<std::future<Part>> waiting;
+        WorkerPool pool(ahead);
+        for (std::size_t place = 0; place < names.size() || !waiting.empty();) {
+            if (place == names.size() || waiting.size() == ahead) {
+                visit(waiting.front().get());
+                waiting.pop_front();
+                progress_.advance(1);
+            } else if (const std::string path = file + "/" + names[place++]; wants(path)) {
+                waiting.push_back(pool.run([&, path, index = place - 1] {
+                    Progress own(&progress_);
+                    return Part{path,
+                                opener.finishProcess(index, titleOfPath(file) + ", " + names[index], own)};
+                }));
+            }
         }
-        std::vector<Notice> notices = repairs.notices();
-        if (const auto damage = file.damage().notice()) notices.push_back(*damage);
-        if (file.holdsMore()) notices.push_back({"page_holds_more"});
-        Metadata& metadata = builder_.metadata();
-        metadata.isCutShort |=
-            repairs.count(json::Repair::CutShort) > 0 || file.damage().kind == GzipDamage::CutShort;
-        if (!notices.empty())
-            metadata.setNotice(metadata.notices.contains("file") ? "file 2" : "file", std::move(notices));
-        return draft;
     }
+
+    /// A fault of the member becomes a part. Returns false after one that ends the archive.
+    bool readMember(ArchiveReader& archive, Unwrapped& outer, const std::string& path, bool mustBeDump,
+                    bool readsLogs, const Visit& visit) {
+        try {
+            naming(path, [&] {
+                Unwrapped member(archive.content(), outer.input());
+                if (mustBeDump && !startsDump(member.start())) return others_.add(path);
+                readFile(member, path, false, {options_.keepsUserMetadata, readsLogs}, visit);
+            });
+        } catch (const ForeignFile& foreign) {
+            visit({.path = path, .problem = foreign.finding(), .isForeign = true});
+        } catch (const Error& error) {
+            visit({.path = path, .problem = error.what()});
+        }
+        return !archive.isBroken();
+    }
+
+    void readArchive(Unwrapped& file, const std::string& name) {
+        ArchiveReader archive(file.input());
+        std::size_t tried = 0, members = 0;
+        std::vector<Part> ofFirst; // A lone file is opened whatever its name, and so may be a log.
+        const auto release = [&](bool isAlone) {
+            for (Part& part : std::exchange(ofFirst, {})) {
+                const Metadata* metadata = part.recording ? &part.recording->metadata : nullptr;
+                if (isAlone || (metadata != nullptr && metadata->source.isCollectiveLog)) {
+                    request_.visit(std::move(part));
+                } else {
+                    others_.add(part.path);
+                }
+            }
+        };
+        try {
+            while (const auto member = archive.next()) {
+                const std::string path = name + "/" + member->name;
+                if (isArchiverLitter(member->name) || !wants(path)) continue;
+                release(false);
+                const bool isNamed =
+                    isNamedLikeRecording(path) || std::ranges::count(request_.only, path) > 0;
+                const bool isFirst = members++ == 0;
+                if (member->isLink || !(isNamed || isFirst || isNamedLikeDump(path))) {
+                    others_.add(path);
+                    continue;
+                }
+                limits::checkCount(tried += isNamed ? 1 : 0, limits::kMembers, "recordings");
+                if (member->isEncrypted) throw Unreadable("is encrypted. Unpack it first.");
+                const Visit keep = [&ofFirst](Part part) { ofFirst.push_back(std::move(part)); };
+                const bool readsLogs = isFirst && (!isNamedLikeRecording(path) || !request_.only.empty());
+                if (!readMember(archive, file, path, !isNamed && !isFirst, readsLogs,
+                                isNamed || !isFirst ? request_.visit : keep))
+                    return release(true);
+            }
+            file.input().skipRest(); // Packed data keeps its checksum at the end.
+            file.faults().refuseIfDamaged();
+        } catch (const Unreadable& fault) {
+            if (members == 0) throw;
+            request_.visit({.path = name, .problem = name + " " + fault.what()});
+        }
+        if (members == 0 && request_.only.empty()) throw ForeignFile("is an archive with no files in it");
+        release(members == 1);
+        if (others_.count > 0)
+            request_.visit({.path = name, .problem = others_.text(name), .isForeign = true});
+    }
+
+    /// The members that are not tried, of which a data set has millions.
+    struct Others {
+        static constexpr std::size_t kMostNamed = 3;
+
+        void add(const std::string& path) {
+            if (++count <= std::int64_t{kMostNamed}) names.push_back(titleOfPath(path));
+        }
+        std::string text(const std::string& archive) const {
+            return fmt::format("{} has {} not named like a recording: {}{}.", archive,
+                               formatCount(count, "file"), joined(names, ", "),
+                               count > std::ssize(names) ? " and others" : "");
+        }
+
+        std::int64_t count = 0;
+        std::vector<std::string> names;
+    };
 
     OpenOptions options_;
     Progress& progress_;
-    RecordingBuilder builder_;
+    const PartRequest& request_;
+    Others others_;
 };
+
+/// Reads a file, or a member of an archive.
+void readInto(Opener& opener, const std::string& path, Progress& progress) {
+    const std::string outer = fileOfPath(path);
+    auto source = fileSource(outer, progress);
+    naming(nameOfPath(path), [&] {
+        Unwrapped file(std::move(source));
+        if (outer == path || !startsArchive(file.start()))
+            return opener.read(file, nameOfPath(outer), outer != kStandardInput);
+        ArchiveReader archive(file.input());
+        while (const auto member = archive.next()) {
+            if (outer + "/" + member->name != path) continue;
+            Unwrapped content(archive.content(), file.input());
+            return opener.read(content, path, false);
+        }
+        throw Unreadable("is not in that archive.");
+    });
+}
 
 } // namespace
 
-RecordingPtr openRecording(const std::vector<std::string>& paths, const OpenOptions& options,
-                           Progress& progress) {
-    Opener opener(options, progress);
-    if (paths.size() != 1) return opener.join(paths);
-    return opener.open(fileSource(paths[0], progress), paths[0], true);
-}
-
-RecordingPtr openRecording(const std::string& path) {
-    Progress progress;
-    return openRecording({path}, {}, progress);
-}
-
-RecordingPtr readRecording(std::string_view bytes, const std::string& name) {
-    Progress progress;
-    Opener opener({}, progress);
-    return opener.open(memorySource(bytes), name, false);
-}
-
-std::vector<std::string_view> recordingSuffixes() {
-    std::set<std::string_view> suffixes{".gz"};
-    for (const Importer& importer : importers())
-        suffixes.insert(importer.suffixes.begin(), importer.suffixes.end());
-    return {suffixes.begin(), suffixes.end()};
-}
-
-std::vector<std::string> findRecordings(const std::string& folder) {
-    const std::vector<std::string_view> suffixes = recordingSuffixes();
+std::string fileOfPath(const std::string& path) {
     namespace fs = std::filesystem;
-    std::vector<std::string> paths;
-    std::error_code error;
-    for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, error);
-         entry != fs::recursive_directory_iterator(); entry.increment(error)) {
-        const std::string suffix = entry->path().extension();
-        if (std::ranges::count(suffixes, suffix) > 0 ? !entry->is_directory(error) : isUnmarkedDump(*entry))
-            paths.push_back(entry->path());
+    std::error_code ignored;
+    fs::path outer = path;
+    while (outer.has_relative_path() && !fs::exists(outer, ignored)) outer = outer.parent_path();
+    return fs::is_regular_file(outer, ignored) ? outer.native() : path;
+}
+
+std::string nameOfPath(const std::string& path) {
+    return path == kStandardInput ? "standard input" : path;
+}
+
+void openParts(const std::string& path, const OpenOptions& options, Progress& progress, PartRequest request) {
+    const std::string file = fileOfPath(path);
+    if (file != path) request.only = {path};
+    PartReader(options, progress, request)
+        .run(fileSource(file, progress), nameOfPath(file), file != kStandardInput);
+}
+
+void readParts(std::string_view bytes, const std::string& name, const PartRequest& request) {
+    Progress progress;
+    PartReader({}, progress, request).run(memorySource(bytes), name, false);
+}
+
+RecordingPtr openJoined(const std::vector<std::string>& paths, const OpenOptions& options,
+                        Progress& progress) {
+    const std::string names = joined(paths, " and ");
+    const std::string refusal =
+        "Cannot open " + names + " together. Only one snapshot and one trace of the same run can be joined.";
+    if (paths.size() != 2) throw Error(refusal);
+    Opener opener(options, progress);
+    for (const std::string& path : paths) {
+        readInto(opener, path, progress);
+        if (!opener.canJoin()) throw Error(refusal);
     }
-    std::sort(paths.begin(), paths.end());
-    return paths;
+    RecordingPtr recording;
+    naming(names, [&] { recording = opener.finish(titleOfPath(paths[0]) + " + " + titleOfPath(paths[1])); });
+    return recording;
 }
 
 } // namespace vramscope

@@ -36,6 +36,7 @@ struct SourceTraits {
     bool givesStreamsOfBlocks = true;
     bool listsAllPools = false;   // So that none means that there are none.
     bool isCollectiveLog = false; // It holds only collectives, and was written because the job was stuck.
+    bool isMessageLog = false;    // It holds only what PyTorch printed about its memory.
 
     bool operator==(const SourceTraits&) const = default;
 };
@@ -102,8 +103,8 @@ struct Metadata {
     bool isImported() const { return sourceFormat != kNativeFormat; }
     /// The GPU may have worked where the recording shows nothing, so its idle time cannot be judged.
     bool lacksSomeKernels() const {
-        return hasKernels && !isImported() &&
-               (notices.contains(notice::kKernels) || notices.contains(notice::kKernelGaps));
+        return hasKernels && (notices.contains(notice::kKernelGaps) ||
+                              (!isImported() && notices.contains(notice::kKernels)));
     }
     bool isOfSeveralRanks() const { return notices.contains(notice::kRanks); }
     /// A file of this part can be joined with one of the other. A saved recording cannot.

@@ -44,11 +44,27 @@ WaitKind waitKindOf(std::string_view call) {
 }
 
 bool isCommunication(std::string_view kernel) {
-    constexpr std::array<std::string_view, 6> kMarks{
-        "nccl", "rccl", "mscclpp", "cross_device_reduce", "_all_reduce_kernel", "deep_ep::"};
-    const std::string name = lowerCase(kernel.substr(0, kernel.find_first_of("<(")));
-    return std::any_of(kMarks.begin(), kMarks.end(),
-                       [&name](std::string_view mark) { return contains(name, mark); });
+    constexpr auto kMarks = std::to_array<std::string_view>(
+        {// NCCL and its like
+         "nccl", "rccl", "mscclpp", "hccl", "hcom_", "deep_ep::",
+         // vLLM, SGLang, FlashInfer and TensorRT-LLM
+         "cross_device_reduce", "quickreduce", "allreduce", "allgather", "reducescatter", "alltoall",
+         "moe_a2a", "moea2a",
+         // PyTorch's symmetric memory
+         "symmetric_memory::", "_all_reduce", "_all_gather", "_reduce_scatter", "all_to_all", "multimem_",
+         // NVSHMEM, and PyTorch's kernels on it
+         "nvshmem", "barrier_on_stream_kernel", "sync_on_stream_kernel", "exchangesplitandoffset",
+         // Transformer Engine
+         "userbuffers"});
+    // Only the function's own name counts, and not its template's arguments or its parameters.
+    constexpr std::string_view kAnonymous = "(anonymous namespace)";
+    std::size_t end = kernel.find_first_of("<(");
+    while (end != std::string_view::npos && kernel.substr(end).starts_with(kAnonymous))
+        end = kernel.find_first_of("<(", end + kAnonymous.size());
+    const std::string name = lowerCase(kernel.substr(0, end));
+    // Inductor names its kernels after the operators near them, collectives included.
+    return !name.starts_with("triton_") &&
+           std::ranges::any_of(kMarks, [&name](std::string_view mark) { return contains(name, mark); });
 }
 
 bool isPageableCopy(std::string_view copy) {

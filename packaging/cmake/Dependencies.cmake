@@ -32,6 +32,34 @@ elseif(VRAMSCOPE_PORTABLE_BUILD)
     # A program that was linked to the original would search the toolchain's folder for all its libraries.
     set_target_properties(simdjson::simdjson PROPERTIES IMPORTED_LOCATION_RELEASE ${simdjson})
 endif()
+
+add_library(vramscope_unpackers INTERFACE)
+if(VRAMSCOPE_PORTABLE)
+    # As a shared library, libarchive would bring all that its other formats need.
+    foreach(name archive bz2 lzma zstd)
+        target_link_libraries(vramscope_unpackers INTERFACE ${VRAMSCOPE_CACHE}/portable/lib/lib${name}.a)
+    endforeach()
+    add_library(vramscope_no_decryption STATIC ${PROJECT_SOURCE_DIR}/packaging/portable/no_decryption.cpp)
+    target_link_libraries(vramscope_unpackers INTERFACE vramscope_no_decryption ${ZLIB_LIBRARY})
+    # Its package brings GNU libiconv, whose header would hide that of glibc.
+    file(GLOB header ${VRAMSCOPE_CACHE}/portable/*/sysroot/usr/include/iconv.h)
+    file(COPY ${header} DESTINATION ${PROJECT_BINARY_DIR}/glibc)
+    target_include_directories(vramscope_unpackers INTERFACE ${PROJECT_BINARY_DIR}/glibc)
+else()
+    find_package(LibArchive REQUIRED)
+    find_library(ZSTD_LIBRARY zstd REQUIRED)
+    target_link_libraries(vramscope_unpackers INTERFACE LibArchive::LibArchive ${ZSTD_LIBRARY})
+endif()
+
+# Headers only. They get a folder of their own, so that the toolchain for old systems sees no others of this one.
+find_path(PROTOZERO_DIR protozero/pbf_reader.hpp PATHS /usr/include /usr/local/include)
+if(NOT PROTOZERO_DIR)
+    message(FATAL_ERROR "protozero was not found. Run packaging/setup.sh, or install libprotozero-dev or protozero-devel.")
+endif()
+file(COPY ${PROTOZERO_DIR}/protozero DESTINATION ${PROJECT_BINARY_DIR}/include)
+add_library(vramscope_protozero INTERFACE)
+target_include_directories(vramscope_protozero SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/include)
+
 if(VRAMSCOPE_GUI)
     find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets PrintSupport)
     find_package(QCustomPlotQt6 REQUIRED)

@@ -7,7 +7,7 @@
 #include "core/analysis/query/lacks.h"
 #include "core/analysis/query/overview.h"
 #include "core/base/text.h"
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "core/present/tables/tables.h"
 #include "core/present/views/flame.h"
 

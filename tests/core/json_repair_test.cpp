@@ -2,8 +2,8 @@
 
 #include <random>
 
+#include "core/folder/contents.h"
 #include "core/formats/io/sources.h"
-#include "core/formats/open.h"
 #include "core/formats/trace/import.h"
 #include "core/formats/trace/reader.h"
 #include "core/present/words/notices.h"

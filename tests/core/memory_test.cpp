@@ -8,7 +8,7 @@
 #include "core/analysis/memory/segment_map.h"
 #include "core/analysis/query/source_lines.h"
 #include "core/base/file.h"
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "core/present/views/block_picture.h"
 #include "core/present/views/flame.h"
 #include "core/present/words/labels.h"

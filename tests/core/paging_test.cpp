@@ -9,7 +9,7 @@
 #include "capture/host/session/live_file.h"
 #include "core/analysis/memory/moments.h"
 #include "core/analysis/query/overview.h"
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "core/formats/vrs/reader.h"
 #include "core/report/html.h"
 #include "core/report/summary.h"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/base/text.h"
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "core/formats/vrs/writer.h"
 #include "core/ingest/crop.h"
 #include "core/ingest/merge.h"

@@ -6,7 +6,7 @@
 #include "core/analysis/flops/utilisation.h"
 #include "core/analysis/query/steps.h"
 #include "core/analysis/time/step_times.h"
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "core/ingest/merge.h"
 #include "core/ingest/occupancy.h"
 #include "core/present/findings/verdict.h"

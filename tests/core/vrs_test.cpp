@@ -4,7 +4,7 @@
 #include <random>
 
 #include "core/base/text.h"
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "core/formats/vrs/reader.h"
 #include "core/formats/vrs/writer.h"
 #include "core/present/words/notices.h"

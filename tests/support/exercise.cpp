@@ -7,7 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/file.h"
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "core/formats/save.h"
 #include "core/present/views/strips.h"
 #include "core/report/html.h"

@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "core/base/json.h"
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "core/present/words/labels.h"
 
 using namespace vramscope;

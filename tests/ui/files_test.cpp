@@ -11,7 +11,7 @@
 #include <csignal>
 #include <thread>
 
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "tests/ui/window_driver.h"
 
 using namespace vramscope;

@@ -4,7 +4,7 @@
 #include <QInputDialog>
 #include <QSettings>
 
-#include "core/formats/open.h"
+#include "core/formats/file_names.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -19,9 +19,10 @@ QString lastFolder() {
 QStringList chooseInputs(QWidget* parent, const QString& title) {
     QStringList patterns;
     for (const std::string_view suffix : recordingSuffixes()) patterns << "*" + qt(suffix);
+    for (const std::string_view suffix : otherOpenedSuffixes()) patterns << "*" + qt(suffix);
     return QFileDialog::getOpenFileNames(
         parent, title, lastFolder(),
-        QObject::tr("Recordings, snapshots and traces (%1);;All files (*)").arg(patterns.join(' ')));
+        QObject::tr("Recordings, traces, archives and logs (%1);;All files (*)").arg(patterns.join(' ')));
 }
 
 QString chooseFolder(QWidget* parent, const QString& title) {

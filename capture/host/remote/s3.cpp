@@ -6,7 +6,7 @@
 
 #include "capture/host/process/child_process.h"
 #include "core/base/text.h"
-#include "core/formats/open.h"
+#include "core/formats/file_names.h"
 #include "resources/embedded.h"
 
 namespace vramscope::s3 {

@@ -13,7 +13,7 @@ class Recording:
 
     def __init__(self, paths: list[str]) -> None:
         self.paths = paths
-        self.summary: dict[str, Any] = json.loads(_native.run("summary", *paths, "--json"))
+        self.summary: dict[str, Any] = json.loads(_native.run("summary", *paths, "--json", "--merge"))
         if "runs" in self.summary:
             raise Error(f"{paths[0]} is a folder. Load one of its files.")
         self.operators = Table(self.summary["operators"])

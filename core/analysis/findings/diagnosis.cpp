@@ -102,7 +102,7 @@ std::pair<std::size_t, std::int64_t> rankOf(const AnyFinding& any, std::optional
         [&]<class Kind>(const Kind& finding) -> std::pair<std::size_t, std::int64_t> {
             if constexpr (std::is_base_of_v<TimeFinding, Kind>) {
                 return {AnyFinding(IdleGpu()).index(), -finding.lost};
-            } else if constexpr (std::is_same_v<Kind, Oom>) {
+            } else if constexpr (std::is_same_v<Kind, Oom> || std::is_same_v<Kind, ReportedOom>) {
                 return {any.index(), finding.time};
             } else {
                 return {any.index(), finding.space == main ? 0 : finding.space.isHost() ? 2 : 1};

@@ -17,6 +17,7 @@
 #include "core/analysis/findings/leaking_site.h"
 #include "core/analysis/findings/oom.h"
 #include "core/analysis/findings/peak.h"
+#include "core/analysis/findings/reported.h"
 #include "core/analysis/findings/retries.h"
 #include "core/analysis/findings/slow_line.h"
 #include "core/analysis/findings/slow_steps.h"
@@ -28,10 +29,11 @@ namespace vramscope {
 /// The one list of findings. Each has a static `find` that takes a Recording, an Examination or a
 /// TimeExamination. They are looked for in this order, which is also that of their urgency. Those about time
 /// stand together, ranked by what they cost.
-using AnyFinding = std::variant<Hang, Oom, LeakingSite, Garbage, StoredException, HostLeak, StreamCaches,
-                                Retries, AllocatorChurn, IdleReserve, HeldFrees, IdleGpu, DataWait, SlowLine,
-                                PageableCopies, Throttling, CostlyGraphOperator, ExposedCommunication,
-                                Recompiles, CollectorPauses, FrequentSaves, SlowSteps, HeldTooLong, Peak>;
+using AnyFinding =
+    std::variant<Hang, Oom, ReportedOom, LeakingSite, Garbage, StoredException, HostLeak, StreamCaches,
+                 Retries, AllocatorChurn, IdleReserve, HeldFrees, IdleGpu, DataWait, SlowLine, PageableCopies,
+                 Throttling, CostlyGraphOperator, ExposedCommunication, Recompiles, CollectorPauses,
+                 FrequentSaves, SlowSteps, HeldTooLong, Peak, ReportedUse>;
 
 /// Something that could not be looked for.
 struct Limit {

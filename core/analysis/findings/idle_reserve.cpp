@@ -30,7 +30,7 @@ std::vector<IdleReserve> IdleReserve::find(Examination& exam) {
     const SegmentMap map = segmentMapAt(memory, momentAt(memory, reserve.time));
     for (const SegmentGroup& group : map.groups) reserve.pooled += group.pool != 0 ? group.free : 0;
     reserve.pinned = map.pinned;
-    reserve.predatesRecording = memory.events[0].totals.reserved == reserved;
+    reserve.predatesRecording = memory.events[0].totals.reserved == reserved && memory.reports.empty();
     reserve.isInSegments = !map.groups.empty();
     reserve.advice = exam.adviseOnSettings(reserve.time);
     return {reserve};

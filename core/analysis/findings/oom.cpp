@@ -8,11 +8,6 @@
 namespace vramscope {
 namespace {
 
-/// A device that is simply full always has some holes, so a suspect must have more of the device than this.
-constexpr std::int64_t kTriflePercent = 3;
-// A CUDA context and its libraries take up to the smaller of these outside PyTorch, in any job.
-constexpr std::int64_t kLargestContext = std::int64_t{1} << 30;
-constexpr std::int64_t kContextPercent = 14;
 /// The host has no cache to look at, so there a leak is the cause if it holds this much of what is allocated.
 constexpr std::int64_t kHostLeakOneIn = 4;
 
@@ -127,27 +122,15 @@ private:
                        : OomCause::Capacity;
         }
         const std::int64_t free = oom_.isCapped ? 0 : oom_.deviceFree.value_or(0);
-        const std::int64_t whole = exam_.capacity.value_or(oom_.reserved + free);
-        const std::int64_t unusual =
-            oom_.isCapped
-                ? 0
-                : oom_.outside.value_or(0) - std::min(kLargestContext, whole / 100 * kContextPercent);
-        struct Suspect {
-            OomCause cause;
-            std::int64_t weight; // The bytes that it is to blame for.
-            std::int64_t room;   // What the request would gain without it, beyond the holes and free bytes.
-        };
-        Suspect worst{OomCause::Capacity, whole / 100 * kTriflePercent};
-        for (const Suspect& suspect : {Suspect{OomCause::Leak, oom_.leaked, oom_.leaked},
-                                       Suspect{OomCause::Garbage, oom_.garbage, oom_.garbage},
-                                       Suspect{OomCause::FailedAttempt, oom_.inTracebacks, oom_.inTracebacks},
-                                       Suspect{OomCause::Fragmentation, oom_.holes, 0},
-                                       Suspect{OomCause::PrivatePool, oom_.pooled, oom_.pooled},
-                                       Suspect{OomCause::OutsideTorch, unusual, oom_.outside.value_or(0)}}) {
-            if (suspect.weight > worst.weight && suspect.room + oom_.holes + free >= oom_.request)
-                worst = suspect;
-        }
-        return worst.cause;
+        return causeOfOom({.request = oom_.request,
+                           .whole = exam_.capacity.value_or(oom_.reserved + free),
+                           .free = free,
+                           .outside = oom_.isCapped ? 0 : oom_.outside.value_or(0),
+                           .holes = oom_.holes,
+                           .pooled = oom_.pooled,
+                           .leaked = oom_.leaked,
+                           .garbage = oom_.garbage,
+                           .inTracebacks = oom_.inTracebacks});
     }
 
     /// Blames the site that holds the most in segments that are at least half empty, since a segment cannot
@@ -190,6 +173,7 @@ std::vector<Oom> Oom::find(Examination& exam) {
     // A search for the largest batch can fail thousands of times. Then leaks are looked for again only when
     // the history has grown by a tenth, which keeps the cost in proportion.
     constexpr std::size_t kFewOoms = 50, kGrowthOneIn = 10;
+    if (!exam.memory.reports.empty()) return {}; // ReportedOom explains those of a log.
     std::vector<Oom> ooms;
     std::vector<Leak> leaks;
     std::size_t searchAgainAt = 0;

@@ -1,13 +1,10 @@
-// Gives an OOM its cause. These can take room that tensors in use do not need: a leak, garbage, what a failed
-// pass left, holes, a private pool's cache, and memory outside PyTorch. The cause is the largest of them that
-// is more than a trifle, and whose room would have been enough. If there is none, the device is too small.
+// Measures a device at each OOM, and gives the OOM its cause.
 #pragma once
 
+#include "core/analysis/findings/oom_cause.h"
 #include "core/analysis/findings/relief.h"
 
 namespace vramscope {
-
-enum class OomCause { Capacity, Fragmentation, PrivatePool, OutsideTorch, Leak, Garbage, FailedAttempt };
 
 struct Oom : Finding {
     OomCause cause = OomCause::Capacity;

@@ -8,7 +8,9 @@ std::vector<Retries> Retries::find(Examination& exam) {
     const SpaceMemory& memory = exam.memory;
     const bool isCounted = exam.recording.deviceInfo(exam.space).countsRetries;
     // PyTorch counts a retry for each OOM too.
-    std::int64_t count = memory.retries - std::ssize(memory.ooms);
+    std::int64_t ooms = std::ssize(memory.ooms);
+    for (const MemoryReport& report : memory.reports) ooms = std::max(ooms, report.ooms);
+    std::int64_t count = memory.retries - ooms;
     // Garbage collection releases segments as a retry does, so without a counter the two look alike.
     const auto& settings = exam.recording.metadata.allocator;
     if (isCounted ? count <= 0 : settings && settings->garbageCollectionThreshold > 0) return {};

@@ -4,7 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/formats/flight/nodes.h"
-#include "core/formats/io/unreadable.h"
+#include "core/formats/io/limits.h"
 #include "core/formats/json/parsed.h"
 #include "core/formats/pickle/parser.h"
 #include "core/torch/collectives.h"
@@ -140,7 +140,10 @@ std::optional<Dump> dumpIn(Node root) {
     std::size_t membersText = 0;
     for (const auto& [name, config] : root.at("pg_config").members()) {
         const std::string_view text = config.at("ranks").text();
-        if ((membersText += text.size()) > kMostMembersText) break;
+        if ((membersText += text.size()) > kMostMembersText) {
+            dump.unread.add("process group", "");
+            continue;
+        }
         const std::vector<std::int64_t> members =
             contains(text, "-") ? std::vector<std::int64_t>() : parseRankList(text);
         dump.groups[validUtf8(name.substr(0, kLongestDumpName))] = {
@@ -165,7 +168,14 @@ std::optional<Dump> dumpIn(Node root) {
             group->second.description = nameIn(node.at("process_group").items(2).back());
         dump.entries.push_back(std::move(*entry));
     }
+    dump.callsLeftBehind = std::ssize(dump.entries);
     dropCallsLeftBehind(dump.entries);
+    dump.callsLeftBehind -= std::ssize(dump.entries);
+    for (const auto& [key, value] : root.members()) {
+        if (!isOneOf(key, {"entries", "pg_config", "pg_status", "nccl_comm_state"}) &&
+            !key.ends_with("version"))
+            dump.unread.add("key", key);
+    }
     readStatus(root.at("pg_status"), std::move(numbers), dump);
     return dump;
 }
@@ -184,6 +194,8 @@ std::optional<Dump> parsePickle(Input& input) {
     pickle::KeepEveryDict folder;
     try {
         return dumpIn(PickleNode(document, pickle::parse(input, document, folder)));
+    } catch (const limits::Exceeded&) {
+        throw;
     } catch (const Unreadable&) {
         return std::nullopt;
     }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/formats/io/input.h"
+#include "core/formats/io/unread.h"
 #include "core/ingest/recording_builder.h"
 
 namespace vramscope::flight {
@@ -31,7 +32,8 @@ struct Entry {
 struct Dump {
     std::map<std::string, Group> groups; // By name.
     std::vector<Entry> entries;
-    std::int64_t entriesLeftOut = 0;
+    std::int64_t entriesLeftOut = 0, callsLeftBehind = 0;
+    Unread unread;
 };
 
 /// Both give nothing for data of another kind, or that is cut short or damaged.

@@ -4,7 +4,7 @@
 
 #include "core/base/notice_codes.h"
 #include "core/formats/flight/dump.h"
-#include "core/formats/io/limits.h"
+#include "core/formats/io/whole_file.h"
 #include "core/formats/json/opening.h"
 #include "core/formats/pickle/parser.h"
 #include "core/formats/rank_files.h"
@@ -41,14 +41,14 @@ std::optional<std::int64_t> rankInName(std::string_view path) {
 }
 
 std::unique_ptr<Draft> readDump(Reading& reading) {
-    const std::optional<Dump> dump =
-        pickle::startsPickle(reading.input.peek(2))
-            ? parsePickle(reading.input)
-            : parseJson(withoutByteOrderMark(reading.input.readAll(limits::kWholeFileBytes)));
+    const std::optional<Dump> dump = pickle::startsPickle(reading.input.peek(2))
+                                         ? parsePickle(reading.input)
+                                         : parseJson(withoutByteOrderMark(readWhole(reading.input)));
     Metadata& metadata = reading.builder.metadata();
     metadata.rank = rankInName(reading.name);
     metadata.hasMemory = false;
     if (!dump) {
+        reading.input.skipRest();
         metadata.isCutShort = true;
         metadata.setNotice("flight", {{"flight_cut_short"}});
         return nullptr;
@@ -66,6 +66,9 @@ std::unique_ptr<Draft> readDump(Reading& reading) {
     addRows(*dump, span.start, std::min(span.duration(), Store::kMaxTime), reading.builder);
     if (dump->entriesLeftOut > 0)
         metadata.setNotice("flight", {{"flight_entries_left_out", {dump->entriesLeftOut}}});
+    if (dump->callsLeftBehind > 0)
+        metadata.setNotice("flight_calls", {{"flight_calls_left_behind", {dump->callsLeftBehind}}});
+    reading.unread += dump->unread;
     return nullptr;
 }
 

@@ -2,14 +2,18 @@
 
 #include <cstring>
 
-#include "core/formats/io/limits.h"
-
 namespace vramscope {
 namespace {
 
 constexpr std::size_t kReadBytes = 128 << 10;
 
 } // namespace
+
+std::size_t Input::fetch(char* target, std::size_t size) {
+    const std::size_t count = source_->read(target, size);
+    fetched_.fetch_add(count, std::memory_order_relaxed);
+    return count;
+}
 
 std::string_view Input::peek(std::size_t atLeast) {
     if (end_ - start_ < atLeast) {
@@ -18,7 +22,7 @@ std::string_view Input::peek(std::size_t atLeast) {
         start_ = 0;
         if (buffer_.size() < std::max(atLeast, kReadBytes)) buffer_.resize(std::max(atLeast, kReadBytes));
         for (std::size_t count = 1; end_ < atLeast && count > 0; end_ += count)
-            count = source_->read(buffer_.data() + end_, buffer_.size() - end_);
+            count = fetch(buffer_.data() + end_, buffer_.size() - end_);
     }
     return {buffer_.data() + start_, end_ - start_};
 }
@@ -27,19 +31,25 @@ std::size_t Input::readFully(char* target, std::size_t size) {
     std::size_t done = peek(0).copy(target, size);
     start_ += done;
     for (std::size_t count = 1; done < size && count > 0; done += count)
-        count = source_->read(target + done, size - done);
+        count = fetch(target + done, size - done);
     position_ += done;
     return done;
 }
 
-std::string Input::readAll(std::size_t limit) {
-    std::string all;
+std::uint64_t Input::skipRest() {
+    constexpr std::string_view kPadding(" \t\r\n\0", 5);
+    const std::uint64_t first = position_;
+    bool isPadding = true;
     for (std::string_view part = peek(1); !part.empty(); part = peek(1)) {
-        all += part;
+        isPadding = isPadding && part.find_first_not_of(kPadding) == std::string_view::npos;
         skip(part.size());
-        limits::checkSize(all.size(), limit, "a table");
     }
-    return all;
+    return isPadding ? 0 : position_ - first;
+}
+
+std::optional<std::uint64_t> Input::remaining() const {
+    const auto size = source_->size();
+    return size && *size >= position_ ? std::optional(*size - position_) : std::nullopt;
 }
 
 bool Input::skipPast(std::string_view text, std::uint64_t limit) {

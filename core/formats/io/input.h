@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,12 +13,19 @@ public:
     virtual ~ByteSource() = default;
     /// Returns 0 only at the end. Throws Unreadable and Cancelled.
     virtual std::size_t read(char* target, std::size_t size) = 0;
+    /// All that it will give, where that is known beforehand.
+    virtual std::optional<std::uint64_t> size() const { return std::nullopt; }
 };
 
 /// A stream of bytes that can be looked at before they are taken.
 class Input {
 public:
     explicit Input(std::unique_ptr<ByteSource> source) : source_(std::move(source)) {}
+    /// For a source that reads from `outer`, such as one that unpacks it.
+    Input(std::unique_ptr<ByteSource> source, const Input& outer)
+        : source_(std::move(source)), file_(outer.file_) {}
+    Input(const Input&) = delete;
+    Input& operator=(const Input&) = delete;
 
     /// All that is buffered, which is less than `atLeast` only at the end. Valid until the next peek or read.
     std::string_view peek(std::size_t atLeast);
@@ -27,18 +36,26 @@ public:
     }
     /// Returns less than `size` only at the end.
     std::size_t readFully(char* target, std::size_t size);
-    /// Refuses more than `limit` bytes.
-    std::string readAll(std::size_t limit);
     /// Takes all up to and including `text`. False if it is not among the next `limit` bytes.
     bool skipPast(std::string_view text, std::uint64_t limit);
+    /// Takes the rest, and gives its size. That is 0 if it is only padding: zeros and white space.
+    std::uint64_t skipRest();
     /// The number of bytes taken.
     std::uint64_t position() const { return position_; }
+    /// The number of bytes not yet taken, where that is known.
+    std::optional<std::uint64_t> remaining() const;
+    /// What has been read of the outermost input, by which the limits go. Any thread may ask.
+    std::uint64_t fileBytes() const { return file_->fetched_.load(std::memory_order_relaxed); }
 
 private:
+    std::size_t fetch(char* target, std::size_t size);
+
     std::unique_ptr<ByteSource> source_;
+    const Input* file_ = this;
     std::string buffer_;
     std::size_t start_ = 0, end_ = 0;
     std::uint64_t position_ = 0;
+    std::atomic<std::uint64_t> fetched_ = 0;
 };
 
 } // namespace vramscope

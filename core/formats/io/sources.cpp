@@ -4,13 +4,11 @@
 #include <iconv.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <array>
 
 #include "core/base/file.h"
-#include "core/base/notice_codes.h"
-#include "core/formats/io/limits.h"
+#include "core/formats/io/unreadable.h"
 
 namespace vramscope {
 namespace {
@@ -18,14 +16,19 @@ namespace {
 class FileSource : public ByteSource {
 public:
     FileSource(const std::string& path, Progress& progress)
-        : fd_(open(path.c_str(), O_RDONLY | O_CLOEXEC)), progress_(progress) {
+        : fd_(path == kStandardInput ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                     : open(path.c_str(), O_RDONLY | O_CLOEXEC)),
+          progress_(progress) {
         struct stat facts {};
         if (!fd_ || fstat(fd_.get(), &facts) != 0)
             throw Error("Cannot open " + path + ": " + describeErrno(errno) +
                         ". Check the path and its permissions.");
         if (S_ISDIR(facts.st_mode)) throw Error(path + " is a folder. Name one of the recordings in it.");
         progress_.begin("Reading", facts.st_size);
+        if (S_ISREG(facts.st_mode)) size_ = facts.st_size;
     }
+
+    std::optional<std::uint64_t> size() const override { return size_; }
 
     std::size_t read(char* target, std::size_t size) override {
         for (;;) {
@@ -40,6 +43,7 @@ public:
 private:
     UniqueFd fd_;
     Progress& progress_;
+    std::optional<std::uint64_t> size_;
 };
 
 class MemorySource : public ByteSource {
@@ -54,55 +58,6 @@ public:
 
 private:
     std::string_view rest_;
-};
-
-class GzipSource : public ByteSource {
-public:
-    GzipSource(Input& packed, const Input& file, GzipDamage& damage)
-        : packed_(packed), file_(file), damage_(damage) {
-        if (inflateInit2(&stream_, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
-    }
-    GzipSource(const GzipSource&) = delete;
-    GzipSource& operator=(const GzipSource&) = delete;
-    ~GzipSource() override { inflateEnd(&stream_); }
-
-    std::size_t read(char* target, std::size_t size) override {
-        stream_.next_out = reinterpret_cast<Bytef*>(target);
-        stream_.avail_out = static_cast<uInt>(std::min<std::size_t>(size, 1 << 30));
-        const uInt room = stream_.avail_out;
-        while (!ended_ && stream_.avail_out == room) step();
-        unpacked_ += room - stream_.avail_out;
-        limits::checkSize(unpacked_, limits::kUnpackedBytes, "packed data");
-        if (unpacked_ > std::max(limits::kFreelyUnpackedBytes, limits::kPackingRatio * file_.position()))
-            limits::refuse("unpacks to more than " + std::to_string(limits::kPackingRatio) +
-                           " times its size");
-        return room - stream_.avail_out;
-    }
-
-private:
-    void step() {
-        const std::string_view next = packed_.peek(1);
-        stream_.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(next.data()));
-        stream_.avail_in = static_cast<uInt>(next.size());
-        const int result = inflate(&stream_, Z_NO_FLUSH);
-        packed_.skip(next.size() - stream_.avail_in);
-        if (result == Z_OK) return;
-        if (result == Z_STREAM_END) {
-            ended_ = !packed_.peek(2).starts_with("\x1F\x8B");
-            inflateReset(&stream_);
-            return;
-        }
-        ended_ = true;
-        damage_.kind = result == Z_BUF_ERROR ? GzipDamage::CutShort : GzipDamage::Corrupt;
-        damage_.cause = stream_.msg != nullptr ? stream_.msg : "";
-    }
-
-    Input& packed_;
-    const Input& file_;
-    GzipDamage& damage_;
-    z_stream stream_{};
-    std::uint64_t unpacked_ = 0;
-    bool ended_ = false;
 };
 
 class Base64Source : public ByteSource {
@@ -176,29 +131,12 @@ private:
 
 } // namespace
 
-std::optional<Notice> GzipDamage::notice() const {
-    if (kind == None) return std::nullopt;
-    return kind == CutShort ? Notice("gzip_cut_short") : Notice("gzip_damaged", {cause});
-}
-
-void GzipDamage::refuseIfAny() const {
-    if (kind == None) return;
-    const std::string fault =
-        kind == CutShort ? "cut short" : "damaged (" + (cause.empty() ? "no cause given" : cause) + ")";
-    throw Unreadable("cannot be read: its gzip data is " + fault +
-                     ". Copy it again, or wait until it has been written.");
-}
-
 std::unique_ptr<ByteSource> fileSource(const std::string& path, Progress& progress) {
     return std::make_unique<FileSource>(path, progress);
 }
 
 std::unique_ptr<ByteSource> memorySource(std::string_view bytes) {
     return std::make_unique<MemorySource>(bytes);
-}
-
-std::unique_ptr<ByteSource> gzipSource(Input& packed, const Input& file, GzipDamage& damage) {
-    return std::make_unique<GzipSource>(packed, file, damage);
 }
 
 std::unique_ptr<ByteSource> base64Source(Input& text) {

@@ -4,8 +4,8 @@
 
 #include "core/base/notice_codes.h"
 #include "core/base/text.h"
-#include "core/formats/io/limits.h"
 #include "core/formats/io/unreadable.h"
+#include "core/formats/io/whole_file.h"
 #include "core/formats/logs/csv_rows.h"
 #include "core/formats/logs/operator_log.h"
 #include "core/formats/registry/importer.h"
@@ -20,6 +20,8 @@ struct Header {
     CsvRows rows; // The rows after the header.
     std::array<std::size_t, kTitles.size()> columns{};
     std::size_t width = 0;
+    std::vector<std::string> titles;
+    std::int64_t linesAbove = 0; // That are not blank.
 };
 
 std::string normalTitle(std::string_view cell) {
@@ -36,11 +38,15 @@ std::optional<Header> findHeader(std::string_view text) {
         for (std::vector<std::string> cells; header.rows.line() < kTitleLines && header.rows.next(cells);) {
             std::transform(cells.begin(), cells.end(), cells.begin(), normalTitle);
             header.width = cells.size();
+            header.titles = cells;
             for (std::size_t i = 0; i < kTitles.size(); ++i)
                 header.columns[i] = std::find(cells.begin(), cells.end(), kTitles[i]) - cells.begin();
             // A table that lacks one column still counts as this format, so that the error can name the
             // column.
             if (std::count(header.columns.begin(), header.columns.end(), cells.size()) <= 1) return header;
+            // Excel's own first line names the separator.
+            header.linesAbove +=
+                std::ranges::all_of(cells, &std::string::empty) || cells[0].starts_with("sep=") ? 0 : 1;
         }
     }
     return std::nullopt;
@@ -102,7 +108,7 @@ std::optional<Bytes> parseCell(std::string text) {
 
 class GraphReader {
 public:
-    GraphReader(Header header, RecordingBuilder& builder) : header_(header), builder_(builder) {}
+    GraphReader(Header header, RecordingBuilder& builder) : header_(std::move(header)), builder_(builder) {}
 
     void run() {
         while (header_.rows.next(cells_)) {
@@ -175,7 +181,7 @@ bool isGraphCsv(std::string_view start) {
     return findHeader(start).has_value();
 }
 
-void importGraphCsv(std::string_view text, RecordingBuilder& builder) {
+void importGraphCsv(std::string_view text, RecordingBuilder& builder, Unread& unread) {
     const auto header = findHeader(text);
     if (!header) throw ForeignFile("seems to be text");
     for (std::size_t i = 0; i < kTitles.size(); ++i) {
@@ -183,6 +189,12 @@ void importGraphCsv(std::string_view text, RecordingBuilder& builder) {
             throw Unreadable("seems to be DeepSpeed's memory table, but has no column \"" +
                              std::string(kTitles[i]) + "\". Add it back.");
     }
+    for (std::size_t i = 0; i < header->width; ++i) {
+        // pandas and spreadsheets add a column of row numbers, with no title.
+        if (!header->titles[i].empty() && std::ranges::count(header->columns, i) == 0)
+            unread.add("column", header->titles[i]);
+    }
+    unread.add("line", "above the header", header->linesAbove);
     GraphReader(*header, builder).run();
 }
 
@@ -195,7 +207,7 @@ const RegisteredImporter kGraphCsvImporter({
             return isGraphCsv(withoutByteOrderMark(start)) ? Claim::Perhaps : Claim::No;
         },
     .read = [](Reading& reading) -> std::unique_ptr<Draft> {
-        importGraphCsv(withoutByteOrderMark(reading.input.readAll(limits::kWholeFileBytes)), reading.builder);
+        importGraphCsv(withoutByteOrderMark(readWhole(reading.input)), reading.builder, reading.unread);
         return nullptr;
     },
 });

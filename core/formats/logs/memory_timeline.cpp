@@ -2,8 +2,8 @@
 // category].
 #include "core/base/notice_codes.h"
 #include "core/base/text.h"
-#include "core/formats/io/limits.h"
 #include "core/formats/io/unreadable.h"
+#include "core/formats/io/whole_file.h"
 #include "core/formats/json/opening.h"
 #include "core/formats/json/parsed.h"
 #include "core/formats/json/repair.h"
@@ -105,6 +105,7 @@ std::vector<Change> summedChanges(element timeList, simdjson::dom::array rows) {
         }
         before = row;
     }
+    if (time != times.end()) refuse();
     return changes;
 }
 
@@ -148,6 +149,8 @@ void importMemoryTimeline(std::string_view text, RecordingBuilder& builder, json
     const json::Repaired repaired = json::repairElements(text, json::Elements::Arrays, true);
     repairs += repaired.repairs;
     if (!repaired.isClosed) repairs.add(json::Repair::CutShort);
+    if (repaired.isClosed && !trimmed(text.substr(repaired.used)).empty())
+        repairs.add(json::Repair::StrayText);
     simdjson::dom::parser parser;
     simdjson::dom::array root;
     if (!json::isParsed(parser.parse(repaired.json).get(root))) refuse();
@@ -180,8 +183,7 @@ const RegisteredImporter kMemoryTimelineImporter({
     .read = [](Reading& reading) -> std::unique_ptr<Draft> {
         // The rows start after the outermost bracket.
         reading.input.skip(json::Opening(reading.input.peek(kSniffedBytes)).offset + 1);
-        importMemoryTimeline(reading.input.readAll(limits::kWholeFileBytes), reading.builder,
-                             reading.repairs);
+        importMemoryTimeline(readWhole(reading.input), reading.builder, reading.repairs);
         return nullptr;
     },
 });

@@ -106,6 +106,10 @@ const RegisteredImporter kMemoryTrackerImporter({
         const Value root = pickle::parse(reading.input, document, folder);
         if (!isMemoryTracker(document, root)) throw ForeignFile("seems to be a pickle of other data");
         importMemoryTracker(document, root, reading.builder);
+        pickle::countOtherKeys(
+            document, root,
+            {"memories_allocated", "memories_active", "memories_reserved", "markers", "num_alloc_retries"},
+            "key", reading.unread);
         return nullptr;
     },
 });

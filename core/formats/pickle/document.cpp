@@ -14,6 +14,7 @@ Value Document::addString(std::string_view text) {
     if (const auto known = stringValues_.find(text); known != stringValues_.end()) return known->second;
     const Value value(Type::String, std::ssize(strings_));
     stringValues_.emplace(strings_.emplace_back(text), value);
+    looseBytes_ += text.size() + 2 * kSlotBytes;
     return value;
 }
 
@@ -39,11 +40,13 @@ void Document::append(Value container, Items more) {
         freeSlots_.pop_back();
     }
     slots_[state].insert(slots_[state].end(), more.begin(), more.end());
+    looseBytes_ += more.size_bytes();
 }
 
 void Document::fold(Value container, Record record) {
     std::uint32_t& state = containers_[container.payload()];
     if (state != kEmpty && state < kFolded) {
+        looseBytes_ -= slots_[state].size() * sizeof(Value);
         slots_[state].clear();
         freeSlots_.push_back(state);
     }
@@ -70,6 +73,14 @@ Value Document::at(Value dictionary, std::string_view key) const {
         if (items[i] == wanted->second) return items[i + 1];
     }
     return {};
+}
+
+void countOtherKeys(const Document& document, Value dictionary, std::initializer_list<std::string_view> known,
+                    std::string_view noun, Unread& unread) {
+    const Items items = document.dict(dictionary);
+    for (std::size_t i = 0; i < items.size(); i += 2) {
+        if (!isOneOf(document.text(items[i]), known)) unread.add(noun, document.text(items[i]));
+    }
 }
 
 } // namespace vramscope::pickle

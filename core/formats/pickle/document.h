@@ -9,6 +9,7 @@
 
 #include "core/base/hash_map.h"
 #include "core/base/pages.h"
+#include "core/formats/io/unread.h"
 
 namespace vramscope::pickle {
 
@@ -77,8 +78,14 @@ public:
     bool isEmpty(Value container) const { return containers_[container.payload()] == kEmpty; }
     /// The value under a key in a dict, or None.
     Value at(Value dictionary, std::string_view key) const;
+    /// About what its strings, numbers and unfolded containers take in memory.
+    std::uint64_t looseBytes() const {
+        return looseBytes_ + slots_.size() * kSlotBytes + wide_.size() * sizeof(wide_[0]);
+    }
+    std::uint64_t containerBytes() const { return containers_.size() * sizeof(containers_[0]); }
 
 private:
+    static constexpr std::size_t kSlotBytes = 48;
     static constexpr std::uint32_t kEmpty = 0;
     static constexpr std::uint32_t kFolded = kMaxRecord + 1;
 
@@ -93,6 +100,11 @@ private:
     BigArray<std::uint32_t> containers_; // Each is kEmpty, its slot, or kFolded plus its record.
     std::vector<std::vector<Value>> slots_{1};
     std::vector<std::uint32_t> freeSlots_;
+    std::uint64_t looseBytes_ = 0;
 };
+
+/// Counts a dict's keys that are not among `known`.
+void countOtherKeys(const Document& document, Value dictionary, std::initializer_list<std::string_view> known,
+                    std::string_view noun, Unread& unread);
 
 } // namespace vramscope::pickle

@@ -150,8 +150,18 @@ private:
 
     std::uint64_t position() const { return input_.position() + (next_ - start_); }
 
+    /// A single byte can make a value, and such bytes pack a thousandfold.
+    void checkMemory() const {
+        limits::checkHeld(document_.looseBytes() + capacity_ * sizeof(Value), input_);
+        // Each real value takes more of the file than its number does here.
+        if (memo_.size() * sizeof(Value) + document_.containerBytes() >
+            limits::kFreelyHeldBytes + 2 * input_.position())
+            limits::refuse("makes more values than its size can explain");
+    }
+
     [[gnu::noinline]] void refill(std::size_t size) {
         input_.skip(next_ - start_);
+        checkMemory();
         const std::string_view bytes = input_.peek(size);
         if (bytes.size() < size) {
             throw Unreadable(

@@ -23,11 +23,11 @@ const std::vector<Importer>& importers() {
     return registry();
 }
 
-const Importer* importerFor(std::string_view start) {
+const Importer* importerFor(std::string_view start, Claim least, Claim most) {
     const Importer* surest = nullptr;
     Claim best = Claim::No;
     for (const Importer& importer : importers()) {
-        if (const Claim claim = importer.sniff(start); claim > best)
+        if (const Claim claim = importer.sniff(start); claim > best && claim >= least && claim <= most)
             std::tie(surest, best) = std::pair(&importer, claim);
     }
     return surest;

@@ -1,11 +1,10 @@
 #include "core/formats/snapshot/decoder.h"
 
-#include <charconv>
-
 #include "core/formats/io/limits.h"
 #include "core/formats/snapshot/vocabulary.h"
 #include "core/torch/alloc_conf.h"
 #include "core/torch/frames.h"
+#include "core/torch/tracebacks.h"
 
 namespace vramscope::snapshot {
 namespace {
@@ -34,9 +33,16 @@ constexpr std::array<std::string_view, 12> kKeys{"action",   "addr",   "size",  
                                                  "time_us",  "frames", "device_free", "pool_id",
                                                  "filename", "line",   "name",        "forward_frames"};
 
-/// The keys, then kActionNames, then the actions that change nothing.
+/// They are notes on an event or a frame, and change no figure.
+constexpr auto kHarmlessKeys =
+    std::to_array<std::string_view>({"compile_context", "user_metadata", "fx_node_op", "fx_node_name",
+                                     "fx_node_target", "fx_original_trace"});
+constexpr std::size_t kKnownKeys = kKeys.size() + kHarmlessKeys.size();
+
+/// The keys, the harmless ones, kActionNames, and then the actions that change nothing.
 std::vector<std::string_view> words() {
     std::vector<std::string_view> all(kKeys.begin(), kKeys.end());
+    all.insert(all.end(), kHarmlessKeys.begin(), kHarmlessKeys.end());
     for (const auto& [name, action] : kActionNames) all.push_back(name);
     all.insert(all.end(), {"snapshot", "annotate"});
     return all;
@@ -50,26 +56,6 @@ Timestamp unixTimeOf(std::optional<std::int64_t> microseconds) {
     constexpr std::int64_t kYear2100 = 4'102'444'800'000'000;
     return microseconds && *microseconds >= 0 && *microseconds < kYear2100 ? *microseconds * kMicrosecond
                                                                            : kUnknown;
-}
-
-struct TracebackFrame {
-    std::string_view file, function;
-    std::int32_t line = 0;
-};
-
-/// `  File "train.py", line 12, in step`, and then perhaps the source.
-std::optional<TracebackFrame> parseTracebackLine(std::string_view text) {
-    constexpr std::string_view kBeforeLine = "\", line ";
-    constexpr std::string_view kBeforeFunction = ", in ";
-    text = text.substr(0, text.find('\n'));
-    const std::size_t quote = text.find('"');
-    const std::size_t line = text.rfind(kBeforeLine);
-    const std::size_t function = text.find(kBeforeFunction, line);
-    if (function == std::string_view::npos || quote >= line) return std::nullopt;
-    TracebackFrame frame{text.substr(quote + 1, line - quote - 1),
-                         text.substr(function + kBeforeFunction.size())};
-    std::from_chars(text.data() + line + kBeforeLine.size(), text.data() + function, frame.line);
-    return frame;
 }
 
 AllocatorSettings settingsOf(const pickle::Document& document, Value dict) {
@@ -91,15 +77,28 @@ AllocatorSettings settingsOf(const pickle::Document& document, Value dict) {
 } // namespace
 
 struct Decoder::Fields : std::array<Value, kKeys.size()> {
-    explicit Fields(Items items) : array{} {
+    explicit Fields(Items all) : array{}, items(all) {
         for (std::size_t i = 0; i < items.size(); i += 2) {
-            const auto key = static_cast<std::size_t>(items[i].payload());
-            if (items[i].type() == Type::String && key < size()) (*this)[key] = items[i + 1];
+            const auto key =
+                items[i].type() == Type::String ? static_cast<std::size_t>(items[i].payload()) : SIZE_MAX;
+            if (key < size()) (*this)[key] = items[i + 1];
+            hasOthers |= key >= kKnownKeys;
         }
     }
+
+    Items items;
+    bool hasOthers = false;
 };
 
-Decoder::Decoder(Symbols& symbols) : symbols_(symbols), document_(words()) {}
+void Decoder::countOtherKeys(const Fields& fields, std::string_view noun) {
+    for (std::size_t i = 0; i < fields.items.size(); i += 2) {
+        const Value key = fields.items[i];
+        if (key.type() == Type::String && static_cast<std::size_t>(key.payload()) < kKnownKeys) continue;
+        ++otherKeys_[{noun, key.type() == Type::String ? key.payload() : kUnknown}];
+    }
+}
+
+Decoder::Decoder(Symbols& symbols, Unread& unread) : symbols_(symbols), unread_(unread), document_(words()) {}
 
 pickle::Record Decoder::makeRecord(RecordKind kind, std::size_t index) {
     constexpr auto kKinds = static_cast<std::size_t>(RecordKind::Count);
@@ -137,6 +136,7 @@ StringId Decoder::stringOf(Value text) {
 }
 
 std::size_t Decoder::addFrame(const Fields& fields) {
+    if (fields.hasOthers) countOtherKeys(fields, "frame key");
     const StackNode frame{{},
                           stringOf(fields[Filename]),
                           stringOf(fields[Name]),
@@ -227,11 +227,12 @@ std::int64_t Decoder::bytesOf(Value size, const char* what) const {
 }
 
 std::size_t Decoder::addEvent(const Fields& fields) {
+    if (fields.hasOthers) countOtherKeys(fields, "event key");
     snapshot_.events.append({});
     Event& event = *(snapshot_.events.end() - 1);
     event.unixTime = unixTimeOf(document_.integer(fields[TimeUs]));
     const std::size_t word =
-        fields[Action].type() == Type::String ? fields[Action].payload() - kKeys.size() : SIZE_MAX;
+        fields[Action].type() == Type::String ? fields[Action].payload() - kKnownKeys : SIZE_MAX;
     if (word < kActionNames.size()) {
         event.action = kActionNames[word].second;
         const bool isOom = event.action == MemoryAction::OutOfMemory;
@@ -247,7 +248,7 @@ std::size_t Decoder::addEvent(const Fields& fields) {
             snapshot_.eventsNamePools = true;
         }
     } else if (word >= kActionNames.size() + 2) {
-        ++snapshot_.unknownEvents;
+        unread_.add("allocator event", document_.text(fields[Action]));
     }
 
     return snapshot_.events.size() - 1;
@@ -272,7 +273,12 @@ Items Decoder::take(Value list) {
 
 void Decoder::addBlock(Device& device, Value block, MemoryEvent place) {
     const std::string_view state = document_.text(document_.at(block, "state"));
+    pickle::countOtherKeys(
+        document_, block,
+        {"size", "requested_size", "address", "state", "frames", "forward_frames", "history"}, "block key",
+        unread_);
     if (state == "inactive") return;
+    if (!state.starts_with("active_")) return unread_.add("block", state);
     // PyTorch 2.0 keeps the request and the stack in a list of the block's tenants.
     const Items history = document_.list(document_.at(block, "history"));
     const Value tenant = history.empty() ? block : history.front();
@@ -290,6 +296,14 @@ void Decoder::addSegment(Value segment, bool isPinned) {
     if (!isPinned && (index < 0 || index >= MemorySpace::kMaxIndexes))
         refuse("a segment is on an impossible device");
     if (!number("address")) refuse("a segment has no address");
+    // Its sums repeat its blocks.
+    pickle::countOtherKeys(
+        document_, segment,
+        {"device", "address", "total_size", "allocated_size", "active_size", "requested_size", "stream",
+         "segment_type", "segment_pool_id", "is_expandable", "frames", "forward_frames", "blocks",
+         "expandable_segment_size", "expandable_segment_handle_type", "expandable_reservation_size",
+         "expandable_segment_base"},
+        "segment key", unread_);
     const MemoryEvent row{.address = static_cast<std::uint64_t>(*number("address")),
                           .size = bytesOf(document_.at(segment, "total_size"), "a segment"),
                           .stream = static_cast<std::uint64_t>(number("stream").value_or(0)),
@@ -330,7 +344,10 @@ void Decoder::addHistories(Value root) {
 void Decoder::addAnnotations(Value annotations) {
     for (const Value item : take(annotations)) {
         const Timestamp time = unixTimeOf(document_.integer(document_.at(item, "time_us")));
-        if (time == kUnknown) continue;
+        if (time == kUnknown) {
+            unread_.add("annotation", "with no time");
+            continue;
+        }
         snapshot_.annotations.push_back({time, stringOf(document_.at(item, "name")),
                                          document_.text(document_.at(item, "stage")) == "START"});
     }
@@ -345,6 +362,13 @@ Snapshot Decoder::finish(Value root, std::uint64_t fileBytes) {
     addAnnotations(document_.at(root, "external_annotations"));
     if (const Value settings = document_.at(root, "allocator_settings"))
         snapshot_.settings = settingsOf(document_, settings);
+    pickle::countOtherKeys(document_, root,
+                           {"segments", "host_segments", "device_traces", "host_traces",
+                            "external_annotations", "allocator_settings", "categories"},
+                           "key", unread_);
+    for (const auto& [key, count] : otherKeys_)
+        unread_.add(key.first, key.second == kUnknown ? "" : document_.text({Type::String, key.second}),
+                    count);
     return std::move(snapshot_);
 }
 

@@ -9,7 +9,7 @@ namespace vramscope::snapshot {
 /// Folds frames, stacks and events as the pickle is parsed, and then reads the rest from its root.
 class Decoder : public pickle::Folder {
 public:
-    explicit Decoder(Symbols& symbols);
+    Decoder(Symbols& symbols, Unread& unread);
 
     /// The document that the parser fills.
     pickle::Document& document() { return document_; }
@@ -26,6 +26,7 @@ private:
     static pickle::Record makeRecord(RecordKind kind, std::size_t index);
     /// kNoRecord for a value of another kind.
     std::size_t indexOf(pickle::Value value, RecordKind kind);
+    void countOtherKeys(const Fields& fields, std::string_view noun);
     std::size_t addFrame(const Fields& fields);
     std::size_t addEvent(const Fields& fields);
     StringId stringOf(pickle::Value text);
@@ -43,6 +44,8 @@ private:
     void addAnnotations(pickle::Value annotations);
 
     Symbols& symbols_;
+    Unread& unread_;
+    std::map<std::pair<std::string_view, std::int64_t>, std::int64_t> otherKeys_; // By noun and string.
     pickle::Document document_;
     Snapshot snapshot_;
     std::vector<StringId> strings_; // By the document's number for each.

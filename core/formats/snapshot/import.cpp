@@ -152,8 +152,6 @@ void describeAllocator(const Snapshot& snapshot, Metadata& metadata) {
     metadata.allocator = snapshot.settings;
     metadata.pools = snapshot.pools;
     metadata.eventsNamePools = snapshot.eventsNamePools;
-    if (snapshot.unknownEvents > 0)
-        metadata.setNotice("snapshot_actions", {{"snapshot_unknown_actions", {snapshot.unknownEvents}}});
 }
 
 void import(Snapshot& snapshot, RecordingBuilder& builder, Progress& progress) {

@@ -7,8 +7,8 @@
 namespace vramscope::snapshot {
 namespace {
 
-std::unique_ptr<Draft> readSnapshot(Input& input, RecordingBuilder& builder) {
-    Decoder decoder(builder.symbols());
+std::unique_ptr<Draft> readSnapshot(Input& input, Reading& reading) {
+    Decoder decoder(reading.builder.symbols(), reading.unread);
     const pickle::Value root = pickle::parse(input, decoder.document(), decoder);
     if (decoder.isSnapshot(root))
         return std::make_unique<DraftOf<Snapshot>>(decoder.finish(root, input.position()));
@@ -27,9 +27,11 @@ const RegisteredImporter kSnapshotImporter({
     .sniff = [](std::string_view start) { return pickle::startsPickle(start) ? Claim::Likely : Claim::No; },
     .read =
         [](Reading& reading) {
-            if (!reading.isPacked) return readSnapshot(reading.input, reading.builder);
-            Input unpacked(readAheadSource(reading.input));
-            return readSnapshot(unpacked, reading.builder);
+            if (!reading.isPacked) return readSnapshot(reading.input, reading);
+            Input unpacked(readAheadSource(reading.input), reading.input);
+            auto draft = readSnapshot(unpacked, reading);
+            reading.unread.addTrailingBytes(unpacked.skipRest());
+            return draft;
         },
 });
 

@@ -49,7 +49,6 @@ struct Snapshot {
     DeviceKind accelerator = DeviceKind::Cuda;
     std::vector<Annotation> annotations;
     std::optional<AllocatorSettings> settings;
-    std::int64_t unknownEvents = 0;
 };
 
 } // namespace vramscope::snapshot

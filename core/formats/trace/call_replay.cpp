@@ -102,7 +102,17 @@ public:
 
     Replayed run(Progress& progress) {
         std::size_t total = 0;
-        for (const std::vector<Call>& run : trace_.runs) total += run.size();
+        std::vector<bool> hasIds(trace_.threads.size());
+        for (const std::vector<Call>& run : trace_.runs) {
+            total += run.size();
+            for (const Call& call : run)
+                hasIds[call.thread] = hasIds[call.thread] || call.kind >= CallKind::Operator;
+        }
+        std::set<Label> processes;
+        for (std::size_t i = 0; i < hasIds.size(); ++i) {
+            if (hasIds[i]) processes.insert(trace_.threads[i].process);
+        }
+        hasSeveralProcesses_ = processes.size() > 1 && trace_.work.size() > 0;
         progress.begin("Analysing", total);
         result_.launches.reserve(trace_.work.size());
         forEachInOrder(trace_.runs, [&](Call call) {
@@ -113,6 +123,7 @@ public:
             add(call, threads_[call.thread]);
         });
         endUpTo(kNever);
+        if (sharedIds_ > 0) builder_.setNotice("trace_ids", {{"trace_ids_repeat", {sharedIds_}}});
         if (misnested_ > 0) builder_.setNotice("trace_nesting", {{"trace_misnested", {misnested_}}});
         if (python_.mangledPaths() > 0)
             builder_.setNotice("trace_paths", {{"trace_paths_restored", {python_.mangledPaths()}}});
@@ -261,7 +272,21 @@ private:
         dropEnded(thread, call.start);
         thread.covering.push_back({call.end, slice});
         if (call.externalId != kNoId && trace_.work.size() > 0)
-            result_.operators.emplace(call.externalId, slice);
+            claimId(result_.operators, operatorOwners_, call.externalId, call, slice);
+    }
+
+    /// Ids count within a process. One that two processes use could link GPU work to either, and so links
+    /// none.
+    template <class Value>
+    void claimId(HashMap<std::uint64_t, Value>& values, HashMap<std::uint64_t, std::uint32_t>& owners,
+                 std::int64_t id, const Call& call, const Value& value) {
+        const auto [owner, isNew] =
+            hasSeveralProcesses_ ? owners.try_emplace(id, call.thread) : std::pair(owners.end(), true);
+        if (isNew) {
+            values.emplace(id, value);
+        } else if (trace_.threads[owner->second].process != trace_.threads[call.thread].process) {
+            sharedIds_ += static_cast<std::int64_t>(values.erase(id));
+        }
     }
 
     static void dropEnded(ThreadState& thread, Timestamp time) {
@@ -285,7 +310,8 @@ private:
         const SliceId op = operatorCovering(call, thread);
         const StackId stack = stackAt(thread, op);
         if (call.number != kNoId)
-            result_.launches.emplace(call.number, Launch{call.start, call.externalId, op, stack});
+            claimId(result_.launches, launchOwners_, call.number, call,
+                    Launch{call.start, call.externalId, op, stack});
         if (!call.name) return;
         if (kindOf(call.name) == NameKind::BeginCapture)
             capture_ = {{call.start}, StageKind::GraphCapture, stack};
@@ -331,7 +357,9 @@ private:
     std::priority_queue<End> ends_;
     std::uint64_t cookie_ = 0;                       // The number of the current call.
     Stage capture_{.kind = StageKind::GraphCapture}; // The trace may begin inside one.
-    std::int64_t misnested_ = 0;
+    std::int64_t misnested_ = 0, sharedIds_ = 0;
+    bool hasSeveralProcesses_ = false;
+    HashMap<std::uint64_t, std::uint32_t> operatorOwners_, launchOwners_; // The first thread to use each id.
     Replayed result_;
 };
 

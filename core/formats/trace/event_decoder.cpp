@@ -7,6 +7,7 @@
 #include "core/formats/json/parsed.h"
 #include "core/formats/json/scalars.h"
 #include "core/formats/json/values.h"
+#include "core/formats/trace/categories.h"
 #include "core/formats/trace/input_arguments.h"
 #include "core/store/store.h"
 #include "core/torch/collectives.h"
@@ -27,47 +28,6 @@ static_assert(EventDecoder::kPadding >= simdjson::SIMDJSON_PADDING);
 /// The year 2096, in Unix time. Two such times still add up.
 constexpr std::int64_t kMaxMicroseconds = 4'000'000'000'000'000;
 constexpr Timestamp kNoTime = kNoId;
-
-enum class Role {
-    Operator,
-    Range,
-    Python,
-    Launch,
-    Kernel,
-    Copy,
-    Memset,
-    Capture,
-    CounterRange,
-    Ignored,
-    Unnamed
-};
-
-Role roleOf(std::string_view category) {
-    static constexpr std::array<std::pair<std::string_view, Role>, 17> kRoles{
-        {{"cpu_op", Role::Operator},
-         {"python_function", Role::Python},
-         {"cuda_runtime", Role::Launch},
-         {"kernel", Role::Kernel},
-         {"cuda_driver", Role::Launch},
-         {"user_annotation", Role::Range},
-         {"gpu_memcpy", Role::Copy},
-         {"gpu_memset", Role::Memset},
-         {"operator", Role::Operator},
-         {"runtime", Role::Launch},
-         {"memcpy", Role::Copy},
-         {"memset", Role::Memset},
-         {"trace", Role::Capture},
-         {"cuda_profiler_range", Role::CounterRange},
-         {"gpu_user_annotation", Role::Ignored},
-         {"cuda_sync", Role::Ignored},
-         {"overhead", Role::Ignored}}};
-    if (category.empty()) return Role::Unnamed;
-    const auto isSame = [](char lower, char any) { return lower == any || lower == any - 'A' + 'a'; };
-    for (const auto& [name, role] : kRoles) {
-        if (std::equal(name.begin(), name.end(), category.begin(), category.end(), isSame)) return role;
-    }
-    return category.ends_with("_runtime") || category.ends_with("_driver") ? Role::Launch : Role::Range;
-}
 
 Timestamp nanosecondsOf(double microseconds) {
     if (!(std::abs(microseconds) < kMaxMicroseconds)) return kNoTime;
@@ -113,6 +73,11 @@ std::int64_t externalIdOf(Element value) {
     return id == 0 ? kNoId : id;
 }
 
+std::int64_t flowIdOf(Element value) {
+    if (const auto number = integerOf(value)) return *number;
+    return value.is_string() ? static_cast<std::int64_t>(StirredHash()(textOf(value))) : kNoId;
+}
+
 bool isExternalId(std::string_view key) {
     return key == "External id" || key == "external id";
 }
@@ -154,19 +119,20 @@ public:
             add(read(fields));
             if (needsDigits_) return nullptr;
         }
-        const auto precedes = [](const Call& a, const Call& b) { return a.precedes(b); };
-        if (!std::is_sorted(calls().begin(), calls().end(), precedes))
-            std::stable_sort(calls().begin(), calls().end(), precedes);
+        trace_.addRun(calls_);
         return &batch_;
     }
 
 private:
-    std::vector<Call>& calls() { return trace_.runs.front(); }
-
     /// Keeps the room that the last batch needed.
     void reset() {
-        trace_.runs.resize(1);
-        calls().clear();
+        trace_.runs.clear();
+        calls_.clear();
+        trace_.spans.clear();
+        trace_.markers.clear();
+        trace_.processes.clear();
+        trace_.unread = {};
+        trace_.accelerator = DeviceKind::Cuda;
         trace_.work.clear();
         trace_.memory.clear();
         trace_.flows.clear();
@@ -221,7 +187,7 @@ private:
             } else if (key == "ts") {
                 event.start = timeOf(value);
             } else if (key == "id") {
-                event.id = integerOf(value).value_or(kNoId);
+                event.id = flowIdOf(value);
             } else if (key == "cat") {
                 event.category = textOf(value);
             } else if (key == "pid") {
@@ -234,6 +200,8 @@ private:
                 event.name = textOf(value);
             } else if (key == "args" && value.is_object()) {
                 event.args = value.get_object().value_unsafe();
+            } else if (!isHarmlessEventKey(key)) {
+                trace_.unread.add("event key", key);
             }
         }
         return event;
@@ -249,29 +217,55 @@ private:
         const char phase = event.phase.size() == 1 ? event.phase[0] : '?';
         const bool isMemory =
             (phase == 'i' || phase == 'I') && (event.name == "[memory]" || event.name == "[OutOfMemory]");
+        const bool isFlow = phase == 's' || phase == 'f';
         if (phase == 'M') {
-            if (event.name == "thread_name") nameThread(event);
-        } else if (phase == 's' || phase == 'f') {
-            if (event.start != kNoTime && event.id != kNoId)
-                trace_.flows.append({event.start, event.id, threadOf(event), phase == 's',
-                                     event.category == "fwdbwd" || event.category.starts_with("forward")});
-        } else if (phase != 'X' && !isMemory) {
-            trace_.tally.foreign += phase == 'i' || phase == 'I' || phase == 'C' || phase == 't' ? 0 : 1;
-        } else if (event.start == kNoTime) {
+            addMetadata(event);
+        } else if (phase != 'X' && !isMemory && !isFlow) {
+            addOther(event, phase);
+        } else if (event.start == kNoTime || (isFlow && event.id == kNoId)) {
             ++trace_.tally.malformed;
         } else if (isMemory) {
             addMemory(event);
-        } else {
+        } else if (!isFlow) {
             addSpan(event);
+        } else if (!isHarmlessFlow(event.category)) {
+            trace_.flows.append({event.start, event.id, threadOf(event), phase == 's',
+                                 event.category == "fwdbwd" || event.category.starts_with("forward")});
         }
     }
 
-    void nameThread(const Event& event) {
+    StringId textArgument(const Event& event, std::string_view wanted) {
+        StringId text;
         event.forEachArgument([&](std::string_view key, Element value) {
-            if (key != "name") return;
-            const std::uint32_t thread = threadOf(event);
-            trace_.threads[thread].name = stringOf(textOf(value));
+            if (key == wanted) text = stringOf(textOf(value));
         });
+        return text;
+    }
+
+    void addMetadata(const Event& event) {
+        if (event.name == "thread_name") {
+            const std::uint32_t thread = threadOf(event);
+            trace_.threads[thread].name = textArgument(event, "name");
+        } else if (event.name == "process_name" || event.name == "process_labels") {
+            trace_.processes.push_back(
+                {event.process, textArgument(event, "name"), textArgument(event, "labels")});
+        } else if (!isHarmlessMetadata(event.name)) {
+            trace_.unread.add("metadata event", event.name);
+        }
+    }
+
+    void addOther(const Event& event, char phase) {
+        if (phase == 'C') {
+            if (!isHarmlessCounter(event.category, event.name))
+                trace_.unread.add("counter sample", event.name);
+        } else if (phase != 'i' && phase != 'I') {
+            // An arrow's steps lie between the ends that it has anyway.
+            if (phase != 't') trace_.unread.add("event", "ph: " + std::string(event.phase));
+        } else if (event.category == "marker" && event.start != kNoTime) {
+            trace_.markers.push_back({event.start, stringOf(event.name)});
+        } else if (!isHarmlessInstant(event.name)) {
+            trace_.unread.add("instant event", event.name);
+        }
     }
 
     /// The old autograd profiler has no categories, and says in its `pid` what an event is.
@@ -279,14 +273,13 @@ private:
         const std::string_view process = event.process.text ? batch_.strings[event.process.text.index()] : "";
         return process == "CPU functions"    ? Role::Operator
                : process == "CUDA functions" ? Role::Kernel
-                                             : Role::Range;
+                                             : Role::Unknown;
     }
 
     void addSpan(const Event& event) {
         Tally& tally = trace_.tally;
         const TimeRange range{event.start, event.start + std::max<Duration>(0, event.duration)};
-        Role role = roleOf(event.category);
-        if (role == Role::Unnamed) role = roleOfUnnamed(event);
+        const Role role = event.category.empty() ? roleOfUnnamed(event) : roleOf(event.category, event.name);
         if (role == Role::Capture) trace_.capture = range.united(trace_.capture.value_or(range));
         if (role == Role::CounterRange) ++tally.counterRanges;
         if (role >= Role::Capture) return;
@@ -294,7 +287,14 @@ private:
         tally.negativeDurations += event.duration < 0 ? 1 : 0;
         tally.longFractions += fraction % 10 != 0 ? 1 : 0;
         tally.smallFractions += fraction > 0 && fraction < 100 ? 1 : 0;
+        if (role >= Role::Launch && acceleratorOf(event.category) != DeviceKind::Cuda)
+            trace_.accelerator = acceleratorOf(event.category);
         if (role >= Role::Kernel) return addWork(event, range, role);
+        if (role == Role::Unknown) {
+            const StringId type = textArgument(event, "Task Type");
+            return trace_.spans.append({range, stringOf(event.name), stringOf(event.category),
+                                        type ? type : textArgument(event, "desc"), threadOf(event)});
+        }
 
         Call call{
             .start = range.start, .end = range.end, .name = stringOf(event.name), .thread = threadOf(event)};
@@ -303,7 +303,7 @@ private:
                     : role == Role::Python ? CallKind::Python
                                            : CallKind::Range;
         if (role == Role::Operator || role == Role::Launch) readArguments(event, call);
-        calls().push_back(call);
+        calls_.push_back(call);
     }
 
     void readArguments(const Event& event, Call& call) {
@@ -359,7 +359,7 @@ private:
                 work.stream = integerOf(value).value_or(work.stream);
             } else if (key == "grid" || key == "block") {
                 (key == "grid" ? row.grid : row.block) = tripleOf(value);
-            } else if (key == "bytes") {
+            } else if (key == "bytes" || (key == "size" && role == Role::Copy)) {
                 row.bytes = bytesOf(value);
             } else if (key == "pageable") { // Our own, since CUPTI's names do not say it.
                 row.isPageable = integerOf(value) == 1;
@@ -425,17 +425,18 @@ private:
         const DeviceKind kind = kindOfDeviceType(type);
         change.space = kind == DeviceKind::Cpu ? kCpu : accelerator(kind, std::max<std::int64_t>(0, device));
         if (change.space.isHost()) change.reserved = kUnknown; // The CPU has no cache, and reports 0.
-        calls().push_back({.start = event.start,
-                           .end = event.start,
-                           .number = static_cast<std::int64_t>(trace_.memory.size()),
-                           .thread = threadOf(event),
-                           .kind = CallKind::Memory});
+        calls_.push_back({.start = event.start,
+                          .end = event.start,
+                          .number = static_cast<std::int64_t>(trace_.memory.size()),
+                          .thread = threadOf(event),
+                          .kind = CallKind::Memory});
         trace_.memory.append(change);
     }
 
     simdjson::dom::parser parser_;
     Batch batch_;
     Trace& trace_ = batch_.trace;
+    std::vector<Call> calls_;
     HashMap<std::string_view, StringId> strings_; // The keys point into the parser.
     std::deque<std::string> madeStrings_;         // Or into these.
     InputsReader inputs_;

@@ -8,7 +8,7 @@ namespace vramscope::trace {
 
 /// The events of one piece of a file. Its strings, threads and memory changes are numbered within it.
 struct Batch {
-    Trace trace; // With one run.
+    Trace trace;
     std::vector<std::string_view> strings;
 };
 

@@ -7,6 +7,7 @@
 #include "core/formats/io/limits.h"
 #include "core/formats/json/repair.h"
 #include "core/formats/json/scanning.h"
+#include "core/formats/trace/collector.h"
 #include "core/formats/trace/event_decoder.h"
 
 namespace vramscope::trace {
@@ -36,64 +37,6 @@ struct Piece {
     bool isLast = false;
 
     std::string_view text() const { return {buffer.data() + 1, size}; }
-};
-
-/// Moves batches into the trace, and gives their strings and threads the numbers of the whole file.
-class Collector {
-public:
-    Collector(Trace& trace, Symbols& symbols) : trace_(trace), symbols_(symbols) {}
-
-    void add(Batch& batch) {
-        strings_.assign(1, {});
-        for (const std::string_view text : batch.strings) strings_.push_back(symbols_.string(text));
-        Trace& part = batch.trace;
-        threads_.clear();
-        for (const Thread& thread : part.threads) threads_.push_back(addThread(thread));
-
-        for (Call& call : part.runs.front()) {
-            call.name = strings_[call.name.raw()];
-            call.callStack = strings_[call.callStack.raw()];
-            call.inputs = strings_[call.inputs.raw()];
-            call.thread = threads_[call.thread];
-            if (call.kind == CallKind::Memory) call.number += static_cast<std::int64_t>(trace_.memory.size());
-        }
-        if (!part.runs.front().empty()) trace_.runs.push_back(part.runs.front());
-        for (Work& work : part.work) {
-            work.row.name = strings_[work.row.name.raw()];
-            work.thread = threads_[work.thread];
-            if (work.collective != 0) work.collective += trace_.collectives.size();
-            trace_.work.append(work);
-        }
-        for (WorkCollective& each : part.collectives) {
-            for (StringId* text : {&each.name, &each.group, &each.groupDescription, &each.members})
-                *text = strings_[text->raw()];
-            trace_.collectives.push_back(each);
-        }
-        for (FlowEnd& end : part.flows) {
-            end.thread = threads_[end.thread];
-            trace_.flows.append(end);
-        }
-        for (const MemoryChange& change : part.memory) trace_.memory.append(change);
-        if (part.capture) trace_.capture = part.capture->united(trace_.capture.value_or(*part.capture));
-        trace_.tally += part.tally;
-    }
-
-private:
-    std::uint32_t addThread(Thread thread) {
-        for (StringId* text : {&thread.process.text, &thread.thread.text, &thread.name})
-            *text = strings_[text->raw()];
-        const auto [entry, isNew] =
-            threadNumbers_.try_emplace({thread.process, thread.thread}, trace_.threads.size());
-        if (isNew) trace_.threads.push_back(thread);
-        if (thread.name) trace_.threads[entry->second].name = thread.name;
-        return entry->second;
-    }
-
-    Trace& trace_;
-    Symbols& symbols_;
-    std::map<std::pair<Label, Label>, std::uint32_t> threadNumbers_;
-    std::vector<StringId> strings_; // Of the current batch, by StringId::raw().
-    std::vector<std::uint32_t> threads_;
 };
 
 struct Decoded {
@@ -136,7 +79,8 @@ public:
         : input_(input),
           mustBeTrace_(mustBeTrace),
           trace_(trace),
-          collector_(trace, symbols),
+          symbols_(symbols),
+          collector_(trace),
           repairs_(repairs),
           pieceBytes_(pieceBytes) {}
 
@@ -210,7 +154,11 @@ private:
 
     void accept(const Decoded& decoded, std::string_view text) {
         if (decoded.failure) std::rethrow_exception(decoded.failure);
-        collector_.add(*decoded.batch);
+        strings_.assign(1, {});
+        for (const std::string_view each : decoded.batch->strings) strings_.push_back(symbols_.string(each));
+        decoded.batch->trace.forEachString([this](StringId& id) { id = strings_[id.raw()]; });
+        collector_.add(decoded.batch->trace);
+        limits::checkHeld(collector_.bytes(), input_);
         repairs_ += decoded.repaired.repairs;
         isClosed_ = decoded.repaired.isClosed;
         rest_ = text.substr(decoded.repaired.used);
@@ -222,7 +170,9 @@ private:
     Input& input_;
     bool mustBeTrace_;
     Trace& trace_;
+    Symbols& symbols_;
     Collector collector_;
+    std::vector<StringId> strings_; // Of the current batch, by StringId::raw().
     json::Repairs& repairs_;
     std::size_t pieceBytes_;
 

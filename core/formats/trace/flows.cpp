@@ -45,8 +45,7 @@ void linkWorkByFlows(Trace& trace) {
                             .thread = start.thread,
                             .kind = CallKind::Launch});
     }
-    std::sort(launches.begin(), launches.end(), [](const Call& a, const Call& b) { return a.precedes(b); });
-    if (!launches.empty()) trace.runs.push_back(std::move(launches));
+    trace.addRun(std::move(launches));
 }
 
 ForwardThreads linkBackwardByFlows(Trace& trace) {

@@ -74,8 +74,8 @@ void addWork(const Trace& trace, const Replayed& calls, Timestamp origin, Record
 
 void explain(const Trace& trace, RecordingBuilder& builder) {
     const Tally& tally = trace.tally;
-    if (tally.malformed > 0 || tally.foreign > 0)
-        builder.setNotice("trace_events", {{"trace_events_left_out", {tally.malformed, tally.foreign}}});
+    if (tally.malformed > 0)
+        builder.setNotice("trace_events", {{"trace_events_left_out", {tally.malformed}}});
     if (tally.counterRanges > 0 && trace.work.size() == 0)
         builder.setNotice(notice::kKernels, {{"trace_counters_only"}});
     if (trace.runs.empty() && trace.work.size() == 0) builder.setNotice("trace_empty", {{"trace_empty"}});
@@ -126,6 +126,9 @@ MemoryChanges importActivity(Trace& trace, Timestamp origin, RecordingBuilder& b
     builder.start();
     Replayed calls = replayCalls(trace, origin, builder, progress);
     addWork(trace, calls, origin, builder);
+    const Timestamp end = builder.store().current().range.end;
+    for (const Marker& marker : trace.markers)
+        builder.store().add(Marker{std::clamp<Timestamp>(marker.time - origin, 0, end), marker.name});
     builder.finish();
     // The user's own calls of step() say best what a step is.
     if (!builder.store().current().stepsOf(StepKind::Profiler).empty())

@@ -1,7 +1,6 @@
 #include "core/formats/registry/importer.h"
 #include "core/formats/json/opening.h"
-#include "core/formats/trace/import.h"
-#include "core/formats/trace/reader.h"
+#include "core/formats/trace/processes.h"
 
 namespace vramscope::trace {
 namespace {
@@ -27,17 +26,14 @@ std::unique_ptr<Draft> readTraceFile(Reading& reading) {
     const bool followsLog = !opensAsTrace(start);
     if (followsLog) reading.repairs.add(json::Repair::StrayText);
     reading.input.skip(followsLog ? startAfterLog(start).value_or(0) : json::Opening(start).offset);
-    return std::make_unique<DraftOf<Trace>>(
-        read(reading.input, {reading.keepsUserMetadata}, reading.builder, reading.repairs));
+    return readRanks(reading.input, reading);
 }
 
 const RegisteredImporter kTraceImporter({
     .format = "trace",
     .plural = "torch.profiler traces",
     .suffixes = {".json"},
-    .traits = {.part = SourceTraits::Part::Timeline,
-               .seesEarlierCpuMemory = false,
-               .givesStreamsOfBlocks = false},
+    .traits = kTraits,
     .sniff =
         [](std::string_view start) {
             return opensAsTrace(start) ? Claim::Likely : startAfterLog(start) ? Claim::Perhaps : Claim::No;

@@ -1,10 +1,13 @@
 #include "core/formats/trace/reader.h"
 
+#include "core/base/notice_codes.h"
 #include "core/formats/io/limits.h"
 #include "core/formats/json/parsed.h"
 #include "core/formats/json/repair.h"
 #include "core/formats/json/scanning.h"
 #include "core/formats/json/values.h"
+#include "core/formats/trace/categories.h"
+#include "core/formats/trace/dialects.h"
 
 namespace vramscope::trace {
 namespace {
@@ -68,7 +71,7 @@ void readDevices(Element properties, Metadata& metadata) {
 
 /// Returns whether the object's closing brace was there.
 bool readRootKeys(std::string_view text, const ReadOptions& options, Trace& trace, Metadata& metadata,
-                  json::Repairs& repairs) {
+                  json::Repairs& repairs, Unread& otherKeys) {
     constexpr std::array<std::string_view, 4> kLibraries{"cuda_runtime_version", "cupti_version",
                                                          "hip_runtime_version", "roctracer_version"};
     const json::Repaired repaired = json::repairMembers(text);
@@ -77,7 +80,10 @@ bool readRootKeys(std::string_view text, const ReadOptions& options, Trace& trac
         repairs.add(json::Repair::StrayText);
     simdjson::dom::parser parser;
     simdjson::dom::object root;
-    if (!json::isParsed(parser.parse(repaired.json).get(root))) return repaired.isClosed;
+    if (!json::isParsed(parser.parse(repaired.json).get(root))) {
+        trace.unread.add("byte", "", std::ssize(text));
+        return repaired.isClosed;
+    }
     for (const auto [key, value] : root) {
         if (key == "deviceProperties") {
             readDevices(value, metadata);
@@ -93,6 +99,8 @@ bool readRootKeys(std::string_view text, const ReadOptions& options, Trace& trac
                 simdjson::minify(value).substr(0, 12);
         } else if (options.keepsUserMetadata) {
             metadata.userMetadata[std::string(key)] = simdjson::minify(value);
+        } else if (!isHarmlessRootKey(key)) {
+            otherKeys.add("key", key);
         }
     }
     return repaired.isClosed;
@@ -102,9 +110,10 @@ bool readRootKeys(std::string_view text, const ReadOptions& options, Trace& trac
 
 Trace read(Input& input, const ReadOptions& options, RecordingBuilder& builder, json::Repairs& repairs) {
     Trace trace;
+    Unread otherKeys;
     const bool isBareArray = input.peek(1).starts_with('[');
     input.skip(1);
-    if (!isBareArray) readRootKeys(takeHeader(input), options, trace, builder.metadata(), repairs);
+    if (!isBareArray) readRootKeys(takeHeader(input), options, trace, builder.metadata(), repairs, otherKeys);
     const auto trailer =
         readEvents(input, isBareArray, trace, builder.symbols(), repairs, options.pieceBytes);
     bool isWhole = trailer.has_value();
@@ -116,13 +125,15 @@ Trace read(Input& input, const ReadOptions& options, RecordingBuilder& builder, 
             (json::hasAt(members, json::skipSpaces(members, members.starts_with(',') ? 1 : 0), '"')))
             repairs.add(json::Repair::Comma);
         members.remove_prefix(members.starts_with(',') ? 1 : 0);
-        isWhole = readRootKeys(members, options, trace, builder.metadata(), repairs);
+        isWhole = readRootKeys(members, options, trace, builder.metadata(), repairs, otherKeys);
     }
     if (!isWhole) repairs.add(json::Repair::CutShort);
     if (trace.tally.events == 0 && !trailer)
         throw Unreadable("is JSON that ends before its first event. Copy it again, or export it again.");
     if (trace.tally.events == 0 && isBareArray)
         throw ForeignFile("seems to be JSON, but holds no trace events");
+    if (!otherKeys.empty()) builder.setNotice("trace_keys", {{"trace_keys_left_out", otherKeys.arguments()}});
+    placeSpans(trace, builder);
     return trace;
 }
 

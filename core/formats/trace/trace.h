@@ -1,11 +1,13 @@
-// What a torch.profiler trace says, before anything is worked out from it. Times are the file's, in
+// What a trace says, before anything is worked out from it. Times are the file's, in
 // nanoseconds.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
 #include "core/base/pages.h"
+#include "core/formats/io/unread.h"
 #include "core/store/tables/tables.h"
 
 namespace vramscope::trace {
@@ -22,6 +24,20 @@ struct Label {
 struct Thread {
     Label process, thread;
     StringId name;
+};
+
+/// What a metadata event says of a `pid`. Each gives one of the two.
+struct ProcessFact {
+    Label process;
+    StringId name, labels;
+};
+
+/// An event whose category does not say what it is. Its process may, which is known only at the end.
+struct Span {
+    TimeRange range;
+    StringId name, category;
+    StringId type; // The argument by which a dialect tells its device's tasks apart.
+    std::uint32_t thread = 0;
 };
 
 /// Of calls with the same times, the earlier kind encloses the later.
@@ -85,14 +101,13 @@ struct FlowEnd {
 struct Tally {
     std::int64_t events = 0; // Of any kind.
     std::int64_t malformed = 0;
-    std::int64_t foreign = 0; // Of kinds that torch.profiler does not write.
     std::int64_t counterRanges = 0;
     std::int64_t negativeDurations = 0;
     /// Of the durations' fractions: those with three digits, and those below 0.1.
     std::int64_t longFractions = 0, smallFractions = 0;
 
     Tally& operator+=(const Tally& other) {
-        for (const auto count : {&Tally::events, &Tally::malformed, &Tally::foreign, &Tally::counterRanges,
+        for (const auto count : {&Tally::events, &Tally::malformed, &Tally::counterRanges,
                                  &Tally::negativeDurations, &Tally::longFractions, &Tally::smallFractions})
             this->*count += other.*count;
         return *this;
@@ -105,14 +120,42 @@ struct Trace {
     BigArray<Work> work;
     BigArray<MemoryChange> memory;
     BigArray<FlowEnd> flows;
+    BigArray<Span> spans;
+    std::vector<Marker> markers;
     std::vector<WorkCollective> collectives;
     std::vector<Thread> threads;
+    std::vector<ProcessFact> processes;
     /// When the profiler says that it ran.
     std::optional<TimeRange> capture;
     std::optional<Timestamp> baseTime;
     Tally tally;
-    /// Only memory events say what kind of device it is. prepare() sets this from them.
+    Unread unread;
+    /// CUDA, unless the categories, the dialect or the memory events name another.
     DeviceKind accelerator = DeviceKind::Cuda;
+
+    /// Sorts the calls, and adds them as a run.
+    void addRun(std::vector<Call> calls) {
+        const auto precedes = [](const Call& a, const Call& b) { return a.precedes(b); };
+        if (!std::is_sorted(calls.begin(), calls.end(), precedes))
+            std::stable_sort(calls.begin(), calls.end(), precedes);
+        if (!calls.empty()) runs.push_back(std::move(calls));
+    }
+
+    /// Gives `change` every StringId, for moving the trace to other strings.
+    template <class Change>
+    void forEachString(const Change& change) {
+        const auto each = [&change](auto&... texts) { (change(texts), ...); };
+        for (std::vector<Call>& run : runs) {
+            for (Call& call : run) each(call.name, call.callStack, call.inputs);
+        }
+        for (Work& one : work) each(one.row.name);
+        for (Span& span : spans) each(span.name, span.category, span.type);
+        for (Marker& marker : markers) each(marker.name);
+        for (WorkCollective& call : collectives)
+            each(call.name, call.group, call.groupDescription, call.members);
+        for (Thread& thread : threads) each(thread.process.text, thread.thread.text, thread.name);
+        for (ProcessFact& fact : processes) each(fact.process.text, fact.name, fact.labels);
+    }
 };
 
 } // namespace vramscope::trace

@@ -29,12 +29,13 @@ public:
             {"outside_torch_bytes", oom_.deviceFree ? oom_.outside.value_or(kUnknown) : kUnknown},
             {"leaked_bytes", oom_.leaked}};
         describeRequest();
+        verdict_.cause = namesOfCause(oom_.cause).first;
+        verdict_.title += namesOfCause(oom_.cause).second;
         switch (oom_.cause) {
         case OomCause::Leak:
             blameLeak();
             break;
         case OomCause::Garbage:
-            setCause("garbage", "garbage");
             blameOwners("Dead reference cycles", OwnerKind::Garbage, oom_.garbage);
             verdict_.remedy = kRemedyForGarbage;
             break;
@@ -57,11 +58,6 @@ public:
     }
 
 private:
-    void setCause(std::string_view key, const char* words) {
-        verdict_.cause = key;
-        verdict_.title += words;
-    }
-
     std::string promise() const { return oom_.options ? " " + promiseOf(*oom_.options) : ""; }
 
     void describeRequest() {
@@ -114,7 +110,6 @@ private:
     }
 
     void blameFailedAttempt() {
-        setCause("failed_attempt", "an earlier failed attempt");
         if (oom_.census) {
             blameOwners("An exception's traceback", OwnerKind::Traceback, oom_.inTracebacks);
         } else {
@@ -131,7 +126,6 @@ private:
     }
 
     void blameLeak() {
-        setCause("leak", "a leak");
         const Leak& worst = oom_.worstLeak();
         if (worst.keeper) verdict_.owner = pathOf(words_.recording, *worst.keeper);
         verdict_.message =
@@ -161,7 +155,6 @@ private:
     }
 
     void blameHoles() {
-        setCause("fragmentation", "fragmentation");
         verdict_.message =
             fmt::format("{} were free, but in no hole that could take {}.",
                         formatBytes(oom_.holes + (oom_.isCapped ? 0 : oom_.deviceFree.value_or(0))), asked_);
@@ -179,7 +172,6 @@ private:
     }
 
     void blamePool() {
-        setCause("private_pool", "a private pool");
         if (2 * oom_.withheld > oom_.pooled) {
             verdict_.message =
                 fmt::format("{} were cached and unused, but {} went to {}, which cannot use them.",
@@ -195,14 +187,11 @@ private:
     }
 
     void blameOthers() {
-        setCause("outside_torch", "memory outside PyTorch");
         verdict_.message = fmt::format(
             "{}{} of the device's {} were held outside this job's PyTorch, and left no room for {}.",
             oom_.deviceFree ? "" : "At least ", formatBytes(*oom_.outside), formatBytes(*oom_.capacity),
             asked_);
-        verdict_.remedy =
-            "Look for other processes with nvidia-smi, and for libraries in the job that allocate for "
-            "themselves, such as NCCL, CuPy, JAX or TensorFlow.";
+        verdict_.remedy = kRemedyForOthers;
     }
 
     void nameLargestOwner() {
@@ -215,7 +204,6 @@ private:
     }
 
     void blameSize() {
-        setCause("capacity", "not enough room");
         const std::string wanted = formatBytes(oom_.allocated + oom_.request);
         const std::string limit = formatBytes(oom_.limit);
         verdict_.message = fmt::format("Tensors in use held {}, and {} would have made {}{}.",
@@ -230,15 +218,10 @@ private:
         // A few temporaries are what any pass has when it fails.
         std::string useLess = oom_.relief.kind != Relief::Kind::Temporaries ? words_.remedy(oom_.relief) : "";
         if (useLess.empty())
-            useLess = isServing(words_.recording) ? words_.remedy("serving")
-                                                  : "Use a smaller batch with gradient accumulation, "
-                                                    "activation checkpointing, lower precision or "
-                                                    "sharding, or a larger device.";
+            useLess = isServing(words_.recording) ? words_.remedy("serving") : kRemedyForSize;
         useLess += promise();
         if (oom_.exceedsDevice) {
-            verdict_.remedy =
-                "This one tensor is larger than all the memory there is. Check its shape, or work on it in "
-                "parts.";
+            verdict_.remedy = kRemedyForHugeTensor;
         } else if (oom_.isCapped) {
             verdict_.remedy =
                 "The device had room, so the process has a cap: see set_per_process_memory_fraction. Raise "
@@ -262,6 +245,19 @@ private:
 };
 
 } // namespace
+
+std::pair<std::string_view, const char*> namesOfCause(OomCause cause) {
+    constexpr std::array<std::pair<std::string_view, const char*>, 7> kNames{{
+        {"capacity", "not enough room"},
+        {"fragmentation", "fragmentation"},
+        {"private_pool", "a private pool"},
+        {"outside_torch", "memory outside PyTorch"},
+        {"leak", "a leak"},
+        {"garbage", "garbage"},
+        {"failed_attempt", "an earlier failed attempt"},
+    }};
+    return kNames.at(static_cast<std::size_t>(cause));
+}
 
 Verdict word(const Wording& words, const Oom& oom) {
     return OomWording(words, oom).run();

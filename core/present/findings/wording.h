@@ -46,6 +46,19 @@ inline const char* roundNoun(const Leak& leak) {
     return leak.isPerStep ? "step" : leak.isPerRequest ? "request" : "iteration";
 }
 
+inline constexpr const char* kRemedyForSize =
+    "Use a smaller batch with gradient accumulation, activation checkpointing, lower precision or sharding, "
+    "or a "
+    "larger device.";
+inline constexpr const char* kRemedyForHugeTensor =
+    "This one tensor is larger than all the memory there is. Check its shape, or work on it in parts.";
+inline constexpr const char* kRemedyForOthers =
+    "Look for other processes with nvidia-smi, and for libraries in the job that allocate for themselves, "
+    "such as "
+    "NCCL, CuPy, JAX or TensorFlow.";
+/// Its name in JSON, and the words for a title.
+std::pair<std::string_view, const char*> namesOfCause(OomCause cause);
+
 inline constexpr const char* kRemedyForGarbage =
     "Break the cycle, with weakref or by deleting the link when you are done, so that the tensors are freed "
     "at once. Until then, gc.collect() frees them.";
@@ -61,6 +74,8 @@ std::string describeKeptGraphs(const Wording& words, const Finding& finding, con
 // One for each kind of finding.
 Verdict word(const Wording& words, const Hang& hang);
 Verdict word(const Wording& words, const Oom& oom);
+Verdict word(const Wording& words, const ReportedOom& oom);
+Verdict word(const Wording& words, const ReportedUse& use);
 Verdict word(const Wording& words, const LeakingSite& finding);
 Verdict word(const Wording& words, const Garbage& garbage);
 Verdict word(const Wording& words, const StoredException& found);

@@ -58,14 +58,28 @@ std::string eventsLeftOut(NoticeArguments a) {
     return fmt::format("Left out {}.", joined(parts, " and "));
 }
 
+std::string damagedPacking(NoticeArguments a, const char* packing) {
+    return fmt::format("The file may be incomplete or wrong: its {} data is damaged ({}).", packing,
+                       a.text(0).empty() ? "no cause given" : a.text(0));
+}
+
+/// For the arguments of an Unread.
+std::string namedThings(NoticeArguments a) {
+    std::vector<std::string> parts;
+    for (std::size_t i = 1; i + 2 < a.size(); i += 3)
+        parts.push_back(a.count(i, a.text(i + 1)) +
+                        (a.text(i + 2).empty() ? "" : " \"" + a.text(i + 2) + "\""));
+    if (a.number(0) > 0) parts.push_back("and " + formatCount(a.number(0)) + " more");
+    return joined(parts, ", ");
+}
+
 constexpr auto kFileWordings = std::to_array<NoticeWording>({
     {"text", [](NoticeArguments a) { return a.text(0); }},
     {"gzip_cut_short", "The file may be incomplete or wrong: its gzip data is cut short."},
-    {"gzip_damaged",
-     [](NoticeArguments a) {
-         return fmt::format("The file may be incomplete or wrong: its gzip data is damaged ({}).",
-                            a.text(0).empty() ? "no cause given" : a.text(0));
-     }},
+    {"gzip_damaged", [](NoticeArguments a) { return damagedPacking(a, "gzip"); }},
+    {"zstd_cut_short", "The file may be incomplete or wrong: its zstd data is cut short."},
+    {"zstd_damaged", [](NoticeArguments a) { return damagedPacking(a, "zstd"); }},
+    {"unread", [](NoticeArguments a) { return fmt::format("Not understood, and left out: {}.", namedThings(a)); }},
     {"page_holds_more", "The page holds more snapshots than the first, which is the one that was read."},
     {"json_cut_short", "The file is cut short, and was read as far as it goes. Totals may be too low."},
     {"json_repaired", repairedJson},
@@ -188,6 +202,37 @@ constexpr auto kFileWordings = std::to_array<NoticeWording>({
     {"trace_lacks_zeros",
      "Its fractions of a microsecond seem to lack their leading zeros, as in PyTorch builds of March 2024, "
      "so times may be up to 0.9 µs too high."},
+    {"trace_keys_left_out",
+     [](NoticeArguments a) {
+         return fmt::format("Left out the trace's own metadata, which --keep-metadata keeps: {}.", namedThings(a));
+     }},
+    {"trace_plain_ranges",
+     [](NoticeArguments a) {
+         return fmt::format("Not understood, and shown as plain ranges that count neither as operators nor as GPU work: {}.",
+                            namedThings(a));
+     }},
+    {"trace_ids_repeat",
+     [](NoticeArguments a) {
+         return fmt::format("Several processes in this trace share {}, and nothing says whose GPU work is whose. That work "
+                            "is linked to no operator. Open a folder of the ranks' own traces instead.",
+                            a.count(0, "id"));
+     }},
+    {"device_work_left_out",
+     [](NoticeArguments a) {
+         return fmt::format("The device did work that is not understood, so its idle time is too high. Left out: {}.",
+                            namedThings(a));
+     }},
+    {"nsight_whole_graphs",
+     [](NoticeArguments a) {
+         return fmt::format("The kernels in {} of CUDA graphs were not traced, so the GPU's idle time is too high. Profile "
+                            "with `nsys profile --cuda-graph-trace=node`.",
+                            a.count(0, "replay"));
+     }},
+    {"log_figures", "A log's figures are rounded, and it shows nothing between its messages."},
+    {"log_repeats",
+     [](NoticeArguments a) {
+         return fmt::format("Left out {} with the very figures of an earlier one.", a.count(0, "error"));
+     }},
     {"graph_csv",
      "Figures are the highest among the ranks, on a device that the file does not name. DeepSpeed's include "
      "memory outside PyTorch; those of profile_graph do not."},
@@ -215,6 +260,19 @@ constexpr auto kFileWordings = std::to_array<NoticeWording>({
      }},
     {"flight_cut_short",
      "This flight recorder dump is cut short or damaged, so its rank's latest collectives are unknown."},
+    {"flight_calls_left_behind",
+     [](NoticeArguments a) {
+         return fmt::format("Left out {} that gloo never finished, but that the rank has gone on from.",
+                            a.count(0, "collective"));
+     }},
+    {"member_left_out", [](NoticeArguments a) { return "Left out: " + a.text(0); }},
+    {"more_members_left_out",
+     [](NoticeArguments a) { return fmt::format("Left out {} too.", a.count(0, "more file")); }},
+    {"other_iterations",
+     [](NoticeArguments a) {
+         return fmt::format("This is only {}. Left out {}, which can be opened as ARCHIVE/NAME.", a.text(0),
+                            a.count(1, "other recording"));
+     }},
     {"join_no_overlap",
      [](NoticeArguments a) {
          return fmt::format(

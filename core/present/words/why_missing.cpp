@@ -5,7 +5,11 @@
 namespace vramscope {
 namespace {
 
+constexpr const char* kNsightFormat = "nsight";
+
 const char* whyNoStacks(const Recording& recording) {
+    if (recording.metadata.sourceFormat == kNsightFormat)
+        return "An export of Nsight Systems gives no Python stacks. Attach vramscope to the job.";
     switch (recording.metadata.source.part) {
     case SourceTraits::Part::Timeline:
         return "This trace has no stacks. Profile with with_stack=True.";
@@ -30,8 +34,14 @@ std::string whyNoKernels(const Recording& recording) {
 
 std::string whyMissing(const Recording& recording, std::optional<Lack> lack) {
     if (!lack) return {};
+    if (recording.metadata.source.isMessageLog && *lack != Lack::Kernels)
+        return "A log has only totals. To see who holds the memory and what would fit, run the job as "
+               "`vramscope record "
+               "-o run.vrs -- python train.py`, and diagnose run.vrs.";
     switch (*lack) {
     case Lack::Memory:
+        if (recording.metadata.sourceFormat == kNsightFormat)
+            return "Nsight Systems does not see PyTorch's allocator. Attach vramscope to the job.";
         return recording.metadata.hasMemory ? "The job allocated no tensors in this recording."
                                             : "This trace has no memory events. Profile with "
                                               "profile_memory=True, or open it together with a snapshot.";
@@ -73,6 +83,8 @@ std::string whyNoOperators(const Recording& recording) {
     if (recording.operatorCount() > 0) return "No operators ran in this range.";
     if (recording.metadata.notices.contains(notice::kOperators))
         return noticeOn(recording, notice::kOperators);
+    if (recording.metadata.sourceFormat == kNsightFormat)
+        return "This export has no operators. Run the job's steps under torch.autograd.profiler.emit_nvtx().";
     return recording.metadata.isImported()
                ? "This file has no operators. A torch.profiler trace with CPU activity has them."
                : "No operators ran in this range.";

@@ -28,7 +28,7 @@ MemorySpace MemorySpace::fromNumber(std::int64_t number) {
 
 std::string spaceKey(MemorySpace space) {
     constexpr std::array<const char*, static_cast<std::size_t>(DeviceKind::Count)> kKinds{
-        "cuda", "cpu", "xpu", "mps", "hpu", "mtia", "accelerator"};
+        "cuda", "cpu", "xpu", "mps", "hpu", "mtia", "accelerator", "npu"};
     std::string key = kKinds.at(static_cast<std::size_t>(space.kind));
     if (!space.isHost()) key += fmt::format(":{}", space.index);
     if (space.allocator == Allocator::Pinned) key = "pinned";

@@ -9,7 +9,7 @@
 namespace vramscope {
 
 /// Stored in .vrs files by number: add new ones at the end.
-enum class DeviceKind : std::uint8_t { Cuda, Cpu, Xpu, Mps, Hpu, Mtia, Other, Count };
+enum class DeviceKind : std::uint8_t { Cuda, Cpu, Xpu, Mps, Hpu, Mtia, Other, Npu, Count };
 enum class Allocator : std::uint8_t {
     Torch,    // PyTorch's usual one for the device.
     Pinned,   // Its cache of page-locked host memory.

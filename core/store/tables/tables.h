@@ -15,6 +15,7 @@
 #include "core/store/tables/host_usage.h"
 #include "core/store/tables/marker.h"
 #include "core/store/tables/memory_event.h"
+#include "core/store/tables/memory_report.h"
 #include "core/store/tables/phase.h"
 #include "core/store/tables/stage.h"
 #include "core/store/tables/step.h"
@@ -56,6 +57,7 @@ struct SpaceTables {
     Column<Holding> holdings;
     PagedColumn<TensorUse> uses;
     Column<DeviceCounters> counters;
+    Column<MemoryReport> reports;
 };
 
 inline constexpr std::tuple kTables{
@@ -65,6 +67,6 @@ inline constexpr std::tuple kTables{
     &SpaceTables::resident,  &Tables::censuses,    &Tables::owners,        &SpaceTables::holdings,
     &Tables::shares,         &Tables::stages,      &Tables::lineOrigins,   &SpaceTables::uses,
     &Tables::threadDumps,    &Tables::threads,     &Tables::samples,       &Tables::processGroups,
-    &Tables::collectives,    &Tables::driverWaits, &SpaceTables::counters};
+    &Tables::collectives,    &Tables::driverWaits, &SpaceTables::counters, &SpaceTables::reports};
 
 } // namespace vramscope

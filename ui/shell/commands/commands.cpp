@@ -1,6 +1,9 @@
 #include "ui/shell/commands/commands.h"
 
+#include <QApplication>
+#include <QClipboard>
 #include <QDir>
+#include <QMimeData>
 #include <QStandardPaths>
 
 #include "capture/host/process/installation.h"
@@ -9,10 +12,8 @@
 #include "capture/host/remote/s3.h"
 #include "capture/host/session/attach.h"
 #include "core/base/text.h"
-#include "core/formats/open.h"
+#include "core/folder/contents.h"
 #include "core/formats/vrs/reader.h"
-#include "core/ingest/merge.h"
-#include "core/present/compare/ranks.h"
 #include "ui/dialogs/attach_dialog.h"
 #include "ui/dialogs/file_dialogs.h"
 #include "ui/dialogs/launch_dialog.h"
@@ -113,18 +114,20 @@ void Commands::chooseAndJoin() {
     if (!others.isEmpty()) open(QStringList{document_.path()} + others);
 }
 
-RecordingPtr Commands::read(const QStringList& paths, bool showsPreview) {
+Contents Commands::read(const QStringList& paths, bool isToCompare) {
     std::vector<std::string> files;
     for (const QString& path : paths) files.push_back(path.toStdString());
     std::optional<PreviewPage> page;
-    if (RecordingPtr preview = showsPreview ? vrs::readPreview(files[0]) : nullptr)
+    if (RecordingPtr preview = isToCompare ? nullptr : vrs::readPreview(files[0]))
         page.emplace(page_.parentWidget(), std::move(preview));
-    RecordingPtr recording;
+    Contents contents;
     Progress progress;
-    attempt(
-        window_, QFileInfo(paths.last()).fileName(), [&] { recording = openRecording(files, {}, progress); },
-        &progress);
-    return recording;
+    const auto readAll = [&] {
+        contents =
+            isToCompare ? Contents{openRecording(files, {}, progress)} : openContents(files, {}, progress);
+    };
+    attempt(window_, QDir(paths.last()).dirName(), readAll, &progress);
+    return contents;
 }
 
 QStringList Commands::localCopies(const QStringList& paths) {
@@ -152,35 +155,43 @@ void Commands::open(const QStringList& named) {
     if (named.isEmpty() || !mayLetGo()) return;
     const QStringList paths = localCopies(named);
     if (paths.isEmpty()) return;
-    const bool isFolder = paths.size() == 1 && QFileInfo(paths[0]).isDir();
-    RecordingPtr recording = isFolder ? nullptr : read(paths, true);
-    if (isFolder ? !openFolder(paths[0], paths == named ? QString() : named[0]) : !recording) return;
+    auto [recording, folder] = read(paths);
+    if (!recording && !folder) return;
     // Downloads and the sample are not remembered: a download is gone by the next run, and nobody wants to
     // save beside the sample.
-    if (paths == named && paths[0] != qt(installation::sampleRecording())) {
+    if (paths == named && QFileInfo::exists(paths[0]) && paths[0] != qt(installation::sampleRecording())) {
         for (const QString& path : paths) recent_files::add(path);
         startDialogsAt(paths.last());
     }
-    if (isFolder) return;
+    if (folder) {
+        finishCapture();
+        ranks_.setFolder(std::move(folder), paths == named ? QString() : named[0]);
+        return document_.close();
+    }
     ranks_.setFolder(nullptr);
     document_.showFile(std::move(recording), paths);
+}
+
+void Commands::paste() {
+    const QMimeData* data = QApplication::clipboard()->mimeData();
+    if (data == nullptr || !data->hasText())
+        return showError(window_, tr("The clipboard holds no text. Copy an out-of-memory error first."));
+    openText(data->text());
+}
+
+void Commands::openText(const QString& text) {
+    const QString name = tr("Pasted text");
+    RecordingPtr recording;
+    if (!attempt(window_, name, [&] { recording = readRecording(text.toStdString(), name.toStdString()); }) ||
+        !mayLetGo())
+        return;
+    ranks_.setFolder(nullptr);
+    document_.showFile(std::move(recording), {name});
 }
 
 void Commands::chooseAndOpenFolder() {
     const QString path = chooseFolder(window_, tr("Open a folder of ranks"));
     if (!path.isEmpty()) open({path});
-}
-
-bool Commands::openFolder(const QString& path, const QString& copiedFrom) {
-    auto folder = std::make_shared<Folder>(path.toStdString());
-    Progress progress;
-    if (!attempt(
-            window_, QDir(path).dirName(), [&] { folder->refresh({}, progress); }, &progress))
-        return false;
-    finishCapture();
-    ranks_.setFolder(std::move(folder), copiedFrom);
-    document_.close();
-    return true;
 }
 
 void Commands::openRanks(const std::vector<RankSummary>& ranks) {
@@ -190,13 +201,7 @@ void Commands::openRanks(const std::vector<RankSummary>& ranks) {
     }
     RecordingPtr recording;
     Progress progress;
-    const auto readAll = [&] {
-        std::vector<std::pair<std::string, RecordingPtr>> parts;
-        parts.reserve(ranks.size());
-        for (const RankSummary& rank : ranks)
-            parts.emplace_back(nameOf(rank), openRecording(rank.paths, {}, progress));
-        recording = parts.size() == 1 ? parts[0].second : mergeRanks(parts);
-    };
+    const auto readAll = [&] { recording = vramscope::openRanks(ranks, {}, progress); };
     if (attempt(window_, qt(formatCount(std::ssize(ranks), "rank")), readAll, &progress))
         document_.showFile(std::move(recording), paths);
 }
@@ -207,7 +212,8 @@ void Commands::chooseAndCompare() {
 
 void Commands::compareWith(const QStringList& named) {
     const QStringList paths = localCopies(named);
-    if (RecordingPtr earlier = paths.isEmpty() ? nullptr : read(paths)) view_.compareWith(std::move(earlier));
+    if (RecordingPtr earlier = paths.isEmpty() ? nullptr : read(paths, true).recording)
+        view_.compareWith(std::move(earlier));
 }
 
 bool Commands::mayLetGo() {

@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "core/analysis/compare/ranks.h"
+#include "core/folder/contents.h"
 #include "ui/state/document.h"
 
 namespace vramscope::ui {
@@ -35,8 +35,11 @@ public:
     void chooseAndOpenFolder();
     void chooseAndOpenS3();
     void openSample();
-    /// A file, a folder, or a snapshot and a trace of one run.
+    /// A file, a folder, an archive, or a snapshot and a trace of one run.
     void open(const QStringList& paths);
+    /// Opens the clipboard's text, such as an out-of-memory error.
+    void paste();
+    void openText(const QString& text);
     /// Opens the file on show again, together with another.
     void chooseAndJoin();
     /// Opens the ranks merged on one time axis. Their folder stays open behind them.
@@ -49,9 +52,8 @@ public:
     bool closeRecording();
 
 private:
-    /// Null if it failed or was cancelled.
-    RecordingPtr read(const QStringList& paths, bool showsPreview = false);
-    bool openFolder(const QString& path, const QString& copiedFrom);
+    /// Empty if it failed or was cancelled.
+    Contents read(const QStringList& paths, bool isToCompare = false);
     /// Empty if it failed.
     QStringList localCopies(const QStringList& paths);
     bool mayLetGo();

@@ -34,6 +34,9 @@ Actions::Actions(QMainWindow& window, Commands& commands, Exports& writer, ViewS
     openFolder = addEntry(file, "openFolder", tr("Open &folder…"), {"Ctrl+K"},
                           [&commands] { commands.chooseAndOpenFolder(); });
     addEntry(file, "openS3", tr("Open from S&3…"), {}, [&commands] { commands.chooseAndOpenS3(); });
+    // A text field with the focus takes this key for itself.
+    addEntry(file, "paste", tr("Paste an &error or log"), QKeySequence::Paste,
+             [&commands] { commands.paste(); });
     addRecentFiles(file, commands);
     join = addEntry(file, "join", tr("&Add snapshot or trace…"), {"Ctrl+Shift+O"},
                     [&commands] { commands.chooseAndJoin(); });

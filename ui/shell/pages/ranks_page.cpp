@@ -92,7 +92,7 @@ void RanksPage::setFolder(std::shared_ptr<const Folder> folder, const QString& c
     emit folderChanged();
     if (!folder_) return;
     showIterations();
-    if (copiedFrom.isEmpty()) watch_.start(kWatchPeriodMs);
+    if (copiedFrom.isEmpty() && folder_->isDirectory()) watch_.start(kWatchPeriodMs);
 }
 
 QString RanksPage::name() const {
@@ -161,9 +161,10 @@ void RanksPage::showIterations() {
 
 void RanksPage::showIteration() {
     const Iteration& iteration = this->iteration();
-    title_->setText(
-        (copiedFrom_.isEmpty() ? tr("%1 in %2, which is being watched") : tr("%1, downloaded from %2"))
-            .arg(qt(formatCount(std::ssize(iteration.ranks), "rank")), name()));
+    title_->setText((!copiedFrom_.isEmpty()   ? tr("%1, downloaded from %2")
+                     : folder_->isDirectory() ? tr("%1 in %2, which is being watched")
+                                              : tr("%1 in %2"))
+                        .arg(qt(formatCount(std::ssize(iteration.ranks), "rank")), name()));
     const std::string verdict = hangs_ + describe(iteration);
     verdict_->setText(iteration.ranks.empty() && hangs_.empty()
                           ? tr("There are no recordings, snapshots or traces here yet.")

@@ -22,7 +22,7 @@ StartPage::StartPage(const QList<QAction*>& actions, QAction* sample)
     layout->addWidget(
         new QLabel(tr("<h1>vramscope</h1><p>See where a PyTorch job's GPU memory and time go. Attach to one "
                       "that is running;<br>it needs no changes. Or drop a memory snapshot, a profiler trace "
-                      "or a recording here.</p>")));
+                      "or a recording here,<br>or paste an out-of-memory error.</p>")));
     auto* buttons = new QHBoxLayout;
     for (QAction* action : actions) {
         auto* button = new QPushButton(action->text().remove('&'));

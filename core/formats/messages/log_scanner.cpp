@@ -1,0 +1,119 @@
+#include "core/formats/messages/log_scanner.h"
+
+#include <charconv>
+#include <map>
+
+#include "core/formats/io/limits.h"
+#include "core/torch/tracebacks.h"
+
+namespace vramscope::messages {
+namespace {
+
+/// A longer line, such as a progress bar's, is taken in pieces.
+constexpr std::size_t kLinePiece = 16 << 10;
+/// Of a summary with a logger's prefix on each line, or an error that lists hundreds of processes.
+constexpr std::size_t kLongestMessage = 16 << 10;
+
+/// torchrun's "[rank3]: ".
+std::optional<std::int64_t> rankOfLine(std::string_view line) {
+    constexpr std::string_view kPrefix = "[rank";
+    const std::size_t at = line.find(kPrefix);
+    if (at == std::string_view::npos) return std::nullopt;
+    std::uint32_t rank = 0;
+    const auto [end, error] =
+        std::from_chars(line.data() + at + kPrefix.size(), line.data() + line.size(), rank);
+    return error == std::errc() && std::string_view(end, line.data() + line.size()).starts_with(']')
+               ? std::optional(rank)
+               : std::nullopt;
+}
+
+class LogScanner {
+public:
+    LogScanner(Input& input, Symbols& symbols, Unread& unread)
+        : input_(input), symbols_(symbols), unread_(unread) {}
+
+    std::vector<Sighting> run() {
+        constexpr std::size_t kLongestMarker = 32;
+        for (std::string_view text; !(text = input_.peek(kLinePiece + kLongestMessage)).empty();) {
+            const std::size_t lineEnd = text.substr(0, kLinePiece).find('\n');
+            const std::size_t size =
+                lineEnd != std::string_view::npos ? lineEnd + 1 : std::min(text.size(), kLinePiece);
+            // A marker may lie across the end of a piece.
+            const std::string_view line =
+                text.substr(0, lineEnd != std::string_view::npos ? size : size + kLongestMarker);
+            followTraceback(line);
+            for (std::size_t at = findMarker(line, 0); at < size; at = findMarker(line, at + 1))
+                readMessage(line.substr(0, at), text.substr(at, kLongestMessage));
+            line_ += lineEnd != std::string_view::npos ? 1 : 0;
+            input_.skip(size);
+        }
+        return std::move(sightings_);
+    }
+
+private:
+    struct Frame {
+        std::string file, function;
+        std::int32_t line;
+    };
+    struct Traceback {
+        std::vector<Frame> frames;
+        int linesSinceFrame = 0;
+    };
+
+    void followTraceback(std::string_view line) {
+        // A frame has its source and a row of carets under it, or several lines of a long statement.
+        constexpr int kMostLinesOfFrame = 8;
+        constexpr std::size_t kMostFrames = 1000;
+        if (contains(line, "Traceback (most recent call last)")) {
+            tracebacks_[rankOfLine(line)] = {};
+            return limits::checkCount(tracebacks_.size(), limits::kReports, "tracebacks at once");
+        }
+        const auto open = tracebacks_.empty() ? tracebacks_.end() : tracebacks_.find(rankOfLine(line));
+        if (open == tracebacks_.end()) return;
+        Traceback& traceback = open->second;
+        const std::size_t file = line.find("File \"");
+        const auto frame =
+            file != std::string_view::npos ? parseTracebackLine(trimmed(line.substr(file))) : std::nullopt;
+        if (frame && traceback.frames.size() < kMostFrames) {
+            traceback.frames.push_back({validUtf8(frame->file), validUtf8(frame->function), frame->line});
+            traceback.linesSinceFrame = 0;
+            limits::checkHeld(held_ += sizeof(Frame) + line.size(), input_);
+        } else if (frame || ++traceback.linesSinceFrame > kMostLinesOfFrame) {
+            tracebacks_.erase(open);
+        }
+    }
+
+    void readMessage(std::string_view before, std::string_view text) {
+        before.remove_prefix(before.rfind('\r') + 1); // A progress bar's.
+        std::optional<Message> message = parseMessage(before, text);
+        if (!message) {
+            if (sightings_.empty() || sightings_.back().message.report.line != line_)
+                unread_.add("other mention", "out of memory");
+            return;
+        }
+        limits::checkCount(sightings_.size() + 1, limits::kReports, "messages about memory");
+        message->report.line = line_;
+        Sighting& sighting = sightings_.emplace_back(Sighting{*message, rankOfLine(before)});
+        const auto traceback = tracebacks_.extract(sighting.rank);
+        if (!traceback || message->report.kind == ReportKind::Summary) return;
+        for (const Frame& frame : traceback.mapped().frames)
+            sighting.stack = symbols_.stack(
+                {sighting.stack, symbols_.string(frame.file), symbols_.string(frame.function), frame.line});
+    }
+
+    Input& input_;
+    Symbols& symbols_;
+    Unread& unread_;
+    std::int64_t line_ = 1;
+    std::uint64_t held_ = 0;
+    std::map<std::optional<std::int64_t>, Traceback> tracebacks_; // Those still open, by rank.
+    std::vector<Sighting> sightings_;
+};
+
+} // namespace
+
+std::vector<Sighting> scanLog(Input& input, Symbols& symbols, Unread& unread) {
+    return LogScanner(input, symbols, unread).run();
+}
+
+} // namespace vramscope::messages
