@@ -3,7 +3,9 @@
 import collections
 import csv
 import gzip
+import io
 import json
+import pickle
 import subprocess
 from decimal import Decimal
 
@@ -24,6 +26,19 @@ for path in sys.argv[1:]:
     with contextlib.redirect_stdout(io.StringIO()):
         viz.compare(data["segments"], data["segments"][1:], format_flamegraph=str)
 """
+
+
+class BatchSizes(pickle._Unpickler):
+    """Notes the most values that one instruction adds to a list or a dict."""
+
+    def __init__(self, content):
+        super().__init__(io.BytesIO(content))
+        self.largest = 0
+
+    def pop_mark(self):
+        values = super().pop_mark()
+        self.largest = max(self.largest, len(values))
+        return values
 
 
 def converted(source, target, *options):
@@ -54,6 +69,34 @@ def test_pytorchs_own_viewer_functions_accept_a_snapshot(cuda_files, cpu_files, 
         expected = peaks(summary_of(source), "allocated", "active", "reserved")
         expected.pop("cpu", None)
         assert peaks(summary_of(copy), "allocated", "active", "reserved") == expected
+
+
+def test_a_long_snapshot_comes_in_batches_as_pythons_own_does(tmp_path):
+    """PyTorch's memory_viz page passes a batch as the arguments of one call, which fails above 125,000."""
+    frames = [{"filename": "train.py", "name": "main", "line": line} for line in range(1, 2001)]
+    events = [
+        {
+            "action": action,
+            "addr": 1 << 40,
+            "size": 512,
+            "stream": 0,
+            "time_us": 1 + turn,
+            "frames": frames[:1],
+        }
+        for turn in range(50_001)
+        for action in ("alloc", "free_requested", "free_completed")
+    ]
+    events[0]["frames"] = events[1]["frames"] = events[2]["frames"] = frames
+    segment = {"device": 0, "address": 1 << 40, "total_size": 2 << 20, "stream": 0}
+    segment["blocks"] = [{"size": 2 << 20, "requested_size": 0, "state": "inactive", "frames": []}]
+    source = tmp_path / "long.pickle"
+    source.write_bytes(pickle.dumps({"device_traces": [events], "segments": [segment]}))
+    copy = converted(source, tmp_path / "copy.pickle")
+
+    batches = BatchSizes(copy.read_bytes())
+    assert batches.load()["device_traces"] == [events]
+    assert batches.largest == 1000
+    assert summary_of(copy) == summary_of(source)
 
 
 def assert_slices_nest(events):

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "core/base/hash_map.h"
 #include "core/formats/io/output.h"
 #include "core/formats/pickle/opcodes.h"
@@ -11,15 +13,15 @@ class Writer {
 public:
     explicit Writer(Output& output);
 
-    void beginDict() { begin(Opcode::EmptyDict); }
-    void endDict() { put(Opcode::SetItems); }
-    void beginList() { begin(Opcode::EmptyList); }
-    void endList() { put(Opcode::Appends); }
+    void beginDict() { begin(Opcode::EmptyDict, Opcode::SetItems); }
+    void endDict() { end(); }
+    void beginList() { begin(Opcode::EmptyList, Opcode::Appends); }
+    void endList() { end(); }
     /// Each distinct text is written once, and so must outlive the writer.
     void write(std::string_view text);
     void write(std::int64_t number);
     void writeUnsigned(std::uint64_t number);
-    void writeBool(bool value) { put(value ? Opcode::True : Opcode::False); }
+    void writeBool(bool value);
     void writeFloat(double number);
     void writePair(std::int64_t first, std::int64_t second);
     template <class T>
@@ -34,12 +36,22 @@ public:
     void finish() { put(Opcode::Stop); }
 
 private:
-    void begin(Opcode container);
+    /// The values that an open list or dict has not yet been given.
+    struct Batch {
+        Opcode ending;
+        std::size_t values = 0;
+    };
+
+    void begin(Opcode container, Opcode ending);
+    void end();
+    void beginValue();
+    void putInteger(std::int64_t number);
     void put(Opcode opcode);
     template <class T>
     void put(Opcode opcode, T argument);
 
     Output& output_;
+    std::vector<Batch> batches_;
     HashMap<std::string_view, std::uint32_t> strings_;
     std::uint32_t remembered_ = 0;
 };
