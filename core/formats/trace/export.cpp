@@ -80,8 +80,10 @@ private:
         std::string text = dumpJson(header);
         text.pop_back();
         for (const auto& [key, json] : metadata_.userMetadata) {
-            if (!header.contains(key) && key != "traceEvents" && Json::accept(json))
-                text += "," + jsonText(key) + ":" + json;
+            // The check of the syntax stops at a NUL, and would pass whatever follows one.
+            const bool isWellFormed = json.find('\0') == std::string::npos && Json::accept(json);
+            if (!header.contains(key) && key != "traceEvents" && isWellFormed)
+                text += "," + jsonText(key) + ":" + withControlsEscaped(json);
         }
         out_ << text << R"(,"traceEvents":[)";
     }

@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/file.h"
+#include "core/base/json.h"
 #include "core/base/text.h"
 #include "core/present/words/notices.h"
 #include "core/report/sql/database.h"
@@ -194,7 +195,7 @@ private:
             if (!device.name.empty()) write("name/" + spaceKey(space), device.name);
             if (device.capacity) write("capacity/" + spaceKey(space), *device.capacity);
         }
-        for (const auto& [key, json] : metadata.userMetadata) write("user/" + key, json);
+        for (const auto& [key, json] : metadata.userMetadata) write("user/" + key, withControlsEscaped(json));
 
         Database::Insertion warnings = database_.insertInto("warnings", 1);
         for (const std::string& warning : warningsOf(recording_)) {
