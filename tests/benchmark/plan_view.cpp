@@ -41,7 +41,7 @@ int main(int argc, char** argv) {
     auto& panel = *window.findChild<ui::PlanPanel*>();
     const auto open = [&window] { window.findChild<ui::AnswerTabs*>()->open(ui::AnswerTabs::Plan); };
     std::cout << "First curve: " << formatDuration(untilDrawn(panel, open)) << "\n";
-    ui::LatestJob::waitForAll();
+    ui::PendingWork::finishAll();
     auto& batch = *panel.findChild<QSpinBox*>("planBatch");
     const auto measure = [&](const char* name) {
         std::vector<Duration> times;

@@ -31,9 +31,7 @@ HeadlineBar::HeadlineBar(ViewState& view, const DiagnosisState& diagnosis)
     layout->addWidget(banner_, 1);
     layout->addStretch();
 
-    throttle_.setSingleShot(true);
     throttle_.setInterval(250);
-    connect(&throttle_, &QTimer::timeout, this, &HeadlineBar::recompute);
     connect(&view, &ViewState::grew, this, [this] {
         if (!throttle_.isActive()) throttle_.start();
     });

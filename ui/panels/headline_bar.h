@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QLabel>
-#include <QTimer>
 
 #include "core/analysis/query/overview.h"
 #include "core/present/views/headlines.h"
@@ -43,7 +42,7 @@ private:
     QLabel* message_;
     QPushButton *show_, *notes_;
     std::optional<MemorySpace> space_;
-    QTimer throttle_;
+    Delay throttle_{[this] { recompute(); }};
     LatestJob job_{this};
 };
 

@@ -43,8 +43,6 @@ TablePanel::TablePanel(ViewState& view)
     buildControls();
     buildGrid();
 
-    throttle_.setSingleShot(true);
-    connect(&throttle_, &QTimer::timeout, this, &TablePanel::recompute);
     connect(&view, &ViewState::viewChanged, this, [this] {
         job_.cancelIfSlow();
         recomputeSoon();

@@ -56,7 +56,8 @@ private:
     std::pair<std::string, Selection> chosen_; // The name and event of the row last chosen.
     std::optional<TimeRange> chosenRange_;
     bool isUpdating_ = false;
-    QTimer throttle_, patience_;
+    Delay throttle_{[this] { recompute(); }};
+    QTimer patience_;
     LatestJob job_{this};
 };
 

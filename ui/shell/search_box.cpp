@@ -23,10 +23,8 @@ SearchBox::SearchBox(ViewState& view) : view_(view), count_(new QLabel) {
     layout->setContentsMargins(0, 0, 6, 0);
     layout->addWidget(count_, 0, Qt::AlignRight);
 
-    typing_.setSingleShot(true);
     typing_.setInterval(200);
     connect(this, &QLineEdit::textEdited, &typing_, qOverload<>(&QTimer::start));
-    connect(&typing_, &QTimer::timeout, this, [this] { view_.setQuery(text().trimmed().toStdString()); });
     connect(&view, &ViewState::queryChanged, this, [this] {
         if (text().trimmed() != qt(view_.query())) setText(qt(view_.query()));
         job_.cancel();

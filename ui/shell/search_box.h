@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QLineEdit>
-#include <QTimer>
 
 #include "ui/state/view_state.h"
 
@@ -35,7 +34,7 @@ private:
     Matches matches_;
     std::tuple<std::string, std::optional<MemorySpace>, std::size_t>
         searched_; // The query, device and number of events.
-    QTimer typing_;
+    Delay typing_{[this] { view_.setQuery(text().trimmed().toStdString()); }};
     LatestJob job_{this};
 };
 

@@ -10,8 +10,6 @@ constexpr int kShortestPauseMs = 1000;
 } // namespace
 
 DiagnosisState::DiagnosisState(const ViewState& view, QObject* parent) : QObject(parent), view_(view) {
-    pause_.setSingleShot(true);
-    connect(&pause_, &QTimer::timeout, this, &DiagnosisState::recompute);
     connect(&view, &ViewState::grew, this, [this] {
         if (!view_.isLive()) return recompute();
         if (!pause_.isActive()) pause_.start();

@@ -1,23 +1,12 @@
 #include "ui/state/latest_job.h"
 
-#include <unistd.h>
-
+#include <QCoreApplication>
 #include <QScopeGuard>
 #include <utility>
 
 #include "ui/state/failures.h"
 
 namespace vramscope::ui {
-
-namespace {
-
-std::atomic<int> runningPieces = 0;
-
-} // namespace
-
-void LatestJob::waitForAll() {
-    while (runningPieces > 0) usleep(1000);
-}
 
 LatestJob::LatestJob(QObject* parent) : QObject(parent) {
     doorbell_.setSingleShot(true);
@@ -49,16 +38,21 @@ void LatestJob::startNext() {
     if (!running_) return;
     cancelled_ = false;
     age_.start();
-    ++runningPieces;
     result_ = worker_.run(
         [this, job = std::exchange(waiting_, nullptr)] {
-            const auto ring = qScopeGuard([this] {
-                QMetaObject::invokeMethod(&doorbell_, "start", Qt::QueuedConnection);
-                --runningPieces;
-            });
+            const auto ring =
+                qScopeGuard([this] { QMetaObject::invokeMethod(&doorbell_, "start", Qt::QueuedConnection); });
             return job();
         },
         running_.get());
+}
+
+void LatestJob::finishNow() {
+    worker_.finish();
+    // The worker has rung by now, and that must not deliver a second time.
+    QCoreApplication::removePostedEvents(&doorbell_);
+    doorbell_.stop();
+    deliver();
 }
 
 void LatestJob::deliver() {

@@ -5,12 +5,13 @@
 #include <functional>
 
 #include "core/base/worker_pool.h"
+#include "ui/state/pending_work.h"
 
 namespace vramscope::ui {
 
 /// Runs work off the GUI thread, one piece at a time. A running piece is left to finish, or in a live capture
 /// none ever would; of those waiting, only the newest is kept.
-class LatestJob : public QObject {
+class LatestJob : public QObject, private PendingWork {
     Q_OBJECT
 
 public:
@@ -28,9 +29,6 @@ public:
         });
     }
 
-    /// Blocks until no LatestJob has work running.
-    static void waitForAll();
-
     /// Nothing submitted so far will be delivered.
     void cancel();
     /// Cancels work that has been running for long, when the user has moved on. Quick work is left to finish,
@@ -46,6 +44,8 @@ private:
     void enqueue(std::function<Delivery()> job);
     void startNext();
     void deliver();
+    bool isPending() const override { return result_.valid(); }
+    void finishNow() override;
 
     std::function<Delivery()> waiting_;
     std::future<Delivery> result_;

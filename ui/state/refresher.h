@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QEvent>
-#include <QTimer>
 #include <QWidget>
 
 #include "ui/state/view_state.h"
@@ -12,9 +11,7 @@ namespace vramscope::ui {
 class Refresher : public QObject {
 public:
     Refresher(QWidget* panel, const ViewState& view, std::function<void()> refresh)
-        : QObject(panel), panel_(panel) {
-        timer_.setSingleShot(true);
-        connect(&timer_, &QTimer::timeout, panel, std::move(refresh));
+        : QObject(panel), panel_(panel), timer_(std::move(refresh)) {
         for (const auto signal : {&ViewState::replaced, &ViewState::momentChanged, &ViewState::viewChanged})
             connect(&view, signal, this, &Refresher::request);
         connect(&view, &ViewState::grew, this, [this] {
@@ -37,7 +34,7 @@ private:
     static constexpr int kWhileLiveMs = 500;
 
     QWidget* panel_;
-    QTimer timer_;
+    Delay timer_;
 };
 
 } // namespace vramscope::ui

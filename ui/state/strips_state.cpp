@@ -8,8 +8,6 @@ constexpr int kPauseForStripsMs = 60;
 } // namespace
 
 StripsState::StripsState(const ViewState& view) : view_(view) {
-    pause_.setSingleShot(true);
-    connect(&pause_, &QTimer::timeout, this, &StripsState::recompute);
     connect(&view, &ViewState::grew, this, &StripsState::request);
     connect(&view, &ViewState::viewChanged, this, [this] {
         job_.cancelIfSlow();

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <QTimer>
-
 #include "core/present/views/strips.h"
 #include "ui/state/view_state.h"
 
@@ -25,7 +23,7 @@ private:
 
     const ViewState& view_;
     Strips strips_;
-    QTimer pause_;
+    Delay pause_{[this] { recompute(); }};
     LatestJob job_{this};
 };
 

@@ -2,7 +2,6 @@
 
 #include <QBoxLayout>
 #include <QBuffer>
-#include <QCoreApplication>
 #include <QPainter>
 
 #include "core/base/text.h"
@@ -12,6 +11,7 @@
 #include "ui/plots/memory_plot.h"
 #include "ui/plots/step_strip.h"
 #include "ui/plots/timeline.h"
+#include "ui/state/pending_work.h"
 #include "ui/state/qt_text.h"
 
 namespace vramscope::ui {
@@ -49,12 +49,7 @@ RecordingPage::RecordingPage(ViewState& view) : view_(view) {
 }
 
 QByteArray RecordingPage::toPng() {
-    // Three rounds wait for a running job, for the one queued behind it, and for the layout and drawing that
-    // their results cause.
-    for (int round = 0; round < 3; ++round) {
-        LatestJob::waitForAll();
-        for (int hop = 0; hop < 2; ++hop) QCoreApplication::processEvents(QEventLoop::ExcludeUserInputEvents);
-    }
+    PendingWork::finishAll();
     // The toolbar names the job, but is not part of the page.
     const int titleHeight = 2 * fontMetrics().height();
     QPixmap picture((size() + QSize(0, titleHeight)) * devicePixelRatioF());

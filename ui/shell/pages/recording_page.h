@@ -18,7 +18,7 @@ public:
 
     AnswerTabs& tabs() const { return *tabs_; }
     Timeline& timeline() const { return *timeline_; }
-    /// A PNG of the page, once its tables and headlines have been worked out.
+    /// A PNG of the page, once all that it shows has been worked out.
     QByteArray toPng();
 
 private:
