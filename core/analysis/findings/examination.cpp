@@ -16,7 +16,7 @@ bool isOlder(const BlockGroup& group) {
 
 /// A block from before the recording has no site, so its owner stands in, with all the blocks that it has.
 std::vector<Holder> withOwnersOfOlderBlocks(Examination& exam, std::size_t moment) {
-    BlockGrouper owners(exam.recording, exam.memory, GroupBy::Owner);
+    BlockGrouper& owners = exam.owners();
     const std::vector<MemoryEventId> alive = blocksAliveAt(exam.memory, moment);
     std::set<std::uint32_t> standIns;
     for (const MemoryEventId block : alive) {
@@ -62,17 +62,23 @@ BlockGrouper& Examination::categories() {
     return categories_ ? *categories_ : categories_.emplace(recording, memory, GroupBy::Category);
 }
 
+BlockGrouper& Examination::owners() {
+    return owners_ ? *owners_ : owners_.emplace(recording, memory, GroupBy::Owner);
+}
+
 const std::vector<Leak>& Examination::leaks() {
     if (!leaks_)
         leaks_ = recording.metadata.hasLifetimes ? findKeptLeaks(recording, memory) : std::vector<Leak>();
     return *leaks_;
 }
 
-std::vector<Holder> Examination::largestHoldersAt(std::size_t moment) {
+std::vector<Holder> Examination::largestHoldersAt(std::size_t moment, RunningHolders* running) {
     constexpr std::size_t kListed = 4;
     const bool hasSites = !lackOfGroups(recording, GroupBy::Site);
     if (!recording.metadata.hasLifetimes || (!hasSites && memory.holdings.empty())) return {};
-    std::vector<Holder> holders = holdersAt(sites, moment);
+    std::vector<Holder> holders =
+        running != nullptr ? running->largestAt(moment, memory.holdings.empty() ? kListed : SIZE_MAX)
+                           : holdersAt(sites, moment);
     if (!memory.holdings.empty() &&
         std::ranges::any_of(holders, [](const Holder& holder) { return isOlder(holder.group); }))
         holders = withOwnersOfOlderBlocks(*this, moment);
@@ -125,9 +131,9 @@ SettingAdvice Examination::adviseOnSettings(Timestamp time) {
     if (!advice_->best) return {Kind::NoneHelps, advice_};
     const std::vector<MemoryEventId>& failures = advice_->trials[*advice_->best].failures;
     // The replay ends with the request that failed, so it can pass where the rest of the step would not.
-    if (outgrown && std::ranges::count(failures, outgrown) == 0) return {Kind::PeakComesFirst};
-    const auto isThisOne = [&](MemoryEventId failure) { return memory.events[failure].time == time; };
-    return {std::any_of(failures.begin(), failures.end(), isThisOne) ? Kind::HelpsElsewhere : Kind::Helps,
+    if (outgrown && !std::ranges::binary_search(failures, outgrown)) return {Kind::PeakComesFirst};
+    const auto timeOf = [&](MemoryEventId failure) { return memory.events[failure].time; };
+    return {std::ranges::binary_search(failures, time, {}, timeOf) ? Kind::HelpsElsewhere : Kind::Helps,
             advice_};
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/analysis/findings/finding.h"
 #include "core/analysis/memory/kept_leaks.h"
+#include "core/analysis/memory/running_holders.h"
 #include "core/analysis/plan/options.h"
 
 namespace vramscope {
@@ -30,10 +31,12 @@ public:
     /// Puts the finding at the census, and blames the site that has made the most for owners of that kind.
     void placeAtCensus(Finding& finding, CensusId census, OwnerKind kind);
     BlockGrouper& categories();
+    BlockGrouper& owners();
     /// Those up to the end of the recording.
     const std::vector<Leak>& leaks();
     /// The few sites that hold the most at that moment. Blocks from before the recording go by their owners.
-    std::vector<Holder> largestHoldersAt(std::size_t moment);
+    /// For many moments in turn, `running` saves counting all blocks again. It must group by `sites`.
+    std::vector<Holder> largestHoldersAt(std::size_t moment, RunningHolders* running = nullptr);
     /// Null if nothing can be replayed.
     const WhatIf* whatIf();
     /// Null if nothing can be planned, or if the recording is so long that it would slow the diagnosis.
@@ -45,7 +48,7 @@ public:
 
 private:
     std::optional<std::vector<Leak>> leaks_;
-    std::optional<BlockGrouper> categories_;
+    std::optional<BlockGrouper> categories_, owners_;
     std::optional<WhatIf> whatIf_;
     std::optional<std::unique_ptr<plan::Planner>> planner_;
     std::shared_ptr<const Advice> advice_;

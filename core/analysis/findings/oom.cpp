@@ -1,7 +1,7 @@
 #include "core/analysis/findings/oom.h"
 
 #include "core/analysis/memory/failed_attempts.h"
-#include "core/analysis/memory/segment_map.h"
+#include "core/analysis/memory/running_cache.h"
 #include "core/store/store.h"
 #include "core/torch/allocator_rules.h"
 
@@ -11,14 +11,24 @@ namespace {
 /// The host has no cache to look at, so there a leak is the cause if it holds this much of what is allocated.
 constexpr std::int64_t kHostLeakOneIn = 4;
 
+/// What is carried from each OOM to the next, so that one costs only as much as has changed since.
+struct RunningState {
+    explicit RunningState(Examination& exam)
+        : failures(exam.recording, exam.sites), holders(exam.sites), room(exam.memory), pins(exam.sites) {}
+
+    FailedAttempts failures;
+    RunningHolders holders;
+    RunningRoom room;
+    RunningPins pins;
+};
+
 class OomExplainer {
 public:
-    OomExplainer(Examination& exam, MemoryEventId id, const std::vector<Leak>& leaks,
-                 std::span<const MemoryEventId> leftByFailures)
+    OomExplainer(Examination& exam, MemoryEventId id, const std::vector<Leak>& leaks, RunningState& state)
         : exam_(exam),
-          leftByFailures_(holdersOf(exam.sites, leftByFailures)),
+          state_(state),
+          leftByFailures_(state.failures.leftAt(id)),
           event_(exam.memory.events[id]),
-          map_(segmentMapAt(exam.memory, id.index())),
           oom_{exam.placeAt(id)} {
         oom_.failure = id;
         oom_.request = event_.size;
@@ -31,8 +41,7 @@ public:
         for (const Leak& leak : oom_.leaks) oom_.leaked += leak.bytes + leak.olderBytes;
         oom_.census = censusOfOom(exam.recording, exam.memory, id);
         if (!oom_.census) {
-            for (const Holder& holder : leftByFailures_)
-                oom_.inTracebacks = std::min(oom_.inTracebacks + holder.bytes, INT64_MAX / 8);
+            oom_.inTracebacks = std::min(leftByFailures_.bytes(), INT64_MAX / 8);
             return;
         }
         oom_.garbage = bytesOfKind(exam.recording, oom_.census, exam.space, OwnerKind::Garbage);
@@ -45,11 +54,12 @@ public:
 
     Oom run() {
         measureDevice();
-        oom_.knowsSegments = !map_.groups.empty();
+        const std::vector<GroupRoom> groups = state_.room.at(oom_.failure.index());
+        oom_.knowsSegments = !groups.empty();
         if (!oom_.knowsSegments) oom_.holes = oom_.reserved - oom_.allocated;
-        for (const SegmentGroup& group : map_.groups) measure(group);
+        for (const GroupRoom& group : groups) measure(group);
         oom_.cause = findCause();
-        oom_.holders = exam_.largestHoldersAt(oom_.failure.index());
+        oom_.holders = exam_.largestHoldersAt(oom_.failure.index(), &state_.holders);
         oom_.site = oom_.requester = std::get<Site>(exam_.sites[exam_.sites.groupOf(oom_.failure)]);
         oom_.isInSegments = oom_.cause == OomCause::Fragmentation || oom_.cause == OomCause::PrivatePool;
         if (oom_.cause == OomCause::Leak) {
@@ -57,7 +67,7 @@ public:
             oom_.subject = oom_.worstLeak().example;
         }
         if (oom_.cause == OomCause::FailedAttempt && !oom_.census) {
-            oom_.subject = leftByFailures_[0].largest;
+            oom_.subject = leftByFailures_.largest(1)[0].largest;
         } else if (oom_.cause == OomCause::Garbage || oom_.cause == OomCause::FailedAttempt) {
             exam_.placeAtCensus(oom_, oom_.census,
                                 oom_.cause == OomCause::Garbage ? OwnerKind::Garbage : OwnerKind::Traceback);
@@ -88,7 +98,7 @@ private:
                              (oom_.deviceFree || oom_.capacity) && !oom_.isCapped;
     }
 
-    void measure(const SegmentGroup& group) {
+    void measure(const GroupRoom& group) {
         if (group.pool != event_.pool && group.pool != 0) {
             oom_.pooled += group.free;
             if (group.free > mostInOnePool_)
@@ -103,13 +113,11 @@ private:
             oom_.elsewhere += group.free;
         }
         // While a graph is captured, the cache cannot be given back.
-        for (const Segment& segment : group.segments) {
-            if (group.pool == event_.pool || !segment.blocks.empty() || segment.isExpandable()) continue;
-            oom_.pooled += segment.row.size;
-            oom_.withheld += segment.row.size;
-            oom_.holes -= segment.row.size;
-            oom_.elsewhere -= segment.row.size;
-        }
+        if (group.pool == event_.pool) return;
+        oom_.pooled += group.idle;
+        oom_.withheld += group.idle;
+        oom_.holes -= group.idle;
+        oom_.elsewhere -= group.idle;
     }
 
     OomCause findCause() const {
@@ -133,26 +141,17 @@ private:
                            .inTracebacks = oom_.inTracebacks});
     }
 
-    /// Blames the site that holds the most in segments that are at least half empty, since a segment cannot
-    /// go back to the device while it has any block.
     void blamePins() {
-        std::vector<MemoryEventId> pins;
-        for (const SegmentGroup& group : map_.groups) {
-            for (const Segment& segment : group.segments) {
-                if (2 * segment.usedBytes() > segment.row.size) continue;
-                for (const Segment::Block& block : segment.blocks) pins.push_back(block.origin);
-            }
-        }
-        const std::vector<Holder> holders = holdersOf(exam_.sites, pins);
+        const std::vector<Holder> holders = state_.pins.at(oom_.failure.index()).largest(1);
         if (holders.empty() || locatedSite(holders[0].group) == nullptr) return;
         blame(oom_, holders[0]);
         oom_.pinningBlocks = holders[0].blocks;
     }
 
     Examination& exam_;
-    std::vector<Holder> leftByFailures_;
+    RunningState& state_;
+    const HolderTally& leftByFailures_;
     const MemoryEvent event_;
-    SegmentMap map_;
     Oom oom_;
     std::int64_t mostInOnePool_ = -1;
 };
@@ -177,14 +176,14 @@ std::vector<Oom> Oom::find(Examination& exam) {
     std::vector<Oom> ooms;
     std::vector<Leak> leaks;
     std::size_t searchAgainAt = 0;
-    FailedAttempts failures(exam.recording, exam.memory);
+    RunningState state(exam);
     for (const MemoryEventId id : exam.memory.ooms) {
         if (exam.recording.metadata.hasLifetimes &&
             (exam.memory.ooms.size() < kFewOoms || id.index() >= searchAgainAt)) {
             leaks = findKeptLeaksBefore(exam.recording, exam.memory, id);
             searchAgainAt = id.index() + id.index() / kGrowthOneIn;
         }
-        Oom& oom = ooms.emplace_back(OomExplainer(exam, id, leaks, failures.leftAt(id)).run());
+        Oom& oom = ooms.emplace_back(OomExplainer(exam, id, leaks, state).run());
         if (oom.cause == OomCause::Capacity && exam.recording.metadata.hasLifetimes &&
             ooms.size() <= kFewOoms)
             oom.relief = reliefAt(exam, id.index(), oom.time);

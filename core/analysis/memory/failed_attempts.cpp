@@ -27,12 +27,15 @@ std::vector<Line> pythonLinesOf(const Recording& recording, StackId stack) {
 
 } // namespace
 
-const std::vector<MemoryEventId>& FailedAttempts::leftAt(MemoryEventId oom) {
+const HolderTally& FailedAttempts::leftAt(MemoryEventId oom) {
     if (last_) addBlocksOf(last_, oom);
-    std::erase_if(blocks_,
-                  [&](MemoryEventId block) { return memory_.endIndexOf(block.index()) < oom.index(); });
+    for (const MemoryEventId block : alive_.takeFreedBy(oom.index())) left_.remove(block);
     beforeLast_ = std::exchange(last_, oom);
-    return blocks_;
+    return left_;
+}
+
+void FailedAttempts::dropAll() {
+    for (const MemoryEventId block : alive_.takeAll()) left_.remove(block);
 }
 
 void FailedAttempts::addBlocksOf(MemoryEventId failure, MemoryEventId retry) {
@@ -42,7 +45,7 @@ void FailedAttempts::addBlocksOf(MemoryEventId failure, MemoryEventId retry) {
         return steps.partitionPoint([time](const Step& step) { return step.range.end <= time; });
     };
     // After a whole step, the job has got over it.
-    if (stepsBefore(failed.time) != stepsBefore(retried.time)) return blocks_.clear();
+    if (stepsBefore(failed.time) != stepsBefore(retried.time)) return dropAll();
 
     // The attempt began with its forward pass.
     const Column<Phase>& phases = recording_.phases;
@@ -75,7 +78,9 @@ void FailedAttempts::addBlocksOf(MemoryEventId failure, MemoryEventId retry) {
                 !std::equal(call.begin(), call.end(), lines.begin()))
                 return;
         }
-        blocks_.emplace_back(i);
+        if (memory_.endIndexOf(i) < retry.index()) continue;
+        alive_.add(MemoryEventId(i));
+        left_.add(MemoryEventId(i));
     }
 }
 
