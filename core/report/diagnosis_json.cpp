@@ -33,15 +33,16 @@ std::string finish(const Recording& recording, Json json) {
 } // namespace
 
 Json diagnosisData(const Recording& recording, const Verdicts& diagnosis) {
-    Json findings = Json::array();
-    for (const Verdict* finding : diagnosis.withRepeats())
-        findings.push_back(findingJson(recording, *finding));
-    Json json{{"findings", findings},
+    Json json{{"findings", Json::array()},
               {"examined", diagnosis.examined},
               {"limits", diagnosis.limits},
               {"warnings", warningsOf(recording)}};
     json.update(ownersJson(recording));
     if (!recording.threads.empty()) json["threads"] = threadsJson(recording);
+    // They come last, because an object copies all its values when it grows.
+    Json& findings = json["findings"];
+    for (const Verdict* finding : diagnosis.withRepeats())
+        findings.push_back(findingJson(recording, *finding));
     return json;
 }
 
