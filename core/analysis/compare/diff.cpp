@@ -4,58 +4,15 @@
 #include <set>
 
 #include "core/analysis/compare/file_pairs.h"
+#include "core/analysis/compare/line_pairs.h"
 
 namespace vramscope {
 namespace {
 
-using Items = std::vector<const ProfileItem*>;
-
-/// What a line calls says more about it than its sizes do, which are what a change is likely to alter.
-constexpr double kWeightOfOperators = 3;
-/// An equal line number only breaks a tie, since an edit moves lines.
-constexpr double kWeightOfLine = 0.1;
 /// Some item's time always grows by chance, so one is named only if it has this much of the step's growth.
 constexpr std::int64_t kCulpritHasOneIn = 20;
 /// Waiting for data, or time outside operators, is named if it has this much of the step's growth.
 constexpr std::int64_t kWaitHasOneIn = 3;
-
-/// The smaller amount as a share of the larger, from 0 to 1.
-double likeness(std::int64_t a, std::int64_t b) {
-    return a == b ? 1
-                  : std::max<double>(0, static_cast<double>(std::min(a, b))) /
-                        std::max<double>(1, static_cast<double>(std::max(a, b)));
-}
-
-/// Pairs the lines of one function. An edit moves them but keeps their order, so this is the alignment in
-/// which they are most alike.
-std::vector<std::pair<const ProfileItem*, const ProfileItem*>> align(Items before, Items after) {
-    for (Items* items : {&before, &after})
-        std::stable_sort(items->begin(), items->end(),
-                         [](const auto* a, const auto* b) { return a->line < b->line; });
-    const auto scoreOf = [&](std::size_t i, std::size_t j) {
-        const ProfileItem &a = *before[i], &b = *after[j];
-        const double sameOperators = likeness(static_cast<std::int64_t>((a.operators & b.operators).count()),
-                                              static_cast<std::int64_t>((a.operators | b.operators).count()));
-        return 1 + kWeightOfOperators * sameOperators + likeness(a.allocations, b.allocations) +
-               likeness(a.cost.allocated, b.cost.allocated) + (a.line == b.line ? kWeightOfLine : 0);
-    };
-    std::vector best(before.size() + 1, std::vector<double>(after.size() + 1));
-    for (std::size_t i = before.size(); i-- > 0;) {
-        for (std::size_t j = after.size(); j-- > 0;)
-            best[i][j] = std::max({best[i + 1][j], best[i][j + 1], best[i + 1][j + 1] + scoreOf(i, j)});
-    }
-    std::vector<std::pair<const ProfileItem*, const ProfileItem*>> pairs;
-    for (std::size_t i = 0, j = 0; i < before.size() || j < after.size();) {
-        if (i < before.size() && j < after.size() && best[i][j] == best[i + 1][j + 1] + scoreOf(i, j)) {
-            pairs.emplace_back(before[i++], after[j++]);
-        } else if (j == after.size() || (i < before.size() && best[i][j] == best[i + 1][j])) {
-            pairs.emplace_back(before[i++], nullptr);
-        } else {
-            pairs.emplace_back(nullptr, after[j++]);
-        }
-    }
-    return pairs;
-}
 
 /// What an item costs in a run that lacks it.
 Cost nothingIn(const std::vector<ProfileItem>& items) {
@@ -71,10 +28,10 @@ std::set<std::string_view> filesOf(const std::vector<ProfileItem>& items) {
 }
 
 /// The earlier and the later items of each family.
-std::map<Family, std::array<Items, 2>> familiesOf(const std::vector<ProfileItem>& before,
-                                                  const std::vector<ProfileItem>& after) {
+std::map<Family, std::array<ProfileItems, 2>> familiesOf(const std::vector<ProfileItem>& before,
+                                                         const std::vector<ProfileItem>& after) {
     const auto laterFiles = pairFiles(filesOf(before), filesOf(after));
-    std::map<Family, std::array<Items, 2>> families;
+    std::map<Family, std::array<ProfileItems, 2>> families;
     for (const ProfileItem& item : before) {
         Family family = item.family;
         if (const auto later = laterFiles.find(family.path); later != laterFiles.end())
@@ -85,12 +42,16 @@ std::map<Family, std::array<Items, 2>> familiesOf(const std::vector<ProfileItem>
     return families;
 }
 
-std::vector<Change> changesOf(const std::vector<ProfileItem>& before, const std::vector<ProfileItem>& after) {
+std::vector<Change> changesOf(const std::vector<ProfileItem>& before, const std::vector<ProfileItem>& after,
+                              std::vector<Diff::Caveat>& caveats) {
     std::vector<Change> changes;
     if (before.empty() || after.empty()) return changes;
     std::array<double, kCostFigures.size()> totals{};
     for (const auto& [family, items] : familiesOf(before, after)) {
-        for (const auto& [old, current] : align(items[0], items[1])) {
+        const LinePairs lines = pairLines(items[0], items[1]);
+        if (lines.isRough && std::ranges::count(caveats, Diff::Caveat::LinesPairedRoughly) == 0)
+            caveats.push_back(Diff::Caveat::LinesPairedRoughly);
+        for (const auto& [old, current] : lines.pairs) {
             const Change& change = changes.emplace_back(Change{
                 (current != nullptr ? current : old)->item,
                 old != nullptr && current != nullptr && old->item != current->item ? std::optional(old->item)
@@ -152,7 +113,7 @@ Diff diffOf(const Profile& before, const Profile& after) {
                 {Measure::PeakReserved, before.peakReserved, after.peakReserved},
                 {Measure::StepTime, before.stepTime, after.stepTime}}}};
     for (std::size_t i = 0; i < diff.changes.size(); ++i)
-        diff.changes[i] = changesOf(before.items[i], after.items[i]);
+        diff.changes[i] = changesOf(before.items[i], after.items[i], diff.caveats);
     if (before.owners && after.owners) diff.owners = changesBetween(*before.owners, *after.owners);
     constexpr auto kModules = static_cast<std::size_t>(Subject::Modules);
     if (!diff.changes[kModules].empty() && !shareAFamily(before.items[kModules], after.items[kModules])) {

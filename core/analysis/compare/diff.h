@@ -35,7 +35,8 @@ struct Diff {
         OneOmitsEarlierMemory,
         HostAgainstGpu,
         NeitherHasSteps,
-        OneHasNoSteps
+        OneHasNoSteps,
+        LinesPairedRoughly
     };
 
     std::array<Measure, 3> measures;                                                   // By kind.

@@ -68,7 +68,9 @@ std::vector<std::string> notesOf(const Diff& diff) {
         "A trace leaves out the CPU tensors that were made before the profiler started.",
         "One run's memory is on the CPU and the other's on a GPU.",
         "Neither run has steps, so the figures are totals.",
-        "One run has no steps, so its totals stand against the other's figures for one step."};
+        "One run has no steps, so its totals stand against the other's figures for one step.",
+        "The edits to one function span so many lines that not every pairing was tried. Some of its lines "
+        "may stand against the wrong ones."};
     std::vector<std::string> notes;
     for (const Diff::Caveat caveat : diff.caveats)
         notes.emplace_back(kCaveats[static_cast<std::size_t>(caveat)]);
