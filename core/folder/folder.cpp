@@ -190,7 +190,8 @@ std::vector<Iteration> Folder::iterations() const {
     std::map<std::string, std::int64_t> workers;
     for (const auto& [path, file] : readable) {
         if (isSpareTwin(*file, readable)) continue;
-        const RankFileName name = parseRankFileName(fs::path(path).lexically_relative(path_));
+        RankFileName name = parseRankFileName(fs::path(path).lexically_relative(path_));
+        if (name.series.empty() && file->source == path_) name.series = fs::path(path_).filename();
         RankSummary summary = *file->summary;
         if (!file->hasRank)
             summary.rank =

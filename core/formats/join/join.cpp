@@ -100,7 +100,7 @@ void join(Draft& history, Draft& timeline, RecordingBuilder& builder, Progress& 
     auto& trace = dynamic_cast<DraftOf<trace::Trace>&>(timeline).content;
     Metadata& metadata = builder.metadata();
     const TimeRange traceRange = trace::prepare(trace, metadata);
-    snapshot.accelerator = trace.accelerator;
+    if (trace.accelerator != DeviceKind::Cuda) snapshot.accelerator = trace.accelerator;
     const auto offset = trace::unixOffset(trace, traceRange);
     const auto whole = snapshot::spanOf(snapshot);
     if (!whole) throw Unreadable("cannot share a time axis: the snapshot has no times. Open each by itself.");

@@ -61,7 +61,8 @@ Timestamp unixTimeOf(std::optional<std::int64_t> microseconds) {
 AllocatorSettings settingsOf(const pickle::Document& document, Value dict) {
     const auto number = [&](const char* key) { return document.integer(document.at(dict, key)).value_or(0); };
     // The rarer settings have no key of their own, so they are read from the variable's text.
-    AllocatorSettings settings = settingsOfJob(document.text(document.at(dict, "PYTORCH_CUDA_ALLOC_CONF")));
+    const Value text = document.at(dict, "PYTORCH_CUDA_ALLOC_CONF");
+    AllocatorSettings settings = settingsOfJob(document.text(text ? text : document.at(dict, "PYTORCH_ALLOC_CONF")));
     settings.expandableSegments = number("expandable_segments") != 0;
     settings.maxSplitSize =
         number("max_split_size") > 0 ? std::optional(number("max_split_size")) : std::nullopt;
@@ -360,8 +361,11 @@ Snapshot Decoder::finish(Value root, std::uint64_t fileBytes) {
     for (const Value segment : take(document_.at(root, "host_segments"))) addSegment(segment, true);
     addHistories(root);
     addAnnotations(document_.at(root, "external_annotations"));
-    if (const Value settings = document_.at(root, "allocator_settings"))
+    if (const Value settings = document_.at(root, "allocator_settings")) {
         snapshot_.settings = settingsOf(document_, settings);
+        if (document_.at(settings, "PYTORCH_ALLOC_CONF") && !document_.at(settings, "max_split_size"))
+            snapshot_.accelerator = DeviceKind::Xpu;
+    }
     pickle::countOtherKeys(document_, root,
                            {"segments", "host_segments", "device_traces", "host_traces",
                             "external_annotations", "allocator_settings", "categories"},

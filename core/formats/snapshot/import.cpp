@@ -172,8 +172,8 @@ void import(Snapshot& snapshot, RecordingBuilder& builder, Progress& progress) {
         sawJobStart = startsEmpty;
     }
     if (metadata.startUnixNs) addAnnotations(snapshot, *metadata.startUnixNs, builder);
-    if (busiest && builder.store().current().memory.contains(cuda(*busiest)))
-        findPhasesFromStacks(builder.store(), cuda(*busiest), sawJobStart);
+    if (busiest && builder.store().current().memory.contains(snapshot.spaceOf(*busiest)))
+        findPhasesFromStacks(builder.store(), snapshot.spaceOf(*busiest), sawJobStart);
 }
 
 } // namespace vramscope::snapshot

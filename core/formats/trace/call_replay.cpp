@@ -80,6 +80,22 @@ std::string nameOf(const Recording& recording, const Thread& thread) {
                               : "thread " + std::to_string(thread.thread.number);
 }
 
+/// Whether several processes of the host have calls, whose ids could be taken for each other's.
+bool hasSeveralProcesses(const Trace& trace) {
+    std::vector<char> isCaller(trace.threads.size());
+    for (const std::vector<Call>& run : trace.runs) {
+        for (const Call& call : run) isCaller[call.thread] |= static_cast<char>(call.kind >= CallKind::Operator);
+    }
+    std::set<Label> processes;
+    for (std::size_t i = 0; i < isCaller.size(); ++i) {
+        if (isCaller[i] != 0) processes.insert(trace.threads[i].process);
+    }
+    // MTIA's device repeats a call of the host's, with its id.
+    for (std::size_t i = 0; i < trace.work.size() && processes.size() > 1; ++i)
+        processes.erase(trace.threads[trace.work[i].thread].process);
+    return processes.size() > 1;
+}
+
 class Replayer {
 public:
     Replayer(Trace& trace, Timestamp origin, RecordingBuilder& builder)
@@ -89,7 +105,8 @@ public:
           store_(builder.store()),
           recording_(store_.current()),
           python_(recording_, builder.symbols()),
-          forwardThreads_(linkBackwardByFlows(trace)) {
+          forwardThreads_(linkBackwardByFlows(trace)),
+ hasSeveralProcesses_(trace.work.size() > 0 && hasSeveralProcesses(trace)) {
         std::set<ThreadId> taken;
         ThreadId spare = 0;
         for (const Thread& thread : trace.threads) {
@@ -102,17 +119,7 @@ public:
 
     Replayed run(Progress& progress) {
         std::size_t total = 0;
-        std::vector<bool> hasIds(trace_.threads.size());
-        for (const std::vector<Call>& run : trace_.runs) {
-            total += run.size();
-            for (const Call& call : run)
-                hasIds[call.thread] = hasIds[call.thread] || call.kind >= CallKind::Operator;
-        }
-        std::set<Label> processes;
-        for (std::size_t i = 0; i < hasIds.size(); ++i) {
-            if (hasIds[i]) processes.insert(trace_.threads[i].process);
-        }
-        hasSeveralProcesses_ = processes.size() > 1 && trace_.work.size() > 0;
+        for (const std::vector<Call>& run : trace_.runs) total += run.size();
         progress.begin("Analysing", total);
         result_.launches.reserve(trace_.work.size());
         forEachInOrder(trace_.runs, [&](Call call) {
@@ -352,13 +359,13 @@ private:
     const Recording& recording_;
     PythonStacks python_;
     ForwardThreads forwardThreads_;
+    bool hasSeveralProcesses_;
     std::vector<ThreadState> threads_;
     std::vector<NameKind> nameKinds_;
     std::priority_queue<End> ends_;
     std::uint64_t cookie_ = 0;                       // The number of the current call.
     Stage capture_{.kind = StageKind::GraphCapture}; // The trace may begin inside one.
     std::int64_t misnested_ = 0, sharedIds_ = 0;
-    bool hasSeveralProcesses_ = false;
     HashMap<std::uint64_t, std::uint32_t> operatorOwners_, launchOwners_; // The first thread to use each id.
     Replayed result_;
 };

@@ -112,7 +112,7 @@ std::string titleOf(const Recording& recording) {
     // The interpreter's folder would push the script's name out of view.
     if (const std::size_t slash = command.rfind('/', command.find(' ')); command.starts_with('/'))
         command.erase(0, slash + 1);
-    return (metadata.pid ? std::to_string(*metadata.pid) + " " : "") + command +
+    return (metadata.pid && !metadata.isImported() ? std::to_string(*metadata.pid) + " " : "") + command +
            (metadata.rank ? " (rank " + std::to_string(*metadata.rank) + ")" : "");
 }
 
