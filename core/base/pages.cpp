@@ -7,6 +7,8 @@
 #include <new>
 #include <vector>
 
+#include "core/base/worker_pool.h"
+
 namespace vramscope {
 namespace {
 
@@ -36,6 +38,14 @@ RecycledPages::~RecycledPages() {
 
 Pages::~Pages() {
     if (data_ != nullptr) munmap(data_, size_);
+}
+
+void Pages::prepare(std::size_t offset) const {
+    // MADV_POPULATE_WRITE, of Linux 5.14. It changes no content, and so does no harm if it comes too late.
+    constexpr int kPopulate = 23;
+    static auto* const pool = usableCores() > 1 ? new WorkerPool(1) : nullptr; // Never waited for.
+    char* page = static_cast<char*>(data_) + offset / kHugePage * kHugePage;
+    if (pool != nullptr) pool->run([page] { madvise(page, kHugePage, kPopulate); }, nullptr);
 }
 
 void Pages::discard(std::size_t bytes) {

@@ -2,6 +2,8 @@
 // as parsing what fills them.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cassert>
 #include <cstddef>
 #include <type_traits>
@@ -28,6 +30,8 @@ public:
     std::size_t size() const { return size_; }
     /// Keeps the content without copying it, but may move it. Throws std::bad_alloc.
     void grow(std::size_t bytes);
+    /// Has another core fault in the huge page at that offset, if there is one, before it is written.
+    void prepare(std::size_t offset) const;
     /// Gives the whole huge pages among the first `bytes` back to the system. They read as zeros afterwards.
     void discard(std::size_t bytes);
 
@@ -55,6 +59,15 @@ private:
 template <class T>
 class BigArray {
 public:
+    BigArray() = default;
+    BigArray(BigArray&& other) noexcept { *this = std::move(other); }
+    BigArray& operator=(BigArray&& other) noexcept {
+        std::swap(pages_, other.pages_);
+        std::swap(size_, other.size_);
+        std::swap(room_, other.room_);
+        return *this;
+    }
+
     std::size_t size() const { return size_; }
     T& operator[](std::size_t index) {
         assert(index < size_);
@@ -72,14 +85,25 @@ public:
     void clear() { size_ = 0; }
     void append(const T& row) {
         static_assert(std::is_trivially_copyable_v<T>);
-        if ((size_ + 1) * sizeof(T) > pages_.size())
-            pages_.grow(pages_.size() == 0 ? 4096 : 2 * pages_.size());
+        if (size_ == room_) [[unlikely]]
+            makeRoom();
         (*this)[size_++] = row;
     }
 
 private:
+    /// For a huge page more at most, so that the one after that can be prepared meanwhile.
+    [[gnu::noinline]] void makeRoom() {
+        const std::size_t bytes = size_ * sizeof(T);
+        const std::size_t wanted =
+            bytes < kHugePage ? std::max<std::size_t>(4096, 2 * bytes) : bytes + kHugePage;
+        const std::size_t ahead = bytes < kHugePage ? 0 : kHugePage;
+        if (wanted + ahead > pages_.size()) pages_.grow(std::bit_ceil(wanted + ahead));
+        if (ahead > 0) pages_.prepare(wanted + ahead - 1);
+        room_ = wanted / sizeof(T);
+    }
+
     Pages pages_;
-    std::size_t size_ = 0;
+    std::size_t size_ = 0, room_ = 0;
 };
 
 } // namespace vramscope

@@ -38,10 +38,14 @@ void GpuLinker::flush() {
     const auto startsEarlier = [](const GpuWork& a, const GpuWork& b) { return a.start < b.start; };
     if (!std::is_sorted(waiting_.begin(), waiting_.end(), startsEarlier))
         std::stable_sort(waiting_.begin(), waiting_.end(), startsEarlier);
-    for (GpuWork& work : std::exchange(waiting_, {})) {
+    // It is taken out first, so that a row that is refused is not offered again.
+    std::vector<GpuWork> batch = std::exchange(waiting_, {});
+    for (GpuWork& work : batch) {
         work.lane = store_.freeLane(work.track, work.start);
         store_.add(work);
     }
+    batch.clear();
+    if (batch.capacity() <= kPageRows) waiting_ = std::move(batch);
 }
 
 } // namespace vramscope

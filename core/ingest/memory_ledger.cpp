@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/ingest/event_relay.h"
+
 namespace vramscope {
 
 void MemoryLedger::start() {
@@ -15,14 +17,14 @@ void MemoryLedger::markEmpty() {
     retryCount_ = 0;
 }
 
-MemoryEventId MemoryLedger::write(MemoryEvent event) {
+[[gnu::always_inline]] inline MemoryEventId MemoryLedger::write(MemoryEvent event) {
     if (!started_) return {};
     event.time = lastTime_ = std::max(event.time, lastTime_);
     const bool isReported = reportedAllocated_ != kUnknown;
     const std::int64_t allocated = isReported ? reportedAllocated_ : liveBytes_;
     event.totals = {allocated, allocated + pendingBytes_, reserved_, requestedBytes_};
     if (isReported && !knowsAllBlocks_) event.totals.active = event.totals.requested = kUnknown;
-    return store_->add(space_, event);
+    return relay_ != nullptr ? relay_->add(event) : store_->add(space_, event);
 }
 
 MemoryEventId MemoryLedger::write(Timestamp time, std::uint64_t address, const Block& block,
@@ -40,7 +42,8 @@ MemoryEventId MemoryLedger::write(Timestamp time, std::uint64_t address, const B
                   block.category});
 }
 
-std::optional<MemoryLedger::Block> MemoryLedger::takeBlock(std::uint64_t address) {
+[[gnu::always_inline]] inline std::optional<MemoryLedger::Block> MemoryLedger::takeBlock(
+    std::uint64_t address) {
     const auto found = live_.find(address);
     if (found == live_.end()) return std::nullopt;
     const Block block = found->second;
@@ -51,13 +54,15 @@ std::optional<MemoryLedger::Block> MemoryLedger::takeBlock(std::uint64_t address
 }
 
 void MemoryLedger::addBlock(const MemoryEvent& event) {
-    if (const auto stale = takeBlock(event.address))
-        write(event.time, event.address, *stale, MemoryAction::Vanished);
+    auto [entry, isNew] = live_.try_emplace(event.address);
+    if (!isNew) [[unlikely]] {
+        write(event.time, event.address, *takeBlock(event.address), MemoryAction::Vanished);
+        entry = live_.try_emplace(event.address).first;
+    }
     const std::int64_t requested = event.requestedOrSize();
     liveBytes_ += event.size;
     requestedBytes_ += requested;
-    live_[event.address] = {event.size, requested, event.stream, write(event),
-                            started_ ? StackId() : event.stack};
+    entry.value() = {event.size, requested, event.stream, write(event), started_ ? StackId() : event.stack};
 }
 
 void MemoryLedger::free(MemoryEvent event) {

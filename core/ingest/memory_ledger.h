@@ -14,6 +14,8 @@
 
 namespace vramscope {
 
+class EventRelay;
+
 class MemoryLedger {
 public:
     MemoryLedger(Store& store, MemorySpace space) : store_(&store), space_(space) {}
@@ -28,6 +30,8 @@ public:
     /// `change` gives the action and what it knows; its `totals` may give `allocated` and `reserved`.
     /// A free may leave the size out.
     void apply(const MemoryEvent& change);
+    /// Until it is set back to null, apply() writes through `relay`, and nothing else may be called.
+    void writeThrough(EventRelay* relay) { relay_ = relay; }
     /// `total` is the allocator's own count, which the job may reset.
     void setRetryCount(Timestamp time, std::int64_t total);
 
@@ -69,6 +73,7 @@ private:
     void completeFree(MemoryEvent event);
 
     Store* store_;
+    EventRelay* relay_ = nullptr;
     MemorySpace space_;
     Blocks live_;
     Blocks pending_;

@@ -4,6 +4,7 @@
 #include "core/analysis/query/steps.h"
 #include "core/analysis/time/step_times.h"
 #include "core/base/text.h"
+#include "core/base/worker_pool.h"
 #include "core/present/tables/tables.h"
 #include "core/present/views/headlines.h"
 #include "core/present/words/labels.h"
@@ -13,6 +14,9 @@
 
 namespace vramscope {
 namespace {
+
+/// More would only add to the memory that they take.
+constexpr unsigned kMostSectionsAtOnce = 4;
 
 std::string memorySection(const Recording& recording) {
     Grid grid{{"Device", "Peak allocated", "Peak active", "Peak reserved", "At the end", "Capacity",
@@ -58,9 +62,7 @@ std::string stageSection(const Recording& recording) {
     return grid.size() > 1 ? layOut(grid) : "";
 }
 
-} // namespace
-
-std::string summaryText(const Recording& recording, std::size_t topRows, bool isInFolder) {
+std::string headSection(const Recording& recording) {
     std::string text = printable(titleOf(recording)) + "\n" +
                        (recording.metadata.hasTime ? formatDuration(recording.range.duration()) : "No times");
     if (!recording.steps().empty() || !recording.metadata.isImported())
@@ -70,24 +72,50 @@ std::string summaryText(const Recording& recording, std::size_t topRows, bool is
         text += " (median " +
                 (pace > *median ? formatDuration(pace) + " on the GPU" : formatDuration(*median)) + ")";
     }
-    text += ", " + formatCount(static_cast<std::int64_t>(recording.eventCount()), "event") + "\n" +
-            memorySection(recording) + gpuSection(recording) + stageSection(recording);
-    if (recording.metadata.hasTime && recording.operatorCount() > 0)
-        text += "\n" + printable(describe(recording, utilisationOf(recording, recording.range))) + "\n";
-    for (const TableKind kind :
-         {recording.operatorCount() == 0 ? TableKind::Sites : TableKind::Operators, TableKind::Kernels}) {
-        text +=
-            tableText(makeTable(recording, kind, Grouping::ByName, {recording.range}, {.limit = topRows}));
-    }
+    return text + ", " + formatCount(static_cast<std::int64_t>(recording.eventCount()), "event") + "\n";
+}
+
+std::string utilisationSection(const Recording& recording) {
+    if (!recording.metadata.hasTime || recording.operatorCount() == 0) return {};
+    return "\n" + printable(describe(recording, utilisationOf(recording, recording.range))) + "\n";
+}
+
+} // namespace
+
+std::string summaryText(const Recording& recording, std::size_t topRows, bool isInFolder) {
     constexpr std::size_t kRowsOfBottlenecks = 8;
-    for (const TableKind kind : {TableKind::Path, TableKind::Python, TableKind::Roofline,
-                                 TableKind::Collectives, TableKind::Graphs}) {
-        if (kind == TableKind::Collectives && isInFolder) continue;
-        const Table table = makeTable(recording, kind, Grouping::ByName, {recording.range},
-                                      {.limit = std::min(topRows, kRowsOfBottlenecks)});
-        if (!table.rows.empty())
-            text += tableText(table) + (table.note.empty() ? "" : printable(table.note) + "\n");
-    }
+    const auto totals = [&](TableKind kind) {
+        return [&, kind] {
+            return tableText(
+                makeTable(recording, kind, Grouping::ByName, {recording.range}, {.limit = topRows}));
+        };
+    };
+    const auto bottlenecks = [&](TableKind kind) {
+        return [&, kind] {
+            if (kind == TableKind::Collectives && isInFolder) return std::string();
+            const Table table = makeTable(recording, kind, Grouping::ByName, {recording.range},
+                                          {.limit = std::min(topRows, kRowsOfBottlenecks)});
+            return table.rows.empty()
+                       ? ""
+                       : tableText(table) + (table.note.empty() ? "" : printable(table.note) + "\n");
+        };
+    };
+    // Each section goes over all the events, so they run side by side. The critical path takes longest.
+    WorkerPool pool(std::min(usableCores(), kMostSectionsAtOnce));
+    std::future<std::string> path = pool.run(bottlenecks(TableKind::Path));
+    std::array sections{
+        pool.run([&] { return headSection(recording) + memorySection(recording); }),
+        pool.run([&] { return gpuSection(recording) + stageSection(recording); }),
+        pool.run([&] { return utilisationSection(recording); }),
+        pool.run(totals(recording.operatorCount() == 0 ? TableKind::Sites : TableKind::Operators)),
+        pool.run(totals(TableKind::Kernels)),
+        std::move(path),
+        pool.run(bottlenecks(TableKind::Python)),
+        pool.run(bottlenecks(TableKind::Roofline)),
+        pool.run(bottlenecks(TableKind::Collectives)),
+        pool.run(bottlenecks(TableKind::Graphs))};
+    std::string text;
+    for (std::future<std::string>& section : sections) text += section.get();
     if (!recording.metadata.userMetadata.empty()) text += "\nMetadata\n";
     for (const auto& [key, value] : recording.metadata.userMetadata)
         text += printable(key) + ": " + printable(value) + "\n";

@@ -55,15 +55,19 @@ void InputsWriter::separate() {
 }
 
 void InputsWriter::appendShape(std::span<const std::int64_t> shape) {
-    text_ += '[';
+    constexpr std::size_t kLongestNumber = 20;
+    std::array<char, kMostDimensions*(kLongestNumber + 1) + 2> letters;
+    char* next = letters.data();
+    *next++ = '[';
     for (const std::int64_t size : shape.first(std::min(shape.size(), kMostDimensions))) {
-        if (text_.back() != '[') text_ += ',';
-        text_ += std::to_string(size);
+        if (next[-1] != '[') *next++ = ',';
+        next = std::to_chars(next, next + kLongestNumber, size).ptr;
     }
-    text_ += ']';
+    *next++ = ']';
+    text_.append(letters.data(), next - letters.data());
 }
 
-void InputsWriter::addTensor(std::string_view type, std::span<const std::int64_t> shape) {
+[[gnu::flatten]] void InputsWriter::addTensor(std::string_view type, std::span<const std::int64_t> shape) {
     separate();
     const auto* known =
         std::find_if(kTypes.begin(), kTypes.end(), [type](const auto& each) { return each.first == type; });

@@ -22,6 +22,9 @@ target_compile_options(vramscope_job_options INTERFACE
 
 add_library(vramscope_options INTERFACE)
 target_link_libraries(vramscope_options INTERFACE vramscope_job_options)
+# Otherwise GCC inlines no function that another library could replace.
+target_compile_options(vramscope_options INTERFACE
+    $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 if(VRAMSCOPE_SANITIZERS)
     target_compile_options(vramscope_options INTERFACE
         -fsanitize=${VRAMSCOPE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -35,14 +35,22 @@ public:
             const SliceId outer = countedAround(slice.parent);
             if (outer && recording.slices[outer].name != slice.name) continue;
             times.erase(outer.raw());
+            if (outer) isCounted_[outer.index()] = false;
             times[SliceId(i).raw()] = length;
+            isCounted_[i] = true;
         }
         std::set<MemorySpace> gpus;
+        std::vector<std::int8_t> countsByName(recording.strings.size() + 1, -1);
         forEachGpuWorkLaunchedIn(recording, range, [&](GpuWorkId, const GpuWork& work) {
             // A copy to or from the host is bound by another link.
-            const bool staysOnDevice =
-                work.kind != GpuWorkKind::Copy || contains(recording.text(work.name), "DtoD");
-            if (!staysOnDevice || isCommunication(recording.text(work.name))) return;
+            std::int8_t& counts = countsByName[work.name.raw()];
+            if (counts < 0) {
+                const std::string_view name = recording.text(work.name);
+                counts = (work.kind != GpuWorkKind::Copy || contains(name, "DtoD")) && !isCommunication(name)
+                             ? 1
+                             : 0;
+            }
+            if (counts == 0) return;
             result.total += work.end - work.start;
             gpus.insert(recording.tracks[work.track].space);
             if (const SliceId call = countedAround(work.op)) times[call.raw()] += work.end - work.start;
@@ -54,11 +62,12 @@ public:
 
 private:
     SliceId countedAround(SliceId id) const {
-        while (id && !times.contains(id.raw())) id = recording_.slices[id].parent;
+        while (id && !isCounted_[id.index()]) id = recording_.slices.inPlace(id.index()).parent;
         return id;
     }
 
     const Recording& recording_;
+    std::vector<bool> isCounted_ = std::vector<bool>(recording_.slices.size()); // Whether it is in `times`.
 };
 
 void compareWithPeaks(RooflineRow& row, double peakBandwidth) {

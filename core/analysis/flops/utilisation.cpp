@@ -79,7 +79,7 @@ private:
     }
 
     SliceId countedAround(SliceId id) const {
-        while (id && !calls_.contains(id)) id = recording_.slices[id].parent;
+        while (id && !isCounted_[id.index()]) id = recording_.slices[id].parent;
         return id;
     }
 
@@ -107,7 +107,8 @@ private:
             }
             const auto [entry, isNew] = known.try_emplace({slice.name.raw(), slice.inputs.raw()});
             if (isNew) entry.value() = flopsOf(recording_.text(slice.name), recording_.text(slice.inputs));
-            Call& call = calls_[id] = {entry->second};
+            Call& call = calls_.emplace_hint(calls_.end(), id, Call{entry->second})->second;
+            isCounted_[i] = true;
             for (SliceId outer = id; outer; outer = recording_.slices[outer].parent)
                 call.isBackward = call.isBackward || recording_.slices[outer].kind == SliceKind::BackwardNode;
         }
@@ -175,6 +176,7 @@ private:
     TimeRange range_;
     Utilisation result_;
     std::map<SliceId, Call> calls_;
+    std::vector<bool> isCounted_ = std::vector<bool>(recording_.slices.size()); // Whether it is in `calls_`.
     bool hasInputs_ = false;
     PeakRates forward_{}, backward_{};
     double total_ = 0, unmasked_ = 0;

@@ -39,6 +39,10 @@ SiteFinder::SiteFinder(const Recording& recording, bool ownCodeOnly)
 }
 
 std::uint32_t SiteFinder::indexOf(const MemoryEvent& block) {
+    // Without an operator, the block's stack decides. A backward stack never has an entry in this place.
+    if (const std::uint32_t known = siteOfStack_[2 * block.stack.raw()];
+        !block.op && known != kNotLookedUp && known != kNoSite)
+        return known;
     const BlockStack origin = stackOfBlock(recording_, block);
     std::uint32_t& index = siteOfStack_[2 * origin.stack.raw() + (origin.isOfForward ? 1 : 0)];
     if (index == kNotLookedUp) index = find(origin);

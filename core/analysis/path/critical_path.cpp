@@ -51,15 +51,22 @@ std::vector<PathShare> sharesOf(const std::vector<PathSpan>& spans, bool byName)
 }
 
 void estimate(const WaitGraph& graph, CriticalPath& path) {
-    const auto savedWithout = [&](const PathShare& share, bool byName) {
-        return std::min(share.time, graph.savedWithout([&](const WaitGraph::Edge& edge) {
-            return edge.part.cause == share.part.cause && (!byName || edge.part.name == share.part.name) &&
-                   graph.timeOf(edge.to) > path.range.start;
-        }));
-    };
-    for (PathShare& share : path.causes) share.saved = savedWithout(share, false);
+    static_assert(static_cast<std::size_t>(PathCause::Count) + kEstimatedParts <= 32);
+    std::vector<PathShare*> shares;
+    for (PathShare& share : path.causes) shares.push_back(&share);
     for (PathShare& share : std::span(path.parts).first(std::min(kEstimatedParts, path.parts.size())))
-        share.saved = savedWithout(share, true);
+        shares.push_back(&share);
+    const std::vector<Duration> saved = graph.savedWithout(shares.size(), [&](const WaitGraph::Edge& edge) {
+        std::uint32_t questions = 0;
+        for (std::size_t i = 0; i < shares.size(); ++i) {
+            const PathPart& part = shares[i]->part;
+            const bool isFree =
+                edge.part.cause == part.cause && (i < path.causes.size() || edge.part.name == part.name);
+            questions |= std::uint32_t{isFree} << i;
+        }
+        return graph.timeOf(edge.to) > path.range.start ? questions : 0;
+    });
+    for (std::size_t i = 0; i < shares.size(); ++i) shares[i]->saved = std::min(shares[i]->time, saved[i]);
 }
 
 } // namespace

@@ -55,7 +55,7 @@ public:
     };
 
     Node add(Timestamp time, Moment moment);
-    Timestamp timeOf(Node node) const { return nodes_[node].first; }
+    Timestamp timeOf(Node node) const { return nodes_[node].time; }
     /// Whether an edge can lead from one to the other.
     bool precedes(Node from, Node to) const { return nodes_[from] < nodes_[to]; }
     /// A node's last binding edge counts. One that leads back in time is left out.
@@ -66,12 +66,21 @@ public:
 
     /// The binding edges that lead to the last end, in order.
     std::vector<Edge> criticalPath() const;
-    /// How much sooner all ends would be reached, were the edges that `isFree` takes to need no time.
-    Duration savedWithout(const std::function<bool(const Edge&)>& isFree) const;
+    /// For each of up to 32 questions: how much sooner all ends would be reached, were some edges to need no
+    /// time. `freeIn` gives a bit for each question in which an edge is one of those.
+    std::vector<Duration> savedWithout(std::size_t questions,
+                                       const std::function<std::uint32_t(const Edge&)>& freeIn) const;
 
 private:
-    std::vector<std::pair<Timestamp, Moment>> nodes_;
-    std::vector<Edge> edges_;
+    struct Instant {
+        Timestamp time;
+        Moment moment;
+        auto operator<=>(const Instant&) const = default;
+    };
+
+    BigArray<Instant> nodes_;
+    BigArray<Edge> edges_;
+    BigArray<std::uint32_t> order_; // Of the edges, by their ends.
     std::vector<Node> ends_;
 };
 

@@ -3,6 +3,8 @@
 #include "core/analysis/path/graph_builder.h"
 
 #include "core/analysis/path/host_spans.h"
+#include "core/base/hash_map.h"
+#include "core/base/sorting.h"
 #include "core/base/text.h"
 
 namespace vramscope {
@@ -48,25 +50,25 @@ private:
     };
 
     void addWork() {
-        std::map<StringId, bool> communicates;
+        HashMap<std::uint64_t, bool> communicates;
         for (std::size_t i = 0; i < recording_.gpuWork.size(); ++i) {
             const GpuWork& row = recording_.gpuWork[i];
             if (row.end <= range_.start ||
                 (row.launched != kUnknown ? row.launched : row.start) >= range_.end ||
                 recording_.tracks[row.track].space.process != 0)
                 continue;
-            const auto [known, isNew] = communicates.try_emplace(row.name);
-            if (isNew) known->second = isCommunication(recording_.text(row.name));
+            const auto [known, isNew] = communicates.try_emplace(row.name.raw());
+            if (isNew) known.value() = isCommunication(recording_.text(row.name));
             const PathCause cause = row.kind != GpuWorkKind::Kernel ? PathCause::Copy
                                     : known->second                 ? PathCause::Communication
                                                                     : PathCause::Compute;
-            work_.push_back({GpuWorkId(i),
-                             {row.start, std::max(row.end, row.start + 1)},
-                             row.launched,
-                             row.track,
-                             {cause, row.name}});
+            work_.append({GpuWorkId(i),
+                          {row.start, std::max(row.end, row.start + 1)},
+                          row.launched,
+                          row.track,
+                          {cause, row.name}});
         }
-        std::ranges::stable_sort(work_, {}, [](const Work& work) { return work.range.start; });
+        sortNearlySorted(work_, [](const Work& a, const Work& b) { return a.range.start < b.range.start; });
         for (Work& work : work_) {
             work.start = graph_.add(work.range.start, Moment::WorkStart);
             work.end = graph_.add(work.range.end, Moment::WorkEnd);
@@ -75,8 +77,8 @@ private:
             byEnd_.push_back(&work);
             if (range_.contains(work.launched)) launches_.push_back(work.launched);
         }
-        std::ranges::stable_sort(byEnd_, {}, [](const Work* work) { return work->range.end; });
-        std::ranges::sort(launches_);
+        sortNearlySorted(byEnd_, [](const Work* a, const Work* b) { return a->range.end < b->range.end; });
+        sortNearlySorted(launches_, std::less<>());
     }
 
     /// Null if none has. Only the last few are tried for a stream.
@@ -105,7 +107,7 @@ private:
                 streams[wait.range.end] = wait.stream;
         }
         std::vector<std::int8_t> synchronises(recording_.strings.size() + 1, -1);
-        const std::size_t last = work_.empty() ? 0 : recording_.slicesBefore(range_.end);
+        const std::size_t last = work_.size() == 0 ? 0 : recording_.slicesBefore(range_.end);
         for (std::size_t i = recording_.slicesBefore(range_.start); i < last; ++i) {
             const Slice& slice = recording_.slices[i];
             std::int8_t& isWait = synchronises[slice.name.raw()];
@@ -133,7 +135,7 @@ private:
         for (const PathSpan& span : spans) hostTimes_.push_back(span.range.end);
         for (const Block& block : blocks_)
             hostTimes_.insert(hostTimes_.end(), {block.range.start, block.range.end});
-        std::ranges::sort(hostTimes_);
+        sortNearlySorted(hostTimes_, std::less<>());
         hostTimes_.erase(std::unique(hostTimes_.begin(), hostTimes_.end()), hostTimes_.end());
 
         firstHostNode_ = graph_.add(range_.start, Moment::OnCpu);
@@ -169,7 +171,8 @@ private:
     /// `before` is the work before it on its stream, if any.
     void linkStart(const Work& work, const Work* before) {
         const Timestamp start = work.range.start;
-        std::vector<WaitGraph::Edge> edges;
+        std::vector<WaitGraph::Edge>& edges = candidates_;
+        edges.clear();
         const auto add = [&](Node from, Duration usual, PathPart part, Selection event) {
             if (graph_.precedes(from, work.start))
                 edges.push_back(
@@ -201,9 +204,10 @@ private:
     TimeRange range_;
     CpuWaits waits_;
     WaitGraph graph_;
-    std::vector<Work> work_; // In order of start.
+    BigArray<Work> work_; // In order of start.
     std::vector<const Work*> byEnd_;
     std::vector<Block> blocks_;
+    std::vector<WaitGraph::Edge> candidates_; // For the start of one piece of work.
     std::vector<Timestamp> launches_, hostTimes_;
     Node firstHostNode_ = 0;
 };

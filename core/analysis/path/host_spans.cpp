@@ -6,8 +6,10 @@ namespace vramscope {
 namespace {
 
 /// Both are in order. Those of `over` may overlap each other, and then the earlier one counts.
-std::vector<PathSpan> overlaid(const std::vector<PathSpan>& under, const std::vector<PathSpan>& over) {
+std::vector<PathSpan> overlaid(std::vector<PathSpan> under, const std::vector<PathSpan>& over) {
+    if (over.empty()) return under;
     std::vector<PathSpan> result;
+    result.reserve(under.size() + 2 * over.size());
     auto top = over.begin();
     for (const PathSpan& span : under) {
         for (Timestamp time = span.range.start; time < span.range.end; time = result.back().range.end) {
@@ -55,18 +57,18 @@ std::vector<PathSpan> hostSpansOf(const Recording& recording, const CpuWaits& wa
         operators.push_back(
             {call.range, {PathCause::Operator, recording.slices[call.slice].name}, call.slice});
     std::vector<PathSpan> spans = overlaid({{range}}, operators);
-    spans = overlaid(spans, waitsOf(WaitKind::Collective, PathCause::HostCollective));
-    spans = overlaid(spans, waitsOf(WaitKind::Data, PathCause::Data));
-    spans = overlaid(spans, waitsOf(WaitKind::Allocation, PathCause::Allocation));
+    spans = overlaid(std::move(spans), waitsOf(WaitKind::Collective, PathCause::HostCollective));
+    spans = overlaid(std::move(spans), waitsOf(WaitKind::Data, PathCause::Data));
+    spans = overlaid(std::move(spans), waitsOf(WaitKind::Allocation, PathCause::Allocation));
     // Without a GPU, .item() waits for nothing.
     if (!recording.gpuWork.empty())
-        spans = overlaid(spans, waitsOf(WaitKind::Synchronisation, PathCause::Synchronisation));
+        spans = overlaid(std::move(spans), waitsOf(WaitKind::Synchronisation, PathCause::Synchronisation));
     for (const StageKind kind : {StageKind::Collection, StageKind::Saving, StageKind::Compilation}) {
         std::vector<PathSpan> stages;
         for (const Stage& stage : recording.stagesOf(kind)) {
             if (range.overlap(stage.range) > 0) stages.push_back({stage.range, {PathCause::Interruption}});
         }
-        if (!stages.empty()) spans = overlaid(spans, stages);
+        spans = overlaid(std::move(spans), stages);
     }
     return spans;
 }

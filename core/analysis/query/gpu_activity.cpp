@@ -1,6 +1,7 @@
 #include "core/analysis/query/gpu_activity.h"
 
 #include "core/analysis/query/intervals.h"
+#include "core/base/hash_map.h"
 #include "core/store/lane_view.h"
 
 namespace vramscope {
@@ -49,9 +50,13 @@ std::vector<KernelTotals> kernelTotals(const Recording& recording, TimeRange ran
         double occupied = 0, weight = 0;
     };
     std::map<std::tuple<StringId, Triple, Triple>, Calls> byKey;
+    HashMap<std::uint64_t, Calls*> byName; // Saves the search for most calls.
     forEachGpuWorkRunningIn(recording, range, [&](GpuWorkId id, const GpuWork& work) {
-        Calls& calls = byKey[{work.name, byGridAndBlockToo ? work.grid : Triple(),
-                              byGridAndBlockToo ? work.block : Triple()}];
+        Calls*& known = byName[work.name.raw()];
+        if (known == nullptr || byGridAndBlockToo)
+            known = &byKey[{work.name, byGridAndBlockToo ? work.grid : Triple(),
+                            byGridAndBlockToo ? work.block : Triple()}];
+        Calls& calls = *known;
         KernelTotals& totals = calls.totals;
         if (totals.calls++ == 0) totals = {work.name, work.kind, 1, 0, id};
         const Duration duration = calls.durations.emplace_back(work.end - work.start);

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/base/sorting.h"
 #include "core/base/time.h"
 
 namespace vramscope {
@@ -12,14 +13,17 @@ public:
     Intervals() = default;
     /// From any ranges.
     explicit Intervals(std::vector<TimeRange> ranges) {
-        std::sort(ranges.begin(), ranges.end(), [](TimeRange a, TimeRange b) { return a.start < b.start; });
+        sortNearlySorted(ranges, [](TimeRange a, TimeRange b) { return a.start < b.start; });
+        std::size_t kept = 0;
         for (const TimeRange range : ranges) {
-            if (ranges_.empty() || range.start > ranges_.back().end) {
-                ranges_.push_back(range);
+            if (kept == 0 || range.start > ranges[kept - 1].end) {
+                ranges[kept++] = range;
             } else {
-                ranges_.back().end = std::max(ranges_.back().end, range.end);
+                ranges[kept - 1].end = std::max(ranges[kept - 1].end, range.end);
             }
         }
+        ranges.resize(kept);
+        ranges_ = std::move(ranges);
     }
 
     const std::vector<TimeRange>& ranges() const { return ranges_; }

@@ -3,6 +3,7 @@
 #include <numeric>
 #include "core/analysis/query/gpu_activity.h"
 #include "core/analysis/time/cpu_waits.h"
+#include "core/base/hash_map.h"
 #include "core/base/text.h"
 #include "core/torch/collectives.h"
 
@@ -40,13 +41,13 @@ void addKernels(const Recording& recording, TimeRange range,
     for (const Collective& call : recording.collectives) {
         if (call.calledAt == 0) named.insert(call.range.start);
     }
-    std::map<StringId, std::string> names;
+    HashMap<std::uint64_t, std::string> names;
     std::set<const Collective*> taken;
     for (const GpuWork& work : recording.gpuWork) {
         if (!range.contains(work.start) || recording.tracks[work.track].space.process != 0) continue;
-        const auto [name, isNew] = names.try_emplace(work.name);
+        const auto [name, isNew] = names.try_emplace(work.name.raw());
         if (isNew && isCommunication(recording.text(work.name)))
-            name->second = shortKernelName(recording.text(work.name));
+            name.value() = shortKernelName(recording.text(work.name));
         if (name->second.empty() || named.contains(work.start)) continue;
         const auto next = notes.upper_bound(work.launched);
         const bool hasNote = next != notes.begin() &&

@@ -1,6 +1,7 @@
 #include "core/analysis/time/driving_threads.h"
 
 #include "core/analysis/query/gpu_activity.h"
+#include "core/base/sorting.h"
 #include "core/store/lane_view.h"
 
 namespace vramscope {
@@ -29,7 +30,7 @@ DrivingThreads::DrivingThreads(const Recording& recording, TimeRange range) : ra
              i < lane.size() && lane[i].range.start < range.end; ++i)
             all.push_back({lane[i].range, SliceId(lane.rowAt(i))});
     }
-    std::ranges::stable_sort(all, {}, [](const Call& call) { return call.range.start; });
+    sortNearlySorted(all, [](const Call& a, const Call& b) { return a.range.start < b.range.start; });
     for (Call call : all) {
         call.range = {std::max(call.range.start, calls_.empty() ? range.start : calls_.back().range.end),
                       std::min(call.range.end, range.end)};

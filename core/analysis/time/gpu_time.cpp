@@ -11,10 +11,12 @@ std::vector<TimeRange> stepWindowsOf(const Recording& recording, MemorySpace spa
     const Column<Step>& steps = recording.steps();
     // The end of the work that was launched before the first step, and then by the end of each.
     std::vector<Timestamp> doneAt(steps.size() + 1);
+    std::size_t step = 0;
     for (const GpuWork& work : recording.gpuWork) {
         if (recording.tracks[work.track].space != space || work.launched == kUnknown) continue;
-        const std::size_t step =
-            steps.partitionPoint([&work](const Step& each) { return each.range.end <= work.launched; });
+        // Most work is of the step of the work before it.
+        const auto isBefore = [&work](const Step& each) { return each.range.end <= work.launched; };
+        step = steps.partitionPoint(isBefore, step > 0 && isBefore(steps[step - 1]) ? step : 0);
         if (step == steps.size()) continue;
         Timestamp& end = doneAt[work.launched < steps[step].range.start ? step : step + 1];
         end = std::max(end, work.end);

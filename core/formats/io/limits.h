@@ -36,7 +36,7 @@ public:
     using Unreadable::Unreadable;
 };
 
-[[noreturn]] inline void refuse(const std::string& excess) {
+[[noreturn, gnu::noinline]] inline void refuse(const std::string& excess) {
     throw Exceeded(
         excess +
         ", which is past the limit. No real recording does, so the file is damaged or of another kind.");

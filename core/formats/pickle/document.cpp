@@ -27,7 +27,7 @@ Value Document::addFloat(double number) {
     return {Type::Float, addWideInteger(std::bit_cast<std::uint64_t>(number)).payload()};
 }
 
-void Document::append(Value container, Items more) {
+[[gnu::noinline]] void Document::append(Value container, Items more) {
     std::uint32_t& state = containers_[container.payload()];
     if (state >= kFolded)
         throw Unreadable("changes an event or a stack after it is complete, which no snapshot does.");
@@ -39,18 +39,20 @@ void Document::append(Value container, Items more) {
         state = freeSlots_.back();
         freeSlots_.pop_back();
     }
+    // A history has millions of items. Room that is never touched costs nothing, unlike copying them over and
+    // over.
+    constexpr std::size_t kLong = 1 << 16, kGrowth = 8;
+    if (std::vector<Value>& items = slots_[state];
+        items.size() >= kLong && items.size() + more.size() > items.capacity())
+        items.reserve(kGrowth * items.size());
     slots_[state].insert(slots_[state].end(), more.begin(), more.end());
     looseBytes_ += more.size_bytes();
 }
 
-void Document::fold(Value container, Record record) {
-    std::uint32_t& state = containers_[container.payload()];
-    if (state != kEmpty && state < kFolded) {
-        looseBytes_ -= slots_[state].size() * sizeof(Value);
-        slots_[state].clear();
-        freeSlots_.push_back(state);
-    }
-    state = kFolded + record;
+[[gnu::noinline]] void Document::releaseSlot(std::uint32_t slot) {
+    looseBytes_ -= slots_[slot].size() * sizeof(Value);
+    slots_[slot].clear();
+    freeSlots_.push_back(slot);
 }
 
 std::optional<double> Document::number(Value value) const {

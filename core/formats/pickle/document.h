@@ -59,7 +59,11 @@ public:
     }
     void append(Value container, Items more);
     /// Frees the container's items.
-    void fold(Value container, Record record);
+    void fold(Value container, Record record) {
+        std::uint32_t& state = containers_[container.payload()];
+        if (state != kEmpty && state < kFolded) releaseSlot(state);
+        state = kFolded + record;
+    }
 
     /// Each of these takes any value, and gives nothing for one of another type.
     std::optional<std::int64_t> integer(Value value) const {
@@ -89,6 +93,7 @@ private:
     static constexpr std::uint32_t kEmpty = 0;
     static constexpr std::uint32_t kFolded = kMaxRecord + 1;
 
+    void releaseSlot(std::uint32_t slot);
     Items itemsOf(Value container) const {
         const std::uint32_t state = containers_[container.payload()];
         return state < kFolded ? Items(slots_[state]) : Items();

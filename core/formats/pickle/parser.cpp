@@ -22,30 +22,113 @@ public:
     Parser(Input& input, Document& document, Folder& folder)
         : input_(input), document_(document), folder_(folder) {}
 
-    Value run() {
+    [[gnu::flatten]] Value run() {
         for (;;) {
-            // The opcodes are tested in order of frequency. A chain of tests is predicted better than one
-            // jump that goes anywhere.
+            pushScalars();
             const auto opcode = static_cast<Opcode>(take<std::uint8_t>());
-            if (opcode == Opcode::LongBinGet) {
-                recall(take<std::uint32_t>());
-            } else if (opcode == Opcode::BinGet) {
-                recall(take<std::uint8_t>());
-            } else if (opcode == Opcode::Long1) {
-                push(takeLong());
-            } else if (opcode == Opcode::Stop) {
+            if (opcode == Opcode::Stop) {
                 const Value root = pop();
                 input_.skip(next_ - start_);
                 return root;
-            } else {
-                execute(opcode);
             }
+            execute(opcode);
         }
     }
 
 private:
+    /// Takes the references and small numbers that come next, of which a snapshot mostly consists. It keeps
+    /// its place in registers, and leaves all that needs a check or may fail to execute().
+    [[gnu::always_inline]] void pushScalars() {
+        // Of these instructions, with the eight bytes that are loaded.
+        constexpr std::ptrdiff_t kLongest = 10;
+        if (end_ - next_ < kLongest) return;
+        const char* next = next_;
+        // The shortest takes two bytes.
+        const char* const last =
+            next + std::min<std::ptrdiff_t>(end_ - next - kLongest, 2 * (capacity_ - size_));
+        const Value* const memo = memo_.begin();
+        const std::size_t remembered = memo_.size();
+        Value* top = stack_.data() + size_;
+        // A chain of tests, in order of frequency, is predicted better than one jump that goes anywhere.
+        while (next < last) {
+            const auto opcode = static_cast<Opcode>(*next);
+            const auto byte = static_cast<std::uint8_t>(next[1]);
+            if (opcode == Opcode::LongBinGet && load<std::uint32_t>(next + 1) < remembered) {
+                *top++ = memo[load<std::uint32_t>(next + 1)];
+                next += 5;
+            } else if (opcode == Opcode::BinGet && byte < remembered) {
+                *top++ = memo[byte];
+                next += 2;
+            } else if (opcode == Opcode::Long1 && (byte == 7 || byte == 6 || byte == 5)) {
+                // Times and addresses. With constant lengths, the next instruction need not wait for this
+                // one.
+                if (byte == 7) {
+                    *top++ = shortLong(next + 2, 7);
+                    next += 9;
+                } else if (byte == 6) {
+                    *top++ = shortLong(next + 2, 6);
+                    next += 8;
+                } else {
+                    *top++ = shortLong(next + 2, 5);
+                    next += 7;
+                }
+            } else if (opcode == Opcode::BinInt1) {
+                *top++ = {Type::Integer, byte};
+                next += 2;
+            } else if (opcode == Opcode::BinInt2) {
+                *top++ = {Type::Integer, load<std::uint16_t>(next + 1)};
+                next += 3;
+            } else if (opcode == Opcode::BinInt) {
+                *top++ = {Type::Integer, load<std::int32_t>(next + 1)};
+                next += 5;
+            } else {
+                break;
+            }
+        }
+        next_ = next;
+        size_ = top - stack_.data();
+    }
+
+    template <class T>
+    static T load(const char* bytes) {
+        T value;
+        std::memcpy(&value, bytes, sizeof value);
+        return value;
+    }
+
+    /// For one to seven bytes, of which eight can be loaded.
+    static Value shortLong(const char* bytes, std::size_t size) {
+        const std::size_t spare = 64 - 8 * size;
+        return {Type::Integer, static_cast<std::int64_t>(load<std::uint64_t>(bytes) << spare) >> spare};
+    }
+
+    [[gnu::always_inline]] void openDict() {
+        pushContainer(Type::Dict);
+        // CPython follows it with these two.
+        if (end_ - next_ < 2 || static_cast<Opcode>(next_[0]) != Opcode::Memoize ||
+            static_cast<Opcode>(next_[1]) != Opcode::Mark)
+            return;
+        next_ += 2;
+        memo_.append(stack_[size_ - 1]);
+        mark();
+    }
+
+    void mark() {
+        marks_.push_back(floor_);
+        floor_ = size_;
+        limits::checkNesting(marks_.size());
+    }
+
     [[gnu::always_inline]] void execute(Opcode opcode) {
+        if (opcode == Opcode::SetItems) return setItems(popToMark());
+        if (opcode == Opcode::EmptyDict) return openDict();
         switch (opcode) {
+        case Opcode::LongBinGet:
+            return recall(take<std::uint32_t>());
+        case Opcode::BinGet:
+            return recall(take<std::uint8_t>());
+        case Opcode::Long1:
+            return push(takeLong());
         case Opcode::BinInt1:
             return push({Type::Integer, take<std::uint8_t>()});
         case Opcode::BinInt2:
@@ -55,17 +138,11 @@ private:
         case Opcode::Memoize:
             return memo_.append(top());
         case Opcode::Mark:
-            marks_.push_back(floor_);
-            floor_ = size_;
-            return limits::checkNesting(marks_.size());
-        case Opcode::EmptyDict:
-            return pushContainer(Type::Dict);
+            return mark();
         case Opcode::EmptyList:
         case Opcode::EmptyTuple:
         case Opcode::EmptySet:
             return pushContainer(Type::List);
-        case Opcode::SetItems:
-            return setItems(popToMark());
         case Opcode::Appends:
         case Opcode::AddItems:
             return appendItems(popToMark());
@@ -74,7 +151,7 @@ private:
         }
     }
 
-    void executeRare(Opcode opcode) {
+    [[gnu::noinline]] void executeRare(Opcode opcode) {
         switch (opcode) {
         case Opcode::Proto:
             if (const int protocol = take<std::uint8_t>(); protocol < 2 || protocol > 5)
@@ -143,7 +220,7 @@ private:
         }
     }
 
-    [[noreturn]] void fail(const char* what) const {
+    [[noreturn, gnu::noinline]] void fail(const char* what) const {
         throw Unreadable("is a damaged pickle: near byte " + std::to_string(position()) + " it has " + what +
                          ". Copy it again, in binary mode.");
     }
@@ -182,9 +259,7 @@ private:
 
     template <class T>
     T take() {
-        T value;
-        std::memcpy(&value, take(sizeof value), sizeof value);
-        return value;
+        return load<T>(take(sizeof(T)));
     }
 
     std::string takeLine() {
@@ -200,14 +275,11 @@ private:
         const char* bytes = take(size);
         if (size == 0 || size > 7 || end_ - bytes < 8) [[unlikely]]
             return wideLong({bytes, size});
-        std::uint64_t bits = 0;
-        std::memcpy(&bits, bytes, sizeof bits);
-        const std::size_t spare = 64 - 8 * size;
-        return {Type::Integer, static_cast<std::int64_t>(bits << spare) >> spare};
+        return shortLong(bytes, size);
     }
 
     /// An address with its top bit set takes nine bytes. Anything larger is no number of ours.
-    Value wideLong(std::string_view bytes) {
+    [[gnu::noinline]] Value wideLong(std::string_view bytes) {
         if (bytes == "\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19")
             refuseCheckpoint(); // torch.save's old signature.
         if (bytes.size() > 9 || (bytes.size() == 9 && bytes.back() != 0)) return {};
@@ -273,7 +345,7 @@ private:
         push(tuple);
     }
 
-    void appendItems(Items items) {
+    [[gnu::noinline]] void appendItems(Items items) {
         if (top().type() != Type::List) fail("items for something that is no list");
         document_.append(top(), items);
     }

@@ -38,8 +38,7 @@ public:
         for (std::size_t i = 0; i < history.size(); ++i) {
             const MemoryAction action = history.actionAt(i);
             if (action != MemoryAction::Alloc) {
-                const auto pool = rewound.pools.find(i);
-                release(history[i], action, pool != rewound.pools.end() ? pool->second : history[i].pool);
+                if (action != MemoryAction::Count) release(history[i], action, rewound, i);
                 continue;
             }
             std::int64_t size = allocate(history[i], sizes);
@@ -89,12 +88,16 @@ private:
         return event.address + size <= segment->address + segment->size ? size : kUnknown;
     }
 
-    void release(const Event& event, MemoryAction action, std::uint16_t pool) {
+    void release(const Event& event, MemoryAction action, const Rewound& rewound, std::size_t position) {
         if (action == MemoryAction::Free || action == MemoryAction::FreeCompleted) {
             if (isLarge(event.size)) largeBlocks_.erase(event.address);
-        } else if (action != MemoryAction::Count) {
-            segments_.apply({.address = event.address, .size = event.size, .action = action, .pool = pool});
+            return;
         }
+        const auto named = rewound.pools.find(position);
+        segments_.apply({.address = event.address,
+                         .size = event.size,
+                         .action = action,
+                         .pool = named != rewound.pools.end() ? named->second : event.pool});
     }
 
     const AllocatorSettings& settings_;

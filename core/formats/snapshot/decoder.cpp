@@ -48,8 +48,12 @@ std::vector<std::string_view> words() {
     return all;
 }
 
-[[noreturn]] void refuse(const std::string& fault) {
+[[noreturn, gnu::noinline]] void refuse(const std::string& fault) {
     throw Unreadable("is a damaged memory snapshot: " + fault + ". Dump it again.");
+}
+
+[[noreturn, gnu::noinline]] void refuseSize(const char* what) {
+    refuse(std::string(what) + " has no size, or an impossible one");
 }
 
 Timestamp unixTimeOf(std::optional<std::int64_t> microseconds) {
@@ -62,7 +66,8 @@ AllocatorSettings settingsOf(const pickle::Document& document, Value dict) {
     const auto number = [&](const char* key) { return document.integer(document.at(dict, key)).value_or(0); };
     // The rarer settings have no key of their own, so they are read from the variable's text.
     const Value text = document.at(dict, "PYTORCH_CUDA_ALLOC_CONF");
-    AllocatorSettings settings = settingsOfJob(document.text(text ? text : document.at(dict, "PYTORCH_ALLOC_CONF")));
+    AllocatorSettings settings =
+        settingsOfJob(document.text(text ? text : document.at(dict, "PYTORCH_ALLOC_CONF")));
     settings.expandableSegments = number("expandable_segments") != 0;
     settings.maxSplitSize =
         number("max_split_size") > 0 ? std::optional(number("max_split_size")) : std::nullopt;
@@ -77,21 +82,37 @@ AllocatorSettings settingsOf(const pickle::Document& document, Value dict) {
 
 } // namespace
 
-struct Decoder::Fields : std::array<Value, kKeys.size()> {
-    explicit Fields(Items all) : array{}, items(all) {
-        for (std::size_t i = 0; i < items.size(); i += 2) {
-            const auto key =
-                items[i].type() == Type::String ? static_cast<std::size_t>(items[i].payload()) : SIZE_MAX;
-            if (key < size()) (*this)[key] = items[i + 1];
-            hasOthers |= key >= kKnownKeys;
-        }
-    }
+struct Decoder::Fields {
+    Value operator[](Key key) const { return layout.places[key] != 0 ? items[layout.places[key]] : Value(); }
 
     Items items;
-    bool hasOthers = false;
+    const Layout& layout;
 };
 
-void Decoder::countOtherKeys(const Fields& fields, std::string_view noun) {
+/// Nearly every dict has the keys of the one before it, so those are only compared.
+Decoder::Fields Decoder::fieldsOf(Items items, Layout& latest) {
+    bool isSame = items.size() == 2 * latest.keys.size();
+    for (std::size_t i = 0; isSame && i < latest.keys.size(); ++i) isSame = items[2 * i] == latest.keys[i];
+    if (!isSame) [[unlikely]]
+        latest.learn(items);
+    return {items, latest};
+}
+
+[[gnu::noinline]] void Decoder::Layout::learn(Items items) {
+    static_assert(std::tuple_size_v<decltype(places)> == kKeys.size());
+    keys.clear();
+    places = {};
+    hasOthers = false;
+    for (std::size_t i = 0; i < items.size(); i += 2) {
+        const auto key =
+            items[i].type() == Type::String ? static_cast<std::size_t>(items[i].payload()) : SIZE_MAX;
+        keys.push_back(items[i]);
+        if (key < places.size()) places[key] = i + 1;
+        hasOthers |= key >= kKnownKeys;
+    }
+}
+
+[[gnu::noinline]] void Decoder::countOtherKeys(const Fields& fields, std::string_view noun) {
     for (std::size_t i = 0; i < fields.items.size(); i += 2) {
         const Value key = fields.items[i];
         if (key.type() == Type::String && static_cast<std::size_t>(key.payload()) < kKnownKeys) continue;
@@ -107,8 +128,8 @@ pickle::Record Decoder::makeRecord(RecordKind kind, std::size_t index) {
     return static_cast<pickle::Record>(index * kKinds + static_cast<std::size_t>(kind));
 }
 
-pickle::Record Decoder::fold(Items items) {
-    const Fields fields(items);
+[[gnu::flatten]] pickle::Record Decoder::fold(Items items) {
+    const Fields fields = fieldsOf(items, layout_);
     if (fields[Action].type() == Type::String && fields[Size] && (fields[Addr] || fields[DeviceFree]))
         return makeRecord(RecordKind::Event, addEvent(fields));
     if (fields[Filename] && fields[Name] && fields[Line])
@@ -116,13 +137,18 @@ pickle::Record Decoder::fold(Items items) {
     return kNoRecord;
 }
 
-/// Also folds a frame or event that lacks a usual key, or whose items came in several batches.
-std::size_t Decoder::indexOf(Value value, RecordKind kind) {
+inline std::size_t Decoder::indexOf(Value value, RecordKind kind) {
     constexpr auto kKinds = static_cast<pickle::Record>(RecordKind::Count);
     if (const auto record = document_.record(value)) [[likely]]
         return *record % kKinds == static_cast<pickle::Record>(kind) ? *record / kKinds : kNoRecord;
+    return foldLate(value, kind);
+}
+
+/// For a frame or event that lacks a usual key, or whose items came in several batches.
+[[gnu::noinline]] std::size_t Decoder::foldLate(Value value, RecordKind kind) {
     if (value.type() != Type::Dict) return kNoRecord;
-    const Fields fields(document_.dict(value));
+    Layout layout; // An event that is being folded may be using the shared one.
+    const Fields fields = fieldsOf(document_.dict(value), layout);
     const std::size_t index = kind == RecordKind::Frame ? addFrame(fields) : addEvent(fields);
     document_.fold(value, makeRecord(kind, index));
     return index;
@@ -136,8 +162,8 @@ StringId Decoder::stringOf(Value text) {
     return strings_[index];
 }
 
-std::size_t Decoder::addFrame(const Fields& fields) {
-    if (fields.hasOthers) countOtherKeys(fields, "frame key");
+[[gnu::noinline]] std::size_t Decoder::addFrame(const Fields& fields) {
+    if (fields.layout.hasOthers) countOtherKeys(fields, "frame key");
     const StackNode frame{{},
                           stringOf(fields[Filename]),
                           stringOf(fields[Name]),
@@ -154,6 +180,10 @@ StackId Decoder::stackOf(Value frames) {
         const std::size_t stack = indexOf(frames, RecordKind::Stack);
         return stack != kNoRecord ? StackId::fromRaw(stack) : StackId();
     }
+    return document_.isEmpty(frames) ? StackId() : addStack(frames);
+}
+
+[[gnu::noinline]] StackId Decoder::addStack(Value frames) {
     const Items items = document_.list(frames);
     if (items.empty()) return {};
     // Stacks that follow each other share their outer frames, which then need no lookup.
@@ -179,7 +209,10 @@ StackId Decoder::stackOf(Value frames, Value forwardLines) {
     const StackId own = stackOf(frames);
     if (forwardLines.type() != Type::List) [[likely]]
         return own;
-    if (document_.record(forwardLines)) return stackOf(forwardLines);
+    return document_.record(forwardLines) ? stackOf(forwardLines) : addForwardStack(forwardLines, own);
+}
+
+[[gnu::noinline]] StackId Decoder::addForwardStack(Value forwardLines, StackId own) {
     StackId stack;
     for (const Value line : document_.list(forwardLines)) {
         if (const auto frame = parseTracebackLine(document_.text(line)))
@@ -193,14 +226,17 @@ StackId Decoder::stackOf(Value frames, Value forwardLines) {
 
 std::uint16_t Decoder::streamOf(Value stream) {
     const auto handle = static_cast<std::uint64_t>(document_.integer(stream).value_or(0));
-    if (!snapshot_.streams.empty() && snapshot_.streams.front() == handle) return 0;
+    return !snapshot_.streams.empty() && snapshot_.streams.front() == handle ? 0 : otherStreamOf(handle);
+}
+
+[[gnu::noinline]] std::uint16_t Decoder::otherStreamOf(std::uint64_t handle) {
     const auto [entry, isNew] = streamIndexes_.try_emplace(handle, snapshot_.streams.size());
     if (isNew) snapshot_.streams.push_back(handle);
     if (snapshot_.streams.size() > UINT16_MAX) limits::refuse("uses more than 65,535 streams");
     return entry->second;
 }
 
-std::uint16_t Decoder::poolOf(Value pair) {
+[[gnu::noinline]] std::uint16_t Decoder::poolOf(Value pair) {
     if (pair.type() != Type::List) return 0;
     if (document_.record(pair)) {
         const std::size_t pool = indexOf(pair, RecordKind::Pool);
@@ -222,36 +258,34 @@ std::uint16_t Decoder::poolOf(Value pair) {
 
 std::int64_t Decoder::bytesOf(Value size, const char* what) const {
     const std::int64_t bytes = document_.integer(size).value_or(kUnknown);
-    if (bytes < 0 || bytes > Store::kMaxBytes)
-        refuse(std::string(what) + " has no size, or an impossible one");
+    if (bytes < 0 || bytes > Store::kMaxBytes) refuseSize(what);
     return bytes;
 }
 
 std::size_t Decoder::addEvent(const Fields& fields) {
-    if (fields.hasOthers) countOtherKeys(fields, "event key");
-    snapshot_.events.append({});
-    Event& event = *(snapshot_.events.end() - 1);
-    event.unixTime = unixTimeOf(document_.integer(fields[TimeUs]));
+    if (fields.layout.hasOthers) countOtherKeys(fields, "event key");
+    const Timestamp time = unixTimeOf(document_.integer(fields[TimeUs]));
     const std::size_t word =
         fields[Action].type() == Type::String ? fields[Action].payload() - kKnownKeys : SIZE_MAX;
-    if (word < kActionNames.size()) {
-        event.action = kActionNames[word].second;
-        const bool isOom = event.action == MemoryAction::OutOfMemory;
-        event.address = document_.integer(fields[isOom ? DeviceFree : Addr]).value_or(0);
-        // A job can ask for any amount, and be refused.
-        const bool isAbsurd = isOom && static_cast<std::uint64_t>(
-                                           document_.integer(fields[Size]).value_or(0)) > Store::kMaxBytes;
-        event.size = isAbsurd ? Store::kMaxBytes : bytesOf(fields[Size], "an event");
-        event.stack = stackOf(fields[Frames], fields[ForwardFrames]);
-        event.stream = streamOf(fields[Stream]);
-        if (fields[PoolIdKey]) {
-            event.pool = poolOf(fields[PoolIdKey]);
-            snapshot_.eventsNamePools = true;
-        }
-    } else if (word >= kActionNames.size() + 2) {
-        unread_.add("allocator event", document_.text(fields[Action]));
+    if (word >= kActionNames.size()) [[unlikely]] {
+        if (word >= kActionNames.size() + 2) unread_.add("allocator event", document_.text(fields[Action]));
+        snapshot_.events.append({.unixTime = time});
+        return snapshot_.events.size() - 1;
     }
-
+    const MemoryAction action = kActionNames[word].second;
+    const bool isOom = action == MemoryAction::OutOfMemory;
+    const auto address =
+        static_cast<std::uint64_t>(document_.integer(fields[isOom ? DeviceFree : Addr]).value_or(0));
+    // A job can ask for any amount, and be refused.
+    const bool isAbsurd =
+        isOom && static_cast<std::uint64_t>(document_.integer(fields[Size]).value_or(0)) > Store::kMaxBytes;
+    const std::int64_t size = isAbsurd ? Store::kMaxBytes : bytesOf(fields[Size], "an event");
+    const std::uint16_t stream = streamOf(fields[Stream]);
+    const Value pool = fields[PoolIdKey];
+    const StackId stack = stackOf(fields[Frames], fields[ForwardFrames]);
+    snapshot_.eventsNamePools |= static_cast<bool>(pool);
+    snapshot_.events.append(
+        {address, time, size, action, stack, stream, pool ? poolOf(pool) : std::uint16_t{0}});
     return snapshot_.events.size() - 1;
 }
 
@@ -321,7 +355,7 @@ void Decoder::addSegment(Value segment, bool isPinned) {
     }
 }
 
-void Decoder::addHistory(std::int64_t device, Value trace, std::size_t& next) {
+[[gnu::flatten]] void Decoder::addHistory(std::int64_t device, Value trace, std::size_t& next) {
     const Items events = take(trace);
     if (events.empty()) return;
     if (device >= MemorySpace::kMaxIndexes) refuse("it has a history for an impossible device");

@@ -21,11 +21,23 @@ public:
 
 private:
     enum class RecordKind { Frame, Stack, Event, Pool, Count };
+    /// Where a dict with these keys has the values that we read.
+    struct Layout {
+        void learn(pickle::Items items);
+
+        std::vector<pickle::Value> keys;
+        std::array<std::size_t, 12> places{}; // Among its items, or 0.
+        bool hasOthers = false;
+    };
     struct Fields;
 
+    static Fields fieldsOf(pickle::Items items, Layout& latest);
     static pickle::Record makeRecord(RecordKind kind, std::size_t index);
     /// kNoRecord for a value of another kind.
     std::size_t indexOf(pickle::Value value, RecordKind kind);
+    std::size_t foldLate(pickle::Value value, RecordKind kind);
+    StackId addStack(pickle::Value frames);
+    StackId addForwardStack(pickle::Value forwardLines, StackId own);
     void countOtherKeys(const Fields& fields, std::string_view noun);
     std::size_t addFrame(const Fields& fields);
     std::size_t addEvent(const Fields& fields);
@@ -33,6 +45,7 @@ private:
     StackId stackOf(pickle::Value frames);
     StackId stackOf(pickle::Value frames, pickle::Value forwardLines);
     std::uint16_t streamOf(pickle::Value stream);
+    std::uint16_t otherStreamOf(std::uint64_t handle);
     std::uint16_t poolOf(pickle::Value pair);
     std::int64_t bytesOf(pickle::Value size, const char* what) const;
     pickle::Items take(pickle::Value list);
@@ -48,6 +61,7 @@ private:
     std::map<std::pair<std::string_view, std::int64_t>, std::int64_t> otherKeys_; // By noun and string.
     pickle::Document document_;
     Snapshot snapshot_;
+    Layout layout_;                 // Of the latest dict.
     std::vector<StringId> strings_; // By the document's number for each.
     std::vector<StackNode> frames_;
     HashMap<std::pair<std::uint64_t, std::int32_t>, std::size_t> frameIndexes_;

@@ -2,6 +2,7 @@
 
 #include "core/base/notice_codes.h"
 #include "core/formats/snapshot/block_sizes.h"
+#include "core/ingest/event_relay.h"
 #include "core/ingest/stack_phases.h"
 #include "core/torch/allocator_rules.h"
 
@@ -119,6 +120,9 @@ bool replay(Snapshot& snapshot, int device, const Placement& placement, Recordin
     describeState(ledger, placement.start, sizes.initialState);
     auto blockSize = sizes.ofAllocations.begin();
     Timestamp time = placement.start;
+    // Whoever adjusts the events may read the store.
+    EventRelay relay(builder.store(), space);
+    if (!placement.adjust) ledger.writeThrough(&relay);
     for (std::size_t i = 0; i < history.size(); ++i) {
         progress.tick(i);
         if (i % kDiscardStride == 0 && snapshot.isSequential)
@@ -143,6 +147,8 @@ bool replay(Snapshot& snapshot, int device, const Placement& placement, Recordin
         if (placement.adjust) placement.adjust(change);
         ledger.apply(change);
     }
+    ledger.writeThrough(nullptr);
+    relay.finish();
     if (rewound.conflicts > 0) describeState(ledger, time += kTick, source.finalState);
     builder.store().extendTo(time + kTick);
     return rewound.initialState.empty();

@@ -115,7 +115,7 @@ private:
 
 } // namespace
 
-Rewound rewind(const Snapshot& snapshot, const Device& device, const History& history) {
+[[gnu::flatten]] Rewound rewind(const Snapshot& snapshot, const Device& device, const History& history) {
     Rewinder rewinder(snapshot, device);
     for (std::size_t i = history.size(); i-- > 0;) rewinder.undo(history[i], history.actionAt(i), i);
     return rewinder.finish();

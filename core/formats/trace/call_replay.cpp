@@ -80,20 +80,15 @@ std::string nameOf(const Recording& recording, const Thread& thread) {
                               : "thread " + std::to_string(thread.thread.number);
 }
 
-/// Whether several processes of the host have calls, whose ids could be taken for each other's.
-bool hasSeveralProcesses(const Trace& trace) {
-    std::vector<char> isCaller(trace.threads.size());
-    for (const std::vector<Call>& run : trace.runs) {
-        for (const Call& call : run) isCaller[call.thread] |= static_cast<char>(call.kind >= CallKind::Operator);
-    }
+/// The processes that stand for devices.
+std::set<Label> processesWithWork(const Trace& trace) {
+    std::vector<char> hasWork(trace.threads.size());
+    for (const Work& work : trace.work) hasWork[work.thread] = 1;
     std::set<Label> processes;
-    for (std::size_t i = 0; i < isCaller.size(); ++i) {
-        if (isCaller[i] != 0) processes.insert(trace.threads[i].process);
+    for (std::size_t i = 0; i < hasWork.size(); ++i) {
+        if (hasWork[i] != 0) processes.insert(trace.threads[i].process);
     }
-    // MTIA's device repeats a call of the host's, with its id.
-    for (std::size_t i = 0; i < trace.work.size() && processes.size() > 1; ++i)
-        processes.erase(trace.threads[trace.work[i].thread].process);
-    return processes.size() > 1;
+    return processes;
 }
 
 class Replayer {
@@ -105,14 +100,17 @@ public:
           store_(builder.store()),
           recording_(store_.current()),
           python_(recording_, builder.symbols()),
-          forwardThreads_(linkBackwardByFlows(trace)),
- hasSeveralProcesses_(trace.work.size() > 0 && hasSeveralProcesses(trace)) {
+          forwardThreads_(linkBackwardByFlows(trace)) {
         std::set<ThreadId> taken;
         ThreadId spare = 0;
+        std::map<Label, std::uint32_t> processes;
+        const std::set<Label> devices =
+            trace.accelerator == DeviceKind::Mtia ? processesWithWork(trace) : std::set<Label>();
         for (const Thread& thread : trace.threads) {
             ThreadId id = thread.thread.number;
             while (!taken.insert(id).second) id = --spare;
-            threads_.push_back({id});
+            threads_.push_back({id, processes.try_emplace(thread.process, processes.size()).first->second,
+                                devices.contains(thread.process)});
             builder.symbols().nameThread(id, nameOf(recording_, thread));
         }
     }
@@ -121,7 +119,6 @@ public:
         std::size_t total = 0;
         for (const std::vector<Call>& run : trace_.runs) total += run.size();
         progress.begin("Analysing", total);
-        result_.launches.reserve(trace_.work.size());
         forEachInOrder(trace_.runs, [&](Call call) {
             progress.tick(++cookie_);
             call.start -= origin_;
@@ -130,7 +127,8 @@ public:
             add(call, threads_[call.thread]);
         });
         endUpTo(kNever);
-        if (sharedIds_ > 0) builder_.setNotice("trace_ids", {{"trace_ids_repeat", {sharedIds_}}});
+        if (const std::int64_t shared = result_.operators.finish() + result_.launches.finish(); shared > 0)
+            builder_.setNotice("trace_ids", {{"trace_ids_repeat", {shared}}});
         if (misnested_ > 0) builder_.setNotice("trace_nesting", {{"trace_misnested", {misnested_}}});
         if (python_.mangledPaths() > 0)
             builder_.setNotice("trace_paths", {{"trace_paths_restored", {python_.mangledPaths()}}});
@@ -150,6 +148,8 @@ private:
     };
     struct ThreadState {
         ThreadId id;
+        std::uint32_t process;
+        bool repeatsHost; // MTIA's device has calls of its own, with the ids of the host's.
         std::vector<PythonFrame> frames;
         std::vector<ModuleId> modules;
         bool startsOutermostModule = false;
@@ -279,21 +279,7 @@ private:
         dropEnded(thread, call.start);
         thread.covering.push_back({call.end, slice});
         if (call.externalId != kNoId && trace_.work.size() > 0)
-            claimId(result_.operators, operatorOwners_, call.externalId, call, slice);
-    }
-
-    /// Ids count within a process. One that two processes use could link GPU work to either, and so links
-    /// none.
-    template <class Value>
-    void claimId(HashMap<std::uint64_t, Value>& values, HashMap<std::uint64_t, std::uint32_t>& owners,
-                 std::int64_t id, const Call& call, const Value& value) {
-        const auto [owner, isNew] =
-            hasSeveralProcesses_ ? owners.try_emplace(id, call.thread) : std::pair(owners.end(), true);
-        if (isNew) {
-            values.emplace(id, value);
-        } else if (trace_.threads[owner->second].process != trace_.threads[call.thread].process) {
-            sharedIds_ += static_cast<std::int64_t>(values.erase(id));
-        }
+            result_.operators.add(call.externalId, thread.process, slice);
     }
 
     static void dropEnded(ThreadState& thread, Timestamp time) {
@@ -316,9 +302,8 @@ private:
     void addLaunch(const Call& call, ThreadState& thread) {
         const SliceId op = operatorCovering(call, thread);
         const StackId stack = stackAt(thread, op);
-        if (call.number != kNoId)
-            claimId(result_.launches, launchOwners_, call.number, call,
-                    Launch{call.start, call.externalId, op, stack});
+        if (call.number != kNoId && trace_.work.size() > 0 && !thread.repeatsHost)
+            result_.launches.add(call.number, thread.process, {call.start, call.externalId, op, stack});
         if (!call.name) return;
         if (kindOf(call.name) == NameKind::BeginCapture)
             capture_ = {{call.start}, StageKind::GraphCapture, stack};
@@ -359,14 +344,12 @@ private:
     const Recording& recording_;
     PythonStacks python_;
     ForwardThreads forwardThreads_;
-    bool hasSeveralProcesses_;
     std::vector<ThreadState> threads_;
     std::vector<NameKind> nameKinds_;
     std::priority_queue<End> ends_;
     std::uint64_t cookie_ = 0;                       // The number of the current call.
     Stage capture_{.kind = StageKind::GraphCapture}; // The trace may begin inside one.
-    std::int64_t misnested_ = 0, sharedIds_ = 0;
-    HashMap<std::uint64_t, std::uint32_t> operatorOwners_, launchOwners_; // The first thread to use each id.
+    std::int64_t misnested_ = 0;
     Replayed result_;
 };
 

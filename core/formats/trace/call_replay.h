@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/progress.h"
+#include "core/formats/trace/id_index.h"
 #include "core/formats/trace/trace.h"
 #include "core/ingest/recording_builder.h"
 
@@ -19,8 +20,8 @@ using MemoryChanges = std::map<MemorySpace, std::vector<MemoryEvent>>;
 
 /// What the GPU work and the memory events need from the calls.
 struct Replayed {
-    HashMap<std::uint64_t, SliceId> operators; // By external id.
-    HashMap<std::uint64_t, Launch> launches;   // By correlation.
+    IdIndex<SliceId> operators; // By external id.
+    IdIndex<Launch> launches;   // By correlation.
     MemoryChanges memory;
 };
 

@@ -37,7 +37,7 @@ Timestamp nanosecondsOf(double microseconds) {
     return whole * kMicrosecond + static_cast<std::int64_t>(fraction + (fraction < 0 ? -0.5 : 0.5));
 }
 
-Timestamp nanosecondsOf(std::string_view digits) {
+[[gnu::noinline]] Timestamp nanosecondsOf(std::string_view digits) {
     const auto toDouble = [](std::string_view text) {
         double number = 0;
         const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -106,7 +106,9 @@ struct Event {
 
 class EventDecoder::Implementation {
 public:
-    Batch* decode(std::string_view json) {
+    // simdjson's accessors are cheap only when they are inlined, which the compiler gives up on in a large
+    // file.
+    [[gnu::flatten]] Batch* decode(std::string_view json) {
         simdjson::dom::array events;
         if (parser_.max_depth() != limits::kNesting + 1 &&
             parser_.allocate(json.size(), limits::kNesting + 1) != simdjson::SUCCESS)
@@ -125,7 +127,7 @@ public:
 
 private:
     /// Keeps the room that the last batch needed.
-    void reset() {
+    [[gnu::noinline]] void reset() {
         trace_.runs.clear();
         calls_.clear();
         trace_.spans.clear();
@@ -147,7 +149,7 @@ private:
         needsDigits_ = false;
     }
 
-    StringId stringOf(std::string_view text) {
+    [[gnu::noinline]] StringId stringOf(std::string_view text) {
         const auto [entry, isNew] = strings_.try_emplace(text, batch_.strings.size());
         if (isNew) batch_.strings.push_back(text);
         return entry->second;
@@ -159,13 +161,20 @@ private:
     }
 
     std::uint32_t threadOf(const Event& event) {
+        const bool isLatest = latestThread_ < trace_.threads.size() &&
+                              trace_.threads[latestThread_].thread == event.thread &&
+                              trace_.threads[latestThread_].process == event.process;
+        return isLatest ? latestThread_ : findThread(event);
+    }
+
+    [[gnu::noinline]] std::uint32_t findThread(const Event& event) {
         const auto pack = [](Label label) {
             return static_cast<std::uint64_t>(label.number) ^ std::uint64_t{label.text.raw()} << 40;
         };
         const auto [entry, isNew] =
             threads_.try_emplace({pack(event.process), pack(event.thread)}, trace_.threads.size());
         if (isNew) trace_.threads.push_back({event.process, event.thread});
-        return entry->second;
+        return latestThread_ = entry->second;
     }
 
     Timestamp timeOf(Element value) {
@@ -242,7 +251,7 @@ private:
         return text;
     }
 
-    void addMetadata(const Event& event) {
+    [[gnu::noinline]] void addMetadata(const Event& event) {
         if (event.name == "thread_name") {
             const std::uint32_t thread = threadOf(event);
             trace_.threads[thread].name = textArgument(event, "name");
@@ -254,7 +263,7 @@ private:
         }
     }
 
-    void addOther(const Event& event, char phase) {
+    [[gnu::noinline]] void addOther(const Event& event, char phase) {
         if (phase == 'C') {
             if (!isHarmlessCounter(event.category, event.name))
                 trace_.unread.add("counter sample", event.name);
@@ -324,8 +333,12 @@ private:
             }
         });
         const std::string_view text = inputs_.read(event.name, inputs);
-        if (!text.empty())
-            call.inputs = stringOf(strings_.contains(text) ? text : madeStrings_.emplace_back(text));
+        if (!text.empty()) call.inputs = madeStringOf(text);
+    }
+
+    [[gnu::noinline]] StringId madeStringOf(std::string_view text) {
+        const auto known = strings_.find(text);
+        return known != strings_.end() ? known->second : stringOf(madeStrings_.emplace_back(text));
     }
 
     void addWork(const Event& event, TimeRange range, Role role) {
@@ -385,7 +398,7 @@ private:
         trace_.work.append(work);
     }
 
-    std::uint32_t addCollective(const Event& event) {
+    [[gnu::noinline]] std::uint32_t addCollective(const Event& event) {
         WorkCollective found;
         std::int64_t elements = kUnknown, elementBytes = 0;
         event.forEachArgument([&](std::string_view key, Element value) {
@@ -441,6 +454,7 @@ private:
     std::deque<std::string> madeStrings_;         // Or into these.
     InputsReader inputs_;
     HashMap<std::pair<std::uint64_t, std::uint64_t>, std::uint32_t> threads_;
+    std::uint32_t latestThread_ = 0;
     bool needsDigits_ = false;
 };
 

@@ -50,6 +50,8 @@ void linkWorkByFlows(Trace& trace) {
 
 ForwardThreads linkBackwardByFlows(Trace& trace) {
     const HashMap<Place, FlowEnd> arrows = arrowsOf(trace, true);
+    std::vector<char> hasArrows(trace.threads.size());
+    for (const auto& [end, start] : arrows) hasArrows[end.second] = 1;
     ForwardThreads threads;
     std::vector<std::int64_t> forwardCalls(trace.threads.size());
     HashMap<Place, std::int64_t> madeUp; // By the place of the forward operator.
@@ -61,6 +63,7 @@ ForwardThreads linkBackwardByFlows(Trace& trace) {
                     threads.busiest = call.thread;
                 continue;
             }
+            if (hasArrows[call.thread] == 0) continue;
             const auto arrow = arrows.find({call.start, call.thread});
             if (arrow == arrows.end()) continue;
             const FlowEnd& start = arrow->second;

@@ -40,7 +40,8 @@ private:
     std::map<std::pair<StringId, std::int64_t>, ProcessGroupId> groups_;
 };
 
-void addWork(const Trace& trace, const Replayed& calls, Timestamp origin, RecordingBuilder& builder) {
+/// Uses up the trace's work.
+void addWork(Trace& trace, Replayed& calls, Timestamp origin, RecordingBuilder& builder) {
     // From late 2022 to February 2024, the profiler wrote the correlation in place of the external id, where
     // it names another operator.
     const bool hasExternalIds = std::any_of(trace.work.begin(), trace.work.end(), [](const Work& work) {
@@ -48,18 +49,24 @@ void addWork(const Trace& trace, const Replayed& calls, Timestamp origin, Record
     });
     const Recording& recording = builder.store().current();
     CollectiveRows collectives(builder);
-    for (const Work& work : trace.work) {
+    // Work that has lost its place must be sorted in, and so all of it waits until the end.
+    const bool isInOrder =
+        std::none_of(trace.work.begin(), trace.work.end(), std::mem_fn(&Work::isMisplaced));
+    for (std::size_t i = 0; i < trace.work.size(); ++i) {
+        if (isInOrder && i % kPageRows == 0) builder.gpu().flush();
+        if (i % (kHugePage / sizeof(Work)) == 0) trace.work.discardBefore(i);
+        const Work& work = trace.work[i];
         GpuWork row = work.row;
         std::int64_t externalId = work.externalId;
-        if (const auto launch = calls.launches.find(work.correlation); launch != calls.launches.end()) {
-            row.launched = launch->second.time;
-            row.op = launch->second.op;
-            row.stack = launch->second.stack;
-            if (externalId == kNoId) externalId = launch->second.externalId;
+        if (const Launch* launch = calls.launches.find(work.correlation)) {
+            row.launched = launch->time;
+            row.op = launch->op;
+            row.stack = launch->stack;
+            if (externalId == kNoId) externalId = launch->externalId;
         }
-        if (const auto op = hasExternalIds ? calls.operators.find(externalId) : calls.operators.end();
-            op != calls.operators.end())
-            row.op = op->second;
+        if (const SliceId* op =
+                hasExternalIds && externalId != kNoId ? calls.operators.find(externalId) : nullptr)
+            row.op = *op;
         if (row.op && row.launched == kUnknown) {
             row.launched = recording.slices[row.op].start;
             row.stack = recording.slices[row.op].stack;

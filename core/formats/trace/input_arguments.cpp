@@ -53,7 +53,8 @@ void InputsReader::add(array sizes, std::string_view type, std::string_view valu
     writer_.addTensor(type, shape_);
 }
 
-std::string_view InputsReader::read(std::string_view op, const InputArguments& arguments) {
+[[gnu::flatten, gnu::noinline]] std::string_view InputsReader::read(std::string_view op,
+                                                                    const InputArguments& arguments) {
     constexpr int kMostInputs = 32;
     writer_.clear();
     array shapes;

@@ -2,6 +2,7 @@
 
 #include "core/base/median.h"
 #include "core/base/notice_codes.h"
+#include "core/base/sorting.h"
 
 namespace vramscope::trace {
 namespace {
@@ -98,11 +99,17 @@ private:
         std::vector<std::pair<Timestamp, std::uint32_t>> keys;
         keys.reserve(work_.size());
         for (std::size_t i = 0; i < work_.size(); ++i) keys.emplace_back(work_[i].row.start, i);
-        if (std::is_sorted(keys.begin(), keys.end())) return;
-        std::sort(keys.begin(), keys.end());
-        BigArray<Work> sorted;
-        for (const auto& [start, index] : keys) sorted.append(work_[index]);
-        work_ = std::move(sorted);
+        sortNearlySorted(keys, std::less<>());
+        // Each cycle of the permutation is followed, so that no second copy is needed.
+        for (std::uint32_t first = 0; first < keys.size(); ++first) {
+            if (keys[first].second == first) continue;
+            const Work displaced = work_[first];
+            for (std::uint32_t place = first;;) {
+                const std::uint32_t from = std::exchange(keys[place].second, place);
+                work_[place] = from == first ? displaced : work_[from];
+                if ((place = from) == first) break;
+            }
+        }
     }
 
     void markMisplacedWork() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/pages.h"
+#include "core/base/sorting.h"
 #include "core/formats/io/unread.h"
 #include "core/store/tables/tables.h"
 
@@ -135,9 +136,7 @@ struct Trace {
 
     /// Sorts the calls, and adds them as a run.
     void addRun(std::vector<Call> calls) {
-        const auto precedes = [](const Call& a, const Call& b) { return a.precedes(b); };
-        if (!std::is_sorted(calls.begin(), calls.end(), precedes))
-            std::stable_sort(calls.begin(), calls.end(), precedes);
+        sortNearlySorted(calls, [](const Call& a, const Call& b) { return a.precedes(b); });
         if (!calls.empty()) runs.push_back(std::move(calls));
     }
 

@@ -32,15 +32,15 @@ void Pyramid::Summary::add(std::size_t index, const MemoryEvent& event) {
     after = event.totals;
 }
 
-void Pyramid::update(const MemoryEvents& events, const MemoryEvent& newest) {
+[[gnu::flatten]] void Pyramid::update(const MemoryEvents& events, const MemoryEvent& newest) {
     open_.add(events.size() - 1, newest);
     if (events.size() % kPageRows != 0) return;
     sketchOf(events, open_); // Sketch the page while its events are still in memory.
     pages_.append(std::exchange(open_, {}));
 }
 
-std::shared_ptr<const Pyramid::Sketch> Pyramid::sketchOf(const MemoryEvents& events,
-                                                         const Summary& page) const {
+[[gnu::flatten, gnu::noinline]] std::shared_ptr<const Pyramid::Sketch> Pyramid::sketchOf(
+    const MemoryEvents& events, const Summary& page) const {
     if (const auto known = sketches_->find(page.last)) return std::static_pointer_cast<const Sketch>(known);
     auto sketch = std::make_shared<Sketch>();
     const Duration part = page.time.duration() / kExtentsInPage;

@@ -31,15 +31,15 @@ public:
     std::size_t size() const { return size_; }
     bool empty() const { return size_ == 0; }
     /// Throws what the loader does.
-    T operator[](std::size_t index) const { return inPlace(index); }
-    T operator[](Id<T> id) const { return inPlace(id.index()); }
+    [[gnu::always_inline]] T operator[](std::size_t index) const { return inPlace(index); }
+    [[gnu::always_inline]] T operator[](Id<T> id) const { return inPlace(id.index()); }
     T back() const { return inPlace(size_ - 1); }
     Iterator begin() const { return {*this, 0}; }
     Iterator end() const { return {*this, size_}; }
     bool isPaged() const { return tail_ != nullptr; }
 
     /// Valid only until this thread reads another row. For setting a late value in a page not yet released.
-    const T& inPlace(std::size_t index) const {
+    [[gnu::always_inline]] const T& inPlace(std::size_t index) const {
         assert(index < size_);
         if (index < head_.size()) [[likely]]
             return head_[index];

@@ -10,7 +10,7 @@ class LateValue {
 public:
     LateValue() = default;
     explicit LateValue(T value) : value_(value) {}
-    LateValue(const LateValue& other) : value_(other.get()) {}
+    [[gnu::always_inline]] LateValue(const LateValue& other) : value_(other.get()) {}
     LateValue& operator=(const LateValue& other) {
         if (this != &other) set(other.get());
         return *this;
