@@ -3,11 +3,12 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <memory>
 #include <mutex>
 #include <new>
 #include <vector>
-
-#include "core/base/worker_pool.h"
 
 namespace vramscope {
 namespace {
@@ -16,7 +17,23 @@ constexpr std::size_t kMostSpares = 32;
 std::mutex sparesMutex;
 auto& spares = *new std::vector<Pages>; // Never destroyed, since threads give pages back as they end.
 
+std::atomic<int> slowFaults = 0; // In a row.
+
+/// Huge pages are slower than small ones where the system has to compact memory to find them, or where a
+/// virtual machine has to ask its host for them.
+bool wantsHugePages() {
+    return slowFaults < 3;
+}
+
 } // namespace
+
+void discardPagesOf(std::span<std::byte> block) {
+    constexpr std::size_t kLargestPage = 64 << 10, kFewestBytes = 8 * kLargestPage;
+    void* start = block.data();
+    std::size_t size = block.size();
+    if (size >= kFewestBytes && std::align(kLargestPage, 0, start, size) != nullptr)
+        madvise(start, size / kLargestPage * kLargestPage, MADV_DONTNEED);
+}
 
 RecycledPages::RecycledPages(std::size_t bytes) {
     const std::lock_guard lock(sparesMutex);
@@ -41,11 +58,13 @@ Pages::~Pages() {
 }
 
 void Pages::prepare(std::size_t offset) const {
-    // MADV_POPULATE_WRITE, of Linux 5.14. It changes no content, and so does no harm if it comes too late.
-    constexpr int kPopulate = 23;
-    static auto* const pool = usableCores() > 1 ? new WorkerPool(1) : nullptr; // Never waited for.
-    char* page = static_cast<char*>(data_) + offset / kHugePage * kHugePage;
-    if (pool != nullptr) pool->run([page] { madvise(page, kHugePage, kPopulate); }, nullptr);
+    constexpr int kPopulateWrite = 23; // Of Linux 5.14. Where it fails, pages come as they are touched.
+    constexpr auto kLongestFault = std::chrono::microseconds(1000); // Ten times what zeroing takes.
+    const bool isHuge = wantsHugePages();
+    if (!isHuge) madvise(data_, size_, MADV_NOHUGEPAGE);
+    const auto start = std::chrono::steady_clock::now();
+    madvise(static_cast<char*>(data_) + offset / kHugePage * kHugePage, kHugePage, kPopulateWrite);
+    if (isHuge) slowFaults = std::chrono::steady_clock::now() - start > kLongestFault ? slowFaults + 1 : 0;
 }
 
 void Pages::discard(std::size_t bytes) {
@@ -57,7 +76,7 @@ void Pages::grow(std::size_t bytes) {
                      ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                      : mremap(data_, size_, bytes, MREMAP_MAYMOVE);
     if (data == MAP_FAILED) throw std::bad_alloc();
-    if (bytes >= kHugePage) madvise(data, bytes, MADV_HUGEPAGE);
+    if (bytes >= kHugePage && wantsHugePages()) madvise(data, bytes, MADV_HUGEPAGE);
     data_ = data;
     size_ = bytes;
 }

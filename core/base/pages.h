@@ -6,6 +6,7 @@
 #include <bit>
 #include <cassert>
 #include <cstddef>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -30,7 +31,7 @@ public:
     std::size_t size() const { return size_; }
     /// Keeps the content without copying it, but may move it. Throws std::bad_alloc.
     void grow(std::size_t bytes);
-    /// Has another core fault in the huge page at that offset, if there is one, before it is written.
+    /// Faults in the huge page at that offset, or its small pages all at once. It changes no content.
     void prepare(std::size_t offset) const;
     /// Gives the whole huge pages among the first `bytes` back to the system. They read as zeros afterwards.
     void discard(std::size_t bytes);
@@ -39,6 +40,10 @@ private:
     void* data_ = nullptr;
     std::size_t size_ = 0;
 };
+
+/// Gives the memory under a large heap block back to the system, just before the block is freed. The heap
+/// would keep it for the thread that asked for it.
+void discardPagesOf(std::span<std::byte> block);
 
 /// Pages whose content is arbitrary. When they are given up, a few are kept for the next request of the same
 /// size, which saves mapping them and faulting them in again.
@@ -83,22 +88,23 @@ public:
     /// Frees the memory of the rows before `index`, which must not be read again.
     void discardBefore(std::size_t index) { pages_.discard(index * sizeof(T)); }
     void clear() { size_ = 0; }
-    void append(const T& row) {
+    void append(const T& row) { appendUnset() = row; }
+    /// For the caller to fill, which is faster than building a wide row first and copying it.
+    T& appendUnset() {
         static_assert(std::is_trivially_copyable_v<T>);
         if (size_ == room_) [[unlikely]]
             makeRoom();
-        (*this)[size_++] = row;
+        return (*this)[size_++];
     }
 
 private:
-    /// For a huge page more at most, so that the one after that can be prepared meanwhile.
+    /// For a huge page more at most, so that each is prepared just before its use.
     [[gnu::noinline]] void makeRoom() {
-        const std::size_t bytes = size_ * sizeof(T);
-        const std::size_t wanted =
-            bytes < kHugePage ? std::max<std::size_t>(4096, 2 * bytes) : bytes + kHugePage;
-        const std::size_t ahead = bytes < kHugePage ? 0 : kHugePage;
-        if (wanted + ahead > pages_.size()) pages_.grow(std::bit_ceil(wanted + ahead));
-        if (ahead > 0) pages_.prepare(wanted + ahead - 1);
+        const std::size_t bytes = (size_ + 1) * sizeof(T);
+        const std::size_t wanted = bytes <= kHugePage ? std::bit_ceil(std::max<std::size_t>(4096, bytes))
+                                                      : (bytes + kHugePage - 1) / kHugePage * kHugePage;
+        if (wanted > pages_.size()) pages_.grow(std::bit_ceil(wanted));
+        if (wanted > kHugePage) pages_.prepare(wanted - 1);
         room_ = wanted / sizeof(T);
     }
 

@@ -58,7 +58,7 @@ Contents contentsOf(const std::string& name, const PartSource& source, const Fol
     source({.visit = [&](Part part) {
         if (part.recording && kept != nullptr) (*kept)[part.path] = part.recording;
         isDamaged |= !part.recording && !part.isForeign;
-        if (part.recording && ++recordings == 1) {
+        if (part.recording && ++recordings == 1 && !part.hasSiblings) {
             first = std::move(part);
             return;
         }

@@ -79,8 +79,10 @@ private:
             } else if (const std::string path = file + "/" + names[place++]; wants(path)) {
                 waiting.push_back(pool.run([&, path, index = place - 1] {
                     Progress own(&progress_);
-                    return Part{path,
-                                opener.finishProcess(index, titleOfPath(file) + ", " + names[index], own)};
+                    return Part{.path = path,
+                                .recording =
+                                    opener.finishProcess(index, titleOfPath(file) + ", " + names[index], own),
+                                .hasSiblings = request_.only.empty()};
                 }));
             }
         }

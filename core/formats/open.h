@@ -12,9 +12,10 @@ namespace vramscope {
 
 struct Part {
     std::string path;
-    RecordingPtr recording; // Null for a member that could not be read,
-    std::string problem;    // and then this says why.
-    bool isForeign = false; // It is of some other kind.
+    RecordingPtr recording;   // Null for a member that could not be read,
+    std::string problem;      // and then this says why.
+    bool isForeign = false;   // It is of some other kind.
+    bool hasSiblings = false; // Other recordings are certain to come with it.
 };
 
 struct PartRequest {

@@ -7,10 +7,17 @@ EventRelay::EventRelay(Store& store, MemorySpace space) : store_(store), space_(
     next_ = memory != store.current().memory.end() ? memory->second.events.size() : 0;
 }
 
+[[gnu::flatten]] void EventRelay::write(const std::vector<MemoryEvent>& batch) {
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+        if (i + kAhead < batch.size()) prefetch(&batch[i + kAhead]);
+        store_.add(space_, batch[i]);
+    }
+}
+
 void EventRelay::passOn() {
-    constexpr std::size_t kMostWaiting = 3;
+    constexpr std::size_t kMostWaiting = 8;
     passed_.push_back(writer_.run([this, batch = std::exchange(filling_, {})]() mutable {
-        for (const MemoryEvent& event : batch) store_.add(space_, event);
+        write(batch);
         batch.clear();
         return std::move(batch);
     }));
@@ -21,7 +28,7 @@ void EventRelay::passOn() {
 
 void EventRelay::finish() {
     for (; !passed_.empty(); passed_.pop_front()) passed_.front().get();
-    for (const MemoryEvent& event : std::exchange(filling_, {})) store_.add(space_, event);
+    write(std::exchange(filling_, {}));
 }
 
 } // namespace vramscope

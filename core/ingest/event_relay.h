@@ -11,17 +11,28 @@ class EventRelay {
 public:
     EventRelay(Store& store, MemorySpace space);
 
-    /// Both throw what the store has thrown for an earlier event.
-    MemoryEventId add(const MemoryEvent& event) {
-        filling_.push_back(event);
+    /// The copy may be changed until the next call. This and finish() throw what the store has thrown for an
+    /// earlier event.
+    [[gnu::always_inline]] MemoryEvent& add(const MemoryEvent& event) {
         if (filling_.size() == kBatchEvents) passOn();
-        return MemoryEventId(next_++);
+        ++next_;
+        if (filling_.size() + kAhead < filling_.capacity())
+            prefetch(filling_.data() + filling_.size() + kAhead);
+        return filling_.emplace_back(event);
     }
+    MemoryEventId latest() const { return MemoryEventId(next_ - 1); }
     void finish();
 
 private:
-    static constexpr std::size_t kBatchEvents = 8192;
+    static constexpr std::size_t kBatchEvents = 4096;
+    static constexpr std::size_t kAhead = 24;
 
+    /// A batch was last in the other core's cache.
+    static void prefetch(const MemoryEvent* row) {
+        __builtin_prefetch(row);
+        __builtin_prefetch(&row->op);
+    }
+    void write(const std::vector<MemoryEvent>& batch);
     void passOn();
 
     Store& store_;

@@ -17,14 +17,30 @@ void MemoryLedger::markEmpty() {
     retryCount_ = 0;
 }
 
-[[gnu::always_inline]] inline MemoryEventId MemoryLedger::write(MemoryEvent event) {
-    if (!started_) return {};
-    event.time = lastTime_ = std::max(event.time, lastTime_);
+[[gnu::always_inline]] inline void MemoryLedger::complete(MemoryEvent& row, const Block* freed) const {
+    row.time = lastTime_;
     const bool isReported = reportedAllocated_ != kUnknown;
     const std::int64_t allocated = isReported ? reportedAllocated_ : liveBytes_;
-    event.totals = {allocated, allocated + pendingBytes_, reserved_, requestedBytes_};
-    if (isReported && !knowsAllBlocks_) event.totals.active = event.totals.requested = kUnknown;
-    return relay_ != nullptr ? relay_->add(event) : store_->add(space_, event);
+    row.totals = {allocated, allocated + pendingBytes_, reserved_, requestedBytes_};
+    if (isReported && !knowsAllBlocks_) row.totals.active = row.totals.requested = kUnknown;
+    if (freed == nullptr) return;
+    row.size = freed->size;
+    row.requested = freed->requested;
+    row.origin = freed->origin;
+}
+
+[[gnu::always_inline]] inline MemoryEventId MemoryLedger::write(const MemoryEvent& event,
+                                                                const Block* freed) {
+    if (!started_) return {};
+    lastTime_ = std::max(event.time, lastTime_);
+    if (relay_ != nullptr) {
+        // Changing a row and then copying it stalls the processor, so it is completed in its place.
+        complete(relay_->add(event), freed);
+        return relay_->latest();
+    }
+    MemoryEvent row = event;
+    complete(row, freed);
+    return store_->add(space_, row);
 }
 
 MemoryEventId MemoryLedger::write(Timestamp time, std::uint64_t address, const Block& block,
@@ -42,21 +58,18 @@ MemoryEventId MemoryLedger::write(Timestamp time, std::uint64_t address, const B
                   block.category});
 }
 
-[[gnu::always_inline]] inline std::optional<MemoryLedger::Block> MemoryLedger::takeBlock(
-    std::uint64_t address) {
-    const auto found = live_.find(address);
-    if (found == live_.end()) return std::nullopt;
-    const Block block = found->second;
-    live_.erase(found);
-    liveBytes_ -= block.size;
-    requestedBytes_ -= block.requested;
-    return block;
+[[gnu::always_inline]] inline void MemoryLedger::forget(Blocks::iterator block) {
+    liveBytes_ -= block->second.size;
+    requestedBytes_ -= block->second.requested;
+    live_.erase(block);
 }
 
-void MemoryLedger::addBlock(const MemoryEvent& event) {
+[[gnu::always_inline]] inline void MemoryLedger::addBlock(const MemoryEvent& event) {
     auto [entry, isNew] = live_.try_emplace(event.address);
     if (!isNew) [[unlikely]] {
-        write(event.time, event.address, *takeBlock(event.address), MemoryAction::Vanished);
+        const Block vanished = entry->second;
+        forget(entry);
+        write(event.time, event.address, vanished, MemoryAction::Vanished);
         entry = live_.try_emplace(event.address).first;
     }
     const std::int64_t requested = event.requestedOrSize();
@@ -65,36 +78,33 @@ void MemoryLedger::addBlock(const MemoryEvent& event) {
     entry.value() = {event.size, requested, event.stream, write(event), started_ ? StackId() : event.stack};
 }
 
-void MemoryLedger::free(MemoryEvent event) {
+[[gnu::always_inline]] inline void MemoryLedger::free(const MemoryEvent& event) {
     if (isBaselineOpen_) {
         staleItems_[event.address] = SIZE_MAX;
     } else if (!baseline_.empty()) {
         staleItems_[event.address] = baseline_.size();
     }
-    if (const auto block = takeBlock(event.address)) {
-        event.size = block->size;
-        event.requested = block->requested;
-        event.origin = block->origin;
+    Block block{event.size, event.requested, event.stream, event.origin};
+    if (const auto found = live_.find(event.address); found != live_.end()) {
+        block.size = found->second.size;
+        block.requested = found->second.requested;
+        block.origin = found->second.origin;
+        forget(found);
     } else if (reportedAllocated_ == kUnknown) {
         return; // It was never counted, so the total stays.
     }
-    if (event.action == MemoryAction::FreeRequested &&
-        pending_.emplace(event.address, Block{event.size, event.requested, event.stream, event.origin})
-            .second) {
-        pendingBytes_ += event.size;
-    }
-    write(event);
+    if (event.action == MemoryAction::FreeRequested && pending_.emplace(event.address, Block(block)).second)
+        pendingBytes_ += block.size;
+    write(event, &block);
 }
 
-void MemoryLedger::completeFree(MemoryEvent event) {
+void MemoryLedger::completeFree(const MemoryEvent& event) {
     const auto found = pending_.find(event.address);
     if (found == pending_.end()) return;
-    event.size = found->second.size;
-    event.requested = found->second.requested;
-    event.origin = found->second.origin;
+    const Block block = found->second;
     pending_.erase(found);
-    pendingBytes_ -= event.size;
-    write(event);
+    pendingBytes_ -= block.size;
+    write(event, &block);
 }
 
 void MemoryLedger::apply(const MemoryEvent& change) {

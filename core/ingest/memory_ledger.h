@@ -64,13 +64,15 @@ private:
     };
     using Blocks = HashMap<std::uint64_t, Block>;
 
-    MemoryEventId write(MemoryEvent event);
+    /// A free takes its sizes and its origin from `freed`.
+    MemoryEventId write(const MemoryEvent& event, const Block* freed = nullptr);
+    void complete(MemoryEvent& row, const Block* freed) const;
     MemoryEventId write(Timestamp time, std::uint64_t address, const Block& block, MemoryAction action);
     void writeBaseline(Timestamp time);
     void addBlock(const MemoryEvent& event);
-    std::optional<Block> takeBlock(std::uint64_t address);
-    void free(MemoryEvent event);
-    void completeFree(MemoryEvent event);
+    void forget(Blocks::iterator block);
+    void free(const MemoryEvent& event);
+    void completeFree(const MemoryEvent& event);
 
     Store* store_;
     EventRelay* relay_ = nullptr;

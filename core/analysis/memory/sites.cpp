@@ -35,7 +35,8 @@ bool hasSites(const Recording& recording) {
     return !recording.memory.empty() && (!recording.stacks.empty() || hasCategoriesForSites(recording));
 }
 
-std::vector<SiteTotals> siteTotals(const Recording& recording, MemorySpace space, TimeRange range) {
+[[gnu::flatten]] std::vector<SiteTotals> siteTotals(const Recording& recording, MemorySpace space,
+                                                    TimeRange range) {
     const SpaceMemory& memory = recording.memory.at(space);
     const std::size_t first = memory.eventsBefore(range.start);
     const std::size_t last = memory.eventsBefore(range.end + 1);

@@ -93,11 +93,10 @@ private:
             if (isLarge(event.size)) largeBlocks_.erase(event.address);
             return;
         }
-        const auto named = rewound.pools.find(position);
         segments_.apply({.address = event.address,
                          .size = event.size,
                          .action = action,
-                         .pool = named != rewound.pools.end() ? named->second : event.pool});
+                         .pool = rewound.poolAt(position, event)});
     }
 
     const AllocatorSettings& settings_;
@@ -127,8 +126,7 @@ std::set<std::uint16_t> findUnsplitPools(const History& history, const Rewound& 
             });
         }
         if (action != MemoryAction::SegmentAlloc || history.actionAt(i + 1) != MemoryAction::Alloc) continue;
-        const auto named = rewound.pools.find(i);
-        const std::uint16_t pool = named != rewound.pools.end() ? named->second : event.pool;
+        const std::uint16_t pool = rewound.poolAt(i, event);
         if (pool == 0) continue;
         const Tenant tenant{event.address, history[++i].size, event.size};
         const auto [entry, isNew] = latest.try_emplace({pool, event.stream}, tenant);

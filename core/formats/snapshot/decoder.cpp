@@ -284,8 +284,8 @@ std::size_t Decoder::addEvent(const Fields& fields) {
     const Value pool = fields[PoolIdKey];
     const StackId stack = stackOf(fields[Frames], fields[ForwardFrames]);
     snapshot_.eventsNamePools |= static_cast<bool>(pool);
-    snapshot_.events.append(
-        {address, time, size, action, stack, stream, pool ? poolOf(pool) : std::uint16_t{0}});
+    const std::uint16_t poolNumber = pool ? poolOf(pool) : 0;
+    new (&snapshot_.events.appendUnset()) Event{address, time, size, action, stack, stream, poolNumber};
     return snapshot_.events.size() - 1;
 }
 

@@ -123,29 +123,39 @@ bool replay(Snapshot& snapshot, int device, const Placement& placement, Recordin
     // Whoever adjusts the events may read the store.
     EventRelay relay(builder.store(), space);
     if (!placement.adjust) ledger.writeThrough(&relay);
-    for (std::size_t i = 0; i < history.size(); ++i) {
-        progress.tick(i);
-        if (i % kDiscardStride == 0 && snapshot.isSequential)
-            snapshot.events.discardBefore(source.history[i]);
-        const Event& event = history[i];
-        // Events of one microsecond are set a nanosecond apart, so that each can be pointed at.
-        time = placement.origin ? std::max(time + 1, event.unixTime - *placement.origin) : time + kTick;
-        if (history.actionAt(i) == MemoryAction::Count) continue;
-        MemoryEvent change{.time = time,
-                           .address = event.address,
-                           .size = event.size,
-                           .stream = snapshot.streams[event.stream],
-                           .stack = event.stack,
-                           .action = history.actionAt(i),
-                           .pool = event.pool};
-        if (change.action == MemoryAction::Alloc) {
-            change.requested = event.size;
-            change.size = *blockSize++;
-        } else if (const auto pool = rewound.pools.find(i); pool != rewound.pools.end()) {
-            change.pool = pool->second;
+    // A row that is copied just after it was written stalls the processor, so they are made in batches.
+    std::array<MemoryEvent, 64> changes;
+    for (std::size_t i = 0; i < history.size();) {
+        std::size_t count = 0;
+        for (; i < history.size() && count < changes.size(); ++i) {
+            progress.tick(i);
+            if (i % kDiscardStride == 0 && snapshot.isSequential)
+                snapshot.events.discardBefore(source.history[i]);
+            const Event& event = history[i];
+            // Events of one microsecond are set a nanosecond apart, so that each can be pointed at.
+            time = placement.origin ? std::max(time + 1, event.unixTime - *placement.origin) : time + kTick;
+            const MemoryAction action = history.actionAt(i);
+            if (action == MemoryAction::Count) continue;
+            const bool isAlloc = action == MemoryAction::Alloc;
+            MemoryEvent& change = changes[count++];
+            change.time = time;
+            change.address = event.address;
+            change.size = isAlloc ? *blockSize++ : event.size;
+            change.requested = isAlloc ? event.size : kUnknown;
+            change.stream = snapshot.streams[event.stream];
+            change.stack = event.stack;
+            change.action = action;
+            change.pool = isAlloc ? event.pool : rewound.poolAt(i, event);
         }
-        if (placement.adjust) placement.adjust(change);
-        ledger.apply(change);
+        for (const MemoryEvent& change : std::span(changes).first(count)) {
+            if (!placement.adjust) {
+                ledger.apply(change);
+                continue;
+            }
+            MemoryEvent adjusted = change;
+            placement.adjust(adjusted);
+            ledger.apply(adjusted);
+        }
     }
     ledger.writeThrough(nullptr);
     relay.finish();

@@ -16,6 +16,11 @@ struct Rewound {
     HashMap<std::uint64_t, std::uint16_t> pools;
     /// Events that contradict the state that they lead to.
     std::int64_t conflicts = 0;
+
+    std::uint16_t poolAt(std::size_t position, const Event& event) const {
+        const auto named = pools.empty() ? pools.end() : pools.find(position);
+        return named != pools.end() ? named->second : event.pool;
+    }
 };
 
 Rewound rewind(const Snapshot& snapshot, const Device& device, const History& history);

@@ -42,6 +42,7 @@ void forEachInOrder(std::vector<std::vector<Call>>& runs, const Visit& visit) {
         if (cursor.call != end) {
             heap.push(cursor);
         } else {
+            discardPagesOf(std::as_writable_bytes(std::span(runs[cursor.run])));
             runs[cursor.run] = std::vector<Call>();
         }
     }

@@ -83,6 +83,7 @@ private:
             return;
         }
         const auto slab = std::make_shared<Pages>(kSlabBytes);
+        for (std::size_t offset = 0; offset < kSlabBytes; offset += kHugePage) slab->prepare(offset);
         blocks[block] = {slab, static_cast<T*>(slab->data())};
     }
 
