@@ -64,8 +64,8 @@ function(add_end_to_end name)
 endfunction()
 
 # One run for each of these groups, whose files share a job or what it writes.
-set(group_files bad_input convert logs snapshots traces)
-set(group_memory findings gpu_owners what_if)
+set(group_files archives bad_input convert dialects logs nsight pftrace snapshots traces unread)
+set(group_memory findings gpu_owners oom_text what_if)
 set(group_owners census owners)
 file(GLOB names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} e2e/test_*.py)
 list(TRANSFORM names REPLACE "e2e/test_(.+)\\.py" "\\1")

@@ -5,7 +5,7 @@ import os
 import subprocess
 
 import pytest
-from harness import PATIENCE, QUICK_START, Job, job_command, plant, standin_environments
+from harness import PATIENCE, QUICK_START, Job, Recording, job_command, plant, standin_environments
 
 os.environ["PYTHONPATH"] = str(QUICK_START)
 
@@ -13,6 +13,15 @@ os.environ["PYTHONPATH"] = str(QUICK_START)
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out.vrs"
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def open_events(events, **keys):
+        (tmp_path / "trace.json").write_text(json.dumps({"traceEvents": events, **keys}))
+        return Recording(tmp_path / "trace.json")
+
+    return open_events
 
 
 def shared_job(script):
@@ -74,6 +83,12 @@ def cuda_files(pytorch_files):
 @pytest.fixture(scope="session")
 def cpu_files(pytorch_files):
     return pytorch_files("profiled", settings=None)
+
+
+@pytest.fixture(scope="session")
+def newer_files(pytorch_files):
+    """What only PyTorch 2.16 and later write."""
+    return pytorch_files("zstd", "cuspy", settings=None)
 
 
 @pytest.fixture(scope="session")

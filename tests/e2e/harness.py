@@ -52,6 +52,18 @@ def diagnosis_of(path, *options):
     return json.loads(vramscope("diagnose", path, "--json", *options).stdout)
 
 
+def assert_survives_vrs(path, folder):
+    """Saved as a recording, the file gives the same summary, rows and findings."""
+    copy = folder / "copy.vrs"
+    vramscope("convert", path, "-o", copy)
+    original, saved = Recording(path), Recording(copy)
+    merged = json.loads(vramscope("summary", path, "--json", "--merge").stdout)
+    assert saved.summary == {**merged, "format": "vramscope"}
+    assert (saved.slices, saved.gpu, saved.memory) == (original.slices, original.gpu, original.memory)
+    if "runs" not in original.summary:
+        assert diagnosis_of(copy)["findings"] == diagnosis_of(path)["findings"]
+
+
 def names_in(folder):
     return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
 

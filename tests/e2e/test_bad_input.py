@@ -4,8 +4,10 @@ import gzip
 import os
 import pickle
 import pty
+import random
 import signal
 import subprocess
+import sys
 import threading
 import time
 
@@ -34,6 +36,12 @@ def refusal(path):
         (b"[1, 2]", "holds no trace events"),
         (b"<html><p>Hello", "a web page"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"NVIDIA Tegra Profiler Report 2025", "nsys export --type sqlite"),
+        (b"\x0a\x11\x08\x01\x12\x0d/device:GPU:0", "XLA's profile"),
+        (gzip.compress(b"\x0a\x04\x08\x01\x10\x02\x32\x00"), "a pprof profile"),
+        (b'{"rocprofiler-sdk-tool": [{"metadata": {}}]}', "rocprofv3's output"),
+        (b'"Kind","Kernel_Name","Start_Timestamp"\n"KERNEL_DISPATCH","gemm",1\n', "rocprofv3's output"),
+        (b"\xfd7zXZ\0", "packed with xz"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -91,6 +99,35 @@ def shared_lists():
 def test_a_file_past_a_limit_is_refused(tmp_path, make, excess):
     (tmp_path / "file").write_bytes(make())
     assert excess in refusal(tmp_path / "file")
+
+
+def endless_pickle(path):
+    """8 MB that unpack to a list of 300 million dicts."""
+    chance = random.Random(1)
+    batch = b"(" + b"".join(b"}" * 300 + b"K" + chance.randbytes(1) for _ in range(3000)) + b"e"
+    path.write_bytes(gzip.compress(b"\x80\x04]") + gzip.compress(batch) * 1000)
+
+
+def huge_table(path):
+    path.write_text("node,memory,delta,max_mem\n" + "add,10,10,10\n" * 10_000)
+    os.truncate(path, 1100 << 20)
+
+
+def huge_packed_table(path):
+    rows = "".join(f"add_{number // 40},10,10,10\n" for number in range(100_000)).encode()
+    path.write_bytes(gzip.compress(b"node,memory,delta,max_mem\n") + gzip.compress(rows) * 200)
+
+
+@pytest.mark.parametrize("write", [endless_pickle, huge_table, huge_packed_table])
+def test_a_refusal_comes_before_the_memory_is_spent(tmp_path, write):
+    write(tmp_path / "file")
+    # A child starts with its parent's peak, so a small program has to start it.
+    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:])\n"
+    measure += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    command = [sys.executable, "-c", measure, VRAMSCOPE, "summary", tmp_path / "file"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "past the limit" in done.stderr
+    assert int(done.stdout) < 400 << 10
 
 
 def test_loading_shows_progress_in_a_terminal_and_can_be_cancelled(tmp_path, out):

@@ -1,15 +1,19 @@
 """Jobs behind ssh, and files in S3. Both servers are real, on loopback."""
 
+import io
 import os
 import signal
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import boto3
 import pytest
+import zstandard
 from harness import (
     PATIENCE,
+    ROOT,
     Child,
     Recorder,
     Recording,
@@ -127,6 +131,19 @@ def test_windows_go_to_s3_and_open_from_it(window_job, s3, tmp_path, monkeypatch
     assert [iteration["iteration"] for iteration in summary_of(url, env)["iterations"]] == [2, 4]
     assert "neither an object nor a folder" in vramscope("summary", f"{url}/x.vrs", status=1, env=env).stderr
     assert list(tmp_path.iterdir()) == list(Path(env["TMPDIR"]).iterdir()) == []
+
+
+def test_zstd_and_archives_open_from_s3(s3):
+    client, env = s3[0], s3[1]["boto3"]
+    trace = (ROOT / "tests/fuzz/seeds/json/trace.json").read_bytes()
+    names, archive = ["rank0.json.zst", "rank1.json.zst"], io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as file:
+        for name in names:
+            client.put_object(Bucket="runs", Key=f"packed/{name}", Body=zstandard.compress(trace))
+            file.writestr(name, zstandard.compress(trace))
+    client.put_object(Bucket="runs", Key="all.zip", Body=archive.getvalue())
+    for url in ("s3://runs/packed", "s3://runs/all.zip"):
+        assert [Path(run["path"]).name for run in summary_of(url, env)["runs"]] == names
 
 
 def test_a_failed_upload_keeps_the_file_and_the_job(s3, tmp_path):

@@ -6,39 +6,7 @@ import json
 
 import pytest
 from harness import Recording, summary_of, vramscope
-
-START = 1_700_000_000_000_000
-
-
-def span(category, name, start, duration, pid=1, tid=1, **args):
-    return {
-        "ph": "X",
-        "cat": category,
-        "name": name,
-        "pid": pid,
-        "tid": tid,
-        "ts": START + start,
-        "dur": duration,
-        "args": args,
-    }
-
-
-def kernel(name, start, duration, correlation, **args):
-    args = {"device": 0, "stream": 7, "correlation": correlation, **args}
-    return span("kernel", name, start, duration, 0, 7, **args)
-
-
-@pytest.fixture
-def opened(tmp_path):
-    def open_events(events, **keys):
-        (tmp_path / "trace.json").write_text(json.dumps({"traceEvents": events, **keys}))
-        return Recording(tmp_path / "trace.json")
-
-    return open_events
-
-
-def device_times(recording):
-    return {row["name"]: row["self_device_ns"] for row in recording.summary["operators"]}
+from trace_events import START, device_times, kernel, span
 
 
 def test_operators_steps_and_memory_are_those_in_the_file(cpu_files):

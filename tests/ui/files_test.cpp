@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <QApplication>
+#include <QClipboard>
 #include <QDialog>
 #include <QLabel>
 #include <QPushButton>
@@ -49,6 +51,21 @@ private slots:
         WindowDriver user;
         user.window.commands().open({kSeeds + "json/old_broken_trace.json"});
         QTRY_VERIFY(user.headlines().contains("cut short") && user.headlines().contains("unescaped quotes"));
+    }
+
+    void aPastedErrorGetsItsDiagnosisAndOtherTextLeavesItOpen() {
+        WindowDriver user;
+        QApplication::clipboard()->setText(
+            "RuntimeError: CUDA out of memory. Tried to allocate 1.00 GiB (GPU 0; 24.00 GiB total capacity; "
+            "15.00 GiB already allocated; 90.00 MiB free; 23.00 GiB reserved in total by PyTorch)");
+        QTest::keyClick(&user.window, Qt::Key_V, Qt::ControlModifier);
+        QTRY_VERIFY(user.headlines().contains("8.00 GiB lay unused"));
+
+        QApplication::clipboard()->setText("a shopping list");
+        user.expect({user.press("OK")});
+        user.find<QAction>("paste").trigger();
+        QVERIFY(user.lastMessage.contains("no out-of-memory message"));
+        QVERIFY(user.headlines().contains("8.00 GiB lay unused"));
     }
 
     void everyExportWritesWhatOpensAgain() {

@@ -2,11 +2,13 @@
 
 import contextlib
 import ctypes
+import enum
 import json
 import os
 import pickle
 import random
 import sys
+import types
 import warnings
 from pathlib import Path
 
@@ -161,6 +163,61 @@ def profiled():
     torch.save(model.state_dict(), folder / "model.pt")
     torch.save(model.state_dict(), folder / "old_model.pt", _use_new_zipfile_serialization=False)
     (folder / "model.pickle").write_bytes(pickle.dumps(model))
+
+
+def zstd():
+    with profile(profile_memory=True) as profiler:
+        torch.ones(64, 64) @ torch.ones(64, 64)
+    profiler.export_chrome_trace(str(folder / "product.json.zst"))
+
+
+def columns(rows, **constants):
+    import numpy
+
+    rows = [constants | row for row in rows]
+    text = ("name", "annotation")
+    return {
+        key: numpy.array([row[key] for row in rows], object if key in text else "int64") for key in rows[0]
+    }
+
+
+def cuspy():
+    """PyTorch's writers of .pftrace and of JSON get the same activity: a kernel and a copy per product."""
+    numbers = enum.IntEnum("Numbers", {"cudaMemcpyAsync_v3020": 41, "cudaLaunchKernel_v7000": 211})
+    sys.modules["cupti"] = sys.modules["cupti.cupti"] = types.SimpleNamespace(
+        Driver_api_trace_cbid=enum.IntEnum("None", {}), Runtime_api_trace_cbid=numbers
+    )
+    from torch.profiler._cuspy.trace import merge_trace_window_into_chrome_trace
+
+    schedule = torch.profiler.schedule(wait=0, warmup=1, active=2, repeat=1)
+    with profile(schedule=schedule, record_shapes=True) as profiler:
+        for _ in range(3):
+            with torch.profiler.record_function("my product"):
+                torch.ones(512, 512) @ torch.ones(512, 512)
+            profiler.step()
+    profiler.export_chrome_trace(str(folder / "host.json"))
+    host = json.loads((folder / "host.json").read_text())
+    calls, kernels, copies, links = [], [], [], []
+    for product in (event for event in host["traceEvents"] if event["name"] == "aten::mm"):
+        start = host["baseTimeNanoseconds"] + round((product["ts"] + product["dur"] / 2) * 1000)
+        for cbid, work, at in ((211, kernels, start), (41, copies, start + 9000)):
+            number = {"correlation_id": len(calls) + 1}
+            thread = {"process_id": product["pid"], "thread_id": product["tid"]}
+            calls.append({"start_ns": at, "end_ns": at + 1000, "cbid": cbid, **number, **thread})
+            work.append({"start_ns": at + 2000, "end_ns": at + 7000, **number})
+            links.append({"external_id": product["args"]["External id"], "external_kind": 3, **number})
+    place = {"device_id": 1, "context_id": 1, "stream_id": 7, "channel": 0, "channel_type": 0}
+    place |= {"graph_id": 0, "graph_node_id": 0, "annotation": None}
+    launch = {f"{part}_{axis}": 2 + i for part in ("grid", "block") for i, axis in enumerate("xyz")}
+    launch |= {"registers_per_thread": 32, "static_shared_memory": 0, "dynamic_shared_memory": 0}
+    window = {
+        "kernel": columns(kernels, name="gemm<float>", priority=0, queued=0, **place, **launch),
+        "gpu_memcpy": columns(copies, bytes=4096, copy_kind=1, src_kind=1, dst_kind=3, flags=0, **place),
+        "cuda_runtime": columns(calls),
+        "external_correlation": columns(links),
+    }
+    for name in ("cuspy.json", "cuspy.pftrace"):
+        merge_trace_window_into_chrome_trace(folder / "host.json", folder / name, {"columns": window})
 
 
 for what in sys.argv[2:]:

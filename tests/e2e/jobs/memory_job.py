@@ -411,4 +411,31 @@ def churn(seed, most_alive, fraction=1.0):
 
 
 reset()
+
+
+def error_of(name):
+    """What Python prints when that scenario's error is not caught."""
+    import traceback
+    import unittest.mock
+
+    printed = []
+
+    @contextlib.contextmanager
+    def noting():
+        try:
+            yield
+        except torch.cuda.OutOfMemoryError:
+            printed.append(traceback.format_exc())
+
+    with unittest.mock.patch.dict(globals(), may_fail=noting()):
+        globals()[name]()
+    return printed[0]
+
+
+def summary_after_a_peak():
+    block(900 * MIB)
+    kept.append(block(300 * MIB))
+    return torch.cuda.memory_summary()
+
+
 serve(globals())
