@@ -71,12 +71,12 @@ void Pages::discard(std::size_t bytes) {
     if (bytes >= kHugePage) madvise(data_, bytes / kHugePage * kHugePage, MADV_DONTNEED);
 }
 
-void Pages::grow(std::size_t bytes) {
+void Pages::grow(std::size_t bytes, bool mayBeHuge) {
     void* data = data_ == nullptr
                      ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                      : mremap(data_, size_, bytes, MREMAP_MAYMOVE);
     if (data == MAP_FAILED) throw std::bad_alloc();
-    if (bytes >= kHugePage && wantsHugePages()) madvise(data, bytes, MADV_HUGEPAGE);
+    if (mayBeHuge && bytes >= kHugePage && wantsHugePages()) madvise(data, bytes, MADV_HUGEPAGE);
     data_ = data;
     size_ = bytes;
 }

@@ -30,7 +30,7 @@ public:
     void* data() const { return data_; }
     std::size_t size() const { return size_; }
     /// Keeps the content without copying it, but may move it. Throws std::bad_alloc.
-    void grow(std::size_t bytes);
+    void grow(std::size_t bytes, bool mayBeHuge = true);
     /// Faults in the huge page at that offset, or its small pages all at once. It changes no content.
     void prepare(std::size_t offset) const;
     /// Gives the whole huge pages among the first `bytes` back to the system. They read as zeros afterwards.

@@ -39,12 +39,6 @@ Value Document::addFloat(double number) {
         state = freeSlots_.back();
         freeSlots_.pop_back();
     }
-    // A history has millions of items. Room that is never touched costs nothing, unlike copying them over and
-    // over.
-    constexpr std::size_t kLong = 1 << 16, kGrowth = 8;
-    if (std::vector<Value>& items = slots_[state];
-        items.size() >= kLong && items.size() + more.size() > items.capacity())
-        items.reserve(kGrowth * items.size());
     slots_[state].insert(slots_[state].end(), more.begin(), more.end());
     looseBytes_ += more.size_bytes();
 }

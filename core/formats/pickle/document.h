@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/base/hash_map.h"
-#include "core/base/pages.h"
+#include "core/base/slabs.h"
 #include "core/formats/io/unread.h"
 
 namespace vramscope::pickle {
@@ -86,6 +86,8 @@ public:
     std::uint64_t looseBytes() const {
         return looseBytes_ + slots_.size() * kSlotBytes + wide_.size() * sizeof(wide_[0]);
     }
+    /// For what a reader keeps in place of items.
+    void countLooseBytes(std::size_t bytes) { looseBytes_ += bytes; }
     std::uint64_t containerBytes() const { return containers_.size() * sizeof(containers_[0]); }
 
 private:
@@ -102,7 +104,7 @@ private:
     std::deque<std::string> strings_;
     HashMap<std::string_view, Value> stringValues_;
     BigArray<std::uint64_t> wide_;
-    BigArray<std::uint32_t> containers_; // Each is kEmpty, its slot, or kFolded plus its record.
+    SlabArray<std::uint32_t> containers_; // Each is kEmpty, its slot, or kFolded plus its record.
     std::vector<std::vector<Value>> slots_{1};
     std::vector<std::uint32_t> freeSlots_;
     std::uint64_t looseBytes_ = 0;

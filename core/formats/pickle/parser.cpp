@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/formats/io/limits.h"
+#include "core/formats/pickle/dict_shapes.h"
 #include "core/formats/pickle/opcodes.h"
 
 namespace vramscope::pickle {
@@ -46,7 +47,7 @@ private:
         // The shortest takes two bytes.
         const char* const last =
             next + std::min<std::ptrdiff_t>(end_ - next - kLongest, 2 * (capacity_ - size_));
-        const Value* const memo = memo_.begin();
+        const Memo& memo = memo_;
         const std::size_t remembered = memo_.size();
         Value* top = stack_.data() + size_;
         // A chain of tests, in order of frequency, is predicted better than one jump that goes anywhere.
@@ -102,15 +103,29 @@ private:
         return {Type::Integer, static_cast<std::int64_t>(load<std::uint64_t>(bytes) << spare) >> spare};
     }
 
-    [[gnu::always_inline]] void openDict() {
-        pushContainer(Type::Dict);
-        // CPython follows it with these two.
-        if (end_ - next_ < 2 || static_cast<Opcode>(next_[0]) != Opcode::Memoize ||
-            static_cast<Opcode>(next_[1]) != Opcode::Mark)
-            return;
-        next_ += 2;
-        memo_.append(stack_[size_ - 1]);
-        mark();
+    /// Takes a dict's start. While dicts hold only references and small numbers, it goes on to the next.
+    [[gnu::always_inline]] void openDicts() {
+        constexpr std::array kStart{Opcode::Memoize, Opcode::Mark};
+        for (;; ++next_) {
+            pushContainer(Type::Dict);
+            if (static_cast<std::size_t>(end_ - next_) < kStart.size() + DictShapes::kLookahead ||
+                capacity_ - size_ < DictShapes::kMostItems || std::memcmp(next_, kStart.data(), kStart.size()) != 0)
+                return;
+            Value* const first = stack_.data() + size_;
+            Value* last = first;
+            const char* next = next_ + kStart.size();
+            memo_.append(first[-1]);
+            shapes_.read(next, memo_, last);
+            if (static_cast<Opcode>(*next) != Opcode::SetItems) {
+                next_ = next;
+                mark();
+                size_ += last - first;
+                return;
+            }
+            next_ = next + 1;
+            setItems({first, last});
+            if (static_cast<Opcode>(*next_) != Opcode::EmptyDict) return;
+        }
     }
 
     void mark() {
@@ -121,7 +136,7 @@ private:
 
     [[gnu::always_inline]] void execute(Opcode opcode) {
         if (opcode == Opcode::SetItems) return setItems(popToMark());
-        if (opcode == Opcode::EmptyDict) return openDict();
+        if (opcode == Opcode::EmptyDict) return openDicts();
         switch (opcode) {
         case Opcode::LongBinGet:
             return recall(take<std::uint32_t>());
@@ -325,6 +340,7 @@ private:
 
     void remember(std::size_t index) {
         if (index > position() + 255) fail("an impossible number for a value");
+        if (index < memo_.size()) shapes_.forget();
         while (memo_.size() <= index) memo_.append({});
         memo_[index] = top();
     }
@@ -347,7 +363,7 @@ private:
 
     [[gnu::noinline]] void appendItems(Items items) {
         if (top().type() != Type::List) fail("items for something that is no list");
-        document_.append(top(), items);
+        if (!folder_.foldInto(top(), items)) document_.append(top(), items);
     }
 
     void setItems(Items items) {
@@ -391,7 +407,8 @@ private:
     std::size_t size_ = 0, capacity_ = 0;
     std::size_t floor_ = 0; // The stack's size at the last mark.
     std::vector<std::size_t> marks_;
-    BigArray<Value> memo_;
+    Memo memo_;
+    DictShapes shapes_;
 };
 
 } // namespace

@@ -12,6 +12,8 @@ public:
     virtual ~Folder() = default;
     /// Sees the items of each new dict. Unless it gives kNoRecord, the dict is folded and they are not kept.
     virtual Record fold(Items items) = 0;
+    /// Sees the items that are added to a list. If it gives true, it has folded them into that list's record.
+    virtual bool foldInto(Value /*list*/, Items /*items*/) { return false; }
 };
 
 struct KeepEveryDict : Folder {

@@ -21,7 +21,7 @@ public:
         : settings_(settings), rule_(rule), unsplitPools_(std::move(unsplitPools)) {}
 
     /// Nothing if a block contradicts the rule.
-    std::optional<BlockSizes> run(const History& history, const Rewound& rewound) {
+    [[gnu::flatten]] std::optional<BlockSizes> run(const History& history, const Rewound& rewound) {
         BlockSizes sizes{rewound.initialState};
         sizes.areRebuilt = rule_ != Rule::Requested;
         for (const MemoryEvent& row : sizes.initialState) {
@@ -30,8 +30,9 @@ public:
         }
         for (MemoryEvent& row : sizes.initialState) {
             if (row.size != kUnknown) continue;
-            row.size = sizeOf(row.address, row.requested);
-            sizes.guessed += restOfHole(row.address, row.size) > 0 ? 1 : 0;
+            const Place place = placeOf(row.address, row.requested);
+            row.size = sizeOf(row.requested, place);
+            sizes.guessed += place.hole > row.size ? 1 : 0;
         }
         sizes.ofAllocations.reserve(history.allocations());
         auto survivor = rewound.survivors.rbegin();
@@ -56,30 +57,37 @@ private:
     /// Rounding never takes a request across this line.
     bool isLarge(std::int64_t bytes) const { return rule_ == Rule::Allocator && bytes > kLargestSmallBlock; }
 
-    /// The bytes behind a block that the allocator leaves with it. That is 0 where it always splits.
-    std::int64_t restOfHole(std::uint64_t address, std::int64_t size) const {
-        const MemoryEvent* segment = isLarge(size) ? segments_.pieceAt(address) : nullptr;
-        if (segment == nullptr || asExisting(segment->action) == MemoryAction::ExistingMapping) return 0;
-        std::uint64_t hole = segment->size - (address - segment->address);
-        if (const auto next = largeBlocks_.upper_bound(address); next != largeBlocks_.end())
-            hole = std::min(hole, *next - address);
-        return std::max<std::int64_t>(0, static_cast<std::int64_t>(hole) - size);
+    /// Where a large block lies.
+    struct Place {
+        const MemoryEvent* segment = nullptr;
+        std::int64_t hole = 0; // Up to the next block or the segment's end. 0 where the allocator always splits.
+    };
+
+    /// Adds the block if it is large.
+    Place placeOf(std::uint64_t address, std::int64_t requested) {
+        // Looking up every small block would cost more than all the rest.
+        if (requested <= kLargestSmallBlock && unsplitPools_.empty()) return {};
+        const MemoryEvent* segment = segments_.pieceAt(address);
+        if (!isLarge(requested)) return {segment};
+        const auto next = std::next(largeBlocks_.insert(address).first);
+        if (segment == nullptr || asExisting(segment->action) == MemoryAction::ExistingMapping) return {segment};
+        const std::uint64_t hole = segment->size - (address - segment->address);
+        return {segment, static_cast<std::int64_t>(next != largeBlocks_.end() ? std::min(hole, *next - address) : hole)};
     }
 
-    std::int64_t sizeOf(std::uint64_t address, std::int64_t requested) const {
+    /// A block keeps the rest of its hole where that is too small to split off.
+    std::int64_t sizeOf(std::int64_t requested, const Place& place) const {
         if (rule_ == Rule::Requested) return requested;
         const std::int64_t rounded = roundedSize(settings_, requested);
-        const std::int64_t rest = restOfHole(address, rounded);
-        return splits(settings_, rounded, rest) ? rounded : rounded + rest;
+        return place.hole <= rounded || splits(settings_, rounded, place.hole - rounded) ? rounded : place.hole;
     }
 
     /// kUnknown if the block would not fit its segment.
     std::int64_t allocate(const Event& event, BlockSizes& sizes) {
-        if (isLarge(event.size)) largeBlocks_.insert(event.address);
-        const std::int64_t size = sizeOf(event.address, event.size);
-        // Looking up every small block would cost more than all the rest.
+        const Place place = placeOf(event.address, event.size);
+        const std::int64_t size = sizeOf(event.size, place);
         if (event.size <= kLargestSmallBlock && unsplitPools_.empty()) return size;
-        const MemoryEvent* segment = segments_.pieceAt(event.address);
+        const MemoryEvent* segment = place.segment;
         sizes.homeless += segment == nullptr ? 1 : 0;
         if (segment == nullptr || rule_ == Rule::Requested ||
             asExisting(segment->action) == MemoryAction::ExistingMapping)
@@ -115,6 +123,7 @@ std::set<std::uint16_t> findUnsplitPools(const History& history, const Rewound& 
     };
     std::map<std::pair<std::uint16_t, std::uint16_t>, Tenant> latest; // By pool and stream.
     std::set<std::uint16_t> pools;
+    if (!history.hasPrivatePools()) return pools;
     for (std::size_t i = 0; i + 1 < history.size(); ++i) {
         const MemoryAction action = history.actionAt(i);
         if (latest.empty() && action != MemoryAction::SegmentAlloc) continue;

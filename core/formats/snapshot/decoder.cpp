@@ -1,5 +1,7 @@
 #include "core/formats/snapshot/decoder.h"
 
+#include <numeric>
+
 #include "core/formats/io/limits.h"
 #include "core/formats/snapshot/vocabulary.h"
 #include "core/torch/alloc_conf.h"
@@ -92,7 +94,10 @@ struct Decoder::Fields {
 /// Nearly every dict has the keys of the one before it, so those are only compared.
 Decoder::Fields Decoder::fieldsOf(Items items, Layout& latest) {
     bool isSame = items.size() == 2 * latest.keys.size();
-    for (std::size_t i = 0; isSame && i < latest.keys.size(); ++i) isSame = items[2 * i] == latest.keys[i];
+    if (isSame) {
+#pragma GCC unroll 8
+        for (std::size_t i = 0; i < items.size() / 2; ++i) isSame &= items[2 * i] == latest.keys[i];
+    }
     if (!isSame) [[unlikely]]
         latest.learn(items);
     return {items, latest};
@@ -124,7 +129,7 @@ Decoder::Decoder(Symbols& symbols, Unread& unread) : symbols_(symbols), unread_(
 
 pickle::Record Decoder::makeRecord(RecordKind kind, std::size_t index) {
     constexpr auto kKinds = static_cast<std::size_t>(RecordKind::Count);
-    if (index >= pickle::kMaxRecord / kKinds) limits::refuse("holds more than 500 million events");
+    if (index >= pickle::kMaxRecord / kKinds) limits::refuse("holds more than 400 million events");
     return static_cast<pickle::Record>(index * kKinds + static_cast<std::size_t>(kind));
 }
 
@@ -135,6 +140,31 @@ pickle::Record Decoder::makeRecord(RecordKind kind, std::size_t index) {
     if (fields[Filename] && fields[Name] && fields[Line])
         return makeRecord(RecordKind::Frame, addFrame(fields));
     return kNoRecord;
+}
+
+/// A list that starts with a whole batch of events is a long history.
+bool Decoder::foldInto(Value list, Items items) {
+    constexpr std::size_t kBatch = 1000;
+    if (document_.isEmpty(list) && items.size() >= kBatch && document_.record(items[0]) &&
+        indexOf(items[0], RecordKind::Event) != kNoRecord) {
+        document_.fold(list, makeRecord(RecordKind::History, histories_.size()));
+        histories_.emplace_back();
+    }
+    const std::size_t history = indexOf(list, RecordKind::History);
+    if (history != kNoRecord) extendHistory(histories_[history], items);
+    return history != kNoRecord;
+}
+
+[[gnu::flatten]] void Decoder::extendHistory(std::vector<Run>& runs, Items events) {
+    for (const Value event : events) {
+        const std::size_t index = indexOf(event, RecordKind::Event);
+        if (index == kNoRecord) refuse("its history holds something that is not an event");
+        if (runs.empty() || runs.back().first + runs.back().count != index) {
+            runs.push_back({static_cast<std::uint32_t>(index), 0});
+            document_.countLooseBytes(sizeof(Run));
+        }
+        ++runs.back().count;
+    }
 }
 
 inline std::size_t Decoder::indexOf(Value value, RecordKind kind) {
@@ -264,6 +294,8 @@ std::int64_t Decoder::bytesOf(Value size, const char* what) const {
 
 std::size_t Decoder::addEvent(const Fields& fields) {
     if (fields.layout.hasOthers) countOtherKeys(fields, "event key");
+    // The events take one slab of these. Their rows need as much again as the events give back.
+    if (constexpr std::size_t kRows = SlabArray<Event>::kRowsInSlab; snapshot_.events.size() % kRows == kRows / 2) snapshot_.stock->order(2);
     const Timestamp time = unixTimeOf(document_.integer(fields[TimeUs]));
     const std::size_t word =
         fields[Action].type() == Type::String ? fields[Action].payload() - kKnownKeys : SIZE_MAX;
@@ -297,13 +329,15 @@ bool Decoder::isSnapshot(Value root) const {
            (document_.list(listed).empty() || document_.at(document_.list(listed).front(), "blocks"));
 }
 
-/// Counts the list's items against a limit. A shared list is unfolded at each use, which could make a small
-/// file endless.
+/// A shared list is unfolded at each use, which could make a small file endless.
+void Decoder::spend(std::uint64_t items) {
+    if (items > itemsLeft_) limits::refuse("repeats its own lists until it has more items than bytes");
+    itemsLeft_ -= items;
+}
+
 Items Decoder::take(Value list) {
-    const Items items = document_.list(list);
-    if (items.size() > itemsLeft_) limits::refuse("repeats its own lists until it has more items than bytes");
-    itemsLeft_ -= items.size();
-    return items;
+    spend(document_.list(list).size());
+    return document_.list(list);
 }
 
 void Decoder::addBlock(Device& device, Value block, MemoryEvent place) {
@@ -355,17 +389,26 @@ void Decoder::addSegment(Value segment, bool isPinned) {
     }
 }
 
-[[gnu::flatten]] void Decoder::addHistory(std::int64_t device, Value trace, std::size_t& next) {
-    const Items events = take(trace);
-    if (events.empty()) return;
+void Decoder::addHistory(std::int64_t device, Value trace, std::size_t& next) {
+    if (trace.type() != Type::List) return;
+    std::vector<Run> runs;
+    if (const std::size_t folded = indexOf(trace, RecordKind::History); folded != kNoRecord) {
+        runs = histories_[folded];
+    } else {
+        extendHistory(runs, document_.list(trace));
+    }
+    if (runs.empty()) return;
     if (device >= MemorySpace::kMaxIndexes) refuse("it has a history for an impossible device");
+    std::uint64_t count = 0;
+    for (const Run& run : runs) count += run.count;
+    spend(count);
     std::vector<std::uint32_t>& history = snapshot_.devices[static_cast<int>(device)].history;
-    history.reserve(events.size());
-    for (const Value event : events) {
-        const std::size_t index = indexOf(event, RecordKind::Event);
-        if (index == kNoRecord) refuse("its history holds something that is not an event");
-        history.push_back(static_cast<std::uint32_t>(index));
-        snapshot_.isSequential &= index >= std::exchange(next, index + 1);
+    history.resize(count);
+    auto place = history.begin();
+    for (const Run& run : runs) {
+        std::iota(place, place + run.count, run.first);
+        place += run.count;
+        snapshot_.isSequential &= run.first >= std::exchange(next, run.first + run.count);
     }
 }
 

@@ -14,13 +14,18 @@ public:
     /// The document that the parser fills.
     pickle::Document& document() { return document_; }
     pickle::Record fold(pickle::Items items) override;
+    bool foldInto(pickle::Value list, pickle::Items items) override;
 
     bool isSnapshot(pickle::Value root) const;
     /// Throws Unreadable. `fileBytes` bounds what shared values can unfold to.
     Snapshot finish(pickle::Value root, std::uint64_t fileBytes);
 
 private:
-    enum class RecordKind { Frame, Stack, Event, Pool, Count };
+    enum class RecordKind { Frame, Stack, Event, History, Pool, Count };
+    /// Events that follow each other in Snapshot::events, as nearly all those of a history do.
+    struct Run {
+        std::uint32_t first, count;
+    };
     /// Where a dict with these keys has the values that we read.
     struct Layout {
         void learn(pickle::Items items);
@@ -48,7 +53,9 @@ private:
     std::uint16_t otherStreamOf(std::uint64_t handle);
     std::uint16_t poolOf(pickle::Value pair);
     std::int64_t bytesOf(pickle::Value size, const char* what) const;
+    void spend(std::uint64_t items);
     pickle::Items take(pickle::Value list);
+    void extendHistory(std::vector<Run>& runs, pickle::Items events);
     void addSegment(pickle::Value segment, bool isPinned);
     void addBlock(Device& device, pickle::Value block, MemoryEvent place);
     /// `next` is the first of the events that no earlier history has.
@@ -64,6 +71,7 @@ private:
     Layout layout_;                 // Of the latest dict.
     std::vector<StringId> strings_; // By the document's number for each.
     std::vector<StackNode> frames_;
+    std::vector<std::vector<Run>> histories_;
     HashMap<std::pair<std::uint64_t, std::int32_t>, std::size_t> frameIndexes_;
     std::vector<std::pair<std::size_t, StackId>> lastStack_; // Its frames and nodes, outermost first.
     HashMap<std::uint64_t, std::uint16_t> streamIndexes_;

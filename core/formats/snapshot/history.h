@@ -15,12 +15,14 @@ public:
     /// MemoryAction::Count for an event to pass over.
     MemoryAction actionAt(std::size_t position) const { return actions_[position]; }
     std::size_t allocations() const { return allocations_; }
+    bool hasPrivatePools() const { return hasPrivatePools_; }
 
 private:
-    const BigArray<Event>& events_;
+    const SlabArray<Event>& events_;
     const std::vector<std::uint32_t>& indexes_;
     std::vector<MemoryAction> actions_;
     std::size_t allocations_ = 0;
+    bool hasPrivatePools_;
 };
 
 } // namespace vramscope::snapshot

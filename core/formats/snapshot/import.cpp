@@ -10,7 +10,7 @@ namespace vramscope::snapshot {
 namespace {
 
 /// The events give up their memory as the rows take theirs.
-constexpr std::size_t kDiscardStride = kHugePage / sizeof(Event);
+constexpr std::size_t kDiscardStride = SlabArray<Event>::kRowsInSlab / 8;
 
 void describeState(MemoryLedger& ledger, Timestamp time, const std::vector<MemoryEvent>& state) {
     ledger.markBaselinePoint(time);

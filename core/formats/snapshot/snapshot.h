@@ -1,7 +1,7 @@
 // What a memory snapshot says, before anything is worked out from it.
 #pragma once
 
-#include "core/base/pages.h"
+#include "core/base/slabs.h"
 #include "core/store/metadata.h"
 
 namespace vramscope::snapshot {
@@ -38,7 +38,9 @@ struct Snapshot {
                                  : vramscope::accelerator(accelerator, device);
     }
 
-    BigArray<Event> events;
+    /// For the events, and for the rows that they become.
+    std::unique_ptr<SlabStock> stock = std::make_unique<SlabStock>();
+    SlabArray<Event> events;
     /// The histories, device after device, use the events in their order and each once.
     bool isSequential = true;
     bool eventsNamePools = false;

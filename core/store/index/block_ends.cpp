@@ -2,7 +2,7 @@
 
 namespace vramscope {
 
-void BlockEnds::update(const MemoryEvents& events, const MemoryEvent& newest) {
+[[gnu::flatten]] void BlockEnds::update(const MemoryEvents& events, const MemoryEvent& newest) {
     const MemoryEventId id(ends_.size());
     ends_.append(End(newest.makesBlock() ? MemoryEventId() : id));
     if (newest.endsBlock() && newest.origin) {
@@ -17,7 +17,7 @@ void BlockEnds::update(const MemoryEvents& events, const MemoryEvent& newest) {
     if (ends_.size() % kSectionRows == 0) closeSection(events);
 }
 
-void BlockEnds::closeSection(const MemoryEvents& events) {
+[[gnu::noinline]] void BlockEnds::closeSection(const MemoryEvents& events) {
     for (std::size_t i = ends_.size() - kSectionRows; i < ends_.size(); ++i) {
         if (!ends_[i].get()) survivors_.append({MemoryEventId(i)});
     }

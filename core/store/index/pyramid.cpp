@@ -35,7 +35,7 @@ void Pyramid::Summary::add(std::size_t index, const MemoryEvent& event) {
 [[gnu::flatten]] void Pyramid::update(const MemoryEvents& events, const MemoryEvent& newest) {
     open_.add(events.size() - 1, newest);
     if (events.size() % kPageRows != 0) return;
-    sketchOf(events, open_); // Sketch the page while its events are still in memory.
+    if (events.isPaged()) sketchOf(events, open_); // While the page is still in memory.
     pages_.append(std::exchange(open_, {}));
 }
 

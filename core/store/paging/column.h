@@ -6,7 +6,7 @@
 
 #include "core/base/bisect.h"
 #include "core/base/id.h"
-#include "core/base/pages.h"
+#include "core/base/slabs.h"
 
 namespace vramscope {
 
@@ -59,8 +59,7 @@ public:
     }
 
 private:
-    static constexpr std::size_t kSlabBytes = 2 * kHugePage;
-    static constexpr std::size_t kSlabBlocks = kSlabBytes / (kBlockRows * sizeof(T));
+    static constexpr std::size_t kSlabBlocks = Slab::kBytes / (kBlockRows * sizeof(T));
     using Blocks = std::vector<std::shared_ptr<T[]>>; // NOLINT(modernize-avoid-c-arrays)
 
     void addBlock(std::size_t block) {
@@ -82,8 +81,7 @@ private:
             blocks[block] = {blocks[block - 1], blocks[block - 1].get() + kBlockRows};
             return;
         }
-        const auto slab = std::make_shared<Pages>(kSlabBytes);
-        for (std::size_t offset = 0; offset < kSlabBytes; offset += kHugePage) slab->prepare(offset);
+        const auto slab = std::make_shared<Slab>();
         blocks[block] = {slab, static_cast<T*>(slab->data())};
     }
 
