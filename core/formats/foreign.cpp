@@ -26,9 +26,8 @@ constexpr auto kSignatures = std::to_array<std::pair<std::string_view, const cha
     {"GGUF", "a model checkpoint"},
     {"%PDF", "a PDF document"},
     {"NVIDIA Tegra Profiler",
-     "a report of Nsight Systems, whose format is closed. Run `nsys export --type sqlite` on it, and open "
-     "the "
-     ".sqlite file"},
+     "a report of Nsight Systems, whose format is closed. "
+     "Run `nsys export --type sqlite` on it, and open the .sqlite file"},
     {"NVR\0"sv, "a report of Nsight Compute"},
     {"version https://git-lfs", "a Git LFS pointer; fetch the real file with `git lfs pull`"},
 });

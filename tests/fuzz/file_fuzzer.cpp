@@ -1,4 +1,4 @@
-// For pickles, JSON and CSV. The seeds decide which reader is exercised.
+// For every format but .vrs. The seeds decide which reader is exercised.
 #include "tests/support/exercise.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)

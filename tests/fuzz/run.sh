@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# run.sh pickle|json|csv|vrs [SECONDS]: fuzzes one reader under ASan and UBSan. Finds go to build/fuzz.
+# run.sh READER [SECONDS]: fuzzes the reader of a folder in seeds, under ASan and UBSan. Finds go to build/fuzz.
 set -euo pipefail
 
 # shellcheck source=packaging/setup.sh
 source "$(dirname "$0")/../../packaging/setup.sh"
 install_packages clang libclang-rt-dev
 cd "$root"
-reader=${1:?Name a reader: pickle, json, csv or vrs}
+reader=${1:?Name a reader: pickle, json, csv, log, pftrace, nsight, archive or vrs}
 program=file_fuzzer
 if [[ $reader == vrs ]]; then program=vrs_fuzzer; fi
 cmake --preset fuzz >/dev/null

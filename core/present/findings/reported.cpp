@@ -77,9 +77,8 @@ private:
             verdict_.remedy = "Add the error's own text, which has the figures of that moment.";
         } else if (report_.kind == ReportKind::DriverError) {
             verdict_.message =
-                "The driver or a library found no memory for itself, outside PyTorch's allocator. That error "
-                "has no "
-                "figures, and names no device.";
+                "The driver or a library found no memory for itself, outside PyTorch's allocator. "
+                "That error has no figures, and names no device.";
             verdict_.remedy =
                 "See with nvidia-smi whether the device is full. If it is this job that fills it, leave "
                 "room with torch.cuda.set_per_process_memory_fraction().";
@@ -101,8 +100,7 @@ private:
                                        formatBytes(oom_.holes), asked_);
         verdict_.remedy =
             "Try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True (PyTorch 2.1 or later), which lets holes "
-            "join. "
-            "A log cannot show whether that is enough.";
+            "join. A log cannot show whether that is enough.";
         if (oom_.space.kind != DeviceKind::Cuda)
             verdict_.remedy =
                 "Try the allocator's expandable_segments setting, or call empty_cache() before the largest "

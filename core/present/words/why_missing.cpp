@@ -36,8 +36,7 @@ std::string whyMissing(const Recording& recording, std::optional<Lack> lack) {
     if (!lack) return {};
     if (recording.metadata.source.isMessageLog && *lack != Lack::Kernels)
         return "A log has only totals. To see who holds the memory and what would fit, run the job as "
-               "`vramscope record "
-               "-o run.vrs -- python train.py`, and diagnose run.vrs.";
+               "`vramscope record -o run.vrs -- python train.py`, and diagnose run.vrs.";
     switch (*lack) {
     case Lack::Memory:
         if (recording.metadata.sourceFormat == kNsightFormat)
