@@ -76,7 +76,8 @@ int whatIf(const Source& source, const std::optional<AllocatorSettings>& setting
     const Wording words(*recording, diagnosis);
     std::set<MemorySpace> leaking;
     for (const AnyFinding& finding : diagnosis.findings) {
-        if (const auto* oom = std::get_if<Oom>(&finding); oom != nullptr && oom->cause == OomCause::Leak && leaking.insert(oom->space).second)
+        if (const auto* oom = std::get_if<Oom>(&finding);
+            oom != nullptr && oom->cause == OomCause::Leak && leaking.insert(oom->space).second)
             note("a leak filled the device, so any setting only delays the error. " +
                  word(words, *oom).message);
     }

@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import pickle
 import subprocess
 from decimal import Decimal
@@ -25,6 +26,13 @@ for path in sys.argv[1:]:
         assert bool(function(data, format_flamegraph=str)) == bool(data["segments"])
     with contextlib.redirect_stdout(io.StringIO()):
         viz.compare(data["segments"], data["segments"][1:], format_flamegraph=str)
+"""
+UNPICKLE_IN_NODE = """
+const {readFileSync} = require("fs");
+const page = readFileSync(process.argv[1], "utf8");
+const code = page.slice(page.indexOf("function unpickle("), page.indexOf("function decode_base64("));
+const unpickle = new Function("console", code + "return unpickle;")({log() {}});
+console.log(JSON.stringify(unpickle(new Uint8Array(readFileSync(process.argv[2])).buffer)));
 """
 
 
@@ -71,7 +79,8 @@ def test_pytorchs_own_viewer_functions_accept_a_snapshot(cuda_files, cpu_files, 
         assert peaks(summary_of(copy), "allocated", "active", "reserved") == expected
 
 
-def test_a_long_snapshot_comes_in_batches_as_pythons_own_does(tmp_path):
+@pytest.fixture
+def long_snapshot(tmp_path):
     """PyTorch's memory_viz page passes a batch as the arguments of one call, which fails above 125,000."""
     frames = [{"filename": "train.py", "name": "main", "line": line} for line in range(1, 2001)]
     events = [
@@ -91,12 +100,27 @@ def test_a_long_snapshot_comes_in_batches_as_pythons_own_does(tmp_path):
     segment["blocks"] = [{"size": 2 << 20, "requested_size": 0, "state": "inactive", "frames": []}]
     source = tmp_path / "long.pickle"
     source.write_bytes(pickle.dumps({"device_traces": [events], "segments": [segment]}))
-    copy = converted(source, tmp_path / "copy.pickle")
+    return source, events
 
+
+def test_a_long_snapshot_comes_in_batches_as_pythons_own_does(long_snapshot, tmp_path):
+    source, events = long_snapshot
+    copy = converted(source, tmp_path / "copy.pickle")
     batches = BatchSizes(copy.read_bytes())
     assert batches.load()["device_traces"] == [events]
     assert batches.largest == 1000
     assert summary_of(copy) == summary_of(source)
+
+
+@pytest.mark.skipif(
+    "VRAMSCOPE_MEMORY_VIZ" not in os.environ,
+    reason="Needs node, and VRAMSCOPE_MEMORY_VIZ to name MemoryViz.js, which PyTorch's wheels lack",
+)
+def test_memory_viz_unpickles_a_long_snapshot(long_snapshot, tmp_path):
+    source, events = long_snapshot
+    copy = converted(source, tmp_path / "copy.pickle")
+    command = ["node", "-e", UNPICKLE_IN_NODE, os.environ["VRAMSCOPE_MEMORY_VIZ"], copy]
+    assert json.loads(subprocess.check_output(command))["device_traces"] == [events]
 
 
 def assert_slices_nest(events):

@@ -3,6 +3,7 @@
 import gzip
 import json
 import pickle
+import random
 
 import pytest
 from harness import Recording, summary_of, vramscope
@@ -46,6 +47,27 @@ def test_peaks_equal_the_allocators_own(pytorch_files, cuda_files, settings):
 def test_every_protocol_reads_alike(cuda_files, tmp_path, protocol):
     path = rewrite(cuda_files / "varied.pickle", tmp_path / "copy", lambda _: None, protocol)
     assert summary_of(path) == summary_of(cuda_files / "varied.pickle")
+
+
+def test_events_that_differ_in_widths_signs_and_order_are_all_read(tmp_path):
+    """From protocol 4 on, the parser matches a dict with the earlier ones that start like it."""
+    chance, events, sizes = random.Random(5), [], []
+    stacks = [[{"filename": "train.py", "name": "main", "line": line}] for line in range(1, 400)]
+    for turn in range(20_000):
+        sizes.append(512 << chance.randrange(24))
+        block = {"addr": 512 << chance.randrange(44), "size": sizes[-1], "frames": chance.choice(stacks)}
+        block["stream"] = chance.choice([0, 0, 300, -1, -(1 << 40), 1 << 63])
+        for step, action in enumerate(("alloc", "free_requested", "free_completed")):
+            items = [("action", action), ("time_us", (3 * turn + step + 1) ** 2), *block.items()]
+            if chance.random() < 0.05:
+                chance.shuffle(items)
+            events.append(dict(items))
+    read = []
+    for protocol in (2, 4):
+        (tmp_path / "file").write_bytes(pickle.dumps({"device_traces": [events], "segments": []}, protocol))
+        read.append(Recording(tmp_path / "file"))
+    assert [event["size"] for event in read[1].events("cuda:0", "alloc")] == sizes
+    assert (read[1].memory, read[1].summary) == (read[0].memory, read[0].summary)
 
 
 def test_a_packed_snapshot_and_a_trace_plot_page_read_alike(cuda_files, tmp_path):

@@ -38,7 +38,8 @@ DictShapes::Shape DictShapes::shapeOf(const char* bytes, const Memo& memo) {
     constexpr std::size_t kLongestInstruction = 9;
     Shape shape;
     std::array<char, kWords * sizeof(Word)> fixed{};
-    for (; shape.itemCount < kMostItems && shape.size + kLongestInstruction < fixed.size(); ++shape.itemCount) {
+    for (; shape.itemCount < kMostItems && shape.size + kLongestInstruction < fixed.size();
+         ++shape.itemCount) {
         const auto [offset, size, isReference, isSigned] = operandOf(bytes + shape.size);
         const Slot slot{(Word{1} << 8 * size) - 1, static_cast<std::uint32_t>(shape.size + offset),
                         static_cast<std::uint32_t>(shape.itemCount)};
@@ -59,7 +60,8 @@ DictShapes::Shape DictShapes::shapeOf(const char* bytes, const Memo& memo) {
     }
     fixed[shape.size] = '\xFF'; // Otherwise a short shape would also match every longer one.
     shape.fixed = std::bit_cast<decltype(shape.fixed)>(fixed);
-    for (std::size_t i = 0; i < kWords; ++i) shape.expected[i] = wordAt(bytes + i * sizeof(Word)) & shape.fixed[i];
+    for (std::size_t i = 0; i < kWords; ++i)
+        shape.expected[i] = wordAt(bytes + i * sizeof(Word)) & shape.fixed[i];
     return shape;
 }
 

@@ -109,7 +109,8 @@ private:
         for (;; ++next_) {
             pushContainer(Type::Dict);
             if (static_cast<std::size_t>(end_ - next_) < kStart.size() + DictShapes::kLookahead ||
-                capacity_ - size_ < DictShapes::kMostItems || std::memcmp(next_, kStart.data(), kStart.size()) != 0)
+                capacity_ - size_ < DictShapes::kMostItems ||
+                std::memcmp(next_, kStart.data(), kStart.size()) != 0)
                 return;
             Value* const first = stack_.data() + size_;
             Value* last = first;

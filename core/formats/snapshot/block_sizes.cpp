@@ -60,7 +60,8 @@ private:
     /// Where a large block lies.
     struct Place {
         const MemoryEvent* segment = nullptr;
-        std::int64_t hole = 0; // Up to the next block or the segment's end. 0 where the allocator always splits.
+        std::int64_t hole =
+            0; // Up to the next block or the segment's end. 0 where the allocator always splits.
     };
 
     /// Adds the block if it is large.
@@ -70,16 +71,19 @@ private:
         const MemoryEvent* segment = segments_.pieceAt(address);
         if (!isLarge(requested)) return {segment};
         const auto next = std::next(largeBlocks_.insert(address).first);
-        if (segment == nullptr || asExisting(segment->action) == MemoryAction::ExistingMapping) return {segment};
+        if (segment == nullptr || asExisting(segment->action) == MemoryAction::ExistingMapping)
+            return {segment};
         const std::uint64_t hole = segment->size - (address - segment->address);
-        return {segment, static_cast<std::int64_t>(next != largeBlocks_.end() ? std::min(hole, *next - address) : hole)};
+        return {segment, static_cast<std::int64_t>(
+                             next != largeBlocks_.end() ? std::min(hole, *next - address) : hole)};
     }
 
     /// A block keeps the rest of its hole where that is too small to split off.
     std::int64_t sizeOf(std::int64_t requested, const Place& place) const {
         if (rule_ == Rule::Requested) return requested;
         const std::int64_t rounded = roundedSize(settings_, requested);
-        return place.hole <= rounded || splits(settings_, rounded, place.hole - rounded) ? rounded : place.hole;
+        return place.hole <= rounded || splits(settings_, rounded, place.hole - rounded) ? rounded
+                                                                                         : place.hole;
     }
 
     /// kUnknown if the block would not fit its segment.

@@ -295,7 +295,9 @@ std::int64_t Decoder::bytesOf(Value size, const char* what) const {
 std::size_t Decoder::addEvent(const Fields& fields) {
     if (fields.layout.hasOthers) countOtherKeys(fields, "event key");
     // The events take one slab of these. Their rows need as much again as the events give back.
-    if (constexpr std::size_t kRows = SlabArray<Event>::kRowsInSlab; snapshot_.events.size() % kRows == kRows / 2) snapshot_.stock->order(2);
+    if (constexpr std::size_t kRows = SlabArray<Event>::kRowsInSlab;
+        snapshot_.events.size() % kRows == kRows / 2)
+        snapshot_.stock->order(2);
     const Timestamp time = unixTimeOf(document_.integer(fields[TimeUs]));
     const std::size_t word =
         fields[Action].type() == Type::String ? fields[Action].payload() - kKnownKeys : SIZE_MAX;

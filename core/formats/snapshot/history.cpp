@@ -3,7 +3,10 @@
 namespace vramscope::snapshot {
 
 History::History(const Snapshot& snapshot, const Device& device)
-    : events_(snapshot.events), indexes_(device.history), actions_(size()), hasPrivatePools_(!snapshot.pools.empty()) {
+    : events_(snapshot.events),
+      indexes_(device.history),
+      actions_(size()),
+      hasPrivatePools_(!snapshot.pools.empty()) {
     bool hasRequests = false;
     bool hasCompletions = false;
     for (std::size_t i = 0; i < size(); ++i) {

@@ -47,7 +47,8 @@ struct Snapshot {
     std::vector<std::uint64_t> streams;
     std::vector<PoolId> pools;
     std::map<int, Device> devices;
-    /// A snapshot does not say. Only XPU's settings differ from CUDA's, but a trace of the same run may tell more.
+    /// A snapshot does not say. Only XPU's settings differ from CUDA's, but a trace of the same run may tell
+    /// more.
     DeviceKind accelerator = DeviceKind::Cuda;
     std::vector<Annotation> annotations;
     std::optional<AllocatorSettings> settings;

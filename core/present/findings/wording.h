@@ -48,14 +48,12 @@ inline const char* roundNoun(const Leak& leak) {
 
 inline constexpr const char* kRemedyForSize =
     "Use a smaller batch with gradient accumulation, activation checkpointing, lower precision or sharding, "
-    "or a "
-    "larger device.";
+    "or a larger device.";
 inline constexpr const char* kRemedyForHugeTensor =
     "This one tensor is larger than all the memory there is. Check its shape, or work on it in parts.";
 inline constexpr const char* kRemedyForOthers =
     "Look for other processes with nvidia-smi, and for libraries in the job that allocate for themselves, "
-    "such as "
-    "NCCL, CuPy, JAX or TensorFlow.";
+    "such as NCCL, CuPy, JAX or TensorFlow.";
 /// Its name in JSON, and the words for a title.
 std::pair<std::string_view, const char*> namesOfCause(OomCause cause);
 

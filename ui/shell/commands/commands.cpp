@@ -64,8 +64,7 @@ void Commands::attach(pid_t pid, CaptureLevel level, const std::string& host) {
         const std::string pkexec = QStandardPaths::findExecutable("pkexec").toStdString();
         if (pkexec.empty()) return showError(window_, refusal->what());
         const QString detail = tr("vramscope can ask for your password and run this one command as root. It "
-                                  "loads the agent into "
-                                  "the job and ends; nothing else runs as root.\n\n%1")
+                                  "loads the agent into the job and ends; nothing else runs as root.\n\n%1")
                                    .arg(qt(shellCommand(refusal->injectCommand)));
         if (ask(window_, qt(refusal->cause), detail, {tr("Run with pkexec")}) != 0) return;
         attempt(window_, tr("Attaching…"), [&] { session = CaptureSession::attach(pid, options, {pkexec}); });
