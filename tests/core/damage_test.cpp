@@ -60,7 +60,8 @@ private slots:
             if (testing::exercise(bytes)) {
                 ++opened;
             } else {
-                QVERIFY(testing::refusalOf(bytes).starts_with("test "));
+                const std::string refusal = testing::refusalOf(bytes); // It may be of an archive's member.
+                QVERIFY2(refusal.starts_with("test ") || refusal.starts_with("test/"), refusal.c_str());
             }
         }
         QVERIFY(opened > testing::affordable(10));

@@ -96,12 +96,13 @@ std::string fileOf(const Recording& recording) {
 template <class Row, class... Rows>
 constexpr bool kIsOneOf = (std::is_same_v<Row, Rows> || ...);
 
-/// A census, an owner, a block, a dump and a group have no stand-in, so the rows that need one are lost with
-/// it.
+/// A census, an owner, a memory event, a dump and a group have no stand-in, so the rows that need one are
+/// lost with it.
 template <class Row, class Lost>
 constexpr bool kGoesWith = (kIsOneOf<Lost, Census> && kIsOneOf<Row, Owner, Share, Holding>) ||
                            (kIsOneOf<Lost, ThreadDump> && kIsOneOf<Row, ThreadState>) ||
                            (kIsOneOf<Lost, ProcessGroup> && kIsOneOf<Row, Collective>) ||
+                           (kIsOneOf<Lost, MemoryEvent> && kIsOneOf<Row, MemoryReport>) ||
                            (kIsOneOf<Lost, Owner, MemoryEvent> && kIsOneOf<Row, Holding>);
 
 /// The rules of CropRule and crop.h, stated again row by row.

@@ -27,7 +27,9 @@ def test_every_limit_gives_the_answer_or_a_sentence(tmp_path):
     ]
     (tmp_path / "trace.json").write_text(json.dumps({"traceEvents": events}))
     statuses = set()
-    for mebibytes in range(16, 96, 4):
+    # Below this, the loader fails before the program can say anything.
+    least = next(size for size in range(16, 257, 4) if run_within(size, "--version").returncode == 0)
+    for mebibytes in range(least, least + 80, 4):
         done = run_within(mebibytes, "calls", tmp_path / "trace.json")
         assert done.returncode == 0 or (done.returncode == 1 and "memory" in done.stderr), (
             mebibytes,

@@ -19,7 +19,8 @@ def test_operators_steps_and_memory_are_those_in_the_file(cpu_files):
     assert recording.summary["memory"]["cpu"]["peak_active"] is None
     assert (recording.summary["format"], recording.summary["steps"]) == ("trace", 3)
     assert recording.phases_of(recording.steps[1]) == ["forward", "backward", "optimizer"]
-    assert recording.summary["warnings"] == []
+    [warning] = recording.summary["warnings"]
+    assert warning.endswith('--keep-metadata keeps: 1 key "environment".')
 
 
 def test_stacks_modules_and_flows_are_linked(cpu_files):

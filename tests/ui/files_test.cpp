@@ -58,6 +58,8 @@ private slots:
         QApplication::clipboard()->setText(
             "RuntimeError: CUDA out of memory. Tried to allocate 1.00 GiB (GPU 0; 24.00 GiB total capacity; "
             "15.00 GiB already allocated; 90.00 MiB free; 23.00 GiB reserved in total by PyTorch)");
+        user.window.activateWindow(); // Shortcuts need that, and Xvfb has no window manager to do it.
+        QVERIFY(QTest::qWaitForWindowActive(&user.window));
         QTest::keyClick(&user.window, Qt::Key_V, Qt::ControlModifier);
         QTRY_VERIFY(user.headlines().contains("8.00 GiB lay unused"));
 
