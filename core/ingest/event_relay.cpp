@@ -7,17 +7,10 @@ EventRelay::EventRelay(Store& store, MemorySpace space) : store_(store), space_(
     next_ = memory != store.current().memory.end() ? memory->second.events.size() : 0;
 }
 
-[[gnu::flatten]] void EventRelay::write(const std::vector<MemoryEvent>& batch) {
-    for (std::size_t i = 0; i < batch.size(); ++i) {
-        if (i + kAhead < batch.size()) prefetch(&batch[i + kAhead]);
-        store_.add(space_, batch[i]);
-    }
-}
-
 void EventRelay::passOn() {
     constexpr std::size_t kMostWaiting = 8;
     passed_.push_back(writer_.run([this, batch = std::exchange(filling_, {})]() mutable {
-        write(batch);
+        store_.addAll(space_, batch);
         batch.clear();
         return std::move(batch);
     }));
@@ -28,7 +21,7 @@ void EventRelay::passOn() {
 
 void EventRelay::finish() {
     for (; !passed_.empty(); passed_.pop_front()) passed_.front().get();
-    write(std::exchange(filling_, {}));
+    store_.addAll(space_, std::exchange(filling_, {}));
 }
 
 } // namespace vramscope

@@ -16,8 +16,9 @@ public:
     [[gnu::always_inline]] MemoryEvent& add(const MemoryEvent& event) {
         if (filling_.size() == kBatchEvents) passOn();
         ++next_;
+        // A batch was last in the other core's cache.
         if (filling_.size() + kAhead < filling_.capacity())
-            prefetch(filling_.data() + filling_.size() + kAhead);
+            prefetchRow<true>(filling_.data() + filling_.size() + kAhead);
         return filling_.emplace_back(event);
     }
     MemoryEventId latest() const { return MemoryEventId(next_ - 1); }
@@ -27,12 +28,6 @@ private:
     static constexpr std::size_t kBatchEvents = 4096;
     static constexpr std::size_t kAhead = 24;
 
-    /// A batch was last in the other core's cache.
-    static void prefetch(const MemoryEvent* row) {
-        __builtin_prefetch(row);
-        __builtin_prefetch(&row->op);
-    }
-    void write(const std::vector<MemoryEvent>& batch);
     void passOn();
 
     Store& store_;

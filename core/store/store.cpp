@@ -92,6 +92,16 @@ void Store::index(Id<Gap>, const Gap& gap) {
     recording_.droppedEvents += gap.events;
 }
 
+[[gnu::flatten]] void Store::addAll(MemorySpace space, std::span<const MemoryEvent> events) {
+    constexpr std::size_t kAhead = 24;
+    if (events.empty()) return;
+    SpaceMemory& memory = memoryOf(space);
+    for (std::size_t i = 0; i < events.size(); ++i) {
+        if (i + kAhead < events.size()) prefetchRow<false>(&events[i + kAhead]);
+        addTo(&memory, events[i]);
+    }
+}
+
 void Store::index(SpaceMemory& memory, MemoryEventId id, const MemoryEvent& event) {
     memory.pyramid.update(memory.events, event);
     memory.blockEnds.update(memory.events, event);

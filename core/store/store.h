@@ -48,7 +48,10 @@ public:
     }
     /// A table that all spaces share ignores `space`.
     template <class Row>
-    Id<Row> add(MemorySpace space, const Row& row);
+    Id<Row> add(MemorySpace space, const Row& row) {
+        return addTo(TableOf<Row>::kIsPerSpace ? &memoryOf(space) : nullptr, row);
+    }
+    void addAll(MemorySpace space, std::span<const MemoryEvent> events);
     void endSlice(SliceId slice, Timestamp end);
     void extendTo(Timestamp time);
 
@@ -56,6 +59,9 @@ public:
     std::uint16_t freeLane(TrackId track, Timestamp start) const;
 
 private:
+    /// `memory` is null for a table that all spaces share.
+    template <class Row>
+    Id<Row> addTo(SpaceMemory* memory, const Row& row);
     template <class Row>
     [[noreturn]] static void refuse(const char* fault) {
         refuse(kTableOf<Row>.noun, fault);
@@ -103,9 +109,8 @@ private:
 };
 
 template <class Row>
-Id<Row> Store::add(MemorySpace space, const Row& row) {
+Id<Row> Store::addTo(SpaceMemory* memory, const Row& row) {
     using Table = TableOf<Row>;
-    SpaceMemory* memory = Table::kIsPerSpace ? &memoryOf(space) : nullptr;
     typename Table::Storage& rows = [&]() -> auto& {
         if constexpr (Table::kIsPerSpace) {
             return memory->*Table::kMember;
@@ -118,7 +123,7 @@ Id<Row> Store::add(MemorySpace space, const Row& row) {
     checkOrder(rows, row);
     check(row);
     if constexpr (Table::kHoldsEvents) {
-        if (rows.size() % kPageRows == 0) turnPage(rows, space);
+        if (rows.size() % kPageRows == 0) turnPage(rows, memory != nullptr ? memory->space : MemorySpace());
     }
     if constexpr (kIsTimed<Row>) recording_.range.end = std::max(recording_.range.end, extentOf(row).end);
     const Id<Row> id = rows.append(row);

@@ -25,6 +25,10 @@ target_link_libraries(vramscope_options INTERFACE vramscope_job_options)
 # Otherwise GCC inlines no function that another library could replace.
 target_compile_options(vramscope_options INTERFACE
     $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+# Otherwise a prefetch for writing becomes one for reading. Processors that lack it pass over it.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    target_compile_options(vramscope_options INTERFACE -mprfchw)
+endif()
 if(VRAMSCOPE_SANITIZERS)
     target_compile_options(vramscope_options INTERFACE
         -fsanitize=${VRAMSCOPE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)

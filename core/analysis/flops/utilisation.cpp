@@ -79,7 +79,7 @@ private:
     }
 
     SliceId countedAround(SliceId id) const {
-        while (id && !isCounted_[id.index()]) id = recording_.slices[id].parent;
+        while (id && !isCounted_[id.index()]) id = recording_.slices.inPlace(id.index()).parent;
         return id;
     }
 
@@ -129,8 +129,7 @@ private:
     }
 
     void examineKernels() {
-        HashMap<std::uint64_t, bool> isArithmetic;
-
+        std::vector<std::optional<bool>> isArithmetic(recording_.strings.size() + 1);
         forEachGpuWorkLaunchedIn(recording_, range_, [&](GpuWorkId, const GpuWork& work) {
             gpuSpan_ =
                 TimeRange{work.start, work.end}.united(gpuSpan_.value_or(TimeRange{work.start, work.end}));
@@ -139,9 +138,9 @@ private:
                 gpus_.insert(recording_.tracks[work.track].space);
                 return;
             }
-            const auto [entry, isNew] = isArithmetic.try_emplace(work.name.raw());
-            if (isNew) entry.value() = looksLikeArithmetic(recording_.text(work.name));
-            if (entry->second && result_.missedKernels++ == 0) result_.missedExample = work.name;
+            std::optional<bool>& known = isArithmetic[work.name.raw()];
+            if (!known) known = looksLikeArithmetic(recording_.text(work.name));
+            if (*known && result_.missedKernels++ == 0) result_.missedExample = work.name;
         });
     }
 

@@ -25,6 +25,14 @@ private:
     std::vector<SiteTotals> rows_;
 };
 
+bool rises(const MemoryEvent& event) {
+    return event.makesBlock() || event.action == MemoryAction::CategoryJoined;
+}
+
+bool falls(const MemoryEvent& event) {
+    return event.endsBlock() || event.action == MemoryAction::CategoryLeft;
+}
+
 } // namespace
 
 bool hasCategoriesForSites(const Recording& recording) {
@@ -49,10 +57,11 @@ bool hasSites(const Recording& recording) {
     const std::vector<MemoryEventId> earlier = blocksAliveAt(memory, from);
     for (std::size_t place = 0; place < earlier.size() + last - from; ++place) {
         const std::size_t i = place < earlier.size() ? earlier[place].index() : from + place - earlier.size();
-        const MemoryEvent& event = memory.events[i];
-        const bool isRise = event.makesBlock() || event.action == MemoryAction::CategoryJoined;
-        if (!isRise && !(sumsChanges && (event.endsBlock() || event.action == MemoryAction::CategoryLeft)))
+        // Most rows need not be copied.
+        if (const MemoryEvent& row = memory.events.inPlace(i); !rises(row) && !(sumsChanges && falls(row)))
             continue;
+        const MemoryEvent event = memory.events[i];
+        const bool isRise = rises(event);
         const MemoryEventId end = memory.endOf(MemoryEventId(i));
         if (end && end.index() < std::min(first, peak)) continue;
         SiteTotals& row = table.rowFor(MemoryEventId(i));

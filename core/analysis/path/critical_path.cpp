@@ -50,13 +50,13 @@ std::vector<PathShare> sharesOf(const std::vector<PathSpan>& spans, bool byName)
     return ranked;
 }
 
-void estimate(const WaitGraph& graph, CriticalPath& path) {
+void estimate(WaitGraph graph, CriticalPath& path) {
     static_assert(static_cast<std::size_t>(PathCause::Count) + kEstimatedParts <= 32);
     std::vector<PathShare*> shares;
     for (PathShare& share : path.causes) shares.push_back(&share);
     for (PathShare& share : std::span(path.parts).first(std::min(kEstimatedParts, path.parts.size())))
         shares.push_back(&share);
-    const std::vector<Duration> saved = graph.savedWithout(shares.size(), [&](const WaitGraph::Edge& edge) {
+    const auto freeIn = [&](const WaitGraph::Edge& edge) {
         std::uint32_t questions = 0;
         for (std::size_t i = 0; i < shares.size(); ++i) {
             const PathPart& part = shares[i]->part;
@@ -65,7 +65,8 @@ void estimate(const WaitGraph& graph, CriticalPath& path) {
             questions |= std::uint32_t{isFree} << i;
         }
         return graph.timeOf(edge.to) > path.range.start ? questions : 0;
-    });
+    };
+    const std::vector<Duration> saved = graph.savedWithout(shares.size(), freeIn);
     for (std::size_t i = 0; i < shares.size(); ++i) shares[i]->saved = std::min(shares[i]->time, saved[i]);
 }
 
@@ -94,9 +95,12 @@ CriticalPath criticalPathOf(const Recording& recording, TimeRange range, PathDet
     path.steps.resize(end - first);
     path.range = first < end ? TimeRange{windows[first].start, windows[end - 1].end} : range;
 
-    const WaitGraph graph = waitGraphOf(recording, onCpu);
+    WaitGraph graph = waitGraphOf(recording, onCpu);
     std::size_t step = first;
-    for (const WaitGraph::Edge& edge : graph.criticalPath()) {
+    const std::vector<const WaitGraph::Edge*> edges = graph.criticalPath();
+    path.spans.reserve(edges.size());
+    for (const WaitGraph::Edge* each : edges) {
+        const WaitGraph::Edge& edge = *each;
         const TimeRange time{std::max(graph.timeOf(edge.from), path.range.start),
                              std::min(graph.timeOf(edge.to), path.range.end)};
         if (time.duration() <= 0) continue;
@@ -113,7 +117,7 @@ CriticalPath criticalPathOf(const Recording& recording, TimeRange range, PathDet
     if (detail == PathDetail::SpansOnly) return path;
     path.causes = sharesOf(path.spans, false);
     path.parts = sharesOf(path.spans, true);
-    estimate(graph, path);
+    estimate(std::move(graph), path);
     return path;
 }
 

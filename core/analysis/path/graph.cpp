@@ -16,23 +16,29 @@ void WaitGraph::link(const Edge& edge) {
 void WaitGraph::finish() {
     // The edges are large, so their places are sorted first.
     struct Place {
-        Instant end;
+        Timestamp time;
         std::uint32_t edge;
+        Moment moment;
     };
     BigArray<Place> places;
-    for (std::uint32_t i = 0; i < edges_.size(); ++i) places.append({nodes_[edges_[i].to], i});
-    sortNearlySorted(places, [](const Place& a, const Place& b) { return a.end < b.end; });
+    for (std::uint32_t i = 0; i < edges_.size(); ++i) {
+        const Instant& end = nodes_[edges_[i].to];
+        places.append({end.time, i, end.moment});
+    }
+    sortNearlySorted(places, [](const Place& a, const Place& b) {
+        return Instant{a.time, a.moment} < Instant{b.time, b.moment};
+    });
     for (const Place& place : places) order_.append(place.edge);
 }
 
-std::vector<WaitGraph::Edge> WaitGraph::criticalPath() const {
-    std::vector<Edge> path;
+std::vector<const WaitGraph::Edge*> WaitGraph::criticalPath() const {
+    std::vector<const Edge*> path;
     if (ends_.empty()) return path;
     Node node = std::ranges::max(ends_, {}, [this](Node end) { return nodes_[end]; });
     for (std::size_t i = order_.size(); i-- > 0;) {
         const Edge* edge = &edges_[order_[i]];
         if (edge->to != node || !edge->isBinding) continue;
-        path.push_back(*edge);
+        path.push_back(edge);
         node = edge->from;
     }
     std::ranges::reverse(path);
@@ -40,39 +46,54 @@ std::vector<WaitGraph::Edge> WaitGraph::criticalPath() const {
 }
 
 std::vector<Duration> WaitGraph::savedWithout(std::size_t questions,
-                                              const std::function<std::uint32_t(const Edge&)>& freeIn) const {
+                                              const std::function<std::uint32_t(const Edge&)>& freeIn) {
     struct Step {
         Node from, to;
         Duration weight;
         std::uint32_t freeIn;
-        bool isFirst; // Of those to a node that has a binding edge, whose own time then counts for nothing.
+        bool isFirst =
+            false; // Of those to a node that has a binding edge, whose own time then counts for nothing.
     };
     std::vector<bool> isBound(nodes_.size());
-    for (const Edge& edge : edges_) {
+    BigArray<Step> unordered, steps;
+    for (std::size_t i = 0; i < edges_.size(); ++i) {
+        if (i % (kHugePage / sizeof(Edge)) == 0) edges_.discardBefore(i);
+        const Edge& edge = edges_[i];
         if (edge.isBinding) isBound[edge.to] = true;
+        unordered.append({edge.from, edge.to, edge.weight, freeIn(edge)});
     }
-    BigArray<Step> steps;
     for (const std::uint32_t place : order_) {
-        const Edge& edge = edges_[place];
-        steps.append({edge.from, edge.to, edge.weight, freeIn(edge), isBound[edge.to]});
-        isBound[edge.to] = false;
+        Step& step = steps.appendUnset() = unordered[place];
+        step.isFirst = isBound[step.to];
+        isBound[step.to] = false;
     }
+    unordered = {};
+    edges_ = {};
+    order_ = {};
     Timestamp before = 0;
     for (const Node end : ends_) before = std::max(before, timeOf(end));
 
+    // Each step waits for the one before, so a pass answers several questions in nearly the time of one.
+    constexpr std::size_t kAtOnce = 4;
     std::vector<Duration> saved;
-    BigArray<Timestamp> times;
-    for (std::size_t question = 0; question < questions; ++question) {
+    BigArray<std::array<Timestamp, kAtOnce>> times;
+    for (std::size_t first = 0; first < questions; first += kAtOnce) {
         // A node that waited for nothing that is known keeps its time.
         times.clear();
-        for (const Instant& node : nodes_) times.append(node.time);
-        for (const Step& step : steps)
-            times[step.to] =
-                std::max(step.isFirst ? 0 : times[step.to],
-                         times[step.from] + ((step.freeIn >> question & 1) != 0 ? 0 : step.weight));
-        Timestamp after = 0;
-        for (const Node end : ends_) after = std::max(after, times[end]);
-        saved.push_back(std::max<Duration>(0, before - after));
+        for (const Instant& node : nodes_) times.appendUnset().fill(node.time);
+        for (const Step step : steps) {
+#pragma GCC unroll 4
+            for (std::size_t i = 0; i < kAtOnce; ++i) {
+                const Duration weight = step.weight * (~step.freeIn >> (first + i) & 1);
+                Timestamp& time = times[step.to][i];
+                time = std::max(step.isFirst ? 0 : time, times[step.from][i] + weight);
+            }
+        }
+        for (std::size_t i = 0; i < std::min(kAtOnce, questions - first); ++i) {
+            Timestamp after = 0;
+            for (const Node end : ends_) after = std::max(after, times[end][i]);
+            saved.push_back(std::max<Duration>(0, before - after));
+        }
     }
     return saved;
 }

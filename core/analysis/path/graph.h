@@ -65,11 +65,11 @@ public:
     void finish();
 
     /// The binding edges that lead to the last end, in order.
-    std::vector<Edge> criticalPath() const;
+    std::vector<const Edge*> criticalPath() const;
     /// For each of up to 32 questions: how much sooner all ends would be reached, were some edges to need no
-    /// time. `freeIn` gives a bit for each question in which an edge is one of those.
+    /// time. `freeIn` gives a bit for each question in which an edge is one of those. It uses up the edges.
     std::vector<Duration> savedWithout(std::size_t questions,
-                                       const std::function<std::uint32_t(const Edge&)>& freeIn) const;
+                                       const std::function<std::uint32_t(const Edge&)>& freeIn);
 
 private:
     struct Instant {

@@ -29,7 +29,6 @@ public:
         addHost();
         std::map<TrackId, const Work*> latest;
         for (const Work& work : work_) linkStart(work, std::exchange(latest[work.track], &work));
-        graph_.finish();
         return std::move(graph_);
     }
 
@@ -215,7 +214,9 @@ private:
 } // namespace
 
 WaitGraph waitGraphOf(const Recording& recording, TimeRange range) {
-    return GraphBuilder(recording, range).run();
+    WaitGraph graph = GraphBuilder(recording, range).run();
+    graph.finish(); // Once the builder has given its memory back.
+    return graph;
 }
 
 } // namespace vramscope

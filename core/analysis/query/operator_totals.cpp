@@ -69,14 +69,14 @@ void forEachOperatorCost(const Recording& recording, const Scope& scope,
         const Duration duration = recording.rangeOf(SliceId(i)).duration();
         costs[i - first].selfCpu += duration;
         costs[i - first].totalCpu = duration;
-        costOf(recording.slices[i].parent).selfCpu -= duration;
+        costOf(recording.slices.inPlace(i).parent).selfCpu -= duration;
     }
     forEachGpuWorkLaunchedIn(recording, span, [&](GpuWorkId, const GpuWork& work) {
         costOf(work.op).selfDevice += work.end - work.start;
     });
     for (std::size_t i = costs.size(); i-- > 0;) {
         costs[i].totalDevice += costs[i].selfDevice;
-        costOf(recording.slices[first + i].parent).totalDevice += costs[i].totalDevice;
+        costOf(recording.slices.inPlace(first + i).parent).totalDevice += costs[i].totalDevice;
     }
     forEachAllocation(recording, {span, scope.space}, [&](const SpaceMemory& memory, MemoryEventId id) {
         const MemoryEvent& event = memory.events[id];
@@ -87,7 +87,7 @@ void forEachOperatorCost(const Recording& recording, const Scope& scope,
     for (std::size_t i = first; i < first + costs.size(); ++i) {
         CancellableWork::check(i);
         const TimeRange range = recording.rangeOf(SliceId(i));
-        if (recording.slices[i].isOperator() && range.end >= scope.range.start &&
+        if (recording.slices.inPlace(i).isOperator() && range.end >= scope.range.start &&
             range.start <= scope.range.end) {
             visit(SliceId(i), costs[i - first]);
         }
@@ -113,8 +113,10 @@ std::vector<OperatorTotals> operatorTotals(const Recording& recording, const Sco
     };
     const auto isRepeated = [&](const Slice& slice) {
         SliceId outer = slice.parent;
-        for (int depth = slice.lane; depth > 0 && outer; --depth, outer = recording.slices[outer].parent) {
-            if (keyOf(recording.slices[outer]) == keyOf(slice)) return true;
+        for (int depth = slice.lane; depth > 0 && outer; --depth) {
+            const Slice& row = recording.slices.inPlace(outer.index());
+            if (keyOf(row) == keyOf(slice)) return true;
+            outer = row.parent;
         }
         return false;
     };

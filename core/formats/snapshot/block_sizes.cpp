@@ -162,6 +162,23 @@ BlockSizes rebuildBlockSizes(const History& history, const Rewound& rewound,
     return std::move(sizes.value());
 }
 
+std::optional<BlockSizes> guessBlockSizes(const History& history, const AllocatorSettings& settings) {
+    if (history.size() == 0 || history.hasPrivatePools()) return std::nullopt;
+    const MemoryAction first = history.actionAt(0);
+    if (first != MemoryAction::SegmentAlloc && first != MemoryAction::SegmentMap) return std::nullopt;
+    return Sizer(settings, Rule::Allocator).run(history, Rewound());
+}
+
+bool isConfirmed(const BlockSizes& guess, const History& history, const Rewound& rewound) {
+    if (!rewound.initialState.empty()) return false;
+    std::size_t position = history.size(), allocation = guess.ofAllocations.size();
+    for (const auto& [survivor, size] : rewound.survivors) {
+        while (position > survivor) allocation -= history.actionAt(--position) == MemoryAction::Alloc ? 1 : 0;
+        if (guess.ofAllocations[allocation] != size) return false;
+    }
+    return true;
+}
+
 BlockSizes pinnedBlockSizes(const History& history, const Rewound& rewound) {
     HashMap<std::uint64_t, std::int64_t> segments;
     const auto sizeAt = [&segments](std::uint64_t address, std::int64_t requested) {

@@ -22,6 +22,11 @@ struct BlockSizes {
 
 BlockSizes rebuildBlockSizes(const History& history, const Rewound& rewound,
                              const AllocatorSettings& settings);
+/// Most histories start with their job, and then need no rewinding to be sized. So this can run beside
+/// rewind(). It gives nothing where the history plainly starts later.
+std::optional<BlockSizes> guessBlockSizes(const History& history, const AllocatorSettings& settings);
+/// Whether rebuildBlockSizes() would give that guess.
+bool isConfirmed(const BlockSizes& guess, const History& history, const Rewound& rewound);
 /// In the cache of pinned memory, each block takes a whole segment.
 BlockSizes pinnedBlockSizes(const History& history, const Rewound& rewound);
 

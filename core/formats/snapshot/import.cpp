@@ -42,6 +42,22 @@ void explain(RecordingBuilder& builder, MemorySpace device, const History& histo
     }
 }
 
+std::pair<Rewound, BlockSizes> rewindAndSize(const Snapshot& snapshot, int device, const History& history) {
+    const auto rewindAll = [&] { return rewind(snapshot, snapshot.devices.at(device), history); };
+    if (device == Snapshot::kPinned) {
+        const Rewound rewound = rewindAll();
+        return {rewound, pinnedBlockSizes(history, rewound)};
+    }
+    const AllocatorSettings settings = snapshot.settings.value_or(AllocatorSettings());
+    WorkerPool helper(1);
+    std::future<Rewound> rewinding = helper.run(rewindAll);
+    std::optional<BlockSizes> sizes = guessBlockSizes(history, settings);
+    Rewound rewound = rewinding.get();
+    if (!sizes || !isConfirmed(*sizes, history, rewound))
+        sizes = rebuildBlockSizes(history, rewound, settings);
+    return {std::move(rewound), std::move(*sizes)};
+}
+
 /// An end without a start has no length, and a start without an end lasts.
 std::vector<std::pair<TimeRange, StringId>> pairUp(std::vector<Annotation> annotations) {
     std::stable_sort(annotations.begin(), annotations.end(),
@@ -108,11 +124,7 @@ bool replay(Snapshot& snapshot, int device, const Placement& placement, Recordin
     const Device& source = snapshot.devices.at(device);
     progress.begin("Analysing", source.history.size());
     const History history(snapshot, source);
-    const Rewound rewound = rewind(snapshot, source, history);
-    const BlockSizes sizes =
-        device == Snapshot::kPinned
-            ? pinnedBlockSizes(history, rewound)
-            : rebuildBlockSizes(history, rewound, snapshot.settings.value_or(AllocatorSettings()));
+    const auto [rewound, sizes] = rewindAndSize(snapshot, device, history);
     const MemorySpace space = snapshot.spaceOf(device);
     explain(builder, space, history, rewound, sizes);
 

@@ -13,11 +13,13 @@ constexpr std::size_t kExactEvents = 16 * kPageRows;
 
 void TotalsExtent::include(const TotalsExtent& other) {
     // Compared as unsigned, kUnknown loses to every known value, as it does in the maximum.
-    const auto lower = [](std::int64_t a, std::int64_t b) {
-        return static_cast<std::uint64_t>(b) < static_cast<std::uint64_t>(a) ? b : a;
+    const auto lower = [](std::int64_t& bound, std::int64_t value) {
+        if (static_cast<std::uint64_t>(value) < static_cast<std::uint64_t>(bound)) bound = value;
     };
-    low = {lower(low.allocated, other.low.allocated), lower(low.active, other.low.active),
-           lower(low.reserved, other.low.reserved), lower(low.requested, other.low.requested)};
+    lower(low.allocated, other.low.allocated);
+    lower(low.active, other.low.active);
+    lower(low.reserved, other.low.reserved);
+    lower(low.requested, other.low.requested);
     high.raiseTo(other.high);
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/base/bisect.h"
 #include "core/base/id.h"
+#include "core/base/prefetch.h"
 #include "core/base/slabs.h"
 
 namespace vramscope {
@@ -45,10 +46,12 @@ public:
     Iterator begin() const { return {*this, 0}; }
     Iterator end() const { return {*this, size_}; }
 
-    Id<T> append(T row) {
-        const std::size_t block = size_ / kBlockRows;
-        if (size_ % kBlockRows == 0) addBlock(block);
-        (*blocks_)[block][size_ % kBlockRows] = std::move(row);
+    Id<T> append(const T& row) {
+        nextPlace() = row;
+        return Id<T>(size_++);
+    }
+    Id<T> append(T&& row) {
+        nextPlace() = std::move(row);
         return Id<T>(size_++);
     }
 
@@ -62,7 +65,18 @@ private:
     static constexpr std::size_t kSlabBlocks = Slab::kBytes / (kBlockRows * sizeof(T));
     using Blocks = std::vector<std::shared_ptr<T[]>>; // NOLINT(modernize-avoid-c-arrays)
 
-    void addBlock(std::size_t block) {
+    [[gnu::always_inline]] T& nextPlace() {
+        const std::size_t block = size_ / kBlockRows;
+        if (size_ % kBlockRows == 0) addBlock(block);
+        T* const place = &(*blocks_)[block][size_ % kBlockRows];
+        // Stores that wait for memory would hold up all those behind them.
+        if constexpr (constexpr std::size_t kAhead = 16; sizeof(T) >= kCacheLine / 2 && kBlockRows > kAhead) {
+            if (size_ % kBlockRows < kBlockRows - kAhead) prefetchRow<true>(place + kAhead);
+        }
+        return *place;
+    }
+
+    [[gnu::noinline]] void addBlock(std::size_t block) {
         if (!blocks_ || block == blocks_->size()) {
             auto larger = std::make_shared<Blocks>(block * 2 + 1);
             if (blocks_) std::copy(blocks_->begin(), blocks_->end(), larger->begin());

@@ -16,7 +16,7 @@ public:
         return *this;
     }
 
-    T get() const { return value_.load(std::memory_order_relaxed); }
+    [[gnu::always_inline]] T get() const { return value_.load(std::memory_order_relaxed); }
     void set(T value) const { value_.store(value, std::memory_order_relaxed); }
 
 private:

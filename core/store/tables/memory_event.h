@@ -13,9 +13,12 @@ struct MemoryTotals {
     std::int64_t reserved = kUnknown;
     std::int64_t requested = kUnknown;
 
+    /// A member at a time: a value that is put together and then copied stalls the processor.
     void raiseTo(const MemoryTotals& other) {
-        *this = {std::max(allocated, other.allocated), std::max(active, other.active),
-                 std::max(reserved, other.reserved), std::max(requested, other.requested)};
+        allocated = std::max(allocated, other.allocated);
+        active = std::max(active, other.active);
+        reserved = std::max(reserved, other.reserved);
+        requested = std::max(requested, other.requested);
     }
     bool operator==(const MemoryTotals&) const = default;
 };
