@@ -17,6 +17,8 @@ namespace {
 
 /// More would only add to the memory that they take.
 constexpr unsigned kMostSectionsAtOnce = 4;
+/// With more, the critical path runs alone, since its memory and the other sections' would add up.
+constexpr std::size_t kMostCallsBesidePath = 2'000'000;
 
 std::string memorySection(const Recording& recording) {
     Grid grid{{"Device", "Peak allocated", "Peak active", "Peak reserved", "At the end", "Capacity",
@@ -103,6 +105,7 @@ std::string summaryText(const Recording& recording, std::size_t topRows, bool is
     // Each section goes over all the events, so they run side by side. The critical path takes longest.
     WorkerPool pool(std::min(usableCores(), kMostSectionsAtOnce));
     std::future<std::string> path = pool.run(bottlenecks(TableKind::Path));
+    if (recording.slices.size() > kMostCallsBesidePath) path.wait();
     std::array sections{
         pool.run([&] { return headSection(recording) + memorySection(recording); }),
         pool.run([&] { return gpuSection(recording) + stageSection(recording); }),

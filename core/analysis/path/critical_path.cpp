@@ -50,6 +50,29 @@ std::vector<PathShare> sharesOf(const std::vector<PathSpan>& spans, bool byName)
     return ranked;
 }
 
+/// Fills in the spans, and each step's times. `windows` has those of all the recording's steps.
+void follow(const WaitGraph& graph, const std::vector<TimeRange>& windows, CriticalPath& path) {
+    const std::size_t first = path.firstStep, end = first + path.steps.size();
+    std::size_t step = first;
+    const std::vector<const WaitGraph::Edge*> edges = graph.criticalPath();
+    path.spans.reserve(edges.size());
+    for (const WaitGraph::Edge* each : edges) {
+        const WaitGraph::Edge& edge = *each;
+        const TimeRange time{std::max(graph.timeOf(edge.from), path.range.start),
+                             std::min(graph.timeOf(edge.to), path.range.end)};
+        if (time.duration() <= 0) continue;
+        if (!path.spans.empty() && path.spans.back().part == edge.part &&
+            path.spans.back().event == edge.event) {
+            path.spans.back().range.end = time.end;
+        } else {
+            path.spans.push_back({time, edge.part, edge.event});
+        }
+        while (step + 1 < end && windows[step].end <= time.start) ++step;
+        for (std::size_t i = step; i < end && windows[i].start < time.end; ++i)
+            path.steps[i - first][static_cast<std::size_t>(edge.part.cause)] += time.overlap(windows[i]);
+    }
+}
+
 void estimate(WaitGraph graph, CriticalPath& path) {
     static_assert(static_cast<std::size_t>(PathCause::Count) + kEstimatedParts <= 32);
     std::vector<PathShare*> shares;
@@ -96,24 +119,7 @@ CriticalPath criticalPathOf(const Recording& recording, TimeRange range, PathDet
     path.range = first < end ? TimeRange{windows[first].start, windows[end - 1].end} : range;
 
     WaitGraph graph = waitGraphOf(recording, onCpu);
-    std::size_t step = first;
-    const std::vector<const WaitGraph::Edge*> edges = graph.criticalPath();
-    path.spans.reserve(edges.size());
-    for (const WaitGraph::Edge* each : edges) {
-        const WaitGraph::Edge& edge = *each;
-        const TimeRange time{std::max(graph.timeOf(edge.from), path.range.start),
-                             std::min(graph.timeOf(edge.to), path.range.end)};
-        if (time.duration() <= 0) continue;
-        if (!path.spans.empty() && path.spans.back().part == edge.part &&
-            path.spans.back().event == edge.event) {
-            path.spans.back().range.end = time.end;
-        } else {
-            path.spans.push_back({time, edge.part, edge.event});
-        }
-        while (step + 1 < end && windows[step].end <= time.start) ++step;
-        for (std::size_t i = step; i < end && windows[i].start < time.end; ++i)
-            path.steps[i - first][static_cast<std::size_t>(edge.part.cause)] += time.overlap(windows[i]);
-    }
+    follow(graph, windows, path);
     if (detail == PathDetail::SpansOnly) return path;
     path.causes = sharesOf(path.spans, false);
     path.parts = sharesOf(path.spans, true);

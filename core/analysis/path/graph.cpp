@@ -62,13 +62,13 @@ std::vector<Duration> WaitGraph::savedWithout(std::size_t questions,
         if (edge.isBinding) isBound[edge.to] = true;
         unordered.append({edge.from, edge.to, edge.weight, freeIn(edge)});
     }
+    edges_ = {};
     for (const std::uint32_t place : order_) {
         Step& step = steps.appendUnset() = unordered[place];
         step.isFirst = isBound[step.to];
         isBound[step.to] = false;
     }
     unordered = {};
-    edges_ = {};
     order_ = {};
     Timestamp before = 0;
     for (const Node end : ends_) before = std::max(before, timeOf(end));
