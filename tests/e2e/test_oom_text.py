@@ -131,8 +131,10 @@ def test_other_wordings_get_what_their_numbers_allow(log, text, device, cause, r
         "\x1b[31m" + SENTENCES.replace("2.00", "\x1b[1;36m2.00\x1b[0m"),
         SENTENCES.encode("utf-16"),
         gzip.compress(b"caf\xe9\n" + SENTENCES.encode()),
+        SENTENCES.replace(" ", "\N{NO-BREAK SPACE}"),
+        "\0" * 5000 + "step 1\n" + "\0" * 20_000 + SENTENCES,
     ],
-    ids=["torchrun", "JSON lines", "progress bar", "wrapped", "coloured", "PowerShell", "packed Latin-1"],
+    ids=["torchrun", "JSON", "progress", "wrapped", "coloured", "PowerShell", "Latin-1", "web", "rotated"],
 )
 def test_however_the_log_was_saved(log, saved):
     [oom] = ooms_in(log(saved))

@@ -3,13 +3,12 @@
 set -euo pipefail
 
 # shellcheck source=packaging/setup.sh
-source "$(dirname "$0")/../../packaging/setup.sh"
-install_packages clang libclang-rt-dev
+source "$(dirname "$0")/../../packaging/setup.sh" --tests
 cd "$root"
 reader=${1:?Name a reader: pickle, json, csv, log, pftrace, nsight, archive or vrs}
 program=file_fuzzer
 if [[ $reader == vrs ]]; then program=vrs_fuzzer; fi
-cmake --preset fuzz >/dev/null
+CXX=$(command -v clang++-22 || command -v clang++) cmake --preset fuzz >/dev/null
 cmake --build --preset fuzz
 mkdir -p "build/fuzz/corpus/$reader"
 exec "build/fuzz/bin/$program" -max_total_time="${2:-600}" -timeout=20 -max_len=32768 -print_final_stats=1 \

@@ -97,7 +97,9 @@ AnswerTabs::AnswerTabs(ViewState& view, const DiagnosisState& diagnosis)
         const Recording& recording = view_.recording();
         const bool hasOnlyStacks =
             !recording.threadDumps.empty() && recording.operatorCount() == 0 && !view_.isLive();
-        open(hasOnlyStacks ? Threads : static_cast<Tab>(leadingTable(recording)));
+        open(recording.metadata.source.isMessageLog ? Findings
+             : hasOnlyStacks                        ? Threads
+                                                    : static_cast<Tab>(leadingTable(recording)));
         refreshMoment();
     });
     tabs_->setTabVisible(Changes, false);

@@ -104,14 +104,21 @@ std::unique_ptr<Draft> readLog(Reading& reading) {
     return nullptr;
 }
 
+/// A log has runs of NULs where it was rotated, or where several machines wrote to it at once.
+bool isMostlyText(std::string_view start) {
+    constexpr std::ptrdiff_t kOneIn = 50;
+    const std::ptrdiff_t nuls = std::ranges::count(start, '\0');
+    const std::ptrdiff_t odd = std::ranges::count_if(start, [](char byte) {
+        return byte > 0 && byte < ' ' && (byte < '\a' || byte > '\r') && byte != '\x1B';
+    });
+    return nuls == 0 || odd * kOneIn <= std::ssize(start) - nuls;
+}
+
 const RegisteredImporter kLogImporter({
     .format = "log",
     .plural = "logs with an out-of-memory error or a memory summary",
     .traits = {.isMessageLog = true},
-    .sniff =
-        [](std::string_view start) {
-            return contains(start, std::string_view("\0", 1)) ? Claim::No : Claim::AnyText;
-        },
+    .sniff = [](std::string_view start) { return isMostlyText(start) ? Claim::AnyText : Claim::No; },
     .read = readLog,
 });
 

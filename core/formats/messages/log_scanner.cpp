@@ -14,6 +14,8 @@ constexpr std::size_t kLinePiece = 16 << 10;
 /// Of a summary with a logger's prefix on each line, or an error that lists hundreds of processes.
 constexpr std::size_t kLongestMessage = 16 << 10;
 
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
 /// torchrun's "[rank3]: ".
 std::optional<std::int64_t> rankOfLine(std::string_view line) {
     constexpr std::string_view kPrefix = "[rank";
@@ -41,9 +43,11 @@ public:
             // A marker may lie across the end of a piece.
             const std::string_view line =
                 text.substr(0, lineEnd != std::string_view::npos ? size : size + kLongestMarker);
-            followTraceback(line);
-            for (std::size_t at = findMarker(line, 0); at < size; at = findMarker(line, at + 1))
-                readMessage(line.substr(0, at), text.substr(at, kLongestMessage));
+            if (contains(line, kNoBreakSpace)) {
+                readLineWithPlainSpaces(line, size, text);
+            } else {
+                readLine(line, size, text);
+            }
             line_ += lineEnd != std::string_view::npos ? 1 : 0;
             input_.skip(size);
         }
@@ -59,6 +63,29 @@ private:
         std::vector<Frame> frames;
         int linesSinceFrame = 0;
     };
+
+    /// Reads the messages that start in its first `size` bytes. They may go on in `text`, which starts with
+    /// it.
+    void readLine(std::string_view line, std::size_t size, std::string_view text) {
+        followTraceback(line);
+        for (std::size_t at = findMarker(line, 0); at < size; at = findMarker(line, at + 1))
+            readMessage(line.substr(0, at), text.substr(at, kLongestMessage));
+    }
+
+    /// Text that was copied from a web page or a chat has no-break spaces.
+    void readLineWithPlainSpaces(std::string_view line, std::size_t size, std::string_view text) {
+        std::string plain;
+        std::size_t plainSize = 0;
+        for (std::size_t at = 0; at < line.size(); ++at) {
+            const bool isSpace = line.substr(at).starts_with(kNoBreakSpace);
+            plainSize += at < size ? 1 : 0;
+            plain += isSpace ? ' ' : line[at];
+            at += isSpace ? 1 : 0;
+        }
+        const std::size_t lineSize = plain.size();
+        if (findMarker(plain, 0) < plainSize) plain += text.substr(line.size(), kLongestMessage);
+        readLine(std::string_view(plain).substr(0, lineSize), plainSize, plain);
+    }
 
     void followTraceback(std::string_view line) {
         // A frame has its source and a row of carets under it, or several lines of a long statement.

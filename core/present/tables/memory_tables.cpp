@@ -96,6 +96,7 @@ Table siteTable(const Recording& recording, const Scope& scope) {
     const auto space = scope.space ? scope.space : mainSpace(recording);
     table.whyEmpty =
         space ? "Nothing was allocated or alive in this range." : whyMissing(recording, Lack::Memory);
+    if (recording.metadata.source.isMessageLog) table.whyEmpty = whyMissing(recording, Lack::Stacks);
     if (!space) return table;
     const std::vector<SiteTotals> rows = rankedSites(recording, *space, scope.range);
     const SiteNames sites = sitesOf(rows);
