@@ -60,6 +60,7 @@ inline constexpr auto kFileNoticeCodes = std::to_array<std::string_view>({
     "trace_ids_repeat",
     "device_work_left_out",
     "nsight_whole_graphs",
+    "nsight_lacks",
     // Logs
     "log_figures",
     "log_repeats",

@@ -86,9 +86,10 @@ std::string describeUnknown(std::string_view start) {
     if (text.empty()) return "is empty";
     if (contains(text, "\0"sv)) return "seems to be binary data of an unknown kind, or its start is damaged";
     if (text.starts_with('<')) return "seems to be a web page, with no snapshot in it";
-    return text.starts_with('[') && text.ends_with(']')
+    return text.starts_with('[') && (text.ends_with(']') || trimmed(text.substr(1)).starts_with('{'))
                ? "seems to be JSON, but holds no trace events"
-               : "seems to be text of another kind, with no out-of-memory message or memory summary";
+               : "seems to be text of another kind, with no out-of-memory message or memory summary of "
+                 "PyTorch's";
 }
 
 } // namespace vramscope

@@ -128,7 +128,7 @@ private:
                     isNamedLikeRecording(path) || std::ranges::count(request_.only, path) > 0;
                 const bool isFirst = members++ == 0;
                 if (member->isLink || !(isNamed || isFirst || isNamedLikeDump(path))) {
-                    others_.add(path);
+                    others_.add(member->isLink ? path + " (a link)" : path);
                     continue;
                 }
                 limits::checkCount(tried += isNamed ? 1 : 0, limits::kMembers, "recordings");
@@ -159,7 +159,7 @@ private:
             if (++count <= std::int64_t{kMostNamed}) names.push_back(titleOfPath(path));
         }
         std::string text(const std::string& archive) const {
-            return fmt::format("{} has {} not named like a recording: {}{}.", archive,
+            return fmt::format("{} has {} not taken for a recording: {}{}.", archive,
                                formatCount(count, "file"), joined(names, ", "),
                                count > std::ssize(names) ? " and others" : "");
         }
@@ -208,7 +208,8 @@ std::string nameOfPath(const std::string& path) {
 
 void openParts(const std::string& path, const OpenOptions& options, Progress& progress, PartRequest request) {
     const std::string file = fileOfPath(path);
-    if (file != path) request.only = {path};
+    if (file != path)
+        request.only = {file + std::filesystem::path(path.substr(file.size())).lexically_normal().native()};
     PartReader(options, progress, request)
         .run(fileSource(file, progress), nameOfPath(file), file != kStandardInput);
 }

@@ -43,7 +43,9 @@ void Opener::setFormat(const Importer& importer) {
 
 Opener::Drafted Opener::runImporter(Unwrapped& file, Reading& reading) {
     const std::string& start = file.start();
-    if (startsArchive(start)) throw ForeignFile("is an archive, which must be opened by itself");
+    if (startsArchive(start))
+        throw ForeignFile(
+            "is an archive among other files. Open it by itself, after unpacking any archive that it is in");
     if (const auto kind = recogniseForeign(start)) throw ForeignFile(*kind);
     std::string finding = describeUnknown(start);
     if (const Importer* importer = importerFor(start)) {

@@ -106,7 +106,7 @@ def test_an_archive_with_one_recording_opens_as_that_file(tmp_path):
     recording = Recording(archive(tmp_path / "run.zip", members))
     assert recording.operator_counts() == {"aten::mm": 2}
     [warning] = recording.summary["warnings"]
-    assert "1 file not named like a recording: README" in warning
+    assert "1 file not taken for a recording: README" in warning
 
 
 @pytest.mark.parametrize("suffix", ["tar", "zip"])
@@ -163,3 +163,28 @@ def test_archives_that_give_nothing_say_why(tmp_path):
 def test_the_limits_hold_inside_an_archive(tmp_path):
     path = archive(tmp_path / "run.zip", {"a.json": trace_of(0)[:-2] + b" " * (300 << 20)})
     assert "past the limit" in vramscope("summary", path, status=1).stderr
+
+
+def test_a_tar_that_stops_between_members_says_so(tmp_path):
+    path = archive(tmp_path / "run.tar", {f"rank{rank}.json": trace_of(rank) for rank in range(3)})
+    with tarfile.open(path) as file:
+        end = file.getmember("rank2.json").offset
+    path.write_bytes(path.read_bytes()[:end])
+    done = vramscope("summary", path, "--json", status=1)
+    assert calls_by_rank(json.loads(done.stdout)) == {0: 1, 1: 2}
+    assert "cut short" in done.stdout + done.stderr
+
+
+def test_tars_that_were_joined_are_all_read(tmp_path):
+    parts = [archive(tmp_path / "part.tar", {f"./rank{r}.json": trace_of(r)}).read_bytes() for r in range(2)]
+    (tmp_path / "run.tar").write_bytes(b"".join(parts))
+    assert calls_by_rank(summary_of(tmp_path / "run.tar")) == {0: 1, 1: 2}
+    assert summary_of(f"{tmp_path}/run.tar/./rank1.json")["operator_calls"] == 2
+
+
+def test_of_traces_that_were_joined_the_first_is_read_and_the_rest_named(tmp_path):
+    traces = [dict(reversed(json.loads(trace_of(rank)).items())) for rank in range(2)]
+    (tmp_path / "both.json").write_text("".join(map(json.dumps, traces)))
+    recording = Recording(tmp_path / "both.json")
+    assert (recording.summary["rank"], recording.summary["operator_calls"]) == (0, 1)
+    assert recording.warns("another trace after the first")

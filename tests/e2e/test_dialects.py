@@ -4,7 +4,7 @@ import json
 import pickle
 
 import pytest
-from harness import Recording, assert_survives_vrs, summary_of, vramscope
+from harness import Recording, assert_survives_vrs, diagnosis_of, summary_of, vramscope
 from trace_events import START, device_times, kernel, span
 
 
@@ -172,3 +172,11 @@ def test_which_kernels_are_communication(opened):
     events = [kernel(name, 10_000 * i, 1 << i, i) for i, name in enumerate(collectives + others)]
     split = opened(events).summary["gpus"]["0"]
     assert (split["communication_ns"], split["compute_ns"]) == (0b1111111 * 1000, 0b11110000000 * 1000)
+
+
+@pytest.mark.parametrize(("pause", "kind"), [(50_000, "synchronisation"), (2_000_000, "cpu_work")])
+def test_a_short_wait_is_not_blamed_for_long_work_on_the_host(opened, pause, kind):
+    launches = [span("cuda_runtime", "cudaLaunchKernel", at, 5, correlation=at + 1) for at in (0, pause)]
+    kernels = [kernel("gemm", at + 10, 2000, at + 1) for at in (0, pause)]
+    recording = opened([*launches, *kernels, span("cuda_runtime", "cudaStreamSynchronize", 20, 2000)])
+    assert [finding["kind"] for finding in diagnosis_of(recording.path)["findings"]] == [kind]

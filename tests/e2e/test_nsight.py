@@ -96,3 +96,16 @@ def test_an_export_that_is_cut_short_is_refused(export):
 def test_another_database_is_named(export, table, words):
     path = export(then="".join(f"DROP TABLE {name};" for name in TABLES) + f"CREATE TABLE {table} (id)")
     assert words in vramscope("summary", path, status=1).stderr
+
+
+def test_a_missing_column_that_links_work_is_named(export):
+    path = export(then="ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL DROP COLUMN correlationId")
+    assert Recording(path).warns("lacks CUPTI_ACTIVITY_KIND_KERNEL.correlationId")
+
+
+def test_times_since_1970(export):
+    timed = [table for table, columns in TABLES.items() if columns.startswith("start")]
+    shift = "".join(
+        f"UPDATE {t} SET start = start + {17 * 10**17}, end = end + {17 * 10**17};" for t in timed
+    )
+    assert Recording(export("late.sqlite", then=shift)).gpu == Recording(export()).gpu

@@ -5,7 +5,7 @@ import json
 import textwrap
 
 import pytest
-from harness import assert_survives_vrs, diagnosis_of, summary_of, vramscope
+from harness import ROOT, assert_survives_vrs, diagnosis_of, summary_of, vramscope
 
 MIB, GIB = 1 << 20, 1 << 30
 SENTENCES = (
@@ -111,10 +111,20 @@ def test_each_wording_gives_the_same_figures(log, text, device):
             "unknown",
             20 * MIB,
         ),
+        (SENTENCES.replace("38.00", "20.00").partition(", and 512")[0], "cuda:1", "unknown", 2 * GIB),
+        (
+            "torch.OutOfMemoryError: XPU out of memory. Tried to allocate 1.00 GiB. GPU 0 has a total "
+            "capacity of 16.00 GiB. Of the allocated memory 1.00 GiB is allocated by PyTorch, and 30.00 MiB "
+            "is reserved by PyTorch but unallocated.",
+            "xpu:0",
+            "unknown",
+            GIB,
+        ),
+        ("Last error:\nCuda failure 2 'out of memory'", "cuda:0", "unknown", None),
         ("RuntimeError: CUDA error: out of memory", "cuda:0", "unknown", None),
         ("RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling", "cuda:0", "unknown", None),
     ],
-    ids=["MPS", "cudaMallocAsync", "CPU", "2.3", "driver", "cuBLAS"],
+    ids=["MPS", "cudaMallocAsync", "CPU", "2.3", "cut", "XPU", "NCCL", "driver", "cuBLAS"],
 )
 def test_other_wordings_get_what_their_numbers_allow(log, text, device, cause, request_bytes):
     [oom] = ooms_in(log(text))
@@ -139,6 +149,51 @@ def test_other_wordings_get_what_their_numbers_allow(log, text, device, cause, r
 def test_however_the_log_was_saved(log, saved):
     [oom] = ooms_in(log(saved))
     assert figures(oom) == [2 * GIB, 38 * GIB, 38.5 * GIB, GIB]
+
+
+@pytest.mark.parametrize("prefix", ["0: ", "2025-01-01T10:00:0{}.123Z ", "(Worker pid=12) ", "[default3]:"])
+def test_a_wrapped_message_behind_a_prefix(log, prefix):
+    for width in range(50, 150, 9):
+        lines = textwrap.wrap(SENTENCES, width)
+        [oom] = ooms_in(log("".join(f"{prefix.format(i)}{line}\n" for i, line in enumerate(lines))))
+        assert figures(oom) == [2 * GIB, 38 * GIB, 38.5 * GIB, GIB], width
+
+
+@pytest.mark.parametrize("start", ['[{"name": "a", "ts": 1}]\n', '[{"text": "step 1"},\n{"text": "'])
+def test_a_log_that_starts_like_a_trace(log, start):
+    assert [oom["cause"] for oom in ooms_in(log(start + SENTENCES))] == ["capacity"]
+
+
+@pytest.mark.parametrize("prefix", ["[rank{}]: ", "{}: ", "[default{}]:", "(Worker pid=5{}) "])
+def test_interleaved_summaries_stay_with_their_processes(log, prefix):
+    table = (ROOT / "tests/fuzz/seeds/log/summary.log").read_text()
+    pairs = zip(table.splitlines(), table.replace("   900 MiB", "   700 MiB").splitlines(), strict=True)
+    text = "".join(f"{prefix.format(rank)}{line}\n" for pair in pairs for rank, line in enumerate(pair))
+    peaks = [row["peak_allocated"] for row in summary_of(log(text))["memory"].values()]
+    assert peaks == [900 * MIB, 700 * MIB]
+
+
+def test_an_error_gets_only_its_own_traceback(log):
+    def traceback(file, error):
+        return ["Traceback (most recent call last):", f'  File "{file}", line 3, in f', "    g()", error]
+
+    def file_of(lines):
+        [oom] = ooms_in(log("\n".join(lines)))
+        return oom["site"] and oom["site"]["file"]
+
+    own, other = traceback("model.py", SENTENCES), traceback("data.py", "ValueError: x")
+    pairs = list(zip(own, other, strict=True))
+    assert file_of(f"{task}: {line}" for pair in pairs for task, line in enumerate(pair)) == "model.py"
+    assert file_of(json.dumps({"log": line + "\n", "stream": "stderr"}) for line in own) == "model.py"
+    assert file_of([*other, *own]) == "model.py"
+    assert file_of(line for pair in pairs for line in pair) is None
+    assert file_of([*other, "step 2", SENTENCES]) is None
+
+
+def test_the_same_error_of_many_ranks_is_one_finding(log):
+    report = vramscope("diagnose", log("".join(f"[rank{rank}]: {SENTENCES}\n" for rank in range(64)))).stdout
+    assert report.count("Out of memory") == 1
+    assert "rank 4 cuda:1 and 59 more" in report
 
 
 def test_on_standard_input():

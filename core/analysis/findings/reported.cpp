@@ -5,6 +5,20 @@
 namespace vramscope {
 namespace {
 
+/// Whether the figures that the message lacks could stand for enough memory to be the cause.
+bool mayHideAnotherCause(const ReportedOom& oom) {
+    if (oom.outside != kUnknown) return false;
+    if (!oom.capacity) return true;
+    const std::int64_t free = std::max<std::int64_t>(0, oom.report.deviceFree);
+    // With no figure for the free bytes, just too few are assumed.
+    const std::int64_t unexplained = *oom.capacity - std::max(oom.totals.allocated, oom.totals.reserved) -
+                                     (oom.report.deviceFree == kUnknown ? oom.report.request : free);
+    return causeOfOom({.request = oom.report.request,
+                       .whole = *oom.capacity,
+                       .free = free,
+                       .outside = std::max<std::int64_t>(0, unexplained)}) != OomCause::Capacity;
+}
+
 void explainError(ReportedOom& oom, bool isHost) {
     // The driver keeps some of what it calls free, and a message's figures are rounded.
     constexpr std::int64_t kUnusableFree = 256 << 20;
@@ -14,7 +28,7 @@ void explainError(ReportedOom& oom, bool isHost) {
                        pooled = std::max<std::int64_t>(0, report.pooled);
     if (allocated != kUnknown && stated != kUnknown)
         oom.holes = std::max<std::int64_t>(0, reserved - allocated - pooled);
-    if (allocated != kUnknown && oom.capacity && report.deviceFree != kUnknown)
+    if (oom.holes != kUnknown && oom.capacity && report.deviceFree != kUnknown)
         oom.outside = std::max<std::int64_t>(0, *oom.capacity - reserved - report.deviceFree);
     if (report.request == kUnknown) return;
 
@@ -34,6 +48,7 @@ void explainError(ReportedOom& oom, bool isHost) {
                                 .outside = oom.isCapped ? 0 : std::max<std::int64_t>(0, oom.outside),
                                 .holes = std::max<std::int64_t>(0, oom.holes),
                                 .pooled = pooled});
+        if (oom.cause == OomCause::Capacity && !oom.isCapped && mayHideAnotherCause(oom)) oom.cause.reset();
     }
 }
 

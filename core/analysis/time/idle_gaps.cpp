@@ -11,6 +11,8 @@ constexpr Duration kLaunchTime = 150 * kMicrosecond;
 constexpr Duration kLongOperator = 1000 * kMicrosecond;
 /// An operator that is this many times as long as a gap, such as a compiled region, does not explain it.
 constexpr int kTooLongToExplain = 4;
+/// A short wait for the GPU does not explain a gap longer than this.
+constexpr Duration kLongHostWork = 100 * kMillisecond;
 
 class GapExplainer {
 public:
@@ -36,7 +38,11 @@ public:
                 return because(cause, waits_.longestIn(kind, late));
         }
         const SliceId sync = waits_.longestIn(WaitKind::Synchronisation, late);
-        const bool wasWaiting = sync && recording_.slices[sync].start <= range.start;
+        // Without that wait, the CPU would have been ahead by no more than its length.
+        const bool wasWaiting =
+            sync && recording_.slices[sync].start <= range.start &&
+            late.duration() <=
+                std::max(kLongHostWork, kTooLongToExplain * recording_.rangeOf(sync).duration());
         if (late.duration() <= kLaunchTime)
             return wasWaiting ? because(IdleCause::Synchronisation, sync)
                               : because(IdleCause::Launches, work.op);

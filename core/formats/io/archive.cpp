@@ -60,6 +60,7 @@ private:
 ArchiveReader::ArchiveReader(Input& input) : input_(input), archive_(archive_read_new(), archive_read_free) {
     if (!archive_) throw std::bad_alloc();
     archive_read_support_format_tar(archive_.get());
+    archive_read_set_format_option(archive_.get(), "tar", "read_concatenated_archives", "1");
     archive_read_support_format_zip_streamable(archive_.get());
 }
 
@@ -84,7 +85,15 @@ std::optional<ArchiveReader::Member> ArchiveReader::next() {
     for (std::array<char, 1 << 16> rest{}; mustDrain_;) read(rest.data(), rest.size());
     for (archive_entry* entry = nullptr;;) {
         const int status = archive_read_next_header(archive_.get(), &entry);
-        if (status == ARCHIVE_EOF) return std::nullopt;
+        if (status == ARCHIVE_EOF) {
+            // The library takes a tar that stops between two members for whole.
+            const bool isTar =
+                (archive_format(archive_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+            isBroken_ = isTar && archive_filter_bytes(archive_.get(), 0) ==
+                                     archive_read_header_position(archive_.get());
+            if (isBroken_) throw Unreadable("is cut short: it lacks a tar file's end. Copy it again.");
+            return std::nullopt;
+        }
         if (status != ARCHIVE_OK && status != ARCHIVE_WARN) fail(ARCHIVE_FATAL);
         if (archive_entry_filetype(entry) == AE_IFDIR) continue;
         const bool isEncrypted = archive_entry_is_encrypted(entry) != 0;

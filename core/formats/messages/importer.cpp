@@ -13,30 +13,33 @@ namespace {
 /// A launcher, or an exception that is raised again, prints the same error once more, and then with no rank.
 std::int64_t dropRepeats(std::vector<Sighting>& sightings) {
     using Figures = std::array<std::int64_t, 7>;
-    std::map<Figures, std::set<std::optional<std::int64_t>>> ranksByFigures;
+    std::map<Figures, std::set<Writer>> writersByFigures;
     return static_cast<std::int64_t>(std::erase_if(sightings, [&](const Sighting& sighting) {
         const auto& [kind, device, capacity, retries, totals, peaks, report] = sighting.message;
         if (report.kind == ReportKind::Summary) return false;
-        auto& ranks = ranksByFigures[{static_cast<int>(kind), static_cast<int>(report.kind), device,
-                                      report.request, report.deviceFree, totals.allocated, totals.reserved}];
-        return (!sighting.rank && !ranks.empty()) || !ranks.insert(sighting.rank).second;
+        auto& writers =
+            writersByFigures[{static_cast<int>(kind), static_cast<int>(report.kind), device, report.request,
+                              report.deviceFree, totals.allocated, totals.reserved}];
+        return (!writers.empty() && sighting.writer.kind < writers.rbegin()->kind) ||
+               !writers.insert(sighting.writer).second;
     }));
 }
 
-/// Gives each rank's place among the recording's processes.
-std::map<std::optional<std::int64_t>, std::uint16_t> nameProcesses(const std::vector<Sighting>& sightings,
-                                                                   Metadata& metadata) {
-    std::map<std::optional<std::int64_t>, std::uint16_t> places;
-    for (const Sighting& sighting : sightings) places[sighting.rank];
+/// Gives each writer's place among the recording's processes.
+std::map<Writer, std::uint16_t> nameProcesses(const std::vector<Sighting>& sightings, Metadata& metadata) {
+    std::map<Writer, std::uint16_t> places;
+    for (const Sighting& sighting : sightings) places[sighting.writer];
     limits::checkCount(places.size(), limits::kProcesses, "processes");
-    // print() has no prefix, so a job's summaries come with no rank, and its error with one.
-    if (places.size() - places.count(std::nullopt) <= 1) {
-        metadata.rank = places.rbegin()->first;
+    // print() has no prefix, so one process's summaries come with no rank, and its error with one.
+    const auto isSameKind = [](const auto& a, const auto& b) { return a.first.kind == b.first.kind; };
+    if (std::ranges::adjacent_find(places, isSameKind) == places.end()) {
+        if (const Writer last = places.rbegin()->first; last.kind == Writer::Kind::Rank)
+            metadata.rank = last.number;
         return places;
     }
-    for (auto& [rank, place] : places) {
+    for (auto& [writer, place] : places) {
         place = static_cast<std::uint16_t>(metadata.processes.size());
-        metadata.processes.push_back(rank ? "rank " + std::to_string(*rank) : "unknown rank");
+        metadata.processes.push_back(writer.name());
     }
     return places;
 }
@@ -90,7 +93,7 @@ std::unique_ptr<Draft> readLog(Reading& reading) {
         const Message& message = sighting.message;
         MemorySpace space =
             message.kind == DeviceKind::Cpu ? kCpu : accelerator(message.kind, message.device);
-        space.process = places.at(sighting.rank);
+        space.process = places.at(sighting.writer);
         addRows(sighting, space, std::exchange(time, time + kTick), builder);
     }
     builder.store().extendTo(time);

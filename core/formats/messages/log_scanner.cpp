@@ -1,6 +1,5 @@
 #include "core/formats/messages/log_scanner.h"
 
-#include <charconv>
 #include <map>
 
 #include "core/formats/io/limits.h"
@@ -11,22 +10,25 @@ namespace {
 
 /// A longer line, such as a progress bar's, is taken in pieces.
 constexpr std::size_t kLinePiece = 16 << 10;
-/// Of a summary with a logger's prefix on each line, or an error that lists hundreds of processes.
-constexpr std::size_t kLongestMessage = 16 << 10;
-
+/// Of a message, with the lines of other ranks between its own.
+constexpr std::size_t kLongestMessage = 64 << 10;
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
-/// torchrun's "[rank3]: ".
-std::optional<std::int64_t> rankOfLine(std::string_view line) {
-    constexpr std::string_view kPrefix = "[rank";
-    const std::size_t at = line.find(kPrefix);
-    if (at == std::string_view::npos) return std::nullopt;
-    std::uint32_t rank = 0;
-    const auto [end, error] =
-        std::from_chars(line.data() + at + kPrefix.size(), line.data() + line.size(), rank);
-    return error == std::errc() && std::string_view(end, line.data() + line.size()).starts_with(']')
-               ? std::optional(rank)
-               : std::nullopt;
+/// In a log of JSON lines, the frame's quotes are escaped, and other fields follow it.
+std::string frameTextIn(std::string_view line) {
+    if (const std::size_t plain = line.find("File \""); plain != std::string_view::npos)
+        return std::string(trimmed(line.substr(plain)));
+    const std::size_t start = line.find(R"(File \")");
+    if (start == std::string_view::npos) return {};
+    std::string text(line.substr(start, line.find_first_of("\\\"", line.find(", in ", start)) - start));
+    std::erase(text, '\\');
+    return text;
+}
+
+/// Whether a traceback above it is of another exception than any later message.
+bool endsOtherTraceback(std::string_view line) {
+    return findMarker(line, 0) == std::string_view::npos &&
+           (contains(line, "Error: ") || contains(line, "Exception: ") || contains(line, "above exception"));
 }
 
 class LogScanner {
@@ -62,6 +64,7 @@ private:
     struct Traceback {
         std::vector<Frame> frames;
         int linesSinceFrame = 0;
+        bool isTangled = false; // With that of a process whose lines look the same.
     };
 
     /// Reads the messages that start in its first `size` bytes. They may go on in `text`, which starts with
@@ -69,7 +72,7 @@ private:
     void readLine(std::string_view line, std::size_t size, std::string_view text) {
         followTraceback(line);
         for (std::size_t at = findMarker(line, 0); at < size; at = findMarker(line, at + 1))
-            readMessage(line.substr(0, at), text.substr(at, kLongestMessage));
+            readMessage(line.substr(0, at), messageAt(text.substr(0, at + kLongestMessage), at));
     }
 
     /// Text that was copied from a web page or a chat has no-break spaces.
@@ -92,20 +95,20 @@ private:
         constexpr int kMostLinesOfFrame = 8;
         constexpr std::size_t kMostFrames = 1000;
         if (contains(line, "Traceback (most recent call last)")) {
-            tracebacks_[rankOfLine(line)] = {};
+            const auto [entry, isNew] = tracebacks_.try_emplace(writerOf(line));
+            entry->second = {.isTangled = !isNew};
             return limits::checkCount(tracebacks_.size(), limits::kReports, "tracebacks at once");
         }
-        const auto open = tracebacks_.empty() ? tracebacks_.end() : tracebacks_.find(rankOfLine(line));
+        const auto open = tracebacks_.empty() ? tracebacks_.end() : tracebacks_.find(writerOf(line));
         if (open == tracebacks_.end()) return;
         Traceback& traceback = open->second;
-        const std::size_t file = line.find("File \"");
-        const auto frame =
-            file != std::string_view::npos ? parseTracebackLine(trimmed(line.substr(file))) : std::nullopt;
+        const std::string text = frameTextIn(line);
+        const auto frame = parseTracebackLine(text);
         if (frame && traceback.frames.size() < kMostFrames) {
             traceback.frames.push_back({validUtf8(frame->file), validUtf8(frame->function), frame->line});
             traceback.linesSinceFrame = 0;
             limits::checkHeld(held_ += sizeof(Frame) + line.size(), input_);
-        } else if (frame || ++traceback.linesSinceFrame > kMostLinesOfFrame) {
+        } else if (frame || endsOtherTraceback(line) || ++traceback.linesSinceFrame > kMostLinesOfFrame) {
             tracebacks_.erase(open);
         }
     }
@@ -115,14 +118,14 @@ private:
         std::optional<Message> message = parseMessage(before, text);
         if (!message) {
             if (sightings_.empty() || sightings_.back().message.report.line != line_)
-                unread_.add("other mention", "out of memory");
+                unread_.add("other mention", startsSummary(text) ? "memory summary" : "out of memory");
             return;
         }
         limits::checkCount(sightings_.size() + 1, limits::kReports, "messages about memory");
         message->report.line = line_;
-        Sighting& sighting = sightings_.emplace_back(Sighting{*message, rankOfLine(before)});
-        const auto traceback = tracebacks_.extract(sighting.rank);
-        if (!traceback || message->report.kind == ReportKind::Summary) return;
+        Sighting& sighting = sightings_.emplace_back(Sighting{*message, writerOf(before)});
+        const auto traceback = tracebacks_.extract(sighting.writer);
+        if (!traceback || traceback.mapped().isTangled || message->report.kind == ReportKind::Summary) return;
         for (const Frame& frame : traceback.mapped().frames)
             sighting.stack = symbols_.stack(
                 {sighting.stack, symbols_.string(frame.file), symbols_.string(frame.function), frame.line});
@@ -133,7 +136,7 @@ private:
     Unread& unread_;
     std::int64_t line_ = 1;
     std::uint64_t held_ = 0;
-    std::map<std::optional<std::int64_t>, Traceback> tracebacks_; // Those still open, by rank.
+    std::map<Writer, Traceback> tracebacks_; // Those still open.
     std::vector<Sighting> sightings_;
 };
 

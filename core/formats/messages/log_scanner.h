@@ -4,6 +4,7 @@
 
 #include "core/formats/io/input.h"
 #include "core/formats/io/unread.h"
+#include "core/formats/messages/log_lines.h"
 #include "core/formats/messages/wordings.h"
 #include "core/ingest/symbols.h"
 
@@ -11,8 +12,8 @@ namespace vramscope::messages {
 
 struct Sighting {
     Message message;
-    std::optional<std::int64_t> rank; // From the line's prefix.
-    StackId stack;                    // From the traceback above it.
+    Writer writer;
+    StackId stack; // From the traceback above it.
 };
 
 /// Finds PyTorch's messages in text of any length. Counts into `unread` the lines that seem to hold one, but

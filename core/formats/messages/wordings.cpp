@@ -180,11 +180,15 @@ std::size_t findMarker(std::string_view line, std::size_t from) {
     return first;
 }
 
+bool startsSummary(std::string_view text) {
+    return text.starts_with(kSummary);
+}
+
 std::optional<Message> parseMessage(std::string_view before, std::string_view text) {
     constexpr std::size_t kOpening = 120;
     const Phrases opening(text.substr(0, kOpening));
     const Message driverError{.report = {.kind = ReportKind::DriverError}};
-    if (text.starts_with(kSummary)) return parseSummary(before, text);
+    if (startsSummary(text)) return parseSummary(before, text);
     if (text.starts_with(kHost)) return parseHostError(text);
     if (text.starts_with(kLibrary)) return isRaised(before) ? std::optional(driverError) : std::nullopt;
     if (text.starts_with(kAsync))
@@ -197,6 +201,10 @@ std::optional<Message> parseMessage(std::string_view before, std::string_view te
     if (opening.has("ut of memory. Tried to allocate") || opening.has("ut of memory. Allocation was")) {
         const Message message = parseAllocatorError(backend, text);
         if (message.report.request != kUnknown) return message;
+    }
+    // Those of early PyTorch, NCCL and Triton. Source code has none of them.
+    for (const char* words : {"runtime error (2) : ", "failure 2 '", "Triton Error [CUDA]: "}) {
+        if (before.ends_with(words)) return driverError;
     }
     if (!isRaised(before)) return std::nullopt;
     if (before.ends_with("CUDA error: ") || before.ends_with("HIP error: ") ||

@@ -74,7 +74,8 @@ private:
     /// Calls `add(row, range, place)` for each row that has a start.
     template <class Add>
     void forEachRow(const char* idColumn, std::vector<std::string_view> columns, const Add& add) {
-        constexpr Timestamp kFurthest = Store::kMaxTime / 2;
+        // With --ts-normalize, times count from 1970.
+        constexpr Timestamp kFurthest = 4'000'000'000 * kSecond;
         columns.insert(columns.begin(), {"start", "end", idColumn});
         Database::Query row = database_.select(
             stretch_.table, columns,
@@ -84,7 +85,7 @@ private:
             const TimeRange range{row.number(Start, kNever), row.number(End, kNever)};
             const Place place = placeOf(row.number(GlobalId));
             const bool mayBeOpen = range.end == kNever && stretch_.table == kNvtxTable;
-            if (range.start < -kFurthest || range.start > kFurthest ||
+            if (range.start < -Store::kMaxTime / 2 || range.start > kFurthest ||
                 (range.end > kFurthest && !mayBeOpen)) {
                 ++place.trace->tally.malformed;
                 continue;

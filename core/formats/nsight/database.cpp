@@ -58,12 +58,16 @@ std::set<std::string> Database::tables() const {
     return names;
 }
 
+std::set<std::string, std::less<>> Database::columnsOf(const std::string& table) const {
+    std::set<std::string, std::less<>> names{"rowid"};
+    for (Query rows = query("PRAGMA table_info(" + quoted(table) + ")"); rows.next();)
+        names.emplace(rows.text(1));
+    return names;
+}
+
 Database::Query Database::select(const std::string& table, const std::vector<std::string_view>& columns,
                                  const std::string& rest) const {
-    std::set<std::string, std::less<>> present{
-        "rowid"}; // Without generated columns, which would run code too.
-    for (Query rows = query("PRAGMA table_info(" + quoted(table) + ")"); rows.next();)
-        present.emplace(rows.text(1));
+    const auto present = columnsOf(table);
     std::vector<std::string> names;
     for (const std::string_view column : columns)
         names.push_back(present.contains(column) ? quoted(column) : "NULL");

@@ -37,6 +37,8 @@ public:
 
     /// Only those that hold rows. A view or a virtual table would run the file's own code.
     std::set<std::string> tables() const;
+    /// Without generated columns, which would run code too.
+    std::set<std::string, std::less<>> columnsOf(const std::string& table) const;
     Query query(const std::string& sql) const;
     /// The columns of a table, in the order given. One that it lacks reads as NULL.
     Query select(const std::string& table, const std::vector<std::string_view>& columns,

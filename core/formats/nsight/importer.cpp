@@ -42,6 +42,7 @@ public:
         refuseOtherDatabases();
         readActivity();
         countOtherTables();
+        sayWhatItLacks();
         describeSession();
         std::vector<ProcessTrace> processes = groupProcesses();
         for (ProcessTrace& process : processes) settle(process.trace);
@@ -137,6 +138,26 @@ private:
                 reading_.unread.add("row", table, count.number(0));
             }
         }
+    }
+
+    /// Tables and columns vary, but without these the figures are not what they seem.
+    void sayWhatItLacks() {
+        std::vector<std::string> lacks;
+        if (!tables_.contains(kStringTable)) lacks.emplace_back("the table of names");
+        if (!tables_.contains(kKernelTable)) lacks.emplace_back("the table of kernels");
+        const auto need = [&](const char* table, std::initializer_list<const char*> columns) {
+            if (!tables_.contains(table)) return;
+            const auto present = database_.columnsOf(table);
+            for (const char* column : columns) {
+                if (!present.contains(column)) lacks.push_back(fmt::format("{}.{}", table, column));
+            }
+        };
+        for (const char* table : {kKernelTable, kCopyTable, kMemsetTable})
+            need(table, {"globalPid", "deviceId", "streamId", "correlationId"});
+        need(kCallTable, {"globalTid", "correlationId", "nameId"});
+        need(kNvtxTable, {"globalTid"});
+        if (!lacks.empty())
+            reading_.builder.setNotice("nsight_lacks", {{"nsight_lacks", {joined(lacks, ", ")}}});
     }
 
     void describeSession() {

@@ -18,7 +18,10 @@ bool opensAsTrace(std::string_view start) {
     const json::Opening opening(start);
     // A safetensors file starts with a length, whose first byte may be a brace.
     if (opening.first == '{') return !contains(start.substr(0, 8), std::string_view("\0", 1));
-    return opening.first == '[' && (opening.second == '{' || opening.second == '\0');
+    // A log can be a list of objects too, or start with one.
+    const bool hasOtherObjects = contains(start, "\"}") || contains(start, "}]") || contains(start, "},");
+    return opening.first == '[' && (opening.second == '{' || opening.second == '\0') &&
+           (!hasOtherObjects || contains(start, "ph\"") || contains(start, "ph'") || contains(start, "ph:"));
 }
 
 std::unique_ptr<Draft> readTraceFile(Reading& reading) {

@@ -106,6 +106,20 @@ bool readRootKeys(std::string_view text, const ReadOptions& options, Trace& trac
     return repaired.isClosed;
 }
 
+/// Where files were joined with cat, the place after the first one's closing brace.
+std::size_t endBeforeNextTrace(std::string_view trailer) {
+    const std::size_t key = trailer.find("\"traceEvents\"");
+    for (std::size_t at = trailer.find('}'); key != std::string_view::npos && at < key;
+         at = trailer.find('}', at + 1)) {
+        if (json::hasAt(trailer, json::skipSpaces(trailer, at + 1), '{')) return at + 1;
+    }
+    return trailer.size();
+}
+
+void countLaterTraces(std::string_view text, Trace& trace) {
+    trace.unread.add("byte", "another trace after the first", std::ssize(text));
+}
+
 } // namespace
 
 Trace read(Input& input, const ReadOptions& options, RecordingBuilder& builder, json::Repairs& repairs) {
@@ -119,8 +133,13 @@ Trace read(Input& input, const ReadOptions& options, RecordingBuilder& builder, 
     bool isWhole = trailer.has_value();
     if (trailer && isBareArray) {
         if (!trimmed(*trailer).empty()) repairs.add(json::Repair::StrayText);
+        if (contains(*trailer, "\"ph\"")) countLaterTraces(*trailer, trace);
     } else if (trailer) {
         std::string_view members = trimmed(*trailer);
+        if (const std::size_t end = endBeforeNextTrace(members); end < members.size()) {
+            countLaterTraces(members.substr(end), trace);
+            members = members.substr(0, end);
+        }
         if (members.starts_with(',') !=
             (json::hasAt(members, json::skipSpaces(members, members.starts_with(',') ? 1 : 0), '"')))
             repairs.add(json::Repair::Comma);

@@ -90,7 +90,7 @@ private:
                 "outside PyTorch: a shared or virtual GPU, ulimit -v, or on Windows the page file.";
         } else {
             verdict_.message = fmt::format(
-                "{} failed. The message is too short to say why.",
+                "{} failed. The message has too few figures to say why.",
                 report_.request != kUnknown ? "A" + asked_.substr(1) : "A request on " + words_.space(oom_));
         }
     }
@@ -147,11 +147,13 @@ private:
 
     void blameSize() {
         const std::int64_t allocated = oom_.totals.allocated;
+        const std::string cap = report_.allowed > 0 ? " of " + formatBytes(report_.allowed) : "";
         verdict_.message =
             allocated == kUnknown
                 ? fmt::format("There was no room for {}.", asked_)
-                : fmt::format("Tensors in use held {}, and {} would have made {}.", formatBytes(allocated),
-                              asked_, formatBytes(allocated + report_.request));
+                : fmt::format("Tensors in use held {}, and {} would have made {}{}.", formatBytes(allocated),
+                              asked_, formatBytes(allocated + report_.request),
+                              oom_.isCapped ? ", where the process has a cap" + cap : "");
         if (report_.request > oom_.capacity.value_or(Store::kMaxBytes - 1)) {
             verdict_.remedy = kRemedyForHugeTensor;
             return;
@@ -164,8 +166,8 @@ private:
                               : kRemedyForSize;
         if (oom_.isCapped)
             verdict_.remedy = fmt::format(
-                "The process has a cap{}: see set_per_process_memory_fraction. Raise it, or else: {}",
-                report_.allowed > 0 ? " of " + formatBytes(report_.allowed) : "", verdict_.remedy);
+                "The process has a cap{}: see set_per_process_memory_fraction. Raise it, or else: {}", cap,
+                verdict_.remedy);
     }
 
     const Wording& words_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "core/present/findings/wording.h"
 #include "core/present/words/why_missing.h"
 
@@ -55,12 +57,36 @@ void sayWhatWasExamined(Verdicts& verdicts, const Examined& examined) {
                                     listed(unknown, " or "));
 }
 
-void addOrCount(std::vector<Verdict>& findings, Verdict verdict) {
-    const auto first = std::ranges::find_if(findings, [&verdict](const Verdict& earlier) {
+/// A log has the same error from each of many ranks, and too little about any to list them all.
+void addOrCount(std::vector<Verdict>& findings, Verdict verdict, bool isLog) {
+    const auto first = std::ranges::find_if(findings, [&](const Verdict& earlier) {
         return verdict.weight == Verdict::Weight::Failure && earlier.cause == verdict.cause &&
-               earlier.space == verdict.space;
+               (earlier.space == verdict.space || (isLog && earlier.space.process != verdict.space.process &&
+                                                   earlier.space.kind == verdict.space.kind));
     });
     (first != findings.end() ? first->repeats : findings).push_back(std::move(verdict));
+}
+
+void nameOtherSpaces(Verdict& verdict, const Wording& words) {
+    constexpr std::size_t kMostNamed = 4;
+    std::set<MemorySpace> seen{verdict.space};
+    std::vector<std::string> names;
+    for (const Verdict& repeat : verdict.repeats) {
+        if (seen.insert(repeat.space).second && names.size() < kMostNamed)
+            names.push_back(words.space(repeat));
+    }
+    if (const std::int64_t more = std::ssize(seen) - 1 - std::ssize(names); more > 0)
+        names.push_back(formatCount(more) + " more");
+    if (!names.empty()) verdict.details.push_back("It also happened on " + listed(names, " and ") + ".");
+}
+
+/// Each back end has this function in its own module.
+void nameBackEnd(Verdict& verdict) {
+    constexpr std::string_view kModule = "torch.", kCuda = "cuda";
+    const std::size_t at = verdict.remedy.find("torch.cuda.empty_cache");
+    const std::string key = spaceKey({.kind = verdict.space.kind});
+    if (at != std::string::npos && !verdict.space.isHost())
+        verdict.remedy.replace(at + kModule.size(), kCuda.size(), key.substr(0, key.find(':')));
 }
 
 } // namespace
@@ -103,7 +129,12 @@ Verdicts verdictsOf(const Recording& recording, const Diagnosis& diagnosis) {
     Verdicts verdicts;
     for (const AnyFinding& any : diagnosis.findings)
         addOrCount(verdicts.findings,
-                   std::visit([&words](const auto& finding) { return word(words, finding); }, any));
+                   std::visit([&words](const auto& finding) { return word(words, finding); }, any),
+                   recording.metadata.source.isMessageLog);
+    for (Verdict& verdict : verdicts.findings) {
+        nameOtherSpaces(verdict, words);
+        nameBackEnd(verdict);
+    }
     // A job gets over its earlier OOMs, or there would be no later one.
     std::ranges::stable_sort(verdicts.findings, std::greater<>(), [](const Verdict& verdict) {
         return verdict.weight == Verdict::Weight::Information ? -2

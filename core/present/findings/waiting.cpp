@@ -30,8 +30,7 @@ IdleWords wordsFor(const Wording& words, IdleCause cause) {
     case IdleCause::Allocation:
         return {"allocation_wait", "Waiting for the driver", "while the job is in cudaMalloc or cudaFree",
                 "A job's first calls also start CUDA and its libraries, so record later steps. If those wait "
-                "too, "
-                "keep torch.cuda.empty_cache() out of the loop, or lower the peak."};
+                "too, keep torch.cuda.empty_cache() out of the loop, or lower the peak."};
     case IdleCause::Queued:
     case IdleCause::Unknown:
         return {

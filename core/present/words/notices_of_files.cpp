@@ -228,6 +228,10 @@ constexpr auto kFileWordings = std::to_array<NoticeWording>({
                             "with `nsys profile --cuda-graph-trace=node`.",
                             a.count(0, "replay"));
      }},
+    {"nsight_lacks",
+     [](NoticeArguments a) {
+         return fmt::format("The export lacks {}. What rests on that is missing here, or too low.", a.text(0));
+     }},
     {"log_figures", "A log's figures are rounded, and it shows nothing between its messages."},
     {"log_repeats",
      [](NoticeArguments a) {
@@ -273,7 +277,7 @@ constexpr auto kFileWordings = std::to_array<NoticeWording>({
      [](NoticeArguments a) { return fmt::format("Left out {} too.", a.count(0, "more file")); }},
     {"other_iterations",
      [](NoticeArguments a) {
-         return fmt::format("This is only {}. Left out {}, which can be opened as ARCHIVE/NAME.", a.text(0),
+         return fmt::format("This is only \"{}\". Left out {}, which can be opened as ARCHIVE/NAME.", a.text(0),
                             a.count(1, "other recording"));
      }},
     {"join_no_overlap",

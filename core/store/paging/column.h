@@ -84,8 +84,12 @@ private:
         }
         if constexpr (std::is_trivially_destructible_v<T>) {
             if (block >= kSlabBlocks) return addSlabBlock(block);
+            // Left untouched, the pages of a short column take no memory.
+            (*blocks_)[block] = {static_cast<T*>(::operator new(kBlockRows * sizeof(T))),
+                                 [](T* rows) { ::operator delete(rows); }};
+        } else {
+            (*blocks_)[block] = std::make_shared<T[]>(kBlockRows); // NOLINT(modernize-avoid-c-arrays)
         }
-        (*blocks_)[block] = std::make_shared<T[]>(kBlockRows); // NOLINT(modernize-avoid-c-arrays)
     }
 
     /// A long column takes its blocks from slabs, which are large enough for huge pages.
