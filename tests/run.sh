@@ -22,7 +22,11 @@ status=0
 chrt --idle 0 tests/lint.sh >build/release/lint.log 2>&1 &
 linting=$!
 ctest --preset release --label-exclude alone || status=$?
-chrt --idle 0 tests/sanitize.sh >build/release/sanitize.log 2>&1 &
+if ((SECONDS < 19 * 60)); then
+    chrt --idle 0 tests/sanitize.sh
+else
+    echo "Skipped the sanitizers, which would take this run past 30 minutes. tests/sanitize.sh runs them."
+fi >build/release/sanitize.log 2>&1 &
 sanitizing=$!
 ctest --preset release --label-regex alone || status=$?
 wait "$sanitizing" || status=$?

@@ -33,13 +33,14 @@ elseif(VRAMSCOPE_PORTABLE_BUILD)
     set_target_properties(simdjson::simdjson PROPERTIES IMPORTED_LOCATION_RELEASE ${simdjson})
 endif()
 
+# In every build, so that the linters find it.
+add_library(vramscope_no_decryption STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/packaging/portable/no_decryption.cpp)
 add_library(vramscope_unpackers INTERFACE)
 if(VRAMSCOPE_PORTABLE)
     # As a shared library, libarchive would bring all that its other formats need.
     foreach(name archive bz2 lzma zstd)
         target_link_libraries(vramscope_unpackers INTERFACE ${VRAMSCOPE_CACHE}/portable/lib/lib${name}.a)
     endforeach()
-    add_library(vramscope_no_decryption STATIC ${PROJECT_SOURCE_DIR}/packaging/portable/no_decryption.cpp)
     target_link_libraries(vramscope_unpackers INTERFACE vramscope_no_decryption ${ZLIB_LIBRARY})
     # Its package brings GNU libiconv, whose header would hide that of glibc.
     file(GLOB header ${VRAMSCOPE_CACHE}/portable/*/sysroot/usr/include/iconv.h)

@@ -46,7 +46,7 @@ private:
         const char* next = next_;
         // The shortest takes two bytes.
         const char* const last =
-            next + std::min<std::ptrdiff_t>(end_ - next - kLongest, 2 * (capacity_ - size_));
+            next + std::min(end_ - next - kLongest, 2 * static_cast<std::ptrdiff_t>(capacity_ - size_));
         const Memo& memo = memo_;
         const std::size_t remembered = memo_.size();
         Value* top = stack_.data() + size_;
