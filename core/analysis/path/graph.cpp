@@ -51,8 +51,8 @@ std::vector<Duration> WaitGraph::savedWithout(std::size_t questions,
         Node from, to;
         Duration weight;
         std::uint32_t freeIn;
-        bool isFirst =
-            false; // Of those to a node that has a binding edge, whose own time then counts for nothing.
+        /// Of those to a node that has a binding edge, whose own time then counts for nothing.
+        bool isFirst = false;
     };
     std::vector<bool> isBound(nodes_.size());
     BigArray<Step> unordered, steps;

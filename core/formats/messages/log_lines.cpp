@@ -67,14 +67,11 @@ Writer writerOf(std::string_view line) {
     return task ? Writer{Writer::Kind::Task, *task} : Writer(); // Of srun --label.
 }
 
-std::string messageAt(std::string_view text, std::size_t start) {
+std::string gatherMessage(std::string_view before, std::string_view text) {
     // Of a summary's part that is read, or an error that lists hundreds of processes.
     constexpr std::size_t kMostLines = 64, kMostBytes = 16 << 10;
-    const std::size_t afterBar = text.substr(0, start).rfind('\r') + 1;
-    const std::string_view before = text.substr(afterBar, start - afterBar);
     const Writer own = writerOf(before);
     std::string message;
-    text.remove_prefix(start);
     for (std::size_t count = 0; !text.empty() && count < kMostLines && message.size() < kMostBytes;) {
         std::string_view line =
             text.substr(0, std::min(text.substr(0, kMostBytes).find('\n'), kMostBytes - 1) + 1);

@@ -22,8 +22,8 @@ struct Writer {
 
 Writer writerOf(std::string_view line);
 
-/// The text from `start`, a place in its first line, for as far as a message can reach. The lines of other
-/// writers are left out, and so is each line's prefix.
-std::string messageAt(std::string_view text, std::size_t start);
+/// The start of `text`, for as far as a message can reach. `before` is its first line up to there. The lines
+/// of other writers are left out, and so is each line's prefix.
+std::string gatherMessage(std::string_view before, std::string_view text);
 
 } // namespace vramscope::messages

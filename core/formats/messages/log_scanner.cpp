@@ -72,7 +72,7 @@ private:
     void readLine(std::string_view line, std::size_t size, std::string_view text) {
         followTraceback(line);
         for (std::size_t at = findMarker(line, 0); at < size; at = findMarker(line, at + 1))
-            readMessage(line.substr(0, at), messageAt(text.substr(0, at + kLongestMessage), at));
+            readMessage(line.substr(0, at), text.substr(at, kLongestMessage));
     }
 
     /// Text that was copied from a web page or a chat has no-break spaces.
@@ -115,7 +115,7 @@ private:
 
     void readMessage(std::string_view before, std::string_view text) {
         before.remove_prefix(before.rfind('\r') + 1); // A progress bar's.
-        std::optional<Message> message = parseMessage(before, text);
+        std::optional<Message> message = parseMessage(before, gatherMessage(before, text));
         if (!message) {
             if (sightings_.empty() || sightings_.back().message.report.line != line_)
                 unread_.add("other mention", startsSummary(text) ? "memory summary" : "out of memory");

@@ -57,17 +57,21 @@ private:
     /// Rounding never takes a request across this line.
     bool isLarge(std::int64_t bytes) const { return rule_ == Rule::Allocator && bytes > kLargestSmallBlock; }
 
+    /// Looking up every small block would cost more than all the rest.
+    bool needsSegment(std::int64_t bytes) const {
+        return bytes > kLargestSmallBlock || !unsplitPools_.empty();
+    }
+
     /// Where a large block lies.
     struct Place {
         const MemoryEvent* segment = nullptr;
-        std::int64_t hole =
-            0; // Up to the next block or the segment's end. 0 where the allocator always splits.
+        /// Up to the next block or the segment's end. 0 where the allocator always splits.
+        std::int64_t hole = 0;
     };
 
     /// Adds the block if it is large.
     Place placeOf(std::uint64_t address, std::int64_t requested) {
-        // Looking up every small block would cost more than all the rest.
-        if (requested <= kLargestSmallBlock && unsplitPools_.empty()) return {};
+        if (!needsSegment(requested)) return {};
         const MemoryEvent* segment = segments_.pieceAt(address);
         if (!isLarge(requested)) return {segment};
         const auto next = std::next(largeBlocks_.insert(address).first);
@@ -90,7 +94,7 @@ private:
     std::int64_t allocate(const Event& event, BlockSizes& sizes) {
         const Place place = placeOf(event.address, event.size);
         const std::int64_t size = sizeOf(event.size, place);
-        if (event.size <= kLargestSmallBlock && unsplitPools_.empty()) return size;
+        if (!needsSegment(event.size)) return size;
         const MemoryEvent* segment = place.segment;
         sizes.homeless += segment == nullptr ? 1 : 0;
         if (segment == nullptr || rule_ == Rule::Requested ||

@@ -269,7 +269,8 @@ constexpr auto kFileWordings = std::to_array<NoticeWording>({
          return fmt::format("Left out {} that gloo never finished, but that the rank has gone on from.",
                             a.count(0, "collective"));
      }},
-    {"member_left_out", [](NoticeArguments a) { 
+    {"member_left_out",
+     [](NoticeArguments a) {
          const std::string reason = a.text(0).empty() ? "a file" : a.text(0);
          return "Left out: " + reason + (reason.ends_with('.') ? "" : ".");
      }},
