@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -23,6 +24,10 @@ std::atomic<int> slowFaults = 0; // In a row.
 /// virtual machine has to ask its host for them.
 bool wantsHugePages() {
     return slowFaults < 3;
+}
+
+std::size_t inHugePages(std::size_t bytes) {
+    return (bytes + kHugePage - 1) / kHugePage * kHugePage;
 }
 
 } // namespace
@@ -55,6 +60,26 @@ RecycledPages::~RecycledPages() {
 
 Pages::~Pages() {
     if (data_ != nullptr) munmap(data_, size_);
+}
+
+std::size_t Pages::makeRoom(std::size_t had, std::size_t needed) {
+    constexpr std::size_t kLeastRoom = 4096, kMostInSmallPages = kHugePage / 8;
+    if (needed <= kMostInSmallPages) {
+        grow(std::bit_ceil(std::max(kLeastRoom, needed)));
+        return size_;
+    }
+    const std::size_t room = inHugePages(needed);
+    if (size_ < kHugePage) {
+        // Where there are small pages already, the system would put no huge one.
+        Pages larger(std::bit_ceil(room));
+        for (std::size_t offset = 0; offset < room; offset += kHugePage) larger.prepare(offset);
+        std::copy_n(static_cast<char*>(data_), had, static_cast<char*>(larger.data_));
+        *this = std::move(larger);
+        return room;
+    }
+    if (room > size_) grow(std::bit_ceil(room));
+    for (std::size_t offset = inHugePages(had); offset < room; offset += kHugePage) prepare(offset);
+    return room;
 }
 
 void Pages::prepare(std::size_t offset) const {

@@ -2,8 +2,6 @@
 // as parsing what fills them.
 #pragma once
 
-#include <algorithm>
-#include <bit>
 #include <cassert>
 #include <cstddef>
 #include <span>
@@ -31,6 +29,9 @@ public:
     std::size_t size() const { return size_; }
     /// Keeps the content without copying it, but may move it. Throws std::bad_alloc.
     void grow(std::size_t bytes, bool mayBeHuge = true);
+    /// For an array that has room for `had` bytes and needs `needed`. Gives its new room, which is at most a
+    /// huge page more than that, so that each is prepared just before its use.
+    std::size_t makeRoom(std::size_t had, std::size_t needed);
     /// Faults in the huge page at that offset, or its small pages all at once. It changes no content.
     void prepare(std::size_t offset) const;
     /// Gives the whole huge pages among the first `bytes` back to the system. They read as zeros afterwards.
@@ -65,6 +66,16 @@ template <class T>
 class BigArray {
 public:
     BigArray() = default;
+    /// Rows whose bytes are all zero.
+    explicit BigArray(std::size_t size) : size_(size) { reserve(size); }
+    /// An empty one in the memory of another, which saves faulting fresh pages in.
+    template <class Other>
+    static BigArray inPlaceOf(BigArray<Other> other) {
+        BigArray array;
+        array.pages_ = std::move(other.pages_);
+        array.room_ = other.room_ * sizeof(Other) / sizeof(T);
+        return array;
+    }
     BigArray(BigArray&& other) noexcept { *this = std::move(other); }
     BigArray& operator=(BigArray&& other) noexcept {
         std::swap(pages_, other.pages_);
@@ -93,19 +104,16 @@ public:
     T& appendUnset() {
         static_assert(std::is_trivially_copyable_v<T>);
         if (size_ == room_) [[unlikely]]
-            makeRoom();
+            reserve(size_ + 1);
         return (*this)[size_++];
     }
 
 private:
-    /// For a huge page more at most, so that each is prepared just before its use.
-    [[gnu::noinline]] void makeRoom() {
-        const std::size_t bytes = (size_ + 1) * sizeof(T);
-        const std::size_t wanted = bytes <= kHugePage ? std::bit_ceil(std::max<std::size_t>(4096, bytes))
-                                                      : (bytes + kHugePage - 1) / kHugePage * kHugePage;
-        if (wanted > pages_.size()) pages_.grow(std::bit_ceil(wanted));
-        if (wanted > kHugePage) pages_.prepare(wanted - 1);
-        room_ = wanted / sizeof(T);
+    template <class>
+    friend class BigArray;
+
+    [[gnu::noinline]] void reserve(std::size_t rows) {
+        if (rows > room_) room_ = pages_.makeRoom(room_ * sizeof(T), rows * sizeof(T)) / sizeof(T);
     }
 
     Pages pages_;

@@ -12,9 +12,13 @@ struct Shelf {
 };
 auto& shelf = *new Shelf; // Never destroyed, since threads give slabs back as they end.
 
-Pages freshSlab() {
+Pages freshSlab(bool isForStock) {
     Pages pages(Slab::kBytes);
-    for (std::size_t offset = 0; offset < Slab::kBytes; offset += kHugePage) pages.prepare(offset);
+    for (std::size_t offset = 0; offset < Slab::kBytes; offset += kHugePage) {
+        pages.prepare(offset);
+        // A stock's thread may share its core with one that somebody is waiting for.
+        if (isForStock) std::this_thread::yield();
+    }
     return pages;
 }
 
@@ -36,7 +40,7 @@ Slab::Slab(Use use) {
     std::unique_lock lock(shelf.mutex);
     if (shelf.slabs.empty()) {
         lock.unlock();
-        pages_ = freshSlab();
+        pages_ = freshSlab(false);
         return;
     }
     pages_ = std::move(shelf.slabs.back());
@@ -61,7 +65,7 @@ SlabStock::~SlabStock() {
 }
 
 void SlabStock::order(std::size_t slabs) {
-    for (; slabs > 0; --slabs) supplier_.run([] { shelve(freshSlab()); });
+    for (; slabs > 0; --slabs) supplier_.run([] { shelve(freshSlab(true)); });
 }
 
 } // namespace vramscope

@@ -37,6 +37,14 @@ public:
 
     /// Has another thread add that many.
     void order(std::size_t slabs);
+    /// For a loop that appends `rows` rows to a column, at each `row` of them.
+    template <class Row>
+    void supplyAt(std::size_t row, std::size_t rows) {
+        // A thread that is started for less would be done before the system gave it a core of its own.
+        constexpr std::size_t kAtOnce = 4;
+        constexpr std::size_t kRowsInSlab = Slab::kBytes / sizeof(Row);
+        if (row % (kAtOnce * kRowsInSlab) == 0) order(std::min(kAtOnce, (rows - row) / kRowsInSlab));
+    }
 
 private:
     WorkerPool supplier_{1};

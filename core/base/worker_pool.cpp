@@ -49,6 +49,11 @@ void WorkerPool::work(Worker& worker) {
     worker.isBusy = false;
 }
 
+void WorkerPool::help() {
+    Worker caller;
+    work(caller);
+}
+
 void WorkerPool::finish() {
     for (Worker& worker : workers_) {
         if (worker.thread.joinable()) worker.thread.join();

@@ -48,6 +48,8 @@ public:
         return result;
     }
 
+    /// The caller takes tasks too, until none is waiting.
+    void help();
     /// Waits for all tasks. No thread may be giving it more.
     void finish();
 

@@ -39,7 +39,7 @@ public:
             } else if (event.action == MemoryAction::OutOfMemory) {
                 stages_.onWork(thread_, event.time, event.stack);
             } else if (last_ == FrameRole::Module && event.origin) {
-                onFree(event);
+                onFree(event.stack, event.origin);
             }
         }
         passRanges(kNever);
@@ -97,10 +97,10 @@ private:
     }
 
     void onAllocation(Timestamp time, StackId stack) {
-        const StackFacts facts = stacks_.factsOf(stack);
         const TimeRange since{thread_.lastSeen.value_or(time), time};
         stages_.onWork(thread_, time, stack);
-        if (facts.isIn(StageKind::Compilation)) return; // It runs passes of its own.
+        const StackFacts& facts = stacks_.factsOf(stack); // run() has read all stacks, so it stays.
+        if (facts.isIn(StageKind::Compilation)) return;   // It runs passes of its own.
         const bool isOnBackwardThread = hasBackwardThread_ && expectsBackward_ && !facts.startsAtProgram;
         const FrameRole role = isOnBackwardThread ? FrameRole::Backward : facts.role;
         if (role == FrameRole::Other && (!facts.hasPython || nextEdge_ % 2 == 1)) return;
@@ -130,10 +130,9 @@ private:
 
     /// Between two calls of a model there may be only the free of its last output. Some recording modes give
     /// a free the stack of its allocation, which says nothing.
-    void onFree(const MemoryEvent& event) {
-        const StackFacts& facts = stacks_.factsOf(event.stack);
-        if (facts.role == FrameRole::Other && facts.startsAtProgram &&
-            event.stack != memory_.events[event.origin].stack)
+    void onFree(StackId stack, MemoryEventId origin) {
+        const StackFacts& facts = stacks_.factsOf(stack);
+        if (facts.role == FrameRole::Other && facts.startsAtProgram && stack != memory_.events[origin].stack)
             last_ = FrameRole::Other;
     }
 

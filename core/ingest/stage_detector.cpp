@@ -15,7 +15,7 @@ constexpr unsigned kPasses = markOf(StageKind::Prefill) | markOf(StageKind::Deco
 } // namespace
 
 void StageDetector::onWork(Thread& thread, Timestamp time, StackId stack) {
-    const StackFacts facts = stacks_.factsOf(stack);
+    const StackFacts& facts = stacks_.factsOf(stack); // It stays, since update() asks only for older stacks.
     // Two requests from one line have no work between them, but the second starts above the first's model
     // calls.
     if (facts.isIn(StageKind::Request) && facts.lineInRequest < thread.lineOfModel) {

@@ -103,7 +103,7 @@ std::string summaryText(const Recording& recording, std::size_t topRows, bool is
         };
     };
     // Each section goes over all the events, so they run side by side. The critical path takes longest.
-    WorkerPool pool(std::min(usableCores(), kMostSectionsAtOnce));
+    WorkerPool pool(std::min(usableCores(), kMostSectionsAtOnce) - 1);
     std::future<std::string> path = pool.run(bottlenecks(TableKind::Path));
     if (recording.slices.size() > kMostCallsBesidePath) path.wait();
     std::array sections{
@@ -117,6 +117,7 @@ std::string summaryText(const Recording& recording, std::size_t topRows, bool is
         pool.run(bottlenecks(TableKind::Roofline)),
         pool.run(bottlenecks(TableKind::Collectives)),
         pool.run(bottlenecks(TableKind::Graphs))};
+    pool.help();
     std::string text;
     for (std::future<std::string>& section : sections) text += section.get();
     if (!recording.metadata.userMetadata.empty()) text += "\nMetadata\n";

@@ -18,7 +18,7 @@ Duration partLength(TimeRange starts) {
     return std::max<Duration>(0, starts.duration()) / kSketchParts + 1;
 }
 
-LaneItem itemOf(const Recording& recording, bool isStream, std::size_t row) {
+[[gnu::always_inline]] inline LaneItem itemOf(const Recording& recording, bool isStream, std::size_t row) {
     if (!isStream) return {recording.rangeOf(SliceId(row)), Label(recording.slices.inPlace(row))};
     const GpuWork& work = recording.gpuWork.inPlace(row);
     return {{work.start, work.end}, Label(work)};
@@ -108,9 +108,14 @@ std::shared_ptr<const LaneView::PageSketch> LaneView::sketchPage(const Recording
     return lanes;
 }
 
-void LaneView::sketchLastPage(const Recording& recording, bool isStream) {
+[[gnu::noinline]] void LaneView::sketchLastPage(const Recording& recording, bool isStream) {
     sketchPage(recording, isStream,
                ((isStream ? recording.gpuWork.size() : recording.slices.size()) - 1) / kPageRows);
+}
+
+void LaneView::sketchSlices(const Recording& recording) {
+    for (std::size_t page = 0; page < recording.slices.size() / kPageRows; ++page)
+        sketchPage(recording, false, page);
 }
 
 LaneView::LaneView(const Recording& recording, TrackId track, std::size_t lane)

@@ -25,6 +25,8 @@ public:
 
     /// Makes the sketch of the newest page, while its rows are at hand.
     static void sketchLastPage(const Recording& recording, bool isStream);
+    /// Makes those of all full pages of slices, which the first frames would otherwise wait for.
+    static void sketchSlices(const Recording& recording);
 
     bool isStream() const { return isStream_; }
     std::size_t size() const { return lane_.size(); }

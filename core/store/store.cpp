@@ -37,7 +37,7 @@ void Store::checkOrder(const Column<Stage>&, const Stage& stage) const {
     checkOrder<Stage>(recording_.stagesOf(stage.kind), stage);
 }
 
-void Store::check(const Slice& slice) const {
+[[gnu::flatten]] void Store::check(const Slice& slice) const {
     const Recording& r = recording_;
     if (slice.isModule() != static_cast<bool>(slice.module)) refuse<Slice>("refers to a missing module");
     if ((slice.moduleCall && !r.slices[slice.moduleCall].isModule()) ||
@@ -68,11 +68,11 @@ void Store::index(TrackId, const Track&) {
     recording_.lanes.emplace_back();
 }
 
-void Store::index(SliceId id, const Slice& slice) {
+[[gnu::flatten]] void Store::index(SliceId id, const Slice& slice) {
     Recording& r = recording_;
     laneOf(slice.track, slice.lane).append(id.index(), {slice.start, slice.end.get()}, Label(slice));
     r.sliceIndex.update(r.slices, slice);
-    if (r.slices.size() % kPageRows == 0) LaneView::sketchLastPage(r, false);
+    if (sketchesSlices_ && r.slices.size() % kPageRows == 0) LaneView::sketchLastPage(r, false);
 }
 
 void Store::index(GpuWorkId id, const GpuWork& work) {
@@ -116,7 +116,7 @@ void Store::index(SpaceMemory& memory, MemoryEventId id, const MemoryEvent& even
         memory.peak.active = std::max(memory.peak.active, memory.peak.allocated);
 }
 
-void Store::endSlice(SliceId slice, Timestamp end) {
+[[gnu::flatten]] void Store::endSlice(SliceId slice, Timestamp end) {
     if (!slice || slice.index() >= recording_.slices.size()) refuse<Slice>("that is missing has an end");
     const Slice& row = recording_.slices.inPlace(slice.index());
     if (row.end.get() != kNever) refuse<Slice>("ends twice");

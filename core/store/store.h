@@ -36,6 +36,9 @@ public:
     /// Once events have taken `keptBytes`, later ones may leave memory when `archive` holds them.
     void pageFrom(std::shared_ptr<const Archive> archive, std::size_t keptBytes);
 
+    /// For an import that has a spare core for LaneView::sketchSlices() afterwards.
+    void leaveSlicesUnsketched() { sketchesSlices_ = false; }
+
     /// These throw InvalidRow, and then add nothing.
     StringId add(std::string text) { return recording_.strings.append(std::move(text)); }
     template <class Row>
@@ -66,7 +69,7 @@ private:
     [[noreturn]] static void refuse(const char* fault) {
         refuse(kTableOf<Row>.noun, fault);
     }
-    [[noreturn]] static void refuse(std::string_view noun, const char* fault);
+    [[noreturn, gnu::noinline]] static void refuse(std::string_view noun, const char* fault);
     template <class Row>
     [[gnu::flatten]] void checkColumns(const SpaceMemory* memory, const Row& row) const;
     template <class Row>
@@ -74,11 +77,11 @@ private:
     void checkOrder(const Column<Step>& earlier, const Step& step) const;
     void checkOrder(const Column<Stage>& earlier, const Stage& stage) const;
     template <class Row>
-    void turnPage(PagedColumn<Row>& rows, MemorySpace space);
+    [[gnu::noinline]] void turnPage(PagedColumn<Row>& rows, MemorySpace space);
     SpaceMemory& memoryOf(MemorySpace space) {
         return latestMemory_ != nullptr && latestMemory_->space == space ? *latestMemory_ : findMemory(space);
     }
-    SpaceMemory& findMemory(MemorySpace space);
+    [[gnu::noinline]] SpaceMemory& findMemory(MemorySpace space);
 
     // A table needs these only for a rule that its schema cannot state, or for an index.
     template <class Row>
@@ -106,6 +109,7 @@ private:
     SpaceMemory* latestMemory_ = nullptr; // Most events are in the space of the one before.
     std::shared_ptr<const Archive> archive_;
     std::size_t bytesToKeep_ = 0;
+    bool sketchesSlices_ = true;
 };
 
 template <class Row>

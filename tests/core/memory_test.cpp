@@ -6,6 +6,7 @@
 #include "core/analysis/memory/moments.h"
 #include "core/analysis/memory/search.h"
 #include "core/analysis/memory/segment_map.h"
+#include "core/analysis/memory/sites.h"
 #include "core/analysis/query/source_lines.h"
 #include "core/base/file.h"
 #include "core/folder/contents.h"
@@ -21,10 +22,14 @@ namespace {
 constexpr std::int64_t kMiB = 1 << 20;
 
 /// One event a nanosecond. Blocks of 1 to 4 units come and go at random.
-RecordingPtr randomBlocks(int events, std::int64_t unit) {
+RecordingPtr randomBlocks(int events, std::int64_t unit, int lines = 0) {
     RecordingBuilder builder;
     builder.start();
     std::mt19937 random(6);
+    std::vector<StackId> stacks(lines);
+    for (int line = 0; line < lines; ++line)
+        stacks[line] = builder.symbols().stack(
+            {{}, builder.symbols().string("job.py"), builder.symbols().string("f"), line + 1});
     std::vector<std::uint64_t> alive;
     for (int time = 0; time < events; ++time) {
         if (random() % 5 < 2 && !alive.empty()) {
@@ -36,7 +41,8 @@ RecordingPtr randomBlocks(int events, std::int64_t unit) {
             alive.push_back(static_cast<std::uint64_t>(time + 1) << 20);
             builder.memory(cuda(0)).apply({.time = time,
                                            .address = alive.back(),
-                                           .size = unit * static_cast<std::int64_t>(1 + random() % 4)});
+                                           .size = unit * static_cast<std::int64_t>(1 + random() % 4),
+                                           .stack = lines > 0 ? stacks[random() % lines] : StackId()});
         }
     }
     builder.store().extendTo(events);
@@ -53,6 +59,36 @@ class MemoryTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void eachSitesTotalsAreThoseOfItsBlocks() {
+        // With few blocks a site, some are in only one half of the events. With many, a thread takes a half.
+        for (const auto& [events, lines] : {std::pair(600, 150), std::pair(210'000, 40)}) {
+            const RecordingPtr recording = randomBlocks(events, 512, lines);
+            const SpaceMemory& memory = recording->memory.at(cuda(0));
+            const std::size_t peak = peakMomentIn(memory, recording->range);
+            std::map<int, std::array<std::int64_t, 4>> sums;
+            std::map<int, std::tuple<bool, std::int64_t, std::int64_t>> largest; // The earliest of equals.
+            for (std::size_t i = 0; i < memory.events.size(); ++i) {
+                const MemoryEvent event = memory.events[i];
+                if (event.action != MemoryAction::Alloc) continue;
+                const bool isAtPeak = i < peak && memory.endIndexOf(i) >= peak;
+                const int line = recording->stacks[event.stack].line;
+                auto& [allocations, allocated, atPeak, atEnd] = sums[line];
+                ++allocations;
+                allocated += event.size;
+                atPeak += isAtPeak ? event.size : 0;
+                atEnd += memory.endOf(MemoryEventId(i)) ? 0 : event.size;
+                largest[line] = std::max(largest[line], {isAtPeak, event.size, -event.time});
+            }
+            const std::vector<SiteTotals> rows = siteTotals(*recording, cuda(0), recording->range);
+            QCOMPARE(rows.size(), sums.size());
+            for (const SiteTotals& row : rows) {
+                const int line = std::get<Site>(row.group).line;
+                QVERIFY((sums.at(line) == std::array{row.allocations, row.allocated, row.atPeak, row.atEnd}));
+                QCOMPARE(memory.events[row.largest].time, -std::get<2>(largest.at(line)));
+            }
+        }
+    }
+
     void whatIsAliveAddsUpToTheCurveAtEveryMoment() {
         const RecordingPtr recording = randomBlocks(3000, 512);
         const SpaceMemory& memory = recording->memory.at(cuda(0));

@@ -47,6 +47,19 @@ private slots:
         QCOMPARE(done, 500);
     }
 
+    void aCallerThatHelpsTakesTheWaitingTasks() {
+        std::latch bothStarted(2);
+        WorkerPool pool(1);
+        const auto meet = [&bothStarted] {
+            bothStarted.arrive_and_wait();
+            return std::this_thread::get_id();
+        };
+        std::array tasks{pool.run(meet), pool.run(meet)};
+        pool.help();
+        QVERIFY((tasks[0].get() == std::this_thread::get_id()) !=
+                (tasks[1].get() == std::this_thread::get_id()));
+    }
+
     void aFailureGoesToItsCallerAndThePoolGoesOn() {
         WorkerPool pool(1);
         auto failed = pool.run([] { throw std::bad_alloc(); });

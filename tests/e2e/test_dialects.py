@@ -46,6 +46,16 @@ def test_sglangs_merged_ranks_are_kept_apart(opened, tmp_path):
     assert_survives_vrs(whole.path, tmp_path)
 
 
+def test_rows_that_tie_do_not_follow_the_files_order(tmp_path):
+    inputs = {"Input Dims": [[4]], "Input type": ["float"]}
+    events = [
+        span("cpu_op", name, 20 * i, 10, **inputs) for i, name in enumerate(["aten::relu", "aten::neg"])
+    ]
+    forward, backward = (bare_array(tmp_path, each).summary for each in (events, events[::-1]))
+    assert [row["name"] for row in forward["roofline"]] == ["aten::neg", "aten::relu"]
+    assert forward == backward
+
+
 def test_ranks_that_only_the_processes_names_tell_apart(opened):
     events = [e | {"pid": e["pid"] + 10 * rank} for rank in (0, 1) for e in rank_events(rank)]
     names = [process(pid + 10 * rank, f"Rank {rank}: python") for rank in (0, 1) for pid in (0, 1)]
@@ -150,6 +160,15 @@ def test_an_xpu_snapshot_is_known_by_its_settings(tmp_path):
     settings = {"PYTORCH_ALLOC_CONF": "", "expandable_segments": False}
     (tmp_path / "file").write_bytes(pickle.dumps({"segments": [segment], "allocator_settings": settings}))
     assert list(summary_of(tmp_path / "file")["memory"]) == ["xpu:0"]
+
+
+def test_a_remedy_names_the_devices_own_module(opened):
+    totals = {"Total Allocated": 1 << 20, "Total Reserved": 1 << 30}
+    args = {"Device Type": 12, "Device Id": 0, "Addr": 64, "Bytes": 1 << 20} | totals
+    recording = opened([span("cpu_instant_event", "[memory]", 0, 0, **args) | {"ph": "i"}])
+    text = vramscope("diagnose", recording.path).stdout
+    assert "torch.xpu.empty_cache()" in text
+    assert "torch.cuda.empty_cache" not in text
 
 
 def test_which_kernels_are_communication(opened):

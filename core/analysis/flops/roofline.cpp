@@ -1,74 +1,67 @@
 #include "core/analysis/flops/roofline.h"
 
+#include "core/analysis/flops/counted_calls.h"
 #include "core/analysis/flops/traffic.h"
 #include "core/analysis/query/gpu_activity.h"
 #include "core/analysis/query/stages.h"
 #include "core/base/error.h"
-#include "core/base/hash_map.h"
 #include "core/base/text.h"
 #include "core/torch/names.h"
 
 namespace vramscope {
 namespace {
 
-/// The calls that have a formula, with their time.
-class RooflineCalls {
-public:
-    RooflineCalls(const Recording& recording, TimeRange range, Roofline& result) : recording_(recording) {
-        const bool hasGpu = !recording.gpuWork.empty();
-        std::vector<std::int8_t> hasFormula(recording.strings.size() + 1, -1);
-        for (std::size_t i = recording.slicesBefore(range.start), end = recording.slicesBefore(range.end + 1);
-             i < end; ++i) {
-            const Slice& slice = recording.slices[i];
-            if (!slice.isOperator()) continue;
-            const Duration length = hasGpu ? 0 : recording.rangeOf(SliceId(i)).duration();
-            if (!slice.parent) result.total += length;
-            if (!slice.inputs) continue;
-            std::int8_t& has = hasFormula[slice.name.raw()];
-            if (has < 0)
-                has = hasTrafficFormula(recording.text(slice.name)) ||
-                              hasFlopFormula(recording.text(slice.name))
-                          ? 1
-                          : 0;
-            if (has == 0 || stageAt(recording, StageKind::Compilation, slice.start + 1) != nullptr) continue;
-            // Under autocast, an operator calls itself with the types that really run.
-            const SliceId outer = countedAround(slice.parent);
-            if (outer && recording.slices[outer].name != slice.name) continue;
-            times.erase(outer.raw());
-            if (outer) isCounted_[outer.index()] = false;
-            times[SliceId(i).raw()] = length;
-            isCounted_[i] = true;
-        }
-        std::set<MemorySpace> gpus;
-        std::vector<std::int8_t> countsByName(recording.strings.size() + 1, -1);
-        forEachGpuWorkLaunchedIn(recording, range, [&](GpuWorkId, const GpuWork& work) {
-            // A copy to or from the host is bound by another link.
-            std::int8_t& counts = countsByName[work.name.raw()];
-            if (counts < 0) {
-                const std::string_view name = recording.text(work.name);
-                counts = (work.kind != GpuWorkKind::Copy || contains(name, "DtoD")) && !isCommunication(name)
-                             ? 1
-                             : 0;
-            }
-            if (counts == 0) return;
-            result.total += work.end - work.start;
-            gpus.insert(recording.tracks[work.track].space);
-            if (const SliceId call = countedAround(work.op)) times[call.raw()] += work.end - work.start;
-        });
-        if (hasGpu) result.gpu = gpuNameAmong(recording, gpus);
-    }
-
-    HashMap<std::uint64_t, Duration> times; // By SliceId::raw().
-
-private:
-    SliceId countedAround(SliceId id) const {
-        while (id && !isCounted_[id.index()]) id = recording_.slices.inPlace(id.index()).parent;
-        return id;
-    }
-
-    const Recording& recording_;
-    std::vector<bool> isCounted_ = std::vector<bool>(recording_.slices.size()); // Whether it is in `times`.
+struct TimedCall {
+    SliceId slice;
+    StringId name, inputs;
+    bool isReplaced = false;
+    Duration time = 0;
 };
+
+/// The calls that have a formula.
+CountedCalls<TimedCall> timedCallsOf(const Recording& recording, TimeRange range, Roofline& result) {
+    CountedCalls<TimedCall> calls(recording);
+    const bool hasGpu = !recording.gpuWork.empty();
+    std::vector<std::int8_t> hasFormula(recording.strings.size() + 1, -1);
+    for (std::size_t i = recording.slicesBefore(range.start), end = recording.slicesBefore(range.end + 1);
+         i < end; ++i) {
+        const Slice& slice = recording.slices[i];
+        if (!slice.isOperator()) continue;
+        calls.pass(SliceId(i), slice.parent);
+        const Duration length = hasGpu ? 0 : recording.rangeOf(SliceId(i)).duration();
+        if (!slice.parent) result.total += length;
+        if (!slice.inputs) continue;
+        std::int8_t& has = hasFormula[slice.name.raw()];
+        if (has < 0)
+            has = hasTrafficFormula(recording.text(slice.name)) || hasFlopFormula(recording.text(slice.name))
+                      ? 1
+                      : 0;
+        if (has == 0 || stageAt(recording, StageKind::Compilation, slice.start + 1) != nullptr) continue;
+        // Under autocast, an operator calls itself with the types that really run.
+        if (TimedCall* outer = calls.around(slice.parent); outer != nullptr && !outer->isReplaced) {
+            if (outer->name != slice.name) continue;
+            outer->isReplaced = true;
+        }
+        calls.add({SliceId(i), slice.name, slice.inputs, false, length});
+    }
+    std::set<MemorySpace> gpus;
+    std::vector<std::int8_t> countsByName(recording.strings.size() + 1, -1);
+    forEachGpuWorkLaunchedIn(recording, range, [&](GpuWorkId, const GpuWork& work) {
+        // A copy to or from the host is bound by another link.
+        std::int8_t& counts = countsByName[work.name.raw()];
+        if (counts < 0) {
+            const std::string_view name = recording.text(work.name);
+            counts =
+                (work.kind != GpuWorkKind::Copy || contains(name, "DtoD")) && !isCommunication(name) ? 1 : 0;
+        }
+        if (counts == 0) return;
+        result.total += work.end - work.start;
+        gpus.insert(recording.tracks[work.track].space);
+        if (TimedCall* call = calls.around(work.op)) call->time += work.end - work.start;
+    });
+    if (hasGpu) result.gpu = gpuNameAmong(recording, gpus);
+    return calls;
+}
 
 void compareWithPeaks(RooflineRow& row, double peakBandwidth) {
     // A product that is too small to be bound by arithmetic would seem to have much to win.
@@ -84,17 +77,15 @@ void compareWithPeaks(RooflineRow& row, double peakBandwidth) {
 
 Roofline rooflineOf(const Recording& recording, TimeRange range) {
     Roofline result;
-    const RooflineCalls calls(recording, range, result);
+    const CountedCalls<TimedCall> calls = timedCallsOf(recording, range, result);
     std::map<std::pair<StringId, StringId>, RooflineRow> rows;
-    for (const auto& [raw, time] : calls.times) {
-        const SliceId id = SliceId::fromRaw(static_cast<std::uint32_t>(raw));
-        const Slice& slice = recording.slices[id];
-        if (time == 0) continue;
+    for (const TimedCall& call : calls.all()) {
+        if (call.isReplaced || call.time == 0) continue;
         RooflineRow& row =
-            rows.try_emplace({slice.name, slice.inputs}, RooflineRow{slice.name, slice.inputs}).first->second;
+            rows.try_emplace({call.name, call.inputs}, RooflineRow{call.name, call.inputs}).first->second;
         ++row.calls;
-        row.time += time;
-        row.example = std::max(row.example, id);
+        row.time += call.time;
+        row.example = call.slice;
     }
     PeakRates peaks{};
     try {
@@ -114,8 +105,10 @@ Roofline rooflineOf(const Recording& recording, TimeRange range) {
         compareWithPeaks(row, result.peakBandwidth);
         result.rows.push_back(row);
     }
-    std::ranges::stable_sort(result.rows, std::greater<>(),
-                             [](const RooflineRow& row) { return std::pair(row.toWin, row.time); });
+    // The numbers of strings depend on how a file was laid out, so they must not decide ties.
+    std::ranges::sort(result.rows, {}, [&recording](const RooflineRow& row) {
+        return std::tuple(-row.toWin, -row.time, recording.text(row.name), recording.text(row.inputs));
+    });
     return result;
 }
 

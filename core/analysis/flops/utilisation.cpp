@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/analysis/flops/counted_calls.h"
 #include "core/analysis/flops/peak_rates.h"
 #include "core/analysis/query/gpu_activity.h"
 #include "core/analysis/query/stages.h"
@@ -40,8 +41,8 @@ public:
         examineKernels();
         std::int64_t counted = 0;
         std::int64_t& unclear = result_.unclearCalls;
-        for (const auto& [id, call] : calls_) {
-            if (call.isReplaced || (gpus_.empty() ? wasAbandoned(id) : !call.usedGpu)) continue;
+        for (const Call& call : calls_.all()) {
+            if (call.isReplaced || (gpus_.empty() ? wasAbandoned(call.slice) : !call.usedGpu)) continue;
             ++(call.flops ? counted : unclear);
             if (!call.flops) continue;
             (call.isBackward ? backward_ : forward_)[static_cast<std::size_t>(call.flops->precision)] +=
@@ -67,6 +68,7 @@ public:
 
 private:
     struct Call {
+        SliceId slice;
         std::optional<Flops> flops;
         bool isBackward = false;
         bool isReplaced = false;
@@ -78,11 +80,6 @@ private:
         return std::move(result_);
     }
 
-    SliceId countedAround(SliceId id) const {
-        while (id && !isCounted_[id.index()]) id = recording_.slices.inPlace(id.index()).parent;
-        return id;
-    }
-
     /// The outermost call with a formula counts. But under autocast, or for a sharded tensor, an operator
     /// calls itself with the types and shapes that really run. Under vmap, mm calls bmm.
     void findCalls() {
@@ -91,24 +88,26 @@ private:
         const std::size_t last = recording_.slicesBefore(range_.end + 1);
         for (std::size_t i = recording_.slicesBefore(range_.start); i < last; ++i) {
             const SliceId id(i);
-            const Slice& slice = recording_.slices[id];
-            if (!slice.isOperator()) continue;
-            hasInputs_ = hasInputs_ || slice.inputs;
-            std::int8_t& has = hasFormula[slice.name.raw()];
-            if (has == 0) has = hasFlopFormula(recording_.text(slice.name)) ? 1 : -1;
+            const Slice& row = recording_.slices.inPlace(i); // Most need not be copied.
+            if (!row.isOperator()) continue;
+            calls_.pass(id, row.parent);
+            hasInputs_ = hasInputs_ || row.inputs;
+            std::int8_t& has = hasFormula[row.name.raw()];
+            if (has == 0) has = hasFlopFormula(recording_.text(row.name)) ? 1 : -1;
+            if (has < 0) continue;
+            const Slice slice = row;
             // The compiler calls operators on tensors that are not real.
-            if (has < 0 || stageAt(recording_, StageKind::Compilation, slice.start + 1) != nullptr) continue;
-            if (const SliceId outer = countedAround(slice.parent)) {
-                const StringId outerName = recording_.slices[outer].name;
+            if (stageAt(recording_, StageKind::Compilation, slice.start + 1) != nullptr) continue;
+            if (Call* outer = calls_.around(slice.parent)) {
+                const StringId outerName = recording_.slices[outer->slice].name;
                 if (outerName == slice.name ||
                     (recording_.text(outerName) == "aten::mm" && recording_.text(slice.name) == "aten::bmm"))
-                    calls_[outer].isReplaced = true;
-                if (!calls_[outer].isReplaced) continue;
+                    outer->isReplaced = true;
+                if (!outer->isReplaced) continue;
             }
             const auto [entry, isNew] = known.try_emplace({slice.name.raw(), slice.inputs.raw()});
             if (isNew) entry.value() = flopsOf(recording_.text(slice.name), recording_.text(slice.inputs));
-            Call& call = calls_.emplace_hint(calls_.end(), id, Call{entry->second})->second;
-            isCounted_[i] = true;
+            Call& call = calls_.add({id, entry->second});
             for (SliceId outer = id; outer; outer = recording_.slices[outer].parent)
                 call.isBackward = call.isBackward || recording_.slices[outer].kind == SliceKind::BackwardNode;
         }
@@ -133,8 +132,8 @@ private:
         forEachGpuWorkLaunchedIn(recording_, range_, [&](GpuWorkId, const GpuWork& work) {
             gpuSpan_ =
                 TimeRange{work.start, work.end}.united(gpuSpan_.value_or(TimeRange{work.start, work.end}));
-            if (const SliceId call = countedAround(work.op)) {
-                calls_[call].usedGpu = true;
+            if (Call* call = calls_.around(work.op)) {
+                call->usedGpu = true;
                 gpus_.insert(recording_.tracks[work.track].space);
                 return;
             }
@@ -174,8 +173,7 @@ private:
     const Recording& recording_;
     TimeRange range_;
     Utilisation result_;
-    std::map<SliceId, Call> calls_;
-    std::vector<bool> isCounted_ = std::vector<bool>(recording_.slices.size()); // Whether it is in `calls_`.
+    CountedCalls<Call> calls_{recording_};
     bool hasInputs_ = false;
     PeakRates forward_{}, backward_{};
     double total_ = 0, unmasked_ = 0;

@@ -27,12 +27,14 @@ BlockGrouper::BlockGrouper(const Recording& recording, const SpaceMemory& memory
 }
 
 std::uint32_t BlockGrouper::groupOf(MemoryEventId block) {
-    const MemoryEvent& event = memory_.events[block];
-    if (sites_) {
-        const std::uint32_t index = sites_->indexOf(event);
-        if (index == groups_.size()) groups_.emplace_back((*sites_)[index]);
-        return index;
-    }
+    if (!sites_) return otherGroupOf(block);
+    const std::uint32_t index = sites_->indexOf(memory_.events[block]);
+    if (index == groups_.size()) groups_.emplace_back((*sites_)[index]);
+    return index;
+}
+
+[[gnu::noinline]] std::uint32_t BlockGrouper::otherGroupOf(MemoryEventId block) {
+    const MemoryEvent event = memory_.events[block];
     const auto numbered = [this](std::uint64_t key, const auto& group) {
         const auto [entry, isNew] = indexes_.try_emplace(key, groups_.size());
         if (isNew) groups_.emplace_back(group);

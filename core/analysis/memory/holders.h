@@ -37,6 +37,8 @@ public:
     const SpaceMemory& memory() const { return memory_; }
 
 private:
+    std::uint32_t otherGroupOf(MemoryEventId block);
+
     const Recording& recording_;
     const SpaceMemory& memory_;
     GroupBy grouping_;

@@ -102,7 +102,7 @@ std::pair<StackId, SiteFinder::Merit> SiteFinder::bestFrameOf(StackId stack, boo
     return best;
 }
 
-std::uint32_t SiteFinder::find(BlockStack origin) {
+[[gnu::noinline]] std::uint32_t SiteFinder::find(BlockStack origin) {
     const StackId best = bestFrameOf(origin.stack, !origins_.empty()).first;
     if (!best) return kNoSite;
     Site site = siteOfFrame(recording_, recording_.stacks[best]);
@@ -111,7 +111,7 @@ std::uint32_t SiteFinder::find(BlockStack origin) {
     return add(std::move(site));
 }
 
-std::uint32_t SiteFinder::withoutStack(const MemoryEvent& block) {
+[[gnu::noinline]] std::uint32_t SiteFinder::withoutStack(const MemoryEvent& block) {
     SliceId op = block.op;
     while (op && recording_.slices[op].parent && recording_.slices[op].kind != SliceKind::BackwardNode)
         op = recording_.slices[op].parent;

@@ -4,6 +4,7 @@
 #include "core/analysis/query/overview.h"
 #include "core/analysis/query/steps.h"
 #include "core/analysis/time/gpu_time.h"
+#include "core/base/hash_map.h"
 
 namespace vramscope {
 namespace {
@@ -46,7 +47,9 @@ std::vector<PathShare> sharesOf(const std::vector<PathSpan>& spans, bool byName)
     }
     std::vector<PathShare> ranked;
     for (const auto& [part, share] : shares) ranked.push_back(share);
-    std::ranges::stable_sort(ranked, std::greater<>(), &PathShare::time);
+    std::ranges::sort(ranked, {}, [](const PathShare& share) {
+        return std::tuple(-share.time, share.part.cause, share.longest.range.start);
+    });
     return ranked;
 }
 
@@ -79,15 +82,19 @@ void estimate(WaitGraph graph, CriticalPath& path) {
     for (PathShare& share : path.causes) shares.push_back(&share);
     for (PathShare& share : std::span(path.parts).first(std::min(kEstimatedParts, path.parts.size())))
         shares.push_back(&share);
+    // A part's question is about the edges that have both its cause and its name.
+    std::array<std::uint32_t, static_cast<std::size_t>(PathCause::Count)> byCause{};
+    HashMap<std::uint64_t, std::uint32_t> byName;
+    for (std::size_t i = 0; i < shares.size(); ++i) {
+        byCause[static_cast<std::size_t>(shares[i]->part.cause)] |= 1U << i;
+        if (i >= path.causes.size()) byName[shares[i]->part.name.raw()] |= 1U << i;
+    }
+    const std::uint32_t ofAnyName = (1U << path.causes.size()) - 1;
     const auto freeIn = [&](const WaitGraph::Edge& edge) {
-        std::uint32_t questions = 0;
-        for (std::size_t i = 0; i < shares.size(); ++i) {
-            const PathPart& part = shares[i]->part;
-            const bool isFree =
-                edge.part.cause == part.cause && (i < path.causes.size() || edge.part.name == part.name);
-            questions |= std::uint32_t{isFree} << i;
-        }
-        return graph.timeOf(edge.to) > path.range.start ? questions : 0;
+        if (graph.timeOf(edge.to) <= path.range.start) return 0U;
+        const auto named = byName.find(edge.part.name.raw());
+        return byCause[static_cast<std::size_t>(edge.part.cause)] &
+               (ofAnyName | (named != byName.end() ? named->second : 0));
     };
     const std::vector<Duration> saved = graph.savedWithout(shares.size(), freeIn);
     for (std::size_t i = 0; i < shares.size(); ++i) shares[i]->saved = std::min(shares[i]->time, saved[i]);

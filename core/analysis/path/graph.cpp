@@ -55,20 +55,13 @@ std::vector<Duration> WaitGraph::savedWithout(std::size_t questions,
         bool isFirst = false;
     };
     std::vector<bool> isBound(nodes_.size());
-    BigArray<Step> unordered, steps;
-    for (std::size_t i = 0; i < edges_.size(); ++i) {
-        if (i % (kHugePage / sizeof(Edge)) == 0) edges_.discardBefore(i);
-        const Edge& edge = edges_[i];
-        if (edge.isBinding) isBound[edge.to] = true;
-        unordered.append({edge.from, edge.to, edge.weight, freeIn(edge)});
-    }
-    edges_ = {};
+    for (const Edge& edge : edges_) isBound[edge.to] = isBound[edge.to] || edge.isBinding;
+    BigArray<Step> steps;
     for (const std::uint32_t place : order_) {
-        Step& step = steps.appendUnset() = unordered[place];
-        step.isFirst = isBound[step.to];
-        isBound[step.to] = false;
+        const Edge& edge = edges_[place];
+        steps.appendUnset() = {edge.from, edge.to, edge.weight, freeIn(edge), isBound[edge.to]};
+        isBound[edge.to] = false;
     }
-    unordered = {};
     order_ = {};
     Timestamp before = 0;
     for (const Node end : ends_) before = std::max(before, timeOf(end));
@@ -76,7 +69,7 @@ std::vector<Duration> WaitGraph::savedWithout(std::size_t questions,
     // Each step waits for the one before, so a pass answers several questions in nearly the time of one.
     constexpr std::size_t kAtOnce = 4;
     std::vector<Duration> saved;
-    BigArray<std::array<Timestamp, kAtOnce>> times;
+    auto times = BigArray<std::array<Timestamp, kAtOnce>>::inPlaceOf(std::move(edges_));
     for (std::size_t first = 0; first < questions; first += kAtOnce) {
         // A node that waited for nothing that is known keeps its time.
         times.clear();

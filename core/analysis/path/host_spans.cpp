@@ -53,6 +53,7 @@ std::vector<PathSpan> hostSpansOf(const Recording& recording, const CpuWaits& wa
     };
 
     std::vector<PathSpan> operators;
+    operators.reserve(driving.calls().size());
     for (const DrivingThreads::Call& call : driving.calls())
         operators.push_back(
             {call.range, {PathCause::Operator, recording.slices[call.slice].name}, call.slice});

@@ -58,39 +58,50 @@ void forEachOperatorCost(const Recording& recording, const Scope& scope,
     if (recording.operatorCount() == 0) return;
     const TimeRange span = spanOfSlices(recording, TrackKind::Operators, scope.range);
     const std::size_t first = recording.slicesBefore(span.start);
-    std::vector<OperatorCost> costs(recording.slicesBefore(span.end + 1) - first);
-    OperatorCost outsideSpan;
-    const auto costOf = [&](SliceId id) -> OperatorCost& {
-        return id && id.index() - first < costs.size() ? costs[id.index() - first] : outsideSpan;
+    const std::size_t count = recording.slicesBefore(span.end + 1) - first;
+    // Apart, since fresh memory is much of the cost, and many recordings need only one of them.
+    struct Times {
+        Duration inChildren, selfDevice, totalDevice;
     };
+    struct Bytes {
+        std::int64_t allocated, kept;
+    };
+    BigArray<Times> times(count + 1);
+    BigArray<Bytes> bytes(recording.memory.empty() ? 0 : count + 1);
+    // The last place takes what is outside the span.
+    const auto placeOf = [&](SliceId id) { return id ? std::min(id.index() - first, count) : count; };
 
-    for (std::size_t i = first; i < first + costs.size(); ++i) {
-        CancellableWork::check(i);
-        const Duration duration = recording.rangeOf(SliceId(i)).duration();
-        costs[i - first].selfCpu += duration;
-        costs[i - first].totalCpu = duration;
-        costOf(recording.slices.inPlace(i).parent).selfCpu -= duration;
-    }
     forEachGpuWorkLaunchedIn(recording, span, [&](GpuWorkId, const GpuWork& work) {
-        costOf(work.op).selfDevice += work.end - work.start;
+        times[placeOf(work.op)].selfDevice += work.end - work.start;
     });
-    for (std::size_t i = costs.size(); i-- > 0;) {
-        costs[i].totalDevice += costs[i].selfDevice;
-        costOf(recording.slices.inPlace(first + i).parent).totalDevice += costs[i].totalDevice;
+    for (std::size_t i = count; i-- > 0;) {
+        CancellableWork::check(i);
+        times[i].totalDevice += times[i].selfDevice;
+        Times& outer = times[placeOf(recording.slices.inPlace(first + i).parent)];
+        outer.inChildren += recording.rangeOf(SliceId(first + i)).duration();
+        outer.totalDevice += times[i].totalDevice;
     }
     forEachAllocation(recording, {span, scope.space}, [&](const SpaceMemory& memory, MemoryEventId id) {
         const MemoryEvent& event = memory.events[id];
-        costOf(event.op).allocated += event.size;
-        if (outlivesOutermostOperator(recording, memory, id)) costOf(event.op).kept += event.size;
+        Bytes& sums = bytes[placeOf(event.op)];
+        sums.allocated += event.size;
+        if (outlivesOutermostOperator(recording, memory, id)) sums.kept += event.size;
     });
 
-    for (std::size_t i = first; i < first + costs.size(); ++i) {
+    for (std::size_t i = 0; i < count; ++i) {
         CancellableWork::check(i);
-        const TimeRange range = recording.rangeOf(SliceId(i));
-        if (recording.slices.inPlace(i).isOperator() && range.end >= scope.range.start &&
-            range.start <= scope.range.end) {
-            visit(SliceId(i), costs[i - first]);
-        }
+        const SliceId id(first + i);
+        const TimeRange range = recording.rangeOf(id);
+        if (!recording.slices.inPlace(id.index()).isOperator() || range.end < scope.range.start ||
+            range.start > scope.range.end)
+            continue;
+        const Bytes sums = i < bytes.size() ? bytes[i] : Bytes();
+        visit(id, {.selfCpu = range.duration() - times[i].inChildren,
+                   .selfDevice = times[i].selfDevice,
+                   .allocated = sums.allocated,
+                   .kept = sums.kept,
+                   .totalCpu = range.duration(),
+                   .totalDevice = times[i].totalDevice});
     }
 }
 

@@ -11,7 +11,7 @@ DrivingThreads::DrivingThreads(const Recording& recording, TimeRange range) : ra
     std::vector<bool> drives(recording.tracks.size());
     for (std::size_t i = recording.slicesBefore(range.start), end = recording.slicesBefore(range.end);
          i < end; ++i) {
-        const Slice& slice = recording.slices[i];
+        const Slice& slice = recording.slices.inPlace(i);
         if (slice.isOperator() && recording.tracks[slice.track].space.process == 0)
             ++counts[slice.track.index()];
         if (slice.kind == SliceKind::BackwardNode) drives[slice.track.index()] = true;

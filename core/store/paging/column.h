@@ -15,7 +15,7 @@ template <class Rows>
 class RowIterator {
 public:
     RowIterator(const Rows& rows, std::size_t index) : rows_(&rows), index_(index) {}
-    decltype(auto) operator*() const { return (*rows_)[index_]; }
+    [[gnu::always_inline]] decltype(auto) operator*() const { return (*rows_)[index_]; }
     void operator++() { ++index_; }
     bool operator==(const RowIterator&) const = default;
 

@@ -54,12 +54,7 @@ public:
             head_.append(row);
             return Id<T>(size_++);
         }
-        if (size_ % kRows == 0) {
-            auto page = std::make_shared<Page>();
-            openPage_ = page->data();
-            const std::lock_guard lock(tail_->mutex);
-            tail_->held[size_ / kRows] = std::move(page);
-        }
+        if (size_ % kRows == 0) openPage();
         openPage_[size_ % kRows] = row;
         return Id<T>(size_++);
     }
@@ -112,6 +107,13 @@ private:
     static constexpr std::size_t kRecentPages = 8;
     [[gnu::tls_model("initial-exec")]] static inline thread_local std::array<Recent, kRecentPages>
         recentPages{};
+
+    [[gnu::noinline]] void openPage() {
+        auto page = std::make_shared<Page>();
+        openPage_ = page->data();
+        const std::lock_guard lock(tail_->mutex);
+        tail_->held[size_ / kRows] = std::move(page);
+    }
 
     [[gnu::noinline]] const T* fetch(std::uint64_t key, std::size_t number) const {
         thread_local std::array<std::shared_ptr<const Page>, kRecentPages> owners;
