@@ -1,6 +1,6 @@
 #include "core/formats/io/input.h"
 
-#include <cstring>
+#include <utility>
 
 namespace vramscope {
 namespace {
@@ -16,20 +16,27 @@ std::size_t Input::fetch(char* target, std::size_t size) {
 }
 
 std::string_view Input::peek(std::size_t atLeast) {
-    if (end_ - start_ < atLeast) {
-        std::memmove(buffer_.data(), buffer_.data() + start_, end_ - start_);
-        end_ -= start_;
-        start_ = 0;
-        if (buffer_.size() < std::max(atLeast, kReadBytes)) buffer_.resize(std::max(atLeast, kReadBytes));
-        for (std::size_t count = 1; end_ < atLeast && count > 0; end_ += count)
-            count = fetch(buffer_.data() + end_, buffer_.size() - end_);
+    if (buffered_.size() >= atLeast) return buffered_;
+    if (const std::string_view lent = source_->lendAfter(buffered_); !lent.empty()) {
+        fetched_.fetch_add(lent.size() - buffered_.size(), std::memory_order_relaxed);
+        buffered_ = lent;
+        if (buffered_.size() >= atLeast) return buffered_;
     }
-    return {buffer_.data() + start_, end_ - start_};
+    std::string outgrown;
+    if (const std::size_t room = std::max(atLeast, kReadBytes); buffer_.size() < room)
+        outgrown = std::exchange(buffer_, std::string(room, '\0'));
+    std::string::traits_type::move(buffer_.data(), buffered_.data(), buffered_.size());
+    buffered_ = {buffer_.data(), buffered_.size()};
+    for (std::size_t count = 1; buffered_.size() < atLeast && count > 0;) {
+        count = fetch(buffer_.data() + buffered_.size(), buffer_.size() - buffered_.size());
+        buffered_ = {buffer_.data(), buffered_.size() + count};
+    }
+    return buffered_;
 }
 
 std::size_t Input::readFully(char* target, std::size_t size) {
-    std::size_t done = peek(0).copy(target, size);
-    start_ += done;
+    std::size_t done = buffered_.copy(target, size);
+    buffered_.remove_prefix(done);
     for (std::size_t count = 1; done < size && count > 0; done += count)
         count = fetch(target + done, size - done);
     position_ += done;

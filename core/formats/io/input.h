@@ -13,6 +13,9 @@ public:
     virtual ~ByteSource() = default;
     /// Returns 0 only at the end. Throws Unreadable and Cancelled.
     virtual std::size_t read(char* target, std::size_t size) = 0;
+    /// For a source that has its bytes in memory anyway, and can save a copy. Gives `kept` and then the next
+    /// of them, valid until the next call of either kind. If it gives nothing, `kept` is untouched.
+    virtual std::string_view lendAfter(std::string_view /*kept*/) { return {}; }
     /// All that it will give, where that is known beforehand.
     virtual std::optional<std::uint64_t> size() const { return std::nullopt; }
 };
@@ -31,7 +34,7 @@ public:
     std::string_view peek(std::size_t atLeast);
     /// Takes bytes without reading them. `size` may be at most what peek() showed.
     void skip(std::size_t size) {
-        start_ += size;
+        buffered_.remove_prefix(size);
         position_ += size;
     }
     /// Returns less than `size` only at the end.
@@ -53,7 +56,7 @@ private:
     std::unique_ptr<ByteSource> source_;
     const Input* file_ = this;
     std::string buffer_;
-    std::size_t start_ = 0, end_ = 0;
+    std::string_view buffered_; // In `buffer_`, or lent by the source.
     std::uint64_t position_ = 0;
     std::atomic<std::uint64_t> fetched_ = 0;
 };

@@ -66,11 +66,14 @@ DictShapes::Shape DictShapes::shapeOf(const char* bytes, const Memo& memo) {
 }
 
 [[gnu::noinline]] void DictShapes::find(const char* bytes, const Memo& memo) {
-    for (const Shape& shape : shapes_) {
-        latest_ = &shape;
-        if (shape.matches(bytes)) return;
+    const Shape*& follower = followers_[latest_ - shapes_.data()];
+    if (follower == nullptr || !follower->matches(bytes)) {
+        follower =
+            std::ranges::find_if(shapes_, [bytes](const Shape& shape) { return shape.matches(bytes); });
+        if (follower == shapes_.end())
+            follower = &(shapes_[learnt_++ % shapes_.size()] = shapeOf(bytes, memo));
     }
-    latest_ = &(shapes_[learnt_++ % shapes_.size()] = shapeOf(bytes, memo));
+    latest_ = follower;
 }
 
 } // namespace vramscope::pickle

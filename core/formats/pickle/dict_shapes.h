@@ -77,7 +77,9 @@ private:
     void find(const char* bytes, const Memo& memo);
     static Shape shapeOf(const char* bytes, const Memo& memo);
 
-    std::array<Shape, 8> shapes_{};
+    static constexpr std::size_t kShapes = 8;
+    std::array<Shape, kShapes> shapes_{};
+    std::array<const Shape*, kShapes> followers_{}; // What came after each, the last time.
     const Shape* latest_ = shapes_.data();
     std::size_t learnt_ = 0;
 };

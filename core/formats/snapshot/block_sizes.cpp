@@ -34,7 +34,6 @@ public:
             row.size = sizeOf(row.requested, place);
             sizes.guessed += place.hole > row.size ? 1 : 0;
         }
-        sizes.ofAllocations.reserve(history.allocations());
         auto survivor = rewound.survivors.rbegin();
         for (std::size_t i = 0; i < history.size(); ++i) {
             const MemoryAction action = history.actionAt(i);
@@ -48,7 +47,7 @@ public:
                 if (size != survivor->second && sizes.areRebuilt) return std::nullopt;
                 size = survivor++->second;
             }
-            sizes.ofAllocations.push_back(size);
+            sizes.ofAllocations.append(size);
         }
         return sizes;
     }
@@ -196,7 +195,7 @@ BlockSizes pinnedBlockSizes(const History& history, const Rewound& rewound) {
     for (std::size_t i = 0; i < history.size(); ++i) {
         if (history.actionAt(i) == MemoryAction::SegmentAlloc) segments[history[i].address] = history[i].size;
         if (history.actionAt(i) == MemoryAction::Alloc)
-            sizes.ofAllocations.push_back(sizeAt(history[i].address, history[i].size));
+            sizes.ofAllocations.append(sizeAt(history[i].address, history[i].size));
     }
     return sizes;
 }

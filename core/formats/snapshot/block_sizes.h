@@ -10,8 +10,8 @@
 namespace vramscope::snapshot {
 
 struct BlockSizes {
-    std::vector<MemoryEvent> initialState;   // With every size filled in.
-    std::vector<std::int64_t> ofAllocations; // In their order.
+    std::vector<MemoryEvent> initialState; // With every size filled in.
+    BigArray<std::int64_t> ofAllocations;  // In their order.
     /// Blocks from before the history, each of which may be up to kLargestSmallBlock too small.
     std::int64_t guessed = 0;
     /// False if the allocator follows another rule. Sizes that the file does not state are then the requests.

@@ -1,7 +1,5 @@
 #include "core/formats/snapshot/decoder.h"
 
-#include <numeric>
-
 #include "core/formats/io/limits.h"
 #include "core/formats/snapshot/vocabulary.h"
 #include "core/torch/alloc_conf.h"
@@ -404,14 +402,9 @@ void Decoder::addHistory(std::int64_t device, Value trace, std::size_t& next) {
     std::uint64_t count = 0;
     for (const Run& run : runs) count += run.count;
     spend(count);
-    std::vector<std::uint32_t>& history = snapshot_.devices[static_cast<int>(device)].history;
-    history.resize(count);
-    auto place = history.begin();
-    for (const Run& run : runs) {
-        std::iota(place, place + run.count, run.first);
-        place += run.count;
+    snapshot_.devices[static_cast<int>(device)].history = EventList(runs);
+    for (const Run& run : runs)
         snapshot_.isSequential &= run.first >= std::exchange(next, run.first + run.count);
-    }
 }
 
 void Decoder::addHistories(Value root) {

@@ -22,10 +22,6 @@ public:
 
 private:
     enum class RecordKind { Frame, Stack, Event, History, Pool, Count };
-    /// Events that follow each other in Snapshot::events, as nearly all those of a history do.
-    struct Run {
-        std::uint32_t first, count;
-    };
     /// Where a dict with these keys has the values that we read.
     struct Layout {
         void learn(pickle::Items items);

@@ -1,25 +1,41 @@
 #include "core/formats/snapshot/history.h"
 
+#include "core/base/halves.h"
+
 namespace vramscope::snapshot {
+
+History::Counts History::readActions(std::size_t first, std::size_t end) {
+    const auto startsPair = [this](std::size_t i) {
+        return i + 1 < size() && (*this)[i].action == MemoryAction::FreeRequested &&
+               (*this)[i + 1].action == MemoryAction::FreeCompleted &&
+               (*this)[i].address == (*this)[i + 1].address;
+    };
+    Counts counts{};
+    bool endsPair = first > 0 && startsPair(first - 1);
+    for (std::size_t i = first; i < end; ++i) {
+        const MemoryAction action = (*this)[i].action;
+        ++counts[static_cast<std::size_t>(action)];
+        const bool isPair = startsPair(i);
+        actions_[i] = std::exchange(endsPair, isPair) ? MemoryAction::Count
+                      : isPair                        ? MemoryAction::Free
+                                                      : action;
+    }
+    return counts;
+}
 
 History::History(const Snapshot& snapshot, const Device& device)
     : events_(snapshot.events),
       indexes_(device.history),
       actions_(size()),
       hasPrivatePools_(!snapshot.pools.empty()) {
-    bool hasRequests = false;
-    bool hasCompletions = false;
-    for (std::size_t i = 0; i < size(); ++i) {
-        const MemoryAction action = actions_[i] = (*this)[i].action;
-        allocations_ += action == MemoryAction::Alloc ? 1 : 0;
-        hasRequests |= action == MemoryAction::FreeRequested;
-        hasCompletions |= action == MemoryAction::FreeCompleted;
-        if (action == MemoryAction::FreeCompleted && i > 0 &&
-            actions_[i - 1] == MemoryAction::FreeRequested && (*this)[i - 1].address == (*this)[i].address) {
-            actions_[i - 1] = MemoryAction::Free;
-            actions_[i] = MemoryAction::Count;
-        }
-    }
+    const auto [early, late] =
+        inHalves(size(), [this](std::size_t first, std::size_t end) { return readActions(first, end); });
+    const auto countOf = [&early = early, &late = late](MemoryAction action) {
+        return early[static_cast<std::size_t>(action)] + late[static_cast<std::size_t>(action)];
+    };
+    const bool hasRequests = countOf(MemoryAction::FreeRequested) > 0;
+    const bool hasCompletions = countOf(MemoryAction::FreeCompleted) > 0;
+    allocations_ = countOf(MemoryAction::Alloc);
     if (allocations_ == 0) return;
     if (!hasRequests)
         std::replace(actions_.begin(), actions_.end(), MemoryAction::FreeCompleted, MemoryAction::Free);

@@ -18,9 +18,15 @@ public:
     bool hasPrivatePools() const { return hasPrivatePools_; }
 
 private:
+    /// How many events have each action.
+    using Counts = std::array<std::size_t, static_cast<std::size_t>(MemoryAction::Count) + 1>;
+
+    /// Sets the actions from `first` up to `end`, and counts the events' own.
+    Counts readActions(std::size_t first, std::size_t end);
+
     const SlabArray<Event>& events_;
-    const std::vector<std::uint32_t>& indexes_;
-    std::vector<MemoryAction> actions_;
+    const EventList& indexes_;
+    BigArray<MemoryAction> actions_;
     std::size_t allocations_ = 0;
     bool hasPrivatePools_;
 };

@@ -102,13 +102,14 @@ void addAnnotations(const Snapshot& snapshot, Timestamp origin, RecordingBuilder
 } // namespace
 
 std::optional<TimeRange> spanOf(const Snapshot& snapshot, const Device& device) {
-    const auto hasTime = [&](std::uint32_t index) { return snapshot.events[index].unixTime > 0; };
-    const auto first = std::find_if(device.history.begin(), device.history.end(), hasTime);
-    if (first == device.history.end()) return std::nullopt;
-    const Timestamp start = snapshot.events[*first].unixTime;
-    const Timestamp end =
-        snapshot.events[*std::find_if(device.history.rbegin(), device.history.rend(), hasTime)].unixTime;
-    return TimeRange{start, std::max(start, end)};
+    const auto timeAt = [&](std::size_t position) {
+        return snapshot.events[device.history[position]].unixTime;
+    };
+    std::size_t first = 0, end = device.history.size();
+    while (first < end && timeAt(first) <= 0) ++first;
+    if (first == end) return std::nullopt;
+    while (timeAt(end - 1) <= 0) --end;
+    return TimeRange{timeAt(first), std::max(timeAt(first), timeAt(end - 1))};
 }
 
 std::optional<TimeRange> spanOf(const Snapshot& snapshot) {
@@ -130,7 +131,7 @@ bool replay(Snapshot& snapshot, int device, const Placement& placement, Recordin
 
     MemoryLedger& ledger = builder.memory(space);
     describeState(ledger, placement.start, sizes.initialState);
-    auto blockSize = sizes.ofAllocations.begin();
+    const auto* blockSize = sizes.ofAllocations.begin();
     Timestamp time = placement.start;
     // Whoever adjusts the events may read the store.
     EventRelay relay(builder.store(), space);

@@ -27,10 +27,12 @@ const RegisteredImporter kSnapshotImporter({
     .sniff = [](std::string_view start) { return pickle::startsPickle(start) ? Claim::Likely : Claim::No; },
     .read =
         [](Reading& reading) {
-            if (!reading.isPacked) return readSnapshot(reading.input, reading);
-            Input unpacked(readAheadSource(reading.input), reading.input);
-            auto draft = readSnapshot(unpacked, reading);
-            reading.unread.addTrailingBytes(unpacked.skipRest());
+            constexpr std::uint64_t kFewestToReadAhead = 16 << 20;
+            if (!reading.isPacked && reading.input.remaining() < kFewestToReadAhead)
+                return readSnapshot(reading.input, reading);
+            Input ahead(readAheadSource(reading.input), reading.input);
+            auto draft = readSnapshot(ahead, reading);
+            reading.unread.addTrailingBytes(ahead.skipRest());
             return draft;
         },
 });

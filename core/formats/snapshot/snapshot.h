@@ -17,10 +17,37 @@ struct Event {
 };
 static_assert(sizeof(Event) == 32);
 
+/// Events that follow each other in Snapshot::events, as nearly all those of a history do.
+struct Run {
+    std::uint32_t first, count;
+};
+
+/// Places in Snapshot::events.
+class EventList {
+public:
+    EventList() = default;
+    explicit EventList(std::span<const Run> runs) : first_(runs.front().first) {
+        for (const Run& run : runs) {
+            size_ += run.count;
+            for (std::uint32_t i = 0; runs.size() > 1 && i < run.count; ++i)
+                scattered_.push_back(run.first + i);
+        }
+    }
+
+    std::size_t size() const { return size_; }
+    std::size_t operator[](std::size_t position) const {
+        return scattered_.empty() ? first_ + position : scattered_[position];
+    }
+
+private:
+    std::size_t first_ = 0, size_ = 0;
+    std::vector<std::uint32_t> scattered_; // Empty for one run.
+};
+
 struct Device {
     /// Segments and live blocks at the moment of the dump, as a baseline describes them.
     std::vector<MemoryEvent> finalState;
-    std::vector<std::uint32_t> history; // In Snapshot::events.
+    EventList history;
 };
 
 struct Annotation {
