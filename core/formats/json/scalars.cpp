@@ -63,8 +63,7 @@ bool needsDigits(std::string_view number, std::size_t wholeDigits, bool isIntege
         return wholeDigits > 18 && std::from_chars(number.begin(), number.end(), value).ec != std::errc();
     }
     double value = 0;
-    return std::from_chars(number.begin(), number.end(), value).ec != std::errc() ||
-           std::abs(value) >= kExactMicroseconds;
+    return std::from_chars(number.begin(), number.end(), value).ec != std::errc();
 }
 
 } // namespace

@@ -7,13 +7,10 @@
 
 namespace vramscope::json {
 
-/// From this many microseconds on, a double no longer holds every nanosecond.
-inline constexpr double kExactMicroseconds = 8e12;
-
 /// `content` is what stood between the quotes.
 void appendString(std::string& json, std::string_view content, Repairs& repairs);
-/// False if `token` is no number, nor true, false or null. A number that a double or an integer would not
-/// hold exactly is written as a string of its digits.
+/// False if `token` is no number, nor true, false or null. A number beyond the range of a double or an
+/// integer is written as a string of its digits.
 bool appendLiteral(std::string& json, std::string_view token, Repairs& repairs);
 
 } // namespace vramscope::json

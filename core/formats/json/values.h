@@ -23,6 +23,10 @@ inline std::optional<std::int64_t> parseInteger(std::string_view text) {
     return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
+inline std::optional<std::int64_t> wholePartOf(double number) {
+    return std::abs(number) < 1e18 ? std::optional(static_cast<std::int64_t>(number)) : std::nullopt;
+}
+
 /// An address with its top bit set comes out negative.
 [[gnu::always_inline]] inline std::optional<std::int64_t> integerOf(Element value) {
     switch (value.type()) {
@@ -30,10 +34,8 @@ inline std::optional<std::int64_t> parseInteger(std::string_view text) {
         return value.get_int64().value_unsafe();
     case simdjson::dom::element_type::UINT64:
         return static_cast<std::int64_t>(value.get_uint64().value_unsafe());
-    case simdjson::dom::element_type::DOUBLE: {
-        const double number = value.get_double().value_unsafe();
-        return std::abs(number) < 1e18 ? std::optional(static_cast<std::int64_t>(number)) : std::nullopt;
-    }
+    case simdjson::dom::element_type::DOUBLE:
+        return wholePartOf(value.get_double().value_unsafe());
     default:
         return parseInteger(textOf(value));
     }

@@ -5,7 +5,6 @@
 
 #include "core/base/notice_codes.h"
 #include "core/base/text.h"
-#include "core/formats/trace/flows.h"
 #include "core/formats/trace/python_stacks.h"
 #include "core/torch/names.h"
 #include "core/torch/stage_names.h"
@@ -100,8 +99,7 @@ public:
           builder_(builder),
           store_(builder.store()),
           recording_(store_.current()),
-          python_(recording_, builder.symbols()),
-          forwardThreads_(linkBackwardByFlows(trace)) {
+          python_(recording_, builder.symbols()) {
         std::set<ThreadId> taken;
         ThreadId spare = 0;
         std::map<Label, std::uint32_t> processes;
@@ -120,7 +118,9 @@ public:
         std::size_t total = 0;
         for (const std::vector<Call>& run : trace_.runs) total += run.size();
         progress.begin("Analysing", total);
+        SlabStock stock;
         forEachInOrder(trace_.runs, [&](Call call) {
+            stock.supplyAt<Slice>(cookie_, total);
             progress.tick(++cookie_);
             call.start -= origin_;
             call.end -= origin_;
@@ -269,16 +269,16 @@ private:
              .name = call.name,
              .stack = call.callStack ? python_.stackOf(call.callStack) : thread.stack(),
              .sequence = std::max<std::int64_t>(-1, call.number),
-             .owner = isNode ? forwardThreads_.of(call.forwardThread) : call.thread,
+             .owner = isNode ? trace_.forwardThreads.of(call.forwardThread) : call.thread,
              .modules = std::span(thread.modules).first(std::min(thread.modules.size(), Store::kMaxLanes)),
              .startsOutermostModule = std::exchange(thread.startsOutermostModule, false),
              .inputs = call.inputs},
             isNode);
         const SliceId slice(recording_.slices.size() - 1);
         ends_.push({end, cookie_, thread.id, false});
-        thread.nested.push_back({end, slice, cookie_});
+        thread.nested.emplace_back() = {end, slice, cookie_};
         dropEnded(thread, call.start);
-        thread.covering.push_back({call.end, slice});
+        thread.covering.emplace_back() = {call.end, slice};
         if (call.externalId != kNoId && trace_.work.size() > 0)
             result_.operators.add(call.externalId, thread.process, slice);
     }
@@ -344,7 +344,6 @@ private:
     Store& store_;
     const Recording& recording_;
     PythonStacks python_;
-    ForwardThreads forwardThreads_;
     std::vector<ThreadState> threads_;
     std::vector<NameKind> nameKinds_;
     std::priority_queue<End> ends_;

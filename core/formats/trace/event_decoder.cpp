@@ -1,12 +1,8 @@
 #include "core/formats/trace/event_decoder.h"
 
-#include <deque>
-
 #include "core/base/hash_map.h"
 #include "core/formats/io/limits.h"
-#include "core/formats/json/parsed.h"
-#include "core/formats/json/scalars.h"
-#include "core/formats/json/values.h"
+#include "core/formats/json/scanner.h"
 #include "core/formats/trace/categories.h"
 #include "core/formats/trace/input_arguments.h"
 #include "core/store/store.h"
@@ -17,16 +13,18 @@
 namespace vramscope::trace {
 namespace {
 
-using json::Element;
 using json::integerOf;
 using json::parseInteger;
+using json::Scanner;
 using json::textOf;
-using simdjson::dom::object;
+using json::Token;
 
 static_assert(EventDecoder::kPadding >= simdjson::SIMDJSON_PADDING);
 
 /// The year 2096, in Unix time. Two such times still add up.
 constexpr std::int64_t kMaxMicroseconds = 4'000'000'000'000'000;
+/// From this many on, a double no longer holds every nanosecond.
+constexpr double kExactMicroseconds = 8e12;
 constexpr Timestamp kNoTime = kNoId;
 
 Timestamp nanosecondsOf(double microseconds) {
@@ -52,37 +50,48 @@ Timestamp nanosecondsOf(double microseconds) {
     return *whole < kMaxMicroseconds && fraction != kNoTime ? *whole * kMicrosecond + fraction : kNoTime;
 }
 
+Timestamp timeOf(const Token& value) {
+    if (value.kind == Token::Kind::Thousandths)
+        return value.integer < kMaxMicroseconds * kMicrosecond ? value.integer : kNoTime;
+    if (value.kind == Token::Kind::Real)
+        return std::abs(value.real) < kExactMicroseconds ? nanosecondsOf(value.real)
+                                                         : nanosecondsOf(trimmed(value.text));
+    if (value.kind == Token::Kind::String) return nanosecondsOf(value.text);
+    const std::int64_t whole = integerOf(value).value_or(kMaxMicroseconds);
+    return whole > -kMaxMicroseconds && whole < kMaxMicroseconds ? whole * kMicrosecond : kNoTime;
+}
+
 /// An array of numbers, or that as a string.
-std::array<std::int32_t, 3> tripleOf(Element value) {
+std::array<std::int32_t, 3> tripleOf(const Token& value) {
     std::array<std::int32_t, 3> sizes{};
-    auto* size = sizes.begin();
-    if (simdjson::dom::array array; value.get(array) == simdjson::SUCCESS) {
-        for (auto item = array.begin(); item != array.end() && size != sizes.end(); ++item)
-            *size++ = static_cast<std::int32_t>(integerOf(*item).value_or(0));
-    }
-    const std::string_view text = textOf(value);
-    for (const char* next = text.begin(); next != text.end() && size != sizes.end();) {
-        next = std::find_if(next, text.end(), [](char letter) { return letter >= '0' && letter <= '9'; });
-        next = std::from_chars(next, text.end(), *size++).ptr;
+    const bool isArray = value.kind == Token::Kind::Array;
+    const std::string_view text = isArray ? value.text : textOf(value);
+    const char* next = text.begin();
+    for (std::int32_t& size : sizes) {
+        const char* const end = isArray ? std::find(next, text.end(), ',') : text.end();
+        next = std::find_if(next, end, [](char letter) { return letter >= '0' && letter <= '9'; });
+        next = std::from_chars(next, end, size).ptr;
+        if (isArray) next = end == text.end() ? end : end + 1;
     }
     return sizes;
 }
 
-std::int64_t externalIdOf(Element value) {
+std::int64_t externalIdOf(const Token& value) {
     const std::int64_t id = integerOf(value).value_or(0);
     return id == 0 ? kNoId : id;
 }
 
-std::int64_t flowIdOf(Element value) {
+std::int64_t flowIdOf(const Token& value) {
     if (const auto number = integerOf(value)) return *number;
-    return value.is_string() ? static_cast<std::int64_t>(StirredHash()(textOf(value))) : kNoId;
+    return value.kind == Token::Kind::String ? static_cast<std::int64_t>(StirredHash()(textOf(value)))
+                                             : kNoId;
 }
 
 bool isExternalId(std::string_view key) {
     return key == "External id" || key == "external id";
 }
 
-std::int64_t bytesOf(Element value) {
+std::int64_t bytesOf(const Token& value) {
     const std::int64_t bytes = integerOf(value).value_or(kUnknown);
     return bytes >= 0 && bytes <= Store::kMaxBytes ? bytes : kUnknown;
 }
@@ -93,12 +102,11 @@ struct Event {
     Timestamp start = kNoTime;
     Duration duration = 0;
     std::int64_t id = kNoId;
-    std::optional<object> args;
+    std::span<const json::Member> args;
 
     template <class Visit>
     void forEachArgument(const Visit& visit) const {
-        if (!args) return;
-        for (const auto [key, value] : *args) visit(key, value);
+        for (const auto& [key, value] : args) visit(key, value);
     }
 };
 
@@ -109,18 +117,9 @@ public:
     // simdjson's accessors are cheap only when they are inlined, which the compiler gives up on in a large
     // file.
     [[gnu::flatten]] Batch* decode(std::string_view json) {
-        simdjson::dom::array events;
-        if (parser_.max_depth() != limits::kNesting + 1 &&
-            parser_.allocate(json.size(), limits::kNesting + 1) != simdjson::SUCCESS)
-            throw std::bad_alloc();
-        if (!json::isParsed(parser_.parse(json.data(), json.size(), false).get(events))) return nullptr;
         reset();
-        for (const Element item : events) {
-            object fields;
-            if (item.get(fields) != simdjson::SUCCESS) return nullptr;
-            add(read(fields));
-            if (needsDigits_) return nullptr;
-        }
+        if (!scanner_.forEachElement(json, [this](Scanner::Value& fields) { add(read(fields)); }))
+            return nullptr;
         trace_.addRun(calls_);
         return &batch_;
     }
@@ -144,9 +143,8 @@ private:
         trace_.tally = {};
         batch_.strings.clear();
         strings_.clear();
-        madeStrings_.clear();
+        inputs_.trim();
         threads_.clear();
-        needsDigits_ = false;
     }
 
     [[gnu::noinline]] StringId stringOf(std::string_view text) {
@@ -155,7 +153,7 @@ private:
         return entry->second;
     }
 
-    Label labelOf(Element value) {
+    Label labelOf(const Token& value) {
         const auto number = integerOf(value);
         return number ? Label{*number} : Label{0, stringOf(textOf(value))};
     }
@@ -177,20 +175,25 @@ private:
         return latestThread_ = entry->second;
     }
 
-    Timestamp timeOf(Element value) {
-        if (value.type() == simdjson::dom::element_type::DOUBLE) {
-            const double microseconds = value.get_double().value_unsafe();
-            needsDigits_ |= std::abs(microseconds) >= json::kExactMicroseconds;
-            return nanosecondsOf(microseconds);
-        }
-        if (value.is_string()) return nanosecondsOf(textOf(value));
-        const std::int64_t whole = integerOf(value).value_or(kMaxMicroseconds);
-        return whole > -kMaxMicroseconds && whole < kMaxMicroseconds ? whole * kMicrosecond : kNoTime;
+    [[gnu::noinline, gnu::flatten]] std::span<const json::Member> readArguments(Scanner::Value& object) {
+        std::size_t count = 0;
+        scanner_.forEachMember(object, [&](std::string_view key, Scanner::Value& value) {
+            if (count == arguments_.size()) arguments_.resize(2 * count + 1);
+            arguments_[count].key = key;
+            scanner_.read(value, arguments_[count++].value);
+        });
+        return std::span(arguments_).first(count);
     }
 
-    Event read(object fields) {
+    Event read(Scanner::Value& fields) {
         Event event;
-        for (const auto [key, value] : fields) {
+        scanner_.forEachMember(fields, [&](std::string_view key, Scanner::Value& unread) {
+            if (key == "args" && Scanner::isObject(unread)) {
+                event.args = readArguments(unread);
+                return;
+            }
+            Token value;
+            scanner_.read(unread, value);
             if (key == "ph") {
                 event.phase = textOf(value);
             } else if (key == "ts") {
@@ -207,16 +210,14 @@ private:
                 event.duration = timeOf(value);
             } else if (key == "name") {
                 event.name = textOf(value);
-            } else if (key == "args" && value.is_object()) {
-                event.args = value.get_object().value_unsafe();
             } else if (!isHarmlessEventKey(key)) {
                 trace_.unread.add("event key", key);
             }
-        }
+        });
         return event;
     }
 
-    void add(const Event& event) {
+    [[gnu::noinline, gnu::flatten]] void add(const Event& event) {
         if (event.phase.empty()) {
             // Writers end an array with {}, to spare themselves the last comma.
             trace_.tally.malformed += event.name.empty() && event.start == kNoTime ? 0 : 1;
@@ -245,7 +246,7 @@ private:
 
     StringId textArgument(const Event& event, std::string_view wanted) {
         StringId text;
-        event.forEachArgument([&](std::string_view key, Element value) {
+        event.forEachArgument([&](std::string_view key, const Token& value) {
             if (key == wanted) text = stringOf(textOf(value));
         });
         return text;
@@ -305,20 +306,22 @@ private:
                                         type ? type : textArgument(event, "desc"), threadOf(event)});
         }
 
-        Call call{
-            .start = range.start, .end = range.end, .name = stringOf(event.name), .thread = threadOf(event)};
+        Call& call = calls_.emplace_back(); // Copying a row that was just written would stall the processor.
+        call.start = range.start;
+        call.end = range.end;
+        call.name = stringOf(event.name);
+        call.thread = threadOf(event);
         call.kind = role == Role::Operator ? CallKind::Operator
                     : role == Role::Launch ? CallKind::Launch
                     : role == Role::Python ? CallKind::Python
                                            : CallKind::Range;
-        if (role == Role::Operator || role == Role::Launch) readArguments(event, call);
-        calls_.push_back(call);
+        if (role == Role::Operator || role == Role::Launch) applyArguments(event, call);
     }
 
-    void readArguments(const Event& event, Call& call) {
+    void applyArguments(const Event& event, Call& call) {
         const bool isLaunch = call.kind == CallKind::Launch;
         InputArguments inputs;
-        event.forEachArgument([&](std::string_view key, Element value) {
+        event.forEachArgument([&](std::string_view key, const Token& value) {
             if (isExternalId(key)) {
                 call.externalId = externalIdOf(value);
             } else if (isLaunch ? key == "correlation" : key == "Sequence number") {
@@ -333,12 +336,7 @@ private:
             }
         });
         const std::string_view text = inputs_.read(event.name, inputs);
-        if (!text.empty()) call.inputs = madeStringOf(text);
-    }
-
-    [[gnu::noinline]] StringId madeStringOf(std::string_view text) {
-        const auto known = strings_.find(text);
-        return known != strings_.end() ? known->second : stringOf(madeStrings_.emplace_back(text));
+        if (!text.empty()) call.inputs = stringOf(text);
     }
 
     void addWork(const Event& event, TimeRange range, Role role) {
@@ -358,10 +356,10 @@ private:
         }
         std::int64_t device =
             event.process.text && !event.thread.text ? event.thread.number : event.process.number;
-        const auto count = [](Element value) {
+        const auto count = [](const Token& value) {
             return static_cast<std::uint32_t>(integerOf(value).value_or(0));
         };
-        event.forEachArgument([&](std::string_view key, Element value) {
+        event.forEachArgument([&](std::string_view key, const Token& value) {
             if (isExternalId(key)) {
                 work.externalId = externalIdOf(value);
             } else if (key == "correlation") {
@@ -401,7 +399,7 @@ private:
     [[gnu::noinline]] std::uint32_t addCollective(const Event& event) {
         WorkCollective found;
         std::int64_t elements = kUnknown, elementBytes = 0;
-        event.forEachArgument([&](std::string_view key, Element value) {
+        event.forEachArgument([&](std::string_view key, const Token& value) {
             if (key == "Collective name") found.name = stringOf(textOf(value));
             if (key == "Process Group Name") found.group = stringOf(textOf(value));
             if (key == "Process Group Description") found.groupDescription = stringOf(textOf(value));
@@ -421,7 +419,7 @@ private:
         MemoryChange change{.bytes = kNoId, .isOom = event.name == "[OutOfMemory]"};
         std::int64_t type = 0;
         std::int64_t device = 0;
-        event.forEachArgument([&](std::string_view key, Element value) {
+        event.forEachArgument([&](std::string_view key, const Token& value) {
             if (key == "Bytes") change.bytes = integerOf(value).value_or(kNoId);
             if (key == "Addr") change.address = integerOf(value).value_or(0);
             if (key == "Total Allocated") change.allocated = bytesOf(value);
@@ -446,16 +444,15 @@ private:
         trace_.memory.append(change);
     }
 
-    simdjson::dom::parser parser_;
+    Scanner scanner_{limits::kNesting - 3}; // The array, an event and its arguments are around a token.
+    std::vector<json::Member> arguments_;   // Of the current event.
     Batch batch_;
     Trace& trace_ = batch_.trace;
     std::vector<Call> calls_;
-    HashMap<std::string_view, StringId> strings_; // The keys point into the parser.
-    std::deque<std::string> madeStrings_;         // Or into these.
+    HashMap<std::string_view, StringId> strings_; // The keys point into the text, `scanner_` or `inputs_`.
     InputsReader inputs_;
     HashMap<std::pair<std::uint64_t, std::uint64_t>, std::uint32_t> threads_;
     std::uint32_t latestThread_ = 0;
-    bool needsDigits_ = false;
 };
 
 EventDecoder::EventDecoder() : implementation_(std::make_unique<Implementation>()) {}

@@ -23,8 +23,8 @@ public:
     EventDecoder& operator=(const EventDecoder&) = delete;
     ~EventDecoder();
 
-    /// Takes an array of events. Null if it is not valid JSON, or holds a time that must first be made a
-    /// string to stay exact. The batch lasts until the next call.
+    /// Takes an array of events. Null if it is not valid JSON. The batch lasts until the next call, and its
+    /// strings may point into `json`.
     Batch* decode(std::string_view json);
 
 private:

@@ -12,7 +12,7 @@
 
 namespace vramscope::trace {
 
-inline constexpr std::size_t kPieceBytes = 128 << 10;
+inline constexpr std::size_t kPieceBytes = 512 << 10;
 
 /// `input` is just after the opening bracket. Returns all that follows the closing one, or nothing if there
 /// is none. With `mustBeTrace`, an array that does not start with trace events is refused as a ForeignFile.

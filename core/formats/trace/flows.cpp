@@ -48,11 +48,11 @@ void linkWorkByFlows(Trace& trace) {
     trace.addRun(std::move(launches));
 }
 
-ForwardThreads linkBackwardByFlows(Trace& trace) {
+void linkBackwardByFlows(Trace& trace) {
     const HashMap<Place, FlowEnd> arrows = arrowsOf(trace, true);
     std::vector<char> hasArrows(trace.threads.size());
     for (const auto& [end, start] : arrows) hasArrows[end.second] = 1;
-    ForwardThreads threads;
+    ForwardThreads& threads = trace.forwardThreads;
     std::vector<std::int64_t> forwardCalls(trace.threads.size());
     HashMap<Place, std::int64_t> madeUp; // By the place of the forward operator.
     for (std::vector<Call>& run : trace.runs) {
@@ -82,7 +82,6 @@ ForwardThreads linkBackwardByFlows(Trace& trace) {
             if (call.kind == CallKind::Operator && number != madeUp.end()) call.number = number->second;
         }
     }
-    return threads;
 }
 
 } // namespace vramscope::trace

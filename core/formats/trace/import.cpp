@@ -3,6 +3,7 @@
 #include "core/base/notice_codes.h"
 #include "core/formats/trace/flows.h"
 #include "core/formats/trace/times.h"
+#include "core/store/lane_view.h"
 #include "core/torch/collectives.h"
 
 namespace vramscope::trace {
@@ -52,7 +53,9 @@ void addWork(Trace& trace, Replayed& calls, Timestamp origin, RecordingBuilder& 
     // Work that has lost its place must be sorted in, and so all of it waits until the end.
     const bool isInOrder =
         std::none_of(trace.work.begin(), trace.work.end(), std::mem_fn(&Work::isMisplaced));
+    SlabStock stock;
     for (std::size_t i = 0; i < trace.work.size(); ++i) {
+        stock.supplyAt<GpuWork>(i, trace.work.size());
         if (isInOrder && i % kPageRows == 0) builder.gpu().flush();
         if (i % (kHugePage / sizeof(Work)) == 0) trace.work.discardBefore(i);
         const Work& work = trace.work[i];
@@ -118,6 +121,10 @@ TimeRange prepare(Trace& trace, Metadata& metadata) {
     for (auto& [space, info] : std::exchange(metadata.devices, {}))
         metadata.devices[accelerator(trace.accelerator, space.index)] = std::move(info);
     linkWorkByFlows(trace);
+    WorkerPool helper(1);
+    std::future<void> sorting = helper.run([&trace] { sortWork(trace.work); });
+    linkBackwardByFlows(trace);
+    sorting.get();
     return settleTimes(trace, metadata);
 }
 
@@ -131,7 +138,10 @@ MemoryChanges importActivity(Trace& trace, Timestamp origin, RecordingBuilder& b
     metadata.hasOperators = metadata.hasKernels = true;
     explain(trace, builder);
     builder.start();
+    builder.store().leaveSlicesUnsketched();
     Replayed calls = replayCalls(trace, origin, builder, progress);
+    WorkerPool helper(1);
+    helper.run([withCalls = builder.store().snapshot()] { LaneView::sketchSlices(*withCalls); });
     addWork(trace, calls, origin, builder);
     const Timestamp end = builder.store().current().range.end;
     for (const Marker& marker : trace.markers)

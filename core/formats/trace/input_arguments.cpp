@@ -7,14 +7,18 @@ namespace {
 
 using simdjson::dom::array;
 
+std::optional<array> arrayOf(const json::Token* token, simdjson::dom::parser& parser) {
+    if (token == nullptr) return std::nullopt;
+    return parser.parse(token->text.data(), token->text.size(), false).get_array().value();
+}
+
 /// Gives the strings of an array in turn, and then empty ones.
 class Texts {
 public:
-    explicit Texts(const std::optional<json::Element>& value) {
-        array items;
-        if (!value || value->get(items) != simdjson::SUCCESS) return;
-        next_ = items.begin();
-        left_ = items.size();
+    explicit Texts(std::optional<array> items) {
+        if (!items) return;
+        next_ = items->begin();
+        left_ = items->size();
     }
 
     std::string_view take() {
@@ -53,14 +57,31 @@ void InputsReader::add(array sizes, std::string_view type, std::string_view valu
     writer_.addTensor(type, shape_);
 }
 
-[[gnu::flatten, gnu::noinline]] std::string_view InputsReader::read(std::string_view op,
-                                                                    const InputArguments& arguments) {
+[[gnu::noinline]] std::string_view InputsReader::read(std::string_view op, InputArguments arguments) {
+    if (arguments.shapes == nullptr) return {};
+    if (!keepsValues(op)) arguments.values = nullptr;
+    const auto numberOf = [](const json::Token* token) -> std::uint64_t {
+        return token != nullptr ? token->integer : 0;
+    };
+    const auto [entry, isNew] = known_.try_emplace(
+        {{numberOf(arguments.shapes), numberOf(arguments.types)}, numberOf(arguments.values)});
+    if (isNew) entry.value() = texts_.emplace_back(write(arguments));
+    return entry->second;
+}
+
+void InputsReader::trim() {
+    constexpr std::size_t kMostKnown = 8192;
+    if (known_.size() <= kMostKnown) return;
+    known_.clear();
+    texts_.clear();
+}
+
+std::string_view InputsReader::write(const InputArguments& arguments) {
     constexpr int kMostInputs = 32;
     writer_.clear();
-    array shapes;
-    if (!arguments.shapes || arguments.shapes->get(shapes) != simdjson::SUCCESS) return {};
-    Texts types(arguments.types);
-    Texts values(keepsValues(op) ? arguments.values : std::nullopt);
+    const array shapes = arrayOf(arguments.shapes, shapesParser_).value();
+    Texts types(arrayOf(arguments.types, typesParser_));
+    Texts values(arrayOf(arguments.values, valuesParser_));
     int count = 0;
     for (const json::Element item : shapes) {
         array sizes;

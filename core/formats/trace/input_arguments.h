@@ -1,30 +1,42 @@
 // The "Input Dims", "Input type" and "Concrete Inputs" of an operator's event.
 #pragma once
 
-#include "core/formats/json/values.h"
+#include <deque>
+
+#include "core/base/hash_map.h"
+#include "core/formats/json/scanner.h"
 #include "core/torch/inputs.h"
 
 namespace vramscope::trace {
 
 struct InputArguments {
-    std::optional<json::Element> shapes, types, values;
+    const json::Token *shapes = nullptr, *types = nullptr, *values = nullptr;
 
-    /// Keeps the value if the key is one of ours.
-    void offer(std::string_view key, json::Element value) {
-        if (key == "Input Dims" || key == "Input dims") shapes = value;
-        if (key == "Input type") types = value;
-        if (key == "Concrete Inputs") values = value;
+    /// Points to the value if the key is one of ours.
+    void offer(std::string_view key, const json::Token& value) {
+        if (value.kind != json::Token::Kind::Array) return;
+        if (key == "Input Dims" || key == "Input dims") shapes = &value;
+        if (key == "Input type") types = &value;
+        if (key == "Concrete Inputs") values = &value;
     }
 };
 
+/// For the tokens of one scanner.
 class InputsReader {
 public:
-    /// Valid until the next call.
-    std::string_view read(std::string_view op, const InputArguments& arguments);
+    /// Valid until trim().
+    std::string_view read(std::string_view op, InputArguments arguments);
+    /// Forgets the inputs that it knows, if they have become many.
+    void trim();
 
 private:
+    std::string_view write(const InputArguments& arguments);
     void add(simdjson::dom::array sizes, std::string_view type, std::string_view value);
 
+    /// By the numbers of the shapes, the types and the values. Most calls repeat an earlier one's.
+    HashMap<std::pair<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t>, std::string_view> known_;
+    std::deque<std::string> texts_; // That those point into.
+    simdjson::dom::parser shapesParser_, typesParser_, valuesParser_;
     InputsWriter writer_;
     Shape shape_;
 };

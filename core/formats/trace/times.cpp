@@ -27,7 +27,6 @@ public:
         dropStrayCalls();
         findCpuRange();
         if (work_.size() > 0) {
-            sortWork();
             markMisplacedWork();
             cutOverruns();
         }
@@ -92,23 +91,6 @@ private:
             for (const Call& call : run)
                 believed_.end =
                     call.end <= extent_.end + kHour ? std::max(believed_.end, call.end) : believed_.end;
-        }
-    }
-
-    void sortWork() {
-        std::vector<std::pair<Timestamp, std::uint32_t>> keys;
-        keys.reserve(work_.size());
-        for (std::size_t i = 0; i < work_.size(); ++i) keys.emplace_back(work_[i].row.start, i);
-        sortNearlySorted(keys, std::less<>());
-        // Each cycle of the permutation is followed, so that no second copy is needed.
-        for (std::uint32_t first = 0; first < keys.size(); ++first) {
-            if (keys[first].second == first) continue;
-            const Work displaced = work_[first];
-            for (std::uint32_t place = first;;) {
-                const std::uint32_t from = std::exchange(keys[place].second, place);
-                work_[place] = from == first ? displaced : work_[from];
-                if ((place = from) == first) break;
-            }
         }
     }
 
@@ -201,6 +183,23 @@ private:
 };
 
 } // namespace
+
+void sortWork(BigArray<Work>& work) {
+    std::vector<std::pair<Timestamp, std::uint32_t>> keys;
+    keys.reserve(work.size());
+    for (std::size_t i = 0; i < work.size(); ++i) keys.emplace_back(work[i].row.start, i);
+    sortNearlySorted(keys, std::less<>());
+    // Each cycle of the permutation is followed, so that no second copy is needed.
+    for (std::uint32_t first = 0; first < keys.size(); ++first) {
+        if (keys[first].second == first) continue;
+        const Work displaced = work[first];
+        for (std::uint32_t place = first;;) {
+            const std::uint32_t from = std::exchange(keys[place].second, place);
+            work[place] = from == first ? displaced : work[from];
+            if ((place = from) == first) break;
+        }
+    }
+}
 
 TimeRange settleTimes(Trace& trace, Metadata& metadata) {
     Settler settler(trace);

@@ -10,7 +10,10 @@
 
 namespace vramscope::trace {
 
-/// Returns the range of all that is left, and says in a notice what was changed.
+/// By start.
+void sortWork(BigArray<Work>& work);
+
+/// The work must be sorted. Returns the range of all that is left, and says in a notice what was changed.
 TimeRange settleTimes(Trace& trace, Metadata& metadata);
 
 } // namespace vramscope::trace

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -99,6 +100,17 @@ struct FlowEnd {
     bool isToBackward = false;
 };
 
+/// Sequence numbers count within a thread, and backward work names that thread only by the profiler's number.
+struct ForwardThreads {
+    std::map<std::uint16_t, std::uint32_t> known;
+    std::uint32_t busiest = 0;
+
+    std::uint32_t of(std::uint16_t number) const {
+        const auto found = known.find(number);
+        return found != known.end() ? found->second : busiest;
+    }
+};
+
 struct Tally {
     std::int64_t events = 0; // Of any kind.
     std::int64_t malformed = 0;
@@ -129,6 +141,7 @@ struct Trace {
     /// When the profiler says that it ran.
     std::optional<TimeRange> capture;
     std::optional<Timestamp> baseTime;
+    ForwardThreads forwardThreads;
     Tally tally;
     Unread unread;
     /// CUDA, unless the categories, the dialect or the memory events name another.
