@@ -63,7 +63,7 @@ Pages::~Pages() {
 }
 
 std::size_t Pages::makeRoom(std::size_t had, std::size_t needed) {
-    constexpr std::size_t kLeastRoom = 4096, kMostInSmallPages = kHugePage / 8;
+    constexpr std::size_t kLeastRoom = 4096, kMostInSmallPages = kHugePage / 4;
     if (needed <= kMostInSmallPages) {
         grow(std::bit_ceil(std::max(kLeastRoom, needed)));
         return size_;

@@ -9,8 +9,10 @@ WaitGraph::Node WaitGraph::add(Timestamp time, Moment moment) {
     return static_cast<Node>(nodes_.size() - 1);
 }
 
-void WaitGraph::link(const Edge& edge) {
-    if (precedes(edge.from, edge.to)) edges_.append(edge);
+void WaitGraph::link(const Edge& edge, bool isBinding) {
+    if (!precedes(edge.from, edge.to)) return;
+    edges_.append(edge);
+    isBinding_.push_back(isBinding);
 }
 
 void WaitGraph::finish() {
@@ -37,7 +39,7 @@ std::vector<const WaitGraph::Edge*> WaitGraph::criticalPath() const {
     Node node = std::ranges::max(ends_, {}, [this](Node end) { return nodes_[end]; });
     for (std::size_t i = order_.size(); i-- > 0;) {
         const Edge* edge = &edges_[order_[i]];
-        if (edge->to != node || !edge->isBinding) continue;
+        if (edge->to != node || !isBinding_[order_[i]]) continue;
         path.push_back(edge);
         node = edge->from;
     }
@@ -55,7 +57,9 @@ std::vector<Duration> WaitGraph::savedWithout(std::size_t questions,
         bool isFirst = false;
     };
     std::vector<bool> isBound(nodes_.size());
-    for (const Edge& edge : edges_) isBound[edge.to] = isBound[edge.to] || edge.isBinding;
+    for (std::size_t i = 0; i < edges_.size(); ++i) {
+        if (isBinding_[i]) isBound[edges_[i].to] = true;
+    }
     BigArray<Step> steps;
     for (const std::uint32_t place : order_) {
         const Edge& edge = edges_[place];

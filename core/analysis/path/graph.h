@@ -39,6 +39,13 @@ struct PathPart {
     auto operator<=>(const PathPart&) const = default;
 };
 
+/// As a Selection, in half the room.
+using PathEvent = std::variant<std::monostate, SliceId, GpuWorkId>;
+
+inline Selection selectionOf(PathEvent event) {
+    return std::visit([](auto id) { return Selection(id); }, event);
+}
+
 class WaitGraph {
 public:
     using Node = std::uint32_t;
@@ -50,16 +57,16 @@ public:
         Node from, to;
         Duration weight; // What it would take if nothing else held its end back.
         PathPart part;
-        Selection event;
-        bool isBinding; // This is what its end really waited for.
+        PathEvent event;
     };
 
     Node add(Timestamp time, Moment moment);
     Timestamp timeOf(Node node) const { return nodes_[node].time; }
     /// Whether an edge can lead from one to the other.
     bool precedes(Node from, Node to) const { return nodes_[from] < nodes_[to]; }
-    /// A node's last binding edge counts. One that leads back in time is left out.
-    void link(const Edge& edge);
+    /// A binding edge is what its end really waited for, and a node's last counts. An edge that leads back in
+    /// time is left out.
+    void link(const Edge& edge, bool isBinding);
     void markAsEnd(Node node) { ends_.push_back(node); }
     /// After this, only the questions may be asked.
     void finish();
@@ -80,6 +87,7 @@ private:
 
     BigArray<Instant> nodes_;
     BigArray<Edge> edges_;
+    std::vector<bool> isBinding_;   // Apart, since it would make each edge a quarter larger.
     BigArray<std::uint32_t> order_; // Of the edges, by their ends.
     std::vector<Node> ends_;
 };

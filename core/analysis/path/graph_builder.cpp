@@ -71,7 +71,7 @@ private:
         for (Work& work : work_) {
             work.start = graph_.add(work.range.start, Moment::WorkStart);
             work.end = graph_.add(work.range.end, Moment::WorkEnd);
-            graph_.link({work.start, work.end, work.range.duration(), work.part, work.id, true});
+            graph_.link({work.start, work.end, work.range.duration(), work.part, work.id}, true);
             graph_.markAsEnd(work.end);
             byEnd_.push_back(&work);
             if (range_.contains(work.launched)) launches_.push_back(work.launched);
@@ -146,7 +146,7 @@ private:
             while (block != blocks_.end() && block->range.end <= piece.start) ++block;
             const bool isBlocked = block != blocks_.end() && block->range.start <= piece.start;
             const Node node = graph_.add(piece.end, Moment::OnCpu);
-            graph_.link({node - 1, node, isBlocked ? 0 : piece.duration(), span->part, span->event, true});
+            graph_.link({node - 1, node, isBlocked ? 0 : piece.duration(), span->part, span->event}, true);
         }
         // Where the GPU's work is the last thing in a recording, the CPU's silence until then is no work.
         const bool endsOnGpu =
@@ -154,12 +154,8 @@ private:
         const bool isSilent = endsOnGpu && spans.back().part.cause == PathCause::OtherCode;
         graph_.markAsEnd(hostNodeAt(isSilent ? spans.back().range.start : range_.end));
         for (const Block& each : blocks_)
-            graph_.link({each.work->end,
-                         hostNodeAt(each.range.end),
-                         0,
-                         {PathCause::Synchronisation},
-                         {},
-                         each.range.duration() > 0});
+            graph_.link({each.work->end, hostNodeAt(each.range.end), 0, {PathCause::Synchronisation}, {}},
+                        each.range.duration() > 0);
     }
 
     Node hostNodeAt(Timestamp time) const {
@@ -172,10 +168,10 @@ private:
         const Timestamp start = work.range.start;
         std::vector<WaitGraph::Edge>& edges = candidates_;
         edges.clear();
-        const auto add = [&](Node from, Duration usual, PathPart part, Selection event) {
+        const auto add = [&](Node from, Duration usual, PathPart part, PathEvent event) {
             if (graph_.precedes(from, work.start))
                 edges.push_back(
-                    {from, work.start, std::min(usual, start - graph_.timeOf(from)), part, event, false});
+                    {from, work.start, std::min(usual, start - graph_.timeOf(from)), part, event});
         };
         if (range_.contains(work.launched))
             add(hostNodeAt(work.launched), kLaunchDelay, {PathCause::Launch}, work.id);
@@ -194,9 +190,8 @@ private:
             add(other->end, kKernelGap, {PathCause::BetweenKernels}, work.id);
         if (edges.empty()) return;
         WaitGraph::Edge& binding = *std::ranges::max_element(edges, {}, readyAt);
-        binding.isBinding = true;
         binding.weight = start - graph_.timeOf(binding.from);
-        for (const WaitGraph::Edge& edge : edges) graph_.link(edge);
+        for (const WaitGraph::Edge& edge : edges) graph_.link(edge, &edge == &binding);
     }
 
     const Recording& recording_;

@@ -8,7 +8,7 @@ namespace vramscope {
 struct PathSpan {
     TimeRange range;
     PathPart part;
-    Selection event;
+    PathEvent event;
 };
 
 /// What the threads that drive the steps did, in order and with no gaps.

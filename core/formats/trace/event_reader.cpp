@@ -192,6 +192,9 @@ private:
 
 std::optional<std::string> readEvents(Input& input, bool mustBeTrace, Trace& trace, Symbols& symbols,
                                       json::Repairs& repairs, std::size_t pieceBytes) {
+    // Large pieces save waiting for turns, but a short file would not repay their buffers.
+    constexpr std::uint64_t kFewestBytes = 128 << 10, kFewestPieces = 64;
+    pieceBytes = std::min(pieceBytes, std::max(kFewestBytes, input.remaining().value_or(0) / kFewestPieces));
     return EventReader(input, mustBeTrace, trace, symbols, repairs, pieceBytes).run();
 }
 

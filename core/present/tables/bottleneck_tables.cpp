@@ -57,7 +57,7 @@ Table pathTable(const Recording& recording, Grouping grouping, TimeRange range) 
             .add({name, share.part.name ? std::string(recording.text(share.part.name)) : name},
                  {share.time / steps, shareValue(share.time, path.range.duration()),
                   share.saved != kUnknown ? (path.range.duration() - share.saved) / steps : kUnknown},
-                 share.longest.event)
+                 selectionOf(share.longest.event))
             .range = share.longest.range;
     }
     return table;

@@ -126,7 +126,7 @@ Strips stripsOf(const Recording& recording, TimeRange range) {
     StripMaker path(Strips().path.label, recording.range);
     for (const PathSpan& span : criticalPathOf(recording, wider, PathDetail::SpansOnly).spans) {
         const auto cause = static_cast<std::uint32_t>(span.part.cause);
-        path.add({.range = span.range, .kind = cause, .event = span.event},
+        path.add({.range = span.range, .kind = cause, .event = selectionOf(span.event)},
                  std::uint64_t{span.part.name.raw()} << 8 | cause,
                  [&] { return pathLabel(recording, span.part); });
     }
