@@ -69,6 +69,8 @@ void EventDecoderTest::aTimeIsExactHoweverItIsWritten() {
                                                  {"12.3456", 12'346},
                                                  {"12.345e1", 123'450},
                                                  {"-12.345", -12'345},
+                                                 {"-12", -12'000},
+                                                 {"12.34500000000000000000001", 12'345},
                                                  {"\"12.345\"", 12'345},
                                                  {"1712000000000000.001", 1'712'000'000'000'000'001},
                                                  {"1712000000000000.01", 1'712'000'000'000'000'010},
@@ -96,13 +98,10 @@ void EventDecoderTest::keysMayBeEscapedAndInAnyOrder() {
 
 void EventDecoderTest::aGridsSizesKeepTheirPlaces() {
     using Triple = std::array<std::int32_t, 3>;
-    const std::map<std::string, Triple> grids{{"[8,2,1]", {8, 2, 1}},
-                                              {"[8.0, 2.0, 1.0]", {8, 2, 1}},
-                                              {"\"[8, 2, 1]\"", {8, 2, 1}},
-                                              {"[8, null, 1]", {8, 0, 1}},
-                                              {"[8, \"2\", 1, 5]", {8, 2, 1}},
-                                              {"[8]", {8, 0, 0}},
-                                              {"[]", {}}};
+    const std::map<std::string, Triple> grids{{"[8,2,1]", {8, 2, 1}},          {"[8.0, 2.0, 1.0]", {8, 2, 1}},
+                                              {"\"[8, 2, 1]\"", {8, 2, 1}},    {"[8, null, 1]", {8, 0, 1}},
+                                              {"[8, \"2\", 1, 5]", {8, 2, 1}}, {"[8]", {8, 0, 0}},
+                                              {"[[8, 2], 1]", {0, 1, 0}},      {"[]", {}}};
     Decoding decoding;
     for (const auto& [written, grid] : grids) {
         const auto* batch =

@@ -83,7 +83,7 @@ public:
                              ? value.get_string().value()
                              : beforeLastQuote(value.get_raw_json_string().value_unsafe().raw(), raw.end());
         } else if (isDigit(raw[0]) || raw[0] == '-') {
-            if (!readPlainNumber(raw, token)) readNumber(value.get_number(), raw, token);
+            if (!readPlainNumber(raw, token)) readNumber(value, raw, token);
         } else if (raw[0] == '[') {
             token.kind = Token::Kind::Array;
             token.text = value.get_array().value().raw_json().value();
@@ -93,6 +93,9 @@ public:
             check(raw[0] == '{' ? value.get_object().value().raw_json().value() : raw);
         }
     }
+
+    /// The tree of an array's token, until the next read().
+    simdjson::dom::array itemsOf(const Token& array) { return check(array.text).get_array(); }
 
 private:
     static std::string_view beforeLastQuote(const char* first, const char* last) {
@@ -126,21 +129,22 @@ private:
         return token.integer >= 0 && (next == raw.end() || *next == '\n');
     }
 
-    static void readNumber(const simdjson::ondemand::number& number, std::string_view raw, Token& token) {
-        if (number.is_double()) {
+    static void readNumber(Value& value, std::string_view raw, Token& token) {
+        // In simdjson 3.0, get_number() gives 0 for a real of over 19 digits.
+        if (!value.is_integer().value()) {
             token.kind = Token::Kind::Real;
             token.text = raw;
-            token.real = number.get_double();
+            token.real = value.get_double();
         } else {
             token.kind = Token::Kind::Integer;
-            token.integer =
-                number.is_int64() ? number.get_int64() : static_cast<std::int64_t>(number.get_uint64());
+            token.integer = raw[0] == '-' ? value.get_int64().value()
+                                          : static_cast<std::int64_t>(value.get_uint64().value());
         }
     }
 
     /// Throws simdjson_error unless it is valid.
-    [[gnu::noinline]] void check(std::string_view text) {
-        checker_.parse(text.data(), text.size(), false).value();
+    [[gnu::noinline]] Element check(std::string_view text) {
+        return checker_.parse(text.data(), text.size(), false).value();
     }
 
     /// Checks only new arrays, since the same few come again and again.

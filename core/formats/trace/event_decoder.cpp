@@ -61,17 +61,22 @@ Timestamp timeOf(const Token& value) {
     return whole > -kMaxMicroseconds && whole < kMaxMicroseconds ? whole * kMicrosecond : kNoTime;
 }
 
-/// An array of numbers, or that as a string.
-std::array<std::int32_t, 3> tripleOf(const Token& value) {
-    std::array<std::int32_t, 3> sizes{};
-    const bool isArray = value.kind == Token::Kind::Array;
-    const std::string_view text = isArray ? value.text : textOf(value);
+using Triple = std::array<std::int32_t, 3>;
+
+Triple tripleIn(simdjson::dom::array items) {
+    Triple sizes{};
+    auto* size = sizes.begin();
+    for (auto item = items.begin(); item != items.end() && size != sizes.end(); ++item)
+        *size++ = static_cast<std::int32_t>(integerOf(*item).value_or(0));
+    return sizes;
+}
+
+Triple tripleIn(std::string_view text) {
+    Triple sizes{};
     const char* next = text.begin();
     for (std::int32_t& size : sizes) {
-        const char* const end = isArray ? std::find(next, text.end(), ',') : text.end();
-        next = std::find_if(next, end, [](char letter) { return letter >= '0' && letter <= '9'; });
-        next = std::from_chars(next, end, size).ptr;
-        if (isArray) next = end == text.end() ? end : end + 1;
+        next = std::find_if(next, text.end(), [](char letter) { return letter >= '0' && letter <= '9'; });
+        next = std::from_chars(next, text.end(), size).ptr;
     }
     return sizes;
 }
@@ -144,6 +149,7 @@ private:
         batch_.strings.clear();
         strings_.clear();
         inputs_.trim();
+        triples_.clear();
         threads_.clear();
     }
 
@@ -339,6 +345,14 @@ private:
         if (!text.empty()) call.inputs = stringOf(text);
     }
 
+    /// An array of numbers, or that as a string.
+    [[gnu::noinline]] Triple tripleOf(const Token& value) {
+        if (value.kind != Token::Kind::Array) return tripleIn(textOf(value));
+        const auto [entry, isNew] = triples_.try_emplace(value.integer);
+        if (isNew) entry.value() = tripleIn(scanner_.itemsOf(value));
+        return entry->second;
+    }
+
     void addWork(const Event& event, TimeRange range, Role role) {
         Work work{.row = {.start = range.start,
                           .end = range.end,
@@ -451,6 +465,7 @@ private:
     std::vector<Call> calls_;
     HashMap<std::string_view, StringId> strings_; // The keys point into the text, `scanner_` or `inputs_`.
     InputsReader inputs_;
+    HashMap<std::uint64_t, Triple> triples_; // By the number of their array.
     HashMap<std::pair<std::uint64_t, std::uint64_t>, std::uint32_t> threads_;
     std::uint32_t latestThread_ = 0;
 };
