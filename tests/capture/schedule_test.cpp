@@ -29,7 +29,10 @@ public:
         std::array<int, 2> ends{};
         if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, ends.data()) != 0) qFatal("No sockets.");
         socket_ = UniqueFd(ends[0]);
-        recorder.emplace(Peer{UniqueFd(ends[1])}, CaptureLevel::Operators, options);
+        // No process has this id. With 0, all would count as its workers, and requests about them fill the
+        // socket.
+        constexpr pid_t kNobody = std::numeric_limits<pid_t>::max();
+        recorder.emplace(Peer{UniqueFd(ends[1]), {.pid = kNobody}}, CaptureLevel::Operators, options);
         protocol::Command start;
         int passed = -1;
         protocol::receiveMessage(socket_.get(), start, &passed);
