@@ -6,6 +6,7 @@
 
 #include "core/base/hash_map.h"
 #include "core/formats/json/parsed.h"
+#include "core/formats/json/scanning.h"
 #include "core/formats/json/values.h"
 
 namespace vramscope::json {
@@ -108,8 +109,6 @@ private:
         return hasEscapes_ ? member.unescaped_key().value()
                            : beforeLastQuote(member.key().raw(), member.value().raw_json_token().data());
     }
-
-    static bool isDigit(char letter) { return letter >= '0' && letter <= '9'; }
 
     /// Nearly all numbers are counts, or microseconds with three decimals. False for any other.
     static bool readPlainNumber(std::string_view raw, Token& token) {

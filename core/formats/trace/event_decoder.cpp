@@ -75,7 +75,7 @@ Triple tripleIn(std::string_view text) {
     Triple sizes{};
     const char* next = text.begin();
     for (std::int32_t& size : sizes) {
-        next = std::find_if(next, text.end(), [](char letter) { return letter >= '0' && letter <= '9'; });
+        next = std::find_if(next, text.end(), json::isDigit);
         next = std::from_chars(next, text.end(), size).ptr;
     }
     return sizes;
