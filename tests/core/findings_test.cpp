@@ -4,44 +4,17 @@
 #include <QJsonDocument>
 #include <QJsonObject>
 
-#include "core/analysis/findings/diagnosis.h"
 #include "core/base/text.h"
 #include "core/ingest/merge.h"
 #include "core/present/findings/verdict.h"
 #include "core/torch/frameworks.h"
 #include "resources/embedded.h"
-#include "tests/support/scripted_job.h"
+#include "tests/support/findings.h"
 
 using namespace vramscope;
 using namespace vramscope::testing;
 
 namespace {
-
-using Script = std::function<void(ScriptedJob&)>;
-
-constexpr const char* kLoader = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__";
-
-/// On a GPU of 1000 MiB, so a suspect for an OOM needs more than 30, and a usual context has up to 140.
-RecordingPtr record(const Script& script, ScriptedJob::Start start = ScriptedJob::Start::AtOnce) {
-    ScriptedJob job(start);
-    job.metadata().devices[cuda(0)].capacity = 1000 * kMiB;
-    script(job);
-    return job.finish();
-}
-
-template <class Kind>
-std::vector<Kind> allIn(const Recording& recording) {
-    std::vector<Kind> found;
-    for (const AnyFinding& any : diagnose(recording).findings) {
-        if (const Kind* finding = std::get_if<Kind>(&any)) found.push_back(*finding);
-    }
-    return found;
-}
-
-template <class Kind>
-std::vector<Kind> all(const Script& script) {
-    return allIn<Kind>(*record(script));
-}
 
 /// The OOM of a request at line 99, after `script`. The sizes are in MiB.
 Oom oomAfter(const Script& script, int request, int freeOnDevice = 60) {
@@ -60,34 +33,10 @@ Script leaking(int steps, int mebibytes) {
     return [=](ScriptedJob& job) { job.steps(steps, [&](int) { job.at(9).allocate(mebibytes * kMiB); }); };
 }
 
-void compute(ScriptedJob& job) {
-    job.at(20).call("aten::mm", 10 * kMillisecond, [&] { job.launch("gemm", 10 * kMillisecond); });
-}
-
-/// Six steps, of which five are judged. Each runs `before`, and then a kernel of 10 ms.
-Script training(const Script& before) {
-    return [before](ScriptedJob& job) {
-        job.steps(6, [&](int) {
-            before(job);
-            compute(job);
-        });
-    };
-}
-
-Script calling(const char* name, int milliseconds) {
-    return [=](ScriptedJob& job) { job.at(7).call(name, milliseconds * kMillisecond); };
-}
-
 std::vector<std::string_view> kindsIn(const Recording& recording) {
     std::vector<std::string_view> kinds;
     for (const Verdict& verdict : verdictsOn(recording).findings) kinds.push_back(verdict.kind);
     return kinds;
-}
-
-template <class... Kinds>
-bool areInOrder(const std::vector<AnyFinding>& findings) {
-    std::size_t next = 0;
-    return findings.size() == sizeof...(Kinds) && (std::holds_alternative<Kinds>(findings[next++]) && ...);
 }
 
 bool hasOnlyLimit(const RecordingPtr& recording, Limit::Kind kind, std::optional<Lack> lack = {}) {
@@ -365,69 +314,6 @@ private slots:
         QVERIFY(peaksWith(64).at(1).space == kCpu);
     }
 
-    void saysWhyTheGpuIsIdle() {
-        const Script python = [](ScriptedJob& job) { job.wait(5 * kMillisecond); };
-        for (const auto& [before, cause] : {std::pair(calling(kLoader, 5), IdleCause::Data),
-                                            {calling("aten::sort", 5), IdleCause::Operator},
-                                            {calling("aten::item", 5), IdleCause::Synchronisation},
-                                            {python, IdleCause::OtherCode}}) {
-            const Diagnosis diagnosis = diagnose(*record(training(before)));
-            QVERIFY(areInOrder<IdleGpu>(diagnosis.findings));
-            const auto& idle = std::get<IdleGpu>(diagnosis.findings[0]);
-            QCOMPARE(idle.longest.cause, cause);
-            QCOMPARE(idle.lost, 25 * kMillisecond);
-            QCOMPARE(idle.measured, 75 * kMillisecond);
-            QCOMPARE(idle.steps, 5);
-        }
-        QVERIFY(all<IdleGpu>(training(calling(kLoader, 1))).empty());
-    }
-
-    void findsADataWaitWithoutAGpu() {
-        const auto waits = [](int milliseconds) {
-            return all<DataWait>([=](ScriptedJob& job) {
-                job.steps(6, [&](int) {
-                    calling(kLoader, milliseconds)(job);
-                    job.at(8).call("aten::mm", 18 * kMillisecond);
-                });
-            });
-        };
-        const DataWait wait = waits(3).at(0);
-        QCOMPARE(wait.lost, 15 * kMillisecond);
-        QCOMPARE(wait.site->line, 7);
-        QVERIFY(waits(2).empty()); // Just a tenth.
-    }
-
-    void findsCommunicationThatComputeDoesNotHide() {
-        const auto exposedFor = [](int milliseconds) {
-            return all<ExposedCommunication>(training([=](ScriptedJob& job) {
-                job.onStream(1).launch("ncclDevKernel_AllReduce", 6 * kMillisecond);
-                job.onStream(0).wait(milliseconds * kMillisecond);
-            }));
-        };
-        const ExposedCommunication exposed = exposedFor(4).at(0);
-        QCOMPARE(exposed.lost, 20 * kMillisecond);
-        QCOMPARE(exposed.hidden, 10 * kMillisecond);
-        QVERIFY(exposedFor(1).empty());
-    }
-
-    void findsSlowSteps() {
-        const auto slowSteps = [](int stalled, int milliseconds) {
-            return all<SlowSteps>([=](ScriptedJob& job) {
-                job.steps(10, [&](int step) {
-                    if (step == stalled) calling(kLoader, milliseconds)(job);
-                    compute(job);
-                });
-            });
-        };
-        const SlowSteps slow = slowSteps(4, 30).at(0);
-        QCOMPARE(slow.slowest, 4U);
-        QCOMPARE(slow.usual, 10 * kMillisecond);
-        QCOMPARE(slow.lost, 30 * kMillisecond);
-        QCOMPARE(slow.dataWait, 30 * kMillisecond);
-        QVERIFY(slowSteps(4, 9).empty());  // It is slow, but costs less than a tenth of the time.
-        QVERIFY(slowSteps(0, 30).empty()); // A first step warms up.
-    }
-
     void putsTheMostUrgentFirst() {
         const RecordingPtr recording = record([](ScriptedJob& job) {
             job.holdBack(job.in(cuda(1)).allocate(20 * kMiB));
@@ -442,15 +328,6 @@ private slots:
         QVERIFY(std::get<Peak>(findings[4]).space == cuda(0)); // The main one.
     }
 
-    void ranksFindingsAboutTimeByTheirCost() {
-        const RecordingPtr recording = record(training([](ScriptedJob& job) {
-            calling(kLoader, 4)(job);
-            job.launch("ncclDevKernel_AllReduce", 8 * kMillisecond);
-            job.wait(8 * kMillisecond);
-        }));
-        QVERIFY((areInOrder<ExposedCommunication, IdleGpu>(diagnose(*recording).findings)));
-    }
-
     void saysWhatItCouldNotLookFor() {
         QVERIFY(diagnose(*record(leaking(6, 20))).limits.empty());
         QVERIFY(hasOnlyLimit(record(leaking(5, 20)), Limit::Kind::FewSteps));
@@ -462,16 +339,6 @@ private slots:
             job.startRecording();
         };
         QVERIFY(hasOnlyLimit(record(stateOnly, ScriptedJob::Start::Late), Limit::Kind::History));
-    }
-
-    void doesNotJudgeTimeWhereKernelsAreMissing() {
-        const Diagnosis diagnosis = diagnose(*record([](ScriptedJob& job) {
-            training(calling(kLoader, 5))(job);
-            job.metadata().setNotice(notice::kKernelGaps, {Notice::verbatim("Some kernels are missing.")});
-        }));
-        QVERIFY(diagnosis.findings.empty());
-        QCOMPARE(diagnosis.limits.at(0).kind, Limit::Kind::Time);
-        QVERIFY(diagnosis.limits[0].lack == Lack::Kernels);
     }
 
     void findsTheLeakOfASecondRank() {
