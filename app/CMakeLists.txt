@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER sources EXCLUDE REGEX cli/main.cpp)
 vramscope_portable_layer(cli SOURCES ${sources}
     USES vramscope_host vramscope_report
-    PRIVATE vramscope_resources CLI11::CLI11 nlohmann_json::nlohmann_json)
+    PRIVATE vramscope_curses vramscope_resources CLI11::CLI11 nlohmann_json::nlohmann_json)
 add_executable(vramscope cli/main.cpp)
 target_link_libraries(vramscope PRIVATE vramscope_cli)
 target_compile_definitions(vramscope PRIVATE VRAMSCOPE_VERSION="${PROJECT_VERSION}")

@@ -43,7 +43,7 @@ install_the_rest() {
     [[ $1 == --tests ]] || return 0
     install_wheels "$venv/installed-tests.txt" "$root/tests/requirements.txt"
     local packages=(git clang-format shellcheck xvfb xauth xdotool openssh-client openssh-server
-        libjemalloc2 libtcmalloc-minimal4 appstream desktop-file-utils shared-mime-info groff-base zsh)
+        libjemalloc2 libtcmalloc-minimal4 appstream desktop-file-utils shared-mime-info groff-base tmux zsh)
     if grep -qx 'ID=ubuntu' /etc/os-release; then
         packages+=(clang clang-tidy libclang-rt-dev chromium-browser chromium-chromedriver)
     else
@@ -55,8 +55,8 @@ install_the_rest() {
 "$root/packaging/portable/conda_environment.sh" "$VRAMSCOPE_CACHE/portable" "$root/packaging/portable/packages.txt" &
 toolchain=$!
 packages=(g++ cmake ninja-build ccache python3-venv python3-dev zlib1g-dev nlohmann-json3-dev libcli11-dev
-    libarchive-dev libfmt-dev libprotozero-dev libsimdjson-dev libsqlite3-dev libzstd-dev robin-map-dev dpkg-dev file
-    qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core)
+    libarchive-dev libfmt-dev libncurses-dev libprotozero-dev libsimdjson-dev libsqlite3-dev libzstd-dev robin-map-dev
+    dpkg-dev file qt6-base-dev qt6-qpa-plugins libgl-dev libqcustomplot-dev fonts-dejavu-core)
 install_packages "${packages[@]}"
 
 "$venv/bin/python" -m pip --version >/dev/null 2>&1 || /usr/bin/python3 -m venv --clear "$venv"
