@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <optional>
 #include <string_view>
@@ -18,10 +19,12 @@
 namespace vramscope::protocol {
 
 struct RingHeader {
+    // All that a writer needs for a record is in one cache line, which the reader leaves alone.
     alignas(64) std::atomic<std::uint64_t> head;
-    alignas(64) std::atomic<std::uint64_t> tail;
-    alignas(64) std::atomic<std::uint64_t> lost; // Since the last Gap record.
+    std::atomic<std::uint64_t> knownTail; // What a writer last saw of `tail`.
+    std::atomic<std::uint64_t> lost;      // Since the last Gap record.
     std::atomic<std::int64_t> lostSince;
+    alignas(64) std::atomic<std::uint64_t> tail;
 };
 
 struct RecordHeader {
@@ -62,10 +65,8 @@ public:
 
     template <class Payload>
     bool write(std::uint32_t thread, std::int64_t time, const Payload& payload, std::string_view text = {}) {
-        const bool inGap = header_->lost.load(std::memory_order_relaxed) != 0;
-        if ((!inGap || closeGap(thread, time)) && put(thread, time, payload, text)) return true;
-        countLost(1, time);
-        return false;
+        return (text.empty() && putQuickly(thread, time, payload)) ||
+               writeAnyhow({Payload::kKind, 0, thread}, time, bytesOf(payload), text);
     }
 
     std::uint64_t bytesWritten() const { return header_->head.load(std::memory_order_relaxed) * 8; }
@@ -85,38 +86,66 @@ public:
 private:
     static constexpr std::size_t kPrefetchWords = 64;
 
-    [[gnu::noinline]] bool closeGap(std::uint32_t thread, std::int64_t time) {
+    /// The usual case, in as few instructions as can be: there is room before the ring's end, and no other
+    /// thread is writing.
+    template <class Payload>
+    bool putQuickly(std::uint32_t thread, std::int64_t time, const Payload& payload) {
+        constexpr std::size_t kWords = wordsFor(sizeof payload);
+        std::uint64_t start = header_->head.load(std::memory_order_relaxed);
+        const std::size_t capacity = capacity_, offset = start & (capacity - 1);
+        std::uint64_t* const record = words_ + offset;
+        if (header_->lost.load(std::memory_order_relaxed) != 0 || offset + kWords > capacity ||
+            start + kWords > header_->knownTail.load(std::memory_order_acquire) + capacity ||
+            !header_->head.compare_exchange_weak(start, start + kWords, std::memory_order_relaxed))
+            [[unlikely]]
+            return false;
+        // The next compare-and-swap would wait for stores that miss the cache.
+        __builtin_prefetch(record + kPrefetchWords, 0, 0);
+        if (kWords > 8) __builtin_prefetch(record + kPrefetchWords + 8, 0, 0);
+        record[1] = static_cast<std::uint64_t>(time);
+        std::memcpy(record + kPrefixWords, &payload, sizeof payload);
+        publish(*record, {Payload::kKind, sizeof payload, thread});
+        return true;
+    }
+
+    [[gnu::noinline]] bool writeAnyhow(RecordHeader header, std::int64_t time, std::string_view payload,
+                                       std::string_view text) {
+        const bool inGap = header_->lost.load(std::memory_order_relaxed) != 0;
+        if ((!inGap || closeGap(header.thread, time)) && put(header, time, payload, text)) return true;
+        countLost(1, time);
+        return false;
+    }
+
+    bool closeGap(std::uint32_t thread, std::int64_t time) {
         const std::uint64_t tail = header_->tail.load(std::memory_order_acquire);
         if (header_->head.load(std::memory_order_relaxed) - tail > capacity_ / 2) return false;
         const Gap gap{header_->lostSince.load(std::memory_order_relaxed), header_->lost.exchange(0)};
-        if (gap.count == 0 || put(thread, time, gap, {})) return true;
+        if (gap.count == 0 || put({Kind::Gap, 0, thread}, time, bytesOf(gap), {})) return true;
         countLost(gap.count, gap.since);
         return false;
     }
 
-    template <class Payload>
-    bool put(std::uint32_t thread, std::int64_t time, const Payload& payload, std::string_view text) {
+    bool put(RecordHeader header, std::int64_t time, std::string_view payload, std::string_view text) {
         text = text.substr(0, kMaxTextBytes);
-        const std::size_t bodyBytes = sizeof payload + text.size();
-        const std::size_t words = wordsFor(bodyBytes);
-        std::uint64_t start = header_->head.load(std::memory_order_relaxed);
+        header.bodyBytes = static_cast<std::uint16_t>(payload.size() + text.size());
+        const std::size_t words = wordsFor(header.bodyBytes);
+        std::uint64_t start = header_->head.load(std::memory_order_relaxed), tail = 0;
         do {
-            if (start + words > header_->tail.load(std::memory_order_acquire) + capacity_) return false;
+            tail = header_->tail.load(std::memory_order_acquire);
+            if (start + words > tail + capacity_) return false;
         } while (!header_->head.compare_exchange_weak(start, start + words, std::memory_order_relaxed));
+        header_->knownTail.store(tail, std::memory_order_release);
 
-        // The next compare-and-swap would wait for stores that miss the cache.
-        __builtin_prefetch(&at(start + kPrefetchWords), 0, 0);
-        if (words > 8) __builtin_prefetch(&at(start + kPrefetchWords + 8), 0, 0);
         at(start + 1) = static_cast<std::uint64_t>(time);
         const std::uint64_t body = (start + kPrefixWords) * 8;
-        copyIn(body, &payload, sizeof payload);
-        if (!text.empty()) copyIn(body + sizeof payload, text.data(), text.size());
-
-        const RecordHeader header{Payload::kKind, static_cast<std::uint16_t>(bodyBytes), thread};
-        std::uint64_t first = 0;
-        std::memcpy(&first, &header, sizeof first);
-        std::atomic_ref(at(start)).store(first, std::memory_order_release);
+        copyIn(body, payload.data(), payload.size());
+        if (!text.empty()) copyIn(body + payload.size(), text.data(), text.size());
+        publish(at(start), header);
         return true;
+    }
+
+    static void publish(std::uint64_t& first, RecordHeader header) {
+        std::atomic_ref(first).store(std::bit_cast<std::uint64_t>(header), std::memory_order_release);
     }
 
     void copyIn(std::uint64_t bytePosition, const void* source, std::size_t size) {
@@ -156,7 +185,6 @@ public:
 
     std::optional<Record> read() {
         const std::uint64_t first = std::atomic_ref(at(position_)).load(std::memory_order_acquire);
-        // Seldom, since the writers read it for every record.
         if (first == 0 || position_ - freed_ > capacity_ / 64)
             header_->tail.store(freed_ = position_, std::memory_order_release);
         if (first == 0) return std::nullopt;

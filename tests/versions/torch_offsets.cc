@@ -38,6 +38,13 @@ static_assert(kSequence + kToOutputs == offsetof(at::RecordFunction, outputs_));
 static_assert(kSequence + kToForwardThread == offsetof(at::RecordFunction, fwd_thread_id_));
 static_assert(kSequence + kToAsyncFlag == offsetof(at::RecordFunction, is_async_));
 static_assert(sizeof(at::RecordFunction) <= 4096);
+constexpr std::size_t kCallbacks = offsetof(at::RecordFunction, step_callbacks_);
+static_assert(kCallsThread == kCallbacks + offsetof(at::StepCallbacks, thread_id_) &&
+              kCallsScope == kCallbacks + offsetof(at::StepCallbacks, scope_));
+using NameOfCall = decltype(at::RecordFunction::fn_);
+static_assert(std::is_same_v<NameOfCall, std::variant<std::string, at::RecordFunction::schema_ref_t>> &&
+              sizeof(NameOfCall) == sizeof(std::string) + kFromNameKind &&
+              offsetof(at::RecordFunction, fn_) + sizeof(NameOfCall) == kSequence);
 
 static_assert(sizeof(Value) == sizeof(c10::IValue) && kTensorTag == int(c10::IValue::Tag::Tensor));
 SAME(Value, tensorImpl, c10::IValue, payload);

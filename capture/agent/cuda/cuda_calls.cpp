@@ -53,7 +53,7 @@ void onEntry(const KnownCall& known, const CUpti_CallbackData& call) {
         });
     }
     withEventLog([&](ThreadLog& log) {
-        const std::uint32_t name = log.intern(known.name), stack = Places::of(log).currentStack();
+        const std::uint32_t name = log.intern(known.name), stack = Places::stackOf(log);
         known.role <= Role::GraphLaunch ? log.write(protocol::Launch{call.correlationId, stack, name})
                                         : log.write(protocol::CudaCall{name, stack});
     });
@@ -106,7 +106,7 @@ void onResource(CUpti_CallbackId id, const CUpti_ResourceData& resource) {
         (isClone && cupti.getGraphNodeId(graph->originalNode, &node.original) != CUPTI_SUCCESS))
         return;
     withLog([&](ThreadLog& log) {
-        if (!isClone) node.stack = Places::of(log).currentStack();
+        if (!isClone) node.stack = Places::stackOf(log);
         log.write(node);
     });
 }

@@ -44,8 +44,8 @@ void onSuccess(Role role) {
     const bool endsCapture = role == Role::EndCapture && graphCaptures > 0;
     if (endsCapture && --graphCaptures == 0) {
         withEventLog([](ThreadLog& log) {
-            log.write(protocol::Interlude{capturingSince, Places::of(log).currentStack(),
-                                          protocol::Interlude::GraphCapture});
+            log.write(
+                protocol::Interlude{capturingSince, Places::stackOf(log), protocol::Interlude::GraphCapture});
         });
     }
     Finalizing expected = Finalizing::Wanted;

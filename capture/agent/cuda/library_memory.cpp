@@ -132,8 +132,8 @@ void allocate(const Watched& call, std::uintptr_t key, std::uint64_t bytes, std:
         known->allocations[key] = {device};
     }
     withEventLog([&](ThreadLog& log) {
-        const protocol::StackNode frame{++log.channel().lastStack, Places::of(log).currentStack(),
-                                        log.intern(library), log.intern(call.name), 0};
+        const protocol::StackNode frame{++log.channel().lastStack, Places::stackOf(log), log.intern(library),
+                                        log.intern(call.name), 0};
         const auto size = static_cast<std::int64_t>(bytes);
         log.write(frame);
         log.write(Memory{.address = key,

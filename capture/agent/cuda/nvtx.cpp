@@ -75,7 +75,7 @@ void begin(const char* domain, const Message* message, std::uint64_t id) {
     withEventLog([=](ThreadLog& log) {
         if (log.channel().withStacks)
             log.write(
-                protocol::NvtxRange{id, log.intern(labelOf(domain, message)), Places::of(log).currentStack(),
+                protocol::NvtxRange{id, log.intern(labelOf(domain, message)), Places::stackOf(log),
                                     static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(domain)), 0});
     });
 }

@@ -17,12 +17,11 @@ namespace {
 
 using namespace python_layout;
 
-constexpr std::size_t kMaxFrames = 512;
-
 struct Interpreter {
-    const Layout* layout;
-    bool isNewerThanLayout;
     const char* (*threadState)();
+    Layout layout;
+    std::size_t layoutIndex;
+    bool isNewerThanLayout;
     int (*lineOf)(const void* code, int instruction);
     const void* (*tupleItem)(const void* tuple, long index);
     const char *codeType, *tupleType, *dictType;
@@ -50,7 +49,7 @@ bool hasType(const char* object, const char* type) {
 std::string charactersOf(const char* string) {
     const StringForm form(field<std::uint32_t>(string, kStringState));
     if (!form.isCompact) return "?";
-    return form.utf8Of({string + (form.isAscii ? python.layout->asciiData : python.layout->compactData),
+    return form.utf8Of({string + (form.isAscii ? python.layout.asciiData : python.layout.compactData),
                         field<std::size_t>(string, kLength) * form.width});
 }
 
@@ -67,18 +66,6 @@ bool isReadable(const char* address, int offset = 0) {
 
 std::uintptr_t numberOf(const char* address) {
     return reinterpret_cast<std::uintptr_t>(address);
-}
-
-Position positionOf(const char* frame, const char* code) {
-    const Layout& layout = *python.layout;
-    const auto instruction =
-        layout.bytecode == kAbsent
-            ? field<int>(frame, layout.instruction) * 2
-            : static_cast<int>(field<const char*>(frame, layout.instruction) - (code + layout.bytecode));
-    const std::uintptr_t fingerprint =
-        field<std::uintptr_t>(code, layout.filename) * 31 + field<std::uintptr_t>(code, layout.name) * 7 +
-        field<std::uintptr_t>(code, layout.lineTable) + field<std::uint32_t>(code, layout.firstLine);
-    return {code, fingerprint, instruction};
 }
 
 std::string_view fullVersion() {
@@ -109,7 +96,8 @@ protocol::PackedNotice whyUnsupported() {
     if (text.starts_with("3.")) std::from_chars(text.data() + 2, text.data() + text.size(), minor);
     if (minor < support::kOldestPython) return {"python_too_old", version(), support::kOldestPython};
     python.isNewerThanLayout = minor > support::kNewestPython;
-    python.layout = &kLayouts[std::min(minor, support::kNewestPython) - support::kOldestPython];
+    python.layoutIndex = std::min(minor, support::kNewestPython) - support::kOldestPython;
+    python.layout = kLayouts[python.layoutIndex];
     const bool isBound =
         bindGlobal(python.threadState, "PyGILState_GetThisThreadState") &&
         bindGlobal(python.lineOf, "PyCode_Addr2Line") && bindGlobal(python.tupleItem, "PyTuple_GetItem") &&
@@ -132,7 +120,7 @@ bool isEnabled() {
 }
 
 bool enableIfItSees(const Expectation& expected) {
-    const Layout& layout = *python.layout;
+    const Layout& layout = python.layout;
     const auto follow = [](const char* object, int offset) {
         return isReadable(object, offset) ? reference(object, offset) : nullptr;
     };
@@ -151,16 +139,19 @@ bool enableIfItSees(const Expectation& expected) {
         follow(follow(code, layout.name), kObjectType) != follow(follow(code, layout.filename), kObjectType))
         return false;
     if (layout.owner != kAbsent && frame[layout.owner] >= kFirstInternalOwner) return false;
-    const Source source = sourceOf(positionOf(frame, code));
+    const Source source = sourceOf(positionOf(frame));
     enabled = !disabledForGood && source.file == expected.source.file &&
               source.function == expected.source.function && source.line == expected.source.line;
     return enabled || disabledForGood;
 }
 
-Top top() {
-    const char* thread = enabled.load(std::memory_order_acquire) ? python.threadState() : nullptr;
-    if (thread == nullptr) return {};
-    const Layout& layout = *python.layout;
+const char* threadState() {
+    return enabled.load(std::memory_order_acquire) ? python.threadState() : nullptr;
+}
+
+Top topOf(const char* thread) {
+    if (thread == nullptr || !enabled.load(std::memory_order_acquire)) return {};
+    const Layout& layout = python.layout;
     const char* frame = reference(thread, layout.threadFrame);
     if (frame != nullptr && layout.frameIndirection != kAbsent)
         frame = reference(frame, layout.frameIndirection);
@@ -169,21 +160,37 @@ Top top() {
             field<std::uint32_t>(frame, layout.instruction)};
 }
 
-void read(const char* top, std::vector<Frame>& frames) {
-    if (top == nullptr) return;
-    const Layout& layout = *python.layout;
-    for (const char* frame = top; frame != nullptr && frames.size() < kMaxFrames;
-         frame = reference(frame, layout.previous)) {
-        if (layout.owner != kAbsent && frame[layout.owner] >= kFirstInternalOwner) continue;
-        const char* code = reference(frame, layout.code);
-        if (!hasType(code, python.codeType)) continue;
-        frames.push_back({positionOf(frame, code), frame});
+std::size_t list(const char* top, std::span<const char*, kMaxFrames> frames) {
+    const int previous = python.layout.previous, owner = python.layout.owner, code = python.layout.code;
+    const char* const codeType = python.codeType;
+    std::size_t count = 0;
+    for (const char* frame = top; frame != nullptr && count < kMaxFrames;
+         frame = reference(frame, previous)) {
+        frames[count] = frame;
+        // Only the versions that mark a frame's owner have frames of the interpreter's own.
+        if (owner == kAbsent ||
+            (frame[owner] < kFirstInternalOwner && hasType(reference(frame, code), codeType)))
+            ++count;
     }
+    return count;
+}
+
+Position positionOf(const char* frame) {
+    const Layout& layout = python.layout;
+    const char* code = reference(frame, layout.code);
+    const auto instruction =
+        layout.bytecode == kAbsent
+            ? field<int>(frame, layout.instruction) * 2
+            : static_cast<int>(field<const char*>(frame, layout.instruction) - (code + layout.bytecode));
+    const std::uintptr_t fingerprint =
+        field<std::uintptr_t>(code, layout.filename) * 31 + field<std::uintptr_t>(code, layout.name) * 7 +
+        field<std::uintptr_t>(code, layout.lineTable) + field<std::uint32_t>(code, layout.firstLine);
+    return {code, fingerprint, instruction};
 }
 
 Source sourceOf(const Position& position) {
-    return {charactersOf(reference(position.code, python.layout->filename)),
-            charactersOf(reference(position.code, python.layout->name)),
+    return {charactersOf(reference(position.code, python.layout.filename)),
+            charactersOf(reference(position.code, python.layout.name)),
             python.lineOf(position.code, position.instruction)};
 }
 
@@ -192,15 +199,15 @@ std::string textOf(std::uintptr_t string) {
 }
 
 std::size_t layoutIndex() {
-    return static_cast<std::size_t>(python.layout - kLayouts.data());
+    return python.layoutIndex;
 }
 
-const void* firstArgument(const Frame& frame) {
-    return reference(frame.address, python.layout->locals);
+const void* firstArgument(const char* frame) {
+    return reference(frame, python.layout.locals);
 }
 
-const void* firstPackedArgument(const Frame& frame) {
-    const char* arguments = reference(frame.address, python.layout->locals);
+const void* firstPackedArgument(const char* frame) {
+    const char* arguments = reference(frame, python.layout.locals);
     if (!hasType(arguments, python.tupleType) || field<long>(arguments, kLength) < 1) return nullptr;
     return python.tupleItem(arguments, 0);
 }
@@ -208,11 +215,10 @@ const void* firstPackedArgument(const Frame& frame) {
 // Two calls in a row reuse the same frame address and objects. But each gets a new `kwargs` dict, and up to
 // 3.13 a new dict has a new version number. 3.14 dropped the number: it zeroes the field, and only
 // free-threaded builds use its upper half, so we keep our own number there.
-std::uint64_t callIdentity(const Frame& frame) {
-    const char* keywords =
-        reference(frame.address, python.layout->locals + 2 * static_cast<int>(sizeof(void*)));
+std::uint64_t callIdentity(const char* frame) {
+    const char* keywords = reference(frame, python.layout.locals + 2 * static_cast<int>(sizeof(void*)));
     if (!hasType(keywords, python.dictType)) return 0;
-    if (python.layout->dictsHaveVersions) return field<std::uint64_t>(keywords, kDictTag);
+    if (python.layout.dictsHaveVersions) return field<std::uint64_t>(keywords, kDictTag);
     if (python.isNewerThanLayout) return numberOf(keywords);
     static std::atomic<std::uint32_t> calls = 0;
     auto number = field<std::uint32_t>(keywords, kDictTag + 4);

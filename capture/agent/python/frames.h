@@ -3,13 +3,15 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "capture/protocol/packed_notice.h"
 
 namespace vramscope::agent::python_frames {
+
+inline constexpr std::size_t kMaxFrames = 512;
 
 /// A place in the job's code.
 struct Position {
@@ -18,11 +20,6 @@ struct Position {
     int instruction;
 
     bool operator==(const Position&) const = default;
-};
-
-struct Frame {
-    Position position;
-    const char* address;
 };
 
 struct Source {
@@ -58,10 +55,13 @@ bool isNewerThanKnown();
 /// Turns reading off for good, for when the interpreter is about to free its threads' frames.
 void disable();
 
-/// No frame while reading is off.
-Top top();
-/// Adds to `frames`, innermost first.
-void read(const char* top, std::vector<Frame>& frames);
+/// The calling thread's state in the interpreter. Null if it has none, and while reading is off.
+const char* threadState();
+/// Of the calling thread's state, which may be null.
+Top topOf(const char* thread);
+/// Gives the frames from `top` outwards, as many as fit. Each is only the interpreter's own address.
+std::size_t list(const char* top, std::span<const char*, kMaxFrames> frames);
+Position positionOf(const char* frame);
 Source sourceOf(const Position& position);
 /// Of a str, as UTF-8.
 std::string textOf(std::uintptr_t string);
@@ -69,11 +69,11 @@ std::string textOf(std::uintptr_t string);
 std::size_t layoutIndex();
 
 /// The function's first parameter. Only for a frame that is executing a call, not one being torn down.
-const void* firstArgument(const Frame& frame);
+const void* firstArgument(const char* frame);
 /// For a function `f(*args, ...)`: args[0].
-const void* firstPackedArgument(const Frame& frame);
+const void* firstPackedArgument(const char* frame);
 /// For a function `f(self, *args, **kwargs)`: a number that differs from call to call.
-std::uint64_t callIdentity(const Frame& frame);
+std::uint64_t callIdentity(const char* frame);
 const char* classNameOf(const void* object);
 
 } // namespace vramscope::agent::python_frames

@@ -11,6 +11,10 @@ std::uint64_t numberOf(const void* address) {
 
 } // namespace
 
+void Places::create(ThreadLog& log) {
+    log.extension = std::make_unique<Places>(log);
+}
+
 void Places::forgetThread() {
     enclosing_ = {};
     outermostCall_ = 0;
@@ -20,7 +24,12 @@ Places::StackNode Places::stackNode(std::uint32_t parent, const python_frames::P
     const std::uint64_t key =
         mix(mix(numberOf(position.code), position.fingerprint),
             std::uint64_t{parent} << 32 | static_cast<std::uint32_t>(position.instruction));
-    if (const auto known = stacks_.find(key); known != stacks_.end()) return known->second;
+    const auto known = stacks_.find(key);
+    return known != stacks_.end() ? known->second : defineNode(key, parent, position);
+}
+
+Places::StackNode Places::defineNode(std::uint64_t key, std::uint32_t parent,
+                                     const python_frames::Position& position) {
     const python_frames::Source source = python_frames::sourceOf(position);
     const protocol::StackNode node{++log_.channel().lastStack, parent, log_.intern(source.file),
                                    log_.intern(source.function), source.line};
@@ -32,31 +41,33 @@ Places::StackNode Places::stackNode(std::uint32_t parent, const python_frames::P
     return stacks_[key] = {node.id, callsModule};
 }
 
-std::uint32_t Places::readStack(const char* top) {
-    frames_.clear();
-    python_frames::read(top, frames_);
-    auto frame = frames_.rbegin();
-    std::size_t shared = 0;
-    for (; frame != frames_.rend() && shared < stack_.size(); ++frame, ++shared) {
-        if (stack_[shared].position != frame->position) break;
+[[gnu::flatten]] std::uint32_t Places::readStack(const char* top) {
+    const std::size_t depth = python_frames::list(top, frames_);
+    const auto positionAt = [&](std::size_t level) {
+        return python_frames::positionOf(frames_[depth - 1 - level]);
+    };
+    std::size_t level = 0;
+    for (const std::size_t both = std::min(depth, depth_);
+         level < both && levels_[level].position == positionAt(level);)
+        ++level;
+    while (moduleDepth_ > 0 && moduleLevels_[moduleDepth_ - 1] >= level) --moduleDepth_;
+    std::uint32_t stack = level > 0 ? levels_[level - 1].node.id : 0;
+    if (depth > levels_.size()) [[unlikely]]
+        makeLevels(depth);
+    for (depth_ = level; depth_ < depth; ++depth_) {
+        const python_frames::Position position = positionAt(depth_);
+        const StackNode node = stackNode(stack, position);
+        stack = node.id;
+        if (stack == 0) return depth_ = moduleDepth_ = 0; // Half a stack would blame the wrong line.
+        levels_[depth_].position = position;
+        levels_[depth_].node = node;
+        if (node.callsModule) moduleLevels_[moduleDepth_++] = static_cast<std::uint16_t>(depth_);
     }
-    stack_.resize(shared);
-    for (; frame != frames_.rend(); ++frame) {
-        const StackNode node = stackNode(stack_.empty() ? 0 : stack_.back().node.id, frame->position);
-        if (node.id == 0) {
-            stack_.clear(); // Half a stack would blame the wrong line.
-            break;
-        }
-        stack_.push_back({frame->position, node});
-    }
-    return stack_.empty() ? 0 : stack_.back().node.id;
+    return stack;
 }
 
-std::uint32_t Places::currentStack() {
-    if (!log_.channel().withStacks) return 0;
-    const python_frames::Top top = python_frames::top();
-    return enclosing_.call != nullptr && enclosing_.top == top ? enclosing_.place.stack
-                                                               : readStack(top.frame);
+[[gnu::flatten]] std::uint32_t Places::readOwnStack() {
+    return readStack(python_frames::topOf(python_frames::threadState()).frame);
 }
 
 std::uint32_t Places::moduleCall(std::uint32_t parent, const void* module) {
@@ -71,14 +82,12 @@ std::uint32_t Places::moduleCall(std::uint32_t parent, const void* module) {
     return call.id;
 }
 
-Places::Place Places::enterOperator(const void* call) {
-    if (!log_.channel().withStacks) return {};
-    const python_frames::Top top = python_frames::top();
-    if (enclosing_.call != nullptr && enclosing_.top == top) return enclosing_.place;
+[[gnu::flatten]] Places::Place Places::enterOutermost(const void* call) {
+    const char* thread = python_frames::threadState();
+    const python_frames::Top top = python_frames::topOf(thread);
     Place place{readStack(top.frame)};
-    for (std::size_t depth = 0; depth < stack_.size(); ++depth) {
-        if (!stack_[depth].node.callsModule) continue;
-        const python_frames::Frame& frame = frames_[frames_.size() - 1 - depth];
+    for (const std::size_t depth : std::span(moduleLevels_).first(moduleDepth_)) {
+        const char* frame = frames_[depth_ - 1 - depth];
         const void* module = python_frames::firstArgument(frame);
         if (module == nullptr) continue;
         if (place.moduleCall == 0) {
@@ -86,10 +95,16 @@ Places::Place Places::enterOperator(const void* call) {
             place.startsOutermostModule = identity != outermostCall_;
             outermostCall_ = identity;
         }
-        place.moduleCall = moduleCall(place.moduleCall, module);
+        Level& level = levels_[depth];
+        const char* className = python_frames::classNameOf(module);
+        if (level.module != module || level.className != className || level.outerCall != place.moduleCall ||
+            level.moduleCall == 0)
+            level = {level.position,  level.node, module, className, moduleCall(place.moduleCall, module),
+                     place.moduleCall};
+        place.moduleCall = level.moduleCall;
         if (place.moduleCall == 0) return {place.stack};
     }
-    enclosing_ = {call, top, {place.stack, place.moduleCall}};
+    enclosing_ = {call, top.frame != nullptr ? thread : nullptr, top, {place.stack, place.moduleCall}};
     return place;
 }
 

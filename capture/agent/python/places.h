@@ -2,6 +2,7 @@
 // knows.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "capture/agent/python/frames.h"
@@ -18,14 +19,17 @@ public:
 
     explicit Places(ThreadLog& log) : log_(log) {}
     static Places& of(ThreadLog& log) {
-        if (!log.extension) log.extension = std::make_unique<Places>(log);
+        if (!log.extension) [[unlikely]]
+            create(log);
         return static_cast<Places&>(*log.extension);
     }
 
     /// The Python stack of this thread now, or 0 if there is none or stacks are off.
-    std::uint32_t currentStack();
+    static std::uint32_t stackOf(ThreadLog& log) { return log.takesStacks() ? of(log).currentStack() : 0; }
     /// The stack and the modules being called.
-    Place enterOperator(const void* call);
+    Place enterOperator(const void* call) {
+        return isInEnclosing() ? enclosing_.place : enterOutermost(call);
+    }
     void leaveOperator(const void* call) {
         if (call == enclosing_.call) enclosing_.call = nullptr;
     }
@@ -37,29 +41,49 @@ private:
         std::uint32_t id = 0;
         bool callsModule = false;
     };
-    struct StackEntry {
+    /// One frame of the latest stack. The next stack mostly shares all but the last few.
+    struct Level {
         python_frames::Position position;
         StackNode node;
+        // For a module call: whose it was at the last look, and within which other.
+        const void* module = nullptr;
+        const char* className = nullptr;
+        std::uint32_t moduleCall = 0, outerCall = 0;
     };
     /// While an operator runs, the frames around it stand still. What it calls in C++ has the same place.
     struct Enclosing {
         const void* call = nullptr;
+        const char* thread = nullptr; // It cannot end while it has frames, and is null if it has none.
         python_frames::Top top;
         Place place;
     };
 
+    [[gnu::cold, gnu::noinline]] static void create(ThreadLog& log);
     void forgetThread() override;
-    std::uint32_t readStack(const char* top);
+    [[gnu::cold, gnu::noinline]] void makeLevels(std::size_t depth) { levels_.resize(depth); }
+    bool isInEnclosing() const {
+        if (enclosing_.call == nullptr) return false;
+        const char* thread = enclosing_.thread != nullptr ? enclosing_.thread : python_frames::threadState();
+        return python_frames::topOf(thread) == enclosing_.top;
+    }
+    std::uint32_t currentStack() { return isInEnclosing() ? enclosing_.place.stack : readOwnStack(); }
+    [[gnu::hot, gnu::noinline]] std::uint32_t readOwnStack();
+    [[gnu::hot, gnu::noinline]] Place enterOutermost(const void* call);
+    [[gnu::hot, gnu::noinline]] std::uint32_t readStack(const char* top);
     StackNode stackNode(std::uint32_t parent, const python_frames::Position& position);
-    std::uint32_t moduleCall(std::uint32_t parent, const void* module);
+    [[gnu::cold, gnu::noinline]] StackNode defineNode(std::uint64_t key, std::uint32_t parent,
+                                                      const python_frames::Position& position);
+    [[gnu::noinline]] std::uint32_t moduleCall(std::uint32_t parent, const void* module);
 
-    ThreadLog& log_;
     Enclosing enclosing_;
-    Known<std::uint32_t> moduleCalls_;
-    Known<StackNode> stacks_;
-    std::vector<python_frames::Frame> frames_; // Innermost first.
-    std::vector<StackEntry> stack_;            // Outermost first; the next stack mostly shares its start.
+    ThreadLog& log_;
+    std::size_t depth_ = 0, moduleDepth_ = 0;
     std::uint64_t outermostCall_ = 0;
+    Known<StackNode> stacks_;
+    Known<std::uint32_t> moduleCalls_;
+    std::array<std::uint16_t, python_frames::kMaxFrames> moduleLevels_{}; // Those that call modules.
+    std::array<const char*, python_frames::kMaxFrames> frames_{};         // Innermost first.
+    std::vector<Level> levels_;                                           // Outermost first.
 };
 
 } // namespace vramscope::agent

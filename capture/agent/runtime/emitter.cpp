@@ -20,6 +20,7 @@ std::size_t preparedBytes = 0;
 std::atomic<ThreadSlot*> slots = nullptr; // Never freed, but taken again once their thread has ended.
 // A pthread key releases a thread's slot, because hooks can run after C++ thread-local destructors have.
 pthread_key_t slotOwner;
+thread_local ThreadSlot* threadSlot = nullptr;
 
 void leaveSlot(void* pointer) {
     auto* slot = static_cast<ThreadSlot*>(pointer);
@@ -29,8 +30,27 @@ void leaveSlot(void* pointer) {
         isKept = true;
     });
     if (!isKept) slot->log.reset();
-    detail::threadSlot = nullptr;
-    slot->isTaken = false;
+    slot->readyFor = 0;
+    threadSlot = nullptr;
+    slot->owner = nullptr;
+}
+
+ThreadSlot* takeSlot() {
+    const auto takes = [](ThreadSlot& slot) {
+        const void* nobody = nullptr;
+        return slot.owner.compare_exchange_strong(nobody, __builtin_thread_pointer());
+    };
+    ThreadSlot* slot = slots;
+    while (slot != nullptr && !takes(*slot)) slot = slot->next;
+    if (slot == nullptr) {
+        slot = new (std::nothrow) ThreadSlot;
+        if (slot == nullptr) return nullptr;
+        takes(*slot);
+        for (slot->next = slots; !slots.compare_exchange_weak(slot->next, slot);) {
+        }
+    }
+    pthread_setspecific(slotOwner, slot);
+    return slot;
 }
 
 bool isInUse() {
@@ -91,23 +111,31 @@ void closeChannel() {
 void abandonChannel() {
     if (currentChannel.exchange(nullptr) != nullptr) munmap(ringMemory, ringBytes);
     for (ThreadSlot* slot = slots; slot != nullptr; slot = slot->next) {
-        if (slot != detail::threadSlot) slot->uses = 0;
+        if (slot == threadSlot) continue;
+        slot->uses = 0;
+        // Its log may be half changed, so it stays taken, but a new thread may get the old one's pointer.
+        if (slot->owner != nullptr) slot->owner = slot;
     }
+}
+
+std::uint64_t countHookCalls() {
+    std::uint64_t count = 0;
+    for (const ThreadSlot* slot = slots; slot != nullptr; slot = slot->next) count += slot->usesSoFar;
+    return count;
 }
 
 namespace detail {
 
-ThreadSlot* takeSlot() {
-    ThreadSlot* slot = slots;
-    while (slot != nullptr && slot->isTaken.exchange(true)) slot = slot->next;
-    if (slot == nullptr) {
-        slot = new (std::nothrow) ThreadSlot;
-        if (slot == nullptr) return nullptr;
-        for (slot->next = slots; !slots.compare_exchange_weak(slot->next, slot);) {
-        }
-    }
-    pthread_setspecific(slotOwner, slot);
-    return threadSlot = slot;
+ThreadSlot* findSlot() {
+    if (threadSlot == nullptr) threadSlot = takeSlot();
+    recentSlotOf(__builtin_thread_pointer()) = threadSlot;
+    return threadSlot;
+}
+
+void prepareLog(ThreadSlot& slot, Channel& channel) {
+    if (!slot.log || slot.log->channelSerial() != channel.serial) slot.log.emplace(channel);
+    slot.log->beginThread();
+    slot.readyFor = channel.serial;
 }
 
 } // namespace detail

@@ -1,6 +1,7 @@
 // The gate between hooks, which stay in the job for good, and a capture, which comes and goes.
 #pragma once
 
+#include <array>
 #include <exception>
 #include <optional>
 
@@ -18,32 +19,49 @@ void closeChannel();
 /// For a forked child, which must not write to its parent's ring.
 void abandonChannel();
 
+/// How often the hooks of all threads have written so far.
+std::uint64_t countHookCalls();
+
 /// Between windows, hooks send no events. Definitions and notices still go out.
 inline std::atomic<bool> isPaused = false;
 
 namespace detail {
 
-struct ThreadSlot {
-    std::atomic<int> uses = 0; // Only its own thread writes it.
-    std::atomic<bool> isTaken = true;
+struct alignas(64) ThreadSlot {
+    std::atomic<const void*> owner = nullptr; // The thread pointer of the thread that has it.
+    // Only that thread writes these three.
+    std::atomic<int> uses = 0;
+    std::atomic<std::uint64_t> usesSoFar = 0;
+    std::uint64_t readyFor = 0; // The serial number of the channel on which `log` has begun the thread.
     std::optional<ThreadLog> log;
     ThreadSlot* next = nullptr;
 };
 
 inline std::atomic<Channel*> currentChannel = nullptr;
-inline thread_local ThreadSlot* threadSlot = nullptr;
+/// In a library that is loaded late, each use of a thread_local is a call into the loader, which takes as
+/// long as the rest of a hook. So a thread first looks for its slot here.
+inline std::array<std::atomic<ThreadSlot*>, 256> recentSlots{};
+
+inline std::atomic<ThreadSlot*>& recentSlotOf(const void* thread) {
+    return recentSlots[(reinterpret_cast<std::uintptr_t>(thread) * 0x9E3779B97F4A7C15) >> 56];
+}
 
 /// Null if there is no memory.
-ThreadSlot* takeSlot();
+[[gnu::cold, gnu::noinline]] ThreadSlot* findSlot();
+[[gnu::cold, gnu::noinline]] void prepareLog(ThreadSlot& slot, Channel& channel);
 
 /// Keeps the channel open while it lives.
 class ChannelUse {
 public:
     ChannelUse() {
         if (currentChannel.load(std::memory_order_relaxed) == nullptr) return;
-        slot_ = threadSlot != nullptr ? threadSlot : takeSlot();
+        const void* thread = __builtin_thread_pointer();
+        slot_ = recentSlotOf(thread).load(std::memory_order_acquire);
+        if (slot_ == nullptr || slot_->owner.load(std::memory_order_relaxed) != thread) slot_ = findSlot();
         if (slot_ == nullptr) return;
         slot_->uses.store(slot_->uses.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+        slot_->usesSoFar.store(slot_->usesSoFar.load(std::memory_order_relaxed) + 1,
+                               std::memory_order_relaxed);
         std::atomic_signal_fence(std::memory_order_seq_cst);
         channel_ = currentChannel.load(std::memory_order_acquire);
     }
@@ -57,12 +75,10 @@ public:
     /// Null when no viewer is attached.
     ThreadLog* log() const {
         if (channel_ == nullptr) return nullptr;
-        std::optional<ThreadLog>& log = slot_->log;
-        if (!log || log->channelSerial() != channel_->serial) log.emplace(*channel_);
-        if (!log->hasThread()) log->beginThread();
-        return &*log;
+        if (slot_->readyFor != channel_->serial) prepareLog(*slot_, *channel_);
+        return &*slot_->log; // NOLINT(bugprone-unchecked-optional-access)
     }
-    void countLost() const {
+    [[gnu::cold, gnu::noinline]] void countLost() const {
         if (channel_ != nullptr) channel_->ring.countLost(1, protocol::now());
     }
 

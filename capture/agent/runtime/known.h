@@ -4,6 +4,7 @@
 
 #include <tsl/robin_map.h>
 
+#include <array>
 #include <cstdint>
 
 namespace vramscope::agent {
@@ -17,6 +18,30 @@ void makeRoom(Known<Value>& known) {
     constexpr std::size_t kMaxEntries = 100'000;
     if (known.size() >= kMaxEntries) known.clear();
 }
+
+/// The ids of things that never move or go, by address. It keeps the latest that share a place.
+class IdsByAddress {
+public:
+    /// 0 if it is not here.
+    std::uint32_t find(const void* address) const {
+        const Entry& entry = entries_[placeOf(address)];
+        return entry.address == address ? entry.id : 0;
+    }
+    void set(const void* address, std::uint32_t id) { entries_[placeOf(address)] = {address, id}; }
+
+private:
+    static constexpr int kBits = 10;
+    struct Entry {
+        const void* address = nullptr;
+        std::uint32_t id = 0;
+    };
+
+    static std::size_t placeOf(const void* address) {
+        return reinterpret_cast<std::uintptr_t>(address) * 0x9E3779B97F4A7C15 >> (64 - kBits);
+    }
+
+    std::array<Entry, std::size_t{1} << kBits> entries_;
+};
 
 inline std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
     const __uint128_t product = static_cast<__uint128_t>(a ^ 0x9E3779B97F4A7C15) * (b ^ 0xD6E8FEB86659FD93);

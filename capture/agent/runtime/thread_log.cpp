@@ -25,7 +25,8 @@ std::uint64_t hashOf(std::string_view text) {
 
 } // namespace
 
-ThreadLog::ThreadLog(Channel& channel) : channel_(channel), serial_(channel.serial) {}
+ThreadLog::ThreadLog(Channel& channel)
+    : ring_(channel.ring), takesStacks_(channel.withStacks), channel_(channel), serial_(channel.serial) {}
 
 void ThreadLog::endThread() {
     write(protocol::ThreadEnd{});

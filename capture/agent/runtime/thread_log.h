@@ -32,26 +32,32 @@ public:
     Channel& channel() const { return channel_; }
     std::uint64_t channelSerial() const { return serial_; }
 
-    bool hasThread() const { return thread_ != 0; }
     /// These two give the log to the calling thread, and take it away.
     void beginThread();
     void endThread();
 
     template <class Payload>
     bool write(const Payload& payload, std::string_view text = {}) {
-        return channel_.ring.write(thread_, clock_.now(), payload, text);
+        return ring_.write(thread_, clock_.now(), payload, text);
     }
     void countLost(std::uint64_t count) { channel_.ring.countLost(count, protocol::now()); }
-    std::uint32_t intern(std::string_view text);
+    [[gnu::noinline]] std::uint32_t intern(std::string_view text);
+    /// For names that a hook would rather not read.
+    IdsByAddress& lastingNames() { return lastingNames_; }
+    bool takesStacks() const { return takesStacks_; }
 
     std::unique_ptr<Extension> extension;
 
 private:
+    // What each record needs is copied here, where it shares few cache lines.
+    protocol::RingWriter ring_;
+    ThreadClock clock_;
+    std::uint32_t thread_ = 0;
+    bool takesStacks_;
     Channel& channel_;
     std::uint64_t serial_;
-    std::uint32_t thread_ = 0;
-    ThreadClock clock_;
     Known<std::uint32_t> strings_;
+    IdsByAddress lastingNames_;
 };
 
 } // namespace vramscope::agent

@@ -16,13 +16,14 @@ void* (*realAlloc)(std::size_t) = nullptr;
 void (*realFree)(void*) = nullptr;
 bool installed = false;
 
-void record(Memory::Action action, void* address, std::size_t size) {
+[[gnu::hot, gnu::noinline, gnu::flatten]] void record(Memory::Action action, void* address,
+                                                      std::size_t size) {
     withLog([&](ThreadLog& log) {
         const auto bytes = static_cast<std::int64_t>(size);
         log.write(Memory{.address = reinterpret_cast<std::uintptr_t>(address),
                          .size = bytes,
                          .requested = bytes,
-                         .stack = Places::of(log).currentStack(),
+                         .stack = Places::stackOf(log),
                          .action = action});
     });
 }

@@ -46,7 +46,7 @@ thread_local std::int16_t nextSnapshotDevice = -1;
 
 void record(Memory event) {
     withEventLog([&event](ThreadLog& log) {
-        event.stack = Places::of(log).currentStack();
+        event.stack = Places::stackOf(log);
         log.write(event);
     });
 }

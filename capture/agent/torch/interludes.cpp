@@ -32,7 +32,7 @@ std::int64_t collectingSince = 0;
 
 void report(Interlude::What what, std::int64_t since) {
     withEventLog([=](ThreadLog& log) {
-        if (log.channel().withStacks) log.write(Interlude{since, Places::of(log).currentStack(), what});
+        if (log.takesStacks()) log.write(Interlude{since, Places::stackOf(log), what});
     });
 }
 

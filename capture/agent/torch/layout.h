@@ -26,6 +26,11 @@ static_assert(sizeof(Callback) == 40);
 
 enum TorchScope : std::uint8_t { kFunction = 0, kBackward = 1, kScript = 2, kCustomClass = 4, kUser = 7 };
 
+// In a RecordFunction.
+inline constexpr std::size_t kCallsThread = 88, kCallsScope = 96;
+/// Before its sequence number: whether its name is a schema's, and not a string of its own.
+inline constexpr std::size_t kFromNameKind = 8;
+
 // Distances from RecordFunction's sequence number. Only the string before it varies between builds.
 inline constexpr std::size_t kToInputs = 8;
 inline constexpr std::size_t kToOutputs = 80;

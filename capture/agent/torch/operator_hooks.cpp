@@ -38,6 +38,7 @@ struct Torch {
     std::uint64_t (*currentThread)();
     std::uint64_t (*nodesMade)();
     std::size_t sequenceOffset; // 0 if unknown.
+    std::size_t nameOffset;     // 0 unless the whole layout is known.
 } torch;
 
 std::array<std::uint64_t, 3> handles{};
@@ -85,6 +86,14 @@ public:
         return (words_[flag] & 0xFF) == 1 ? index * 8 : 0;
     }
 
+    /// Where the pointer to its name is, or 0.
+    std::size_t findNameOffset() const {
+        const auto name = reinterpret_cast<std::intptr_t>(
+            torch.nameOf(reinterpret_cast<const RecordFunction*>(words_.data())));
+        const auto* found = std::ranges::find(words_, name);
+        return found != words_.end() ? static_cast<std::size_t>(found - words_.begin()) * 8 : 0;
+    }
+
 private:
     using Descriptor = std::variant<std::string_view, std::reference_wrapper<const int>>;
 
@@ -112,13 +121,39 @@ bool callbacksWork() {
 }
 
 template <class T>
-T afterSequence(const RecordFunction* call, std::size_t distance) {
+T fieldOf(const void* object, std::size_t offset) {
     T value;
-    std::memcpy(&value, reinterpret_cast<const char*>(call) + torch.sequenceOffset + distance, sizeof value);
+    std::memcpy(&value, static_cast<const char*>(object) + offset, sizeof value);
     return value;
 }
 
-OptimizerCall noteRangeBegin(const RecordFunction* call) {
+template <class T>
+T afterSequence(const RecordFunction* call, std::size_t distance) {
+    return fieldOf<T>(call, torch.sequenceOffset + distance);
+}
+
+/// Null if the call has a name of its own, or if we cannot tell.
+const void* schemaOf(const RecordFunction* call) {
+    const bool hasOne =
+        torch.nameOffset != 0 && fieldOf<std::uint8_t>(call, torch.sequenceOffset - kFromNameKind) == 1;
+    return hasOne ? fieldOf<const void*>(call, torch.nameOffset) : nullptr;
+}
+
+[[gnu::noinline]] std::uint32_t internName(ThreadLog& log, const RecordFunction* call, const void* schema) {
+    const std::string_view name = torch.nameOf(call);
+    const std::uint32_t id = log.intern(name);
+    // Other libraries can be unloaded, and a new schema may then get the same address.
+    if (schema != nullptr && id != 0 && name.starts_with("aten::")) log.lastingNames().set(schema, id);
+    return id;
+}
+
+std::uint32_t nameIdOf(ThreadLog& log, const RecordFunction* call) {
+    const void* schema = schemaOf(call);
+    const std::uint32_t id = log.lastingNames().find(schema);
+    return id != 0 ? id : internName(log, call, schema);
+}
+
+[[gnu::noinline]] OptimizerCall noteRangeBegin(const RecordFunction* call) {
     const std::string_view name = torch.nameOf(call);
     if (name.starts_with("Optimizer.")) first_work::note(first_work::Sign::Training);
     if (optimizerCall != nullptr || !name.starts_with(kOptimizerStep)) return {};
@@ -133,23 +168,23 @@ OptimizerCall noteRangeBegin(const RecordFunction* call) {
 }
 
 template <Scope kScope, bool kWithInputs>
-std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
+[[gnu::noinline, gnu::flatten]] std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
     OptimizerCall optimizer;
     if constexpr (kScope == Scope::Range) optimizer = noteRangeBegin(call);
     withEventLog([&](ThreadLog& log) {
-        const std::string_view name = torch.nameOf(call);
         std::uint32_t inputs = 0;
         if constexpr (kWithInputs) {
-            const std::string text = operator_inputs::describe(
-                call, afterSequence<operator_inputs::Values>(call, kToInputs), keepsValues(name));
+            const std::string text =
+                operator_inputs::describe(call, afterSequence<operator_inputs::Values>(call, kToInputs),
+                                          keepsValues(torch.nameOf(call)));
             if (!text.empty()) inputs = log.intern(text);
         }
         protocol::CallBegin begin{.cookie = reinterpret_cast<std::uintptr_t>(call), .sequence = -1};
         begin.scope = kScope;
         begin.inputs = inputs;
-        begin.name = log.intern(name);
+        begin.name = nameIdOf(log, call);
         if constexpr (kScope == Scope::Range) {
-            begin.stack = Places::of(log).currentStack();
+            begin.stack = Places::stackOf(log);
             begin.owner = optimizer.optimizer;
             begin.jumpsBack = optimizer.jumpsBack;
         } else {
@@ -161,7 +196,8 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
             if (begin.sequence >= 0) {
                 begin.owner = kScope == Scope::BackwardNode
                                   ? afterSequence<std::uint64_t>(call, kToForwardThread)
-                                  : torch.currentThread();
+                              : torch.nameOffset != 0 ? fieldOf<std::uint64_t>(call, kCallsThread)
+                                                      : torch.currentThread();
             }
         }
         if (log.write(begin) && kWithInputs && followsData.load(std::memory_order_relaxed))
@@ -171,7 +207,7 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
 }
 
 template <Scope kScope, bool kWithInputs>
-void onEnd(const RecordFunction* call, ObserverContext*) {
+[[gnu::noinline, gnu::flatten]] void onEnd(const RecordFunction* call, ObserverContext*) {
     if (kWithInputs && followsData.load(std::memory_order_relaxed)) {
         withEventLog([call](ThreadLog& log) {
             const auto results = afterSequence<ValueVector>(call, kToOutputs);
@@ -180,7 +216,7 @@ void onEnd(const RecordFunction* call, ObserverContext*) {
         });
     }
     withLog([call](ThreadLog& log) {
-        Places::of(log).leaveOperator(call);
+        if (kScope != Scope::Range) Places::of(log).leaveOperator(call);
         if (!isPaused.load(std::memory_order_relaxed))
             log.write(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
     });
@@ -236,7 +272,10 @@ const PackedNotice& testOnce(const Library& library) {
         if (isBound && !callback_lock::find(library)) return {"operators_could_deadlock"};
         const std::lock_guard lock(forkGuard());
         if (!isBound || !callbacksWork()) return {"operators_callbacks_fail"};
-        torch.sequenceOffset = TestCall(kFunction).findSequenceOffset();
+        TestCall call(kFunction);
+        torch.sequenceOffset = call.findSequenceOffset();
+        if (torch.sequenceOffset != 0 && TorchVersion(library).isChecked())
+            torch.nameOffset = call.findNameOffset();
         return {};
     }();
     return problem;

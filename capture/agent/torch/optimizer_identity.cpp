@@ -15,7 +15,6 @@ namespace vramscope::agent {
 namespace {
 
 using python::Object;
-using python_frames::Frame;
 using python_frames::Position;
 
 struct Optimizer {
@@ -60,11 +59,11 @@ bool haveSameParameters(const Optimizer& earlier, const Optimizer& later) {
 }
 
 /// The optimizer, and how many of the frames are inside its call. Nothing if they do not show one.
-std::pair<std::uint64_t, std::size_t> optimizerIn(const std::vector<Frame>& frames) {
+std::pair<std::uint64_t, std::size_t> optimizerIn(std::span<const char*> frames) {
     // The range is opened by record_function, which Optimizer.profile_hook_step's wrapper calls directly.
     constexpr std::size_t kDepthToSearch = 6;
     for (std::size_t i = 0; i < std::min(frames.size(), kDepthToSearch); ++i) {
-        const python_frames::Source source = python_frames::sourceOf(frames[i].position);
+        const python_frames::Source source = python_frames::sourceOf(python_frames::positionOf(frames[i]));
         if (source.function.ends_with("wrapper") && source.file.ends_with("optim/optimizer.py"))
             return {reinterpret_cast<std::uintptr_t>(python_frames::firstPackedArgument(frames[i])), i + 1};
     }
@@ -92,14 +91,15 @@ private:
 
 OptimizerCall identifyOptimizer(std::string_view rangeName, std::uint64_t nodesMade) {
     constexpr std::size_t kMostRemembered = 100'000;
-    std::vector<Frame> frames;
-    python_frames::read(python_frames::top().frame, frames);
+    std::array<const char*, python_frames::kMaxFrames> room; // NOLINT(*-member-init): only its start is read.
+    const char* top = python_frames::topOf(python_frames::threadState()).frame;
+    const std::span frames(room.data(), python_frames::list(top, room));
     const auto [address, inside] = optimizerIn(frames);
     if (address == 0) return {std::hash<std::string_view>()(rangeName)};
     std::vector<Position> place;
     std::uint64_t key = 0;
     for (std::size_t i = frames.size(); i-- > inside;) {
-        const Position& position = place.emplace_back(frames[i].position);
+        const Position& position = place.emplace_back(python_frames::positionOf(frames[i]));
         key = mix(mix(key, position.fingerprint), static_cast<std::uint32_t>(position.instruction));
     }
 
