@@ -1,5 +1,7 @@
 #include "app/cli/command_line.h"
 
+#include <fmt/core.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -218,6 +220,8 @@ CLI::App& addStreamCommand(CLI::App& app, Arguments& arguments) {
     CaptureOptions& options = arguments.request.capture;
     command.add_option("pid", arguments.pid)->required()->check(positive());
     command.add_option("--steps", options.steps)->check(positive());
+    addBudget(command, options);
+    command.add_flag("--explicit-steps", options.stepsAreGiven);
     addNoCensus(command, options);
     command.add_option_function<std::string>(
         "--level", [&options](const std::string& name) { options.level = captureLevelNamed(name); });
@@ -244,6 +248,7 @@ CLI::App& addSelftestCommand(CLI::App& app, SelftestRequest& request) {
 [[noreturn]] void attachInWindow(const std::string& target, const CaptureOptions& options) {
     std::vector<std::string> arguments{"--attach=" + target, "--level", nameOf(options.level)};
     if (!options.takesCensuses) arguments.emplace_back("--no-census");
+    if (options.budget > 0) arguments.insert(arguments.end(), {"--budget", fmt::format("{}", options.budget)});
     openWindow(arguments);
 }
 

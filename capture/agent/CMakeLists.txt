@@ -26,13 +26,16 @@ add_library(vramscope_agent MODULE
     python/type_plans.cpp
     python/untracked_objects.cpp
     python/worker.cpp
+    runtime/costs.cpp
     runtime/emitter.cpp
     runtime/exit_watch.cpp
     runtime/graph_buffer.cpp
     runtime/library.cpp
+    runtime/sampler.cpp
     runtime/step_clock.cpp
     runtime/thread_clock.cpp
     runtime/thread_log.cpp
+    runtime/young_blocks.cpp
     torch/allocator_lock.cpp
     torch/callback_lock.cpp
     torch/census.cpp

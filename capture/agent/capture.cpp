@@ -8,6 +8,7 @@
 #include "capture/agent/python/frames.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/exit_watch.h"
+#include "capture/agent/runtime/young_blocks.h"
 #include "capture/agent/torch/census.h"
 #include "capture/agent/torch/sources.h"
 
@@ -28,7 +29,7 @@ std::array<Source*, 6> sources() {
 } // namespace
 
 Capture::Capture(Situation situation) : situation_(std::move(situation)) {
-    isPaused = situation_.isPaused();
+    setModes();
     if (const std::string version = python_frames::version(); !version.empty())
         emit(protocol::Fact{protocol::Fact::PythonVersion}, version);
     if (!situation_.isFromStart) emit(Signal{Signal::AttachedLate});
@@ -39,6 +40,11 @@ Capture::Capture(Situation situation) : situation_(std::move(situation)) {
     poll();
     situation_.isFromStart = true; // Whatever the job loads from now on, we are there first.
     situation_.isDriverStarting = false;
+}
+
+void Capture::setModes() const {
+    isPaused = situation_.isPaused();
+    young_blocks::setMode(!isPaused ? MemoryMode::Events : situation_.hasBudget ? MemoryMode::Totals : MemoryMode::Off);
 }
 
 void Capture::lookForTorch() {
@@ -58,6 +64,7 @@ void Capture::poll() {
     for (Source* source : sources()) source->poll(situation_);
     if (situation_.isHeartbeat) {
         nextHeartbeat_ = now + kHeartbeatPeriod;
+        young_blocks::sendTotals();
         emit(Signal{Signal::Heartbeat});
     }
     prepareRing();
@@ -74,8 +81,13 @@ void Capture::switchTo(protocol::Sources wanted) {
     situation_.wanted = wanted;
     situation_.isHeartbeat = false;
     if (!situation_.torch) return;
-    if (wasPaused && !situation_.isPaused()) emit(Signal{Signal::Resumed});
-    isPaused = situation_.isPaused();
+    if (situation_.hasBudget) {
+        young_blocks::list();
+        emit(protocol::Sampling{situation_.isPaused() ? 0U : 1U});
+    } else if (wasPaused && !situation_.isPaused()) {
+        emit(Signal{Signal::Resumed});
+    }
+    setModes();
     for (Source* source : sources()) {
         if (wasPaused != situation_.isPaused())
             wasPaused ? source->start(situation_) : source->pause(situation_);
@@ -90,10 +102,12 @@ void Capture::obey(const protocol::Command& command) {
 void Capture::finish(Ending ending) {
     const auto all = sources();
     std::for_each(all.rbegin(), all.rend(), [ending](Source* source) { source->stop(ending); });
+    young_blocks::setMode(MemoryMode::Off);
     emit(Signal{Signal::Heartbeat});
 }
 
 void Capture::abandonInChild() {
+    young_blocks::abandon();
     for (Source* source : sources()) source->afterFork();
 }
 

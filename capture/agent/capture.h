@@ -16,6 +16,7 @@ public:
     void poll();
     /// Runs on the job's thread inside cuInit, so that not even the first kernel is missed.
     void onDriverStarting();
+    bool hasTorch() const { return situation_.torch.has_value(); }
     bool isBetweenWindows() const { return situation_.torch && situation_.isPaused(); }
     /// At the edge of a step. Waits a moment for the state that a window starts from.
     void switchTo(protocol::Sources wanted);
@@ -24,6 +25,7 @@ public:
     static void abandonInChild();
 
 private:
+    void setModes() const;
     void lookForTorch();
 
     Situation situation_;

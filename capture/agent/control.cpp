@@ -10,6 +10,7 @@
 #include "capture/agent/python/frames.h"
 #include "capture/agent/python/worker.h"
 #include "capture/agent/runtime/agent_thread.h"
+#include "capture/agent/runtime/costs.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/exit_watch.h"
 #include "capture/agent/runtime/memory_loan.h"
@@ -88,6 +89,7 @@ void Control::serve() {
         if (sockets[0].revents != 0) greet(protocol::acceptFrom(listener_.get()), {});
         if (!launcher_.empty() && !isExiting_ && isWorthWatching()) callLauncher(false);
         if (capture_) capture_->poll();
+        if (const auto wanted = capture_ && capture_->hasTorch() ? step_clock::poll() : std::nullopt) capture_->switchTo(*wanted);
         wait = capture_ && capture_->isBetweenWindows() ? kPausedMilliseconds
                : capture_ || !launcher_.empty()         ? kPollMilliseconds
                                                         : kIdleMilliseconds;
@@ -132,10 +134,13 @@ void Control::greet(int socket, Situation situation) {
     const protocol::Plan& plan = start.plan;
     situation.level = start.level;
     situation.hasWindows = plan.hasWindows;
+    situation.hasBudget = plan.hasBudget();
     situation.takesCensuses = plan.takesCensuses;
     situation.censusBytes = start.censusBytes;
     situation.wanted = plan.hasWindows ? plan.sourcesFor(plan.firstStep) : protocol::Sources::All;
     pendingSwitch_ = -1;
+    if (plan.hasBudget()) emit(protocol::Budget{plan.budget, plan.stepsAreGiven ? 1U : 0U});
+    costs::pauses = 0;
     capture_.emplace(std::move(situation));
     step_clock::start(plan, onStepEdge);
 }
@@ -168,6 +173,7 @@ void Control::applySwitch() {
 void Control::onStepEdge(protocol::Sources wanted) {
     Control* control = running();
     if (control == nullptr) return;
+    const costs::Timed timed(costs::switches);
     std::optional<python::WithoutGil> released; // The worker needs the GIL to describe the job's state.
     if (python::holdsGil()) released.emplace();
     control->pendingSwitch_ = static_cast<int>(wanted);

@@ -42,6 +42,11 @@ struct Plan {
     bool neverPauses = false;
     bool stepsAreGiven = false; // By vramscope.step(), and not by optimizers.
     bool takesCensuses = true;
+    double budget = 0; // In per cent. With one, the agent chooses the steps, and there are no windows.
+
+    bool hasBudget() const { return budget > 0; }
+    /// Whether the agent says where steps end.
+    bool countsSteps() const { return hasWindows || hasBudget(); }
 
     Sources sourcesFor(std::int64_t step) const {
         if (neverPauses || onDemand.contains(step) || main.windowNear(step, firstStep).contains(step))

@@ -67,6 +67,11 @@ enum class Kind : std::uint16_t {
     ThreadDump,
     ThreadState,
     StackSample,
+    CpuBlock,
+    CpuFree,
+    Budget,
+    Sampling,
+    YoungTotals,
 };
 
 template <class Payload>
@@ -141,6 +146,7 @@ struct Notice { // text: a PackedNotice
         Graphs,
         Names,
         Threads,
+        Budget,
         Count
     } topic;
 };
@@ -239,6 +245,8 @@ struct Memory {
                       // library.
         LibraryFree,
         PinnedTotals, // Of PyTorch's cache of pinned memory.
+        YoungBlock,   // Made between a budget's samples. So far it has counted in YoungTotals.
+        YoungPendingBlock,
         Count
     };
     std::uint64_t address = 0;
@@ -252,6 +260,47 @@ struct Memory {
     std::int16_t device = kCpu;
     Action action = Alloc;
     std::int8_t deviceType = 1; // As c10::DeviceType, in which this is CUDA. Not for the CPU.
+};
+
+// Short forms of the commonest two. The ring's reader turns them into Memory.
+
+struct CpuBlock {
+    static constexpr Kind kKind = Kind::CpuBlock;
+    std::uint64_t address;
+    std::uint32_t size, stack;
+};
+
+struct CpuFree {
+    static constexpr Kind kKind = Kind::CpuFree;
+    std::uint64_t address;
+    std::uint32_t stack, unused;
+};
+
+/// The capture has a budget. It starts with a sample.
+struct Budget {
+    static constexpr Kind kKind = Kind::Budget;
+    double percent;
+    std::uint32_t stepsAreGiven, unused;
+};
+
+/// A sample begins or ends. Unless it ends, the host has just been told of all young blocks.
+struct Sampling {
+    static constexpr Kind kKind = Kind::Sampling;
+    std::uint32_t isOn;
+};
+
+/// What the blocks add up to that were made between samples and have not been listed.
+struct YoungTotals {
+    static constexpr Kind kKind = Kind::YoungTotals;
+    struct Level {
+        std::int64_t allocated, active, requested;
+    };
+    Level now, most; // The extremes are those since the last such record.
+    std::int64_t least;
+    std::int64_t allocated, reserved, mostReserved; // Of all blocks, where the allocator gives them. Or -1.
+    std::int16_t device;
+    std::int8_t deviceType;
+    std::array<std::uint8_t, 5> unused;
 };
 
 struct Device { // text: the product name
@@ -347,6 +396,7 @@ struct StepEdge {
     std::uint8_t isGiven;       // By vramscope.step().
     std::uint8_t isProvisional; // An end with the same number may replace it.
     std::uint32_t unused;
+    std::int64_t cost; // Under a budget: the job's time that the capture has taken so far, by its own measure.
 };
 
 /// Something that the thread has just finished, and that no operator shows. Saving is only a glimpse of its

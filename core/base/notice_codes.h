@@ -92,6 +92,8 @@ inline constexpr auto kHostNoticeCodes = std::to_array<std::string_view>({
     "level_memory",
     "torch_not_loaded",
     "window_for_memory",
+    "budget_too_small",
+    "budget_needs_torch",
     "no_worker",
     "other_processes",
     "nothing_happened",
@@ -148,6 +150,7 @@ inline constexpr auto kAgentNoticeCodes = std::to_array<std::string_view>({
     "census_no_graphs",
     "census_no_room",
     "census_no_gil",
+    "census_over_budget",
     // GPU memory
     "cuda_no_reports",
     "cuda_async_backend",

@@ -240,6 +240,11 @@ void CallTracker::markGap(Timestamp start) {
     steps_.markGap(start);
 }
 
+void CallTracker::suspend(Timestamp time, bool isStepEnd) {
+    interrupt(time);
+    isStepEnd ? steps_.onIdle() : steps_.dropOpenSteps();
+}
+
 void CallTracker::finish(Timestamp time) {
     const bool wasRunning = isRunning();
     interrupt(time);

@@ -55,6 +55,8 @@ public:
 
     StepDetector& steps() { return steps_; }
     void markGap(Timestamp start);
+    /// A budget's sample ends.
+    void suspend(Timestamp time, bool isStepEnd);
     /// Closes module slices, phases and steps if the job has gone quiet.
     void advanceTo(Timestamp now);
 

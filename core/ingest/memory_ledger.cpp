@@ -17,12 +17,16 @@ void MemoryLedger::markEmpty() {
     retryCount_ = 0;
 }
 
+[[gnu::always_inline]] inline void MemoryLedger::putTotals(MemoryTotals& totals) const {
+    const bool isReported = reportedAllocated_ != kUnknown;
+    const std::int64_t allocated = isReported ? reportedAllocated_ : liveBytes_ + young_.allocated;
+    totals = {allocated, allocated + pendingBytes_ + young_.active - young_.allocated, reserved_, requestedBytes_ + young_.requested};
+    if (isReported && !knowsAllBlocks_) totals.active = totals.requested = kUnknown;
+}
+
 [[gnu::always_inline]] inline void MemoryLedger::complete(MemoryEvent& row, const Block* freed) const {
     row.time = lastTime_;
-    const bool isReported = reportedAllocated_ != kUnknown;
-    const std::int64_t allocated = isReported ? reportedAllocated_ : liveBytes_;
-    row.totals = {allocated, allocated + pendingBytes_, reserved_, requestedBytes_};
-    if (isReported && !knowsAllBlocks_) row.totals.active = row.totals.requested = kUnknown;
+    putTotals(row.totals);
     if (freed == nullptr) return;
     row.size = freed->size;
     row.requested = freed->requested;
@@ -128,8 +132,15 @@ void MemoryLedger::apply(const MemoryEvent& change) {
         const bool grows =
             change.action == MemoryAction::SegmentAlloc || change.action == MemoryAction::SegmentMap;
         reserved_ = std::max<std::int64_t>(0, reserved_ + (grows ? change.size : -change.size));
-        break;
+        if (!isFolding_) break;
+        hasFoldedSegments_ = true;
+        MemoryTotals now;
+        putTotals(now);
+        return widenExtremes(now, now);
     }
+    case MemoryAction::OutOfMemory:
+        settle(change.time);
+        break;
     default:
         break;
     }
@@ -235,9 +246,61 @@ void MemoryLedger::abandonBaseline() {
     for (const MemoryEvent& change : std::exchange(heldBack_, {})) apply(change);
 }
 
+void MemoryLedger::widenExtremes(MemoryTotals high, MemoryTotals low) {
+    if (extremes_) high.raiseTo(extremes_->high);
+    extremes_.emplace(TotalsExtent{.low = extremes_ && extremes_->low.allocated < low.allocated ? extremes_->low : low, .high = high});
+}
+
+void MemoryLedger::applyYoung(const Young& young) {
+    young_ = young.now;
+    if (young.allAllocated != kUnknown) reportedAllocated_ = young.allAllocated;
+    if (young.now.reserved != kUnknown) reserved_ = young.now.reserved;
+    MemoryTotals high;
+    putTotals(high);
+    MemoryTotals low = high;
+    for (const auto part : {&MemoryTotals::allocated, &MemoryTotals::active, &MemoryTotals::requested}) {
+        if (high.*part == kUnknown) continue;
+        high.*part += young.most.*part - young.now.*part;
+        low.*part = std::max<std::int64_t>(0, low.*part + young.least - young.now.allocated);
+    }
+    high.reserved = std::max(high.reserved, young.most.reserved);
+    widenExtremes(high, low);
+}
+
+void MemoryLedger::listYoung(const MemoryEvent& block) {
+    writeTotals(block.time);
+    MemoryEvent row = block;
+    row.time = lastTime_; // All of one list describe the same moment.
+    young_.active -= block.size;
+    if (block.action == MemoryAction::UnsampledBlock) {
+        young_.allocated -= block.size;
+        young_.requested -= block.requestedOrSize();
+        return addBlock(row);
+    }
+    if (pending_.emplace(block.address, Block{block.size, block.requested, block.stream}).second) pendingBytes_ += block.size;
+    write(row);
+}
+
+// The highest totals come first, so that the curve runs along them.
+void MemoryLedger::writeTotals(Timestamp time) {
+    const auto extremes = std::exchange(extremes_, std::nullopt);
+    if (!extremes || !started_) return;
+    const Timestamp start = std::clamp(time, lastTime_, lastTime_ + 1);
+    lastTime_ = std::max(time, lastTime_);
+    store_->add(space_, MemoryEvent{.time = start, .totals = extremes->high, .action = MemoryAction::Totals});
+    store_->add(space_, MemoryEvent{.time = lastTime_, .totals = extremes->low, .action = MemoryAction::Totals});
+    write({.time = time, .action = MemoryAction::Totals});
+}
+
+void MemoryLedger::settle(Timestamp time) {
+    writeTotals(time);
+    if (std::exchange(hasFoldedSegments_, false)) writeBaseline(lastTime_);
+}
+
 void MemoryLedger::markGap() {
     abandonBaseline();
     knowsAllBlocks_ = false;
+    young_ = {0, 0, kUnknown, 0};
     for (auto entry = live_.begin(); entry != live_.end(); ++entry) entry.value().isDoubtful = true;
 }
 

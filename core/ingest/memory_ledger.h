@@ -52,6 +52,22 @@ public:
     /// Events were lost, so nothing but the allocator's own totals is certain until the next baseline.
     void markGap();
 
+    /// What the blocks add up to that the agent keeps to itself, between a budget's samples.
+    struct Young {
+        MemoryTotals now, most; // `reserved` is of all blocks, or unknown.
+        std::int64_t least = 0;
+        std::int64_t allAllocated = kUnknown; // As the allocator reports it.
+    };
+    /// While it folds, segments get no rows. Only their state does, at the next settle().
+    void fold(bool isOn) { isFolding_ = isOn; }
+    void applyYoung(const Young& young);
+    /// Takes over one of those blocks, as UnsampledBlock or ExistingPending.
+    void listYoung(const MemoryEvent& block);
+    /// Writes the highest, lowest and latest totals since the last call, if any have come.
+    void writeTotals(Timestamp time);
+    /// For a moment at which the agent has listed all its blocks.
+    void settle(Timestamp time);
+
 private:
     struct Block {
         std::int64_t size;
@@ -73,6 +89,8 @@ private:
     void forget(Blocks::iterator block);
     void free(const MemoryEvent& event);
     void completeFree(const MemoryEvent& event);
+    void putTotals(MemoryTotals& totals) const;
+    void widenExtremes(MemoryTotals high, MemoryTotals low);
 
     Store* store_;
     EventRelay* relay_ = nullptr;
@@ -89,6 +107,10 @@ private:
     bool knowsAllBlocks_ = false;
     std::optional<std::int64_t> retryCount_;
     Timestamp lastTime_ = 0;
+
+    MemoryTotals young_{0, 0, kUnknown, 0};
+    std::optional<TotalsExtent> extremes_; // That have no rows yet.
+    bool isFolding_ = false, hasFoldedSegments_ = false;
 
     std::optional<Timestamp> baselinePoint_;
     bool isBaselineOpen_ = false;

@@ -7,6 +7,7 @@ MemoryLedger& RecordingBuilder::memory(MemorySpace space) {
     if (isNew && !space.isHost() && space.allocator == Allocator::Torch && cudaStartedEmpty_)
         entry->second.markEmpty();
     if (isNew && started_) entry->second.start();
+    if (isNew) entry->second.fold(foldsMemory_);
     return entry->second;
 }
 
@@ -50,6 +51,19 @@ void RecordingBuilder::doubtCudaBlocks() {
 void RecordingBuilder::forgetMemory() {
     if (!started_) ledgers_.clear();
     doubtMemory();
+}
+
+void RecordingBuilder::foldMemory(bool isOn) {
+    foldsMemory_ = isOn;
+    for (auto& [space, ledger] : ledgers_) ledger.fold(isOn);
+}
+
+void RecordingBuilder::writeMemoryTotals(Timestamp time) {
+    for (auto& [space, ledger] : ledgers_) ledger.writeTotals(time);
+}
+
+void RecordingBuilder::settleMemory(Timestamp time) {
+    for (auto& [space, ledger] : ledgers_) ledger.settle(time);
 }
 
 void RecordingBuilder::advanceTo(Timestamp now) {

@@ -35,6 +35,10 @@ public:
     void doubtCudaBlocks();
     /// Before the start: nothing that is known of memory holds any longer.
     void forgetMemory();
+    /// These pass a budget's moments on to every ledger.
+    void foldMemory(bool isOn);
+    void writeMemoryTotals(Timestamp time);
+    void settleMemory(Timestamp time);
     /// All events up to `now` have been given, apart from GPU work.
     void advanceTo(Timestamp now);
     void finish();
@@ -45,7 +49,7 @@ private:
     CallTracker calls_{store_, symbols_};
     GpuLinker gpu_{store_, symbols_};
     std::map<MemorySpace, MemoryLedger> ledgers_;
-    bool started_ = false;
+    bool started_ = false, foldsMemory_ = false;
     bool cudaStartedEmpty_ = false;
 };
 

@@ -40,6 +40,11 @@ void StepDetector::onIdle() {
     endBackwardStep();
 }
 
+void StepDetector::dropOpenSteps() {
+    moduleCall_.reset();
+    lastBackwardWork_.reset();
+}
+
 void StepDetector::finish() {
     // Once we know which optimizer closes a step, any other is from a step that the capture cut short.
     if (!optimizers_.isSettled() && optimizers_.hasOpenStep()) endOptimizerStep();
@@ -48,6 +53,11 @@ void StepDetector::finish() {
 void StepDetector::add(Step step) {
     if (lastGap_ && step.range.contains(*lastGap_))
         step.isWhole = false; // The ends of other steps may be lost in it.
+    const Column<Step>& earlier = store_.current().stepsOf(step.kind);
+    if (restart_ && restart_->time <= step.range.end && (earlier.empty() || earlier.back().range.end <= restart_->time)) {
+        if (step.kind != StepKind::ModuleCall) step.range.start = restart_->time;
+        step.isWhole = restart_->isStepStart && !(lastGap_ && step.range.contains(*lastGap_));
+    }
     store_.add(step);
 }
 

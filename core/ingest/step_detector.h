@@ -30,6 +30,10 @@ public:
     void onProfilerStep(TimeRange range);
     void onIdle();
     void markGap(Timestamp start) { lastGap_ = start; }
+    /// The ends of the steps that are under way will not be seen.
+    void dropOpenSteps();
+    /// The time before this was not recorded, so no step reaches back into it.
+    void restartAt(Timestamp time, bool isStepStart) { restart_ = {time, isStepStart}; }
     void finish();
 
 private:
@@ -39,7 +43,13 @@ private:
     void endBackwardStep();
     void endModuleCall();
 
+    struct Restart {
+        Timestamp time;
+        bool isStepStart;
+    };
+
     Store& store_;
+    std::optional<Restart> restart_;
     bool sawJobStart_ = false;
     std::optional<Timestamp> firstStepStart_;
     StepKind callersKind_ = StepKind::Count;

@@ -6,6 +6,7 @@
 #include "core/analysis/time/python_lines.h"
 #include "core/report/json_values.h"
 #include "core/torch/frames.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -37,7 +38,7 @@ Json pathJson(const Recording& recording) {
     };
     Json steps = Json::array();
     for (const CauseTimes& times : path.steps) {
-        Json& step = steps.emplace_back(Json{{"step", path.firstStep + steps.size() + 1}});
+        Json& step = steps.emplace_back(Json{{"step", stepNumber(recording, path.firstStep + steps.size())}});
         for (std::size_t cause = 0; cause < times.size(); ++cause)
             step[std::string(keyOf(static_cast<PathCause>(cause))) + "_ns"] = times[cause];
     }

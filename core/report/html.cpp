@@ -20,6 +20,7 @@
 #include "core/report/html_page.h"
 #include "core/report/plan.h"
 #include "core/store/lane_view.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -88,7 +89,7 @@ private:
     std::string subtitle() const {
         std::string text = spanLabel(recording_, recording_.range.duration());
         if (!recording_.steps().empty())
-            text += " · " + formatCount(static_cast<std::int64_t>(recording_.steps().size()), "step");
+            text += " · " + formatCount(stepsDoneAt(recording_), "step");
         if (!recording_.metadata.host.empty()) text += " · " + recording_.metadata.host;
         for (const auto& [name, version] : recording_.metadata.versions)
             text.append(" · ").append(name).append(" ").append(version);

@@ -155,7 +155,8 @@ Json stepsOf(const Recording& recording) {
     std::optional<GpuTime> gpu;
     if (const auto space = gpuFor(recording, mainSpace(recording))) gpu.emplace(recording, *space);
     for (const StepTime& step : stepTimesOf(recording, gpu ? &*gpu : nullptr, CpuWaits(recording))) {
-        rows.push_back({{"start_ns", step.range.start},
+        rows.push_back({{"number", stepNumber(recording, rows.size())},
+{"start_ns", step.range.start},
                         {"duration_ns", step.range.duration()},
                         {"whole", step.isWhole},
                         {"slow", step.isSlow},
@@ -164,6 +165,18 @@ Json stepsOf(const Recording& recording) {
                         {"gpu", step.gpu ? splitOf(*step.gpu) : Json()}});
     }
     return rows;
+}
+
+Json budgetOf(const Recording& recording) {
+    if (!recording.metadata.budgetMillionths) return {};
+    const TallySums sums = recording.isSampled() ? recording.tallySums.back() : TallySums();
+    std::int64_t slowSteps = 0;
+    for (const Tally& tally : recording.tallies) slowSteps += std::clamp<std::int64_t>(tally.slowSteps, 0, INT32_MAX);
+    return {{"percent", static_cast<double>(*recording.metadata.budgetMillionths) / 1e4},
+            {"sampled_steps", recording.steps().size()},
+            {"sampled_ns", recording.range.duration() - sums.time},
+            {"slow_unsampled_steps", slowSteps},
+            {"cost_ns", ifKnown(sums.cost, sums.steps > 0)}};
 }
 
 Json phasesOf(const Recording& recording) {
@@ -212,8 +225,8 @@ Json summaryOf(const Recording& recording) {
         {"private_pools",
          metadata.source.listsAllPools || !metadata.pools.empty() ? Json(metadata.pools) : Json()},
         {"duration_ns", ifKnown(recording.range.duration(), metadata.hasTime)},
-        {"steps", ifKnown(static_cast<std::int64_t>(recording.steps().size()),
-                          (metadata.hasOperators && metadata.hasTime) || !recording.steps().empty())},
+        {"steps", ifKnown(stepsDoneAt(recording),
+                          (metadata.hasOperators && metadata.hasTime) || stepsDoneAt(recording) > 0)},
         {"step_ns", orNull(medianStepTime(recording))},
         {"step_pace_ns", orNull(stepPace(recording, mainSpace(recording)))},
         {"operator_calls",
@@ -221,6 +234,7 @@ Json summaryOf(const Recording& recording) {
         {"kernel_calls", ifKnown(kernelCalls, metadata.hasKernels)},
         {"kernel_ns", ifKnown(kernelTime, metadata.hasKernels)},
         {"dropped_events", recording.droppedEvents},
+        {"budget", budgetOf(recording)},
         {"memory", memoryOf(recording)},
         {"gpus", gpusOf(recording)},
         {"step_times", stepsOf(recording)},

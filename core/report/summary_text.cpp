@@ -59,7 +59,7 @@ std::string stageSection(const Recording& recording) {
         if (stages.empty() || !recording.metadata.hasTime) continue;
         const Duration time = timeInStages(recording, stages[0].kind, recording.range);
         grid.push_back({stageLabel(stages[0].kind), formatCount(std::ssize(stages)), formatDuration(time),
-                        formatValue(shareValue(time, recording.range.duration()), Unit::Share)});
+                        formatValue(shareValue(time, recording.range.duration() - unsampledTimeIn(recording, recording.range)), Unit::Share)});
     }
     return grid.size() > 1 ? layOut(grid) : "";
 }
@@ -68,7 +68,7 @@ std::string headSection(const Recording& recording) {
     std::string text = printable(titleOf(recording)) + "\n" +
                        (recording.metadata.hasTime ? formatDuration(recording.range.duration()) : "No times");
     if (!recording.steps().empty() || !recording.metadata.isImported())
-        text += ", " + formatCount(static_cast<std::int64_t>(recording.steps().size()), "step");
+        text += ", " + formatCount(stepsDoneAt(recording), "step");
     if (const auto median = medianStepTime(recording)) {
         const Duration pace = stepPace(recording, mainSpace(recording)).value_or(0);
         text += " (median " +

@@ -79,6 +79,7 @@ struct Metadata {
     bool hasTime = true;
     /// Overrides the usual preference among kinds of step.
     std::optional<StepKind> stepKind;
+    std::optional<std::int64_t> budgetMillionths; // The slowdown that the capture was allowed.
     std::map<MemorySpace, DeviceInfo> devices;
     std::optional<AllocatorSettings> allocator;
     std::string allocConfVariable; // The one that the job was given its settings in, if that is known.

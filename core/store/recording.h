@@ -24,6 +24,12 @@ struct SpaceMemory : SpaceTables {
     MemoryTotals peak;
     MemoryEventId peakEvent; // The first to reach peak.allocated.
     std::int64_t retries = 0;
+    bool hasUnsampledTime = false;
+    MemoryEventId fullestBlock; // The first to reach `mostInBlocks`, of the events that make a block.
+    std::int64_t mostInBlocks = kUnknown;
+
+    /// The peak, or under a budget the highest of the moments whose blocks are all known.
+    MemoryEventId peakOfBlocks() const { return hasUnsampledTime && fullestBlock ? fullestBlock : peakEvent; }
 
     /// The event that freed the block made by `origin`, if any.
     MemoryEventId endOf(MemoryEventId origin) const;
@@ -38,6 +44,12 @@ struct SpaceMemory : SpaceTables {
     std::vector<TotalsExtent> sample(Edges edges, Timestamp end) const {
         return pyramid.sample(events, edges, end);
     }
+};
+
+/// Of a tally and all before it.
+struct TallySums {
+    std::int64_t steps = 0;
+    Duration time = 0, cost = 0;
 };
 
 /// A read-only state of a recording. Copies are cheap, and stay valid while a capture goes on.
@@ -56,6 +68,10 @@ struct Recording : Tables {
     std::array<Column<Step>, static_cast<std::size_t>(StepKind::Count)> stepsByKind;
     std::array<Column<Stage>, kStageKinds> stagesByKind;
     std::int64_t droppedEvents = 0;
+    Column<TallySums> tallySums;
+
+    /// Whether a budget has left some time out.
+    bool isSampled() const { return !tallies.empty(); }
 
     /// Empty for none.
     std::string_view text(StringId id) const {

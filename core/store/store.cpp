@@ -92,6 +92,12 @@ void Store::index(Id<Gap>, const Gap& gap) {
     recording_.droppedEvents += gap.events;
 }
 
+void Store::index(Id<Tally>, const Tally& tally) {
+    const TallySums before = recording_.tallySums.empty() ? TallySums() : recording_.tallySums.back();
+    const auto plus = [](std::int64_t sum, std::int64_t more) { return std::min(kMaxTime, sum + std::max<std::int64_t>(0, more)); };
+    recording_.tallySums.append({plus(before.steps, tally.steps), before.time + tally.range.duration(), plus(before.cost, tally.cost)});
+}
+
 [[gnu::flatten]] void Store::addAll(MemorySpace space, std::span<const MemoryEvent> events) {
     constexpr std::size_t kAhead = 24;
     if (events.empty()) return;
@@ -110,6 +116,11 @@ void Store::index(SpaceMemory& memory, MemoryEventId id, const MemoryEvent& even
     if (event.action == MemoryAction::OutOfMemory) memory.ooms.append(id);
     if (event.action == MemoryAction::Retry) memory.retries += event.size;
     if (event.totals.allocated > memory.peak.allocated) memory.peakEvent = id;
+    if (event.totals.allocated > memory.mostInBlocks && event.makesBlock()) {
+        memory.mostInBlocks = event.totals.allocated;
+        memory.fullestBlock = id;
+    }
+    memory.hasUnsampledTime |= event.action == MemoryAction::Totals;
     memory.peak.raiseTo(event.totals);
     // Active bytes can be unknown for a while, but are never below allocated.
     if (memory.peak.active != kUnknown)

@@ -99,6 +99,7 @@ private:
     void index(Id<Step> id, const Step& step);
     void index(Id<Stage> id, const Stage& stage);
     void index(Id<Gap> id, const Gap& gap);
+    void index(Id<Tally> id, const Tally& tally);
     template <class Row>
     static void index(SpaceMemory&, Id<Row>, const Row&) {}
     static void index(SpaceMemory& memory, MemoryEventId id, const MemoryEvent& event);

@@ -3,10 +3,13 @@
 
 import argparse
 import contextlib
+import math
 import multiprocessing
 import os
 import random
+import signal
 import statistics
+import subprocess
 import tempfile
 import time
 
@@ -14,6 +17,7 @@ import torch
 import torch._dynamo  # Optimizers import it, which would otherwise happen in every round.
 import vramscope
 from torch import nn
+from vramscope import _native
 
 
 @contextlib.contextmanager
@@ -84,51 +88,111 @@ def job(pipe, capture, width, core):
         optimizer.zero_grad()
         return time.perf_counter() - start
 
-    with tempfile.TemporaryDirectory() as folder, capture(folder, step):
-        os.sched_setaffinity(0, {core})  # Only now, so that the recorder may use any.
+    def serve():
+        os.sched_setaffinity(0, {core})
         while pipe.recv():
             pipe.send(step())
+        os.sched_setaffinity(0, cores)  # So that a recorder that we start may use any.
+
+    cores = os.sched_getaffinity(0)
+    serve()
+    with tempfile.TemporaryDirectory() as folder, capture(folder, step):
+        pipe.send(None)
+        serve()
     pipe.send(None)
     os._exit(0)
 
 
+class Twins:
+    """Two forks of this process. They differ by a little anyway, so that is measured first and divided out."""
+
+    def __init__(self, capture, width, steps, order):
+        self.pipes, self.jobs, self.order = [], [], order
+        for each in (alone, capture):
+            ours, theirs = multiprocessing.Pipe()
+            arguments = theirs, each, width, min(os.sched_getaffinity(0))
+            self.jobs.append(multiprocessing.get_context("fork").Process(target=job, args=arguments))
+            self.jobs[-1].start()
+            theirs.close()
+            self.pipes.append(ours)
+        self.bias = statistics.median(second / first for first, second in self.after_warm_up(steps))
+        self.tell(False)
+
+    def tell(self, goes_on):
+        """Gives the seconds of a step alone, and under the capture."""
+        times = []
+        for pipe in self.pipes[:: self.order]:
+            pipe.send(goes_on)
+            times.append(pipe.recv())
+        return times[:: self.order]
+
+    def after_warm_up(self, steps):
+        return [self.tell(True) for _ in range(steps // 4 + steps)][-steps:]
+
+    def ratio_of(self, pairs):
+        return sum(second for _, second in pairs) / sum(first for first, _ in pairs) / self.bias
+
+    def finish(self):
+        self.tell(False)
+        for process in self.jobs:
+            process.join()
+
+
 def one_round(capture, width, steps, order):
-    """The seconds of a step alone, and under the capture."""
-    pipes, jobs = [], []
-    for each in (alone, capture)[::order]:
-        ours, theirs = multiprocessing.Pipe()
-        arguments = theirs, each, width, min(os.sched_getaffinity(0))
-        jobs.append(multiprocessing.get_context("fork").Process(target=job, args=arguments))
-        jobs[-1].start()
-        theirs.close()
-        pipes.append(ours)
+    """The slowdown, and the seconds of a step alone."""
+    twins = Twins(capture, width, steps, order)
+    pairs = twins.after_warm_up(steps)
+    twins.finish()
+    return twins.ratio_of(pairs), statistics.fmean(own for own, _ in pairs)
 
-    def tell(pipe, goes_on):
-        pipe.send(goes_on)
-        return pipe.recv()
 
-    pairs = [[tell(pipe, True) for pipe in pipes] for _ in range(steps // 4 + steps)][-steps:]
-    for pipe, process in zip(pipes, jobs, strict=True):
-        tell(pipe, False)
-        process.join()
-    return [statistics.fmean(times) for times in zip(*pairs, strict=True)][::order]
+def budget_round(seconds, order):
+    """The same for the worst minute of a run, in which the first minute has the attach."""
+    twins = Twins(alone, 32, 600, order)
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/run.vrs"
+        command = [_native.program(), "attach", str(twins.jobs[1].pid), "--budget", "1", "-o", path]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as recorder:
+            start, by_second = time.monotonic(), [[] for _ in range(seconds)]
+            while (second := int(time.monotonic() - start)) < seconds:
+                by_second[second].append(twins.tell(True))
+            recorder.send_signal(signal.SIGINT)
+        twins.finish()
+        summary = vramscope.load(path).summary
+    minutes = [sum(by_second[first : first + 60], []) for first in range(max(1, seconds - 59))]
+    ratios = [twins.ratio_of(pairs) for pairs in minutes]
+    busy = sum(second for pairs in by_second for _, second in pairs)
+    print(
+        f"  minutes {min(ratios):.4f} to {max(ratios):.4f}x; by the agent's own measure "
+        f"{1 + summary['budget']['cost_ns'] / 1e9 / busy:.4f}x; "
+        f"{summary['budget']['sampled_steps']} of {summary['steps']} steps sampled",
+        flush=True,
+    )
+    return max(ratios), statistics.fmean(own for own, _ in minutes[0])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", help=f"of {', '.join(CASES)}; all by default")
+    parser.add_argument("cases", nargs="*", help=f"of budget, {', '.join(CASES)}; all by default")
     parser.add_argument("--rounds", type=int, default=16)
+    parser.add_argument("--budget-rounds", type=int, default=4)
+    parser.add_argument("--budget-seconds", type=int, default=90)
     arguments = parser.parse_args()
     slowdowns = {}
-    for name in arguments.cases or CASES:
-        rounds = [one_round(*CASES[name], (-1) ** turn) for turn in range(arguments.rounds)]
-        ratios = [captured / own for own, captured in rounds]
-        error = 2 * statistics.stdev(ratios) / len(ratios) ** 0.5
-        step = statistics.fmean(own for own, _ in rounds) * 1e3
-        print(f"{name:16} {statistics.fmean(ratios):.3f}x +- {error:.3f} of {step:.1f} ms", flush=True)
-        slowdowns[name] = statistics.fmean(ratios) - 1
+    for name in arguments.cases or ["budget", *CASES]:
+        if name == "budget":
+            orders = [(-1) ** turn for turn in range(arguments.budget_rounds)]
+            rounds = [budget_round(arguments.budget_seconds, order) for order in orders]
+        else:
+            rounds = [one_round(*CASES[name], (-1) ** turn) for turn in range(arguments.rounds)]
+        ratios, steps = zip(*rounds, strict=True)
+        mean, error = statistics.fmean(ratios), 2 * statistics.stdev(ratios) / len(ratios) ** 0.5
+        print(f"{name:16} {mean:.4f}x +- {error:.4f} of {statistics.fmean(steps) * 1e3:.1f} ms", flush=True)
+        slowdowns[name] = mean - 1, error
     if {"default", "torch.profiler"} <= slowdowns.keys():
-        print(f"default / torch.profiler slowdown: {slowdowns['default'] / slowdowns['torch.profiler']:.2f}")
+        (ours, our_error), (theirs, their_error) = slowdowns["default"], slowdowns["torch.profiler"]
+        error = ours / theirs * math.hypot(our_error / ours, their_error / theirs)
+        print(f"default / torch.profiler slowdown: {ours / theirs:.3f} +- {error:.3f}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #include <QPainter>
 
 #include "ui/plots/theme.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope::ui {
 
@@ -36,6 +37,13 @@ void drawSharedOverlays(QPainter& painter, const ViewState& view, const Scale& s
         if (gap.range.end < view.visible().start || gap.range.start > view.visible().end) continue;
         painter.fillRect(band(gap.range), withAlpha(theme.background, 170));
         painter.fillRect(band(gap.range), QBrush(theme.muted, Qt::BDiagPattern));
+    }
+    // By column, since a long recording has far more tallies than the plot has pixels.
+    for (int x = Scale::kLeft, start = x; view.recording().isSampled() && x <= scale.right(); ++x) {
+        const TimeRange column{scale.timeAt(x), scale.timeAt(x + 1) + 1};
+        if (x < scale.right() && 2 * unsampledTimeIn(view.recording(), column) > column.duration()) continue;
+        painter.fillRect(QRect(start, top, x - start, bottom - top), withAlpha(theme.muted, 28));
+        start = x + 1;
     }
     if (const auto marked = view.marked()) painter.fillRect(band(*marked), withAlpha(theme.accent, 45));
     if (const auto pinned = view.pinned()) painter.fillRect(band({*pinned, *pinned}), theme.accent);

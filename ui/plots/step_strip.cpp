@@ -10,6 +10,7 @@
 #include "ui/plots/scale.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope::ui {
 namespace {
@@ -67,11 +68,11 @@ void StepStrip::paintEvent(QPaintEvent*) {
     painter.drawText(
         rect().adjusted(8, 0, 0, 0), Qt::AlignVCenter,
         steps.empty() ? tr("Steps")
-                      : tr("All %1").arg(qt(formatCount(static_cast<std::int64_t>(steps.size()), "step"))));
+                      : (view_.recording().isSampled() ? tr("%1 sampled") : tr("All %1")).arg(qt(formatCount(static_cast<std::int64_t>(steps.size()), "step"))));
     if (steps.empty()) {
         painter.setPen(theme.muted);
         painter.drawText(rect().adjusted(Scale::kLeft, 0, 0, 0), Qt::AlignVCenter,
-                         tr("None has ended. A step ends with the optimizer's step, or else with the "
+                         view_.recording().isSampled() ? tr("The budget has not allowed a whole step yet.") : tr("None has ended. A step ends with the optimizer's step, or else with the "
                             "outermost module call."));
     }
 
@@ -107,7 +108,7 @@ void StepStrip::mouseMoveEvent(QMouseEvent* event) {
     const auto step = stepAt(event->pos().x());
     QToolTip::showText(event->globalPosition().toPoint(),
                        step ? tr("Step %1: %2")
-                                  .arg(*step + 1)
+                                  .arg(stepNumber(view_.recording(), *step))
                                   .arg(qt(spanLabel(view_.recording(), steps[*step].range.duration())))
                             : QString(),
                        this);

@@ -11,6 +11,7 @@
 #include "core/store/lane_view.h"
 #include "core/torch/names.h"
 #include "ui/state/qt_text.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope::ui {
 namespace {
@@ -223,7 +224,7 @@ void TimelinePainter::drawSteps() {
             const QRectF box(left, 2, std::max(1.0, right - left - 1), laneHeight - 1);
             painter_.fillRect(box, withAlpha(theme_.accent, index % 2 == 0 ? 60 : 35));
             if (box.width() < 12) return;
-            const QString number = QString::number(index + 1);
+            const QString number = QString::number(stepNumber(recording_, index));
             for (const QString& label :
                  {tr("step %1 · %2").arg(number, qt(spanLabel(recording_, step.range.duration()))), number}) {
                 if (painter_.fontMetrics().horizontalAdvance(label) + 7 > box.width()) continue;

@@ -9,6 +9,7 @@
 #include "core/formats/vrs/writer.h"
 #include "core/report/csv.h"
 #include "core/report/html.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope::cli {
 namespace {
@@ -54,7 +55,7 @@ std::string saveRecording(const Recording& recording, const std::string& path,
 
 std::string remarkOn(const Recording& recording) {
     return ": " + formatDuration(recording.range.duration()) + ", " +
-           formatCount(std::ssize(recording.steps()), "step") + ", " +
+           formatCount(stepsDoneAt(recording), "step") + ", " +
            formatCount(static_cast<std::int64_t>(recording.eventCount()), "event");
 }
 

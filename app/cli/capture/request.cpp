@@ -8,6 +8,7 @@ namespace vramscope::cli {
 namespace {
 
 constexpr const char* kWindows = "Windows, written to OUT/iteration_N/rankR.vrs";
+constexpr double kLeastBudget = 0.1;
 constexpr std::int64_t kMostSteps = std::int64_t{1} << 40;
 
 CLI::Option* addCount(CLI::App& command, const char* name, std::int64_t& value, std::int64_t least,
@@ -30,7 +31,7 @@ void complete(const CLI::App& command, CaptureRequest& request) {
     for (const CLI::Option* option : command.get_options()) {
         const std::string name = option->get_name();
         const bool isForGui =
-            option->get_positional() || name == "--level" || name == "--no-census" || name == "--peak-rates";
+            option->get_positional() || name == "--level" || name == "--budget" || name == "--no-census" || name == "--peak-rates";
         if (!option->empty() && !isForGui && !has("--output")) throw CLI::RequiresError(name, "--output");
     }
     request.windows.plan.takesCensuses = request.capture.takesCensuses;
@@ -53,10 +54,13 @@ void complete(const CLI::App& command, CaptureRequest& request) {
                                          {"--repeat", isPeriodic},
                                          {"--active", plan.hasWindows},
                                          {"--first-step", plan.hasWindows},
-                                         {"--explicit-steps", plan.hasWindows},
+                                         {"--explicit-steps", plan.hasWindows || has("--budget")},
                                          {"--rank", plan.hasWindows}}) {
         if (has(name) && !isUsable) throw CLI::ValidationError(std::string(name) + " needs --every.");
     }
+    request.capture.stepsAreGiven = plan.stepsAreGiven;
+    if (has("--budget") && (plan.hasWindows || request.capture.steps))
+        throw CLI::ValidationError("--budget chooses its own steps, so it does not go with --steps, windows or the flight recorder.");
     if (plan.hasWindows && request.capture.steps)
         throw CLI::ValidationError("--steps is for one recording. With windows, use --active and --repeat.");
 }
@@ -114,6 +118,17 @@ void addDuration(CLI::App& command, CaptureOptions& options) {
         ->type_name("SECONDS");
 }
 
+CLI::Option* addBudget(CLI::App& command, CaptureOptions& options) {
+    const auto set = [&options](std::string text) {
+        if (text.ends_with('%')) text.pop_back();
+        if (!CLI::detail::lexical_cast(text, options.budget) || !(options.budget >= kLeastBudget && options.budget <= 100))
+            throw CLI::ValidationError("--budget needs a percentage from 0.1 to 100, such as 1.");
+    };
+    return command
+        .add_option_function<std::string>("--budget", set, "Slow the job by at most this many per cent in any minute, by sampling steps")
+        ->type_name("PERCENT");
+}
+
 void addNoCensus(CLI::App& command, CaptureOptions& options) {
     command.add_flag_callback(
         "--no-census", [&options] { options.takesCensuses = false; },
@@ -135,6 +150,7 @@ CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
     CLI::Option* output =
         command.add_option("-o,--output", capture.outputPath,
                            "A .vrs file; or a folder, for ranks or windows; here or at s3://");
+    addBudget(command, capture);
     addDuration(command, capture);
     command.add_option("--steps", capture.steps, "Record exactly this many whole steps")->check(positive);
     const auto chooseRanks = [&request](const std::string& text) {

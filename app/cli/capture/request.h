@@ -31,6 +31,7 @@ struct CaptureRequest {
 };
 
 void addDuration(CLI::App& command, CaptureOptions& options);
+CLI::Option* addBudget(CLI::App& command, CaptureOptions& options);
 void addNoCensus(CLI::App& command, CaptureOptions& options);
 
 /// Returns the option for the output. The request is complete once the command line has been parsed.

@@ -4,6 +4,7 @@
 
 #include "capture/agent/cuda/cupti_buffers.h"
 #include "capture/agent/python/places.h"
+#include "capture/agent/runtime/costs.h"
 #include "capture/agent/runtime/emitter.h"
 
 namespace vramscope::agent::cuda_calls {
@@ -45,6 +46,7 @@ Role roleOf(std::string_view call) {
 void onEntry(const KnownCall& known, const CUpti_CallbackData& call) {
     if (openCall.call != nullptr && openCall.correlation == call.correlationId) return;
     openCall = {&known, call.correlationId};
+    costs::cudaCalls.fetch_add(1, std::memory_order_relaxed);
     // Every form of the call takes the graph first.
     if (known.role == Role::GraphLaunch && call.functionParams != nullptr) {
         withoutThrowing([&call] {

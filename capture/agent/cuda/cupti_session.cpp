@@ -178,7 +178,6 @@ bool isOn() {
 }
 
 void recordDriverMemory(bool on) {
-    library_memory::isWanted = !on;
     if (!isOn() || on == (std::ranges::count(session.kinds, CUPTI_ACTIVITY_KIND_MEMORY2) != 0)) return;
     on ? enable(CUPTI_ACTIVITY_KIND_MEMORY2) : cupti.disableActivity(CUPTI_ACTIVITY_KIND_MEMORY2);
     if (!on) std::erase(session.kinds, CUPTI_ACTIVITY_KIND_MEMORY2);

@@ -5,6 +5,7 @@
 #include "capture/agent/cuda/cupti_session.h"
 #include "capture/agent/cuda/driver.h"
 #include "capture/agent/cuda/kineto.h"
+#include "capture/agent/cuda/library_memory.h"
 #include "capture/agent/cuda/sources.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/exit_watch.h"
@@ -54,8 +55,14 @@ public:
 
         const std::lock_guard lock(*mutex);
         const bool isWanted = situation.wanted == protocol::Sources::All && (withKernels || !situation.torch);
+        if (situation.hasBudget && !situation.torch) {
+            if (!std::exchange(hasDeclined_, true)) notify(Notice::Kernels, {"budget_needs_torch"});
+            return;
+        }
         if (isWanted && !cupti_session::isOn() && !hasFailed_) tryToStart(withKernels);
         cupti_session::recordDriverMemory(!situation.torch);
+        // Between samples CUPTI is off, and the frees that it would miss would look like leaks.
+        library_memory::isWanted = situation.torch && !situation.hasBudget;
         if (situation.isHeartbeat && cupti_session::isOn())
             cupti_buffers::flush(cupti_buffers::Flush::Finished);
     }
@@ -125,7 +132,7 @@ private:
     }
 
     bool hasBegun_ = false, hasDevices_ = false, hasSentVersion_ = false, hasTried_ = false,
-         hasFailed_ = false;
+         hasFailed_ = false, hasDeclined_ = false;
 };
 
 } // namespace

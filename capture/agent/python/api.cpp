@@ -6,6 +6,7 @@
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/fork_guard.h"
 #include "capture/agent/runtime/library.h"
+#include "capture/protocol/records.h"
 #include "capture/protocol/python_layout.h"
 
 namespace vramscope::agent::python {
@@ -101,6 +102,7 @@ void* callFunction(void* function, const char* format, Arguments... arguments) {
 
 /// Whether this thread has turned the collector off, and must turn it on again.
 thread_local bool pausesCollector = false;
+thread_local std::int64_t timeWithoutGil = 0;
 
 void* typeOf(void* object) {
     return static_cast<void**>(object)[1];
@@ -184,13 +186,19 @@ CollectorPause::~CollectorPause() {
     if (wasOn_ && std::exchange(pausesCollector, false)) api.PyGC_Enable();
 }
 
+std::int64_t WithoutGil::timeSoFar() {
+    return timeWithoutGil;
+}
+
 WithoutGil::WithoutGil() {
+    timeWithoutGil -= protocol::now();
     if (pausesCollector) api.PyGC_Enable();
     thread_ = api.PyEval_SaveThread();
 }
 
 WithoutGil::~WithoutGil() {
     takingGil([this] { api.PyEval_RestoreThread(thread_); });
+    timeWithoutGil += protocol::now();
     if (pausesCollector)
         pausesCollector = api.PyGC_Disable() != 0; // The job may have turned it off meanwhile.
 }

@@ -50,6 +50,9 @@ private:
 /// Releases the GIL that the calling thread holds. A CollectorPause does not last meanwhile.
 class WithoutGil {
 public:
+    /// The nanoseconds that the calling thread has spent in these so far.
+    static std::int64_t timeSoFar();
+
     WithoutGil();
     ~WithoutGil();
     WithoutGil(const WithoutGil&) = delete;

@@ -6,6 +6,7 @@
 #include "capture/agent/python/api.h"
 #include "capture/agent/python/frames.h"
 #include "capture/agent/runtime/agent_thread.h"
+#include "capture/agent/runtime/costs.h"
 #include "capture/agent/runtime/emitter.h"
 
 namespace vramscope::agent::python_worker {
@@ -40,7 +41,11 @@ void perform(Tasks tasks) {
     withLog([&](ThreadLog&) { // Holding the channel makes all of it go to one viewer.
         Object::import("gc"); // Importing can give up the GIL, which must not happen during a pause.
         const python::CollectorPause pause;
+        const auto timeWithGil = [] { return protocol::now() - python::WithoutGil::timeSoFar(); };
+        constexpr std::int64_t kHandingOver = 50'000; // The job's thread sleeps, and must be woken.
+        const std::int64_t before = timeWithGil();
         const Tasks rest = performTasks(tasks, turn);
+        costs::pauses += timeWithGil() - before + kHandingOver;
         if (!isCancelled) requested |= rest;
     });
 }

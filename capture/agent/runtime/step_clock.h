@@ -1,6 +1,8 @@
 // Counts the job's steps and switches the sources at their edges, on the thread that ended the step.
 #pragma once
 
+#include <optional>
+
 #include "capture/protocol/plan.h"
 
 namespace vramscope::agent::step_clock {
@@ -9,6 +11,13 @@ namespace vramscope::agent::step_clock {
 void start(const protocol::Plan& plan, void (*switchTo)(protocol::Sources));
 /// Takes no lock, so a forked child may call it.
 void stop();
+
+/// For the control thread. Under a budget, it gives the sources to switch to in the middle of a step.
+std::optional<protocol::Sources> poll();
+enum class Affordable { Now, Later, Never };
+/// Whether a budget allows a pause that takes this long on the reference processor. Samples make way for
+/// one that has to wait.
+Affordable judgePause(std::int64_t nanoseconds);
 
 bool countsOptimizers();
 /// For a thread's outermost Optimizer.step().

@@ -6,7 +6,10 @@
 #include "capture/agent/python/heap_walk.h"
 #include "capture/agent/python/object_graph.h"
 #include "capture/agent/runtime/agent_thread.h"
+#include "capture/agent/runtime/costs.h"
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/step_clock.h"
+#include "capture/agent/runtime/young_blocks.h"
 #include "capture/agent/torch/tasks.h"
 #include "capture/agent/torch/tensor_graph.h"
 
@@ -40,6 +43,7 @@ std::atomic<CensusReason> reason = CensusReason::Request;
 std::atomic<std::int64_t> mostBytes = 0;
 std::atomic<bool> isAllowed = false, takesOneAtExit = false, takesOneAtFirstStep = false;
 std::atomic<std::int64_t> paidUntil = 0; // Each census at an OOM moves it on.
+std::atomic<std::int64_t> heapBlocks = 0; // That Python has allocated, or 0 until it has been asked.
 Taken* taken = nullptr;                  // The sender's, while the stage is Sending.
 
 bool advance(Stage from, Stage to) {
@@ -106,6 +110,7 @@ std::unique_ptr<Taken> copyGraph(ThreadLog& log) {
     while (protocol::now() < (census->tensors.hasParametersToRead() ? late : middle + kForNewest) &&
            census->tensors.step()) {
     }
+    young_blocks::list();
     log.write(protocol::CensusPoint{protocol::now() - start, serial, reason});
     if (!types->readsGraphs()) notify(Notice::Graphs, {"census_no_graphs"});
     return census;
@@ -131,6 +136,7 @@ void takeForThisThread() {
     if (python::holdsGil()) {
         if (!python_frames::isEnabled() || python::isFinalizing()) return;
         const python::CollectorPause pause;
+        const costs::Timed timed(costs::pauses);
         return takeIfDue(false);
     }
     python_worker::hurry(tasks::kCensus, {});
@@ -157,8 +163,9 @@ public:
             if (!knowsRoom_) mostBytes = situation.censusBytes;
             takesOneAtExit = situation.level != protocol::Level::Memory && !situation.hasWindows;
             // Data flow finds the blocks that are held too long, and this census names their variables.
-            takesOneAtFirstStep = isAllowed && takesOneAtExit && situation.level == protocol::Level::Full;
+            takesOneAtFirstStep = isAllowed && takesOneAtExit && !situation.hasBudget && situation.level == protocol::Level::Full;
         }
+        if (unasked_ && situation.isHeartbeat && heapBlocks > 0) admitUnasked();
         // What a census finds is matched with the blocks of the state at attach, so that comes first.
         if (request_ && python_worker::finish({}) && advance(Stage::Idle, Stage::Claimed)) {
             reason = request_->reason;
@@ -177,7 +184,15 @@ public:
         }
         if (command.verb != protocol::Command::TakeCensus) return;
         if (!situation.torch || !isAllowed || !python::isAvailable()) return decline();
-        request_ = command;
+        if (!situation.hasBudget || command.reason != CensusReason::Leak) {
+            request_ = command;
+            return;
+        }
+        // The budget may keep it waiting for a minute, which is longer than the host would.
+        decline();
+        unasked_ = command;
+        heapBlocks = 0;
+        python_worker::request(tasks::kMeasureHeap);
     }
 
     void stop(Ending) override {
@@ -197,9 +212,20 @@ public:
     }
 
 private:
+    void admitUnasked() {
+        // On the reference processor, from tests/benchmark/census.py.
+        constexpr std::int64_t kNanosecondsForEachBlock = 50;
+        const auto answer = step_clock::judgePause(heapBlocks * kNanosecondsForEachBlock);
+        if (answer == step_clock::Affordable::Later) return;
+        if (answer == step_clock::Affordable::Never) notify(Notice::Census, {"census_over_budget"});
+        if (answer == step_clock::Affordable::Now && !request_) request_ = unasked_;
+        unasked_.reset();
+    }
+
     bool isOn_ = false;
     bool knowsRoom_ = false; // The host has said how much since the start.
     std::optional<protocol::Command> request_;
+    std::optional<protocol::Command> unasked_; // By the user. It waits for room in the budget.
     std::int64_t deadline_ = 0;
 };
 
@@ -221,6 +247,10 @@ void takeIfDue(bool isLastTurn) {
     if (isLastTurn) waitWhile(kWaitForCensus, [] { return stage == Stage::Sending; });
 }
 
+void measureHeap() {
+    heapBlocks = std::max<std::int64_t>(1, python::Object::imported("sys").attribute("getallocatedblocks").call().integer().value_or(0));
+}
+
 bool awaitsStepEnd() {
     return stage.load(std::memory_order_relaxed) == Stage::AwaitsStepEnd ||
            takesOneAtFirstStep.load(std::memory_order_relaxed);
@@ -236,7 +266,7 @@ void onStepEnd() {
 }
 
 void onOutOfMemory() {
-    if (!isAllowed || isPaused) return;
+    if (!isAllowed || memoryMode == MemoryMode::Off) return;
     if (!python::isAvailable() || !mayTakeOneAtOom()) return decline();
     waitWhile(kWaitForGil, [] { return stage == Stage::Sending; });
     if (!advance(Stage::Idle, Stage::Claimed) && !advance(Stage::AwaitsStepEnd, Stage::Claimed) &&

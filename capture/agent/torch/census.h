@@ -20,4 +20,7 @@ void onStepEnd();
 /// No lock of the allocator's may be held, and the exception must not have reached Python yet.
 void onOutOfMemory();
 
+/// Needs the GIL. The size of the heap tells a budget how long a census would take.
+void measureHeap();
+
 } // namespace vramscope::agent::census

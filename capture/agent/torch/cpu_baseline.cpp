@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/young_blocks.h"
 #include "capture/agent/torch/tensor_graph.h"
 
 namespace vramscope::agent::cpu_baseline {
@@ -151,6 +152,7 @@ std::vector<std::uintptr_t> optimizerStateIn(const FoundObjects& found) {
 } // namespace
 
 void send(const FoundObjects& found) {
+    const young_blocks::Suspension suspension;
     emit(Memory{.action = Memory::BaselineStart});
     Visitor visitor(found);
     visitor.visit(found.finds[FoundObjects::Parameter], FoundObjects::Parameter, Memory::IsParameter);

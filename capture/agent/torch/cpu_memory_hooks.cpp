@@ -2,6 +2,7 @@
 
 #include "capture/agent/python/places.h"
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/young_blocks.h"
 #include "capture/agent/torch/census.h"
 
 namespace vramscope::agent::cpu_memory_hooks {
@@ -16,39 +17,57 @@ void* (*realAlloc)(std::size_t) = nullptr;
 void (*realFree)(void*) = nullptr;
 bool installed = false;
 
-[[gnu::hot, gnu::noinline, gnu::flatten]] void record(Memory::Action action, void* address,
-                                                      std::size_t size) {
-    withLog([&](ThreadLog& log) {
-        const auto bytes = static_cast<std::int64_t>(size);
-        log.write(Memory{.address = reinterpret_cast<std::uintptr_t>(address),
-                         .size = bytes,
-                         .requested = bytes,
-                         .stack = Places::stackOf(log),
-                         .action = action});
+[[gnu::cold, gnu::noinline]] void recordInFull(Memory::Action action, std::uint64_t address, std::size_t size) {
+    const auto bytes = static_cast<std::int64_t>(size);
+    Memory event{.address = address, .size = bytes, .requested = bytes, .action = action};
+    if (memoryMode == MemoryMode::Totals && young_blocks::take(event)) return;
+    withLog([&event](ThreadLog& log) {
+        event.stack = Places::stackOf(log);
+        log.write(event);
     });
 }
 
-void* onAlloc(std::size_t size) {
-    if (isPaused.load(std::memory_order_relaxed)) return realAlloc(size);
-    // Records on the way out, so that an out-of-memory exception passes through untouched.
-    struct Outcome {
-        ~Outcome() {
-            if (size == 0) return;
-            record(address != nullptr ? Memory::Alloc : Memory::OutOfMemory, address, size);
-            if (address == nullptr) withoutThrowing(census::onOutOfMemory);
-        }
-        std::size_t size;
-        void* address;
-    } outcome{size, nullptr};
-    outcome.address = realAlloc(size);
-    return outcome.address;
+[[gnu::hot, gnu::noinline, gnu::flatten]] void recordBlock(std::uint64_t address, std::size_t size) {
+    if (size > UINT32_MAX) return recordInFull(Memory::Alloc, address, size);
+    withLog([=](ThreadLog& log) {
+        log.write(protocol::CpuBlock{address, static_cast<std::uint32_t>(size), Places::stackOf(log)});
+    });
 }
 
-void onFree(void* address) {
-    // The free is recorded before it is made, or another thread could record an allocation at this address
-    // ahead of us.
-    if (address != nullptr && !isPaused.load(std::memory_order_relaxed)) record(Memory::Free, address, 0);
-    realFree(address);
+[[gnu::hot, gnu::noinline, gnu::flatten]] void recordFree(std::uint64_t address) {
+    withLog([=](ThreadLog& log) { log.write(protocol::CpuFree{address, Places::stackOf(log)}); });
+}
+
+[[gnu::cold, gnu::noinline]] void onFailure(std::size_t size) {
+    recordInFull(Memory::OutOfMemory, 0, size);
+    withoutThrowing(census::onOutOfMemory);
+}
+
+[[gnu::hot, gnu::flatten]] void* onAlloc(std::size_t size) {
+    if (memoryMode.load(std::memory_order_relaxed) == MemoryMode::Off || size == 0) return realAlloc(size);
+    // This records a failure on the way out, so that its exception passes through untouched.
+    struct Attempt {
+        ~Attempt() {
+            if (block == nullptr) onFailure(size);
+        }
+        std::size_t size;
+        void* block;
+    } attempt{size, nullptr};
+    attempt.block = realAlloc(size);
+    const auto address = reinterpret_cast<std::uintptr_t>(attempt.block);
+    if (address != 0 && (memoryMode.load(std::memory_order_acquire) != MemoryMode::Totals || !young_blocks::takeCpuBlock(address, static_cast<std::int64_t>(size))))
+        recordBlock(address, size);
+    return attempt.block;
+}
+
+// The free is recorded before it is made, or another thread could record an allocation at this address ahead
+// of us.
+[[gnu::hot, gnu::flatten]] void onFree(void* block) {
+    const auto address = reinterpret_cast<std::uintptr_t>(block);
+    const MemoryMode mode = memoryMode.load(std::memory_order_acquire);
+    if (address != 0 && mode != MemoryMode::Off && (mode != MemoryMode::Totals || !young_blocks::dropCpuBlock(address)))
+        recordFree(address);
+    realFree(block);
 }
 
 } // namespace

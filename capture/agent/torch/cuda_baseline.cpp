@@ -4,6 +4,7 @@
 #include "capture/agent/cuda/library_memory.h"
 #include "capture/agent/python/api.h"
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/young_blocks.h"
 #include "capture/agent/torch/allocator_lock.h"
 #include "capture/agent/torch/cuda_memory_hooks.h"
 
@@ -84,6 +85,7 @@ void sendBlocks(Turn& turn) {
     if (const std::int64_t blocks = countBlocks(); blocks > kMostBlocks) {
         return notify(protocol::Notice::CudaMemory, {"cuda_too_many_blocks", blocks});
     }
+    const young_blocks::Suspension suspension;
     cuda_memory_hooks::markSnapshots(true);
     const Object snapshot = takeSnapshot();
     cuda_memory_hooks::markSnapshots(false);

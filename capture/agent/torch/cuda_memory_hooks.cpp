@@ -5,6 +5,7 @@
 #include "capture/agent/python/places.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/first_work.h"
+#include "capture/agent/runtime/young_blocks.h"
 #include "capture/agent/torch/allocator_lock.h"
 #include "capture/agent/torch/census.h"
 #include "capture/agent/torch/native_allocator.h"
@@ -45,7 +46,9 @@ thread_local std::optional<Memory> heldSegment;
 thread_local std::int16_t nextSnapshotDevice = -1;
 
 void record(Memory event) {
-    withEventLog([&event](ThreadLog& log) {
+    const MemoryMode mode = memoryMode;
+    if (mode == MemoryMode::Off || (mode == MemoryMode::Totals && young_blocks::take(event))) return;
+    withLog([&event](ThreadLog& log) {
         event.stack = Places::stackOf(log);
         log.write(event);
     });
@@ -103,7 +106,7 @@ void report(Memory event, std::size_t allocated, std::size_t reserved) {
     event.reserved = static_cast<std::int64_t>(reserved);
     isAnnounced = false;
     record(event);
-    if (!trackerAttached && allocator.object != nullptr && !isPaused)
+    if (!trackerAttached && allocator.object != nullptr && memoryMode != MemoryMode::Off)
         python_worker::request(tasks::kCudaBaseline);
 }
 

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "capture/agent/python/places.h"
+#include "capture/agent/runtime/costs.h"
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/first_work.h"
 #include "capture/agent/runtime/fork_guard.h"
@@ -46,7 +47,10 @@ std::array<std::uint64_t, 3> handles{};
 constexpr std::string_view kOptimizerStep = "Optimizer.step#";
 /// The outermost call of an optimizer on this thread, since one optimizer may wrap another.
 thread_local const RecordFunction* optimizerCall = nullptr;
-std::atomic<bool> lendsCallback = false, hasStepped = false, followsData = false;
+/// To which ranges, while we have no callback of our own.
+enum class Lending { None, ForSteps, All };
+std::atomic<Lending> lending = Lending::None;
+std::atomic<bool> hasStepped = false, followsData = false;
 
 constexpr const char* kConstructor = "_ZN2at14RecordFunctionC1ENS_11RecordScopeE";
 
@@ -168,7 +172,7 @@ std::uint32_t nameIdOf(ThreadLog& log, const RecordFunction* call) {
 }
 
 template <Scope kScope, bool kWithInputs>
-[[gnu::noinline, gnu::flatten]] std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
+[[gnu::hot, gnu::noinline, gnu::flatten]] std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
     OptimizerCall optimizer;
     if constexpr (kScope == Scope::Range) optimizer = noteRangeBegin(call);
     withEventLog([&](ThreadLog& log) {
@@ -207,7 +211,7 @@ template <Scope kScope, bool kWithInputs>
 }
 
 template <Scope kScope, bool kWithInputs>
-[[gnu::noinline, gnu::flatten]] void onEnd(const RecordFunction* call, ObserverContext*) {
+[[gnu::hot, gnu::noinline, gnu::flatten]] void onEnd(const RecordFunction* call, ObserverContext*) {
     if (kWithInputs && followsData.load(std::memory_order_relaxed)) {
         withEventLog([call](ThreadLog& log) {
             const auto results = afterSequence<ValueVector>(call, kToOutputs);
@@ -244,15 +248,40 @@ void add(std::initializer_list<TorchScope> scopes) {
     handles[static_cast<std::size_t>(kScope)] = torch.addCallback(callbackFor<kScope, kWithInputs>(scopes));
 }
 
+/// Autograd also goes through each callback for each scope, twice a node. So where we can read a call's scope,
+/// one callback serves them all.
+void addOneForAll() {
+    Callback callback = callbackFor<Scope::Operator>({kFunction, kBackward, kScript, kCustomClass, kUser});
+    callback.start = [](const RecordFunction* call) {
+        const auto scope = fieldOf<TorchScope>(call, kCallsScope);
+        return scope == kBackward ? onStart<Scope::BackwardNode, false>(call)
+               : scope == kUser   ? onStart<Scope::Range, false>(call)
+                                  : onStart<Scope::Operator, false>(call);
+    };
+    callback.end = [](const RecordFunction* call, ObserverContext* context) {
+        const auto scope = fieldOf<TorchScope>(call, kCallsScope);
+        return scope == kBackward ? onEnd<Scope::BackwardNode, false>(call, context)
+               : scope == kUser   ? onEnd<Scope::Range, false>(call, context)
+                                  : onEnd<Scope::Operator, false>(call, context);
+    };
+    const std::lock_guard lock(forkGuard());
+    handles[0] = torch.addCallback(callback);
+}
+
 /// Autograd copies the list of callbacks for every node, so even one for ranges alone costs a small model 1%.
 /// A range keeps the callbacks that it was made with, so ours need be there only for that moment.
-void onConstruct(void* call, TorchScope scope) {
-    if (scope != kUser || !lendsCallback || !(step_clock::countsOptimizers() || first_work::isAwaited()))
-        return torch.construct(call, scope);
+[[gnu::noinline]] void constructRange(void* call) {
+    const bool isWanted = lending == Lending::All || (lending == Lending::ForSteps && (step_clock::countsOptimizers() || first_work::isAwaited()));
+    if (!isWanted) return torch.construct(call, kUser);
+    costs::lentCallbacks.fetch_add(1, std::memory_order_relaxed);
     std::uint64_t handle = 0;
     withoutThrowing([&handle] { handle = torch.addThreadCallback(callbackFor<Scope::Range>({kUser})); });
-    torch.construct(call, scope);
+    torch.construct(call, kUser);
     if (handle != 0) torch.removeCallback(handle);
+}
+
+[[gnu::hot]] void onConstruct(void* call, TorchScope scope) {
+    scope == kUser ? constructRange(call) : torch.construct(call, scope);
 }
 
 /// Why PyTorch's callbacks cannot be used, or nothing.
@@ -316,6 +345,23 @@ bool bindInputs(const Library& library) {
     return hasShapes;
 }
 
+bool canLend(const Library& torchCpu) {
+    static const bool can = !testOnce(torchCpu) && torchCpu.redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
+    static std::uint64_t librariesSeen = 0;
+    if (!can || std::exchange(librariesSeen, Library::loadCount()) == Library::loadCount()) return can;
+    for (const char* name : {"libtorch_python.so", "libtorch_cuda.so", "libtorch_hip.so"}) {
+        if (const auto library = Library::find(name)) library->redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
+    }
+    return true;
+}
+
+void lend(const Library& torchCpu, Lending to) {
+    if (const PackedNotice& problem = testOnce(torchCpu)) return notify(Notice::Operators, problem);
+    remove();
+    if (!canLend(torchCpu)) return add<Scope::Range>({kUser});
+    lending = to;
+}
+
 } // namespace
 
 void prepare(const Library& torchCpu, protocol::Level level) {
@@ -323,30 +369,27 @@ void prepare(const Library& torchCpu, protocol::Level level) {
 }
 
 void install(const Library& torchCpu, protocol::Level level) {
+    if (level == protocol::Level::Memory) return lend(torchCpu, Lending::All);
     if (const PackedNotice& problem = testOnce(torchCpu)) return notify(Notice::Operators, problem);
     remove(); // A forked child inherits its parent's callbacks.
-    add<Scope::Range>({kUser});
-    if (level == protocol::Level::Memory) return;
     if (torch.sequenceOffset == 0) notify(Notice::Backward, {"backward_unknown_layout"});
-    add<Scope::BackwardNode>({kBackward});
-    if (level == protocol::Level::Full && bindInputs(torchCpu)) {
-        add<Scope::Operator, true>({kFunction, kScript, kCustomClass});
+    const bool withInputs = level == protocol::Level::Full && bindInputs(torchCpu);
+    if (torch.nameOffset != 0 && !withInputs) {
+        addOneForAll();
     } else {
-        add<Scope::Operator>({kFunction, kScript, kCustomClass});
+        add<Scope::Range>({kUser});
+        add<Scope::BackwardNode>({kBackward});
+        withInputs ? add<Scope::Operator, true>({kFunction, kScript, kCustomClass}) : add<Scope::Operator>({kFunction, kScript, kCustomClass});
     }
     emit(protocol::Signal{protocol::Signal::OperatorsOn});
 }
 
 void countStepsOnly(const Library& torchCpu) {
-    static const bool canLend =
-        !testOnce(torchCpu) && torchCpu.redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
-    if (!canLend) return install(torchCpu, protocol::Level::Memory);
-    remove();
-    lendsCallback = true;
+    lend(torchCpu, Lending::ForSteps);
 }
 
 void remove() {
-    lendsCallback = false;
+    lending = Lending::None;
     const std::lock_guard lock(forkGuard());
     for (std::uint64_t& handle : handles) {
         if (handle != 0) torch.removeCallback(handle);

@@ -6,6 +6,7 @@
 #include "capture/agent/python/places.h"
 #include "capture/agent/python/thread_names.h"
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/young_blocks.h"
 #include "capture/agent/torch/census.h"
 #include "capture/agent/torch/collective_log.h"
 #include "capture/agent/torch/cpu_memory_hooks.h"
@@ -55,7 +56,7 @@ Tasks perform(Tasks wanted, Turn& turn) {
         wanted |= kVersions | kCudaSettings | kLineOrigins |
                   (module_names::walkDueAt() ? kWalkHeap | kNameModules : 0U);
     if ((wanted & kCheckFrames) != 0) python_check::enableFrames();
-    if ((wanted & (kPinnedTotals | kCudaBaseline | kCensus | kCudaSettings | kCheckFrames)) != 0 && !isPaused)
+    if ((wanted & (kPinnedTotals | kCudaBaseline | kCensus | kCudaSettings | kCheckFrames)) != 0 && memoryMode != MemoryMode::Off)
         cuda_baseline::sendPinnedTotals();
     if ((wanted & (kCensus | python_worker::kLastTurn)) != 0)
         census::takeIfDue((wanted & python_worker::kLastTurn) != 0);
@@ -64,8 +65,9 @@ Tasks perform(Tasks wanted, Turn& turn) {
     if ((wanted & (kLeaveCollector | python_worker::kLastTurn)) != 0) interludes::leaveCollector();
     if ((wanted & kLineOrigins) != 0) line_origins::send(turn);
     if ((wanted & kVersions) != 0) sendVersionAndRank();
+    if ((wanted & kMeasureHeap) != 0) census::measureHeap();
     if ((wanted & kThreadNames) != 0) sendThreadNames();
-    if ((wanted & python_worker::kLastTurn) != 0 && hasSentRank && !isPaused) {
+    if ((wanted & python_worker::kLastTurn) != 0 && hasSentRank && memoryMode != MemoryMode::Off) {
         collective_log::send();
         collective_log::finish(kLongestWaitForLog);
     }
@@ -91,7 +93,7 @@ public:
         if (situation.isHeartbeat && !watchesSaves_ && watchesCollector_)
             watchesSaves_ = interludes::watchSaves();
         // By its first step a launched job has made what lasts, which a window's brief walk may not reach.
-        if (isLaunched_ && situation.isPaused() && operator_hooks::jobHasStepped() &&
+        if (isLaunched_ && !situation.followsMemory() && operator_hooks::jobHasStepped() &&
             !std::exchange(hasWalkedAhead_, true))
             python_worker::request(kWalkHeap);
         // A worker that is killed, as vLLM's are, has no last turn in which to tell its rank.
@@ -104,15 +106,15 @@ public:
     }
 
     void start(const Situation& situation) override {
-        if (!isOn_) return;
+        if (!isOn_ || situation.hasBudget) return;
         python_worker::hurry(kCheckFrames | kVersions | oweBaselines(), kLongestWaitAtStep);
         python_worker::request(names(situation));
     }
 
     /// If the heap was too large for a window's brief walk, the next window goes by a whole one made before
     /// it.
-    void pause(const Situation&) override {
-        if (Clock::now() < nextWalk_ || !heap_scan::wasCutShort()) return;
+    void pause(const Situation& situation) override {
+        if (situation.hasBudget || Clock::now() < nextWalk_ || !heap_scan::wasCutShort()) return;
         constexpr auto kBetweenWholeWalks = 30s; // A walk is long, and windows may be frequent.
         nextWalk_ = Clock::now() + kBetweenWholeWalks;
         python_worker::request(kWalkHeap);
@@ -120,7 +122,7 @@ public:
 
     void obey(const Command& command, const Situation& situation) override {
         if (command.verb == Command::Identify) python_worker::request(kVersions);
-        if (command.verb == Command::SendBaselines && !situation.isPaused())
+        if (command.verb == Command::SendBaselines && situation.followsMemory())
             python_worker::request(oweBaselines());
         if (command.verb == Command::NameThreads) python_worker::request(kThreadNames);
         if (command.verb == Command::SendCollectives) collective_log::send();

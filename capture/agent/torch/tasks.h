@@ -22,6 +22,7 @@ enum : python_worker::Tasks {
     kLineOrigins = kCheckFrames << 13,
     kCompareOptimizers = kCheckFrames << 14,
     kThreadNames = kCheckFrames << 15,
+    kMeasureHeap = kCheckFrames << 16,
 };
 
 } // namespace vramscope::agent::tasks

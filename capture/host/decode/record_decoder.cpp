@@ -78,6 +78,7 @@ void RecordDecoder::decode(const protocol::Record& record) {
     thread_ = record.thread;
     try {
         advanceClock(record.time);
+        if (samples_.hasBudget() && samples_.skips(record, now_)) return;
         unpackOneOf<protocol::CallBegin, protocol::CallEnd, protocol::Memory, protocol::Tensors,
                     protocol::Launch, protocol::CudaCallEnd, protocol::GpuWork, protocol::String,
                     protocol::StackNode, protocol::ModuleCall, protocol::ModuleName, protocol::ModuleGone,
@@ -88,7 +89,7 @@ void RecordDecoder::decode(const protocol::Record& record) {
                     protocol::CensusEnd, protocol::Interlude, protocol::LineOrigin, protocol::CudaCall,
                     protocol::NvtxRange, protocol::GraphNode, protocol::DriverWait, protocol::Counters,
                     protocol::CollectiveLog, protocol::PythonThread, protocol::ThreadDump,
-                    protocol::ThreadState, protocol::StackSample>(record);
+                    protocol::ThreadState, protocol::StackSample, protocol::Budget, protocol::Sampling, protocol::YoungTotals>(record);
     } catch (const InvalidRow&) {
         builder_.setNotice("rejected", {{"records_rejected", {++rejected_}}});
     }
@@ -180,7 +181,7 @@ void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text
     constexpr std::array<const char*, protocol::Notice::Count> kTopics{
         notice::kOperators, "backward", "stacks", "cpu_memory", "cuda_memory", notice::kKernels,
         "inputs",           "nvml",     "heap",   "gpu_build",  "finalize",    "closed",
-        notice::kCensus,    "graphs",   "names",  "threads"};
+        notice::kCensus,    "graphs",   "names",  "threads", "budget"};
     require(notice.topic < kTopics.size());
     if (text.empty()) return builder_.setNotice(kTopics[notice.topic], {});
     std::vector<Notice::Argument> arguments;
@@ -205,6 +206,7 @@ void RecordDecoder::handle(const protocol::Signal& signal) {
         return start();
     case protocol::Signal::Heartbeat:
         isRunning_ = hasStarted();
+        samples_.advanceTo(now_);
         return builder_.advanceTo(now_);
     case protocol::Signal::OperatorsOn:
         builder_.metadata().hasOperators = true;
@@ -282,11 +284,17 @@ void RecordDecoder::handle(const protocol::CallEnd& call) {
 }
 
 void RecordDecoder::handle(const protocol::StepEdge& edge) {
+    if (samples_.hasBudget()) return samples_.onStepEdge(edge, now_);
     if (edge.side != protocol::StepEdge::End) return;
     const StepKind kind = edge.isGiven != 0 ? StepKind::Profiler : StepKind::Optimizer;
     if (edge.isGiven != 0) builder_.metadata().stepKind = kind;
     builder_.calls().steps().leaveToCaller(kind);
     builder_.calls().steps().onCallersStep(now_);
+}
+
+void RecordDecoder::handle(const protocol::Sampling& sampling) {
+    samples_.onSampling(sampling.isOn != 0, now_);
+    if (sampling.isOn == 0) libraryCalls_.interrupt(now_);
 }
 
 void RecordDecoder::handle(const protocol::Interlude& interlude) {
@@ -311,6 +319,7 @@ void RecordDecoder::handle(const protocol::Rank& rank) {
 
 void RecordDecoder::finish() {
     if (untimedWork_ > 0) countUntimedWork();
+    samples_.finish(now_);
     builder_.store().extendTo(end_.value_or(now_));
     libraryCalls_.interrupt(builder_.store().current().range.end);
     builder_.finish();

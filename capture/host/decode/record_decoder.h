@@ -7,6 +7,7 @@
 #include "capture/host/decode/collective_decoder.h"
 #include "capture/host/decode/library_calls.h"
 #include "capture/host/decode/operator_history.h"
+#include "capture/host/decode/sample_decoder.h"
 #include "capture/protocol/ring.h"
 #include "core/ingest/occupancy.h"
 #include "core/ingest/recording_builder.h"
@@ -64,6 +65,9 @@ private:
     void handle(const protocol::PastLaunch& launch);
     void handle(const protocol::GpuWork& work);
     void handle(const protocol::StepEdge& edge);
+    void handle(const protocol::Budget& budget) { samples_.begin(budget); }
+    void handle(const protocol::Sampling& sampling);
+    void handle(const protocol::YoungTotals& totals);
     void handle(const protocol::Interlude& interlude);
     void handle(const protocol::Marker& marker, std::string_view text);
     void handle(const protocol::Rank& rank);
@@ -96,6 +100,7 @@ private:
     CensusDecoder censuses_{builder_};
     LibraryCalls libraryCalls_{builder_};
     CollectiveDecoder collectives_{builder_};
+    SampleDecoder samples_{builder_};
     std::optional<std::int64_t> origin_;
     std::int64_t agentTime_ = 0;
     Timestamp now_ = 0;

@@ -12,6 +12,7 @@ void RecordDecoder::handle(const protocol::Launch& launch) {
 }
 
 void RecordDecoder::handle(const protocol::PastLaunch& launch) {
+    if (samples_.hasBudget() && !samples_.wasSampling(sinceOrigin(launch.start))) return;
     const SliceId op =
         operatorHistory_ ? operatorHistory_->at(launch.thread, sinceOrigin(launch.middle)) : SliceId();
     builder_.gpu().addLaunch(launch.correlation, std::min(now_, sinceOrigin(launch.start)), op,
@@ -40,6 +41,8 @@ StringId RecordDecoder::demangled(StringId name) {
 
 void RecordDecoder::handle(const protocol::GpuWork& work) {
     static_assert(static_cast<int>(GpuWorkKind::Memset) == protocol::GpuWork::Memset);
+    // CUPTI goes on for a while after a sample.
+    if (samples_.hasBudget() && !builder_.gpu().launchTimeOf(work.correlation) && (builder_.store().current().isSampled() || !samples_.wasSampling(now_))) return;
     ++(work.start == 0 ? untimedWork_ : timedWork_);
     if (work.start == 0) return countUntimedWork();
     const Timestamp end = sinceOrigin(work.end);

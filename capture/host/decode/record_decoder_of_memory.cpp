@@ -80,6 +80,10 @@ void RecordDecoder::handle(const Memory& memory) {
         return ledger.apply(as(MemoryAction::Free));
     case Memory::PinnedTotals:
         return ledger.apply(as(MemoryAction::Baseline));
+    case Memory::YoungBlock:
+    case Memory::YoungPendingBlock:
+        event.op = {};
+        return ledger.listYoung(as(memory.action == Memory::YoungBlock ? MemoryAction::UnsampledBlock : MemoryAction::ExistingPending));
     case Memory::BaselineSegment:
         return ledger.addToBaseline(as(MemoryAction::ExistingSegment));
     case Memory::BaselineMapping:
@@ -109,6 +113,19 @@ void RecordDecoder::handle(const Memory& memory) {
     }
 }
 
+void RecordDecoder::handle(const protocol::YoungTotals& totals) {
+    const MemorySpace space = spaceOf({.device = totals.device, .deviceType = totals.deviceType});
+    const auto& [now, most] = std::pair(totals.now, totals.most);
+    require(space.isValid());
+    for (const std::int64_t bytes : {now.allocated, now.active, now.requested, most.allocated, most.active, most.requested,
+                                     totals.least, totals.allocated, totals.reserved, totals.mostReserved})
+        require(bytes >= kUnknown && bytes <= Store::kMaxBytes);
+    builder_.memory(space).applyYoung({{now.allocated, now.active, totals.reserved, now.requested},
+                                       {most.allocated, most.active, totals.mostReserved, most.requested},
+                                       totals.least,
+                                       totals.allocated});
+}
+
 void RecordDecoder::handle(const protocol::Usage& usage) {
     require(usage.device >= 0 && usage.device <= INT16_MAX && usage.total >= 0 &&
             usage.total <= Store::kMaxBytes);
@@ -126,6 +143,7 @@ void RecordDecoder::handle(const protocol::HostSample& sample) {
 }
 
 void RecordDecoder::handle(const protocol::CensusPoint& point) {
+    builder_.settleMemory(now_);
     if (hasStarted()) censuses_.notePoint(point, end_.value_or(now_));
 }
 

@@ -35,6 +35,7 @@ void RecordDecoder::handle(const protocol::GraphNode& node) {
 }
 
 void RecordDecoder::handle(const protocol::DriverWait& wait) {
+    if (samples_.hasBudget() && !samples_.wasSampling(sinceOrigin(wait.start))) return;
     static_assert(static_cast<int>(DriverWaitKind::Profiler) == protocol::DriverWait::Profiler);
     if (const TimeRange range = recordedPartOf(wait.start, wait.end); range.duration() > 0)
         builder_.store().add(DriverWait{range, wait.stream, static_cast<DriverWaitKind>(wait.what)});

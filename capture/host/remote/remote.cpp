@@ -1,5 +1,6 @@
 #include "capture/host/remote/remote.h"
 
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/mman.h>
 
@@ -71,6 +72,8 @@ RemoteReceiver::RemoteReceiver(const Remote& remote, pid_t pid, const CaptureOpt
     : host_(remote.host), errors_(memfd_create("errors", MFD_CLOEXEC)) {
     std::vector<std::string> arguments{"stream", std::to_string(pid), "--level", nameOf(options.level)};
     if (options.steps) arguments.insert(arguments.end(), {"--steps", std::to_string(*options.steps)});
+    if (options.budget > 0) arguments.insert(arguments.end(), {"--budget", fmt::format("{}", options.budget)});
+    if (options.stepsAreGiven) arguments.emplace_back("--explicit-steps");
     if (!options.takesCensuses) arguments.emplace_back("--no-census");
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)

@@ -38,7 +38,7 @@ AgentFeed::AgentFeed(Peer peer, CaptureLevel level, const protocol::Plan& plan, 
           std::ranges::move(hostSharesOf(process().pid), std::back_inserter(shares));
           return shares;
       }),
-      threads_(link_, level, plan.hasWindows),
+      threads_(link_, level, plan),
       takesCensuses_(plan.takesCensuses) {}
 
 Metadata AgentFeed::metadata() const {

@@ -41,10 +41,23 @@ std::int64_t AgentLink::roomForCensus() const {
 }
 
 void AgentLink::send(const protocol::Command& command) const {
-    protocol::sendMessage(peer_.socket.get(), command);
+    // A suspended job reads nothing, for however long.
+    constexpr std::size_t kMostWaiting = 1000;
+    {
+        const std::lock_guard lock(waitingMutex_);
+        if (waiting_.size() == kMostWaiting) waiting_.pop_front();
+        waiting_.push_back(command);
+    }
+    sendWaiting();
+}
+
+void AgentLink::sendWaiting() const {
+    const std::lock_guard lock(waitingMutex_);
+    while (!waiting_.empty() && protocol::sendMessage(peer_.socket.get(), waiting_.front())) waiting_.pop_front();
 }
 
 bool AgentLink::waitForHangUp(int milliseconds) {
+    sendWaiting();
     pollfd entry{peer_.socket.get(), POLLIN, 0};
     if (poll(&entry, 1, milliseconds) != 1) return false;
     protocol::MemoryLoan loan;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -36,6 +37,7 @@ public:
     const ProcessInfo& process() const { return peer_.process; }
     bool isForked() const { return peer_.isForked; }
     protocol::RingReader& ring() { return ring_; }
+    /// What the socket has no room for is kept, and sent in order by a later call of this or the next function.
     void send(const protocol::Command& command) const;
     /// Waits a moment for the agent to hang up, which it does after Stop and when the job ends.
     bool waitForHangUp(int milliseconds);
@@ -43,10 +45,14 @@ public:
     UniqueFd borrowMemory(pid_t innerPid);
 
 private:
+    void sendWaiting() const;
+
     Peer peer_;
     UniqueFd memfd_;
     std::shared_ptr<void> memory_;
     protocol::RingReader ring_;
+    mutable std::mutex waitingMutex_;
+    mutable std::deque<protocol::Command> waiting_;
     std::mutex mutex_;                // For the loans.
     std::map<pid_t, UniqueFd> loans_; // One that has been asked for is there, and empty until it comes.
 };

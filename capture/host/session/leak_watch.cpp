@@ -5,6 +5,25 @@
 
 namespace vramscope {
 
+namespace {
+
+std::int64_t levelOf(const SpaceMemory& memory) {
+    return std::max(memory.peak.allocated, memory.resident.empty() ? 0 : memory.resident.back().anonymous) ;
+}
+
+} // namespace
+
+// A leak that begins after days would otherwise wait as long again.
+bool LeakWatch::hasGrownUnderBudget(const Recording& recording) {
+    constexpr std::int64_t kByOneIn = 16, kLooksInAge = 100;
+    const Duration age = recording.range.end;
+    return recording.isSampled() && age - lastLook_ > std::max(5 * kSecond, age / kLooksInAge) &&
+           std::ranges::any_of(recording.memory, [this](const auto& entry) {
+               const std::int64_t before = levels_[entry.first];
+               return levelOf(entry.second) > before + before / kByOneIn;
+           });
+}
+
 bool LeakWatch::suspectsOne(const Store& store) {
     // A search reads every event, and the end of the capture waits for it.
     constexpr std::size_t kMostEvents = 20'000'000;
@@ -13,7 +32,10 @@ bool LeakWatch::suspectsOne(const Store& store) {
     const Recording& recording = store.current();
     const std::size_t rounds = recording.steps().size();
     const std::size_t events = recording.eventCount();
-    if (events > kMostEvents || (rounds > 0 ? rounds < nextRounds_ : events < nextEvents_)) return false;
+    const bool hasDoubled = events <= kMostEvents && (rounds > 0 ? rounds >= nextRounds_ : events >= nextEvents_);
+    if (!hasDoubled && !hasGrownUnderBudget(recording)) return false;
+    lastLook_ = recording.range.end;
+    for (const auto& [space, memory] : recording.memory) levels_[space] = levelOf(memory);
     nextRounds_ = std::max(nextRounds_, 2 * rounds);
     nextEvents_ = 2 * events;
     search_ = worker_.run(

@@ -13,6 +13,10 @@ public:
     bool suspectsOne(const Store& store);
 
 private:
+    bool hasGrownUnderBudget(const Recording& recording);
+
+    Timestamp lastLook_ = 0;
+    std::map<MemorySpace, std::int64_t> levels_; // At that look.
     std::size_t nextRounds_ = 16, nextEvents_ = 20'000;
     std::future<bool> search_;
     WorkerPool worker_{1, WorkerPool::Priority::Low};

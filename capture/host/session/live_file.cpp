@@ -2,7 +2,10 @@
 
 #include <sys/stat.h>
 
+#include <numeric>
+
 #include "core/base/error.h"
+#include "core/ingest/tally_pace.h"
 
 namespace vramscope {
 
@@ -13,7 +16,12 @@ LiveFile::LiveFile(const std::string& path, std::optional<OutputFile::Time> spar
       writer_(file_, nullptr, archive_.get()),
       path_(path) {}
 
-void LiveFile::append(const Recording& recording) {
+void LiveFile::append(const Recording& recording, bool isReading) {
+    // What was written before a crash or a kill must show the hang or the OOM that led to it.
+    const std::size_t urgent = std::accumulate(recording.memory.begin(), recording.memory.end(), recording.censuses.size() + recording.threadDumps.size(),
+                                               [](std::size_t sum, const auto& entry) { return sum + entry.second.ooms.size(); });
+    if (std::exchange(urgentRows_, urgent) == urgent && recording.isSampled() && !isReading && recording.range.end < nextWrite_) return;
+    nextWrite_ = recording.range.end + tallyPeriodAt(recording.range.end);
     write(recording, false);
 }
 

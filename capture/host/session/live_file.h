@@ -16,7 +16,8 @@ public:
     /// For reading old events back.
     std::shared_ptr<const Archive> archive() const { return archive_; }
 
-    void append(const Recording& recording);
+    /// Under a budget it writes ever more seldom, unless someone `isReading`, since each write takes room.
+    void append(const Recording& recording, bool isReading = false);
     void close(const Recording& recording);
 
     /// May be called only after close(). If the move fails, the file stays where it is.
@@ -37,6 +38,8 @@ private:
     std::shared_ptr<vrs::FileArchive> archive_;
     vrs::Writer writer_;
     bool isOurs_ = true;
+    Timestamp nextWrite_ = 0;
+    std::size_t urgentRows_ = 0;
     mutable std::mutex mutex_; // For what follows, which other threads ask for.
     std::size_t bytes_ = 0;
     std::string path_, problem_;

@@ -2,6 +2,7 @@
 
 #include "core/analysis/query/overview.h"
 #include "core/base/notice_codes.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -24,7 +25,7 @@ bool hasDoneWork(const Recording& recording, bool isForked) {
     const auto device = mainSpace(recording);
     if (hasTrained(recording)) return true;
     if (isForked) return recording.metadata.worldSize > 1 && !recording.modules.empty();
-    return !recording.modules.empty() || !recording.steps().empty() ||
+    return !recording.modules.empty() || stepsDoneAt(recording) > 0 ||
            (device && recording.memory.at(kCpu).peak.allocated > kMoreThanAnImport);
 }
 

@@ -18,7 +18,11 @@ void ProgressWatch::observe(const protocol::Record& record) {
         if (edge->isProvisional == 0) stepEnds_.push_back(record.time);
         if (stepEnds_.size() > kLatestSteps) stepEnds_.pop_front();
         return noteProgress(record.time);
-    } else if (const auto work = record.as<protocol::GpuWork>(); work || record.kind == Kind::Gap) {
+    } else if (const auto sampling = record.as<protocol::Sampling>()) {
+        isPaused_ = sampling->isOn == 0;
+        return;
+    } else if (const auto work = record.as<protocol::GpuWork>(); work || record.kind == Kind::Gap || record.kind == Kind::YoungTotals) {
+        // Totals may be a helper thread's. But once a step is overdue, a sample begins, which tells them apart.
         if (work && helpersLaunches_.contains(work->correlation)) return;
         return noteProgress(record.time);
     } else if (const auto memory = record.as<protocol::Memory>();
@@ -33,6 +37,12 @@ void ProgressWatch::observe(const protocol::Record& record) {
 void ProgressWatch::noteTrainer(std::uint32_t thread) {
     trainers_.insert(thread);
     knowsTrainer_ = true;
+}
+
+std::int64_t ProgressWatch::stepIsLateFrom() const {
+    constexpr std::size_t kFewestSteps = 5;
+    constexpr Duration kNoise = 20 * kMillisecond;
+    return stepEnds_.size() >= kFewestSteps ? stepEnds_.back() + usualStep() * 3 / 2 + kNoise : kNever;
 }
 
 Duration ProgressWatch::usualStep() const {

@@ -19,6 +19,8 @@ public:
     Duration quietAt(std::int64_t time) const { return std::max<Duration>(0, time - lastProgress_); }
     /// The median of the latest steps that the agent has counted for windows, or kUnknown.
     Duration usualStep() const;
+    /// When the step that is under way will have taken far longer than those.
+    std::int64_t stepIsLateFrom() const;
     /// Between windows, the agent says only when a step ends.
     bool isPaused() const { return isPaused_; }
 

@@ -3,25 +3,30 @@
 #include <unistd.h>
 
 #include "capture/host/session/step_limit.h"
+#include "core/analysis/query/sampling.h"
 #include "core/analysis/query/steps.h"
+#include "core/ingest/tally_pace.h"
 
 namespace vramscope {
 
 Receiver::Receiver(Peer peer, const CaptureOptions& options)
-    : feed_(std::move(peer), options.level, {.takesCensuses = options.takesCensuses},
+    : feed_(std::move(peer), options.level, {.stepsAreGiven = options.stepsAreGiven, .takesCensuses = options.takesCensuses, .budget = options.budget},
             [this](const protocol::Record& record) {
                 decoder_.decode(record);
+                if (kernelStopper_) kernelStopper_->observe(record);
                 for (const std::uint64_t module : decoder_.takeUnnamedModules()) feed_.askForName(module);
             }),
       takesCensusesUnasked_(options.takesCensuses && options.level != CaptureLevel::Memory),
       // Steps that were asked for by number are there to be timed, and their census follows them at once.
       watchesForLeaks_(takesCensusesUnasked_ && !options.steps && options.watchesForLeaks) {
     builder_.metadata() = feed_.metadata();
+    if (options.budget > 0) kernelStopper_.emplace();
 }
 
 bool Receiver::pump(int waitMilliseconds) {
     if (watchesForLeaks_ && leakWatch_.suspectsOne(store()) && !feed_.awaitsCensus())
         askForCensus(CensusReason::Leak);
+    if (kernelStopper_ && kernelStopper_->isDue()) feed_.send({protocol::Command::StopKernels});
     return feed_.pump(waitMilliseconds);
 }
 
@@ -32,12 +37,12 @@ void Receiver::askForCensus(CensusReason reason) {
     // One step can take many times the usual. In its midst, what backward is working on has no owner.
     constexpr int kStepsUntilLate = 10;
     const Recording& recording = store().current();
-    const Column<Step>& steps = recording.stepsOf(StepKind::Optimizer);
+    const bool hasStepped = !recording.stepsOf(StepKind::Optimizer).empty() || (recording.isSampled() && recording.tallySums.back().steps > 0);
     Duration patience =
         decoder_.jobHasOptimizer() && recording.range.end < kLongestWait ? kLongestWait / 3 : 0;
-    if (const auto stepTime = steps.empty() ? std::nullopt : medianStepTime(recording, kRecentSteps)) {
+    if (const auto stepTime = hasStepped ? medianStepTime(recording, kRecentSteps) : std::nullopt) {
         const Duration untilLate =
-            steps.back().range.end + kStepsUntilLate * *stepTime + kLeastWait - recording.range.end;
+            lastStepEnd(recording) + (recording.isSampled() ? tallyPeriodAt(recording.range.end) : 0) + kStepsUntilLate * *stepTime + kLeastWait - recording.range.end;
         patience = std::clamp<Duration>(untilLate, 0, kLongestWait);
     }
     // A job that has started this recorder is waiting for it to end, and takes no step meanwhile.

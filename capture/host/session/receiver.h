@@ -3,6 +3,7 @@
 #include "capture/host/decode/record_decoder.h"
 #include "capture/host/session/agent_feed.h"
 #include "capture/host/session/capture_options.h"
+#include "capture/host/session/kernel_stopper.h"
 #include "capture/host/session/leak_watch.h"
 #include "capture/host/session/live_source.h"
 
@@ -29,6 +30,7 @@ private:
     AgentFeed feed_;
     bool takesCensusesUnasked_, watchesForLeaks_;
     LeakWatch leakWatch_;
+    std::optional<KernelStopper> kernelStopper_;
     bool finished_ = false;
 };
 

@@ -98,7 +98,7 @@ CaptureSession::State CaptureSession::receive(const std::stop_token& stop) {
         source_->store().setLive(true);
     }
     const PeriodicTask writer(options_.isStream ? kStreamPeriod : kFilePeriod, [this] {
-        if (const RecordingPtr latest = recording()) file_->append(*latest);
+        if (const RecordingPtr latest = recording()) file_->append(*latest, options_.isStream);
     });
     auto nextPublication = std::chrono::steady_clock::now();
     while (!stop.stop_requested()) {

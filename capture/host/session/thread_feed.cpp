@@ -23,16 +23,17 @@ Duration cpuTimeOfThread() {
 
 } // namespace
 
-ThreadFeed::ThreadFeed(AgentLink& link, CaptureLevel level, bool hasWindows)
+ThreadFeed::ThreadFeed(AgentLink& link, CaptureLevel level, const protocol::Plan& plan)
     : link_(link),
       takesSamples_(level != CaptureLevel::Memory),
-      hasWindows_(hasWindows),
+      hasWindows_(plan.hasWindows),
+      hasBudget_(plan.hasBudget()),
       sampler_(link.process(), [&link](pid_t pid) { return link.borrowMemory(pid); }),
       task_(std::in_place, kSamplePeriod, [this] { tick(); }) {}
 
 void ThreadFeed::tick() {
     const std::int64_t now = protocol::now();
-    const bool isSampling = takesSamples_ && !isPaused_;
+    const bool isSampling = takesSamples_ && (!isPaused_ || now > lateFrom_);
     const bool dumps = wantsDump_.exchange(false);
     if (dumps || now >= nextSearch_) {
         if (dumps || isSampling || !sampler_.hasStacks()) sampler_.findWorkers();
@@ -65,6 +66,7 @@ void ThreadFeed::observe(const protocol::Record& record) {
 
 void ThreadFeed::deliver(const Sink& sink, bool isUpToDate) {
     isPaused_ = progress_.isPaused();
+    if (hasBudget_) lateFrom_ = isUpToDate ? progress_.stepIsLateFrom() : kNever;
     progress_.noteProgress(lastMove_);
     std::unique_lock lock(mutex_);
     const std::vector<ThreadSampler::Note> notes = std::exchange(notes_, {});
@@ -94,15 +96,17 @@ void ThreadFeed::scheduleRequests(std::int64_t now) {
     const Duration quiet = progress_.quietAt(now), age = now - start_;
     // Between windows, a step shows no progress until it ends.
     const Duration quietAfter =
-        progress_.isPaused() ? stallLimitFor(progress_.usualStep()) - kQuietAfter : kQuietAfter;
+        progress_.isPaused() && !hasBudget_ ? stallLimitFor(progress_.usualStep()) - kQuietAfter : kQuietAfter;
     const bool isQuiet = quiet >= quietAfter, isWatched = takesSamples_ && !progress_.isPaused();
-    const Duration dumpGap = isQuiet ? std::max(kSecond / 2, quiet / 10) : std::max(kSecond, age / 100);
+    // Over weeks, the short waits of a slow job would fill the file.
+    const Duration leastGap = hasBudget_ && quiet < stallLimitFor(progress_.usualStep()) ? age / 1000 : 0;
+    const Duration dumpGap = isQuiet ? std::max({kSecond / 2, quiet / 10, leastGap}) : std::max(kSecond, age / 100);
     if ((isQuiet || isWatched) && now - lastDump_ >= dumpGap) {
         lastDump_ = now;
         wantsDump_ = true;
     }
     const bool hasNoneOfThisWait = lastCollectives_ <= now - quiet;
-    if ((isQuiet && hasNoneOfThisWait && now - lastCollectives_ >= kQuietAfter) ||
+    if ((isQuiet && hasNoneOfThisWait && now - lastCollectives_ >= std::max(kQuietAfter, leastGap)) ||
         (isWatched && !isQuiet && !hasWindows_ &&
          now - lastCollectives_ >= std::max(kCollectivesGap, age / 10)))
         askForCollectives();
@@ -124,7 +128,7 @@ void ThreadFeed::finish(const Sink& sink, bool jobRuns) {
     if (!task_) return;
     task_.reset();
     sampler_.pauseSampling();
-    if (jobRuns && takesSamples_ && !progress_.isPaused()) {
+    if (jobRuns && takesSamples_ && (hasBudget_ || !progress_.isPaused())) {
         sampler_.findWorkers();
         sampler_.dump();
         if (!sampler_.hasStacks() && link_.process().isPython)

@@ -16,7 +16,7 @@ class ThreadFeed {
 public:
     using Sink = std::function<void(const protocol::Record&)>;
 
-    ThreadFeed(AgentLink& link, CaptureLevel level, bool hasWindows);
+    ThreadFeed(AgentLink& link, CaptureLevel level, const protocol::Plan& plan);
 
     void observe(const protocol::Record& record);
     /// Gives what has been read since the last call. `isUpToDate` says that the ring has been read to its
@@ -35,7 +35,7 @@ private:
     void queueNotes();
 
     AgentLink& link_;
-    const bool takesSamples_, hasWindows_;
+    const bool takesSamples_, hasWindows_, hasBudget_;
     const std::int64_t start_ = protocol::now();
 
     // For the thread that reads the ring.
@@ -50,6 +50,7 @@ private:
 
     std::atomic<bool> wantsDump_ = false, isPaused_ = false;
     std::atomic<std::int64_t> lastMove_ = 0; // Between windows.
+    std::atomic<std::int64_t> lateFrom_ = kNever; // Under a budget, a late step is sampled from outside.
     std::mutex mutex_;                       // For the notes.
     std::vector<ThreadSampler::Note> notes_;
     std::optional<PeriodicTask> task_; // Last, so that it stops first.

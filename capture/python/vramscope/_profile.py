@@ -45,6 +45,7 @@ class profile:
         trigger_signal: int | None = None,
         ranks: int | str | Iterable[int] | None = None,
         level: Level = "operators",
+        budget: float | None = None,
         census: bool = True,
         also: Iterable[Extra] = (),
         count_optimizer_steps: bool = False,
@@ -71,6 +72,7 @@ class profile:
             "keep-steps": keep_steps,
             "trigger-file": trigger_file and _native.location(trigger_file),
             "level": level,
+            "budget": budget,
             "also": (also if isinstance(also, str) else ",".join(also)) or None,
         }
         self._takes_censuses = census
@@ -88,6 +90,8 @@ class profile:
         if not self._takes_censuses:
             arguments.append("--no-census")
         if not self._has_windows:
+            if self._options["budget"] is not None and self._counts_calls:
+                arguments.append("--explicit-steps")
             # Left to itself, the recorder would take the rank from the environment that the job started with.
             return [*arguments, "-o", f"{self._folder.rstrip('/')}/rank{rank}.vrs"]
         arguments += ["-o", self._folder, f"--rank={rank}", "--trigger-signal=USR1"]

@@ -85,6 +85,7 @@ std::optional<Lack> lackOfReplay(const Recording& recording, std::optional<Memor
     if (space && space->isHost()) return Lack::Cache;
     if (const auto lack = lackOfBlocks(recording, space)) return lack;
     const SpaceMemory& memory = recording.memory.at(*space);
+    if (recording.isSampled()) return Lack::Unsampled;
     if (recording.areTooMany(memory.events.size())) return Lack::Room;
     if (memory.peak.reserved == kUnknown) return Lack::Segments;
     return hasHistory(memory) ? std::nullopt : std::optional(Lack::History);

@@ -21,11 +21,11 @@ public:
     explicit Profiler(const Recording& recording)
         : recording_(recording), scope_{recording.range, mainSpace(recording)}, sites_(recording) {
         const Column<Step>& steps = recording.steps();
-        const std::size_t first = firstTypicalStep(recording);
+        const auto [first, end] = typicalSteps(recording);
         profile_ = {.space = scope_.space,
                     .stepTime = stepPace(recording, scope_.space).value_or(kUnknown),
-                    .steps = static_cast<std::int64_t>(steps.size() - first)};
-        if (!steps.empty()) scope_.range = {steps[first].range.start + 1, steps.back().range.end};
+                    .steps = static_cast<std::int64_t>(end - first)};
+        if (first < end) scope_.range = {steps[first].range.start + 1, steps[end - 1].range.end};
         const Metadata& metadata = recording.metadata;
         profile_.omitsEarlierMemory = !metadata.source.seesEarlierCpuMemory && scope_.space == kCpu;
         none_ = {scope_.space && metadata.hasLifetimes ? 0 : kUnknown, scope_.space ? 0 : kUnknown,

@@ -48,11 +48,11 @@ RankSummary summariseRank(const Recording& recording) {
         summary.ooms = std::ssize(memory.ooms);
     }
     const Column<Step>& steps = recording.steps();
-    const std::size_t first = firstTypicalStep(recording);
+    const auto [first, end] = typicalSteps(recording);
     const TimeRange range =
-        steps.empty() ? recording.range : TimeRange{steps[first].range.start, steps.back().range.end};
-    const auto count = std::max<std::int64_t>(1, static_cast<std::int64_t>(steps.size() - first));
-    summary.steps = static_cast<std::int64_t>(steps.size() - first);
+        first == end ? recording.range : TimeRange{steps[first].range.start, steps[end - 1].range.end};
+    const auto count = std::max<std::int64_t>(1, static_cast<std::int64_t>(end - first));
+    summary.steps = static_cast<std::int64_t>(end - first);
     // Medians over the steps, so that one stall does not make a straggler.
     const auto usual = [](const std::vector<TimeRange>& ranges, const auto& measure) {
         std::vector<Duration> values(ranges.size());
@@ -60,7 +60,7 @@ RankSummary summariseRank(const Recording& recording) {
         return spreadOf(values).median;
     };
     std::vector<TimeRange> ranges;
-    for (std::size_t i = first; i < steps.size(); ++i) ranges.push_back(steps[i].range);
+    for (std::size_t i = first; i < end; ++i) ranges.push_back(steps[i].range);
     if (ranges.empty()) ranges.push_back(range);
     if (recording.metadata.hasTime) summary.period = usual(ranges, std::mem_fn(&TimeRange::duration));
     if (recording.operatorCount() > 0 && recording.metadata.hasTime) {
@@ -73,6 +73,7 @@ RankSummary summariseRank(const Recording& recording) {
     if (const auto gpu = gpuFor(recording, space)) {
         const GpuTime time(recording, *gpu);
         ranges = time.stepWindows();
+        ranges.resize(end);
         ranges.erase(ranges.begin(), ranges.begin() + static_cast<std::ptrdiff_t>(first));
         gpuRange = ranges.empty() ? time.span() : TimeRange{ranges[0].start + 1, ranges.back().end};
         if (ranges.empty()) ranges.push_back(gpuRange);

@@ -72,7 +72,11 @@ std::vector<Limit> limitsOf(const Recording& recording) {
         return limits;
     }
     const SpaceMemory& memory = recording.memory.at(*space);
-    if (recording.areTooMany(memory.events.size())) limits.push_back({Limit::Kind::Settings, Lack::Room});
+    if (recording.isSampled()) {
+        if (!memory.ooms.empty() && !space->isHost()) limits.push_back({Limit::Kind::Settings, Lack::Unsampled});
+    } else if (recording.areTooMany(memory.events.size())) {
+        limits.push_back({Limit::Kind::Settings, Lack::Room});
+    }
     if (const auto lack = lackOfStacks(recording)) limits.push_back({Limit::Kind::Holders, lack});
     // The fullest GPU may only store things, while another works.
     const SpaceMemory* busy = &memory;
@@ -86,6 +90,7 @@ std::vector<Limit> limitsOf(const Recording& recording) {
     for (const Rounds& kind : kinds) {
         if (kind.areRequests == kinds[0].areRequests) rounds = std::max(rounds, kind.ends.size());
     }
+    if (recording.isSampled()) rounds = std::max(rounds, listedRoundsUpTo(recording, *busy, busy->events.size()).ends.size());
     if (!hasHistory(*busy) && memory.ooms.empty()) {
         limits.push_back({Limit::Kind::History});
     } else if (rounds <= kLeakEvidence) {

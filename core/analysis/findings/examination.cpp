@@ -11,7 +11,7 @@ namespace {
 
 bool isOlder(const BlockGroup& group) {
     const Site* site = std::get_if<Site>(&group);
-    return site != nullptr && site->kind == Site::Kind::Older;
+    return site != nullptr && site->wasNotSeen();
 }
 
 /// A block from before the recording has no site, so its owner stands in, with all the blocks that it has.

@@ -4,6 +4,7 @@
 
 #include "core/analysis/owners/accounts.h"
 #include "core/analysis/query/overview.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -15,8 +16,8 @@ bool hasDied(const Examination& exam) {
     if (exam.memory.ooms.empty()) return false;
     const Timestamp oom = exam.memory.events[exam.memory.ooms.back()].time;
     const Column<Step>& steps = recording.steps();
-    return steps.empty() || steps.back().range.end <= oom ||
-           (steps[0].kind == StepKind::ModuleCall && steps.back().range.start <= oom);
+    return lastStepEnd(recording) <= oom ||
+           (!steps.empty() && steps[0].kind == StepKind::ModuleCall && steps.back().range.start <= oom);
 }
 
 /// How many more steps all the leaks together leave, if the device's size is known.

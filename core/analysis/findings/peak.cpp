@@ -38,7 +38,7 @@ std::vector<Peak> Peak::find(Examination& exam) {
     const SpaceMemory& memory = exam.memory;
     if (memory.peak.allocated <= 0 || !recording.metadata.hasLifetimes) return {};
     const std::size_t moment = momentAt(memory, std::nullopt);
-    Peak peak{exam.placeAt(memory.peakEvent)};
+    Peak peak{exam.placeAt(memory.peakOfBlocks())};
     if (recording.hasStepsFor(exam.space)) {
         peak.phase = phaseAt(recording, peak.time);
         peak.stage = stageAt(recording, peak.time);

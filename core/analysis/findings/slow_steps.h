@@ -8,9 +8,10 @@ namespace vramscope {
 struct SlowSteps : TimeFinding {
     std::int64_t count = 0;
     Duration usual = 0;
-    std::size_t slowest = 0;
+    std::int64_t slowest = 0; // Its number.
     Duration slowestPace = 0;
     std::optional<Duration> dataWait; // Of the slowest, if that is most of what it lost.
+    bool wasSampled = true;           // The slowest. Otherwise its site is from looks at the stacks.
 
     static std::vector<SlowSteps> find(const TimeExamination& exam);
 };

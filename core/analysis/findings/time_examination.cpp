@@ -2,6 +2,7 @@
 
 #include "core/analysis/query/overview.h"
 #include "core/analysis/query/steps.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 
@@ -11,14 +12,17 @@ TimeExamination::TimeExamination(const Recording& recording)
       device(gpuFor(recording, mainSpace(recording))),
       gpu(device ? std::optional<GpuTime>(std::in_place, recording, *device) : std::nullopt),
       steps(stepTimesOf(recording, gpu ? &*gpu : nullptr, waits)),
-      range(firstTypicalStep(recording) > 0 ? TimeRange{steps[1].range.start, steps.back().range.end}
+      range(recording.isSampled() ? (gpu ? gpu->span() : typicalSampledTime(recording, recording.range))
+            : firstTypicalStep(recording) > 0 ? TimeRange{steps[1].range.start, steps.back().range.end}
             : gpu                           ? gpu->span()
-                                            : recording.range) {}
+                                            : recording.range),
+      judgedSteps(recording.isSampled() ? static_cast<std::int64_t>(typicalSample(recording, recording.range).size())
+                  : firstTypicalStep(recording) > 0 ? std::ssize(steps) - 1 : 0) {}
 
-bool TimeExamination::matters(Duration lost) const {
+bool matters(Duration lost, Duration measured) {
     // Every job loses a few per cent to each cause, and mending those would not be noticed.
     constexpr int kMattersFromOneIn = 10;
-    return lost > range.duration() / kMattersFromOneIn && lost > 0;
+    return lost > measured / kMattersFromOneIn && lost > 0;
 }
 
 TimeFinding TimeExamination::costing(Duration lost, Selection event, TimeRange example) const {
@@ -26,7 +30,7 @@ TimeFinding TimeExamination::costing(Duration lost, Selection event, TimeRange e
         {.space = device.value_or(kCpu), .time = example.start, .event = event, .range = example},
         lost,
         range.duration(),
-        firstTypicalStep(recording) > 0 ? std::ssize(steps) - 1 : 0};
+        judgedSteps};
     if (const auto* slice = std::get_if<SliceId>(&event))
         finding.site = siteOf(recording.slices[*slice].stack);
     return finding;

@@ -10,6 +10,7 @@
 #include "core/base/error.h"
 #include "core/base/hash_map.h"
 #include "core/torch/names.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -22,6 +23,7 @@ constexpr double kNegligibleShare = 0.001;
 class Counter {
 public:
     Counter(const Recording& recording, TimeRange range) : recording_(recording), range_(range) {
+        if (recording.isSampled()) range = typicalSampledTime(recording, range);
         std::optional<TimeRange> whole;
         for (std::size_t i = firstTypicalStep(recording, range.end); i < recording.steps().size(); ++i) {
             const TimeRange step = recording.steps()[i].range;

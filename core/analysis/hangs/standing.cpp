@@ -14,10 +14,12 @@ constexpr int kBeyondLongPauses = 3;
 
 Duration thirdLongestStep(const Recording& recording) {
     std::array<Duration, 4> longest{};
-    for (const Step& step : recording.steps()) {
-        longest.back() = step.range.duration();
+    const auto consider = [&longest](Duration time) {
+        longest.back() = time;
         std::ranges::sort(longest, std::greater<>());
-    }
+    };
+    for (const Step& step : recording.steps()) consider(step.range.duration());
+    for (const Tally& tally : recording.tallies) consider(tally.longest);
     return longest[2];
 }
 

@@ -5,6 +5,7 @@
 #include "core/torch/frames.h"
 #include "core/torch/frameworks.h"
 #include "core/torch/stalls.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -66,8 +67,7 @@ std::vector<ThreadView> threadsAt(const Recording& recording, ThreadDumpId dump)
 
 ThreadDumpId leadingDump(const Recording& recording, std::uint16_t process) {
     // A job whose wait has timed out still runs an operator or two as it fails.
-    const Column<Step>& steps = recording.steps();
-    const Timestamp lastStep = steps.empty() || process != 0 ? 0 : steps.back().range.end;
+    const Timestamp lastStep = process != 0 ? 0 : lastStepEnd(recording);
     ThreadDumpId last, quietest;
     for (std::size_t i = 0; i < recording.threadDumps.size(); ++i) {
         const ThreadDump& dump = recording.threadDumps[i];

@@ -1,5 +1,7 @@
 #include "core/analysis/memory/host_growth.h"
 
+#include "core/analysis/query/sampling.h"
+
 namespace vramscope {
 namespace {
 
@@ -40,15 +42,15 @@ std::optional<Floor> floorIn(const SpaceMemory& memory, TimeRange range, bool of
 }
 
 std::optional<HostGrowth> growthOf(const Recording& recording, const SpaceMemory& memory, bool ofWorkers) {
-    const Column<Step>& steps = recording.steps();
+    const auto steps = static_cast<std::size_t>(stepsDoneAt(recording));
     if (memory.resident.empty() || !recording.hasStepsFor(memory.space) ||
-        steps.size() < kWarmUpSteps + kStretches * kStepsInStretch)
+        steps < kWarmUpSteps + kStretches * kStepsInStretch)
         return std::nullopt;
-    const std::size_t length = (steps.size() - kWarmUpSteps) / kStretches;
+    const std::size_t length = (steps - kWarmUpSteps) / kStretches;
+    const auto timeAfter = [&recording](std::size_t count) { return timeOfSteps(recording, static_cast<std::int64_t>(count)); };
     std::vector<Floor> floors;
-    for (std::size_t first = steps.size() - kStretches * length; first < steps.size(); first += length) {
-        const auto floor =
-            floorIn(memory, {steps[first].range.start, steps[first + length - 1].range.end}, ofWorkers);
+    for (std::size_t first = steps - kStretches * length; first < steps; first += length) {
+        const auto floor = floorIn(memory, {timeAfter(first), timeAfter(first + length)}, ofWorkers);
         if (!floor) return std::nullopt;
         floors.push_back(*floor);
     }

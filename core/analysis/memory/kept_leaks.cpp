@@ -54,10 +54,11 @@ public:
         }
     }
 
-    std::vector<Leak> run(const std::vector<Leak>& leaks) {
+    std::vector<Leak> run(std::vector<Leak> leaks) {
         std::vector<Leak> kept;
+        std::ranges::stable_partition(leaks, [](const Leak& leak) { return leak.site.kind != Site::Kind::Unsampled; });
         for (const Leak& whole : leaks) {
-            for (Leak& leak : partsOf(whole)) {
+            for (Leak& leak : partsOf(whole, kept)) {
                 const auto known = leak.keeper ? find(kept, *leak.keeper) : kept.end();
                 if (known == kept.end()) {
                     kept.push_back(std::move(leak));
@@ -87,7 +88,7 @@ public:
                 leak.bytes =
                     std::max(leak.keeper->bytes, isCurrent && leak.keeper->census == last_ ? 0 : measured);
             }
-            leak.olderBytes = 0;
+            leak.olderBytes = leak.unsampledBytes = 0;
             if (growsPastItsBound(*leak.keeper)) leak.keeper->bound = kUnknown;
             leak.keeper
                 ->blocks = {}; // A search for the largest batch has thousands of OOMs, each with its leaks.
@@ -108,9 +109,12 @@ private:
     }
 
     /// One for each container that the leak's line fills, or the leak as it is if none is known.
-    std::vector<Leak> partsOf(const Leak& leak) {
+    std::vector<Leak> partsOf(const Leak& leak, std::vector<Leak>& known) {
         const std::uint32_t site = sites_.indexOf(memory_.events[leak.example]);
         std::vector<Stake> stakes = stakesOfSite_[site];
+        // What unsampled steps have added to a known line's container is counted in that line's leak.
+        if (leak.site.kind == Site::Kind::Unsampled)
+            std::erase_if(stakes, [&known](const Stake& stake) { return find(known, *stake.pile) != known.end(); });
         if (stakes.empty()) return {leak};
         const Stake most = *std::ranges::max_element(stakes, {}, &Stake::blocks);
         // A single block may just be the loop's variable, unless the leak is that of one tensor.
@@ -132,7 +136,7 @@ private:
             if (stakes.size() == 1 || bytes <= 0) continue;
             const auto share = [](double amount) { return std::max<std::int64_t>(1, std::llround(amount)); };
             part.bytes = share(static_cast<double>(leak.bytes) * stake.bytes / bytes);
-            const std::optional<std::int64_t> pace = leak.isPerStep ? paceOf(stake, site) : std::nullopt;
+            const std::optional<std::int64_t> pace = leak.isPerStep && !recording_.isSampled() ? paceOf(stake, site) : std::nullopt;
             part.bytesPerStep =
                 pace.value_or(share(static_cast<double>(leak.bytesPerStep) * stake.bytes / bytes));
         }
@@ -235,9 +239,10 @@ private:
         if (ends.size() > 2 * kLeakEvidence || rounds < 2 || rounds + 1 < std::ssize(ends) ||
             pile.earlierBlocks * rounds < kStepsBeforeAttach * newBlocks || !hasGrown(pile, newBlocks))
             return std::nullopt;
+        const std::int64_t unsampledSteps = recording_.isSampled() ? recording_.tallySums.back().steps : 0;
         return Leak{.site = sites_[sites_.indexOf(memory_.events[pile.blocks.back()])],
                     .example = pile.blocks.back(),
-                    .bytesPerStep = std::max<std::int64_t>(1, (pile.bytes - pile.earlierBytes) / rounds),
+                    .bytesPerStep = std::max<std::int64_t>(1, (pile.bytes - pile.earlierBytes) / (rounds + unsampledSteps)),
                     .steps = bytesByRound.size(),
                     .moment = momentOfLastCensus(),
                     .isPerStep = all.areSteps && !all.areRequests,

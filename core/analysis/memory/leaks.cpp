@@ -6,6 +6,8 @@
 #include "core/analysis/memory/rounds.h"
 #include "core/torch/frames.h"
 #include "core/torch/memory_state.h"
+#include "core/analysis/query/sampling.h"
+#include "core/analysis/memory/unsampled_leaks.h"
 
 namespace vramscope {
 namespace {
@@ -76,7 +78,7 @@ public:
                 // outlived all that the site ever freed.
                 leak = asPile(site, *longestLife + 1);
             if (!leak && !longestLife && rounds_.endsMidway) leak = asPile(site, 0);
-            if (!leak) leak = asGrowingTensor(site);
+            if (!leak && !rounds_.areListings) leak = asGrowingTensor(site);
             if (!leak) continue;
             leak->marks = marks_.of(memory_.events[leak->example]);
             (leak->regrows ? regrowing : leaks).push_back(*leak);
@@ -97,7 +99,9 @@ private:
                 std::upper_bound(ends_.begin() + round, ends_.end(), end) - ends_.begin() - 1);
             const Survivor survivor{MemoryEventId(i), round, last};
             const MemoryEvent& block = memory_.events[i];
-            if (block.action != MemoryAction::Alloc) {
+            // The blocks of sampled steps and those of the others are judged apart, each by their own rounds.
+            if (block.action == (rounds_.areListings ? MemoryAction::Alloc : MemoryAction::UnsampledBlock)) continue;
+            if (block.action == MemoryAction::ExistingBlock) {
                 if (last + 1 < ends_.size()) evicted_.push_back(survivor);
                 if (last + 1 == ends_.size() && !block.stack && block.category == MemoryCategory::Unknown)
                     ++olderBlocks_[block.requested];
@@ -245,6 +249,12 @@ private:
         leak.bytes =
             std::min(levelsOf(site, 0, false).back().bytes,
                      levels[highs.back()].bytes + std::max<std::int64_t>(1, age) * leak.bytesPerStep);
+        if (rounds_.areListings) {
+            // A block counts `age` rounds after it was made.
+            leak.bytesPerStep = std::max<std::int64_t>(1, growth.bytes / rounds_.stepsBetween(from - std::min<std::size_t>(from, age), highs.back() - std::min<std::size_t>(highs.back(), age)));
+            leak.steps = static_cast<std::size_t>(rounds_.stepsBetween(highs[0] - 1, highs.back()));
+            return leak;
+        }
         if (const auto older = olderBlocks_.find(memory_.events[leak.example].requested);
             older != olderBlocks_.end() && older->second >= std::ssize(highs))
             leak.olderBytes = older->second * memory_.events[leak.example].size;
@@ -272,8 +282,8 @@ private:
             return std::nullopt;
         Leak leak = leakOf(site, 0,
                            std::max<std::int64_t>(1, (levels[highs.back()].bytes - levels[highs[0]].bytes) /
-                                                         static_cast<std::int64_t>(highs.back() - highs[0])),
-                           last - first + 1);
+                                                         rounds_.stepsBetween(highs[0], highs.back())),
+                           static_cast<std::size_t>(rounds_.stepsBetween(first, last)) + 1);
         leak.regrows = true;
         leak.bytes = levels.back().bytes;
         return leak.example ? std::optional(leak) : std::nullopt;
@@ -326,9 +336,14 @@ std::vector<Leak> findUpTo(const Recording& recording, const SpaceMemory& memory
            memory.events[lastRequest].action != MemoryAction::OutOfMemory)
         --lastRequest;
     std::vector<Leak> leaks;
-    for (Rounds& rounds : roundsUpTo(recording, memory, moment)) {
-        if (isOom && rounds.reachesEnd) rounds.ends.push_back(moment);
+    std::optional<Leak> unsampled;
+    std::vector<Rounds> kinds = roundsUpTo(recording, memory, moment);
+    if (recording.isSampled()) kinds.push_back(listedRoundsUpTo(recording, memory, moment));
+    for (Rounds& rounds : kinds) {
         rounds.endsMidway = isOom && rounds.reachesEnd;
+        if (rounds.endsMidway) rounds.ends.push_back(moment);
+        if (rounds.endsMidway && !rounds.stepsDone.empty())
+            rounds.stepsDone.push_back(stepsDoneAt(recording, memory.events[moment].time) + 1);
         const std::size_t evidence = !rounds.areSteps
                                          ? (isOom ? kEvidenceWithoutStepsAtOom : kEvidenceWithoutSteps)
                                      : isOom ? kEvidenceAtOom
@@ -336,9 +351,14 @@ std::vector<Leak> findUpTo(const Recording& recording, const SpaceMemory& memory
         if (rounds.ends.size() <= evidence) continue;
         for (const Leak& leak : LeakFinder(recording, memory, rounds, evidence, lastRequest).run()) {
             const auto isKnown = [&leak](const Leak& other) { return other.site == leak.site; };
-            if (std::none_of(leaks.begin(), leaks.end(), isKnown)) leaks.push_back(leak);
+            if (leak.site.kind == Site::Kind::Unsampled) {
+                unsampled = leak;
+            } else if (!rounds.areListings && std::none_of(leaks.begin(), leaks.end(), isKnown)) {
+                leaks.push_back(leak);
+            }
         }
     }
+    if (recording.isSampled()) addUnsampledParts(leaks, unsampled, recording, memory);
     std::stable_sort(leaks.begin(), leaks.end(),
                      [](const Leak& a, const Leak& b) { return a.bytesPerStep > b.bytesPerStep; });
     return leaks;

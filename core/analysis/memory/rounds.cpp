@@ -1,6 +1,7 @@
 #include "core/analysis/memory/rounds.h"
 
 #include "core/analysis/query/stages.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -87,10 +88,25 @@ std::vector<Rounds> roundsUpTo(const Recording& recording, const SpaceMemory& me
     const auto later = calls.ends.end() - std::upper_bound(calls.ends.begin(), calls.ends.end(),
                                                            steps.ends.empty() ? 0 : steps.ends.back());
     steps.reachesEnd = later <= 1;
+    for (std::size_t i = 0; recording.isSampled() && i < steps.ends.size(); ++i) steps.stepsDone.push_back(stepNumber(recording, i));
     // A partial step at either end of the recording adds a call that is no sign of micro-batches.
     constexpr std::size_t kPartialSteps = 2;
     if (calls.ends.size() <= steps.ends.size() + kPartialSteps) return {steps};
     return {steps, calls};
+}
+
+Rounds listedRoundsUpTo(const Recording& recording, const SpaceMemory& memory, std::size_t moment) {
+    Rounds rounds{.areSteps = true, .areListings = true};
+    for (const Tally& tally : recording.tallies) {
+        if (!tally.listsBlocks || !recording.hasStepsFor(memory.space)) continue;
+        const std::size_t end = memory.eventsBefore(tally.range.end + 1);
+        const std::int64_t done = stepsDoneAt(recording, tally.range.end);
+        if (end > moment) break;
+        if (!rounds.stepsDone.empty() && rounds.stepsDone.back() == done) continue;
+        rounds.ends.push_back(end);
+        rounds.stepsDone.push_back(done);
+    }
+    return rounds;
 }
 
 } // namespace vramscope

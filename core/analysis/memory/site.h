@@ -13,6 +13,7 @@ struct Site {
         UnknownInBackward,
         Unknown,
         Older, // The block is older than the recording.
+        Unsampled, // It was made between a budget's samples.
 
         Operator, // With no stack. `function` is the operator's name.
         Native,   // `function` is its short name.
@@ -26,6 +27,9 @@ struct Site {
     /// One of the recording's frames that it stands for. None without a stack.
     StackId frame;
 
+    /// For a block whose making was not seen.
+    static Kind kindOfFound(const MemoryEvent& block) { return block.action == MemoryAction::UnsampledBlock ? Kind::Unsampled : Kind::Older; }
+    bool wasNotSeen() const { return kind == Kind::Older || kind == Kind::Unsampled; }
     bool isNamed() const { return kind >= Kind::Operator; }
     /// Tells it from all others. Two files may have the same name, so the whole path counts.
     auto key() const { return std::tie(kind, file, function, line, isBackward); }

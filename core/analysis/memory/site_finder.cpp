@@ -116,7 +116,7 @@ std::pair<StackId, SiteFinder::Merit> SiteFinder::bestFrameOf(StackId stack, boo
     while (op && recording_.slices[op].parent && recording_.slices[op].kind != SliceKind::BackwardNode)
         op = recording_.slices[op].parent;
     const StringId name = op ? recording_.slices[op].name : StringId();
-    const Site::Kind kind = block.action != MemoryAction::Alloc ? Site::Kind::Older
+    const Site::Kind kind = block.action != MemoryAction::Alloc ? Site::kindOfFound(block)
                             : name                              ? Site::Kind::Operator
                             : phaseAt(recording_, block.time) == PhaseKind::Backward
                                 ? Site::Kind::UnknownInBackward

@@ -1,5 +1,7 @@
 #include "core/analysis/owners/censuses.h"
 
+#include "core/analysis/query/sampling.h"
+
 namespace vramscope {
 namespace {
 
@@ -133,11 +135,7 @@ Duration pausedIn(const Recording& recording, TimeRange range) {
 }
 
 std::int64_t stepsBetween(const Recording& recording, MemorySpace space, Timestamp first, Timestamp last) {
-    const auto endedBy = [&recording](Timestamp time) {
-        return static_cast<std::int64_t>(
-            recording.steps().partitionPoint([time](const Step& step) { return step.range.end <= time; }));
-    };
-    return recording.hasStepsFor(space) ? endedBy(last) - endedBy(first) : 0;
+    return recording.hasStepsFor(space) ? stepsDoneAt(recording, last) - stepsDoneAt(recording, first) : 0;
 }
 
 } // namespace vramscope

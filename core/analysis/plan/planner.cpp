@@ -19,6 +19,7 @@ std::optional<Lack> lackOfPlan(const Recording& recording, std::optional<MemoryS
     if (const auto lack = lackOfBlocks(recording, space)) return lack;
     if (!recording.memory.contains(*space)) return Lack::Memory;
     const SpaceMemory& memory = recording.memory.at(*space);
+    if (recording.isSampled()) return Lack::Unsampled;
     if (recording.areTooMany(memory.events.size())) return Lack::Room;
     if (!space->isHost()) return lackOfReplay(recording, space);
     return hasHistory(memory) ? std::nullopt : std::optional(Lack::History);

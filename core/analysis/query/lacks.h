@@ -17,6 +17,7 @@ enum class Lack {
     Kernels,
     Census,
     History, // No allocations to replay.
+    Unsampled, // A budget has left allocations out.
     Room,    // The recording is too long for the analysis.
 };
 

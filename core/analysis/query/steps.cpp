@@ -26,6 +26,30 @@ std::size_t operatorsOutsideOptimizer(const Recording& recording, TimeRange step
     return count;
 }
 
+/// Each tally's steps are taken to have its median.
+std::optional<Duration> medianWithTallies(const Recording& recording, std::size_t atMost) {
+    std::vector<std::pair<Duration, double>> weighted;
+    double total = 0;
+    Timestamp since = 0;
+    for (std::size_t i = recording.tallies.size(); i-- > 0 && since == 0;) {
+        const Tally& tally = recording.tallies[i];
+        if (tally.median == kUnknown || tally.steps <= 0) continue;
+        total += weighted.emplace_back(tally.median, static_cast<double>(tally.steps)).second;
+        if (total >= static_cast<double>(atMost)) since = tally.range.start;
+    }
+    const Column<Step>& steps = recording.steps();
+    for (std::size_t i = steps.size(); i-- > steps.size() - std::min(atMost, steps.size()) && steps[i].range.end > since;) {
+        if (steps[i].isWhole) total += weighted.emplace_back(steps[i].range.duration(), 1).second;
+    }
+    std::ranges::sort(weighted);
+    double below = 0;
+    for (const auto& [duration, weight] : weighted) {
+        below += weight;
+        if (2 * below > total) return duration;
+    }
+    return std::nullopt;
+}
+
 } // namespace
 
 bool isWholeStep(const Recording& recording, std::size_t index) {
@@ -43,6 +67,10 @@ std::size_t firstTypicalStep(const Recording& recording, Timestamp until) {
     return count > 2 || (count == 2 && !isWholeStep(recording, 0)) ? 1 : 0;
 }
 
+StepSpan typicalSteps(const Recording& recording) {
+    return recording.isSampled() ? typicalSample(recording, recording.range) : StepSpan{firstTypicalStep(recording), recording.steps().size()};
+}
+
 std::optional<std::size_t> stepAt(const Recording& recording, Timestamp time) {
     return indexAt(recording.steps(), time);
 }
@@ -54,6 +82,7 @@ std::optional<PhaseKind> phaseAt(const Recording& recording, Timestamp time) {
 
 std::optional<Duration> medianStepTime(const Recording& recording, std::size_t atMost) {
     const Column<Step>& steps = recording.steps();
+    if (recording.isSampled()) return medianWithTallies(recording, atMost);
     std::vector<Duration> durations;
     for (std::size_t i = steps.size() - std::min(atMost, steps.size()); i < steps.size(); ++i) {
         if (isWholeStep(recording, i)) durations.push_back(steps[i].range.duration());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/store/recording.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 
@@ -13,7 +13,9 @@ bool isWholeStep(const Recording& recording, std::size_t index);
 /// job's first step compiles, tunes and allocates, and a recording's first may be cut short. It is left out
 /// where two others remain, or where it is not whole and one other remains.
 std::size_t firstTypicalStep(const Recording& recording, Timestamp until = kNever);
-/// The median time of the whole steps among the last `atMost`.
+/// The steps from that one on. Under a budget, those of a typical sample.
+StepSpan typicalSteps(const Recording& recording);
+/// The median time of the whole steps among the last `atMost`, also those of a budget's tallies.
 std::optional<Duration> medianStepTime(const Recording& recording, std::size_t atMost = SIZE_MAX);
 /// The time that the first `count` whole steps in a row take up, if there are that many.
 std::optional<TimeRange> firstWholeSteps(const Recording& recording, std::size_t count);

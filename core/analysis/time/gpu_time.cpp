@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "core/torch/names.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 
@@ -11,6 +12,7 @@ std::vector<TimeRange> stepWindowsOf(const Recording& recording, MemorySpace spa
     const Column<Step>& steps = recording.steps();
     // The end of the work that was launched before the first step, and then by the end of each.
     std::vector<Timestamp> doneAt(steps.size() + 1);
+    std::vector<Timestamp> firstStart(recording.isSampled() ? steps.size() : 0, kNever);
     std::size_t step = 0;
     for (const GpuWork& work : recording.gpuWork) {
         if (recording.tracks[work.track].space != space || work.launched == kUnknown) continue;
@@ -20,10 +22,13 @@ std::vector<TimeRange> stepWindowsOf(const Recording& recording, MemorySpace spa
         if (step == steps.size()) continue;
         Timestamp& end = doneAt[work.launched < steps[step].range.start ? step : step + 1];
         end = std::max(end, work.end);
+        if (!firstStart.empty() && work.launched >= steps[step].range.start) firstStart[step] = std::min(firstStart[step], work.start);
     }
     std::vector<TimeRange> windows;
     Timestamp done = doneAt[0];
     for (std::size_t i = 0; i < steps.size(); ++i) {
+        // Until a sample's first work, the GPU may have been busy with work that the recording lacks.
+        if (!firstStart.empty() && firstStart[i] != kNever && startsSample(recording, i)) done = std::max(done, firstStart[i]);
         const Timestamp start = std::max(done, steps[i].range.start);
         done = std::max({start, steps[i].range.end, doneAt[i + 1]});
         windows.push_back({start, done});
@@ -62,6 +67,12 @@ TimeSplit GpuTime::splitOf(TimeRange range) const {
 }
 
 TimeRange GpuTime::span() const {
+    if (recording_.isSampled()) {
+        const StepSpan sample = typicalSample(recording_, recording_.range);
+        if (sample.size() == 0) return typicalSampledTime(recording_, recording_.range);
+        const std::vector<TimeRange> windows = stepWindows();
+        return {windows[sample.first].start, windows[sample.end - 1].end};
+    }
     return busy_.ranges().empty() ? TimeRange()
                                   : TimeRange{busy_.ranges().front().start, busy_.ranges().back().end};
 }

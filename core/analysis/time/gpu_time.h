@@ -23,7 +23,7 @@ public:
     GpuTime(const Recording& recording, MemorySpace space);
 
     TimeSplit splitOf(TimeRange range) const;
-    /// From the start of its first work to the end of its last.
+    /// From the start of its first work to the end of its last. Under a budget, the work of a typical sample.
     TimeRange span() const;
     std::vector<TimeRange> stepWindows() const { return stepWindowsOf(recording_, space_); }
 

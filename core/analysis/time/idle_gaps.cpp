@@ -1,6 +1,7 @@
 #include "core/analysis/time/idle_gaps.h"
 
 #include "core/store/lane_view.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -94,8 +95,12 @@ std::vector<IdleGap> idleGapsOf(const Recording& recording, MemorySpace space, c
     const GapExplainer explainer(recording, waits);
     std::vector<IdleGap> gaps;
     Timestamp busyUntil = starts.empty() ? 0 : starts[0].first;
+    Timestamp lastLaunch = 0;
     for (const auto& [start, id] : starts) {
-        if (start > busyUntil) gaps.push_back(explainer.explain({busyUntil, start}, id));
+        // Between two samples, the GPU ran work that the recording lacks.
+        const Timestamp launched = recording.gpuWork[id].launched;
+        const bool isKnown = unsampledTimeIn(recording, {std::min(std::exchange(lastLaunch, launched), launched), launched}) == 0;
+        if (start > busyUntil && isKnown) gaps.push_back(explainer.explain({busyUntil, start}, id));
         busyUntil = std::max(busyUntil, recording.gpuWork[id].end);
     }
     return gaps;

@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/torch/frames.h"
 #include "core/torch/frameworks.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -125,7 +126,7 @@ std::vector<LineTime> pythonLinesOf(const Recording& recording, const CpuWaits& 
     if (recording.samples.empty() || !recording.metadata.hasOperators) return {};
     LineCounter counter(recording, waits, range);
     for (const StackSample& sample : recording.samples) {
-        if (sample.stack && sample.space.process == 0 && range.contains(sample.range.end) &&
+        if (sample.stack && sample.space.process == 0 && range.contains(sample.range.end) && unsampledTimeIn(recording, sample.range) == 0 &&
             (!counts || counts(sample.range.end)))
             counter.add(sample);
     }

@@ -9,17 +9,6 @@
 namespace vramscope {
 namespace {
 
-StepNorm normOf(std::vector<Duration> times) {
-    constexpr std::size_t kFewestSteps = 4; // With fewer, one slow step moves the median.
-    // Six median deviations are about four standard deviations, which noise rarely reaches.
-    constexpr int kSpreads = 6;
-    if (times.empty()) return {};
-    const Duration median = upperMedian(times);
-    if (times.size() < kFewestSteps) return {median};
-    for (Duration& time : times) time = std::abs(time - median);
-    return {median, median + std::max(median / 2, kSpreads * upperMedian(std::move(times)))};
-}
-
 /// Where each call of a model is a step, another model's call is no slow one: it runs other operators.
 void clearOtherModels(const Recording& recording, std::vector<StepTime>& times) {
     if (times.empty() || recording.steps()[0].kind != StepKind::ModuleCall) return;
@@ -48,6 +37,17 @@ std::optional<StageKind> StepNorm::excuseOf(const Recording& recording, TimeRang
     return longest.second;
 }
 
+StepNorm stepNormOf(std::vector<Duration> times) {
+    constexpr std::size_t kFewestSteps = 4; // With fewer, one slow step moves the median.
+    // Six median deviations are about four standard deviations, which noise rarely reaches.
+    constexpr int kSpreads = 6;
+    if (times.empty()) return {};
+    const Duration median = upperMedian(times);
+    if (times.size() < kFewestSteps) return {median};
+    for (Duration& time : times) time = std::abs(time - median);
+    return {median, median + std::max(median / 2, kSpreads * upperMedian(std::move(times)))};
+}
+
 StepNorm stepNormOf(const Recording& recording) {
     constexpr std::size_t kLatestSteps = 1000; // So that a live capture does not slow down.
     const Column<Step>& steps = recording.steps();
@@ -56,7 +56,7 @@ StepNorm stepNormOf(const Recording& recording) {
         if (recording.metadata.hasTime && isWholeStep(recording, i))
             times.push_back(steps[i].range.duration());
     }
-    return normOf(std::move(times));
+    return stepNormOf(std::move(times));
 }
 
 StepNorm stepNormOf(const std::vector<StepTime>& steps) {
@@ -64,7 +64,7 @@ StepNorm stepNormOf(const std::vector<StepTime>& steps) {
     for (const StepTime& step : steps) {
         if (step.isWhole) times.push_back(step.pace());
     }
-    return normOf(std::move(times));
+    return stepNormOf(std::move(times));
 }
 
 std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu, const CpuWaits& waits) {
@@ -87,7 +87,8 @@ std::vector<StepTime> stepTimesOf(const Recording& recording, const GpuTime* gpu
 }
 
 std::optional<Duration> stepPace(const Recording& recording, std::optional<MemorySpace> space) {
-    if (!medianStepTime(recording)) return std::nullopt;
+    // Over the many steps of a tally, the CPU cannot stay ahead of the GPU.
+    if (const auto median = medianStepTime(recording); !median || recording.isSampled()) return median;
     const auto gpu = gpuFor(recording, space);
     const std::vector<TimeRange> windows = gpu ? stepWindowsOf(recording, *gpu) : std::vector<TimeRange>();
     std::vector<Duration> onCpu;

@@ -36,6 +36,7 @@ struct StepNorm {
 
 /// From the CPU's times of the latest steps. There is no limit with fewer than four.
 StepNorm stepNormOf(const Recording& recording);
+StepNorm stepNormOf(std::vector<Duration> times);
 /// From each step's pace.
 StepNorm stepNormOf(const std::vector<StepTime>& steps);
 

@@ -88,6 +88,7 @@ Metadata fromJson(const Json& json) {
     if (const auto kind = optionalNumber(json, "step_kind");
         kind && *kind >= 0 && *kind < static_cast<int>(StepKind::Count))
         metadata.stepKind = static_cast<StepKind>(*kind);
+    metadata.budgetMillionths = optionalNumber(json, "budget_millionths");
     if (const Json settings = json.value("allocator", Json()); !settings.is_null())
         metadata.allocator = settingsFrom(settings);
     for (const Json& device : json.value("devices", Json::array())) {
@@ -126,7 +127,8 @@ std::string encodeMetadata(const Metadata& metadata) {
                      {"has_operators", metadata.hasOperators},
                      {"has_kernels", metadata.hasKernels},
                      {"alloc_conf_variable", metadata.allocConfVariable},
-                     {"job_has_ended", metadata.jobHasEnded},
+                     {"budget_millionths", orNull(metadata.budgetMillionths)},
+{"job_has_ended", metadata.jobHasEnded},
                      {"has_memory", metadata.hasMemory},
                      {"has_lifetimes", metadata.hasLifetimes},
                      {"has_time", metadata.hasTime},

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/present/findings/wording.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -17,7 +18,7 @@ Verdict word(const Wording& words, const Recompiles& recompiles) {
     verdict.message = fmt::format(
         "torch.compile compiled the code{} again {}{}, which took {}: {} of the time.",
         atSite(words, recompiles), isOnce ? "once" : formatCount(recompiles.count, "time"),
-        recompiles.lastStep ? fmt::format(", {}in step {}", isOnce ? "" : "last ", *recompiles.lastStep + 1)
+        recompiles.lastStep ? fmt::format(", {}in step {}", isOnce ? "" : "last ", stepNumber(words.recording, *recompiles.lastStep))
                             : "",
         formatDuration(recompiles.lost), shareOf(recompiles.lost, recompiles.measured));
     verdict.details.emplace_back(

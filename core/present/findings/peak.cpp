@@ -2,11 +2,13 @@
 
 #include "core/present/findings/wording.h"
 #include "core/present/plan/plans.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 
 Verdict word(const Wording& words, const Peak& peak) {
-    const std::int64_t bytes = words.memory(peak).peak.allocated;
+    const std::int64_t bytes = words.memory(peak).events[words.memory(peak).peakOfBlocks()].totals.allocated;
+    const std::int64_t highest = words.memory(peak).peak.allocated;
     Verdict verdict = startVerdict(peak, "peak", "Peak");
     verdict.message = fmt::format("Tensors held {}{} on {}", peak.isEstimate ? "about " : "",
                                   formatBytes(bytes), words.space(peak));
@@ -15,9 +17,9 @@ Verdict word(const Wording& words, const Peak& peak) {
         verdict.message += fmt::format(" {} {}", peak.stage == StageKind::Saving ? "while" : "in",
                                        peak.stage ? stageLabel(*peak.stage) : phaseLabel(*peak.phase));
     if (peak.stage == StageKind::Evaluation && peak.step > 0U) {
-        verdict.message += fmt::format(" after step {}", *peak.step);
+        verdict.message += fmt::format(" after step {}", stepNumber(words.recording, *peak.step) - 1);
     } else if (peak.step && isInPass) {
-        verdict.message += fmt::format(" {} step {}", peak.stage || peak.phase ? "of" : "in", *peak.step + 1);
+        verdict.message += fmt::format(" {} step {}", peak.stage || peak.phase ? "of" : "in", stepNumber(words.recording, *peak.step));
     }
     if (const auto* owner = peak.holders.empty() ? nullptr : std::get_if<OwnerPath>(&peak.holders[0].group)) {
         verdict.message += fmt::format(", {} of it in {}", shareOf(peak.holders[0].bytes, bytes),
@@ -27,6 +29,8 @@ Verdict word(const Wording& words, const Peak& peak) {
             fmt::format(", {} of it from {}", shareOf(peak.bytesOfSite, bytes), words.site(*peak.site));
     }
     verdict.message += ".";
+    if (highest > bytes)
+        verdict.details.push_back(fmt::format("That is the most whose blocks are known. An unsampled step reached {}.", formatBytes(highest)));
     if (!peak.holders.empty())
         verdict.details.push_back(fmt::format("Largest holders: {}.", words.listOf(peak.holders)));
     const Relief& relief = peak.relief;

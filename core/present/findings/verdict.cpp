@@ -127,10 +127,16 @@ Verdicts Verdicts::withoutHang() const {
 Verdicts verdictsOf(const Recording& recording, const Diagnosis& diagnosis) {
     const Wording words(recording, diagnosis);
     Verdicts verdicts;
+    const auto wordOne = [&]<class Kind>(const Kind& finding) {
+        Verdict verdict = word(words, finding);
+        if constexpr (std::is_base_of_v<TimeFinding, Kind> && !std::is_same_v<Kind, SlowSteps>) {
+            if (recording.isSampled())
+                verdict.details.push_back(fmt::format("This is from a sample of {}.", finding.steps > 0 ? formatCount(finding.steps, "step") : formatDuration(finding.measured)));
+        }
+        return verdict;
+    };
     for (const AnyFinding& any : diagnosis.findings)
-        addOrCount(verdicts.findings,
-                   std::visit([&words](const auto& finding) { return word(words, finding); }, any),
-                   recording.metadata.source.isMessageLog);
+        addOrCount(verdicts.findings, std::visit(wordOne, any), recording.metadata.source.isMessageLog);
     for (Verdict& verdict : verdicts.findings) {
         nameOtherSpaces(verdict, words);
         nameBackEnd(verdict);

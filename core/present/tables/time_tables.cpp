@@ -6,6 +6,7 @@
 #include "core/present/words/labels.h"
 #include "core/present/words/utilisation.h"
 #include "core/present/words/why_missing.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 
@@ -36,7 +37,7 @@ Table stepTable(const Recording& recording, const Scope& scope) {
     }
     std::size_t number = 0;
     for (const StepTime& step : stepTimesOf(recording, gpu ? &*gpu : nullptr, CpuWaits(recording))) {
-        const std::string name = "step " + std::to_string(++number) +
+        const std::string name = "step " + std::to_string(stepNumber(recording, number++)) +
                                  (step.excuse    ? std::string(" (with ") + stageLabel(*step.excuse) + ")"
                                   : step.isSlow  ? " (slow)"
                                   : step.isWhole ? ""

@@ -11,7 +11,7 @@ namespace {
 
 bool standsForUnknown(const BlockGroup& group) {
     if (const auto* site = std::get_if<Site>(&group))
-        return site->kind == Site::Kind::Unknown || site->kind == Site::Kind::Older;
+        return site->kind == Site::Kind::Unknown || site->wasNotSeen();
     if (const auto* category = std::get_if<MemoryCategory>(&group))
         return *category == MemoryCategory::Unknown;
     if (const auto* owner = std::get_if<OwnerPath>(&group)) return !owner->path;

@@ -6,6 +6,7 @@
 #include "core/analysis/query/steps.h"
 #include "core/base/text.h"
 #include "core/present/words/labels.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -15,7 +16,7 @@ std::string contextAt(const Recording& recording, Timestamp time) {
     if (const auto phase = phaseAt(recording, time)) context = std::string(phaseLabel(*phase)) + " · ";
     if (const auto stage = stageAt(recording, time))
         context.insert(0, std::string(stageLabel(*stage)) + " · ");
-    if (const auto step = stepAt(recording, time)) context += "step " + std::to_string(*step + 1) + " · ";
+    if (const auto step = stepAt(recording, time)) context += "step " + std::to_string(stepNumber(recording, *step)) + " · ";
     return context + "at " + momentLabel(recording, time);
 }
 
@@ -99,7 +100,9 @@ Description describeMemoryEvent(const Recording& recording, const MemoryEventRef
         "Baseline",
         "Existing expandable segment",
         "Change of category",
-        "Change of category"};
+        "Change of category",
+        "Block from an unsampled step",
+        "Totals of unsampled steps"};
     const SpaceMemory& memory = recording.memory.at(ref.space);
     const MemoryEvent& event = memory.events[ref.event];
     Description description{
@@ -120,7 +123,7 @@ Description describeMemoryEvent(const Recording& recording, const MemoryEventRef
                 {"Free on the device", formatBytes(static_cast<std::int64_t>(event.freeOnDevice()))});
     } else if (event.action == MemoryAction::Retry) {
         facts.push_back({"Retries", formatCount(event.size)});
-    } else if (event.action != MemoryAction::Baseline) {
+    } else if (event.action != MemoryAction::Baseline && event.action != MemoryAction::Totals) {
         facts.push_back({"Size", formatBytes(event.size) +
                                      (event.makesBlock() ? ", " + lifetimeLabel(recording, ref) : "")});
     }

@@ -49,6 +49,7 @@ void addGpuBusy(std::vector<Headline>& headlines, const Recording& recording,
         range.end = recording.gpuWork.back().end;
         range.start = std::max(range.start, range.end - kRecentTime);
     }
+    if (recording.isSampled()) range = typicalSampledTime(recording, recording.range);
     const std::map<MemorySpace, Duration> busy = gpuBusyTime(recording, range);
     if (busy.empty() || range.duration() == 0) return;
     // ROCm numbers one GPU differently in its memory events and its kernels.
@@ -61,7 +62,7 @@ void addGpuBusy(std::vector<Headline>& headlines, const Recording& recording,
         {isGpuChosen ? "GPU busy" : spaceLabel(recording, gpu) + " busy",
          std::to_string(static_cast<int>(share * 100)) + " %",
          "The share of the time in which a kernel, copy or memset ran on " + spaceLabel(recording, gpu) +
-             (range == recording.range ? "." : ", in the last " + formatDuration(range.duration()) + ".")});
+             (recording.isSampled() ? ", in a typical sample." : range == recording.range ? "." : ", in the last " + formatDuration(range.duration()) + ".")});
 }
 
 } // namespace
@@ -82,6 +83,8 @@ std::vector<Headline> headlinesOf(const Recording& recording, std::optional<Memo
             headlines.push_back({"Step on the GPU", formatDuration(pace),
                                  "The CPU ran ahead here. In the long run, this is the job's pace."});
     }
+    if (recording.isSampled())
+        headlines.push_back({"Sampled", formatCount(std::ssize(recording.steps()), "step"), describeSampling(recording)});
     addGpuBusy(headlines, recording, space, recentOnly);
     if (hasMemory) {
         const SpaceMemory& memory = recording.memory.at(*space);

@@ -79,6 +79,8 @@ std::string siteLabel(const Site& site) {
         return "(no stack)";
     case Site::Kind::Older:
         return "(older than the recording)";
+    case Site::Kind::Unsampled:
+        return "(unsampled steps)";
     case Site::Kind::Operator:
         return site.function + " (no stack)";
     default:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/present/words/notice_catalogue.h"
+#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -28,6 +29,15 @@ std::string noticeOn(const Recording& recording, const std::string& topic) {
     return found != recording.metadata.notices.end() ? noticeText(found->second) : std::string();
 }
 
+std::string describeSampling(const Recording& recording) {
+    const std::string budget = fmt::format("Under a budget of {:g}%,", static_cast<double>(recording.metadata.budgetMillionths.value_or(0)) / 1e4);
+    if (recording.tallySums.back().steps == 0)
+        return fmt::format("{} {} of {} was sampled. Memory totals are of all that time. Steps, operators, kernels and allocating lines are of the samples.", budget,
+                           formatDuration(recording.range.duration() - recording.tallySums.back().time), formatDuration(recording.range.duration()));
+    return fmt::format("{} {} of {} were sampled. Memory totals and step times are of them all. Operators, kernels and allocating lines are of the samples.", budget,
+                       formatCount(std::ssize(recording.steps())), formatCount(stepsDoneAt(recording), "step"));
+}
+
 std::vector<std::string> warningsOf(const Recording& recording, const std::vector<std::string>& except) {
     std::vector<std::string> warnings;
     if (recording.droppedEvents > 0) {
@@ -36,6 +46,7 @@ std::vector<std::string> warningsOf(const Recording& recording, const std::vecto
             "inside a gap is missing.",
             formatCount(recording.droppedEvents, "event"), formatCount(std::ssize(recording.gaps), "gap")));
     }
+    if (recording.isSampled()) warnings.push_back(describeSampling(recording));
     for (const auto& [topic, notices] : recording.metadata.notices) {
         if (std::find(except.begin(), except.end(), topic) == except.end())
             warnings.push_back(noticeText(notices));

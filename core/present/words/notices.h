@@ -17,5 +17,7 @@ inline constexpr const char* kCuptiAdvice =
     "for 12), and attach again";
 /// The cause that one of the "nvml_" codes stands for, as a clause.
 std::string nvmlFaultText(const NoticeCode& fault);
+/// For a recording that a budget has thinned.
+std::string describeSampling(const Recording& recording);
 
 } // namespace vramscope

@@ -24,6 +24,11 @@ constexpr auto kHostWordings = std::to_array<NoticeWording>({
     {"level_memory", "No operators, modules, stacks or kernels: this was recorded with --level memory."},
     {"torch_not_loaded", "No operators: the job has not loaded PyTorch."},
     {"window_for_memory", "No kernels: this is a window for memory."},
+    {"budget_too_small",
+     [](NoticeArguments a) {
+         return fmt::format("Keeping this job's totals alone costs about {:g}%, which is over the budget. No more steps are sampled while that lasts.", static_cast<double>(a.number(0)) / 100);
+     }},
+    {"budget_needs_torch", "No kernels or GPU memory: a budget needs PyTorch, which the job has not loaded."},
     {"no_worker",
      "No process of the command called a module, stepped an optimizer or used a GPU before the command "
      "ended, so this is the first that loaded PyTorch. Not followed are data loaders' workers, processes "

@@ -14,7 +14,7 @@ std::string describePace(const Recording& recording) {
                formatDuration(*usual);
     const auto pace =
         recording.hasTooMuchGpuWork() ? medianStepTime(recording) : stepPace(recording, mainSpace(recording));
-    return pace ? formatCount(std::ssize(recording.steps()), "step") + " of " + formatDuration(*pace) : "";
+    return pace ? formatCount(stepsDoneAt(recording), "step") + " of " + formatDuration(*pace) : "";
 }
 
 } // namespace vramscope

@@ -42,6 +42,8 @@ enum class MemoryAction : std::uint8_t {
     ExistingMapping, // An ExistingSegment that is a piece of an expandable segment.
     CategoryLeft,    // `size` bytes change their category. No total changes.
     CategoryJoined,
+    UnsampledBlock, // Made at some time since a budget's last sample. The totals have it already.
+    Totals,         // Between samples: the highest, lowest or latest totals. No block is listed for them.
     Count
 };
 constexpr EnumNames<MemoryAction> namesOf(MemoryAction) {
@@ -62,7 +64,9 @@ constexpr EnumNames<MemoryAction> namesOf(MemoryAction) {
             "baseline",
             "existing_mapping",
             "category_left",
-            "category_joined"};
+            "category_joined",
+"unsampled_block",
+"totals"};
 }
 
 /// What a block is for, where the input says.
@@ -102,7 +106,7 @@ struct MemoryEvent {
     /// The device's free bytes at an OOM, or 0 if unknown. An OOM has no address, so that column holds them.
     std::uint64_t freeOnDevice() const { return address; }
     std::int64_t requestedOrSize() const { return requested != kUnknown ? requested : size; }
-    bool makesBlock() const { return action == MemoryAction::Alloc || action == MemoryAction::ExistingBlock; }
+    bool makesBlock() const { return action == MemoryAction::Alloc || action == MemoryAction::ExistingBlock || action == MemoryAction::UnsampledBlock; }
     bool endsBlock() const {
         return action == MemoryAction::Free || action == MemoryAction::FreeRequested ||
                action == MemoryAction::Vanished;

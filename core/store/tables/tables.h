@@ -19,6 +19,7 @@
 #include "core/store/tables/phase.h"
 #include "core/store/tables/stage.h"
 #include "core/store/tables/step.h"
+#include "core/store/tables/tally.h"
 #include "core/store/tables/tensor_use.h"
 #include "core/store/tables/threads.h"
 
@@ -47,6 +48,7 @@ struct Tables {
     Column<ProcessGroup> processGroups;
     Column<Collective> collectives;
     Column<DriverWait> driverWaits;
+    Column<Tally> tallies;
 };
 
 /// Each memory space has these for itself.
@@ -67,6 +69,7 @@ inline constexpr std::tuple kTables{
     &SpaceTables::resident,  &Tables::censuses,    &Tables::owners,        &SpaceTables::holdings,
     &Tables::shares,         &Tables::stages,      &Tables::lineOrigins,   &SpaceTables::uses,
     &Tables::threadDumps,    &Tables::threads,     &Tables::samples,       &Tables::processGroups,
-    &Tables::collectives,    &Tables::driverWaits, &SpaceTables::counters, &SpaceTables::reports};
+    &Tables::collectives,    &Tables::driverWaits, &SpaceTables::counters, &SpaceTables::reports,
+    &Tables::tallies};
 
 } // namespace vramscope

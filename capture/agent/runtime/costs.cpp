@@ -1,0 +1,45 @@
+#include "capture/agent/runtime/costs.h"
+
+#include <cmath>
+
+#include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/young_blocks.h"
+
+namespace vramscope::agent::costs {
+namespace {
+
+// Nanoseconds on the reference processor, a Zen 3, from tests/benchmark/overhead.py. In a job, our code and
+// data are mostly out of the nearest caches, so these are well above what a loop would show.
+constexpr double kChangeInALoop = 6.75;
+constexpr double kYoungChange = 6, kHookCall = 130, kLentCallback = 5000;
+/// CUPTI's own work for a call of CUDA. It is a guess, which the sampler corrects by the clock.
+constexpr double kCudaCall = 3000;
+
+std::int64_t cpuTimeOfProcess() {
+    timespec time{};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return time.tv_sec * MinuteAccount::kSecond + time.tv_nsec;
+}
+
+} // namespace
+
+Gauge::Gauge() : slowness_(young_blocks::timeOneChange() / kChangeInALoop), hookCalls_(static_cast<std::int64_t>(countHookCalls())) {}
+
+Sampler::Meter Gauge::read(bool isSampling) {
+    const auto price = [this](std::int64_t count, double each) {
+        return std::llround(static_cast<double>(count) * each * slowness_);
+    };
+    const auto calls = static_cast<std::int64_t>(countHookCalls());
+    if (isSampling) eventsOfSamples_ += calls - hookCalls_;
+    hookCalls_ = calls;
+    const young_blocks::Counts young = young_blocks::counts();
+    return {.now = protocol::now(),
+            .busy = cpuTimeOfProcess(),
+            .standing = price(young.changes, kYoungChange) + price(lentCallbacks, kLentCallback),
+            .hooks = price(calls + young.listed, kHookCall) + price(cudaCalls, kCudaCall),
+            .switches = switches,
+            .pauses = pauses,
+            .events = eventsOfSamples_ + 2 * young.listed}; // Most blocks that are listed are freed, too.
+}
+
+} // namespace vramscope::agent::costs

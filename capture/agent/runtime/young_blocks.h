@@ -1,0 +1,51 @@
+// Between a budget's samples, the blocks that the host has not been told of. Most are freed within their
+// step, and only ever count in a total. The rest are listed before each sample, census and OOM, so that the
+// host knows every block at those moments, without a walk of the job's heap.
+#pragma once
+
+#include <atomic>
+
+#include "capture/protocol/records.h"
+
+namespace vramscope::agent {
+
+enum class MemoryMode : std::uint8_t { Off, Events, Totals };
+/// What the allocators' hooks do with a change.
+inline std::atomic<MemoryMode> memoryMode = MemoryMode::Off;
+
+namespace young_blocks {
+
+// For hooks, in the mode Totals. They return false for a change that must be sent as an event. None throws.
+bool take(const protocol::Memory& change);
+bool takeCpuBlock(std::uint64_t address, std::int64_t size);
+bool dropCpuBlock(std::uint64_t address);
+
+/// Going back to events lists the blocks.
+void setMode(MemoryMode mode);
+void sendTotals();
+void list();
+/// Whether a GPU has far more allocated than at any earlier call that returned true.
+bool hasGrown();
+
+/// While it lives, every change is an event, as a baseline needs.
+class Suspension {
+public:
+    Suspension();
+    ~Suspension();
+    Suspension(const Suspension&) = delete;
+    Suspension& operator=(const Suspension&) = delete;
+};
+
+struct Counts {
+    std::int64_t changes = 0, listed = 0;
+};
+/// Up to the last time that totals were sent.
+Counts counts();
+/// In nanoseconds, on a table of its own.
+double timeOneChange();
+
+/// For a forked child, where any lock may be held.
+void abandon();
+
+} // namespace young_blocks
+} // namespace vramscope::agent
