@@ -25,8 +25,9 @@ vramscope_layer(test_support SOURCES support/sample_recording.cpp support/script
 target_compile_definitions(vramscope_test_support PUBLIC
     VRAMSCOPE_CACHE="${VRAMSCOPE_CACHE}" VRAMSCOPE_SOURCE="${PROJECT_SOURCE_DIR}")
 
-# The agent's clock map needs no job, so it is tested here as well.
-vramscope_layer(agent_parts SOURCES ${PROJECT_SOURCE_DIR}/capture/agent/cuda/clock_map.cpp)
+# The agent's clock map and sampler need no job, so they are tested here as well.
+vramscope_layer(agent_parts SOURCES
+    ${PROJECT_SOURCE_DIR}/capture/agent/cuda/clock_map.cpp ${PROJECT_SOURCE_DIR}/capture/agent/runtime/sampler.cpp)
 file(GLOB sources CONFIGURE_DEPENDS core/*_test.cpp capture/*_test.cpp)
 add_qt_tests(unit_tests SOURCES ${sources} USES vramscope_test_support vramscope_agent_parts)
 foreach(name ${unit_tests})

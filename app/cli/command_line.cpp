@@ -12,6 +12,8 @@
 #include "app/cli/capture/request.h"
 #include "app/cli/commands.h"
 #include "app/cli/plan_command.h"
+#include "app/cli/top/terminal.h"
+#include "app/cli/top/top.h"
 #include "app/cli/usage.h"
 #include "capture/host/remote/remote.h"
 #include "capture/host/remote/s3.h"
@@ -29,6 +31,9 @@ namespace {
 constexpr const char* kFileHelp =
     "A recording, snapshot, trace, log or archive, or - for standard input; or a snapshot and a trace of one "
     "run";
+constexpr const char* kTargetHelp =
+    "The process id of the job or its launcher; or HOST:PID for ssh, docker://CONTAINER:PID or "
+    "pod://[NAMESPACE/]POD:PID";
 
 struct Arguments {
     Source source;
@@ -39,7 +44,7 @@ struct Arguments {
     std::optional<AllocatorSettings> settings;
     std::optional<std::int64_t> capacity;
     CaptureRequest request;
-    std::string target;
+    std::string target, host;
     std::vector<std::string> command;
     SelftestRequest selftest;
     PlanRequest plan;
@@ -215,6 +220,20 @@ CLI::App& addInspectCommand(CLI::App& app, Arguments& arguments) {
     return command;
 }
 
+CLI::App& addTopCommand(CLI::App& app, Arguments& arguments) {
+    CLI::App& command =
+        *app.add_subcommand("top", "List this machine's GPUs and jobs in the terminal, and watch one live");
+    CaptureOptions& options = arguments.request.capture;
+    command.add_option("pid", arguments.target, kTargetHelp)->check(checkTarget);
+    addLevel(command, options);
+    CLI::Option* budget = addBudget(command, options);
+    budget->description(fmt::format("{} ({})", budget->get_description(), top::kUsualBudget));
+    addNoCensus(command, options);
+    command.callback(
+        [&options] { options.budget = options.budget > 0 ? options.budget : top::kUsualBudget; });
+    return command;
+}
+
 CLI::App& addStreamCommand(CLI::App& app, Arguments& arguments) {
     CLI::App& command = *app.add_subcommand("stream", "What `attach HOST:PID` runs there")->group("");
     CaptureOptions& options = arguments.request.capture;
@@ -223,8 +242,7 @@ CLI::App& addStreamCommand(CLI::App& app, Arguments& arguments) {
     addBudget(command, options);
     command.add_flag("--explicit-steps", options.stepsAreGiven);
     addNoCensus(command, options);
-    command.add_option_function<std::string>(
-        "--level", [&options](const std::string& name) { options.level = captureLevelNamed(name); });
+    addLevel(command, options);
     return command;
 }
 
@@ -248,7 +266,8 @@ CLI::App& addSelftestCommand(CLI::App& app, SelftestRequest& request) {
 [[noreturn]] void attachInWindow(const std::string& target, const CaptureOptions& options) {
     std::vector<std::string> arguments{"--attach=" + target, "--level", nameOf(options.level)};
     if (!options.takesCensuses) arguments.emplace_back("--no-census");
-    if (options.budget > 0) arguments.insert(arguments.end(), {"--budget", fmt::format("{}", options.budget)});
+    if (options.budget > 0)
+        arguments.insert(arguments.end(), {"--budget", fmt::format("{}", options.budget)});
     openWindow(arguments);
 }
 
@@ -276,16 +295,14 @@ int run(int argc, char** argv, const std::string& version) {
     addFiles(app, arguments, kFileHelp + std::string("; or a folder of ranks"));
 
     const CLI::App& inspectCommand = addInspectCommand(app, arguments);
-    CLI::App& attachCommand =
-        *app.add_subcommand("attach", "Attach to a running job: in the window, or with -o to a file");
+    const CLI::App& topCommand = addTopCommand(app, arguments);
+    CLI::App& attachCommand = *app.add_subcommand(
+        "attach", "Attach to a running job: in the window or the terminal, or with -o to a file");
     addCaptureOptions(attachCommand, arguments.request);
     attachCommand.add_flag(
         "--finalize-cupti", arguments.request.capture.finalizesCupti,
         "Shut CUPTI down at the detach, so that the job gets its full speed back (CUDA 12.6 or later)");
-    attachCommand
-        .add_option("pid", arguments.target, "The process id of the job or its launcher, or HOST:PID for ssh")
-        ->required()
-        ->check(checkTarget);
+    attachCommand.add_option("pid", arguments.target, kTargetHelp)->required()->check(checkTarget);
 
     CLI::App& recordCommand =
         *app.add_subcommand("record", "Launch a job under capture, and exit with its status");
@@ -328,8 +345,8 @@ int run(int argc, char** argv, const std::string& version) {
         "calls", "Print each outermost operator and named range with its memory, as JSON");
     addFiles(callsCommand, arguments, kFileHelp)->required();
     callsCommand.add_option("--device", arguments.csv.device, "Whose memory counts, as in cuda:1 or cpu");
-    const CLI::App& processesCommand =
-        *app.add_subcommand("processes", "Print a line of JSON for each process");
+    CLI::App& processesCommand = *app.add_subcommand("processes", "Print a line of JSON for each process");
+    processesCommand.add_option("host", arguments.host, "Of that machine or container, named as for attach");
     const CLI::App& streamCommand = addStreamCommand(app, arguments);
 
     for (CLI::App* command : {&app, &reportCommand})
@@ -361,15 +378,19 @@ int run(int argc, char** argv, const std::string& version) {
     if (budget::isSettingIgnored())
         say("VRAMSCOPE_MEMORY_MIB is ignored. It takes a number of MiB, such as 2048.");
     const CaptureRequest& request = arguments.request;
-    if (attachCommand && request.capture.outputPath.empty())
-        attachInWindow(arguments.target, request.capture);
+    const bool isLive = attachCommand && request.capture.outputPath.empty();
+    if (topCommand || (isLive && !canOpenWindow() && top::Terminal::isThere())) {
+        const auto [host, pid] = parseTarget(arguments.target).value_or(std::pair("", 0));
+        return top::run(host, pid, request.capture);
+    }
+    if (isLive) attachInWindow(arguments.target, request.capture);
     if (const auto target = parseTarget(arguments.target))
         return attach(target->first, target->second, request);
     if (inspectCommand)
         return inspect(arguments.pid, request.capture, arguments.json, arguments.showsAllThreads);
     if (recordCommand) return record(arguments.command, request);
     if (streamCommand) return stream(arguments.pid, request.capture);
-    if (processesCommand) return processes();
+    if (processesCommand) return processes(arguments.host);
     if (callsCommand) return calls(arguments.source, arguments.csv.device);
     if (summaryCommand) return summary(arguments.source, arguments.top, arguments.json, arguments.merges);
     if (diagnoseCommand) return diagnose(arguments.source, arguments.capacity, arguments.json);

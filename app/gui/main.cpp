@@ -75,6 +75,7 @@ int main(int argc, char** argv) {
     parser.addPositionalArgument("file", "A file to open, or a snapshot and a trace of one run.");
     parser.addOptions({{"attach", "Attach to this process.", "[host:]pid"},
                        {"level", "memory, operators or full.", "level"},
+                       {"budget", "Slow the job by at most this many per cent.", "percent"},
                        {"no-census", "Never pause a job to find who holds its memory."},
                        {"compare", "Compare with this earlier run.", "file"},
                        {"export-png", "Draw the file to this image and exit.", "path"}});
@@ -94,7 +95,7 @@ int main(int argc, char** argv) {
     QTimer::singleShot(0, &window, [&] {
         const CaptureLevel level = captureLevelNamed(parser.value("level").toStdString());
         if (const auto target = parseTarget(parser.value("attach").toStdString()))
-            window.commands().attach(target->second, level, target->first);
+            window.commands().attach(target->second, level, target->first, parser.value("budget").toDouble());
         window.commands().open(files);
         if (!earlierRun.isEmpty() && window.document().isOpen()) window.commands().compareWith({earlierRun});
     });

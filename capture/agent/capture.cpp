@@ -44,7 +44,9 @@ Capture::Capture(Situation situation) : situation_(std::move(situation)) {
 
 void Capture::setModes() const {
     isPaused = situation_.isPaused();
-    young_blocks::setMode(!isPaused ? MemoryMode::Events : situation_.hasBudget ? MemoryMode::Totals : MemoryMode::Off);
+    young_blocks::setMode(!isPaused              ? MemoryMode::Events
+                          : situation_.hasBudget ? MemoryMode::Totals
+                                                 : MemoryMode::Off);
 }
 
 void Capture::lookForTorch() {
@@ -62,6 +64,7 @@ void Capture::poll() {
     const auto now = std::chrono::steady_clock::now();
     situation_.isHeartbeat = now >= nextHeartbeat_;
     for (Source* source : sources()) source->poll(situation_);
+    if (young_blocks::catchUp()) busyUntil_ = now + 1s;
     if (situation_.isHeartbeat) {
         nextHeartbeat_ = now + kHeartbeatPeriod;
         young_blocks::sendTotals();

@@ -17,7 +17,10 @@ public:
     /// Runs on the job's thread inside cuInit, so that not even the first kernel is missed.
     void onDriverStarting();
     bool hasTorch() const { return situation_.torch.has_value(); }
-    bool isBetweenWindows() const { return situation_.torch && situation_.isPaused(); }
+    /// Whether it needs a poll only ten times a second.
+    bool isResting() const {
+        return situation_.torch && situation_.isPaused() && nextHeartbeat_ > busyUntil_;
+    }
     /// At the edge of a step. Waits a moment for the state that a window starts from.
     void switchTo(protocol::Sources wanted);
     void obey(const protocol::Command& command);
@@ -31,6 +34,7 @@ private:
     Situation situation_;
     std::uint64_t librariesSeen_ = 0;
     std::chrono::steady_clock::time_point nextHeartbeat_;
+    std::chrono::steady_clock::time_point busyUntil_; // The CPU's queue of changes has lately filled fast.
 };
 
 } // namespace vramscope::agent

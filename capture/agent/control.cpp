@@ -89,10 +89,11 @@ void Control::serve() {
         if (sockets[0].revents != 0) greet(protocol::acceptFrom(listener_.get()), {});
         if (!launcher_.empty() && !isExiting_ && isWorthWatching()) callLauncher(false);
         if (capture_) capture_->poll();
-        if (const auto wanted = capture_ && capture_->hasTorch() ? step_clock::poll() : std::nullopt) capture_->switchTo(*wanted);
-        wait = capture_ && capture_->isBetweenWindows() ? kPausedMilliseconds
-               : capture_ || !launcher_.empty()         ? kPollMilliseconds
-                                                        : kIdleMilliseconds;
+        if (const auto wanted = capture_ && capture_->hasTorch() ? step_clock::poll() : std::nullopt)
+            capture_->switchTo(*wanted);
+        wait = capture_ && capture_->isResting() ? kPausedMilliseconds
+               : capture_ || !launcher_.empty()  ? kPollMilliseconds
+                                                 : kIdleMilliseconds;
     }
 }
 

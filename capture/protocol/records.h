@@ -396,7 +396,8 @@ struct StepEdge {
     std::uint8_t isGiven;       // By vramscope.step().
     std::uint8_t isProvisional; // An end with the same number may replace it.
     std::uint32_t unused;
-    std::int64_t cost; // Under a budget: the job's time that the capture has taken so far, by its own measure.
+    std::int64_t
+        cost; // Under a budget: the job's time that the capture has taken so far, by its own measure.
 };
 
 /// Something that the thread has just finished, and that no operator shows. Saving is only a glimpse of its

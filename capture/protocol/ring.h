@@ -195,11 +195,19 @@ public:
         for (std::size_t i = kPrefixWords; i < words; ++i) body_[i - kPrefixWords] = at(position_ + i);
         for (std::size_t i = 0; i < words; ++i) at(position_ + i) = 0;
         position_ += words;
-        const Record record{header.kind, header.thread, time, {reinterpret_cast<const char*>(body_.data()), header.bodyBytes}};
+        const Record record{header.kind,
+                            header.thread,
+                            time,
+                            {reinterpret_cast<const char*>(body_.data()), header.bodyBytes}};
         if (const auto block = record.as<CpuBlock>())
-            return inFull(record, {.address = block->address, .size = block->size, .requested = block->size, .stack = block->stack});
+            return inFull(record, {.address = block->address,
+                                   .size = block->size,
+                                   .requested = block->size,
+                                   .stack = block->stack});
         if (const auto freed = record.as<CpuFree>())
-            return inFull(record, {.address = freed->address, .requested = 0, .stack = freed->stack, .action = Memory::Free});
+            return inFull(
+                record,
+                {.address = freed->address, .requested = 0, .stack = freed->stack, .action = Memory::Free});
         return record;
     }
 
@@ -209,7 +217,10 @@ public:
 private:
     Record inFull(const Record& record, const Memory& memory) {
         std::memcpy(body_.data(), &memory, sizeof memory);
-        return {Kind::Memory, record.thread, record.time, {reinterpret_cast<const char*>(body_.data()), sizeof memory}};
+        return {Kind::Memory,
+                record.thread,
+                record.time,
+                {reinterpret_cast<const char*>(body_.data()), sizeof memory}};
     }
 
     std::uint64_t position_ = 0, freed_ = 0;

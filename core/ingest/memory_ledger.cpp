@@ -20,7 +20,8 @@ void MemoryLedger::markEmpty() {
 [[gnu::always_inline]] inline void MemoryLedger::putTotals(MemoryTotals& totals) const {
     const bool isReported = reportedAllocated_ != kUnknown;
     const std::int64_t allocated = isReported ? reportedAllocated_ : liveBytes_ + young_.allocated;
-    totals = {allocated, allocated + pendingBytes_ + young_.active - young_.allocated, reserved_, requestedBytes_ + young_.requested};
+    totals = {allocated, allocated + pendingBytes_ + young_.active - young_.allocated, reserved_,
+              requestedBytes_ + young_.requested};
     if (isReported && !knowsAllBlocks_) totals.active = totals.requested = kUnknown;
 }
 
@@ -248,7 +249,8 @@ void MemoryLedger::abandonBaseline() {
 
 void MemoryLedger::widenExtremes(MemoryTotals high, MemoryTotals low) {
     if (extremes_) high.raiseTo(extremes_->high);
-    extremes_.emplace(TotalsExtent{.low = extremes_ && extremes_->low.allocated < low.allocated ? extremes_->low : low, .high = high});
+    extremes_.emplace(TotalsExtent{
+        .low = extremes_ && extremes_->low.allocated < low.allocated ? extremes_->low : low, .high = high});
 }
 
 void MemoryLedger::applyYoung(const Young& young) {
@@ -277,7 +279,8 @@ void MemoryLedger::listYoung(const MemoryEvent& block) {
         young_.requested -= block.requestedOrSize();
         return addBlock(row);
     }
-    if (pending_.emplace(block.address, Block{block.size, block.requested, block.stream}).second) pendingBytes_ += block.size;
+    if (pending_.emplace(block.address, Block{block.size, block.requested, block.stream}).second)
+        pendingBytes_ += block.size;
     write(row);
 }
 
@@ -288,7 +291,8 @@ void MemoryLedger::writeTotals(Timestamp time) {
     const Timestamp start = std::clamp(time, lastTime_, lastTime_ + 1);
     lastTime_ = std::max(time, lastTime_);
     store_->add(space_, MemoryEvent{.time = start, .totals = extremes->high, .action = MemoryAction::Totals});
-    store_->add(space_, MemoryEvent{.time = lastTime_, .totals = extremes->low, .action = MemoryAction::Totals});
+    store_->add(space_,
+                MemoryEvent{.time = lastTime_, .totals = extremes->low, .action = MemoryAction::Totals});
     write({.time = time, .action = MemoryAction::Totals});
 }
 

@@ -54,7 +54,8 @@ void StepDetector::add(Step step) {
     if (lastGap_ && step.range.contains(*lastGap_))
         step.isWhole = false; // The ends of other steps may be lost in it.
     const Column<Step>& earlier = store_.current().stepsOf(step.kind);
-    if (restart_ && restart_->time <= step.range.end && (earlier.empty() || earlier.back().range.end <= restart_->time)) {
+    if (restart_ && restart_->time <= step.range.end &&
+        (earlier.empty() || earlier.back().range.end <= restart_->time)) {
         if (step.kind != StepKind::ModuleCall) step.range.start = restart_->time;
         step.isWhole = restart_->isStepStart && !(lastGap_ && step.range.contains(*lastGap_));
     }

@@ -2,11 +2,11 @@
 
 #include "core/analysis/flops/roofline.h"
 #include "core/analysis/path/critical_path.h"
+#include "core/analysis/query/sampling.h"
 #include "core/analysis/time/graph_operators.h"
 #include "core/analysis/time/python_lines.h"
 #include "core/report/json_values.h"
 #include "core/torch/frames.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {

@@ -6,6 +6,7 @@
 #include "core/analysis/allocator/advice.h"
 #include "core/analysis/memory/sites.h"
 #include "core/analysis/query/overview.h"
+#include "core/analysis/query/sampling.h"
 #include "core/analysis/query/stages.h"
 #include "core/base/json.h"
 #include "core/base/text.h"
@@ -20,7 +21,6 @@
 #include "core/report/html_page.h"
 #include "core/report/plan.h"
 #include "core/store/lane_view.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -88,8 +88,7 @@ public:
 private:
     std::string subtitle() const {
         std::string text = spanLabel(recording_, recording_.range.duration());
-        if (!recording_.steps().empty())
-            text += " · " + formatCount(stepsDoneAt(recording_), "step");
+        if (!recording_.steps().empty()) text += " · " + formatCount(stepsDoneAt(recording_), "step");
         if (!recording_.metadata.host.empty()) text += " · " + recording_.metadata.host;
         for (const auto& [name, version] : recording_.metadata.versions)
             text.append(" · ").append(name).append(" ").append(version);

@@ -156,7 +156,7 @@ Json stepsOf(const Recording& recording) {
     if (const auto space = gpuFor(recording, mainSpace(recording))) gpu.emplace(recording, *space);
     for (const StepTime& step : stepTimesOf(recording, gpu ? &*gpu : nullptr, CpuWaits(recording))) {
         rows.push_back({{"number", stepNumber(recording, rows.size())},
-{"start_ns", step.range.start},
+                        {"start_ns", step.range.start},
                         {"duration_ns", step.range.duration()},
                         {"whole", step.isWhole},
                         {"slow", step.isSlow},
@@ -171,7 +171,8 @@ Json budgetOf(const Recording& recording) {
     if (!recording.metadata.budgetMillionths) return {};
     const TallySums sums = recording.isSampled() ? recording.tallySums.back() : TallySums();
     std::int64_t slowSteps = 0;
-    for (const Tally& tally : recording.tallies) slowSteps += std::clamp<std::int64_t>(tally.slowSteps, 0, INT32_MAX);
+    for (const Tally& tally : recording.tallies)
+        slowSteps += std::clamp<std::int64_t>(tally.slowSteps, 0, INT32_MAX);
     return {{"percent", static_cast<double>(*recording.metadata.budgetMillionths) / 1e4},
             {"sampled_steps", recording.steps().size()},
             {"sampled_ns", recording.range.duration() - sums.time},
@@ -213,41 +214,40 @@ Json summaryOf(const Recording& recording) {
         kernelCalls += isKernel ? row.calls : 0;
         kernelTime += isKernel ? row.total : 0;
     }
-    Json summary{
-        {"format", metadata.format},
-        {"source_format", metadata.sourceFormat},
-        {"command", metadata.isImported() ? Json() : Json(metadata.command)},
-        {"pid", orNull(metadata.pid)},
-        {"rank", orNull(metadata.rank)},
-        {"world_size", orNull(metadata.worldSize)},
-        {"versions", metadata.versions},
-        {"alloc_conf", metadata.allocator ? Json(metadata.allocator->text) : Json()},
-        {"private_pools",
-         metadata.source.listsAllPools || !metadata.pools.empty() ? Json(metadata.pools) : Json()},
-        {"duration_ns", ifKnown(recording.range.duration(), metadata.hasTime)},
-        {"steps", ifKnown(stepsDoneAt(recording),
-                          (metadata.hasOperators && metadata.hasTime) || stepsDoneAt(recording) > 0)},
-        {"step_ns", orNull(medianStepTime(recording))},
-        {"step_pace_ns", orNull(stepPace(recording, mainSpace(recording)))},
-        {"operator_calls",
-         ifKnown(static_cast<std::int64_t>(recording.operatorCount()), metadata.hasOperators)},
-        {"kernel_calls", ifKnown(kernelCalls, metadata.hasKernels)},
-        {"kernel_ns", ifKnown(kernelTime, metadata.hasKernels)},
-        {"dropped_events", recording.droppedEvents},
-        {"budget", budgetOf(recording)},
-        {"memory", memoryOf(recording)},
-        {"gpus", gpusOf(recording)},
-        {"step_times", stepsOf(recording)},
-        {"phases", phasesOf(recording)},
-        {"utilisation", utilisationJson(recording)},
-        {"kernels", kernels},
-        {"copies", copies},
-        {"operators", operatorsOf(recording, false)},
-        {"operator_shapes", operatorsOf(recording, true)},
-        {"modules", modulesOf(recording)},
-        {"sites", sitesOf(recording)},
-        {"markers", markersOf(recording)},
-        {"warnings", warningsOf(recording)}};
+    Json summary{{"format", metadata.format},
+                 {"source_format", metadata.sourceFormat},
+                 {"command", metadata.isImported() ? Json() : Json(metadata.command)},
+                 {"pid", orNull(metadata.pid)},
+                 {"rank", orNull(metadata.rank)},
+                 {"world_size", orNull(metadata.worldSize)},
+                 {"versions", metadata.versions},
+                 {"alloc_conf", metadata.allocator ? Json(metadata.allocator->text) : Json()},
+                 {"private_pools",
+                  metadata.source.listsAllPools || !metadata.pools.empty() ? Json(metadata.pools) : Json()},
+                 {"duration_ns", ifKnown(recording.range.duration(), metadata.hasTime)},
+                 {"steps", ifKnown(stepsDoneAt(recording), (metadata.hasOperators && metadata.hasTime) ||
+                                                               stepsDoneAt(recording) > 0)},
+                 {"step_ns", orNull(medianStepTime(recording))},
+                 {"step_pace_ns", orNull(stepPace(recording, mainSpace(recording)))},
+                 {"operator_calls",
+                  ifKnown(static_cast<std::int64_t>(recording.operatorCount()), metadata.hasOperators)},
+                 {"kernel_calls", ifKnown(kernelCalls, metadata.hasKernels)},
+                 {"kernel_ns", ifKnown(kernelTime, metadata.hasKernels)},
+                 {"dropped_events", recording.droppedEvents},
+                 {"budget", budgetOf(recording)},
+                 {"memory", memoryOf(recording)},
+                 {"gpus", gpusOf(recording)},
+                 {"step_times", stepsOf(recording)},
+                 {"phases", phasesOf(recording)},
+                 {"utilisation", utilisationJson(recording)},
+                 {"kernels", kernels},
+                 {"copies", copies},
+                 {"operators", operatorsOf(recording, false)},
+                 {"operator_shapes", operatorsOf(recording, true)},
+                 {"modules", modulesOf(recording)},
+                 {"sites", sitesOf(recording)},
+                 {"markers", markersOf(recording)},
+                 {"warnings", warningsOf(recording)}};
     summary.update(bottlenecksJson(recording));
     if (!metadata.userMetadata.empty()) summary["metadata"] = userMetadataOf(metadata);
     return summary;

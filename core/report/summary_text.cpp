@@ -59,7 +59,9 @@ std::string stageSection(const Recording& recording) {
         if (stages.empty() || !recording.metadata.hasTime) continue;
         const Duration time = timeInStages(recording, stages[0].kind, recording.range);
         grid.push_back({stageLabel(stages[0].kind), formatCount(std::ssize(stages)), formatDuration(time),
-                        formatValue(shareValue(time, recording.range.duration() - unsampledTimeIn(recording, recording.range)), Unit::Share)});
+                        formatValue(shareValue(time, recording.range.duration() -
+                                                         unsampledTimeIn(recording, recording.range)),
+                                    Unit::Share)});
     }
     return grid.size() > 1 ? layOut(grid) : "";
 }

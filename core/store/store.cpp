@@ -94,8 +94,11 @@ void Store::index(Id<Gap>, const Gap& gap) {
 
 void Store::index(Id<Tally>, const Tally& tally) {
     const TallySums before = recording_.tallySums.empty() ? TallySums() : recording_.tallySums.back();
-    const auto plus = [](std::int64_t sum, std::int64_t more) { return std::min(kMaxTime, sum + std::max<std::int64_t>(0, more)); };
-    recording_.tallySums.append({plus(before.steps, tally.steps), before.time + tally.range.duration(), plus(before.cost, tally.cost)});
+    const auto plus = [](std::int64_t sum, std::int64_t more) {
+        return std::min(kMaxTime, sum + std::max<std::int64_t>(0, more));
+    };
+    recording_.tallySums.append({plus(before.steps, tally.steps), before.time + tally.range.duration(),
+                                 plus(before.cost, tally.cost)});
 }
 
 [[gnu::flatten]] void Store::addAll(MemorySpace space, std::span<const MemoryEvent> events) {

@@ -1,6 +1,7 @@
 // NVML numbers the devices the other way round, as it may under CUDA_VISIBLE_DEVICES.
 #include <nvml.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -36,6 +37,11 @@ nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
         if (uuid == "GPU-ab010203-0405-0607-0809-0a0b0c0d0e0" + std::to_string(index)) return NVML_SUCCESS;
     }
     return NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned size) {
+    std::snprintf(uuid, size, "GPU-ab010203-0405-0607-0809-0a0b0c0d0e0%d", *reinterpret_cast<int*>(device));
+    return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t, char* name, unsigned size) {

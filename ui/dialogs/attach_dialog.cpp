@@ -1,6 +1,7 @@
 #include "ui/dialogs/attach_dialog.h"
 
 #include <QBoxLayout>
+#include <QCheckBox>
 #include <QComboBox>
 #include <QDialogButtonBox>
 #include <QHeaderView>
@@ -34,14 +35,16 @@ AttachDialog::AttachDialog(QWidget* parent)
       filter_(new QLineEdit),
       list_(new QTreeWidget),
       level_(new QComboBox),
+      budget_(new QCheckBox(tr("Sample steps, and slow the job by at most 1%"))),
       buttons_(new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel)) {
     setWindowTitle(tr("Attach to process"));
     resize(940, 480);
     filter_->setPlaceholderText(tr("Filter by pid, user or command"));
     filter_->setClearButtonEnabled(true);
     host_->setObjectName("host");
-    host_->setPlaceholderText(tr("This machine, or user@host for ssh"));
-    host_->setFixedWidth(280);
+    host_->setPlaceholderText(tr("This machine, user@host, docker://NAME or pod://NAME"));
+    host_->setToolTip(tr("A pod may also be pod://NAMESPACE/POD, or pod://NAMESPACE/POD/CONTAINER."));
+    host_->setFixedWidth(400);
     status_->setTextFormat(Qt::PlainText);
     status_->setWordWrap(true);
     status_->setTextInteractionFlags(Qt::TextSelectableByMouse);
@@ -63,6 +66,7 @@ AttachDialog::AttachDialog(QWidget* parent)
                       tr("Record shapes too, for FLOPs and MFU")});
     level_->setCurrentIndex(static_cast<int>(CaptureLevel::Operators));
     bottom->addWidget(level_);
+    bottom->addWidget(budget_);
     bottom->addWidget(buttons_);
     auto* layout = new QVBoxLayout(this);
     auto* top = new QHBoxLayout;
@@ -92,6 +96,10 @@ pid_t AttachDialog::pid() const {
 
 CaptureLevel AttachDialog::level() const {
     return static_cast<CaptureLevel>(level_->currentIndex());
+}
+
+double AttachDialog::budget() const {
+    return budget_->isChecked() ? 1 : 0;
 }
 
 void AttachDialog::keyPressEvent(QKeyEvent* event) {

@@ -7,6 +7,7 @@
 #include "capture/host/session/agent_link.h"
 #include "ui/state/latest_job.h"
 
+class QCheckBox;
 class QComboBox;
 class QDialogButtonBox;
 class QLabel;
@@ -25,6 +26,8 @@ public:
     /// 0 if none is chosen.
     pid_t pid() const;
     CaptureLevel level() const;
+    /// In per cent, or 0 for none.
+    double budget() const;
     /// Whose processes are listed. Empty for this machine.
     const std::string& host() const { return listedHost_; }
 
@@ -43,6 +46,7 @@ private:
     QLineEdit* filter_;
     QTreeWidget* list_;
     QComboBox* level_;
+    QCheckBox* budget_;
     QDialogButtonBox* buttons_;
     QTimer refresh_;
     LatestJob job_{this};

@@ -2,8 +2,8 @@
 
 #include <QPainter>
 
-#include "ui/plots/theme.h"
 #include "core/analysis/query/sampling.h"
+#include "ui/plots/theme.h"
 
 namespace vramscope::ui {
 

@@ -4,13 +4,13 @@
 #include <QPainter>
 #include <QToolTip>
 
+#include "core/analysis/query/sampling.h"
 #include "core/analysis/time/step_times.h"
 #include "core/base/text.h"
 #include "core/present/words/labels.h"
 #include "ui/plots/scale.h"
 #include "ui/plots/theme.h"
 #include "ui/state/qt_text.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope::ui {
 namespace {
@@ -65,15 +65,18 @@ void StepStrip::paintEvent(QPaintEvent*) {
     painter.fillRect(rect(), theme.background);
     painter.fillRect(0, height() - 1, width(), 1, theme.line);
     painter.setPen(theme.text);
-    painter.drawText(
-        rect().adjusted(8, 0, 0, 0), Qt::AlignVCenter,
-        steps.empty() ? tr("Steps")
-                      : (view_.recording().isSampled() ? tr("%1 sampled") : tr("All %1")).arg(qt(formatCount(static_cast<std::int64_t>(steps.size()), "step"))));
+    painter.drawText(rect().adjusted(8, 0, 0, 0), Qt::AlignVCenter,
+                     steps.empty()
+                         ? tr("Steps")
+                         : (view_.recording().isSampled() ? tr("%1 sampled") : tr("All %1"))
+                               .arg(qt(formatCount(static_cast<std::int64_t>(steps.size()), "step"))));
     if (steps.empty()) {
         painter.setPen(theme.muted);
         painter.drawText(rect().adjusted(Scale::kLeft, 0, 0, 0), Qt::AlignVCenter,
-                         view_.recording().isSampled() ? tr("The budget has not allowed a whole step yet.") : tr("None has ended. A step ends with the optimizer's step, or else with the "
-                            "outermost module call."));
+                         view_.recording().isSampled()
+                             ? tr("The budget has not allowed a whole step yet.")
+                             : tr("None has ended. A step ends with the optimizer's step, or else with the "
+                                  "outermost module call."));
     }
 
     Duration longest = 1;

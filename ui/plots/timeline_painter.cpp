@@ -5,13 +5,13 @@
 #include <numeric>
 
 #include "core/analysis/query/overview.h"
+#include "core/analysis/query/sampling.h"
 #include "core/base/text.h"
 #include "core/present/words/labels.h"
 #include "core/present/words/why_missing.h"
 #include "core/store/lane_view.h"
 #include "core/torch/names.h"
 #include "ui/state/qt_text.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope::ui {
 namespace {

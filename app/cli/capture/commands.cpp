@@ -63,10 +63,9 @@ void sayNothingWasRecorded(const CaptureRequest& request) {
 int attach(const std::string& host, pid_t pid, const CaptureRequest& request) {
     signals::handleForAttach(request.triggerSignal);
     if (!host.empty() && (request.hasWindows() || request.ranks.highest() >= 0))
-        throw Error(
-            "Windows and ranks are recorded on the job's own machine. Run this command there, through ssh.");
+        throw Error("Windows and ranks are recorded on the job's own machine. Run this command there.");
     if (!host.empty() && request.capture.finalizesCupti)
-        throw Error("--finalize-cupti works on the job's own machine. Run this command there, through ssh.");
+        throw Error("--finalize-cupti works on the job's own machine. Run this command there.");
     Destination destination(request.capture.outputPath, request.printsJson);
     requireOutput(request, destination);
     const auto statusOf = [&destination](bool isWhole) {
@@ -120,6 +119,7 @@ int stream(pid_t pid, CaptureOptions options) {
             isListening = read(STDIN_FILENO, signs.data(), signs.size()) > 0;
             lastHeard = Clock::now();
             for (const char sign : signs) {
+                if (sign == kDetachSign) session->requestDetach();
                 const int reason = sign - kFirstCensusSign;
                 if (reason >= 0 && reason < static_cast<int>(CensusReason::Count))
                     session->requestCensus(static_cast<CensusReason>(reason));
@@ -134,8 +134,9 @@ int stream(pid_t pid, CaptureOptions options) {
     return kDone;
 }
 
-int processes() {
-    for (const ProcessInfo& process : listProcesses()) std::cout << processLine(process) << '\n';
+int processes(const std::string& host) {
+    for (const ProcessInfo& process : host.empty() ? listProcesses() : listProcessesOn({host, true}))
+        std::cout << processLine(process) << '\n';
     return kDone;
 }
 

@@ -10,7 +10,7 @@ int attach(const std::string& host, pid_t pid, const CaptureRequest& request);
 int record(const std::vector<std::string>& command, const CaptureRequest& request);
 /// The far end of an attach through ssh.
 int stream(pid_t pid, CaptureOptions options);
-int processes();
+int processes(const std::string& host);
 
 void sayNothingWasRecorded(const CaptureRequest& request);
 

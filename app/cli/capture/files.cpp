@@ -3,13 +3,13 @@
 #include <filesystem>
 
 #include "app/cli/terminal/console.h"
+#include "core/analysis/query/sampling.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/formats/save.h"
 #include "core/formats/vrs/writer.h"
 #include "core/report/csv.h"
 #include "core/report/html.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope::cli {
 namespace {

@@ -3,12 +3,12 @@
 #include <sys/ioctl.h>
 
 #include <deque>
-#include <filesystem>
 #include <iostream>
 #include <set>
 
 #include "app/cli/capture/modes.h"
 #include "app/cli/capture/rank_paths.h"
+#include "app/cli/capture/scratch_folder.h"
 #include "app/cli/capture/signals.h"
 #include "app/cli/terminal/console.h"
 #include "capture/host/session/attach.h"
@@ -28,29 +28,6 @@ using Watched = std::vector<std::unique_ptr<CaptureSession>>;
 constexpr auto kLongestWatch = 7500ms;
 /// A job that has done nothing for this long has nothing more to show.
 constexpr Duration kIdleAfter = 3 * kSecond;
-
-/// A capture pages its events through its file, so it has one even when none is wanted.
-class ScratchFolder {
-public:
-    ScratchFolder() {
-        std::error_code ignored;
-        path_ = std::filesystem::temp_directory_path(ignored) / "vramscope-XXXXXX";
-        if (mkdtemp(path_.data()) == nullptr)
-            throw Error("Cannot make a temporary folder: " + describeErrno(errno) +
-                        ". Set TMPDIR, or give -o.");
-    }
-    ScratchFolder(const ScratchFolder&) = delete;
-    ScratchFolder& operator=(const ScratchFolder&) = delete;
-    ~ScratchFolder() {
-        std::error_code ignored;
-        std::filesystem::remove_all(path_, ignored);
-    }
-
-    std::string path() const { return path_ + "/"; }
-
-private:
-    std::string path_;
-};
 
 bool isIdle(const CaptureSession& session) {
     const RecordingPtr recording = session.recording();

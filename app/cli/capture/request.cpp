@@ -30,8 +30,8 @@ void complete(const CLI::App& command, CaptureRequest& request) {
     const auto has = [&command](const char* name) { return command.count(name) > 0; };
     for (const CLI::Option* option : command.get_options()) {
         const std::string name = option->get_name();
-        const bool isForGui =
-            option->get_positional() || name == "--level" || name == "--budget" || name == "--no-census" || name == "--peak-rates";
+        const bool isForGui = option->get_positional() || name == "--level" || name == "--budget" ||
+                              name == "--no-census" || name == "--peak-rates";
         if (!option->empty() && !isForGui && !has("--output")) throw CLI::RequiresError(name, "--output");
     }
     request.windows.plan.takesCensuses = request.capture.takesCensuses;
@@ -60,7 +60,9 @@ void complete(const CLI::App& command, CaptureRequest& request) {
     }
     request.capture.stepsAreGiven = plan.stepsAreGiven;
     if (has("--budget") && (plan.hasWindows || request.capture.steps))
-        throw CLI::ValidationError("--budget chooses its own steps, so it does not go with --steps, windows or the flight recorder.");
+        throw CLI::ValidationError(
+            "--budget chooses its own steps, so it does not go with --steps, windows or the flight "
+            "recorder.");
     if (plan.hasWindows && request.capture.steps)
         throw CLI::ValidationError("--steps is for one recording. With windows, use --active and --repeat.");
 }
@@ -118,14 +120,24 @@ void addDuration(CLI::App& command, CaptureOptions& options) {
         ->type_name("SECONDS");
 }
 
+void addLevel(CLI::App& command, CaptureOptions& options) {
+    command
+        .add_option_function<std::string>(
+            "--level", [&options](const std::string& name) { options.level = captureLevelNamed(name); },
+            "memory only; also operators, modules, stacks and kernels (the default); or also shapes")
+        ->check(CLI::IsMember({"memory", "operators", "full"}));
+}
+
 CLI::Option* addBudget(CLI::App& command, CaptureOptions& options) {
     const auto set = [&options](std::string text) {
         if (text.ends_with('%')) text.pop_back();
-        if (!CLI::detail::lexical_cast(text, options.budget) || !(options.budget >= kLeastBudget && options.budget <= 100))
+        if (!CLI::detail::lexical_cast(text, options.budget) ||
+            !(options.budget >= kLeastBudget && options.budget <= 100))
             throw CLI::ValidationError("--budget needs a percentage from 0.1 to 100, such as 1.");
     };
     return command
-        .add_option_function<std::string>("--budget", set, "Slow the job by at most this many per cent in any minute, by sampling steps")
+        .add_option_function<std::string>(
+            "--budget", set, "Slow the job by at most this many per cent in any minute, by sampling steps")
         ->type_name("PERCENT");
 }
 
@@ -142,11 +154,7 @@ CLI::Option* addCaptureOptions(CLI::App& command, CaptureRequest& request) {
                                                      {"kernels", Extra::Kernels}};
     const CLI::Validator positive = CLI::Range(1, std::numeric_limits<int>::max(), "").description("");
     CaptureOptions& capture = request.capture;
-    command
-        .add_option_function<std::string>(
-            "--level", [&capture](const std::string& name) { capture.level = captureLevelNamed(name); },
-            "memory only; also operators, modules, stacks and kernels (the default); or also shapes")
-        ->check(CLI::IsMember({"memory", "operators", "full"}));
+    addLevel(command, capture);
     CLI::Option* output =
         command.add_option("-o,--output", capture.outputPath,
                            "A .vrs file; or a folder, for ranks or windows; here or at s3://");

@@ -31,6 +31,7 @@ struct CaptureRequest {
 };
 
 void addDuration(CLI::App& command, CaptureOptions& options);
+void addLevel(CLI::App& command, CaptureOptions& options);
 CLI::Option* addBudget(CLI::App& command, CaptureOptions& options);
 void addNoCensus(CLI::App& command, CaptureOptions& options);
 

@@ -6,8 +6,8 @@
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/fork_guard.h"
 #include "capture/agent/runtime/library.h"
-#include "capture/protocol/records.h"
 #include "capture/protocol/python_layout.h"
+#include "capture/protocol/records.h"
 
 namespace vramscope::agent::python {
 namespace {

@@ -33,11 +33,10 @@ public:
         return true;
     }
 
-    void prefetch(std::uint64_t address) const { __builtin_prefetch(blocks_ + homeOf(address)); }
-
     Block* find(std::uint64_t address) {
         if (blocks_ == nullptr) return nullptr;
-        for (std::uint32_t place = homeOf(address); blocks_[place].address != 0; place = (place + 1) & mask_) {
+        for (std::uint32_t place = homeOf(address); blocks_[place].address != 0;
+             place = (place + 1) & mask_) {
             if (blocks_[place].address == address) return blocks_ + place;
         }
         return nullptr;
@@ -55,7 +54,9 @@ public:
         details_[block - blocks_] = details;
         hasDetails_ = true;
     }
-    Details detailsOf(const Block* block) const { return hasDetails_ ? details_[block - blocks_] : Details(); }
+    Details detailsOf(const Block* block) const {
+        return hasDetails_ ? details_[block - blocks_] : Details();
+    }
 
     /// False if it is at its limit, or there is no memory.
     bool makeRoom() {
@@ -103,7 +104,8 @@ private:
 
     /// Moves up the blocks that had to pass this place.
     [[gnu::noinline]] void closeHole(std::uint32_t hole) {
-        for (std::uint32_t place = (hole + 1) & mask_; blocks_[place].address != 0; place = (place + 1) & mask_) {
+        for (std::uint32_t place = (hole + 1) & mask_; blocks_[place].address != 0;
+             place = (place + 1) & mask_) {
             if (((place - homeOf(blocks_[place].address)) & mask_) < ((place - hole) & mask_)) continue;
             blocks_[hole] = blocks_[place];
             if (hasDetails_) details_[hole] = details_[place];

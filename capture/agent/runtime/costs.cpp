@@ -10,8 +10,8 @@ namespace {
 
 // Nanoseconds on the reference processor, a Zen 3, from tests/benchmark/overhead.py. In a job, our code and
 // data are mostly out of the nearest caches, so these are well above what a loop would show.
-constexpr double kChangeInALoop = 6.75;
-constexpr double kYoungChange = 6, kHookCall = 130, kLentCallback = 5000;
+constexpr double kChangeInALoop = 9.5;
+constexpr double kQueuedChange = 5, kTakenChange = 30, kHookCall = 130, kLentCallback = 5000;
 /// CUPTI's own work for a call of CUDA. It is a guess, which the sampler corrects by the clock.
 constexpr double kCudaCall = 3000;
 
@@ -23,7 +23,9 @@ std::int64_t cpuTimeOfProcess() {
 
 } // namespace
 
-Gauge::Gauge() : slowness_(young_blocks::timeOneChange() / kChangeInALoop), hookCalls_(static_cast<std::int64_t>(countHookCalls())) {}
+Gauge::Gauge()
+    : slowness_(young_blocks::timeOneChange() / kChangeInALoop),
+      hookCalls_(static_cast<std::int64_t>(countHookCalls())) {}
 
 Sampler::Meter Gauge::read(bool isSampling) {
     const auto price = [this](std::int64_t count, double each) {
@@ -35,7 +37,8 @@ Sampler::Meter Gauge::read(bool isSampling) {
     const young_blocks::Counts young = young_blocks::counts();
     return {.now = protocol::now(),
             .busy = cpuTimeOfProcess(),
-            .standing = price(young.changes, kYoungChange) + price(lentCallbacks, kLentCallback),
+            .standing = price(young.queued, kQueuedChange) + price(young.taken, kTakenChange) +
+                        price(lentCallbacks, kLentCallback),
             .hooks = price(calls + young.listed, kHookCall) + price(cudaCalls, kCudaCall),
             .switches = switches,
             .pauses = pauses,

@@ -18,13 +18,15 @@ public:
         std::int64_t chosen = 0;         // The cost of samples and pauses, which can.
 
         void add(const Entry& other, int sign) {
-            for (const auto part : {&Entry::time, &Entry::busy, &Entry::unsampled, &Entry::standing, &Entry::chosen})
+            for (const auto part :
+                 {&Entry::time, &Entry::busy, &Entry::unsampled, &Entry::standing, &Entry::chosen})
                 this->*part += sign * other.*part;
         }
     };
 
     /// `slowdown` is a share, such as 0.01.
-    MinuteAccount(double slowdown, std::int64_t start) : share_(slowdown / (1 + slowdown)), second_(start / kSecond) {}
+    MinuteAccount(double slowdown, std::int64_t start)
+        : share_(slowdown / (1 + slowdown)), second_(start / kSecond) {}
 
     void add(std::int64_t now, const Entry& entry) {
         second_ = std::max(second_, now / kSecond - std::ssize(seconds_));
@@ -45,9 +47,11 @@ public:
         // A job that takes turns with another feels our cost only against its own time. One that mostly waits
         // for its GPU hardly feels it at all.
         constexpr double kLeastBusy = 0.5;
-        const double busy = sum_.time > 0 ? std::clamp(ratio(sum_.busy, sum_.time), kLeastBusy, 1.0) : kLeastBusy;
+        const double busy =
+            sum_.time > 0 ? std::clamp(ratio(sum_.busy, sum_.time), kLeastBusy, 1.0) : kLeastBusy;
         const double limit = share_ * busy * (1 - kMargin);
-        return static_cast<std::int64_t>((limit - (standingShare_ < 0 ? limit / 2 : standingShare_)) * kMinute);
+        return static_cast<std::int64_t>((limit - (standingShare_ < 0 ? limit / 2 : standingShare_)) *
+                                         kMinute);
     }
     /// What can be spent now, so that no minute goes over the budget.
     std::int64_t room() const { return spare() - sum_.chosen; }
@@ -57,7 +61,9 @@ public:
 private:
     static constexpr std::int64_t kEnoughToTell = kSecond / 4;
 
-    static double ratio(std::int64_t part, std::int64_t whole) { return static_cast<double>(part) / static_cast<double>(whole); }
+    static double ratio(std::int64_t part, std::int64_t whole) {
+        return static_cast<double>(part) / static_cast<double>(whole);
+    }
 
     double share_, standingShare_ = -1;
     std::int64_t second_;

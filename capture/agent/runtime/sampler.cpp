@@ -52,7 +52,8 @@ void Sampler::charge(const Meter& meter) {
     const std::int64_t switches = meter.switches - before.switches, pauses = meter.pauses - before.pauses;
     const std::int64_t sampling = (isSampling_ ? scaled(hooks, surcharge_) : hooks) + switches;
     const std::int64_t standing = meter.standing - before.standing;
-    account_.add(meter.now, {time, meter.busy - before.busy, isSampling_ ? 0 : time, standing, sampling + pauses});
+    account_.add(meter.now,
+                 {time, meter.busy - before.busy, isSampling_ ? 0 : time, standing, sampling + pauses});
     const std::int64_t repaid = scaled(std::max<std::int64_t>(0, account_.spare()), ratio(time, kMinute));
     debt_ = std::max<std::int64_t>(0, debt_ + sampling - repaid);
     cost_ += standing + sampling + pauses;
@@ -87,8 +88,10 @@ void Sampler::learnFrom(std::int64_t duration) {
         plainTime_.add(duration);
         extraTime_ = {};
     }
-    // The clock sees what no count does, such as CUPTI's work. But it is noisy, so it only ever raises the price.
-    surcharge_ = std::max(1.0, ratio(extraTime_.of(kFewestToCompare).value_or(0), stepHooks_.of(1).value_or(0)));
+    // The clock sees what no count does, such as CUPTI's work. But it is noisy, so it only ever raises the
+    // price.
+    surcharge_ =
+        std::max(1.0, ratio(extraTime_.of(kFewestToCompare).value_or(0), stepHooks_.of(1).value_or(0)));
 }
 
 bool Sampler::affordsStep(bool isUrgent) const {
@@ -99,7 +102,8 @@ bool Sampler::affordsStep(bool isUrgent) const {
     if (room() <= (isTooDear ? spare / kSliceOneIn : price) || spare <= 0 || eventsLeft() <= 0) return false;
     if (isTooDear) return debt_ == 0;
     // A sample goes on for about a second's worth of the budget, and until its start has been worth it.
-    return !isSampling_ || isUrgent || sampleSteps_ < kStepsInARow || debt_ + price <= spare / (kMinute / kSecond) || sampleHooks_ < sampleSwitches_;
+    return !isSampling_ || isUrgent || sampleSteps_ < kStepsInARow ||
+           debt_ + price <= spare / (kMinute / kSecond) || sampleHooks_ < sampleSwitches_;
 }
 
 Sampler::Next Sampler::atStepEnd(std::int64_t now, bool memoryHasGrown) {
@@ -109,7 +113,8 @@ Sampler::Next Sampler::atStepEnd(std::int64_t now, bool memoryHasGrown) {
     const bool wasSampling = isSampling_;
     setSampling(affordsStep(headStart_ > 0 || memoryHasGrown));
     headStart_ = isSampling_ ? std::max(0, headStart_ - 1) : 0;
-    const bool isDue = memoryHasGrown || now - lastListing_ > std::max(kSecond, (now - start_) / kListingsInAge);
+    const bool isDue =
+        memoryHasGrown || now - lastListing_ > std::max(kSecond, (now - start_) / kListingsInAge);
     if (!wasSampling && !isSampling_ && !isDue) return Next::Skip;
     lastListing_ = now;
     return isSampling_ ? Next::Sample : wasSampling ? Next::Skip : Next::ListBlocks;
@@ -126,7 +131,9 @@ bool Sampler::inMidStep() {
     constexpr std::int64_t kOverdraft = 2'000'000;
     const std::int64_t slice = account_.spare() / kSliceOneIn;
     if (isSampling_) {
-        const bool mayBeWhole = step_.isWhollySampled && scaled(stepHooks_.of(1).value_or(0), surcharge_) <= account_.spare() - slice && !isOverdue();
+        const bool mayBeWhole =
+            step_.isWhollySampled &&
+            scaled(stepHooks_.of(1).value_or(0), surcharge_) <= account_.spare() - slice && !isOverdue();
         setSampling(account_.room() > 0 && eventsLeft() > -kOverdraft && (mayBeWhole || debt_ < slice));
     } else {
         setSampling(isOverdue() && debt_ == 0 && slice > 0 && room() > slice && eventsLeft() > 0);

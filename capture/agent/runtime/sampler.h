@@ -35,7 +35,8 @@ public:
     /// `memoryHasGrown` says that far more is allocated than at any earlier step's end that the host knows.
     Next atStepEnd(std::int64_t now, bool memoryHasGrown);
     void atStepBegin(std::int64_t now) { step_ = {now, isSampling_}; }
-    /// Whether to sample from now on. It ends a sample that costs too much, and starts one where no step ends.
+    /// Whether to sample from now on. It ends a sample that costs too much, and starts one where no step
+    /// ends.
     bool inMidStep();
     /// No sample takes the room that a pause of this length needs.
     void saveFor(std::int64_t pause) { saved_ = pause; }

@@ -23,7 +23,8 @@ struct Situation {
     bool isHeartbeat = false;      // This poll is one of ten a second.
     bool isDriverStarting = false; // This poll is inside cuInit, so the driver may not be asked anything.
     bool hasWindows = false, takesCensuses = false;
-    bool hasBudget = false; // Its samples start and pause the sources as windows do, but memory is never out of sight.
+    bool hasBudget =
+        false; // Its samples start and pause the sources as windows do, but memory is never out of sight.
     std::int64_t censusBytes = 0; // As the capture starts.
     std::optional<TorchLibraries> torch;
 

@@ -91,7 +91,8 @@ void start(const protocol::Plan& plan, void (*switchTo)(Sources)) {
     }
     if (!plan.countsSteps()) return;
     const std::lock_guard lock(*mutex);
-    *clock = {plan, switchTo, plan.firstStep, plan.hasBudget() ? Sources::All : plan.sourcesFor(plan.firstStep)};
+    *clock = {plan, switchTo, plan.firstStep,
+              plan.hasBudget() ? Sources::All : plan.sourcesFor(plan.firstStep)};
     if (plan.hasBudget()) clock->budget.emplace(plan.budget);
     emit(StepEdge{clock->done, {}, StepEdge::Begin, clock->sources, plan.stepsAreGiven});
     mode = plan.stepsAreGiven ? Mode::Given : Mode::Optimizers;
@@ -119,7 +120,8 @@ Affordable judgePause(std::int64_t nanoseconds) {
     const std::lock_guard lock(*mutex);
     if (!clock->budget) return Affordable::Now;
     Sampler& sampler = clock->budget->sampler;
-    const std::int64_t pause = std::llround(static_cast<double>(nanoseconds) * clock->budget->gauge.slowness());
+    const std::int64_t pause =
+        std::llround(static_cast<double>(nanoseconds) * clock->budget->gauge.slowness());
     const Affordable answer = pause <= sampler.account().room()    ? Affordable::Now
                               : pause <= sampler.account().spare() ? Affordable::Later
                                                                    : Affordable::Never;

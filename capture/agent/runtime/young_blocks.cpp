@@ -5,7 +5,6 @@
 #include <bit>
 #include <functional>
 #include <mutex>
-#include <span>
 
 #include "capture/agent/runtime/block_table.h"
 #include "capture/agent/runtime/emitter.h"
@@ -17,9 +16,8 @@ using protocol::Memory;
 using protocol::YoungTotals;
 
 constexpr int kMostGpus = 64;
-constexpr std::int64_t kFreed = -1; // As the size of a change.
 
-std::atomic<std::int64_t> changesSent = 0, blocksListed = 0;
+std::atomic<std::int64_t> changesSent = 0, changesQueued = 0, blocksListed = 0;
 
 /// One allocator's young blocks. Its lock is held for a few instructions, or for one pass over the table.
 class alignas(64) Space {
@@ -28,22 +26,14 @@ public:
     bool lock() { return !isLocked_.exchange(true, std::memory_order_acquire) || wait(); }
     void unlock() { isLocked_.store(false, std::memory_order_release); }
 
-    /// A hook only notes a change on the CPU. Looking each up at once would mostly wait for the memory.
-    bool note(BlockTable::Block change) {
-        if (!isOpen_) return false;
-        noted_[notedCount_] = change;
-        if (++notedCount_ == noted_.size()) [[unlikely]]
-            applyNoted();
-        return true;
-    }
-
     [[gnu::noinline]] bool take(const Memory& change) {
         if (!isOpen_) return false;
-        applyNoted();
         device_ = change.device;
         deviceType_ = change.deviceType;
         if (change.action == Memory::OutOfMemory) list();
-        const bool isTaken = change.action == Memory::Alloc ? add(change) : change.action <= Memory::FreeCompleted && free(change);
+        const bool isTaken = change.action == Memory::Alloc
+                                 ? add(change)
+                                 : change.action <= Memory::FreeCompleted && free(change);
         if (change.allocated >= 0) allocatedNow_ = change.allocated;
         if (!isTaken) return passOn();
         ++changes_;
@@ -59,7 +49,6 @@ public:
     }
 
     void sendTotals() {
-        applyNoted();
         if (changes_ == 0) return;
         const bool isCpu = device_ == Memory::kCpu;
         emit(YoungTotals{.now = {bytes_, bytes_ + pending_, bytes_ - rounding_},
@@ -93,6 +82,7 @@ public:
         startInterval();
     }
 
+    bool isOpen() const { return isOpen_; }
     void setOpen(bool isOpen) {
         if (!isOpen) list();
         isOpen_ = isOpen;
@@ -110,38 +100,13 @@ private:
     [[gnu::cold, gnu::noinline]] bool wait() {
         constexpr int kSpins = 1000, kSleeps = 10'000;
         for (int tries = 0; tries < kSpins + kSleeps; ++tries) {
-            if (!isLocked_.load(std::memory_order_relaxed) && !isLocked_.exchange(true, std::memory_order_acquire))
+            if (!isLocked_.load(std::memory_order_relaxed) &&
+                !isLocked_.exchange(true, std::memory_order_acquire))
                 return true;
             if (tries >= kSpins) usleep(50);
         }
         detail::ChannelUse().countLost();
         return false;
-    }
-
-    [[gnu::hot, gnu::noinline]] void applyNoted() {
-        const std::span changes = std::span(noted_).first(std::exchange(notedCount_, 0));
-        for (const BlockTable::Block& change : changes) blocks_.prefetch(change.address);
-        for (const BlockTable::Block& change : changes) {
-            if (change.size != kFreed && blocks_.add(change)) {
-                bytes_ += change.size;
-                most_ = std::max(most_, bytes_);
-            } else if (BlockTable::Block* block = change.size == kFreed ? blocks_.find(change.address) : nullptr) {
-                bytes_ -= block->size;
-                least_ = std::min(least_, bytes_);
-                blocks_.remove(block);
-            } else {
-                applyUnusual(change);
-                continue;
-            }
-            ++changes_;
-        }
-    }
-
-    /// The table is full, or the block that is freed is one that the host knows.
-    [[gnu::cold, gnu::noinline]] void applyUnusual(BlockTable::Block change) {
-        const std::int64_t size = change.size != kFreed ? change.size : 0;
-        const Memory event{.address = change.address, .size = size, .requested = size, .action = change.size != kFreed ? Memory::Alloc : Memory::Free};
-        if (!take(event)) emit(event);
     }
 
     /// The host adds our totals to its own, so it must have them before an event changes those.
@@ -155,7 +120,8 @@ private:
         if (blocks_.find(change.address) != nullptr || !blocks_.makeRoom()) list();
         if (!blocks_.makeRoom() || !blocks_.add({change.address, change.size})) return false;
         const std::int64_t rounding = change.requested >= 0 ? change.size - change.requested : 0;
-        if (device_ != Memory::kCpu) blocks_.describe(blocks_.find(change.address), {change.stream, rounding});
+        if (device_ != Memory::kCpu)
+            blocks_.describe(blocks_.find(change.address), {change.stream, rounding});
         bytes_ += change.size;
         rounding_ += rounding;
         return true;
@@ -188,14 +154,12 @@ private:
     bool isOpen_ = false;
     std::int8_t deviceType_ = 0;
     std::int16_t device_ = Memory::kCpu;
-    std::uint32_t notedCount_ = 0;
     std::int64_t changes_ = 0, bytes_ = 0, most_ = 0, least_ = 0;
     BlockTable blocks_;
 
     std::int64_t pending_ = 0, rounding_ = 0, mostActive_ = 0, mostRequested_ = 0;
     std::int64_t allocated_ = -1, reserved_ = -1, mostReserved_ = -1; // As the allocator reports them.
     std::int64_t allocatedNow_ = 0, grownTo_ = 0;
-    std::array<BlockTable::Block, 64> noted_{};
 };
 
 // None has a destructor, since hooks may run until the very end.
@@ -207,9 +171,25 @@ std::mutex* modeMutex = new std::mutex;
 MemoryMode wantedMode = MemoryMode::Off;
 int suspensions = 0;
 
+/// The CPU's space must be locked. A free that is sent from here is late, and has no stack.
+void drainQueue() {
+    std::int64_t count = 0;
+    cpuQueue.drain([&count](std::uint64_t address, std::uint64_t size) {
+        const auto bytes = static_cast<std::int64_t>(size);
+        const Memory change{.address = address,
+                            .size = bytes,
+                            .requested = bytes,
+                            .action = size != 0 ? Memory::Alloc : Memory::Free};
+        if (!cpu.take(change)) emit(change);
+        ++count;
+    });
+    changesQueued += count;
+}
+
 template <class Work>
 bool withSpace(Space& space, const Work& work) {
     if (!space.lock()) return true;
+    if (&space == &cpu && !cpuQueue.isEmpty()) drainQueue();
     const bool result = work(space);
     space.unlock();
     return result;
@@ -222,11 +202,15 @@ void forEachSpace(std::uint64_t ofGpus, const Work& work) {
     for (; ofGpus != 0; ofGpus &= ofGpus - 1) withSpace(gpus[std::countr_zero(ofGpus)], onOne);
 }
 
-/// A space is opened before the hooks ask it, and closed before they stop, so none of its blocks is passed by.
+/// A space is opened before the hooks ask it, and closed before they stop, so none of its blocks is passed
+/// by.
 void applyMode() {
     const bool keepsTotals = wantedMode == MemoryMode::Totals && suspensions == 0;
     if (keepsTotals != (memoryMode == MemoryMode::Totals))
-        forEachSpace(UINT64_MAX, [keepsTotals](Space& space) { space.setOpen(keepsTotals); });
+        forEachSpace(UINT64_MAX, [keepsTotals](Space& space) {
+            if (&space == &cpu) cpuQueue.setOpen(keepsTotals);
+            space.setOpen(keepsTotals);
+        });
     memoryMode = wantedMode == MemoryMode::Totals && !keepsTotals ? MemoryMode::Events : wantedMode;
 }
 
@@ -237,15 +221,17 @@ bool take(const Memory& change) {
     const bool isCpu = change.device == Memory::kCpu;
     if (!isCpu && (usedGpus.load(std::memory_order_relaxed) >> change.device & 1) == 0)
         usedGpus |= std::uint64_t{1} << change.device;
-    return withSpace(isCpu ? cpu : gpus[change.device], [&change](Space& space) { return space.take(change); });
+    return withSpace(isCpu ? cpu : gpus[change.device], [&](Space& space) {
+        if (isCpu && space.isOpen()) cpuQueue.offerToThisThread();
+        return space.take(change);
+    });
 }
 
-bool takeCpuBlock(std::uint64_t address, std::int64_t size) {
-    return withSpace(cpu, [=](Space& space) { return space.note({address, size}); });
-}
-
-bool dropCpuBlock(std::uint64_t address) {
-    return withSpace(cpu, [=](Space& space) { return space.note({address, kFreed}); });
+bool catchUp() {
+    constexpr std::int64_t kMany = 500;
+    const std::int64_t before = changesQueued;
+    if (!cpuQueue.isEmpty()) withSpace(cpu, [](Space&) { return true; });
+    return changesQueued - before > kMany;
 }
 
 void setMode(MemoryMode mode) {
@@ -265,7 +251,8 @@ void list() {
 
 bool hasGrown() {
     bool has = false;
-    if (usedGpus != 0) forEachSpace(usedGpus, [&has](Space& space) { has |= space.hasGrown(); });
+    for (std::uint64_t left = usedGpus; left != 0; left &= left - 1)
+        has |= withSpace(gpus[std::countr_zero(left)], std::mem_fn(&Space::hasGrown));
     return has;
 }
 
@@ -282,11 +269,11 @@ Suspension::~Suspension() {
 }
 
 Counts counts() {
-    return {changesSent, blocksListed};
+    return {changesQueued, std::max<std::int64_t>(0, changesSent - changesQueued), blocksListed};
 }
 
 double timeOneChange() {
-    constexpr int kRounds = 16, kBlocks = 64, kRepeats = 32;
+    constexpr int kRounds = 16, kBlocks = 64, kRepeats = 16;
     constexpr std::uint64_t kStride = 4160;
     static Space scratch;
     scratch.setOpen(true);
@@ -294,10 +281,12 @@ double timeOneChange() {
     for (int round = 0; round < kRounds; ++round) {
         const std::int64_t start = protocol::now();
         for (int repeat = 0; repeat < kRepeats; ++repeat) {
-            for (std::uint64_t i = 1; i <= kBlocks; ++i)
-                withSpace(scratch, [i](Space& space) { return space.note({i * kStride, 1}); });
-            for (std::uint64_t i = 1; i <= kBlocks; ++i)
-                withSpace(scratch, [i](Space& space) { return space.note({i * kStride, kFreed}); });
+            for (const Memory::Action action : {Memory::Alloc, Memory::Free}) {
+                for (std::uint64_t i = 1; i <= kBlocks; ++i)
+                    withSpace(scratch, [=](Space& space) {
+                        return space.take({.address = i * kStride, .size = 1, .action = action});
+                    });
+            }
         }
         shortest = std::min(shortest, protocol::now() - start);
     }
@@ -308,6 +297,7 @@ void abandon() {
     memoryMode = wantedMode = MemoryMode::Off;
     suspensions = 0;
     modeMutex = new std::mutex;
+    cpuQueue.reset();
     new (&cpu) Space;
     for (Space& space : gpus) new (&space) Space;
 }

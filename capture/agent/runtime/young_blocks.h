@@ -5,6 +5,7 @@
 
 #include <atomic>
 
+#include "capture/agent/runtime/change_queue.h"
 #include "capture/protocol/records.h"
 
 namespace vramscope::agent {
@@ -15,10 +16,13 @@ inline std::atomic<MemoryMode> memoryMode = MemoryMode::Off;
 
 namespace young_blocks {
 
-// For hooks, in the mode Totals. They return false for a change that must be sent as an event. None throws.
+/// A hook on the CPU tries this first, in any mode.
+inline ChangeQueue cpuQueue;
+/// For hooks in the mode Totals, and for those on the CPU while its queue is not empty. It returns false for
+/// a change that must be sent as an event, and never throws.
 bool take(const protocol::Memory& change);
-bool takeCpuBlock(std::uint64_t address, std::int64_t size);
-bool dropCpuBlock(std::uint64_t address);
+/// Empties the CPU's queue. Returns whether it is filling fast, and wants that every few milliseconds.
+bool catchUp();
 
 /// Going back to events lists the blocks.
 void setMode(MemoryMode mode);
@@ -37,9 +41,9 @@ public:
 };
 
 struct Counts {
-    std::int64_t changes = 0, listed = 0;
+    std::int64_t queued = 0, taken = 0; // Changes that came through the queue, and that did not.
+    std::int64_t listed = 0;
 };
-/// Up to the last time that totals were sent.
 Counts counts();
 /// In nanoseconds, on a table of its own.
 double timeOneChange();

@@ -42,9 +42,9 @@ std::atomic<Stage> stage = Stage::Idle;
 std::atomic<CensusReason> reason = CensusReason::Request;
 std::atomic<std::int64_t> mostBytes = 0;
 std::atomic<bool> isAllowed = false, takesOneAtExit = false, takesOneAtFirstStep = false;
-std::atomic<std::int64_t> paidUntil = 0; // Each census at an OOM moves it on.
+std::atomic<std::int64_t> paidUntil = 0;  // Each census at an OOM moves it on.
 std::atomic<std::int64_t> heapBlocks = 0; // That Python has allocated, or 0 until it has been asked.
-Taken* taken = nullptr;                  // The sender's, while the stage is Sending.
+Taken* taken = nullptr;                   // The sender's, while the stage is Sending.
 
 bool advance(Stage from, Stage to) {
     return stage.compare_exchange_strong(from, to);
@@ -163,7 +163,8 @@ public:
             if (!knowsRoom_) mostBytes = situation.censusBytes;
             takesOneAtExit = situation.level != protocol::Level::Memory && !situation.hasWindows;
             // Data flow finds the blocks that are held too long, and this census names their variables.
-            takesOneAtFirstStep = isAllowed && takesOneAtExit && !situation.hasBudget && situation.level == protocol::Level::Full;
+            takesOneAtFirstStep = isAllowed && takesOneAtExit && !situation.hasBudget &&
+                                  situation.level == protocol::Level::Full;
         }
         if (unasked_ && situation.isHeartbeat && heapBlocks > 0) admitUnasked();
         // What a census finds is matched with the blocks of the state at attach, so that comes first.
@@ -248,7 +249,8 @@ void takeIfDue(bool isLastTurn) {
 }
 
 void measureHeap() {
-    heapBlocks = std::max<std::int64_t>(1, python::Object::imported("sys").attribute("getallocatedblocks").call().integer().value_or(0));
+    heapBlocks = std::max<std::int64_t>(
+        1, python::Object::imported("sys").attribute("getallocatedblocks").call().integer().value_or(0));
 }
 
 bool awaitsStepEnd() {

@@ -17,10 +17,16 @@ void* (*realAlloc)(std::size_t) = nullptr;
 void (*realFree)(void*) = nullptr;
 bool installed = false;
 
-[[gnu::cold, gnu::noinline]] void recordInFull(Memory::Action action, std::uint64_t address, std::size_t size) {
+/// Whether the young blocks must hear of a change first. Their queue can hold one from just before a sample.
+bool concernsYoungBlocks() {
+    return memoryMode.load(std::memory_order_acquire) == MemoryMode::Totals ||
+           !young_blocks::cpuQueue.isEmpty();
+}
+
+[[gnu::noinline]] void recordInFull(Memory::Action action, std::uint64_t address, std::size_t size) {
     const auto bytes = static_cast<std::int64_t>(size);
     Memory event{.address = address, .size = bytes, .requested = bytes, .action = action};
-    if (memoryMode == MemoryMode::Totals && young_blocks::take(event)) return;
+    if (concernsYoungBlocks() && young_blocks::take(event)) return;
     withLog([&event](ThreadLog& log) {
         event.stack = Places::stackOf(log);
         log.write(event);
@@ -28,23 +34,28 @@ bool installed = false;
 }
 
 [[gnu::hot, gnu::noinline, gnu::flatten]] void recordBlock(std::uint64_t address, std::size_t size) {
-    if (size > UINT32_MAX) return recordInFull(Memory::Alloc, address, size);
+    if (size > UINT32_MAX || concernsYoungBlocks()) [[unlikely]]
+        return recordInFull(Memory::Alloc, address, size);
     withLog([=](ThreadLog& log) {
         log.write(protocol::CpuBlock{address, static_cast<std::uint32_t>(size), Places::stackOf(log)});
     });
 }
 
 [[gnu::hot, gnu::noinline, gnu::flatten]] void recordFree(std::uint64_t address) {
+    if (concernsYoungBlocks()) [[unlikely]]
+        return recordInFull(Memory::Free, address, 0);
     withLog([=](ThreadLog& log) { log.write(protocol::CpuFree{address, Places::stackOf(log)}); });
 }
 
 [[gnu::cold, gnu::noinline]] void onFailure(std::size_t size) {
+    if (size == 0) return;
     recordInFull(Memory::OutOfMemory, 0, size);
     withoutThrowing(census::onOutOfMemory);
 }
 
 [[gnu::hot, gnu::flatten]] void* onAlloc(std::size_t size) {
-    if (memoryMode.load(std::memory_order_relaxed) == MemoryMode::Off || size == 0) return realAlloc(size);
+    if (memoryMode.load(std::memory_order_relaxed) == MemoryMode::Off) [[unlikely]]
+        return realAlloc(size);
     // This records a failure on the way out, so that its exception passes through untouched.
     struct Attempt {
         ~Attempt() {
@@ -55,8 +66,7 @@ bool installed = false;
     } attempt{size, nullptr};
     attempt.block = realAlloc(size);
     const auto address = reinterpret_cast<std::uintptr_t>(attempt.block);
-    if (address != 0 && (memoryMode.load(std::memory_order_acquire) != MemoryMode::Totals || !young_blocks::takeCpuBlock(address, static_cast<std::int64_t>(size))))
-        recordBlock(address, size);
+    if (address != 0 && size != 0 && !young_blocks::cpuQueue.push(address, size)) recordBlock(address, size);
     return attempt.block;
 }
 
@@ -64,8 +74,8 @@ bool installed = false;
 // of us.
 [[gnu::hot, gnu::flatten]] void onFree(void* block) {
     const auto address = reinterpret_cast<std::uintptr_t>(block);
-    const MemoryMode mode = memoryMode.load(std::memory_order_acquire);
-    if (address != 0 && mode != MemoryMode::Off && (mode != MemoryMode::Totals || !young_blocks::dropCpuBlock(address)))
+    if (address != 0 && !young_blocks::cpuQueue.push(address, 0) &&
+        memoryMode.load(std::memory_order_relaxed) != MemoryMode::Off)
         recordFree(address);
     realFree(block);
 }

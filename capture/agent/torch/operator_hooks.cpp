@@ -172,7 +172,8 @@ std::uint32_t nameIdOf(ThreadLog& log, const RecordFunction* call) {
 }
 
 template <Scope kScope, bool kWithInputs>
-[[gnu::hot, gnu::noinline, gnu::flatten]] std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
+[[gnu::hot, gnu::noinline, gnu::flatten]] std::unique_ptr<ObserverContext> onStart(
+    const RecordFunction* call) {
     OptimizerCall optimizer;
     if constexpr (kScope == Scope::Range) optimizer = noteRangeBegin(call);
     withEventLog([&](ThreadLog& log) {
@@ -219,11 +220,13 @@ template <Scope kScope, bool kWithInputs>
                              true);
         });
     }
-    withLog([call](ThreadLog& log) {
-        if (kScope != Scope::Range) Places::of(log).leaveOperator(call);
-        if (!isPaused.load(std::memory_order_relaxed))
-            log.write(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
-    });
+    // An operator is left even between windows, or its place would be given to the next.
+    if (kScope != Scope::Range || !isPaused.load(std::memory_order_relaxed))
+        withLog([call](ThreadLog& log) {
+            if (kScope != Scope::Range) Places::of(log).leaveOperator(call);
+            if (!isPaused.load(std::memory_order_relaxed))
+                log.write(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
+        });
     if (kScope == Scope::Range && census::awaitsStepEnd() &&
         std::string_view(torch.nameOf(call)).starts_with(kOptimizerStep))
         withoutThrowing(census::onStepEnd);
@@ -248,8 +251,8 @@ void add(std::initializer_list<TorchScope> scopes) {
     handles[static_cast<std::size_t>(kScope)] = torch.addCallback(callbackFor<kScope, kWithInputs>(scopes));
 }
 
-/// Autograd also goes through each callback for each scope, twice a node. So where we can read a call's scope,
-/// one callback serves them all.
+/// Autograd also goes through each callback for each scope, twice a node. So where we can read a call's
+/// scope, one callback serves them all.
 void addOneForAll() {
     Callback callback = callbackFor<Scope::Operator>({kFunction, kBackward, kScript, kCustomClass, kUser});
     callback.start = [](const RecordFunction* call) {
@@ -271,7 +274,9 @@ void addOneForAll() {
 /// Autograd copies the list of callbacks for every node, so even one for ranges alone costs a small model 1%.
 /// A range keeps the callbacks that it was made with, so ours need be there only for that moment.
 [[gnu::noinline]] void constructRange(void* call) {
-    const bool isWanted = lending == Lending::All || (lending == Lending::ForSteps && (step_clock::countsOptimizers() || first_work::isAwaited()));
+    const bool isWanted =
+        lending == Lending::All ||
+        (lending == Lending::ForSteps && (step_clock::countsOptimizers() || first_work::isAwaited()));
     if (!isWanted) return torch.construct(call, kUser);
     costs::lentCallbacks.fetch_add(1, std::memory_order_relaxed);
     std::uint64_t handle = 0;
@@ -346,11 +351,13 @@ bool bindInputs(const Library& library) {
 }
 
 bool canLend(const Library& torchCpu) {
-    static const bool can = !testOnce(torchCpu) && torchCpu.redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
+    static const bool can =
+        !testOnce(torchCpu) && torchCpu.redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
     static std::uint64_t librariesSeen = 0;
     if (!can || std::exchange(librariesSeen, Library::loadCount()) == Library::loadCount()) return can;
     for (const char* name : {"libtorch_python.so", "libtorch_cuda.so", "libtorch_hip.so"}) {
-        if (const auto library = Library::find(name)) library->redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
+        if (const auto library = Library::find(name))
+            library->redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
     }
     return true;
 }
@@ -379,7 +386,8 @@ void install(const Library& torchCpu, protocol::Level level) {
     } else {
         add<Scope::Range>({kUser});
         add<Scope::BackwardNode>({kBackward});
-        withInputs ? add<Scope::Operator, true>({kFunction, kScript, kCustomClass}) : add<Scope::Operator>({kFunction, kScript, kCustomClass});
+        withInputs ? add<Scope::Operator, true>({kFunction, kScript, kCustomClass})
+                   : add<Scope::Operator>({kFunction, kScript, kCustomClass});
     }
     emit(protocol::Signal{protocol::Signal::OperatorsOn});
 }

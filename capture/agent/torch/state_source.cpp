@@ -56,7 +56,8 @@ Tasks perform(Tasks wanted, Turn& turn) {
         wanted |= kVersions | kCudaSettings | kLineOrigins |
                   (module_names::walkDueAt() ? kWalkHeap | kNameModules : 0U);
     if ((wanted & kCheckFrames) != 0) python_check::enableFrames();
-    if ((wanted & (kPinnedTotals | kCudaBaseline | kCensus | kCudaSettings | kCheckFrames)) != 0 && memoryMode != MemoryMode::Off)
+    if ((wanted & (kPinnedTotals | kCudaBaseline | kCensus | kCudaSettings | kCheckFrames)) != 0 &&
+        memoryMode != MemoryMode::Off)
         cuda_baseline::sendPinnedTotals();
     if ((wanted & (kCensus | python_worker::kLastTurn)) != 0)
         census::takeIfDue((wanted & python_worker::kLastTurn) != 0);

@@ -89,7 +89,8 @@ void RecordDecoder::decode(const protocol::Record& record) {
                     protocol::CensusEnd, protocol::Interlude, protocol::LineOrigin, protocol::CudaCall,
                     protocol::NvtxRange, protocol::GraphNode, protocol::DriverWait, protocol::Counters,
                     protocol::CollectiveLog, protocol::PythonThread, protocol::ThreadDump,
-                    protocol::ThreadState, protocol::StackSample, protocol::Budget, protocol::Sampling, protocol::YoungTotals>(record);
+                    protocol::ThreadState, protocol::StackSample, protocol::Budget, protocol::Sampling,
+                    protocol::YoungTotals>(record);
     } catch (const InvalidRow&) {
         builder_.setNotice("rejected", {{"records_rejected", {++rejected_}}});
     }
@@ -181,7 +182,7 @@ void RecordDecoder::handle(const protocol::Notice& notice, std::string_view text
     constexpr std::array<const char*, protocol::Notice::Count> kTopics{
         notice::kOperators, "backward", "stacks", "cpu_memory", "cuda_memory", notice::kKernels,
         "inputs",           "nvml",     "heap",   "gpu_build",  "finalize",    "closed",
-        notice::kCensus,    "graphs",   "names",  "threads", "budget"};
+        notice::kCensus,    "graphs",   "names",  "threads",    "budget"};
     require(notice.topic < kTopics.size());
     if (text.empty()) return builder_.setNotice(kTopics[notice.topic], {});
     std::vector<Notice::Argument> arguments;

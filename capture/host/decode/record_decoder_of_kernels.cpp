@@ -42,7 +42,9 @@ StringId RecordDecoder::demangled(StringId name) {
 void RecordDecoder::handle(const protocol::GpuWork& work) {
     static_assert(static_cast<int>(GpuWorkKind::Memset) == protocol::GpuWork::Memset);
     // CUPTI goes on for a while after a sample.
-    if (samples_.hasBudget() && !builder_.gpu().launchTimeOf(work.correlation) && (builder_.store().current().isSampled() || !samples_.wasSampling(now_))) return;
+    if (samples_.hasBudget() && !builder_.gpu().launchTimeOf(work.correlation) &&
+        (builder_.store().current().isSampled() || !samples_.wasSampling(now_)))
+        return;
     ++(work.start == 0 ? untimedWork_ : timedWork_);
     if (work.start == 0) return countUntimedWork();
     const Timestamp end = sinceOrigin(work.end);

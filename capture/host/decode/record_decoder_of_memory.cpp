@@ -83,7 +83,8 @@ void RecordDecoder::handle(const Memory& memory) {
     case Memory::YoungBlock:
     case Memory::YoungPendingBlock:
         event.op = {};
-        return ledger.listYoung(as(memory.action == Memory::YoungBlock ? MemoryAction::UnsampledBlock : MemoryAction::ExistingPending));
+        return ledger.listYoung(as(memory.action == Memory::YoungBlock ? MemoryAction::UnsampledBlock
+                                                                       : MemoryAction::ExistingPending));
     case Memory::BaselineSegment:
         return ledger.addToBaseline(as(MemoryAction::ExistingSegment));
     case Memory::BaselineMapping:
@@ -117,8 +118,9 @@ void RecordDecoder::handle(const protocol::YoungTotals& totals) {
     const MemorySpace space = spaceOf({.device = totals.device, .deviceType = totals.deviceType});
     const auto& [now, most] = std::pair(totals.now, totals.most);
     require(space.isValid());
-    for (const std::int64_t bytes : {now.allocated, now.active, now.requested, most.allocated, most.active, most.requested,
-                                     totals.least, totals.allocated, totals.reserved, totals.mostReserved})
+    for (const std::int64_t bytes :
+         {now.allocated, now.active, now.requested, most.allocated, most.active, most.requested, totals.least,
+          totals.allocated, totals.reserved, totals.mostReserved})
         require(bytes >= kUnknown && bytes <= Store::kMaxBytes);
     builder_.memory(space).applyYoung({{now.allocated, now.active, totals.reserved, now.requested},
                                        {most.allocated, most.active, totals.mostReserved, most.requested},

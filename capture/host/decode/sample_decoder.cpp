@@ -39,7 +39,8 @@ bool SampleDecoder::skips(const protocol::Record& record, Timestamp now) {
 }
 
 bool SampleDecoder::wasSampling(Timestamp time) const {
-    return time < unsampledSince_.value_or(kNever) && unsampledTimeIn(builder_.store().current(), {time, time + 1}) == 0;
+    return time < unsampledSince_.value_or(kNever) &&
+           unsampledTimeIn(builder_.store().current(), {time, time + 1}) == 0;
 }
 
 void SampleDecoder::begin(const protocol::Budget& budget) {
@@ -111,7 +112,8 @@ void SampleDecoder::endStep(End end) {
 }
 
 void SampleDecoder::advanceTo(Timestamp now) {
-    if (!isSampling_ && !isBetweenEdges_ && now - unsampledSince_.value_or(now) >= tallyPeriodAt(now)) writeTally(now, false);
+    if (!isSampling_ && !isBetweenEdges_ && now - unsampledSince_.value_or(now) >= tallyPeriodAt(now))
+        writeTally(now, false);
 }
 
 void SampleDecoder::finish(Timestamp now) {
@@ -123,7 +125,8 @@ void SampleDecoder::finish(Timestamp now) {
 
 void SampleDecoder::writeTally(Timestamp end, bool listsBlocks) {
     const Column<Tally>& earlier = builder_.store().current().tallies;
-    const Timestamp start = std::max(unsampledSince_.value_or(end), earlier.empty() ? 0 : earlier.back().range.end);
+    const Timestamp start =
+        std::max(unsampledSince_.value_or(end), earlier.empty() ? 0 : earlier.back().range.end);
     Tally tally{.range = {start, std::max(start, end)},
                 .steps = std::exchange(uncounted_, 0),
                 .cost = cost_ - std::exchange(talliedCost_, cost_),
@@ -148,7 +151,8 @@ void SampleDecoder::sumUpSteps(Tally& tally) {
 
     latestSteps_.insert(latestSteps_.end(), times.begin(), times.end());
     const StepNorm norm = stepNormOf(std::vector(latestSteps_.begin(), latestSteps_.end()));
-    if (latestSteps_.size() > kLatestSteps) latestSteps_.erase(latestSteps_.begin(), latestSteps_.end() - kLatestSteps);
+    if (latestSteps_.size() > kLatestSteps)
+        latestSteps_.erase(latestSteps_.begin(), latestSteps_.end() - kLatestSteps);
     for (const Duration time : times) {
         tally.stepTime += time;
         if (time <= norm.limit) continue;

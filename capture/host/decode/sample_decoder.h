@@ -41,14 +41,15 @@ private:
 
     bool isSampling_ = true;
     std::optional<Timestamp> unsampledSince_; // Of the time that no tally has yet.
-    bool isBetweenEdges_ = false, hasListed_ = false; // The agent switches between a step's end and the next's beginning.
+    bool isBetweenEdges_ = false,
+         hasListed_ = false; // The agent switches between a step's end and the next's beginning.
 
     End lastEnd_;
     std::optional<End> provisional_;
     Timestamp stepStart_ = 0;
     bool isStepSampled_ = true;
 
-    std::int64_t uncounted_ = 0;      // Steps for the next tally.
+    std::int64_t uncounted_ = 0;       // Steps for the next tally.
     std::vector<TimeRange> untallied_; // Those of them whose start is known.
     std::deque<Duration> latestSteps_;
     Duration cost_ = 0, talliedCost_ = 0;

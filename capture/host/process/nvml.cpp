@@ -24,10 +24,13 @@ Nvml::Answer describe(void* library, nvmlDevice_t handle) {
     nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
     std::array<char, NVML_DEVICE_NAME_V2_BUFFER_SIZE> name{};
     VRAMSCOPE_NVML_RESULT(library, nvmlDeviceGetName, handle, name.data(), name.size() - 1);
+    std::array<char, NVML_DEVICE_UUID_V2_BUFFER_SIZE> prefixed{};
+    VRAMSCOPE_NVML_RESULT(library, nvmlDeviceGetUUID, handle, prefixed.data(), prefixed.size() - 1);
+    const std::string uuid(prefixed.data() + std::string_view("GPU-").size());
     if (!VRAMSCOPE_NVML(library, nvmlDeviceGetMemoryInfo_v2, handle, &memory))
-        return {{name.data()}, NoticeCode("nvml_no_figures")};
+        return {{.name = name.data(), .uuid = uuid}, NoticeCode("nvml_no_figures")};
     return {{name.data(), static_cast<std::int64_t>(memory.total - memory.reserved),
-             static_cast<std::int64_t>(memory.used)}};
+             static_cast<std::int64_t>(memory.used), uuid}};
 }
 
 } // namespace

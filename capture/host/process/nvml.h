@@ -22,6 +22,7 @@ public:
         std::string name;
         std::int64_t total = 0;
         std::int64_t used = 0; // By all processes, without what the driver sets aside.
+        std::string uuid;
     };
 
     struct Answer {

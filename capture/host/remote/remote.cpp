@@ -11,45 +11,8 @@
 #include "core/base/text.h"
 
 namespace vramscope {
-namespace {
 
 using namespace std::chrono_literals;
-
-std::vector<std::string> sshCommand(const Remote& remote, const std::vector<std::string>& arguments) {
-    if (remote.host.starts_with('-')) throw Error(printable(remote.host) + " is not the name of a machine.");
-    const char* program = std::getenv("VRAMSCOPE_REMOTE");
-    // Ctrl-C is for us. If it ended ssh too, the last records would be lost.
-    return {"sh",
-            "-c",
-            R"(trap "" INT; eval "exec ${VRAMSCOPE_SSH:-ssh} \"\$@\"")",
-            "ssh",
-            "-T",
-            "-o",
-            "ConnectTimeout=15",
-            "-o",
-            "ServerAliveInterval=10",
-            "-o",
-            remote.mayAsk ? "BatchMode=no" : "BatchMode=yes",
-            "--",
-            remote.host,
-            (program != nullptr ? program : "vramscope") + (" " + shellCommand(arguments))};
-}
-
-Error failure(const std::string& host, int status, std::string errors) {
-    constexpr int kNotFound = 127;
-    constexpr int kSshFailed = 255;
-    if (errors.starts_with("vramscope: ")) errors.erase(0, errors.find(' ') + 1);
-    const char* remedy =
-        status == kNotFound ? "\nInstall vramscope there, or set VRAMSCOPE_REMOTE here to its path there."
-        : status == kSshFailed
-            ? "\nCheck that ssh reaches it from a terminal. The window needs a key, not a password."
-            : "";
-    return Error("On " + host + ": " +
-                 (errors.empty() ? "ssh ended with status " + std::to_string(status) + "." : errors) +
-                 remedy);
-}
-
-} // namespace
 
 std::optional<std::pair<std::string, pid_t>> parseTarget(const std::string& text) {
     const std::size_t colon = text.rfind(':');
@@ -63,8 +26,8 @@ std::optional<std::pair<std::string, pid_t>> parseTarget(const std::string& text
 }
 
 std::vector<ProcessInfo> listProcessesOn(const Remote& remote) {
-    const Outcome outcome = runToEnd(sshCommand(remote, {"processes"}));
-    if (outcome.status != 0) throw failure(remote.host, outcome.status, outcome.errors);
+    const Outcome outcome = runToEnd(commandOn(remote, {"processes"}).words);
+    if (outcome.status != 0) throw failureOn(remote, outcome.status, outcome.errors);
     return parseProcessLines(outcome.output);
 }
 
@@ -72,7 +35,8 @@ RemoteReceiver::RemoteReceiver(const Remote& remote, pid_t pid, const CaptureOpt
     : host_(remote.host), errors_(memfd_create("errors", MFD_CLOEXEC)) {
     std::vector<std::string> arguments{"stream", std::to_string(pid), "--level", nameOf(options.level)};
     if (options.steps) arguments.insert(arguments.end(), {"--steps", std::to_string(*options.steps)});
-    if (options.budget > 0) arguments.insert(arguments.end(), {"--budget", fmt::format("{}", options.budget)});
+    if (options.budget > 0)
+        arguments.insert(arguments.end(), {"--budget", fmt::format("{}", options.budget)});
     if (options.stepsAreGiven) arguments.emplace_back("--explicit-steps");
     if (!options.takesCensuses) arguments.emplace_back("--no-census");
     std::array<int, 2> ends{};
@@ -81,31 +45,31 @@ RemoteReceiver::RemoteReceiver(const Remote& remote, pid_t pid, const CaptureOpt
     socket_ = UniqueFd(ends[0]);
     {
         const UniqueFd theirs(ends[1]);
-        ssh_.emplace(Command{.words = sshCommand(remote, arguments),
-                             .inputFd = theirs.get(),
-                             .outputFd = theirs.get(),
-                             .errorFd = errors_.get()});
+        Command command = commandOn(remote, arguments);
+        command.inputFd = command.outputFd = theirs.get();
+        command.errorFd = errors_.get();
+        client_.emplace(command);
     }
     // Logging in takes time, and more if the user must type.
     lastHeard_ = Clock::now() + (remote.mayAsk ? 120s : 20s);
     while (RemoteReceiver::pump(50) && !RemoteReceiver::hasStarted()) {
     }
     if (RemoteReceiver::hasStarted()) return;
-    const int status = endSsh();
-    throw failure(host_, status,
-                  reader_.problem().empty() ? textOf(errors_) : "the stream " + reader_.problem());
+    const int status = endClient();
+    throw failureOn(remote, status,
+                    reader_.problem().empty() ? textOf(errors_) : "the stream " + reader_.problem());
 }
 
 RemoteReceiver::~RemoteReceiver() {
-    endSsh();
+    endClient();
 }
 
-int RemoteReceiver::endSsh() {
+int RemoteReceiver::endClient() {
     socket_ = UniqueFd();
-    for (const Clock::time_point deadline = Clock::now() + 2s; !ssh_->poll(); usleep(10'000)) {
-        if (Clock::now() > deadline) kill(ssh_->pid(), SIGKILL);
+    for (const Clock::time_point deadline = Clock::now() + 2s; !client_->poll(); usleep(10'000)) {
+        if (Clock::now() > deadline) kill(client_->pid(), SIGKILL);
     }
-    return ssh_->wait();
+    return client_->wait();
 }
 
 bool RemoteReceiver::pump(int waitMilliseconds) {
@@ -129,10 +93,12 @@ void RemoteReceiver::askForCensus(CensusReason reason) {
 }
 
 void RemoteReceiver::finish() {
+    // Not every way into a container passes on the end of its input.
+    send(socket_.get(), &kDetachSign, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
     shutdown(socket_.get(), SHUT_WR);
     while (pump(50)) {
     }
-    endSsh();
+    endClient();
     if (reader_.isComplete()) return;
     store_.metadata().setNotice(
         notice::kConnection,

@@ -1,11 +1,11 @@
-// Jobs on other machines. The user's own ssh runs `vramscope stream` there, which writes a .vrs file to its
-// output for as long as bytes keep coming on its input.
+// Jobs on other machines and in containers. The user's own client runs `vramscope stream` there, which writes
+// a .vrs file to its output for as long as bytes keep coming on its input.
 #pragma once
 
 #include <chrono>
 
-#include "capture/host/process/child_process.h"
 #include "capture/host/process/processes.h"
+#include "capture/host/remote/transport.h"
 #include "capture/host/session/capture_options.h"
 #include "capture/host/session/live_source.h"
 #include "core/formats/vrs/reader.h"
@@ -14,14 +14,10 @@ namespace vramscope {
 
 /// Among the signs of life that the far end reads, this one plus a CensusReason asks for a census.
 inline constexpr char kFirstCensusSign = 'a';
+inline constexpr char kDetachSign = '!';
 
 /// Either end takes this much silence for a lost connection.
 inline constexpr auto kLongestSilence = std::chrono::seconds(20);
-
-struct Remote {
-    std::string host;    // As ssh takes it.
-    bool mayAsk = false; // ssh may ask for a password on the terminal.
-};
 
 /// "41233" or "user@node7:41233". The host is empty for this machine.
 std::optional<std::pair<std::string, pid_t>> parseTarget(const std::string& text);
@@ -46,13 +42,13 @@ private:
     using Clock = std::chrono::steady_clock;
 
     /// Returns its exit status.
-    int endSsh();
+    int endClient();
 
     std::string host_;
     Store store_;
     vrs::StreamReader reader_{store_};
     UniqueFd socket_, errors_;
-    std::optional<ChildProcess> ssh_;
+    std::optional<ChildProcess> client_;
     Clock::time_point lastHeard_, nextSignOfLife_;
     bool isOpen_ = true;
 };

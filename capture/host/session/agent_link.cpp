@@ -53,7 +53,8 @@ void AgentLink::send(const protocol::Command& command) const {
 
 void AgentLink::sendWaiting() const {
     const std::lock_guard lock(waitingMutex_);
-    while (!waiting_.empty() && protocol::sendMessage(peer_.socket.get(), waiting_.front())) waiting_.pop_front();
+    while (!waiting_.empty() && protocol::sendMessage(peer_.socket.get(), waiting_.front()))
+        waiting_.pop_front();
 }
 
 bool AgentLink::waitForHangUp(int milliseconds) {

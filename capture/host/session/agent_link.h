@@ -37,7 +37,8 @@ public:
     const ProcessInfo& process() const { return peer_.process; }
     bool isForked() const { return peer_.isForked; }
     protocol::RingReader& ring() { return ring_; }
-    /// What the socket has no room for is kept, and sent in order by a later call of this or the next function.
+    /// What the socket has no room for is kept, and sent in order by a later call of this or the next
+    /// function.
     void send(const protocol::Command& command) const;
     /// Waits a moment for the agent to hang up, which it does after Stop and when the job ends.
     bool waitForHangUp(int milliseconds);

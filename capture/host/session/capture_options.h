@@ -12,7 +12,7 @@ struct CaptureOptions {
     std::optional<std::size_t> steps;
     double budget = 0;          // The slowdown to keep under, in per cent. 0 records everything.
     bool stepsAreGiven = false; // A budget counts calls of vramscope.step(), and not optimizers.
-    bool isStream = false; // Someone is reading the file, so it is written often and never replaced.
+    bool isStream = false;      // Someone is reading the file, so it is written often and never replaced.
     bool finalizesCupti = false;
     bool takesCensuses = true;
     bool watchesForLeaks = true; // And takes a census when it suspects one.

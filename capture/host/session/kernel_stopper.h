@@ -5,7 +5,8 @@
 
 namespace vramscope {
 
-/// CUPTI outlasts a budget's sample, because the GPU runs behind. This says when the sample's kernels have come.
+/// CUPTI outlasts a budget's sample, because the GPU runs behind. This says when the sample's kernels have
+/// come.
 class KernelStopper {
 public:
     void observe(const protocol::Record& record) {
@@ -13,7 +14,8 @@ public:
         if (const auto launch = record.as<protocol::Launch>()) {
             lastLaunch_ = launch->correlation;
         } else if (const auto past = record.as<protocol::PastLaunch>()) {
-            if (past->middle <= sampleEnd_.value_or(now_)) lastLaunch_ = std::max(lastLaunch_, past->correlation);
+            if (past->middle <= sampleEnd_.value_or(now_))
+                lastLaunch_ = std::max(lastLaunch_, past->correlation);
         } else if (const auto work = record.as<protocol::GpuWork>()) {
             lastWork_ = std::max(lastWork_, work->correlation);
             if (work->correlation <= lastLaunch_) lastNews_ = now_;

@@ -8,7 +8,7 @@ namespace vramscope {
 namespace {
 
 std::int64_t levelOf(const SpaceMemory& memory) {
-    return std::max(memory.peak.allocated, memory.resident.empty() ? 0 : memory.resident.back().anonymous) ;
+    return std::max(memory.peak.allocated, memory.resident.empty() ? 0 : memory.resident.back().anonymous);
 }
 
 } // namespace
@@ -32,7 +32,8 @@ bool LeakWatch::suspectsOne(const Store& store) {
     const Recording& recording = store.current();
     const std::size_t rounds = recording.steps().size();
     const std::size_t events = recording.eventCount();
-    const bool hasDoubled = events <= kMostEvents && (rounds > 0 ? rounds >= nextRounds_ : events >= nextEvents_);
+    const bool hasDoubled =
+        events <= kMostEvents && (rounds > 0 ? rounds >= nextRounds_ : events >= nextEvents_);
     if (!hasDoubled && !hasGrownUnderBudget(recording)) return false;
     lastLook_ = recording.range.end;
     for (const auto& [space, memory] : recording.memory) levels_[space] = levelOf(memory);

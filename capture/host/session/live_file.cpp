@@ -18,9 +18,13 @@ LiveFile::LiveFile(const std::string& path, std::optional<OutputFile::Time> spar
 
 void LiveFile::append(const Recording& recording, bool isReading) {
     // What was written before a crash or a kill must show the hang or the OOM that led to it.
-    const std::size_t urgent = std::accumulate(recording.memory.begin(), recording.memory.end(), recording.censuses.size() + recording.threadDumps.size(),
-                                               [](std::size_t sum, const auto& entry) { return sum + entry.second.ooms.size(); });
-    if (std::exchange(urgentRows_, urgent) == urgent && recording.isSampled() && !isReading && recording.range.end < nextWrite_) return;
+    const std::size_t urgent =
+        std::accumulate(recording.memory.begin(), recording.memory.end(),
+                        recording.censuses.size() + recording.threadDumps.size(),
+                        [](std::size_t sum, const auto& entry) { return sum + entry.second.ooms.size(); });
+    if (std::exchange(urgentRows_, urgent) == urgent && recording.isSampled() && !isReading &&
+        recording.range.end < nextWrite_)
+        return;
     nextWrite_ = recording.range.end + tallyPeriodAt(recording.range.end);
     write(recording, false);
 }

@@ -1,8 +1,8 @@
 #include "capture/host/session/process_chooser.h"
 
 #include "core/analysis/query/overview.h"
-#include "core/base/notice_codes.h"
 #include "core/analysis/query/sampling.h"
+#include "core/base/notice_codes.h"
 
 namespace vramscope {
 namespace {

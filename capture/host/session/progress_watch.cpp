@@ -21,8 +21,10 @@ void ProgressWatch::observe(const protocol::Record& record) {
     } else if (const auto sampling = record.as<protocol::Sampling>()) {
         isPaused_ = sampling->isOn == 0;
         return;
-    } else if (const auto work = record.as<protocol::GpuWork>(); work || record.kind == Kind::Gap || record.kind == Kind::YoungTotals) {
-        // Totals may be a helper thread's. But once a step is overdue, a sample begins, which tells them apart.
+    } else if (const auto work = record.as<protocol::GpuWork>();
+               work || record.kind == Kind::Gap || record.kind == Kind::YoungTotals) {
+        // Totals may be a helper thread's. But once a step is overdue, a sample begins, which tells them
+        // apart.
         if (work && helpersLaunches_.contains(work->correlation)) return;
         return noteProgress(record.time);
     } else if (const auto memory = record.as<protocol::Memory>();

@@ -10,7 +10,10 @@
 namespace vramscope {
 
 Receiver::Receiver(Peer peer, const CaptureOptions& options)
-    : feed_(std::move(peer), options.level, {.stepsAreGiven = options.stepsAreGiven, .takesCensuses = options.takesCensuses, .budget = options.budget},
+    : feed_(std::move(peer), options.level,
+            {.stepsAreGiven = options.stepsAreGiven,
+             .takesCensuses = options.takesCensuses,
+             .budget = options.budget},
             [this](const protocol::Record& record) {
                 decoder_.decode(record);
                 if (kernelStopper_) kernelStopper_->observe(record);
@@ -37,12 +40,14 @@ void Receiver::askForCensus(CensusReason reason) {
     // One step can take many times the usual. In its midst, what backward is working on has no owner.
     constexpr int kStepsUntilLate = 10;
     const Recording& recording = store().current();
-    const bool hasStepped = !recording.stepsOf(StepKind::Optimizer).empty() || (recording.isSampled() && recording.tallySums.back().steps > 0);
+    const bool hasStepped = !recording.stepsOf(StepKind::Optimizer).empty() ||
+                            (recording.isSampled() && recording.tallySums.back().steps > 0);
     Duration patience =
         decoder_.jobHasOptimizer() && recording.range.end < kLongestWait ? kLongestWait / 3 : 0;
     if (const auto stepTime = hasStepped ? medianStepTime(recording, kRecentSteps) : std::nullopt) {
-        const Duration untilLate =
-            lastStepEnd(recording) + (recording.isSampled() ? tallyPeriodAt(recording.range.end) : 0) + kStepsUntilLate * *stepTime + kLeastWait - recording.range.end;
+        const Duration untilLate = lastStepEnd(recording) +
+                                   (recording.isSampled() ? tallyPeriodAt(recording.range.end) : 0) +
+                                   kStepsUntilLate * *stepTime + kLeastWait - recording.range.end;
         patience = std::clamp<Duration>(untilLate, 0, kLongestWait);
     }
     // A job that has started this recorder is waiting for it to end, and takes no step meanwhile.

@@ -95,12 +95,14 @@ void ThreadFeed::deliver(const Sink& sink, bool isUpToDate) {
 void ThreadFeed::scheduleRequests(std::int64_t now) {
     const Duration quiet = progress_.quietAt(now), age = now - start_;
     // Between windows, a step shows no progress until it ends.
-    const Duration quietAfter =
-        progress_.isPaused() && !hasBudget_ ? stallLimitFor(progress_.usualStep()) - kQuietAfter : kQuietAfter;
+    const Duration quietAfter = progress_.isPaused() && !hasBudget_
+                                    ? stallLimitFor(progress_.usualStep()) - kQuietAfter
+                                    : kQuietAfter;
     const bool isQuiet = quiet >= quietAfter, isWatched = takesSamples_ && !progress_.isPaused();
     // Over weeks, the short waits of a slow job would fill the file.
     const Duration leastGap = hasBudget_ && quiet < stallLimitFor(progress_.usualStep()) ? age / 1000 : 0;
-    const Duration dumpGap = isQuiet ? std::max({kSecond / 2, quiet / 10, leastGap}) : std::max(kSecond, age / 100);
+    const Duration dumpGap =
+        isQuiet ? std::max({kSecond / 2, quiet / 10, leastGap}) : std::max(kSecond, age / 100);
     if ((isQuiet || isWatched) && now - lastDump_ >= dumpGap) {
         lastDump_ = now;
         wantsDump_ = true;

@@ -49,9 +49,9 @@ private:
     std::int64_t nextSample_ = 0, nextSearch_ = 0;
 
     std::atomic<bool> wantsDump_ = false, isPaused_ = false;
-    std::atomic<std::int64_t> lastMove_ = 0; // Between windows.
+    std::atomic<std::int64_t> lastMove_ = 0;      // Between windows.
     std::atomic<std::int64_t> lateFrom_ = kNever; // Under a budget, a late step is sampled from outside.
-    std::mutex mutex_;                       // For the notes.
+    std::mutex mutex_;                            // For the notes.
     std::vector<ThreadSampler::Note> notes_;
     std::optional<PeriodicTask> task_; // Last, so that it stops first.
 };

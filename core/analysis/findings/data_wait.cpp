@@ -13,7 +13,8 @@ std::vector<DataWait> DataWait::find(const TimeExamination& exam) {
             line.part == LineTime::Part::Loading ? std::min(line.time, exam.range.duration() - waited) : 0;
     // Handing a batch over from a worker takes about this long, so workers would win little.
     constexpr Duration kQuickBatch = 2 * kMillisecond, kMuchFromOneIn = 3;
-    if (waited < kQuickBatch * (exam.recording.isSampled() ? exam.judgedSteps : std::ssize(exam.steps)) && waited < exam.range.duration() / kMuchFromOneIn)
+    if (waited < kQuickBatch * (exam.recording.isSampled() ? exam.judgedSteps : std::ssize(exam.steps)) &&
+        waited < exam.range.duration() / kMuchFromOneIn)
         return {};
     const SliceId call = exam.waits.longestIn(WaitKind::Data, exam.range);
     Duration inSlowSteps = 0;

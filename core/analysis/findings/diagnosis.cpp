@@ -73,7 +73,8 @@ std::vector<Limit> limitsOf(const Recording& recording) {
     }
     const SpaceMemory& memory = recording.memory.at(*space);
     if (recording.isSampled()) {
-        if (!memory.ooms.empty() && !space->isHost()) limits.push_back({Limit::Kind::Settings, Lack::Unsampled});
+        if (!memory.ooms.empty() && !space->isHost())
+            limits.push_back({Limit::Kind::Settings, Lack::Unsampled});
     } else if (recording.areTooMany(memory.events.size())) {
         limits.push_back({Limit::Kind::Settings, Lack::Room});
     }
@@ -90,7 +91,8 @@ std::vector<Limit> limitsOf(const Recording& recording) {
     for (const Rounds& kind : kinds) {
         if (kind.areRequests == kinds[0].areRequests) rounds = std::max(rounds, kind.ends.size());
     }
-    if (recording.isSampled()) rounds = std::max(rounds, listedRoundsUpTo(recording, *busy, busy->events.size()).ends.size());
+    if (recording.isSampled())
+        rounds = std::max(rounds, listedRoundsUpTo(recording, *busy, busy->events.size()).ends.size());
     if (!hasHistory(*busy) && memory.ooms.empty()) {
         limits.push_back({Limit::Kind::History});
     } else if (rounds <= kLeakEvidence) {

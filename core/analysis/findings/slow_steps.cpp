@@ -2,14 +2,15 @@
 
 #include "core/analysis/owners/censuses.h"
 #include "core/analysis/query/steps.h"
-#include "core/torch/frameworks.h"
 #include "core/store/store.h"
+#include "core/torch/frameworks.h"
 
 namespace vramscope {
 namespace {
 
 TimeRange longestStepOf(const Tally& tally) {
-    return {std::max<Timestamp>(0, tally.longestEnd - tally.longest), std::max<Timestamp>(0, tally.longestEnd)};
+    return {std::max<Timestamp>(0, tally.longestEnd - tally.longest),
+            std::max<Timestamp>(0, tally.longestEnd)};
 }
 
 /// For the longest step of each tally, the stack at which the main thread was seen for the longest time.
@@ -27,16 +28,19 @@ std::vector<StackId> stacksDuring(const Recording& recording, const std::vector<
     std::vector<StackId> stacks(tallies.size());
     std::vector<Duration> longest(tallies.size());
     for (const auto& [key, time] : times) {
-        if (time > longest[key.first]) std::tie(longest[key.first], stacks[key.first]) = std::pair(time, key.second);
+        if (time > longest[key.first])
+            std::tie(longest[key.first], stacks[key.first]) = std::pair(time, key.second);
     }
     return stacks;
 }
 
 bool isInInterruption(const Recording& recording, StackId stack) {
-    constexpr unsigned kMarks = markOf(StageKind::Evaluation) | markOf(StageKind::Saving) | markOf(StageKind::Compilation);
+    constexpr unsigned kMarks =
+        markOf(StageKind::Evaluation) | markOf(StageKind::Saving) | markOf(StageKind::Compilation);
     for (; stack; stack = recording.stacks[stack].parent) {
         const StackNode& frame = recording.stacks[stack];
-        if ((marksOfFrame(recording.text(frame.file), recording.text(frame.function)) & kMarks) != 0) return true;
+        if ((marksOfFrame(recording.text(frame.file), recording.text(frame.function)) & kMarks) != 0)
+            return true;
     }
     return false;
 }
@@ -71,7 +75,8 @@ void addTallied(SlowSteps& slow, const TimeExamination& exam) {
         const Tally& tally = *tallies[i];
         const TimeRange step = longestStepOf(tally);
         const StackId stack = stacks[i];
-        if (norm.excuseOf(recording, step, tally.longest) || 2 * pausedIn(recording, step) > tally.longest - slow.usual || isInInterruption(recording, stack))
+        if (norm.excuseOf(recording, step, tally.longest) ||
+            2 * pausedIn(recording, step) > tally.longest - slow.usual || isInInterruption(recording, stack))
             continue;
         slow.lost = std::min(slow.lost + tally.lost, Store::kMaxTime);
         slow.count = std::min(slow.count + tally.slowSteps, Store::kMaxTime);
@@ -96,7 +101,8 @@ std::vector<SlowSteps> SlowSteps::find(const TimeExamination& exam) {
     // Single calls of a small model are as short as the system's own hiccups.
     constexpr Duration kLeastLostInCalls = 100 * kMillisecond;
     const Column<Step>& steps = exam.recording.steps();
-    if (!matters(slow.lost, slow.measured) || (!steps.empty() && steps[0].kind == StepKind::ModuleCall && slow.lost < kLeastLostInCalls))
+    if (!matters(slow.lost, slow.measured) ||
+        (!steps.empty() && steps[0].kind == StepKind::ModuleCall && slow.lost < kLeastLostInCalls))
         return {};
     slow.time = slow.range.value_or(TimeRange()).start;
     return {slow};

@@ -1,8 +1,8 @@
 #include "core/analysis/findings/time_examination.h"
 
 #include "core/analysis/query/overview.h"
-#include "core/analysis/query/steps.h"
 #include "core/analysis/query/sampling.h"
+#include "core/analysis/query/steps.h"
 
 namespace vramscope {
 
@@ -14,10 +14,12 @@ TimeExamination::TimeExamination(const Recording& recording)
       steps(stepTimesOf(recording, gpu ? &*gpu : nullptr, waits)),
       range(recording.isSampled() ? (gpu ? gpu->span() : typicalSampledTime(recording, recording.range))
             : firstTypicalStep(recording) > 0 ? TimeRange{steps[1].range.start, steps.back().range.end}
-            : gpu                           ? gpu->span()
-                                            : recording.range),
-      judgedSteps(recording.isSampled() ? static_cast<std::int64_t>(typicalSample(recording, recording.range).size())
-                  : firstTypicalStep(recording) > 0 ? std::ssize(steps) - 1 : 0) {}
+            : gpu                             ? gpu->span()
+                                              : recording.range),
+      judgedSteps(recording.isSampled()
+                      ? static_cast<std::int64_t>(typicalSample(recording, recording.range).size())
+                  : firstTypicalStep(recording) > 0 ? std::ssize(steps) - 1
+                                                    : 0) {}
 
 bool matters(Duration lost, Duration measured) {
     // Every job loses a few per cent to each cause, and mending those would not be noticed.

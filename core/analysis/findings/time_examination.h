@@ -18,7 +18,7 @@ public:
     const std::optional<MemorySpace> device;
     const std::optional<GpuTime> gpu; // That device's.
     const std::vector<StepTime> steps;
-    const TimeRange range; // The time that is judged. Under a budget, that of a typical sample.
+    const TimeRange range;          // The time that is judged. Under a budget, that of a typical sample.
     const std::int64_t judgedSteps; // In it, or 0 if it is not made of steps.
 
     bool matters(Duration lost) const { return vramscope::matters(lost, range.duration()); }

@@ -5,12 +5,12 @@
 #include "core/analysis/flops/counted_calls.h"
 #include "core/analysis/flops/peak_rates.h"
 #include "core/analysis/query/gpu_activity.h"
+#include "core/analysis/query/sampling.h"
 #include "core/analysis/query/stages.h"
 #include "core/analysis/query/steps.h"
 #include "core/base/error.h"
 #include "core/base/hash_map.h"
 #include "core/torch/names.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {

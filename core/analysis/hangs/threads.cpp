@@ -1,11 +1,11 @@
 #include "core/analysis/hangs/threads.h"
 
 #include "core/analysis/memory/site_finder.h"
+#include "core/analysis/query/sampling.h"
 #include "core/base/text.h"
 #include "core/torch/frames.h"
 #include "core/torch/frameworks.h"
 #include "core/torch/stalls.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {

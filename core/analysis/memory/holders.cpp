@@ -55,7 +55,9 @@ std::uint32_t BlockGrouper::groupOf(MemoryEventId block) {
         return numbered(std::uint64_t{group.path.raw()} << 8 | static_cast<std::uint64_t>(group.kind), group);
     }
     if (grouping_ == GroupBy::Stream) return numbered(event.stream, StreamHandle{event.stream});
-    if (event.action != MemoryAction::Alloc) return numbered(UINT64_MAX - static_cast<std::uint64_t>(Site::kindOfFound(event)), Site{Site::kindOfFound(event)});
+    if (event.action != MemoryAction::Alloc)
+        return numbered(UINT64_MAX - static_cast<std::uint64_t>(Site::kindOfFound(event)),
+                        Site{Site::kindOfFound(event)});
     const SliceId call = event.op ? recording_.slices[event.op].moduleCall : SliceId();
     const ModuleId module = call ? recording_.slices[call].module : ModuleId();
     return numbered(module.raw(), module);

@@ -47,7 +47,9 @@ std::optional<HostGrowth> growthOf(const Recording& recording, const SpaceMemory
         steps < kWarmUpSteps + kStretches * kStepsInStretch)
         return std::nullopt;
     const std::size_t length = (steps - kWarmUpSteps) / kStretches;
-    const auto timeAfter = [&recording](std::size_t count) { return timeOfSteps(recording, static_cast<std::int64_t>(count)); };
+    const auto timeAfter = [&recording](std::size_t count) {
+        return timeOfSteps(recording, static_cast<std::int64_t>(count));
+    };
     std::vector<Floor> floors;
     for (std::size_t first = steps - kStretches * length; first < steps; first += length) {
         const auto floor = floorIn(memory, {timeAfter(first), timeAfter(first + length)}, ofWorkers);

@@ -56,7 +56,8 @@ public:
 
     std::vector<Leak> run(std::vector<Leak> leaks) {
         std::vector<Leak> kept;
-        std::ranges::stable_partition(leaks, [](const Leak& leak) { return leak.site.kind != Site::Kind::Unsampled; });
+        std::ranges::stable_partition(
+            leaks, [](const Leak& leak) { return leak.site.kind != Site::Kind::Unsampled; });
         for (const Leak& whole : leaks) {
             for (Leak& leak : partsOf(whole, kept)) {
                 const auto known = leak.keeper ? find(kept, *leak.keeper) : kept.end();
@@ -114,7 +115,8 @@ private:
         std::vector<Stake> stakes = stakesOfSite_[site];
         // What unsampled steps have added to a known line's container is counted in that line's leak.
         if (leak.site.kind == Site::Kind::Unsampled)
-            std::erase_if(stakes, [&known](const Stake& stake) { return find(known, *stake.pile) != known.end(); });
+            std::erase_if(stakes,
+                          [&known](const Stake& stake) { return find(known, *stake.pile) != known.end(); });
         if (stakes.empty()) return {leak};
         const Stake most = *std::ranges::max_element(stakes, {}, &Stake::blocks);
         // A single block may just be the loop's variable, unless the leak is that of one tensor.
@@ -136,7 +138,8 @@ private:
             if (stakes.size() == 1 || bytes <= 0) continue;
             const auto share = [](double amount) { return std::max<std::int64_t>(1, std::llround(amount)); };
             part.bytes = share(static_cast<double>(leak.bytes) * stake.bytes / bytes);
-            const std::optional<std::int64_t> pace = leak.isPerStep && !recording_.isSampled() ? paceOf(stake, site) : std::nullopt;
+            const std::optional<std::int64_t> pace =
+                leak.isPerStep && !recording_.isSampled() ? paceOf(stake, site) : std::nullopt;
             part.bytesPerStep =
                 pace.value_or(share(static_cast<double>(leak.bytesPerStep) * stake.bytes / bytes));
         }
@@ -242,7 +245,8 @@ private:
         const std::int64_t unsampledSteps = recording_.isSampled() ? recording_.tallySums.back().steps : 0;
         return Leak{.site = sites_[sites_.indexOf(memory_.events[pile.blocks.back()])],
                     .example = pile.blocks.back(),
-                    .bytesPerStep = std::max<std::int64_t>(1, (pile.bytes - pile.earlierBytes) / (rounds + unsampledSteps)),
+                    .bytesPerStep = std::max<std::int64_t>(
+                        1, (pile.bytes - pile.earlierBytes) / (rounds + unsampledSteps)),
                     .steps = bytesByRound.size(),
                     .moment = momentOfLastCensus(),
                     .isPerStep = all.areSteps && !all.areRequests,

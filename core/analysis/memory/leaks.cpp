@@ -4,10 +4,10 @@
 
 #include "core/analysis/memory/block_marks.h"
 #include "core/analysis/memory/rounds.h"
+#include "core/analysis/memory/unsampled_leaks.h"
+#include "core/analysis/query/sampling.h"
 #include "core/torch/frames.h"
 #include "core/torch/memory_state.h"
-#include "core/analysis/query/sampling.h"
-#include "core/analysis/memory/unsampled_leaks.h"
 
 namespace vramscope {
 namespace {
@@ -100,7 +100,8 @@ private:
             const Survivor survivor{MemoryEventId(i), round, last};
             const MemoryEvent& block = memory_.events[i];
             // The blocks of sampled steps and those of the others are judged apart, each by their own rounds.
-            if (block.action == (rounds_.areListings ? MemoryAction::Alloc : MemoryAction::UnsampledBlock)) continue;
+            if (block.action == (rounds_.areListings ? MemoryAction::Alloc : MemoryAction::UnsampledBlock))
+                continue;
             if (block.action == MemoryAction::ExistingBlock) {
                 if (last + 1 < ends_.size()) evicted_.push_back(survivor);
                 if (last + 1 == ends_.size() && !block.stack && block.category == MemoryCategory::Unknown)
@@ -251,7 +252,10 @@ private:
                      levels[highs.back()].bytes + std::max<std::int64_t>(1, age) * leak.bytesPerStep);
         if (rounds_.areListings) {
             // A block counts `age` rounds after it was made.
-            leak.bytesPerStep = std::max<std::int64_t>(1, growth.bytes / rounds_.stepsBetween(from - std::min<std::size_t>(from, age), highs.back() - std::min<std::size_t>(highs.back(), age)));
+            leak.bytesPerStep = std::max<std::int64_t>(
+                1,
+                growth.bytes / rounds_.stepsBetween(from - std::min<std::size_t>(from, age),
+                                                    highs.back() - std::min<std::size_t>(highs.back(), age)));
             leak.steps = static_cast<std::size_t>(rounds_.stepsBetween(highs[0] - 1, highs.back()));
             return leak;
         }

@@ -31,7 +31,8 @@ struct Leak {
     /// Bytes in blocks from before the recording that have no stack, but the size of the leak's blocks. They
     /// are probably its earlier part.
     std::int64_t olderBytes = 0;
-    /// The part of `bytes` that was made between a budget's samples, and that only its sizes tie to this line.
+    /// The part of `bytes` that was made between a budget's samples, and that only its sizes tie to this
+    /// line.
     std::int64_t unsampledBytes = 0;
     /// The container, where a census has found it. The leak is then that of all the lines which fill it.
     std::optional<Pile> keeper;

@@ -6,7 +6,8 @@ namespace {
 /// A baseline's rows all describe the same moment.
 std::size_t afterBaseline(const SpaceMemory& memory, std::size_t moment) {
     while (moment > 0 && moment < memory.events.size() &&
-           memory.events[moment].action >= MemoryAction::ExistingBlock && memory.events[moment].action != MemoryAction::Totals &&
+           memory.events[moment].action >= MemoryAction::ExistingBlock &&
+           memory.events[moment].action != MemoryAction::Totals &&
            memory.events[moment].time == memory.events[moment - 1].time)
         ++moment;
     return moment;
@@ -23,7 +24,8 @@ MemoryEventId highestEventIn(const SpaceMemory& memory, TimeRange range) {
 
 std::size_t peakMomentIn(const SpaceMemory& memory, TimeRange range) {
     MemoryEventId highest = highestEventIn(memory, range);
-    if (highest && memory.events[highest].action == MemoryAction::Totals && range.contains(memory.events[memory.peakOfBlocks()].time))
+    if (highest && memory.events[highest].action == MemoryAction::Totals &&
+        range.contains(memory.events[memory.peakOfBlocks()].time))
         highest = memory.peakOfBlocks();
     return afterBaseline(memory, highest.raw());
 }

@@ -1,7 +1,7 @@
 #include "core/analysis/memory/rounds.h"
 
-#include "core/analysis/query/stages.h"
 #include "core/analysis/query/sampling.h"
+#include "core/analysis/query/stages.h"
 
 namespace vramscope {
 namespace {
@@ -88,7 +88,8 @@ std::vector<Rounds> roundsUpTo(const Recording& recording, const SpaceMemory& me
     const auto later = calls.ends.end() - std::upper_bound(calls.ends.begin(), calls.ends.end(),
                                                            steps.ends.empty() ? 0 : steps.ends.back());
     steps.reachesEnd = later <= 1;
-    for (std::size_t i = 0; recording.isSampled() && i < steps.ends.size(); ++i) steps.stepsDone.push_back(stepNumber(recording, i));
+    for (std::size_t i = 0; recording.isSampled() && i < steps.ends.size(); ++i)
+        steps.stepsDone.push_back(stepNumber(recording, i));
     // A partial step at either end of the recording adds a call that is no sign of micro-batches.
     constexpr std::size_t kPartialSteps = 2;
     if (calls.ends.size() <= steps.ends.size() + kPartialSteps) return {steps};

@@ -13,10 +13,12 @@ struct Rounds {
     bool reachesEnd = true;        // No other kind of round follows.
     bool areListings = false;      // Of the blocks that were made between a budget's samples.
     bool endsMidway = false;       // The last end is not that of a whole round.
-    std::vector<std::int64_t> stepsDone; // By each end, where rounds lie several steps apart. Otherwise empty.
+    std::vector<std::int64_t>
+        stepsDone; // By each end, where rounds lie several steps apart. Otherwise empty.
 
     std::int64_t stepsBetween(std::size_t first, std::size_t last) const {
-        return stepsDone.empty() ? static_cast<std::int64_t>(last - first) : std::max<std::int64_t>(1, stepsDone[last] - stepsDone[first]);
+        return stepsDone.empty() ? static_cast<std::int64_t>(last - first)
+                                 : std::max<std::int64_t>(1, stepsDone[last] - stepsDone[first]);
     }
 };
 

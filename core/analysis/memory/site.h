@@ -12,7 +12,7 @@ struct Site {
         // With no stack and no operator.
         UnknownInBackward,
         Unknown,
-        Older, // The block is older than the recording.
+        Older,     // The block is older than the recording.
         Unsampled, // It was made between a budget's samples.
 
         Operator, // With no stack. `function` is the operator's name.
@@ -28,7 +28,9 @@ struct Site {
     StackId frame;
 
     /// For a block whose making was not seen.
-    static Kind kindOfFound(const MemoryEvent& block) { return block.action == MemoryAction::UnsampledBlock ? Kind::Unsampled : Kind::Older; }
+    static Kind kindOfFound(const MemoryEvent& block) {
+        return block.action == MemoryAction::UnsampledBlock ? Kind::Unsampled : Kind::Older;
+    }
     bool wasNotSeen() const { return kind == Kind::Older || kind == Kind::Unsampled; }
     bool isNamed() const { return kind >= Kind::Operator; }
     /// Tells it from all others. Two files may have the same name, so the whole path counts.

@@ -22,7 +22,8 @@ std::int64_t unsampledStepsBetween(const Recording& recording, Timestamp first, 
     const auto sampledBy = [&recording](Timestamp time) {
         return recording.steps().partitionPoint([time](const Step& step) { return step.range.end <= time; });
     };
-    return stepsDoneAt(recording, last) - stepsDoneAt(recording, first) - static_cast<std::int64_t>(sampledBy(last) - sampledBy(first));
+    return stepsDoneAt(recording, last) - stepsDoneAt(recording, first) -
+           static_cast<std::int64_t>(sampledBy(last) - sampledBy(first));
 }
 
 } // namespace
@@ -44,12 +45,17 @@ void addUnsampledParts(std::vector<Leak>& leaks, std::optional<Leak> unsampled, 
         for (const MemoryEventId id : alive) {
             const MemoryEvent& block = memory.events[id];
             if (block.action == MemoryAction::Alloc && sites.indexOf(block) == site)
-                likeness = {std::min(likeness.oldest, id.index()), std::min(likeness.smallest, block.size), std::max(likeness.largest, block.size)};
+                likeness = {std::min(likeness.oldest, id.index()), std::min(likeness.smallest, block.size),
+                            std::max(likeness.largest, block.size)};
         }
         if (likeness.oldest == SIZE_MAX) continue;
         // Other lines make blocks of the same sizes, so it gets no more than its pace would have made.
-        const std::int64_t steps = unsampledStepsBetween(recording, memory.events[likeness.oldest].time, timeOfSteps(recording, stepsDoneAt(recording, time) + 1));
-        const double most = leak.isPerStep && steps > 0 ? static_cast<double>(steps) * static_cast<double>(leak.bytesPerStep) : INFINITY;
+        const std::int64_t steps =
+            unsampledStepsBetween(recording, memory.events[likeness.oldest].time,
+                                  timeOfSteps(recording, stepsDoneAt(recording, time) + 1));
+        const double most = leak.isPerStep && steps > 0
+                                ? static_cast<double>(steps) * static_cast<double>(leak.bytesPerStep)
+                                : INFINITY;
         std::erase_if(alive, [&](MemoryEventId id) {
             const MemoryEvent& block = memory.events[id];
             const bool isIts = block.action == MemoryAction::UnsampledBlock && likeness.fits(id, block) &&
@@ -63,7 +69,8 @@ void addUnsampledParts(std::vector<Leak>& leaks, std::optional<Leak> unsampled, 
         explainedBytes += leak.unsampledBytes;
     }
     // The paces of sampled steps are only estimates of the others'.
-    if (!unsampled || 2 * explainedPace >= unsampled->bytesPerStep || 2 * explainedBytes >= unsampled->bytes) return;
+    if (!unsampled || 2 * explainedPace >= unsampled->bytesPerStep || 2 * explainedBytes >= unsampled->bytes)
+        return;
     unsampled->bytesPerStep -= explainedPace;
     unsampled->bytes -= explainedBytes;
     leaks.push_back(std::move(*unsampled));

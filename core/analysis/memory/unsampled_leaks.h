@@ -1,5 +1,6 @@
-// Under a budget, only the blocks of sampled steps have a line. A line's leak shows in those, but most of what
-// it holds was made between them. So it is credited with those of the other blocks that look like its own.
+// Under a budget, only the blocks of sampled steps have a line. A line's leak shows in those, but most of
+// what it holds was made between them. So it is credited with those of the other blocks that look like its
+// own.
 #pragma once
 
 #include "core/analysis/memory/leaks.h"

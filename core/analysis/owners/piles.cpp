@@ -49,7 +49,8 @@ std::vector<Pile> pilesIn(const Recording& recording, const SpaceMemory& memory,
         if (found == pileOfOwner.end()) continue;
         Pile& pile = piles[found->second];
         pile.blocks.push_back(holding.block);
-        if (const MemoryEvent& block = memory.events[holding.block]; block.action == MemoryAction::ExistingBlock) {
+        if (const MemoryEvent& block = memory.events[holding.block];
+            block.action == MemoryAction::ExistingBlock) {
             pile.earlierBytes = std::min(pile.earlierBytes + block.size, pile.bytes);
             ++pile.earlierBlocks;
         }

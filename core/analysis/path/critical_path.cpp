@@ -2,10 +2,10 @@
 
 #include "core/analysis/path/graph_builder.h"
 #include "core/analysis/query/overview.h"
+#include "core/analysis/query/sampling.h"
 #include "core/analysis/query/steps.h"
 #include "core/analysis/time/gpu_time.h"
 #include "core/base/hash_map.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -27,7 +27,9 @@ std::pair<std::size_t, std::size_t> stepsFor(const Recording& recording, TimeRan
         steps.partitionPoint([range](const Step& step) { return step.range.end <= range.start; });
     if (earliest + 1 < end) earliest = std::max(earliest, firstTypicalStep(recording));
     if (recording.isSampled()) {
-        const StepSpan sample = typicalSample(recording, earliest < end ? TimeRange{steps[earliest].range.start, steps[end - 1].range.end} : range);
+        const StepSpan sample = typicalSample(
+            recording,
+            earliest < end ? TimeRange{steps[earliest].range.start, steps[end - 1].range.end} : range);
         std::tie(earliest, end) = std::pair(sample.first, sample.end);
     }
     // Events may be missing from a step that is not whole.
@@ -121,7 +123,9 @@ CriticalPath criticalPathOf(const Recording& recording, TimeRange range, PathDet
     const auto [first, end] = stepsFor(recording, range, path.isCut);
     const TimeRange onCpu =
         first < end ? TimeRange{steps[first].range.start, steps[end - 1].range.end} : range;
-    if (onCpu.duration() <= 0 || unsampledTimeIn(recording, onCpu) > 0 || callsIn(recording, onCpu) > kMostCallsInAStep) return path;
+    if (onCpu.duration() <= 0 || unsampledTimeIn(recording, onCpu) > 0 ||
+        callsIn(recording, onCpu) > kMostCallsInAStep)
+        return path;
 
     const auto gpu = gpuFor(recording, mainSpace(recording));
     std::vector<TimeRange> windows = gpu ? stepWindowsOf(recording, *gpu) : std::vector<TimeRange>();

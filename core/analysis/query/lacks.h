@@ -16,9 +16,9 @@ enum class Lack {
     Streams,
     Kernels,
     Census,
-    History, // No allocations to replay.
+    History,   // No allocations to replay.
     Unsampled, // A budget has left allocations out.
-    Room,    // The recording is too long for the analysis.
+    Room,      // The recording is too long for the analysis.
 };
 
 // These give nothing if the recording has what they ask about.

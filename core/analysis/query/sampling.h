@@ -27,8 +27,8 @@ struct StepSpan {
 };
 
 /// Steps in a row that stand for a sampled job, for figures that need unbroken time: of the latest samples in
-/// `range`, the one with the median pace. Its first step is left out if it has another, since the GPU was then
-/// still busy with work that the recording lacks.
+/// `range`, the one with the median pace. Its first step is left out if it has another, since the GPU was
+/// then still busy with work that the recording lacks.
 StepSpan typicalSample(const Recording& recording, TimeRange range);
 /// The time of those steps. Without any, the longest stretch of `range` that was sampled.
 TimeRange typicalSampledTime(const Recording& recording, TimeRange range);

@@ -38,7 +38,8 @@ std::optional<Duration> medianWithTallies(const Recording& recording, std::size_
         if (total >= static_cast<double>(atMost)) since = tally.range.start;
     }
     const Column<Step>& steps = recording.steps();
-    for (std::size_t i = steps.size(); i-- > steps.size() - std::min(atMost, steps.size()) && steps[i].range.end > since;) {
+    for (std::size_t i = steps.size();
+         i-- > steps.size() - std::min(atMost, steps.size()) && steps[i].range.end > since;) {
         if (steps[i].isWhole) total += weighted.emplace_back(steps[i].range.duration(), 1).second;
     }
     std::ranges::sort(weighted);
@@ -68,7 +69,8 @@ std::size_t firstTypicalStep(const Recording& recording, Timestamp until) {
 }
 
 StepSpan typicalSteps(const Recording& recording) {
-    return recording.isSampled() ? typicalSample(recording, recording.range) : StepSpan{firstTypicalStep(recording), recording.steps().size()};
+    return recording.isSampled() ? typicalSample(recording, recording.range)
+                                 : StepSpan{firstTypicalStep(recording), recording.steps().size()};
 }
 
 std::optional<std::size_t> stepAt(const Recording& recording, Timestamp time) {

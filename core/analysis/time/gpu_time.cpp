@@ -2,9 +2,9 @@
 
 #include <set>
 
+#include "core/analysis/query/sampling.h"
 #include "core/base/text.h"
 #include "core/torch/names.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 
@@ -22,13 +22,15 @@ std::vector<TimeRange> stepWindowsOf(const Recording& recording, MemorySpace spa
         if (step == steps.size()) continue;
         Timestamp& end = doneAt[work.launched < steps[step].range.start ? step : step + 1];
         end = std::max(end, work.end);
-        if (!firstStart.empty() && work.launched >= steps[step].range.start) firstStart[step] = std::min(firstStart[step], work.start);
+        if (!firstStart.empty() && work.launched >= steps[step].range.start)
+            firstStart[step] = std::min(firstStart[step], work.start);
     }
     std::vector<TimeRange> windows;
     Timestamp done = doneAt[0];
     for (std::size_t i = 0; i < steps.size(); ++i) {
         // Until a sample's first work, the GPU may have been busy with work that the recording lacks.
-        if (!firstStart.empty() && firstStart[i] != kNever && startsSample(recording, i)) done = std::max(done, firstStart[i]);
+        if (!firstStart.empty() && firstStart[i] != kNever && startsSample(recording, i))
+            done = std::max(done, firstStart[i]);
         const Timestamp start = std::max(done, steps[i].range.start);
         done = std::max({start, steps[i].range.end, doneAt[i + 1]});
         windows.push_back({start, done});

@@ -1,7 +1,7 @@
 #include "core/analysis/time/idle_gaps.h"
 
-#include "core/store/lane_view.h"
 #include "core/analysis/query/sampling.h"
+#include "core/store/lane_view.h"
 
 namespace vramscope {
 namespace {
@@ -99,7 +99,9 @@ std::vector<IdleGap> idleGapsOf(const Recording& recording, MemorySpace space, c
     for (const auto& [start, id] : starts) {
         // Between two samples, the GPU ran work that the recording lacks.
         const Timestamp launched = recording.gpuWork[id].launched;
-        const bool isKnown = unsampledTimeIn(recording, {std::min(std::exchange(lastLaunch, launched), launched), launched}) == 0;
+        const bool isKnown =
+            unsampledTimeIn(recording, {std::min(std::exchange(lastLaunch, launched), launched), launched}) ==
+            0;
         if (start > busyUntil && isKnown) gaps.push_back(explainer.explain({busyUntil, start}, id));
         busyUntil = std::max(busyUntil, recording.gpuWork[id].end);
     }

@@ -2,13 +2,13 @@
 
 #include "core/analysis/memory/site_finder.h"
 #include "core/analysis/owners/censuses.h"
+#include "core/analysis/query/sampling.h"
 #include "core/analysis/query/stages.h"
 #include "core/analysis/query/steps.h"
 #include "core/analysis/time/driving_threads.h"
 #include "core/base/text.h"
 #include "core/torch/frames.h"
 #include "core/torch/frameworks.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -126,8 +126,8 @@ std::vector<LineTime> pythonLinesOf(const Recording& recording, const CpuWaits& 
     if (recording.samples.empty() || !recording.metadata.hasOperators) return {};
     LineCounter counter(recording, waits, range);
     for (const StackSample& sample : recording.samples) {
-        if (sample.stack && sample.space.process == 0 && range.contains(sample.range.end) && unsampledTimeIn(recording, sample.range) == 0 &&
-            (!counts || counts(sample.range.end)))
+        if (sample.stack && sample.space.process == 0 && range.contains(sample.range.end) &&
+            unsampledTimeIn(recording, sample.range) == 0 && (!counts || counts(sample.range.end)))
             counter.add(sample);
     }
     return counter.finish();

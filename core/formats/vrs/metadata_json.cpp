@@ -128,7 +128,7 @@ std::string encodeMetadata(const Metadata& metadata) {
                      {"has_kernels", metadata.hasKernels},
                      {"alloc_conf_variable", metadata.allocConfVariable},
                      {"budget_millionths", orNull(metadata.budgetMillionths)},
-{"job_has_ended", metadata.jobHasEnded},
+                     {"job_has_ended", metadata.jobHasEnded},
                      {"has_memory", metadata.hasMemory},
                      {"has_lifetimes", metadata.hasLifetimes},
                      {"has_time", metadata.hasTime},

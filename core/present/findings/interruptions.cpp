@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "core/present/findings/wording.h"
 #include "core/analysis/query/sampling.h"
+#include "core/present/findings/wording.h"
 
 namespace vramscope {
 namespace {
@@ -15,12 +15,13 @@ std::string atSite(const Wording& words, const Finding& finding) {
 Verdict word(const Wording& words, const Recompiles& recompiles) {
     Verdict verdict = startVerdict(recompiles, "recompile", "Recompilation");
     const bool isOnce = recompiles.count == 1;
-    verdict.message = fmt::format(
-        "torch.compile compiled the code{} again {}{}, which took {}: {} of the time.",
-        atSite(words, recompiles), isOnce ? "once" : formatCount(recompiles.count, "time"),
-        recompiles.lastStep ? fmt::format(", {}in step {}", isOnce ? "" : "last ", stepNumber(words.recording, *recompiles.lastStep))
-                            : "",
-        formatDuration(recompiles.lost), shareOf(recompiles.lost, recompiles.measured));
+    verdict.message =
+        fmt::format("torch.compile compiled the code{} again {}{}, which took {}: {} of the time.",
+                    atSite(words, recompiles), isOnce ? "once" : formatCount(recompiles.count, "time"),
+                    recompiles.lastStep ? fmt::format(", {}in step {}", isOnce ? "" : "last ",
+                                                      stepNumber(words.recording, *recompiles.lastStep))
+                                        : "",
+                    formatDuration(recompiles.lost), shareOf(recompiles.lost, recompiles.measured));
     verdict.details.emplace_back(
         isOnce ? "That does no harm unless it happens again."
                : "Past its recompile_limit, PyTorch gives up and runs that code uncompiled.");

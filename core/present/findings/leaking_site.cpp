@@ -32,7 +32,8 @@ void nameKeeper(Verdict& verdict, const Wording& words, const Leak& leak, const 
     verdict.owner = pathOf(words.recording, pile);
     verdict.message = fmt::format(
         "{} keeps {} more on {} each {}, made {}{}. It holds {} by now.", *verdict.owner,
-        formatBytes(leak.bytesPerStep), words.space(verdict), roundNoun(leak), leak.site.kind == Site::Kind::Unsampled ? "in unsampled steps" : "at " + words.site(leak.site),
+        formatBytes(leak.bytesPerStep), words.space(verdict), roundNoun(leak),
+        leak.site.kind == Site::Kind::Unsampled ? "in unsampled steps" : "at " + words.site(leak.site),
         leak.lines > 1 ? " and " + formatCount(leak.lines - 1, "other line") : "", formatBytes(leak.bytes));
     if (pile.earlierBytes > 0)
         verdict.details.push_back(
@@ -112,8 +113,10 @@ Verdict word(const Wording& words, const LeakingSite& finding) {
     const Leak& leak = finding.leak;
     const char* round = roundNoun(leak);
     Verdict verdict = startVerdict(finding, "leak", "Leak");
-    verdict.message = fmt::format("{} keeps {} more on {} each {}.", leak.site.kind == Site::Kind::Unsampled ? "Something in the unsampled steps" : words.site(leak.site),
-                                  formatBytes(leak.bytesPerStep), words.space(finding), round);
+    verdict.message = fmt::format(
+        "{} keeps {} more on {} each {}.",
+        leak.site.kind == Site::Kind::Unsampled ? "Something in the unsampled steps" : words.site(leak.site),
+        formatBytes(leak.bytesPerStep), words.space(finding), round);
     if (leak.keeper) nameKeeper(verdict, words, leak, *leak.keeper);
     if (leak.keepsGraphs) {
         verdict.title = "Evaluation keeps its graphs";
@@ -126,7 +129,11 @@ Verdict word(const Wording& words, const LeakingSite& finding) {
     if (leak.site.kind == Site::Kind::Unsampled) {
         verdict.details.emplace_back("No sampled step has shown its line. A capture without --budget would.");
     } else if (words.recording.isSampled()) {
-        verdict.details.push_back(fmt::format("Its line and its pace are from the sampled steps.{}", leak.unsampledBytes > 0 ? " What it made in the others is told by the sizes of its blocks, and is an estimate." : ""));
+        verdict.details.push_back(fmt::format(
+            "Its line and its pace are from the sampled steps.{}",
+            leak.unsampledBytes > 0
+                ? " What it made in the others is told by the sizes of its blocks, and is an estimate."
+                : ""));
     }
     if (finding.filledDevice) {
         verdict.message += " It has filled the device.";

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
+#include "core/analysis/query/sampling.h"
 #include "core/present/findings/wording.h"
 #include "core/present/plan/plans.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 
@@ -19,7 +19,8 @@ Verdict word(const Wording& words, const Peak& peak) {
     if (peak.stage == StageKind::Evaluation && peak.step > 0U) {
         verdict.message += fmt::format(" after step {}", stepNumber(words.recording, *peak.step) - 1);
     } else if (peak.step && isInPass) {
-        verdict.message += fmt::format(" {} step {}", peak.stage || peak.phase ? "of" : "in", stepNumber(words.recording, *peak.step));
+        verdict.message += fmt::format(" {} step {}", peak.stage || peak.phase ? "of" : "in",
+                                       stepNumber(words.recording, *peak.step));
     }
     if (const auto* owner = peak.holders.empty() ? nullptr : std::get_if<OwnerPath>(&peak.holders[0].group)) {
         verdict.message += fmt::format(", {} of it in {}", shareOf(peak.holders[0].bytes, bytes),
@@ -30,7 +31,8 @@ Verdict word(const Wording& words, const Peak& peak) {
     }
     verdict.message += ".";
     if (highest > bytes)
-        verdict.details.push_back(fmt::format("That is the most whose blocks are known. An unsampled step reached {}.", formatBytes(highest)));
+        verdict.details.push_back(fmt::format(
+            "That is the most whose blocks are known. An unsampled step reached {}.", formatBytes(highest)));
     if (!peak.holders.empty())
         verdict.details.push_back(fmt::format("Largest holders: {}.", words.listOf(peak.holders)));
     const Relief& relief = peak.relief;

@@ -1,16 +1,16 @@
 #include <fmt/core.h>
 
-#include "core/present/findings/wording.h"
 #include "core/analysis/query/sampling.h"
+#include "core/present/findings/wording.h"
 
 namespace vramscope {
 
 Verdict word(const Wording& words, const SlowSteps& slow) {
     Verdict verdict = startVerdict(slow, "slow_steps", "Slow steps");
-    verdict.message = fmt::format(
-        "{} of {} cost {} of the time beyond the usual {}. Step {} took {}.", formatCount(slow.count),
-        formatCount(stepsDoneAt(words.recording), "step"), shareOf(slow.lost, slow.measured),
-        formatDuration(slow.usual), slow.slowest, formatDuration(slow.slowestPace));
+    verdict.message = fmt::format("{} of {} cost {} of the time beyond the usual {}. Step {} took {}.",
+                                  formatCount(slow.count), formatCount(stepsDoneAt(words.recording), "step"),
+                                  shareOf(slow.lost, slow.measured), formatDuration(slow.usual), slow.slowest,
+                                  formatDuration(slow.slowestPace));
     if (slow.dataWait)
         verdict.details.push_back(fmt::format("It waited {} for data.", formatDuration(*slow.dataWait)));
     if (!slow.dataWait && words.recording.stacks.empty())
@@ -19,7 +19,8 @@ Verdict word(const Wording& words, const SlowSteps& slow) {
     if (!slow.wasSampled) {
         if (slow.site) verdict.message += fmt::format(" Once late, it stood at {}.", words.site(*slow.site));
         verdict.details.emplace_back("That step was timed but not sampled, so it may also be an evaluation.");
-        verdict.remedy = fmt::format("{}To see such a step's operators, record without --budget.", slow.site ? "Look there for logging, I/O or a wait. " : "");
+        verdict.remedy = fmt::format("{}To see such a step's operators, record without --budget.",
+                                     slow.site ? "Look there for logging, I/O or a wait. " : "");
         return verdict;
     }
     verdict.remedy =

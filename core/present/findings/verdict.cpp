@@ -131,7 +131,9 @@ Verdicts verdictsOf(const Recording& recording, const Diagnosis& diagnosis) {
         Verdict verdict = word(words, finding);
         if constexpr (std::is_base_of_v<TimeFinding, Kind> && !std::is_same_v<Kind, SlowSteps>) {
             if (recording.isSampled())
-                verdict.details.push_back(fmt::format("This is from a sample of {}.", finding.steps > 0 ? formatCount(finding.steps, "step") : formatDuration(finding.measured)));
+                verdict.details.push_back(fmt::format("This is from a sample of {}.",
+                                                      finding.steps > 0 ? formatCount(finding.steps, "step")
+                                                                        : formatDuration(finding.measured)));
         }
         return verdict;
     };

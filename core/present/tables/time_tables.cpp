@@ -1,12 +1,12 @@
 #include "core/present/tables/time_tables.h"
 
 #include "core/analysis/flops/utilisation.h"
+#include "core/analysis/query/sampling.h"
 #include "core/analysis/time/step_times.h"
 #include "core/base/hash_map.h"
 #include "core/present/words/labels.h"
 #include "core/present/words/utilisation.h"
 #include "core/present/words/why_missing.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 

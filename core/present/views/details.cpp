@@ -2,11 +2,11 @@
 
 #include "core/analysis/flops/formulas.h"
 #include "core/analysis/memory/site_finder.h"
+#include "core/analysis/query/sampling.h"
 #include "core/analysis/query/stages.h"
 #include "core/analysis/query/steps.h"
 #include "core/base/text.h"
 #include "core/present/words/labels.h"
-#include "core/analysis/query/sampling.h"
 
 namespace vramscope {
 namespace {
@@ -16,7 +16,8 @@ std::string contextAt(const Recording& recording, Timestamp time) {
     if (const auto phase = phaseAt(recording, time)) context = std::string(phaseLabel(*phase)) + " · ";
     if (const auto stage = stageAt(recording, time))
         context.insert(0, std::string(stageLabel(*stage)) + " · ");
-    if (const auto step = stepAt(recording, time)) context += "step " + std::to_string(stepNumber(recording, *step)) + " · ";
+    if (const auto step = stepAt(recording, time))
+        context += "step " + std::to_string(stepNumber(recording, *step)) + " · ";
     return context + "at " + momentLabel(recording, time);
 }
 

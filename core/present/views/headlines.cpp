@@ -62,7 +62,9 @@ void addGpuBusy(std::vector<Headline>& headlines, const Recording& recording,
         {isGpuChosen ? "GPU busy" : spaceLabel(recording, gpu) + " busy",
          std::to_string(static_cast<int>(share * 100)) + " %",
          "The share of the time in which a kernel, copy or memset ran on " + spaceLabel(recording, gpu) +
-             (recording.isSampled() ? ", in a typical sample." : range == recording.range ? "." : ", in the last " + formatDuration(range.duration()) + ".")});
+             (recording.isSampled()      ? ", in a typical sample."
+              : range == recording.range ? "."
+                                         : ", in the last " + formatDuration(range.duration()) + ".")});
 }
 
 } // namespace
@@ -72,6 +74,7 @@ std::vector<Headline> headlinesOf(const Recording& recording, std::optional<Memo
     std::vector<Headline> headlines;
     const bool hasMemory = space && recording.memory.contains(*space);
     if (hasMemory) addPeaks(headlines, recording, *space);
+    const std::size_t peaks = headlines.size();
     if (const auto request = medianRequestTime(recording))
         headlines.push_back({"Request", formatDuration(*request),
                              "The median time of a request. A step is one call of the model."});
@@ -84,8 +87,10 @@ std::vector<Headline> headlinesOf(const Recording& recording, std::optional<Memo
                                  "The CPU ran ahead here. In the long run, this is the job's pace."});
     }
     if (recording.isSampled())
-        headlines.push_back({"Sampled", formatCount(std::ssize(recording.steps()), "step"), describeSampling(recording)});
+        headlines.push_back(
+            {"Sampled", formatCount(std::ssize(recording.steps()), "step"), describeSampling(recording)});
     addGpuBusy(headlines, recording, space, recentOnly);
+    for (std::size_t i = peaks; i < headlines.size(); ++i) headlines[i].isRoutine = true;
     if (hasMemory) {
         const SpaceMemory& memory = recording.memory.at(*space);
         const bool countsRetries = recording.deviceInfo(*space).countsRetries;

@@ -8,6 +8,7 @@ namespace vramscope {
 struct Headline {
     std::string label, value, explanation;
     bool isAlarming = false;
+    bool isRoutine = false; // It tells how the job gets on, and so has a place even where room is short.
 };
 
 /// With `recentOnly`, averages cover the latest steps, which keeps them quick and current in a live capture.

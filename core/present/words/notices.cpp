@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/present/words/notice_catalogue.h"
 #include "core/analysis/query/sampling.h"
+#include "core/present/words/notice_catalogue.h"
 
 namespace vramscope {
 namespace {
@@ -30,12 +30,19 @@ std::string noticeOn(const Recording& recording, const std::string& topic) {
 }
 
 std::string describeSampling(const Recording& recording) {
-    const std::string budget = fmt::format("Under a budget of {:g}%,", static_cast<double>(recording.metadata.budgetMillionths.value_or(0)) / 1e4);
+    const std::string budget =
+        fmt::format("Under a budget of {:g}%,",
+                    static_cast<double>(recording.metadata.budgetMillionths.value_or(0)) / 1e4);
     if (recording.tallySums.back().steps == 0)
-        return fmt::format("{} {} of {} was sampled. Memory totals are of all that time. Steps, operators, kernels and allocating lines are of the samples.", budget,
-                           formatDuration(recording.range.duration() - recording.tallySums.back().time), formatDuration(recording.range.duration()));
-    return fmt::format("{} {} of {} were sampled. Memory totals and step times are of them all. Operators, kernels and allocating lines are of the samples.", budget,
-                       formatCount(std::ssize(recording.steps())), formatCount(stepsDoneAt(recording), "step"));
+        return fmt::format(
+            "{} {} of {} was sampled. Memory totals are of all that time. Steps, operators, kernels and "
+            "allocating lines are of the samples.",
+            budget, formatDuration(recording.range.duration() - recording.tallySums.back().time),
+            formatDuration(recording.range.duration()));
+    return fmt::format(
+        "{} {} of {} were sampled. Memory totals and step times are of them all. Operators, kernels and "
+        "allocating lines are of the samples.",
+        budget, formatCount(std::ssize(recording.steps())), formatCount(stepsDoneAt(recording), "step"));
 }
 
 std::vector<std::string> warningsOf(const Recording& recording, const std::vector<std::string>& except) {

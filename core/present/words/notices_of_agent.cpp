@@ -117,7 +117,9 @@ constexpr auto kAgentWordings = std::to_array<NoticeWording>({
          return fmt::format("No {} memory: this PyTorch's allocator reports nothing that can be hooked.",
                             a.text(0));
      }},
-    {"census_over_budget", "A leak was suspected, but a census of owners would pause the job for longer than the budget allows. One is taken at the detach, and at an OOM."},
+    {"census_over_budget",
+     "A leak was suspected, but a census of owners would pause the job for longer than the budget allows. "
+     "One is taken at the detach, and at an OOM."},
     {"cuda_unused", "No kernels: the job has not used a CUDA device."},
     {"cupti_given_up",
      "Kernels are missing from when the job started torch.profiler, or another user of CUPTI, until a second "

@@ -26,7 +26,10 @@ constexpr auto kHostWordings = std::to_array<NoticeWording>({
     {"window_for_memory", "No kernels: this is a window for memory."},
     {"budget_too_small",
      [](NoticeArguments a) {
-         return fmt::format("Keeping this job's totals alone costs about {:g}%, which is over the budget. No more steps are sampled while that lasts.", static_cast<double>(a.number(0)) / 100);
+         return fmt::format(
+             "Keeping this job's totals alone costs about {:g}%, which is over the budget. No more steps are "
+             "sampled while that lasts.",
+             static_cast<double>(a.number(0)) / 100);
      }},
     {"budget_needs_torch", "No kernels or GPU memory: a budget needs PyTorch, which the job has not loaded."},
     {"no_worker",

@@ -71,7 +71,8 @@ std::string whyMissing(const Recording& recording, std::optional<Lack> lack) {
         return "There are no allocations to replay. Attach vramscope while the job works, or call "
                "torch.cuda.memory._record_memory_history() early in it.";
     case Lack::Unsampled:
-        return "That needs every allocation, and a budget keeps only totals for most steps. Record a few steps without --budget.";
+        return "That needs every allocation, and a budget keeps only totals for most steps. Record a few "
+               "steps without --budget.";
     case Lack::Room:
         return recording.isLive ? "The capture is too long for that to be done beside the job. Detach first."
                                 : "The recording is too long for that to fit in memory. Record fewer steps, "

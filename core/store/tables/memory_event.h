@@ -65,8 +65,8 @@ constexpr EnumNames<MemoryAction> namesOf(MemoryAction) {
             "existing_mapping",
             "category_left",
             "category_joined",
-"unsampled_block",
-"totals"};
+            "unsampled_block",
+            "totals"};
 }
 
 /// What a block is for, where the input says.
@@ -106,7 +106,10 @@ struct MemoryEvent {
     /// The device's free bytes at an OOM, or 0 if unknown. An OOM has no address, so that column holds them.
     std::uint64_t freeOnDevice() const { return address; }
     std::int64_t requestedOrSize() const { return requested != kUnknown ? requested : size; }
-    bool makesBlock() const { return action == MemoryAction::Alloc || action == MemoryAction::ExistingBlock || action == MemoryAction::UnsampledBlock; }
+    bool makesBlock() const {
+        return action == MemoryAction::Alloc || action == MemoryAction::ExistingBlock ||
+               action == MemoryAction::UnsampledBlock;
+    }
     bool endsBlock() const {
         return action == MemoryAction::Free || action == MemoryAction::FreeRequested ||
                action == MemoryAction::Vanished;

@@ -16,7 +16,7 @@ struct Tally {
     Timestamp longestEnd = kUnknown;
     Duration longest = kUnknown;
     std::int64_t stepsAfterLongest = 0;
-    Duration cost = 0;         // What the capture has taken from the job since the row before, by its own measure.
+    Duration cost = 0; // What the capture has taken from the job since the row before, by its own measure.
     bool listsBlocks = false; // At its end, the recording has every live block.
 
     static constexpr TableInfo kTable{"tallies", "TALY", "tally", RowOrder::Disjoint, CropRule::Overlapping};

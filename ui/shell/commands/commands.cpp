@@ -37,17 +37,20 @@ Commands::Commands(QWidget* window, Document& document, ViewState& view, Recordi
 
 void Commands::chooseAndAttach() {
     AttachDialog dialog(window_);
-    if (dialog.exec() == QDialog::Accepted) attach(dialog.pid(), dialog.level(), dialog.host());
+    if (dialog.exec() == QDialog::Accepted)
+        attach(dialog.pid(), dialog.level(), dialog.host(), dialog.budget());
 }
 
-void Commands::attach(pid_t pid, CaptureLevel level, const std::string& host) {
+void Commands::attach(pid_t pid, CaptureLevel level, const std::string& host, double budget) {
     if (!mayLetGo()) return;
     if (host.empty()) pid = firstRankOr(pid);
     // A job takes one viewer at a time, and that may be us.
     if (view_.recording().metadata.pid == pid) finishCapture();
     const QString scratch = Document::newScratchPath();
-    const CaptureOptions options{
-        .outputPath = scratch.toStdString(), .level = level, .takesCensuses = takesCensuses_};
+    const CaptureOptions options{.outputPath = scratch.toStdString(),
+                                 .level = level,
+                                 .budget = budget,
+                                 .takesCensuses = takesCensuses_};
     std::unique_ptr<CaptureSession> session;
     std::optional<InjectionNotPermitted> refusal;
     attempt(window_, tr("Attaching…"), [&] {

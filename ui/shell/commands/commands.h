@@ -22,7 +22,8 @@ public:
 
     void chooseAndAttach();
     /// If `pid` is a launcher, this attaches to its first rank. `host` is empty for this machine.
-    void attach(pid_t pid, CaptureLevel level, const std::string& host = {});
+    /// `budget` is in per cent, or 0 for none.
+    void attach(pid_t pid, CaptureLevel level, const std::string& host = {}, double budget = 0);
     void chooseAndLaunch();
     void detach();
     /// And opens the tab that will show it.
