@@ -3,6 +3,7 @@
 
 import argparse
 import contextlib
+import itertools
 import math
 import multiprocessing
 import os
@@ -104,7 +105,7 @@ def job(pipe, capture, width, core):
 
 
 class Twins:
-    """Two forks of this process. They differ by a little anyway, so that is measured first and divided out."""
+    """Two forks of this process. They differ a little anyway, so that is measured first and divided out."""
 
     def __init__(self, capture, width, steps, order):
         self.pipes, self.jobs, self.order = [], [], order
@@ -159,7 +160,7 @@ def budget_round(seconds, order):
             recorder.send_signal(signal.SIGINT)
         twins.finish()
         summary = vramscope.load(path).summary
-    minutes = [sum(by_second[first : first + 60], []) for first in range(max(1, seconds - 59))]
+    minutes = [list(itertools.chain(*by_second[first : first + 60])) for first in range(max(1, seconds - 59))]
     ratios = [twins.ratio_of(pairs) for pairs in minutes]
     busy = sum(second for pairs in by_second for _, second in pairs)
     print(

@@ -45,7 +45,9 @@ struct SimulatedJob {
 
     void work(std::int64_t time) {
         const bool isSampling = sampler.isSampling();
-        const auto part = [time](double share) { return static_cast<std::int64_t>(static_cast<double>(time) * share); };
+        const auto part = [time](double share) {
+            return static_cast<std::int64_t>(static_cast<double>(time) * share);
+        };
         const std::int64_t cost = part(isSampling ? hookShare + unseenShare : standingShare);
         (isSampling ? meter.hooks : meter.standing) += part(isSampling ? hookShare : standingShare);
         meter.events += isSampling ? eventsEachStep * time / step : 0;
@@ -77,13 +79,15 @@ private slots:
         for (const std::int64_t step : {6 * kMs, 100 * kMs, 700 * kMs, 20'000 * kMs}) {
             SimulatedJob job{.step = step};
             job.run(600);
-            QVERIFY2(job.worstMinute() <= 1 && job.worstMinute() > 0.55, qPrintable(QString::number(job.worstMinute())));
+            QVERIFY2(job.worstMinute() <= 1 && job.worstMinute() > 0.55,
+                     qPrintable(QString::number(job.worstMinute())));
             QCOMPARE(job.wholeSamples > 5, step < kOneSecond);
         }
     }
 
     void aJobThatCanAffordItIsRecordedWhole() {
-        SimulatedJob job{.step = 300 * kMs, .hookShare = 0.003, .standingShare = 0.0001, .eventsEachStep = 3000};
+        SimulatedJob job{
+            .step = 300 * kMs, .hookShare = 0.003, .standingShare = 0.0001, .eventsEachStep = 3000};
         job.run(300);
         QCOMPARE(job.wholeSamples, job.steps);
     }

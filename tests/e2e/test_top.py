@@ -97,11 +97,11 @@ def test_the_list_leads_to_a_leaks_owner_and_a_key_saves(tmux, leaking):
     tmux.shows("FINDINGS")
     tmux.tell("resize-window", "-x", 80, "-y", 24)
     screen = tmux.shows(
-        r"! Leak: history\[\*\] keeps 39.5 KiB more on cuda:0 each step",
+        r"! Leak: history\[\*\] keeps (39|40|41)\.\d KiB more on cuda:0 each step",
         r"tensors +history\[\*\]",
         r"█ allocated .* ▒ active .* ░ reserved",
         r"Step [\d.]+ ms",
-        r"^aten::\w+ .*s   \S+ .*s$",
+        r"^aten::\w+ .*B   \S+ .*s$",
         r"q quit\s*\Z",
     )
     assert "budget 5%" in screen

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Plays `docker exec` and `kubectl exec`, as their manuals describe them, for a container of local namespaces.
+"""Plays `docker exec` and `kubectl exec`, by their manuals, for a container of local namespaces.
 
 container_client.py PID NAME docker|kubectl exec ...: NAME is the only container, and PID its first process.
 """

@@ -362,7 +362,7 @@ std::vector<Leak> findUpTo(const Recording& recording, const SpaceMemory& memory
             }
         }
     }
-    if (recording.isSampled()) addUnsampledParts(leaks, unsampled, recording, memory);
+    if (recording.isSampled()) addUnsampledParts(leaks, unsampled, recording, memory, moment);
     std::stable_sort(leaks.begin(), leaks.end(),
                      [](const Leak& a, const Leak& b) { return a.bytesPerStep > b.bytesPerStep; });
     return leaks;

@@ -29,10 +29,14 @@ std::int64_t unsampledStepsBetween(const Recording& recording, Timestamp first, 
 } // namespace
 
 void addUnsampledParts(std::vector<Leak>& leaks, std::optional<Leak> unsampled, const Recording& recording,
-                       const SpaceMemory& memory) {
+                       const SpaceMemory& memory, std::size_t upTo) {
     std::size_t moment = unsampled ? unsampled->moment : 0;
     for (const Leak& leak : leaks) moment = std::max(moment, leak.moment);
     if (moment == 0) return;
+    // The blocks may have been listed once more since, as at the detach.
+    while (upTo > moment && memory.events[upTo - 1].action != MemoryAction::UnsampledBlock) --upTo;
+    if (std::ranges::all_of(leaks, [&](const Leak& leak) { return leak.regrows || memory.endIndexOf(leak.example.index()) >= upTo; }))
+        moment = std::max(moment, upTo);
     std::vector<MemoryEventId> alive = blocksAliveAt(memory, moment);
     const Timestamp time = memory.events[moment - 1].time;
     SiteFinder sites(recording, true);

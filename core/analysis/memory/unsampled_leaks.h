@@ -10,6 +10,6 @@ namespace vramscope {
 /// `leaks` are those of the sampled steps. `unsampled` is the growth of the other blocks, if they grow. It is
 /// added as a leak of its own as far as the rest do not explain it.
 void addUnsampledParts(std::vector<Leak>& leaks, std::optional<Leak> unsampled, const Recording& recording,
-                       const SpaceMemory& memory);
+                       const SpaceMemory& memory, std::size_t upTo);
 
 } // namespace vramscope

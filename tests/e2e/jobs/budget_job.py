@@ -110,9 +110,10 @@ def stall(steps):
 
 
 def hang(steps):
-    for _ in range(steps):
-        step()
-    step(lambda: released.wait(8))  # hang
+    for number in range(steps):
+        model(torch.ones(16, 256, device=DEVICE)).sum().backward()
+        released.wait(8 if number == steps - 1 else 0)  # hang
+        optimizer.step()
 
 
 def infer(seconds):
