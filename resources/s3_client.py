@@ -1,4 +1,7 @@
-"""`aws s3 cp` and `aws s3 sync`, as vramscope uses them, for a machine that has only boto3."""
+"""`aws s3 cp` and `aws s3 sync`, as vramscope uses them, for a machine that has only boto3.
+
+capture/host/remote/s3.cpp checks for the Python 3.9 that this needs.
+"""
 
 import fnmatch
 import sys

@@ -158,6 +158,14 @@ def test_a_failed_upload_keeps_the_file_and_the_job(s3, tmp_path):
     assert s3[0].head_object(Bucket="runs", Key="late.vrs")["ContentLength"] > 1000
 
 
+def test_a_python_that_is_too_old_for_s3_is_refused_at_the_start(s3, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 6, 15)")
+    env = s3[1]["boto3"] | {"PYTHONPATH": str(tmp_path)}
+    done = vramscope("record", "-o", "s3://runs/x", "--", "sh", "-c", "echo started", status=1, env=env)
+    assert f"needs Python 3.9 or later for boto3, and {sys.executable} is 3.6." in done.stderr
+    assert done.stdout == ""
+
+
 def test_without_a_client_s3_is_refused_at_the_start(s3):
     done = vramscope(
         "record", "-o", "s3://runs/x", "--", "sh", "-c", "echo started", status=1, env=s3[1]["none"]

@@ -19,8 +19,19 @@ std::vector<std::string> findClient() {
     if (runToEnd({"sh", "-c", "command -v aws"}).status == 0) return {"aws", "s3"};
     const char* chosen = std::getenv("VRAMSCOPE_PYTHON");
     const std::string python = chosen != nullptr ? chosen : "python3";
-    if (runToEnd({"sh", "-c", R"("$0" -c "import boto3")", python}).status == 0)
-        return {python, "-c", std::string(s3ClientScript())};
+    const auto run = [&python](const char* source) {
+        return runToEnd({"sh", "-c", R"("$0" -c "$1")", python, source});
+    };
+    // Any Python understands this. An old one would otherwise fail only once a recording is there to upload.
+    constexpr int kTooOld = 39;
+    const Outcome version =
+        run("import sys; print('%d.%d' % sys.version_info[:2]); sys.exit(39 * (sys.version_info < (3, 9)))");
+    if (version.status == kTooOld) {
+        throw Error("S3 needs Python 3.9 or later for boto3, and " + python + " is " +
+                    std::string(trimmed(version.output)) +
+                    ". Set VRAMSCOPE_PYTHON to a newer one, or put the AWS command line on PATH.");
+    }
+    if (run("import boto3").status == 0) return {python, "-c", std::string(s3ClientScript())};
     throw Error("S3 needs a client. Put the AWS command line on PATH, or install boto3 for python3.");
 }
 
