@@ -8,7 +8,11 @@ add_executable(vramscope-inject
     injector/target_image.cpp
     injector/thread_choice.cpp
     injector/thread_status.cpp
-    injector/tracee.cpp)
+    injector/tracee.cpp
+    processor/aarch64_code.cpp
+    processor/aarch64_tracing.cpp
+    processor/x86_64_code.cpp
+    processor/x86_64_tracing.cpp)
 target_link_libraries(vramscope-inject PRIVATE vramscope_base)
 vramscope_batch(vramscope-inject)
 

@@ -16,6 +16,10 @@
 
 namespace vramscope::elf {
 
+inline std::string nameOfMachine(int machine) {
+    return machine == EM_X86_64 ? "x86-64" : machine == EM_AARCH64 ? "aarch64" : "another processor";
+}
+
 class SymbolTable {
 public:
     /// A file that cannot be read has no symbols.
@@ -67,6 +71,14 @@ public:
         return !header.empty() && header[0].e_type == ET_EXEC;
     }
 
+    /// The EM_ constant of its processor, if it is a 64-bit ELF file.
+    std::optional<int> machine() const {
+        const auto header = array<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr));
+        if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
+        return header[0].e_ident[EI_CLASS] == ELFCLASS64 ? std::optional<int>(header[0].e_machine)
+                                                         : std::nullopt;
+    }
+
 private:
     template <class T>
     std::span<const T> array(std::uint64_t offset, std::uint64_t bytes) const {
@@ -77,9 +89,8 @@ private:
     template <class Matches>
     std::optional<std::uint64_t> find(const Matches& matches, int type = STT_FUNC,
                                       std::uint64_t leastBytes = 0) const {
+        if (!machine()) return std::nullopt;
         const auto header = array<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr));
-        if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
-        if (header[0].e_ident[EI_CLASS] != ELFCLASS64) return std::nullopt;
         const auto sections = array<Elf64_Shdr>(header[0].e_shoff, header[0].e_shnum * sizeof(Elf64_Shdr));
         for (const Elf64_Shdr& section : sections) {
             const bool holdsSymbols = section.sh_type == SHT_SYMTAB || section.sh_type == SHT_DYNSYM;

@@ -8,7 +8,9 @@
 #include <csignal>
 #include <cstdio>
 
+#include "capture/elf/symbol_table.h"
 #include "capture/injector/exit_status.h"
+#include "capture/injector/gvisor.h"
 #include "capture/injector/loader_thread.h"
 #include "capture/injector/target_image.h"
 #include "capture/protocol/control.h"
@@ -46,6 +48,13 @@ void loadFromCopy(const TargetImage& image, const std::string& root, const std::
 }
 
 void inject(pid_t pid, const std::string& agent) {
+    const std::string ours = elf::nameOfMachine(processor::kElfMachine);
+    if (const auto machine = elf::SymbolTable(agent).machine(); machine && machine != processor::kElfMachine)
+        throw Error("the agent " + agent + " is for " + elf::nameOfMachine(*machine) +
+                    ", and this vramscope for " + ours);
+    if (!processor::kKnowsGvisor && isUnderGvisor())
+        throw Error("stopping a thread under gVisor is untried on " + ours +
+                    ". Start it with `vramscope record`");
     const TargetImage image(pid);
     const std::string process = "/proc/" + std::to_string(pid);
     struct stat job {};

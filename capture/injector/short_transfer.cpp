@@ -9,44 +9,18 @@
 #include <cstddef>
 #include <filesystem>
 
-// Copied into the target, one page before its Completion. It leaves the stack alone.
-asm(R"(
-    .pushsection .rodata
-    .intel_syntax noprefix
-vramscope_completion_start:
-0:  syscall
-    test rax, rax
-    jns 1f
-    xor eax, eax            # After some progress, the kernel too gives the count and not the error.
-1:  lea rcx, [rip + 0b + 4096]
-    add rax, [rcx]
-    mov rdi, [rcx + 16]
-    mov rsi, [rcx + 24]
-    mov rdx, [rcx + 32]
-    mov r10, [rcx + 40]
-    mov r8, [rcx + 48]
-    mov r9, [rcx + 56]
-    jmp [rcx + 64]
-vramscope_completion_end:
-    .att_syntax
-    .popsection
-)");
-// NOLINTNEXTLINE(modernize-avoid-c-arrays, readability-identifier-naming)
-extern "C" [[gnu::visibility("hidden")]] const char vramscope_completion_start[], vramscope_completion_end[];
+#include "capture/processor/machine_code.h"
 
 namespace vramscope::injector {
 namespace {
 
 struct Completion {
-    std::uint64_t done;
-    SystemCall original;
+    processor::CompletionData head;
     msghdr message;
     int socketType;
     socklen_t socketTypeSize;
     std::array<iovec, IOV_MAX> buffers;
 };
-static_assert(offsetof(Completion, original.arguments) == 16 &&
-              offsetof(Completion, original.returnAddress) == 64);
 
 /// The most that one call transfers.
 constexpr std::uint64_t kLargestCount = 0x7ffff000;
@@ -168,11 +142,13 @@ bool completeShortTransfer(Tracee& tracee) {
     const auto done = static_cast<std::uint64_t>(tracee.systemCallResult());
     const Buffers rest = withoutFirst(done, promisedBuffers(call, tracee.image()));
     if (rest.empty() || done >= kLargestCount) return false;
+    // glibc keeps nothing in the register that may be lost. Another library that makes its own calls might.
+    if (!processor::kCompletionKeepsRegisters && tracee.image().isInOtherLibrary(call.returnAddress))
+        return false;
 
-    const std::uint64_t code =
-        tracee.install({vramscope_completion_start, vramscope_completion_end}, sizeof(Completion));
-    const std::uint64_t data = code + Tracee::kPage;
-    Completion completion{done, call};
+    const std::uint64_t code = tracee.install(processor::completionCode(), sizeof(Completion));
+    const std::uint64_t data = code + processor::kLargestPage;
+    Completion completion{{done, call}};
     completion.message.msg_iov = reinterpret_cast<iovec*>(data + offsetof(Completion, buffers));
     completion.message.msg_iovlen = rest.size();
     completion.socketTypeSize = sizeof completion.socketType;
@@ -185,7 +161,7 @@ bool completeShortTransfer(Tracee& tracee) {
         return true;
     }
     SystemCall next = callForRest(call, rest, data);
-    next.returnAddress = code + kSyscallInstructionBytes;
+    next.returnAddress = code + processor::kSyscallInstructionBytes;
     tracee.resumeWith(next);
     return true;
 }

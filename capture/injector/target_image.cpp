@@ -36,6 +36,7 @@ TargetImage::TargetImage(pid_t pid) : pid_(pid), process_("/proc/" + std::to_str
         if (ThreadStatus(pid, pid).hasEnded()) throw Error("it has ended");
         const bool isIdentified = readRandomBytes();
         readMappings();
+        requireOurProcessor();
         const auto startMain = findLibcFunction("__libc_start_main");
         if (isIdentified && startMain && hasReachedMain(*startMain)) break;
         if (std::chrono::steady_clock::now() < deadline) continue;
@@ -89,6 +90,19 @@ bool TargetImage::readRandomBytes() {
     return false;
 }
 
+// An emulator's own registers are all that ptrace would show, and the job's glibc is only data to them.
+void TargetImage::requireOurProcessor() const {
+    for (const Mapping& mapping : mappings_) {
+        if (mapping.offset != 0 || !startsWithAny(mapping.fileName(), kGlibc)) continue;
+        const auto machine = elf::SymbolTable(process_ + "/root" + mapping.path).machine();
+        if (!machine || machine == processor::kElfMachine) continue;
+        throw Error("it is a program for " + elf::nameOfMachine(*machine) +
+                    " under an emulator, and this vramscope is for " +
+                    elf::nameOfMachine(processor::kElfMachine) +
+                    ". Start it with `vramscope record` of its own processor");
+    }
+}
+
 // __libc_start_main runs once every library is initialised, and never returns. So from then on the main
 // thread's stack holds a return address inside it, just below the arguments and the environment.
 bool TargetImage::hasReachedMain(std::uint64_t startMain) const {
@@ -98,7 +112,8 @@ bool TargetImage::hasReachedMain(std::uint64_t startMain) const {
     for (std::uint64_t depth = sizeof words; depth < kDepthToSearch; depth += sizeof words) {
         if (!read(top - depth, &words, sizeof words)) return false;
         const auto isInside = [=](std::uint64_t word) {
-            return word > startMain && word < startMain + kFunctionBytes;
+            const std::uint64_t address = processor::withoutSignature(word);
+            return address > startMain && address < startMain + kFunctionBytes;
         };
         if (std::ranges::any_of(words, isInside)) return true;
     }
@@ -138,6 +153,11 @@ bool TargetImage::mayHoldLocks(std::uint64_t address) const {
     const Mapping* code = codeAt(address);
     return code != nullptr &&
            (startsWithAny(code->fileName(), kGlibc) || startsWithAny(code->fileName(), kAlsoLocking));
+}
+
+bool TargetImage::isInOtherLibrary(std::uint64_t address) const {
+    const Mapping* code = codeAt(address);
+    return code != nullptr && !startsWithAny(code->fileName(), kGlibc);
 }
 
 bool TargetImage::isPython(std::uint64_t address) const {

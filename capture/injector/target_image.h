@@ -8,9 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "capture/processor/tracing.h"
 #include "core/base/error.h"
 
 namespace vramscope::injector {
+
+using processor::SystemCall;
 
 class NotPermitted : public Error {
 public:
@@ -18,7 +21,7 @@ public:
 };
 
 /// The program that a process runs, and where things are in its memory. Read before anything is stopped.
-class TargetImage {
+class TargetImage final : public processor::Memory {
 public:
     /// Waits until a job that is just starting has a C library that is ready for calls.
     explicit TargetImage(pid_t pid);
@@ -33,13 +36,11 @@ public:
     bool mayHoldLocks(std::uint64_t address) const;
     /// Whether code at this address belongs to the interpreter or its `select` module.
     bool isPython(std::uint64_t address) const;
+    /// Whether code at this address comes from a file that is not glibc's.
+    bool isInOtherLibrary(std::uint64_t address) const;
 
-    bool read(std::uint64_t address, void* into, std::size_t size) const;
-    template <class T>
-    std::optional<T> read(std::uint64_t address) const {
-        T value{};
-        return read(address, &value, sizeof value) ? std::optional(value) : std::nullopt;
-    }
+    using Memory::read;
+    bool read(std::uint64_t address, void* into, std::size_t size) const override;
 
 private:
     struct Mapping {
@@ -54,6 +55,7 @@ private:
     std::string readProcessFile(const char* name) const;
     void readMappings();
     bool readRandomBytes();
+    void requireOurProcessor() const;
     bool hasReachedMain(std::uint64_t startMain) const;
     std::optional<std::uint64_t> findLibcFunction(const std::string& name) const;
     const Mapping* codeAt(std::uint64_t address) const;

@@ -33,6 +33,8 @@ std::vector<ThreadStatus> candidates(const TargetImage& image, bool isChoosy) {
         // gVisor warns that its patched system calls do not go well with ptrace, and stopping a running
         // thread there has done harm.
         if (isChoosy && thread.isRunning() && isUnderGvisor()) continue;
+        // It could enter a delicate call just before the stop, and we would not learn which.
+        if (isChoosy && thread.isRunning() && processor::kStopHidesCall) continue;
         (call && isDelicate(*call, pid) ? delicate : plain).push_back(std::move(thread));
     }
     // The agent inherits the thread's priority and cores, and the main thread's are the job's own. But while
@@ -46,8 +48,14 @@ std::vector<ThreadStatus> candidates(const TargetImage& image, bool isChoosy) {
 /// A vfork child runs in its parent's memory and with its parent's thread record, so glibc does not know it.
 /// The id's place in that record depends on the version.
 bool isKnownToLibc(const Tracee& tracee, const ThreadStatus& thread) {
-    const auto record = tracee.image().read<std::array<pid_t, 256>>(tracee.registers().fs_base);
-    return record && std::ranges::count(*record, thread.idInItsNamespace) > 0;
+    using Piece = std::array<pid_t, 64>; // Some may lie outside the record, and not be mapped.
+    const std::uint64_t pointer = tracee.threadPointer();
+    for (auto offset = processor::kDescriptorFrom; offset < processor::kDescriptorTo;
+         offset += sizeof(Piece)) {
+        const auto piece = tracee.image().read<Piece>(pointer + static_cast<std::uint64_t>(offset));
+        if (piece && std::ranges::count(*piece, thread.idInItsNamespace) > 0) return true;
+    }
+    return false;
 }
 
 std::unique_ptr<Tracee> stopIfSafe(const ThreadStatus& thread, const TargetImage& image, bool isChoosy) {
@@ -55,11 +63,11 @@ std::unique_ptr<Tracee> stopIfSafe(const ThreadStatus& thread, const TargetImage
     auto tracee = std::make_unique<Tracee>(thread.id, image);
     hideInterruption(*tracee);
     image.requireUnchanged();
-    if (!isKnownToLibc(*tracee, thread)) return nullptr;
+    if (!isKnownToLibc(*tracee, thread) || !processor::canCall(thread.id)) return nullptr;
     if (completeShortTransfer(*tracee) || wasWaiting(*tracee)) return tracee;
     // A handler blocks its signal, and may have interrupted malloc.
     if (isChoosy && tracee->blocksSignals()) return nullptr;
-    return image.mayHoldLocks(tracee->registers().rip) ? nullptr : std::move(tracee);
+    return image.mayHoldLocks(processor::programCounter(tracee->registers())) ? nullptr : std::move(tracee);
 }
 
 } // namespace

@@ -8,6 +8,8 @@
 namespace vramscope::injector {
 namespace {
 
+using processor::SystemCall;
+
 std::optional<SystemCall> parseSystemCall(const std::string& line) {
     std::istringstream fields(line);
     SystemCall call;
@@ -26,6 +28,9 @@ ThreadStatus::ThreadStatus(pid_t process, pid_t thread) : id(thread), idInItsNam
     for (std::string key, value; lines >> key && std::getline(lines.ignore(), value);) {
         if (key == "Name:") name = value;
         if (key == "State:") state = value[0];
+        if (key == "SigPnd:" || key == "ShdPnd:") pendingSignals |= std::strtoull(value.c_str(), nullptr, 16);
+        if (key == "SigCgt:") handledSignals = std::strtoull(value.c_str(), nullptr, 16);
+        if (key == "voluntary_ctxt_switches:") sleeps = std::strtoull(value.c_str(), nullptr, 10);
         if (key == "NSpid:") idInItsNamespace = std::stoi(value.substr(value.rfind('\t') + 1));
     }
     blockedIn = parseSystemCall(readFile(folder + "/syscall").value_or(""));

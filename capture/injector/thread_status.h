@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "capture/injector/system_call.h"
+#include "capture/processor/system_call.h"
 
 namespace vramscope::injector {
 
@@ -15,6 +15,7 @@ struct ThreadStatus {
     ThreadStatus(pid_t process, pid_t thread);
 
     bool isRunning() const { return state == 'R'; }
+    bool isAsleep() const { return state == 'S'; }
     bool hasEnded() const { return state == 'Z' || state == 'X'; }
     /// Such a thread would not stop until its disk, driver or vfork child lets it.
     bool isUninterruptible() const { return state == 'D'; }
@@ -23,7 +24,9 @@ struct ThreadStatus {
     pid_t idInItsNamespace;
     char state = 'X';
     std::string name;
-    std::optional<SystemCall> blockedIn; // gVisor never tells.
+    std::uint64_t pendingSignals = 0, handledSignals = 0;
+    std::uint64_t sleeps = 0;                       // How often it has given up the processor.
+    std::optional<processor::SystemCall> blockedIn; // gVisor never tells.
 };
 
 std::vector<ThreadStatus> threadsOf(pid_t process);

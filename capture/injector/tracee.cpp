@@ -1,9 +1,7 @@
 #include "capture/injector/tracee.h"
 
-#include <elf.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -11,20 +9,24 @@
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include "capture/injector/gvisor.h"
-#include "capture/injector/thread_status.h"
+#include "capture/injector/interrupted_call.h"
 
 namespace vramscope::injector {
 namespace {
 
-constexpr std::uint64_t kNoSystemCall = ~std::uint64_t{0};
 constexpr auto kPatience = std::chrono::seconds(10);
 
-void trace(__ptrace_request request, pid_t thread, std::uintptr_t address, const void* data) {
-    if (ptrace(request, thread, address, data) == 0) return;
+void require(bool ptraceHasWorked) {
+    if (ptraceHasWorked) return;
     if (errno == ESRCH) throw ThreadEnded();
     throw Error("ptrace failed: " + describeErrno(errno));
+}
+
+void trace(__ptrace_request request, pid_t thread, std::uintptr_t address, const void* data) {
+    require(ptrace(request, thread, address, data) == 0);
 }
 
 void resume(pid_t thread, int signal = 0) {
@@ -60,10 +62,12 @@ Tracee::Tracee(pid_t thread, const TargetImage& image) : thread_(thread), image_
         throw ThreadEnded();
     }
     try {
+        std::optional<ThreadStatus> before;
+        if (processor::kStopHidesCall) before.emplace(image.pid(), thread);
         stop();
-        trace(PTRACE_GETREGS, thread_, 0, &registers_);
+        require(processor::getRegisters(thread_, registers_));
         trace(PTRACE_GETSIGMASK, thread_, sizeof signalMask_, &signalMask_);
-        findSystemCall();
+        findSystemCall(before);
     } catch (const Error&) {
         ptrace(PTRACE_DETACH, thread_, 0, 0);
         throw;
@@ -74,10 +78,14 @@ Tracee::~Tracee() {
     if (hasMadeCalls()) restoreState();
     // Under gVisor, even setting a running thread's registers to the same values has crashed jobs.
     if (hasMadeCalls() || hasNewSystemCall_) {
-        if (systemCall_ && isUnderGvisor()) restartByHand();
-        ptrace(PTRACE_SETREGS, thread_, 0, &registers_);
+        // gVisor restarts a call only while a flag is set that our own calls clear. The job would see the
+        // restart code.
+        if (systemCall_ && isUnderGvisor()) processor::restartByHand(registers_);
+        if (processor::setRegisters(thread_, registers_) && processor::mayBeRewound(registers_, image_))
+            reenterRewoundCall();
     }
-    ptrace(PTRACE_DETACH, thread_, 0, 0);
+    if (hasOurSignalMask_) ptrace(PTRACE_SETSIGMASK, thread_, sizeof signalMask_, &signalMask_);
+    ptrace(PTRACE_DETACH, thread_, 0, static_cast<std::uintptr_t>(heldSignal_));
 }
 
 std::optional<int> Tracee::waitBrieflyForStop() {
@@ -119,7 +127,7 @@ void Tracee::stop() {
 
 void Tracee::runUntilFault() {
     const auto deadline = std::chrono::steady_clock::now() + kPatience;
-    for (resume(thread_);;) {
+    for (resume(thread_, std::exchange(heldSignal_, 0));;) {
         const auto status = waitBrieflyForStop();
         // The call may wait for a lock that this very thread holds, as with a malloc that we do not know.
         const bool isLate = std::chrono::steady_clock::now() > deadline;
@@ -133,63 +141,75 @@ void Tracee::runUntilFault() {
     }
 }
 
-void Tracee::findSystemCall() {
-    // orig_rax alone does not tell. It outlives the call in a signal's handler, and everywhere under gVisor,
-    // which also overwrites the instruction of a call that it has seen with one that faults.
-    constexpr std::uint16_t kSyscall = 0x050f;
-    constexpr std::uint8_t kGvisorFault = 0x06;
-    const auto before = image_.read<std::uint16_t>(registers_.rip - kSyscallInstructionBytes).value_or(0);
-    const bool followsCall = before == kSyscall || ((before & 0xff) == kGvisorFault && isUnderGvisor());
-    const auto number = static_cast<std::int64_t>(registers_.orig_rax);
-    if (number < 0 || !followsCall) return;
-    const user_regs_struct& r = registers_;
-    systemCall_ = SystemCall{number, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}, r.rip};
+// Returns false if the thread has stopped for another reason. The job's signals must be blocked.
+bool Tracee::runToSystemCall() {
+    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    for (trace(PTRACE_SYSCALL, thread_, 0, nullptr);;) {
+        const auto status = waitBrieflyForStop();
+        const bool isLate = std::chrono::steady_clock::now() > deadline;
+        if (!status) {
+            if (isLate) interrupt();
+        } else if (!isEventStop(*status)) {
+            if (WSTOPSIG(*status) != SIGTRAP) heldSignal_ = WSTOPSIG(*status);
+            return heldSignal_ == 0;
+        } else if (WSTOPSIG(*status) != SIGTRAP || isLate) {
+            return false;
+        } else {
+            trace(PTRACE_SYSCALL, thread_, 0, nullptr); // One of our requests to stop was left over.
+        }
+    }
+}
+
+void Tracee::findSystemCall(const std::optional<ThreadStatus>& before) {
+    // The stop itself is one sleep. After any other, the thread may be in a different call.
+    const bool hasSleptOn =
+        before && before->isAsleep() && ThreadStatus(image_.pid(), thread_).sleeps == before->sleeps + 1;
+    const auto ended = processor::findSystemCall(
+        {registers_, image_, hasSleptOn ? before->blockedIn : std::nullopt, isUnderGvisor()});
+    if (!ended) return;
+    systemCall_ = ended->call;
+    systemCallResult_ = ended->result;
 }
 
 void Tracee::resumeWith(const SystemCall& call) {
-    user_regs_struct& r = registers_;
-    const std::array slots{&r.rdi, &r.rsi, &r.rdx, &r.r10, &r.r8, &r.r9};
-    for (std::size_t i = 0; i < slots.size(); ++i) *slots[i] = call.arguments[i];
-    r.orig_rax = static_cast<std::uint64_t>(call.number);
-    r.rax = static_cast<std::uint64_t>(kRestartUnlessHandlerRuns);
-    r.rip = call.returnAddress;
+    processor::prepareSystemCall(registers_, call);
     systemCall_ = call;
+    systemCallResult_ = processor::kRestartUnlessHandlerRuns;
     hasNewSystemCall_ = true;
 }
 
-// gVisor restarts a call only while a flag is set that our own calls clear. The job would see the restart
-// code.
-void Tracee::restartByHand() {
-    switch (systemCallResult()) {
-    case kRestartUnlessHandlerForbids:
-    case kRestartAlways:
-    case kRestartUnlessHandlerRuns:
-        registers_.rax = registers_.orig_rax;
-        break;
-    case kRestartWithTimeLeft:
-        registers_.rax = SYS_restart_syscall;
-        break;
-    default:
-        return;
+// Let go in front of its call, the thread would run a waiting signal's handler and then sleep on, though the
+// signal should end the call. So it is let go inside. That wakes the call once, which a delicate one shows,
+// and so such a call is entered only if a signal is waiting.
+void Tracee::reenterRewoundCall() {
+    try {
+        const ThreadStatus now(image_.pid(), thread_);
+        const bool hasSignal = (now.pendingSignals & now.handledSignals & ~signalMask_) != 0;
+        const bool isRobust = systemCall_ && !hasNewSystemCall_ && !isDelicate(*systemCall_, image_.pid());
+        if (heldSignal_ != 0 || !(hasSignal || isRobust)) return;
+        blockSignals();
+        runToSystemCall();
+    } catch (const Error&) {
+        // The thread has ended.
     }
-    registers_.rip -= kSyscallInstructionBytes;
-    registers_.orig_rax = kNoSystemCall;
+}
+
+// The job's signals wait until we are done, and the thread that we start inherits this mask. A blocked
+// SIGSEGV would make the kernel drop the job's handler for it. A setuid() in another thread waits for
+// this one to take glibc's signal, with a lock that pthread_create needs.
+void Tracee::blockSignals() {
+    constexpr int kGlibcSetIdSignal = 33;
+    const std::uint64_t mask = ~(bitOf(SIGSEGV) | bitOf(kGlibcSetIdSignal));
+    hasOurSignalMask_ = true;
+    trace(PTRACE_SETSIGMASK, thread_, sizeof mask, &mask);
 }
 
 void Tracee::saveState() {
     const std::uint64_t errnoLocation = image_.libcFunction("__errno_location");
-    std::vector<char> state(64 << 10);
-    iovec vectors{state.data(), state.size()};
-    trace(PTRACE_GETREGSET, thread_, NT_X86_XSTATE, &vectors);
-    state.resize(vectors.iov_len);
-    vectorState_ = std::move(state);
-
-    // The job's signals wait until we are done, and the thread that we start inherits this mask. A blocked
-    // SIGSEGV would make the kernel drop the job's handler for it. A setuid() in another thread waits for
-    // this one to take glibc's signal, with a lock that pthread_create needs.
-    constexpr int kGlibcSetIdSignal = 33;
-    const std::uint64_t mask = ~(bitOf(SIGSEGV) | bitOf(kGlibcSetIdSignal));
-    trace(PTRACE_SETSIGMASK, thread_, sizeof mask, &mask);
+    require(processor::getVectorState(thread_, vectorState_));
+    blockSignals();
+    if (!hasNewSystemCall_ && processor::mayBeRewound(registers_, image_) && runToSystemCall())
+        require(processor::postponeEnteredCall(thread_, registers_));
 
     // The thread may be about to read errno, which even a successful pthread_create can set.
     const std::uint64_t address = call(errnoLocation, {});
@@ -201,37 +221,25 @@ void Tracee::restoreState() {
         std::memcpy(&*word, &errnoValue_, sizeof errnoValue_);
         ptrace(PTRACE_POKEDATA, thread_, errnoAddress_, *word);
     }
-    iovec vectors{vectorState_.data(), vectorState_.size()};
-    ptrace(PTRACE_SETREGSET, thread_, NT_X86_XSTATE, &vectors);
-    ptrace(PTRACE_SETSIGMASK, thread_, sizeof signalMask_, &signalMask_);
+    iovec vectors{vectorState_.bytes.data(), vectorState_.bytes.size()};
+    ptrace(PTRACE_SETREGSET, thread_, vectorState_.set, &vectors);
 }
 
 std::uint64_t Tracee::call(std::uint64_t function, std::initializer_list<std::uint64_t> arguments,
                            std::uint64_t stackTop) {
-    constexpr std::uint64_t kRedZone = 128;
-    constexpr std::uint64_t kDirectionFlag = 0x400;
     if (!hasMadeCalls()) saveState();
-    user_regs_struct registers = registers_;
-    const std::array slots{&registers.rdi, &registers.rsi, &registers.rdx,
-                           &registers.rcx, &registers.r8,  &registers.r9};
-    for (std::size_t i = 0; i < arguments.size(); ++i) *slots.at(i) = arguments.begin()[i];
-    registers.rip = function;
-    registers.rsp = ((stackTop != 0 ? stackTop : registers.rsp - kRedZone) & ~std::uint64_t{15}) - 8;
-    registers.rax = 0;
-    // Otherwise the kernel would restart an interrupted call at our address.
-    registers.orig_rax = kNoSystemCall;
-    registers.eflags &= ~kDirectionFlag;
+    processor::Registers registers = registers_;
     // The function returns to address 0, and that fault tells us that it is done.
-    trace(PTRACE_POKEDATA, thread_, registers.rsp, nullptr);
-    trace(PTRACE_SETREGS, thread_, 0, &registers);
+    require(processor::prepareCall(thread_, registers, function, arguments, stackTop));
+    require(processor::setRegisters(thread_, registers));
     runUntilFault();
-    trace(PTRACE_GETREGS, thread_, 0, &registers);
-    if (registers.rip != 0) throw Error("a call into its C library failed");
-    return registers.rax;
+    require(processor::getRegisters(thread_, registers));
+    if (processor::programCounter(registers) != 0) throw Error("a call into its C library failed");
+    return processor::returnedValue(registers);
 }
 
 std::uint64_t Tracee::install(std::string_view code, std::size_t dataBytes) {
-    constexpr std::uint64_t kMinusOne = ~std::uint64_t{0};
+    constexpr std::uint64_t kMinusOne = ~std::uint64_t{0}, kPage = processor::kLargestPage;
     const std::uint64_t address =
         call(image_.libcFunction("mmap"),
              {0, kPage + dataBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, kMinusOne, 0});

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <sys/user.h>
-
 #include <initializer_list>
 #include <optional>
 #include <string_view>
-#include <vector>
 
-#include "capture/injector/system_call.h"
 #include "capture/injector/target_image.h"
+#include "capture/injector/thread_status.h"
 
 namespace vramscope::injector {
 
@@ -21,8 +18,6 @@ public:
 /// The destructor puts everything back and lets it go.
 class Tracee {
 public:
-    static constexpr std::uint64_t kPage = 4096;
-
     Tracee(pid_t thread, const TargetImage& image);
     ~Tracee();
     Tracee(const Tracee&) = delete;
@@ -30,19 +25,21 @@ public:
 
     const TargetImage& image() const { return image_; }
     /// The registers with which the thread will go on.
-    const user_regs_struct& registers() const { return registers_; }
+    const processor::Registers& registers() const { return registers_; }
+    std::uint64_t threadPointer() const { return processor::threadPointer(thread_, registers_); }
     bool blocksSignals() const { return signalMask_ != 0; }
 
     /// The system call that the thread was leaving when it stopped, whether it had finished or not.
     const std::optional<SystemCall>& systemCall() const { return systemCall_; }
-    std::int64_t systemCallResult() const { return static_cast<std::int64_t>(registers_.rax); }
+    std::int64_t systemCallResult() const { return systemCallResult_; }
     /// The thread will go on with this call. If a signal's handler runs first, the call gives EINTR.
     void resumeWith(const SystemCall& call);
 
     /// Calls a function in the thread, on its own stack unless `stackTop` is given.
     std::uint64_t call(std::uint64_t function, std::initializer_list<std::uint64_t> arguments,
                        std::uint64_t stackTop = 0);
-    /// Maps a page with `code`, and zeroed data in the pages after it. Returns the address of the code.
+    /// Maps `code`, and zeroed data from processor::kLargestPage bytes after it. Returns the address of the
+    /// code.
     std::uint64_t install(std::string_view code, std::size_t dataBytes);
     /// Fills data pages that install() has made.
     void write(std::uint64_t address, const void* data, std::size_t size) const;
@@ -52,19 +49,24 @@ private:
     void interrupt() const;
     void stop();
     void runUntilFault();
-    void findSystemCall();
-    bool hasMadeCalls() const { return !vectorState_.empty(); }
+    bool runToSystemCall();
+    void findSystemCall(const std::optional<ThreadStatus>& before);
+    bool hasMadeCalls() const { return !vectorState_.bytes.empty(); }
+    void blockSignals();
     void saveState();
     void restoreState();
-    void restartByHand();
+    void reenterRewoundCall();
 
     pid_t thread_;
     const TargetImage& image_;
-    user_regs_struct registers_{};
+    processor::Registers registers_{};
     std::optional<SystemCall> systemCall_;
+    std::int64_t systemCallResult_ = 0;
     bool hasNewSystemCall_ = false;
+    bool hasOurSignalMask_ = false;
+    int heldSignal_ = 0; // One of the job's, which it gets when it next runs.
     std::uint64_t signalMask_ = 0;
-    std::vector<char> vectorState_;
+    processor::VectorState vectorState_;
     std::uint64_t errnoAddress_ = 0;
     int errnoValue_ = 0;
 };

@@ -1,6 +1,8 @@
-// Byte offsets in CPython's x86-64 release builds. tests/versions checks them against each version's headers,
+// Byte offsets in CPython's 64-bit release builds. tests/versions checks them against each version's headers,
 // and the agent against the interpreter that it finds.
 #pragma once
+
+#include <pthread.h>
 
 #include <algorithm>
 #include <array>
@@ -57,7 +59,8 @@ inline constexpr int kStringState = 32;
 inline constexpr int kDictTag = 24;
 inline constexpr int kBytesData = 32;
 inline constexpr int kThreadNext = 8, kThreadInterpreter = 16;
-inline constexpr int kGilHolder = 8, kGilIsLocked = 16, kGilSwitches = 24, kGilSize = 208;
+inline constexpr int kGilHolder = 8, kGilIsLocked = 16, kGilSwitches = 24;
+inline constexpr int kGilSize = 32 + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t));
 inline constexpr char kFirstInternalOwner = 3;
 
 /// How a str keeps its characters.

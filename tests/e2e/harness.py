@@ -135,7 +135,8 @@ def standin_environments(state, version=None):
 
 
 def deny_ptrace():
-    sys_ptrace, fail_with, allow = 101, 0x50000, 0x7FFF0000
+    sys_ptrace = {"x86_64": 101, "aarch64": 117}[os.uname().machine]
+    fail_with, allow = 0x50000, 0x7FFF0000
     program = [
         (0x20, 0, 0, 0),
         (0x15, 0, 1, sys_ptrace),

@@ -2,12 +2,25 @@
 
 import contextlib
 import random
+import re
+import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PATIENCE, Child, job_command, read_line, summary_of, vramscope, wait_until
+from harness import (
+    BUILD,
+    JOB_PYTHON,
+    JOBS,
+    PATIENCE,
+    Child,
+    job_command,
+    read_line,
+    summary_of,
+    vramscope,
+    wait_until,
+)
 
 AGENT = BUILD / "lib/libvramscope-agent.so"
 WAITS = ["read", "sleep", "select", "poll", "join", "mutex", "flock", "open"]
@@ -71,6 +84,72 @@ def test_a_blocked_call_ends_as_if_nothing_had_happened(case):
             assert inject(job.pid) == ""
             wait_until_blocked(job.pid)
         assert has_agent(job.pid)
+
+
+@pytest.fixture(scope="module")
+def borrowed(tmp_path_factory):
+    program = tmp_path_factory.mktemp("borrowed") / "job"
+    subprocess.run(["cc", "-O2", "-march=native", JOBS / "borrowed_job.c", "-o", program], check=True)
+
+    @contextlib.contextmanager
+    def run(case):
+        with Child([program, case], stdout=subprocess.PIPE) as job:
+            assert read_line(job.process.stdout) == "ready\n"
+            yield job
+            assert job.process.wait(PATIENCE) == 0
+
+    return run
+
+
+def test_a_sleep_ends_when_it_would_have(borrowed):
+    with borrowed("sleep") as job:
+        wait_until_blocked(job.pid)
+        time.sleep(1)
+        assert inject(job.pid) == ""
+        wait_until_blocked(job.pid)
+        job.process.send_signal(signal.SIGUSR1)
+
+
+@pytest.mark.parametrize("call", ["read", "epoll_wait", "write"])
+def test_a_signal_that_comes_during_the_stop_ends_the_call(borrowed, call):
+    with borrowed(call) as job:
+        wait_until_blocked(job.pid)
+        refusal = inject(job.pid)
+        assert refusal == "" or refusal.startswith("it has ended"), refusal
+
+
+@pytest.mark.parametrize(("case", "times"), [("vectors", 3), ("handlers", 40)])
+def test_a_busy_thread_keeps_its_state(borrowed, case, times):
+    with borrowed(case) as job:
+        for _ in range(times):
+            assert inject(job.pid) == ""
+        job.process.send_signal(signal.SIGUSR1)
+
+
+def for_the_other_processor(library, copy):
+    """Only by what its header says. Returns that processor's name."""
+    image = bytearray(library.read_bytes())
+    image[18], name = {62: (183, "aarch64"), 183: (62, "x86-64")}[image[18]]
+    copy.write_bytes(image)
+    return name
+
+
+def test_an_agent_for_another_processor_is_refused(tmp_path):
+    name = for_the_other_processor(AGENT, tmp_path / "agent.so")
+    with blocked("read") as job:
+        assert f"agent.so is for {name}" in inject(job.pid, tmp_path / "agent.so")
+
+
+def test_a_job_under_an_emulator_is_refused(tmp_path):
+    """An emulator maps the glibc of its program as data."""
+    libc = re.search(r"/\S*/libc\.so\.6", Path("/proc/self/maps").read_text())[0]
+    name = for_the_other_processor(Path(libc), tmp_path / "libc.so.6")
+    source = "import mmap, sys; file = open(sys.argv[1]); libc = mmap.mmap(file.fileno(), 0, prot=1)\n"
+    source += "print(flush=True); sys.stdin.read()"
+    command = [JOB_PYTHON, "-c", source, tmp_path / "libc.so.6"]
+    with Child(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+        read_line(job.process.stdout)
+        assert f"it is a program for {name} under an emulator" in inject(job.pid)
 
 
 def test_pythons_timeout_does_not_begin_afresh():

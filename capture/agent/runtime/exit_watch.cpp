@@ -11,6 +11,7 @@
 #include "capture/agent/runtime/fork_guard.h"
 #include "capture/agent/runtime/library.h"
 #include "capture/agent/runtime/safe_read.h"
+#include "capture/processor/processor.h"
 
 namespace vramscope::agent::exit_watch {
 namespace {
@@ -41,11 +42,11 @@ bool hasBegun() {
         return false;
     const auto start = reinterpret_cast<std::uintptr_t>(place.dli_saddr);
     const std::uintptr_t end = start + static_cast<const ElfW(Sym)*>(entry)->st_size;
+    const auto isInside = [=](std::uintptr_t address) { return address > start && address <= end; };
     std::array<std::uintptr_t, kPage / sizeof(std::uintptr_t)> words{};
     for (std::uintptr_t depth = kPage; depth <= kDepthToSearch; depth += kPage) {
         if (!readSafely(words.data(), kPage, *stackEnd - depth)) return false;
-        if (std::ranges::any_of(words, [=](std::uintptr_t word) { return word > start && word <= end; }))
-            return true;
+        if (std::ranges::any_of(words, isInside, processor::withoutSignature)) return true;
     }
     return false;
 }

@@ -9,6 +9,7 @@
 #include <map>
 
 #include "capture/agent/runtime/fork_guard.h"
+#include "capture/processor/processor.h"
 
 namespace vramscope::agent {
 namespace {
@@ -92,8 +93,7 @@ bool Library::redirect(std::string_view name, void* replacement) const {
         const std::span table(reinterpret_cast<const ElfW(Rela)*>(tags[start]),
                               tags[size] / sizeof(ElfW(Rela)));
         for (const auto& relocation : table) {
-            const auto type = ELF64_R_TYPE(relocation.r_info);
-            if (type != R_X86_64_GLOB_DAT && type != R_X86_64_JUMP_SLOT) continue;
+            if (!processor::fillsSlot(ELF64_R_TYPE(relocation.r_info))) continue;
             if (name != names + symbols[ELF64_R_SYM(relocation.r_info)].st_name) continue;
             redirected |= overwrite(reinterpret_cast<void**>(base_ + relocation.r_offset), replacement);
         }

@@ -24,16 +24,17 @@ void ThreadClock::checkSystem() {
     const int file =
         open("/sys/devices/system/clocksource/clocksource0/current_clocksource", O_RDONLY | O_CLOEXEC);
     if (file < 0) return;
-    std::array<char, 8> name{};
-    ticksAreSteady = read(file, name.data(), name.size() - 1) > 0 && std::string_view(name.data()) == "tsc\n";
+    std::array<char, 32> name{};
+    const ssize_t length = read(file, name.data(), name.size()) - 1; // Without the line's end.
+    ticksAreSteady = length > 0 && processor::ticksFollow({name.data(), static_cast<std::size_t>(length)});
     close(file);
 }
 
 std::int64_t ThreadClock::askSystem() {
-    const std::uint64_t before = __rdtsc();
+    const std::uint64_t before = processor::ticks();
     const std::int64_t time = protocol::now();
     if (!ticksAreSteady.load(std::memory_order_relaxed)) return time;
-    const std::uint64_t length = __rdtsc() - before;
+    const std::uint64_t length = processor::ticks() - before;
     if (length > kLongestReading) return time;
     last_ = {before + length / 2, time};
     if (time - earlier_.time < kMeasuringTime) return time;

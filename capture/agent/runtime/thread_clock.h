@@ -1,8 +1,8 @@
 #pragma once
 
-#include <x86intrin.h>
-
 #include <cstdint>
+
+#include "capture/processor/processor.h"
 
 namespace vramscope::agent {
 
@@ -11,7 +11,7 @@ namespace vramscope::agent {
 class ThreadClock {
 public:
     std::int64_t now() {
-        const std::uint64_t ticks = __rdtsc() - last_.ticks;
+        const std::uint64_t ticks = processor::ticks() - last_.ticks;
         return ticks < horizon_ ? last_.time + static_cast<std::int64_t>(ticks * rate_ >> 32) : askSystem();
     }
 

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <mutex>
 
 #include "capture/agent/torch/layout.h"
 
@@ -46,7 +47,9 @@ inline constexpr int kOwnsWrapped = 48;
 struct NodeLayout {
     int pointerSize, nextEdges;
 };
-inline constexpr NodeLayout kSharedNodes{16, 96}, kCountedNodes{8, 88};
+/// The edges follow a mutex, whose size depends on the processor.
+inline constexpr NodeLayout kSharedNodes{16, 56 + sizeof(std::mutex)},
+    kCountedNodes{8, 48 + sizeof(std::mutex)};
 inline constexpr int kControlBlockOfNode = 16, kUseCount = 8;
 /// After a node's own fields: where the node of an in-place change to a view keeps that change's node.
 inline constexpr int kNodeOfSlices = 152;

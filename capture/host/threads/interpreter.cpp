@@ -5,6 +5,7 @@
 
 #include "capture/elf/symbol_table.h"
 #include "capture/host/threads/line_table.h"
+#include "capture/processor/processor.h"
 #include "capture/protocol/python_layout.h"
 #include "capture/protocol/records.h"
 #include "core/base/text.h"
@@ -16,8 +17,6 @@ namespace layout = python_layout;
 
 constexpr std::size_t kMostPythonThreads = 4096, kMostPythonFrames = 512, kMostCodeObjects = 50'000;
 constexpr std::size_t kLongestPythonName = 4096, kLongestLineTable = std::size_t{1} << 20;
-/// Where glibc keeps the kernel's id in a thread's descriptor.
-constexpr int kIdInPthread = 720;
 
 /// The program and any libpython, each with the address of its first byte.
 std::vector<std::pair<std::string, std::uintptr_t>> interpreterFilesOf(pid_t pid) {
@@ -81,7 +80,7 @@ std::vector<PythonThread> Interpreter::threads() {
         PythonThread& thread = threads.emplace_back();
         thread.id = places.nativeThread != layout::kAbsent
                         ? memory_.at<pid_t>(state, places.nativeThread)
-                        : memory_.at<pid_t>(memory_.at(state, places.pthread), kIdInPthread);
+                        : memory_.at<pid_t>(memory_.at(state, places.pthread), processor::kIdInPthread);
         thread.holdsGil = state == holder;
         thread.isTorn = !readFrames(state, thread.frames);
         if (thread.isTorn) thread.frames.clear();

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "capture/processor/processor.h"
 #include "core/base/file.h"
 #include "core/base/text.h"
 
@@ -15,7 +16,7 @@ namespace vramscope {
 namespace {
 
 ThreadWait waitInSystemCall(long call, std::uintptr_t firstArgument) {
-    switch (call) {
+    switch (processor::modernCall(call)) {
     case SYS_futex:
     case SYS_flock:
     case SYS_fcntl:
@@ -24,16 +25,12 @@ ThreadWait waitInSystemCall(long call, std::uintptr_t firstArgument) {
         return ThreadWait::Lock;
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
-    case SYS_pause:
     case SYS_rt_sigsuspend:
     case SYS_rt_sigtimedwait:
         return ThreadWait::Sleep;
-    case SYS_select:
     case SYS_pselect6: // Python 3.10 sleeps by selecting on no file.
+    case SYS_ppoll:    // So does pause(), where it is no system call.
         return firstArgument == 0 ? ThreadWait::Sleep : ThreadWait::Poll;
-    case SYS_poll:
-    case SYS_ppoll:
-    case SYS_epoll_wait:
     case SYS_epoll_pwait:
         return ThreadWait::Poll;
     case SYS_read:

@@ -5,6 +5,7 @@ Most calls go through ctypes, because Python would retry them and hide the harm.
 
 import ctypes
 import fcntl
+import mmap
 import os
 import random
 import select
@@ -19,7 +20,7 @@ import time
 from serving import allow_any_tracer
 
 libc = ctypes.CDLL(None, use_errno=True)
-DATA = random.Random(0).randbytes(1_000_000)
+DATA = random.Random(0).randbytes(250 * mmap.PAGESIZE)  # A pipe holds 16 pages, and may grow to 256.
 PIECES = [DATA[:10], b"", DATA[10:600_000], DATA[600_000:]]
 LONG_TIMEOUT = struct.pack("ll", 1000, 0)
 
