@@ -7,8 +7,9 @@ option(VRAMSCOPE_FUZZ "Build the fuzzers in place of the tests; needs Clang" OFF
 set(VRAMSCOPE_SANITIZERS "" CACHE STRING "Value for -fsanitize=, for all but code that runs inside a job")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/packaging/cmake)
-include(BuildSettings)
 include(CacheFolder)
+include(Processor)
+include(BuildSettings)
 include(PortableBuild)
 include(Dependencies)
 
@@ -26,4 +27,6 @@ if(VRAMSCOPE_FUZZ)
 elseif(VRAMSCOPE_GUI AND VRAMSCOPE_TESTS)
     enable_testing()
     add_subdirectory(tests)
+elseif(CMAKE_CROSSCOMPILING AND VRAMSCOPE_TESTS)
+    add_subdirectory(tests/aarch64 EXCLUDE_FROM_ALL)
 endif()

@@ -13,6 +13,7 @@ fail() {
     exit 1
 }
 
+[[ $HOSTTYPE == x86_64 ]] || fail "The archive is for x86-64 only. The tarball for aarch64 has the self-test too."
 cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING --toolchain "$root/packaging/portable/Toolchain.cmake" \
     -DCMAKE_BUILD_TYPE=Release -DVRAMSCOPE_GUI=OFF >&2
 toolchain=$(sed -n 's/^VRAMSCOPE_CACHE:[A-Z]*=//p' "$build/CMakeCache.txt")/portable

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing on Debian 12 or Ubuntu 24.04. Safe to run again, and may be sourced.
+# Installs what is missing on Debian 12 or 13, or Ubuntu 24.04. Safe to run again, and may be sourced.
 #   setup.sh           the compilers, Qt, NVIDIA's headers and PyTorch
 #   setup.sh --tests   also the linters, Xvfb, Chromium, sshd and an S3 server
 set -euo pipefail
@@ -8,20 +8,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export VRAMSCOPE_CACHE=${VRAMSCOPE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/vramscope}
 venv=$VRAMSCOPE_CACHE/venv
 
-install_packages() {
-    local missing=() package as_root=()
-    for package in "$@"; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
-    done
-    ((${#missing[@]})) || return 0
-    echo "Installing ${missing[*]}" >&2
-    ((EUID == 0)) || as_root=(sudo)
-    # The tests start their own sshd, on loopback. The package would start one for the whole network.
-    [[ " ${missing[*]} " != *" openssh-server "* ]] || "${as_root[@]}" install -D -m 644 /dev/null /etc/ssh/sshd_not_to_be_run
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
-}
+# shellcheck source=packaging/system_packages.sh
+source "$root/packaging/system_packages.sh"
 
 # install_wheels STAMP REQUIREMENTS [PIP OPTION...]: the stamp is a copy of what was last installed.
 install_wheels() {
@@ -43,7 +31,7 @@ install_the_rest() {
     [[ $1 == --tests ]] || return 0
     install_wheels "$venv/installed-tests.txt" "$root/tests/requirements.txt"
     local packages=(git clang-format shellcheck xvfb xauth xdotool openssh-client openssh-server
-        libjemalloc2 libtcmalloc-minimal4 appstream desktop-file-utils shared-mime-info groff-base tmux zsh)
+        libjemalloc2 libtcmalloc-minimal4 appstream desktop-file-utils shared-mime-info groff-base lintian tmux zsh)
     if grep -qx 'ID=ubuntu' /etc/os-release; then
         packages+=(clang clang-tidy libclang-rt-dev chromium-browser chromium-chromedriver)
     else
@@ -52,7 +40,9 @@ install_the_rest() {
     install_packages "${packages[@]}"
 }
 
-"$root/packaging/portable/conda_environment.sh" "$VRAMSCOPE_CACHE/portable" "$root/packaging/portable/packages.txt" &
+# On aarch64 the release build uses the system's compiler. A wheel or tarball fetches its toolchain when it is built.
+[[ $HOSTTYPE != x86_64 ]] ||
+    "$root/packaging/portable/conda_environment.sh" "$VRAMSCOPE_CACHE/portable" "$root/packaging/portable/packages.txt" &
 toolchain=$!
 packages=(g++ cmake ninja-build ccache python3-venv python3-dev zlib1g-dev nlohmann-json3-dev libcli11-dev
     libarchive-dev libfmt-dev libncurses-dev libprotozero-dev libsimdjson-dev libsqlite3-dev libzstd-dev robin-map-dev

@@ -18,17 +18,13 @@ add_library(vramscope_job_options INTERFACE)
 target_include_directories(vramscope_job_options INTERFACE ${PROJECT_SOURCE_DIR})
 # GCC 12 reports false -Wrestrict overlaps inside std::string.
 target_compile_options(vramscope_job_options INTERFACE
-    -Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+    -Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> ${processor_semantics})
 
 add_library(vramscope_options INTERFACE)
 target_link_libraries(vramscope_options INTERFACE vramscope_job_options)
 # Otherwise GCC inlines no function that another library could replace.
 target_compile_options(vramscope_options INTERFACE
-    $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
-# Otherwise a prefetch for writing becomes one for reading. Processors that lack it pass over it.
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    target_compile_options(vramscope_options INTERFACE -mprfchw)
-endif()
+    $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition> ${processor_tuning})
 if(VRAMSCOPE_SANITIZERS)
     target_compile_options(vramscope_options INTERFACE
         -fsanitize=${VRAMSCOPE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -1,6 +1,7 @@
 # A release's agent, tarball and wheel must run on an old glibc, so they come from a second build with that
 # toolchain. The release build links that build's Qt-free layers too, so that nothing is compiled twice.
-if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT CMAKE_TOOLCHAIN_FILE AND EXISTS ${VRAMSCOPE_CACHE}/portable/installed.txt)
+if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT CMAKE_TOOLCHAIN_FILE AND portable_serves_release
+        AND EXISTS ${portable_compiler}/installed.txt)
     set(VRAMSCOPE_PORTABLE_BUILD ${PROJECT_BINARY_DIR}/portable)
 endif()
 
@@ -44,7 +45,8 @@ endfunction()
 # Copies a library of the toolchain to where the programs carry it, and sets `result` to the copy.
 function(vramscope_carry library result)
     file(REAL_PATH ${library} library)
-    string(REGEX MATCH "lib[a-z0-9]+\\.so\\.[0-9]+" name ${library})
+    execute_process(COMMAND ${CMAKE_OBJDUMP} --private-headers ${library} OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
+    string(REGEX REPLACE ".*SONAME +([^\n]+).*" "\\1" name "${headers}")
     set(copy ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/vramscope/${name})
     configure_file(${library} ${copy} COPYONLY)
     set_property(GLOBAL APPEND PROPERTY VRAMSCOPE_CARRIED_LIBRARIES ${copy})

@@ -71,10 +71,16 @@ def pip_installed(folder, source):
 
 
 @pytest.fixture(scope="module")
-def from_wheel(tmp_path_factory):
+def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     output(sys.executable, "-m", "pip", "wheel", "--wheel-dir", folder, ROOT)
-    return pip_installed(folder / "venv", *folder.glob("vramscope-*-py3-none-*linux*x86_64.whl"))
+    (path,) = folder.glob("vramscope-*.whl")
+    return path
+
+
+@pytest.fixture(scope="module")
+def from_wheel(wheel):
+    return pip_installed(wheel.parent / "venv", wheel)
 
 
 @pytest.fixture(scope="module")
@@ -235,6 +241,18 @@ def test_attaching_to_a_real_job_that_runs_on_glibc_2_28(from_tarball, out, tmp_
         assert job.finish() == 0
     assert len(recording.named("Optimizer.step#AdamW.step")) == 3
     assert "forward_backward" in [frame[1] for frame in recording.stack(recording.named("aten::linear")[0])]
+
+
+@needs_toolchain
+def test_the_wheel_is_manylinux_by_its_tag_and_by_auditwheel(wheel):
+    assert wheel.name.endswith("-py3-none-manylinux_2_28_x86_64.whl")
+    audit = json.loads(output(sys.executable, "-m", "auditwheel", "show", "--json", wheel))
+    assert int(re.fullmatch(r"manylinux_2_(\d+)_x86_64", audit["overall_tag"])[1]) <= 28
+    assert not audit["external_libs"]
+
+
+def test_lintian_finds_no_error_in_the_deb(deb):
+    output("lintian", "--fail-on", "error", deb)
 
 
 def test_the_deb_depends_on_every_library_that_it_needs(deb, from_deb):

@@ -1,5 +1,6 @@
 #include "tests/standin/activity.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -36,7 +37,8 @@ bool Activity::hasRoomForTimes(int device) {
 }
 
 void Activity::addBytes(const void* record, std::size_t size, const std::vector<std::size_t>& timeOffsets) {
-    const int thread = CUPTI_API_VERSION >= 130000 ? gettid() : 0; // CUDA 13 has a buffer for each thread.
+    // CUDA 13 has a buffer for each thread.
+    const int thread = CUPTI_API_VERSION >= 130000 ? static_cast<int>(syscall(SYS_gettid)) : 0;
     auto buffer = buffers_.begin();
     while (buffer != buffers_.end() && buffer->thread != thread) ++buffer;
     if (buffer != buffers_.end() &&

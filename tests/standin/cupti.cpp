@@ -2,6 +2,7 @@
 // stay the real ones.
 #include <cupti_callbacks.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -94,13 +95,14 @@ TracedCall::~TracedCall() {
     const std::lock_guard lock(activity.mutex);
     if (!isTraced(id_)) return;
     const bool hasSystemIds = client.threadIdType == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
-    const CUpti_ActivityAPI record{CUPTI_ACTIVITY_KIND_RUNTIME,
-                                   id_,
-                                   start_,
-                                   now(),
-                                   static_cast<std::uint32_t>(getpid()),
-                                   static_cast<std::uint32_t>(hasSystemIds ? gettid() : pthread_self()),
-                                   correlation_};
+    const CUpti_ActivityAPI record{
+        CUPTI_ACTIVITY_KIND_RUNTIME,
+        id_,
+        start_,
+        now(),
+        static_cast<std::uint32_t>(getpid()),
+        static_cast<std::uint32_t>(hasSystemIds ? syscall(SYS_gettid) : pthread_self()),
+        correlation_};
     activity.add(record, {&record.start, &record.end});
 }
 
