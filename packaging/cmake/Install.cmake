@@ -58,6 +58,13 @@ install(FILES packaging/completion/vramscope.zsh DESTINATION ${prefix}/share/zsh
 
 if(VRAMSCOPE_GUI)
     install(TARGETS vramscope-gui DESTINATION bin)
+    # Debian wants every library stripped, and CMake strips only its own targets.
+    install(CODE "set(strip \"${CMAKE_STRIP}\")")
+    install(CODE [[
+        if(CMAKE_INSTALL_DO_STRIP)
+            file(GLOB libraries "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/vramscope/*.so*")
+            execute_process(COMMAND ${strip} --strip-unneeded ${libraries} COMMAND_ERROR_IS_FATAL ANY)
+        endif()]])
     install(FILES ${manual}.gz DESTINATION share/man/man1 RENAME vramscope-gui.1.gz)
     install(DIRECTORY resources/sample DESTINATION share/vramscope PATTERN __pycache__ EXCLUDE)
     install(FILES packaging/desktop/vramscope.desktop DESTINATION share/applications)

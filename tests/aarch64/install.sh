@@ -19,6 +19,8 @@ if [[ ! -e $system ]]; then
         --include=coreutils,dash,gcc,libc6-dev,libpython3-dev,libstdc++6,linux-source,mount,python3-pip,python3-pytest,util-linux
     # No package's own script has run.
     ln -s gcc "$system.part/usr/bin/cc"
+    ln -s busybox "$system.part/usr/bin/gzip"
+    cat "$system.part"/usr/share/ca-certificates/mozilla/*.crt >"$system.part/etc/ssl/certs/ca-certificates.crt" # pip does not start without.
     echo 'root:x:0:0::/root:/bin/sh' >"$system.part/etc/passwd"
     echo '127.0.0.1 localhost' >"$system.part/etc/hosts"
     mv "$system.part" "$system"
