@@ -45,8 +45,8 @@ def test_a_launched_job_is_recorded(install, undisturbed, tmp_path):
     recording = Recording(out)
     print(*recording.summary["warnings"], sep="\n")
     assert losses == expected_losses
-    assert len(recording.named("Optimizer.step#AdamW.step")) == 6
-    start, end = (row["end"] for row in recording.named("Optimizer.zero_grad#AdamW.zero_grad")[2::3])
+    assert len(recording.named("Optimizer.step#AdamW.step")) == 8  # The job starts with two of its own.
+    start, end = (row["end"] for row in recording.named("Optimizer.zero_grad#AdamW.zero_grad")[4::3])
     operators = [
         row["name"] for row in recording.slices if row["kind"] != "range" and start < row["start"] < end
     ]
