@@ -48,7 +48,9 @@ def test_a_launched_job_is_recorded(install, undisturbed, tmp_path):
     assert len(recording.named("Optimizer.step#AdamW.step")) == 8  # The job starts with two of its own.
     start, end = (row["end"] for row in recording.named("Optimizer.zero_grad#AdamW.zero_grad")[4::3])
     operators = [
-        row["name"] for row in recording.slices if row["kind"] != "range" and start < row["start"] < end
+        row["name"]
+        for row in recording.slices
+        if row["kind"] in ("operator", "node") and start < row["start"] < end
     ]
     assert Counter(operators) == profile["operators"]
     changes = [event for event in recording.events("cpu", "alloc", "free") if start < event["time"] < end]
