@@ -103,7 +103,9 @@ void HeapWalk::findLists() {
     // The frozen list comes next, in most versions after a pointer to the youngest. Servers freeze their
     // models.
     std::uintptr_t frozen = first + sizeof *generations;
-    if (readSafely<std::uintptr_t>(frozen) == first) frozen += sizeof first;
+    // Debian's Python 3.13 aligns the heads to only 4 bytes, so there is a gap before the pointer.
+    const std::uintptr_t pointer = (frozen + sizeof first - 1) / sizeof first * sizeof first;
+    if (readSafely<std::uintptr_t>(pointer) == first) frozen = pointer + sizeof first;
     if (const auto list = readSafely<Generation>(frozen); list && list->threshold == 0 && linkedAt(frozen))
         heads.push_back(frozen);
     heads_ = std::move(heads);
