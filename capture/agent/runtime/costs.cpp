@@ -11,7 +11,7 @@ namespace {
 // Nanoseconds on the reference processor, a Zen 3, from tests/benchmark/overhead.py. In a job, our code and
 // data are mostly out of the nearest caches, so these are well above what a loop would show.
 constexpr double kChangeInALoop = 9.5;
-constexpr double kQueuedChange = 5, kTakenChange = 30, kHookCall = 130, kLentCallback = 5000;
+constexpr double kQueuedChange = 10, kTakenChange = 30, kHookCall = 130, kLentCallback = 2000, kStep = 15000;
 /// CUPTI's own work for a call of CUDA. It is a guess, which the sampler corrects by the clock.
 constexpr double kCudaCall = 3000;
 
@@ -38,7 +38,7 @@ Sampler::Meter Gauge::read(bool isSampling) {
     return {.now = protocol::now(),
             .busy = cpuTimeOfProcess(),
             .standing = price(young.queued, kQueuedChange) + price(young.taken, kTakenChange) +
-                        price(lentCallbacks, kLentCallback),
+                        price(lentCallbacks, kLentCallback) + price(steps, kStep),
             .hooks = price(calls + young.listed, kHookCall) + price(cudaCalls, kCudaCall),
             .switches = switches,
             .pauses = pauses,

@@ -12,7 +12,7 @@ namespace vramscope::agent::costs {
 // In nanoseconds.
 inline std::atomic<std::int64_t> pauses = 0, switches = 0;
 // Counts.
-inline std::atomic<std::int64_t> lentCallbacks = 0, cudaCalls = 0;
+inline std::atomic<std::int64_t> steps = 0, lentCallbacks = 0, cudaCalls = 0;
 
 /// Adds its own lifetime to a sum.
 class Timed {

@@ -52,6 +52,7 @@ Clock* clock = nullptr;
 
 /// This runs for every step, so while no sample is due it leaves the accounts to the control thread.
 Sampler::Next chooseNext(Budget& budget) {
+    ++costs::steps;
     if (budget.sampler.isSampling() || budget.sampler.isOutOfDebt()) budget.charge();
     return budget.sampler.atStepEnd(protocol::now(), young_blocks::hasGrown());
 }

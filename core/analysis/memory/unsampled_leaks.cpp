@@ -35,7 +35,9 @@ void addUnsampledParts(std::vector<Leak>& leaks, std::optional<Leak> unsampled, 
     if (moment == 0) return;
     // The blocks may have been listed once more since, as at the detach.
     while (upTo > moment && memory.events[upTo - 1].action != MemoryAction::UnsampledBlock) --upTo;
-    if (std::ranges::all_of(leaks, [&](const Leak& leak) { return leak.regrows || memory.endIndexOf(leak.example.index()) >= upTo; }))
+    if (std::ranges::all_of(leaks, [&](const Leak& leak) {
+            return leak.regrows || memory.endIndexOf(leak.example.index()) >= upTo;
+        }))
         moment = std::max(moment, upTo);
     std::vector<MemoryEventId> alive = blocksAliveAt(memory, moment);
     const Timestamp time = memory.events[moment - 1].time;
