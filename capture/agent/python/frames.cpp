@@ -167,9 +167,8 @@ std::size_t list(const char* top, std::span<const char*, kMaxFrames> frames) {
     for (const char* frame = top; frame != nullptr && count < kMaxFrames;
          frame = reference(frame, previous)) {
         frames[count] = frame;
-        // Only the versions that mark a frame's owner have frames of the interpreter's own.
-        if (owner == kAbsent ||
-            (frame[owner] < kFirstInternalOwner && hasType(reference(frame, code), codeType)))
+        if ((owner == kAbsent || frame[owner] < kFirstInternalOwner) &&
+            hasType(reference(frame, code), codeType))
             ++count;
     }
     return count;

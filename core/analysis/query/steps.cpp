@@ -38,8 +38,10 @@ std::optional<Duration> medianWithTallies(const Recording& recording, std::size_
         if (total >= static_cast<double>(atMost)) since = tally.range.start;
     }
     const Column<Step>& steps = recording.steps();
-    for (std::size_t i = steps.size();
-         i-- > steps.size() - std::min(atMost, steps.size()) && steps[i].range.end > since;) {
+    const std::size_t first =
+        steps.partitionPoint([since](const Step& step) { return step.range.end <= since; });
+    for (std::size_t i = std::max(first, steps.size() - std::min(atMost, steps.size())); i < steps.size();
+         ++i) {
         if (steps[i].isWhole) total += weighted.emplace_back(steps[i].range.duration(), 1).second;
     }
     std::ranges::sort(weighted);
