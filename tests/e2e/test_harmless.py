@@ -64,7 +64,7 @@ def test_a_killed_recorder_leaves_a_readable_file_and_a_healthy_job(cpu_job, out
 def test_a_stalled_recorder_drops_events_and_recovers_without_holding_up_the_job(cpu_job, out):
     with Recorder(cpu_job, out) as recorder:
         recorder.process.send_signal(signal.SIGSTOP)
-        cpu_job.call("flood", 400_000)
+        cpu_job.call("flood", 550_000)
         cpu_job.call("hold", 9_000_001)
         recorder.process.send_signal(signal.SIGCONT)
         wait_for_summary(

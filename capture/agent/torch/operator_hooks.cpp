@@ -172,8 +172,7 @@ std::uint32_t nameIdOf(ThreadLog& log, const RecordFunction* call) {
 }
 
 template <Scope kScope, bool kWithInputs>
-[[gnu::hot, gnu::noinline, gnu::flatten]] std::unique_ptr<ObserverContext> onStart(
-    const RecordFunction* call) {
+std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
     OptimizerCall optimizer;
     if constexpr (kScope == Scope::Range) optimizer = noteRangeBegin(call);
     withEventLog([&](ThreadLog& log) {
@@ -212,7 +211,7 @@ template <Scope kScope, bool kWithInputs>
 }
 
 template <Scope kScope, bool kWithInputs>
-[[gnu::hot, gnu::noinline, gnu::flatten]] void onEnd(const RecordFunction* call, ObserverContext*) {
+void onEnd(const RecordFunction* call, ObserverContext*) {
     if (kWithInputs && followsData.load(std::memory_order_relaxed)) {
         withEventLog([call](ThreadLog& log) {
             const auto results = afterSequence<ValueVector>(call, kToOutputs);
@@ -251,22 +250,38 @@ void add(std::initializer_list<TorchScope> scopes) {
     handles[static_cast<std::size_t>(kScope)] = torch.addCallback(callbackFor<kScope, kWithInputs>(scopes));
 }
 
-/// Autograd also goes through each callback for each scope, twice a node. So where we can read a call's
-/// scope, one callback serves them all.
+// Only the operators' path is made into one piece of code. Doing that to a range's, which leads to steps and
+// censuses, would take the compiler minutes.
+[[gnu::noinline]] std::unique_ptr<ObserverContext> onRangeStart(const RecordFunction* call) {
+    return onStart<Scope::Range, false>(call);
+}
+
+[[gnu::noinline]] void onRangeEnd(const RecordFunction* call) {
+    onEnd<Scope::Range, false>(call, nullptr);
+}
+
+[[gnu::hot, gnu::flatten]] std::unique_ptr<ObserverContext> onAnyStart(const RecordFunction* call) {
+    const auto scope = fieldOf<TorchScope>(call, kCallsScope);
+    if (scope == kUser) [[unlikely]]
+        return onRangeStart(call);
+    return scope == kBackward ? onStart<Scope::BackwardNode, false>(call)
+                              : onStart<Scope::Operator, false>(call);
+}
+
+[[gnu::hot, gnu::flatten]] void onAnyEnd(const RecordFunction* call, ObserverContext*) {
+    const auto scope = fieldOf<TorchScope>(call, kCallsScope);
+    if (scope == kUser) [[unlikely]]
+        return onRangeEnd(call);
+    scope == kBackward ? onEnd<Scope::BackwardNode, false>(call, nullptr)
+                       : onEnd<Scope::Operator, false>(call, nullptr);
+}
+
+/// Autograd goes through each callback for each scope, twice a node. So where we can read a call's scope, one
+/// callback serves them all.
 void addOneForAll() {
-    Callback callback = callbackFor<Scope::Operator>({kFunction, kBackward, kScript, kCustomClass, kUser});
-    callback.start = [](const RecordFunction* call) {
-        const auto scope = fieldOf<TorchScope>(call, kCallsScope);
-        return scope == kBackward ? onStart<Scope::BackwardNode, false>(call)
-               : scope == kUser   ? onStart<Scope::Range, false>(call)
-                                  : onStart<Scope::Operator, false>(call);
-    };
-    callback.end = [](const RecordFunction* call, ObserverContext* context) {
-        const auto scope = fieldOf<TorchScope>(call, kCallsScope);
-        return scope == kBackward ? onEnd<Scope::BackwardNode, false>(call, context)
-               : scope == kUser   ? onEnd<Scope::Range, false>(call, context)
-                                  : onEnd<Scope::Operator, false>(call, context);
-    };
+    Callback callback{.start = onAnyStart, .end = onAnyEnd};
+    for (const TorchScope scope : {kFunction, kBackward, kScript, kCustomClass, kUser})
+        callback.scopes[scope] = true;
     const std::lock_guard lock(forkGuard());
     handles[0] = torch.addCallback(callback);
 }
