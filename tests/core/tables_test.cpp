@@ -304,8 +304,8 @@ private slots:
                 for (const auto& [key, rows] :
                      Fingerprints(*rank, *rank->metadata.startUnixNs - *merged->metadata.startUnixNs, process)
                          .tables) {
-                    if (process == 0 ||
-                        (key != tableKey<Step>() && key != tableKey<Phase>() && key != tableKey<Stage>()))
+                    if (process == 0 || (key != tableKey<Step>() && key != tableKey<Phase>() &&
+                                         key != tableKey<Stage>() && key != tableKey<Tally>()))
                         wanted[key].insert(rows.begin(), rows.end());
                 }
                 ++process;

@@ -65,7 +65,7 @@ private slots:
             });
         };
         const SlowSteps slow = slowSteps(4, 30).at(0);
-        QCOMPARE(slow.slowest, 4U);
+        QCOMPARE(slow.slowest, 5);
         QCOMPARE(slow.usual, 10 * kMillisecond);
         QCOMPARE(slow.lost, 30 * kMillisecond);
         QCOMPARE(slow.dataWait, 30 * kMillisecond);

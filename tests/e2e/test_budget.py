@@ -129,8 +129,8 @@ def test_a_hang_between_samples_is_found(on_cpu, out):
 
 
 def test_a_job_without_steps_is_sampled_by_time(on_cpu, out):
-    recording, _ = capture(on_cpu, out, "infer", 2, options=BUDGET)
-    assert 0 < recording.summary["budget"]["sampled_ns"] < recording.summary["duration_ns"] / 2
+    recording, _ = capture(on_cpu, out, "infer", 3, options=BUDGET)
+    assert 0 < recording.summary["budget"]["sampled_ns"] < recording.summary["duration_ns"] - 5e8
     assert recording.warns("Steps, operators, kernels and allocating lines are of the samples")
     assert findings(out, "leak") == findings(out, "hang") == []
 

@@ -2,6 +2,7 @@
 
 #include <langinfo.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -147,6 +148,12 @@ void Terminal::show(const Lines& lines) const {
 }
 
 int Terminal::waitForKey(std::chrono::milliseconds limit) {
+    // ncurses follows a resize by itself only if its first try at a screen has succeeded.
+    if (winsize now{}; ioctl(STDOUT_FILENO, TIOCGWINSZ, &now) == 0 && now.ws_row > 0 &&
+                       is_term_resized(now.ws_row, now.ws_col)) {
+        resizeterm(now.ws_row, now.ws_col);
+        clearok(curscr, true);
+    }
     wtimeout(stdscr, static_cast<int>(limit.count()));
     switch (const int key = wgetch(stdscr)) {
     case KEY_UP:
