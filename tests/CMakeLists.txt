@@ -9,8 +9,17 @@ target_link_libraries(vrs_dump PRIVATE vramscope_folder nlohmann_json::nlohmann_
 add_executable(live_set_benchmark benchmark/live_set.cpp)
 target_link_libraries(live_set_benchmark PRIVATE vramscope_folder)
 
+# The agent's clock map and sampler need no job, so they are tested here as well.
+vramscope_layer(agent_parts SOURCES
+    ${PROJECT_SOURCE_DIR}/capture/agent/cuda/clock_map.cpp ${PROJECT_SOURCE_DIR}/capture/agent/runtime/sampler.cpp)
+
+vramscope_layer(tape SOURCES benchmark/tape.cpp USES vramscope_host)
+
 add_executable(scale_benchmark benchmark/replay.cpp benchmark/scale.cpp)
-target_link_libraries(scale_benchmark PRIVATE vramscope_ui)
+target_link_libraries(scale_benchmark PRIVATE vramscope_tape vramscope_ui)
+
+add_executable(week_benchmark benchmark/week.cpp)
+target_link_libraries(week_benchmark PRIVATE vramscope_tape vramscope_agent_parts)
 
 add_executable(plan_view_benchmark benchmark/plan_view.cpp)
 target_link_libraries(plan_view_benchmark PRIVATE vramscope_ui)
@@ -25,9 +34,6 @@ vramscope_layer(test_support SOURCES support/sample_recording.cpp support/script
 target_compile_definitions(vramscope_test_support PUBLIC
     VRAMSCOPE_CACHE="${VRAMSCOPE_CACHE}" VRAMSCOPE_SOURCE="${PROJECT_SOURCE_DIR}")
 
-# The agent's clock map and sampler need no job, so they are tested here as well.
-vramscope_layer(agent_parts SOURCES
-    ${PROJECT_SOURCE_DIR}/capture/agent/cuda/clock_map.cpp ${PROJECT_SOURCE_DIR}/capture/agent/runtime/sampler.cpp)
 file(GLOB sources CONFIGURE_DEPENDS core/*_test.cpp capture/*_test.cpp)
 add_qt_tests(unit_tests SOURCES ${sources} USES vramscope_test_support vramscope_agent_parts)
 foreach(name ${unit_tests})

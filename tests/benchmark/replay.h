@@ -1,12 +1,11 @@
 #pragma once
 
-#include "capture/host/decode/record_decoder.h"
 #include "capture/host/session/live_source.h"
+#include "tests/benchmark/tape.h"
 
 namespace vramscope::testing {
 
-/// A few of a real job's steps, over and over. They go through a ring and the decoder as the agent's records
-/// do.
+/// A few of a real job's steps, over and over.
 class Replay : public LiveSource {
 public:
     /// Attaches to the job for three seconds.
@@ -23,24 +22,13 @@ public:
     Store& store() override { return builder_.store(); }
 
 private:
-    struct Kept {
-        protocol::Record record;
-        std::string body;
-    };
-
-    static constexpr std::size_t kRingWords = 1 << 20;
-
-    template <class Payload>
-    void write(const Kept& kept, const std::function<void(Payload&)>& adjust = {});
-
     RecordingBuilder builder_;
     RecordDecoder decoder_{builder_};
-    std::vector<Kept> loop_;
+    Player player_{decoder_};
+    std::vector<Taped> loop_;
     std::size_t next_ = 0;
-    Duration period_ = 0, shift_ = 0;
-    Pages ring_{protocol::Ring::bytesFor(kRingWords)};
-    protocol::RingWriter writer_{ring_.data(), kRingWords};
-    protocol::RingReader reader_{ring_.data(), kRingWords};
+    Duration period_ = 0;
+    Timestamp lastTime_ = 0;
     std::optional<Duration> lag_; // Of the replay behind the clock, once it keeps the job's pace.
 };
 

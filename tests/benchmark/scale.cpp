@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <iostream>
 
-#include "core/base/text.h"
 #include "core/formats/save.h"
 #include "core/ingest/crop.h"
 #include "tests/benchmark/replay.h"
@@ -18,11 +17,6 @@ namespace {
 
 double secondsOf(const QElapsedTimer& clock) {
     return static_cast<double>(clock.nsecsElapsed()) / 1e9;
-}
-
-std::string residentMemory() {
-    const std::string status = readFile("/proc/self/status").value_or("");
-    return formatBytes(std::stoll(status.substr(status.find("VmRSS:") + 6)) * 1024);
 }
 
 void runFor(int milliseconds) {
@@ -91,11 +85,11 @@ void capture(ui::MainWindow& window, pid_t job, const std::string& path, std::si
         while (window.view().recording().eventCount() < events / 5 * fifth) runFor(50);
         const auto count = static_cast<double>(window.view().recording().eventCount());
         std::cout << count / 1e6 << " million events, " << count / 1e6 / secondsOf(clock)
-                  << " million a second, in " << residentMemory() << std::endl;
+                  << " million a second, in " << testing::ownMemory("VmRSS:") << std::endl;
     }
     timeFrames("live, following", 200, [&window](int) { emit window.view().grew(); });
     timeMoves("live", window.view());
-    std::cout << "after that, in " << residentMemory() << std::endl;
+    std::cout << "after that, in " << testing::ownMemory("VmRSS:") << std::endl;
     window.document().session()->requestDetach();
     while (window.document().isCapturing()) runFor(50);
     window.document().close();
