@@ -13,10 +13,10 @@ namespace vramscope::protocol {
 
 inline constexpr std::uint32_t kVersion = 9;
 
-/// The clock of every record: CLOCK_MONOTONIC in nanoseconds.
-inline std::int64_t now() {
+/// In nanoseconds, or 0 if there is no such clock. Every record has the default one's time.
+inline std::int64_t now(clockid_t clock = CLOCK_MONOTONIC) {
     timespec time{};
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec * 1'000'000'000LL + time.tv_nsec;
 }
 

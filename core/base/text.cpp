@@ -55,6 +55,11 @@ std::string formatAddress(std::uint64_t address) {
 
 std::string formatDuration(Duration duration) {
     constexpr std::array kUnits{"ns", "µs", "ms", "s"};
+    constexpr Duration kHour = 3600 * kSecond;
+    if (duration >= 2 * kHour) {
+        const Duration minutes = duration / (60 * kSecond);
+        return std::to_string(minutes / 60) + " h " + std::to_string(minutes % 60) + " min";
+    }
     return scaled(static_cast<double>(duration), 1000, kUnits);
 }
 

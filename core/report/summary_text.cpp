@@ -54,7 +54,7 @@ std::string gpuSection(const Recording& recording) {
 }
 
 std::string stageSection(const Recording& recording) {
-    Grid grid{{"Phase", "Count", "Time", "Share"}};
+    Grid grid{{"Phase", "Count", "Time", recording.isSampled() ? "Of the samples" : "Share"}};
     for (const Column<Stage>& stages : recording.stagesByKind) {
         if (stages.empty() || !recording.metadata.hasTime) continue;
         const Duration time = timeInStages(recording, stages[0].kind, recording.range);

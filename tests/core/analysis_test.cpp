@@ -103,6 +103,8 @@ private slots:
         QCOMPARE(formatBytes((1 << 20) - 1), "1.00 MiB");
         QCOMPARE(formatBytes(65'712'999'629), "61.2 GiB");
         QCOMPARE(formatDuration(412'400'000), "412 ms");
+        QCOMPARE(formatDuration(7199 * kSecond), "7199 s");
+        QCOMPARE(formatDuration(604'990 * kSecond), "168 h 3 min");
         QCOMPARE(formatMoment(14'003'935'999), "14.003935 s");
         QCOMPARE(formatCount(-1'234'567), "-1,234,567");
         QCOMPARE(shortKernelName("void at::native::(anonymous namespace)::k<f(int)>(float*, int)"),

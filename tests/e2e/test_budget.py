@@ -120,6 +120,13 @@ def test_slow_steps_between_samples_are_found_with_their_line(on_cpu, out):
     assert slow["site"]["line"] == line_of("budget_job.py", "stall")
 
 
+def test_a_slow_step_within_a_sample_has_its_line_too(on_cpu, out):
+    sampled(on_cpu, out, "stall", 6, 5)
+    [slow] = findings(out, "slow_steps")
+    assert "Most of the delay was at" in slow["message"]
+    assert slow["site"]["line"] == line_of("budget_job.py", "stall")
+
+
 def test_a_hang_between_samples_is_found(on_cpu, out):
     with Recorder(on_cpu, out, *BUDGET, "--duration", 7.5) as recorder:
         on_cpu.call("hang", 200)

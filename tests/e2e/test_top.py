@@ -90,7 +90,7 @@ def has_agent(pid):
 def test_the_list_leads_to_a_leaks_owner_and_a_key_saves(tmux, leaking):
     tmux.tell("resize-window", "-x", 80, "-y", 60)  # Other tests' jobs are in the list too.
     tmux.start("top", **leaking.viewer_env)
-    tmux.shows(r"GPU 1 +Stand-in GPU .* of 2.00 GiB", rf"{leaking.pid} .* MiB .*%")
+    tmux.shows(r"GPU 1 +Stand-in GPU .* of 2.00 GiB", rf"{leaking.pid} .* MiB .*%.* python\S* budget_job")
     tmux.choose(leaking.pid)
     assert not has_agent(leaking.pid)
     tmux.press("Enter")

@@ -37,7 +37,11 @@ QVector<QString> PositionTicker::createLabelVector(const QVector<double>& ticks,
         } else if (labels.isEmpty()) {
             labels << QString::number(tick / kSecond, 'f', 9).remove(QRegularExpression(R"(\.?0+$)")) + " s";
         } else {
-            labels << "+" + withoutZeroDecimals(formatDuration(std::llround(tick - ticks.first())));
+            // Ticks are at round seconds, which hours and minutes would round off.
+            const Duration offset = std::llround(tick - ticks.first());
+            labels << "+" + withoutZeroDecimals(offset < 1000 * kSecond
+                                                    ? formatDuration(offset)
+                                                    : std::to_string(offset / kSecond) + " s");
         }
     }
     return labels;

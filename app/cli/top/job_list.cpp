@@ -10,9 +10,12 @@ namespace {
 
 constexpr const char* kJobRow = "{:1}{:>7} {:<8} {:>4} {:>4} {:>10} {:>5} {:>10}  ";
 
-/// The interpreter's folder would push the script's name out of view.
-std::string withoutFolder(const std::string& command) {
-    return command.starts_with('/') ? command.substr(command.rfind('/', command.find(' ')) + 1) : command;
+/// Folders would push the script's name out of view.
+std::string withoutFolders(const std::string& command) {
+    std::string brief;
+    for (const char letter : command)
+        letter == '/' ? void(brief.erase(brief.rfind(' ') + 1)) : brief.push_back(letter);
+    return brief;
 }
 
 } // namespace
@@ -87,7 +90,7 @@ std::string JobList::rowOf(const MachineState::Job& job, std::size_t columns) co
     if (job.ranks > 0) row += formatCount(static_cast<std::int64_t>(job.ranks), "rank") + ": ";
     const std::string workers = job.workers > 0 ? fmt::format(" +{}", job.workers) : "";
     const std::size_t room = columns - std::min(columns, widthOf(row) + workers.size());
-    return row + withoutMiddle(printable(withoutFolder(process.command)), std::max<std::size_t>(room, 3)) +
+    return row + shortened(printable(withoutFolders(process.command)), std::max<std::size_t>(room, 3)) +
            workers;
 }
 

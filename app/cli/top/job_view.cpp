@@ -48,7 +48,10 @@ Lines findingLines(const Answers& answers, std::size_t columns, bool isWhole) {
     for (const Verdict& verdict : verdicts.findings) {
         const bool isTrouble = verdict.weight != Verdict::Weight::Information;
         if (!isWhole && !isTrouble && !verdicts.foundNoTrouble()) continue;
-        addWrapped(lines, fmt::format("{}{}: {}", isTrouble ? "! " : "", verdict.heading(), verdict.message),
+        const bool lacksOwner = verdict.kind == "leak" && !verdict.owner && answers.recording->isLive;
+        addWrapped(lines,
+                   fmt::format("{}{}: {}{}", isTrouble ? "! " : "", verdict.heading(), verdict.message,
+                               lacksOwner ? " Press c to look for its owner now." : ""),
                    columns, isTrouble ? Style::Alarm : Style::Plain);
         if (!isWhole) continue;
         for (const std::string& detail : verdict.details) addWrapped(lines, detail, columns);
@@ -198,10 +201,11 @@ Lines JobView::lines(const Recording& recording, const Answers& answers, Size si
     Lines foot;
     if (!message.empty()) addWrapped(foot, message, size.columns, Style::Heading);
     foot.resize(std::min<std::size_t>(foot.size(), 3));
-    foot.push_back({page == Page::Overview
-                        ? " f findings  o owners  p ops  k kernels  c census  d device  s save  q quit"
-                        : " Esc back  Up, Down scroll  f o p k pages  c census  d device  s save  q quit",
-                    Style::Bar});
+    const std::string keys =
+        page == Page::Overview
+            ? " f findings  o owners  p ops  k kernels  c census  d device  s save  q quit"
+            : " Esc back  Up, Down scroll  f o p k pages  c census  d device  s save  q quit";
+    foot.push_back({keys.size() <= size.columns ? keys : " f o p k c d s Esc  q quit", Style::Bar});
     const Size body{size.columns, size.rows - lines.size() - foot.size()};
     Lines content =
         page == Page::Overview   ? overview(recording, answers, shown, body)

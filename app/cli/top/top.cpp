@@ -40,6 +40,8 @@ public:
     Visit(const std::string& host, pid_t pid, CaptureOptions options)
         : takesCensuses_(options.takesCensuses) {
         options.outputPath = scratch_.path() + "top.vrs";
+        // Nobody would see a last census, and we know better than the session which leaks lack an owner.
+        options.takesLastCensus = options.watchesForLeaks = false;
         session_ = host.empty()
                        ? CaptureSession::attach(firstRankOr(pid), options)
                        : CaptureSession::adopt(
@@ -102,8 +104,7 @@ private:
     /// The census of the attach came before the leak's blocks were seen, so it cannot tie them to an owner.
     void askWhoLeaks() {
         for (const Verdict& verdict : answers_.verdicts.findings) {
-            if (verdict.kind == "leak" && !verdict.owner && verdict.site &&
-                askedAbout_.insert(*verdict.site).second)
+            if (verdict.kind == "leak" && !verdict.owner && askedAbout_.insert(verdict.site).second)
                 session_->requestCensus(CensusReason::Leak);
         }
     }
@@ -149,7 +150,7 @@ private:
     bool takesCensuses_, hasFailed_ = false;
     JobView view_;
     Answers answers_;
-    std::set<Site> askedAbout_;
+    std::set<std::optional<Site>> askedAbout_;
     Clock::time_point askedAt_, nextAnswers_;
     Progress cancelled_;
     std::future<Answers> answering_;

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "capture/agent/runtime/hot_data.h"
 #include "capture/agent/runtime/library.h"
 #include "capture/protocol/python_layout.h"
 
@@ -25,8 +26,9 @@ struct Interpreter {
     int (*lineOf)(const void* code, int instruction);
     const void* (*tupleItem)(const void* tuple, long index);
     const char *codeType, *tupleType, *dictType;
-} python;
-std::atomic<bool> enabled = false;
+};
+VRAMSCOPE_HOT_DATA Interpreter python;
+VRAMSCOPE_HOT_DATA std::atomic<bool> enabled = false;
 std::atomic<bool> disabledForGood = false;
 
 template <class T>

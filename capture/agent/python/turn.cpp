@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "capture/agent/python/api.h"
+#include "capture/protocol/records.h"
 
 namespace vramscope::agent {
 namespace {
@@ -14,9 +15,7 @@ constexpr useconds_t kRestMicroseconds = 2000;
 constexpr std::uint64_t kCallsPerLook = 32; // Asking for CPU time is a system call.
 
 std::int64_t cpuTime() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * 1'000'000'000LL + time.tv_nsec;
+    return protocol::now(CLOCK_THREAD_CPUTIME_ID);
 }
 
 } // namespace

@@ -8,7 +8,7 @@
 
 namespace vramscope::agent {
 
-class alignas(64) ChangeQueue {
+class ChangeQueue {
 public:
     /// A size of 0 is a free. False if the queue is not open to this thread, is full, or cannot hold such a
     /// block.
@@ -62,7 +62,8 @@ private:
     std::atomic<const void*> openTo_ = nullptr;
     std::atomic<std::uint32_t> head_ = 0, tail_ = 0;
     const void* owner_ = nullptr;
-    alignas(64) std::array<std::uint64_t, 1 << 14> changes_{};
+    /// A process has one queue. This lies apart, so that the rest can share a page with other hot data.
+    alignas(64) static inline std::array<std::uint64_t, 1 << 14> changes_{};
 };
 
 } // namespace vramscope::agent

@@ -15,12 +15,6 @@ constexpr double kQueuedChange = 10, kTakenChange = 30, kHookCall = 130, kLentCa
 /// CUPTI's own work for a call of CUDA. It is a guess, which the sampler corrects by the clock.
 constexpr double kCudaCall = 3000;
 
-std::int64_t cpuTimeOfProcess() {
-    timespec time{};
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-    return time.tv_sec * MinuteAccount::kSecond + time.tv_nsec;
-}
-
 } // namespace
 
 Gauge::Gauge()
@@ -36,7 +30,7 @@ Sampler::Meter Gauge::read(bool isSampling) {
     hookCalls_ = calls;
     const young_blocks::Counts young = young_blocks::counts();
     return {.now = protocol::now(),
-            .busy = cpuTimeOfProcess(),
+            .busy = protocol::now(CLOCK_PROCESS_CPUTIME_ID),
             .standing = price(young.queued, kQueuedChange) + price(young.taken, kTakenChange) +
                         price(lentCallbacks, kLentCallback) + price(steps, kStep),
             .hooks = price(calls + young.listed, kHookCall) + price(cudaCalls, kCudaCall),

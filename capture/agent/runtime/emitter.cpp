@@ -3,21 +3,32 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <bit>
 
+#include "capture/agent/runtime/hot_data.h"
+
 namespace vramscope::agent {
+
+VRAMSCOPE_HOT_DATA constinit std::atomic<bool> isPaused = false;
+VRAMSCOPE_HOT_DATA constinit std::atomic<Channel*> detail::currentChannel = nullptr;
+VRAMSCOPE_HOT_DATA constinit std::atomic<std::uint64_t> detail::currentSerial = 0;
+VRAMSCOPE_HOT_DATA constinit detail::LastingSlot detail::mainSlot;
+
 namespace {
 
 using detail::currentChannel;
+using detail::currentSerial;
 using detail::ThreadSlot;
 
 void* ringMemory = nullptr;
 std::size_t ringBytes = 0;
 std::size_t preparedBytes = 0;
 
-std::atomic<ThreadSlot*> slots = nullptr; // Never freed, but taken again once their thread has ended.
+// Never freed, but taken again once their thread has ended.
+constinit std::atomic<ThreadSlot*> slots = &detail::mainSlot.slot;
 // A pthread key releases a thread's slot, because hooks can run after C++ thread-local destructors have.
 pthread_key_t slotOwner;
 thread_local ThreadSlot* threadSlot = nullptr;
@@ -40,8 +51,11 @@ ThreadSlot* takeSlot() {
         const void* nobody = nullptr;
         return slot.owner.compare_exchange_strong(nobody, __builtin_thread_pointer());
     };
-    ThreadSlot* slot = slots;
-    while (slot != nullptr && !takes(*slot)) slot = slot->next;
+    ThreadSlot* slot = &detail::mainSlot.slot;
+    if (syscall(SYS_gettid) != getpid() || !takes(*slot)) {
+        for (slot = slots; slot != nullptr && (slot == &detail::mainSlot.slot || !takes(*slot));)
+            slot = slot->next;
+    }
     if (slot == nullptr) {
         slot = new (std::nothrow) ThreadSlot;
         if (slot == nullptr) return nullptr;
@@ -74,6 +88,7 @@ bool openChannel(int memfd, std::size_t ringWords, bool withStacks) {
     preparedBytes = 0;
     ThreadClock::checkSystem();
     currentChannel = new Channel{protocol::RingWriter(ringMemory, ringWords), ++serial, withStacks};
+    currentSerial = serial;
     return true;
 }
 
@@ -94,6 +109,7 @@ void prepareRing() {
 }
 
 void closeChannel() {
+    currentSerial = 0;
     const Channel* channel = currentChannel.exchange(nullptr);
     if (channel == nullptr) return;
     // Hooks announce themselves without a fence, which would slow every one. So we wait before looking, for
@@ -109,6 +125,7 @@ void closeChannel() {
 }
 
 void abandonChannel() {
+    currentSerial = 0;
     if (currentChannel.exchange(nullptr) != nullptr) munmap(ringMemory, ringBytes);
     for (ThreadSlot* slot = slots; slot != nullptr; slot = slot->next) {
         if (slot == threadSlot) continue;
@@ -132,10 +149,13 @@ ThreadSlot* findSlot() {
     return threadSlot;
 }
 
-void prepareLog(ThreadSlot& slot, Channel& channel) {
-    if (!slot.log || slot.log->channelSerial() != channel.serial) slot.log.emplace(channel);
+bool prepareLog(ThreadSlot& slot) {
+    Channel* channel = currentChannel;
+    if (channel == nullptr) return false;
+    if (!slot.log || slot.log->channelSerial() != channel->serial) slot.log.emplace(*channel);
     slot.log->beginThread();
-    slot.readyFor = channel.serial;
+    slot.readyFor = channel->serial;
+    return true;
 }
 
 } // namespace detail

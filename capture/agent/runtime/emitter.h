@@ -23,7 +23,7 @@ void abandonChannel();
 std::uint64_t countHookCalls();
 
 /// Between windows, hooks send no events. Definitions and notices still go out.
-inline std::atomic<bool> isPaused = false;
+extern std::atomic<bool> isPaused;
 
 namespace detail {
 
@@ -37,9 +37,19 @@ struct alignas(64) ThreadSlot {
     ThreadSlot* next = nullptr;
 };
 
-inline std::atomic<Channel*> currentChannel = nullptr;
+/// It has no destructor that does anything, since hooks may run until the very end.
+union LastingSlot {
+    constexpr LastingSlot() : slot() {}
+    ~LastingSlot() {} // NOLINT(modernize-use-equals-default): that would delete it.
+    ThreadSlot slot;
+};
+
+extern std::atomic<Channel*> currentChannel;
+/// That channel's serial number, or 0. With this and the main thread's slot, most hooks need no other page.
+extern std::atomic<std::uint64_t> currentSerial;
+extern LastingSlot mainSlot;
 /// In a library that is loaded late, each use of a thread_local is a call into the loader, which takes as
-/// long as the rest of a hook. So a thread first looks for its slot here.
+/// long as the rest of a hook. So any other thread first looks for its slot here.
 inline std::array<std::atomic<ThreadSlot*>, 256> recentSlots{};
 
 inline std::atomic<ThreadSlot*>& recentSlotOf(const void* thread) {
@@ -48,22 +58,29 @@ inline std::atomic<ThreadSlot*>& recentSlotOf(const void* thread) {
 
 /// Null if there is no memory.
 [[gnu::cold, gnu::noinline]] ThreadSlot* findSlot();
-[[gnu::cold, gnu::noinline]] void prepareLog(ThreadSlot& slot, Channel& channel);
+/// False if the channel has just been closed.
+[[gnu::cold, gnu::noinline]] bool prepareLog(ThreadSlot& slot);
 
 /// Keeps the channel open while it lives.
 class ChannelUse {
 public:
     ChannelUse() {
-        if (currentChannel.load(std::memory_order_relaxed) == nullptr) return;
+        if (currentSerial.load(std::memory_order_relaxed) == 0) return;
         const void* thread = __builtin_thread_pointer();
-        slot_ = recentSlotOf(thread).load(std::memory_order_acquire);
-        if (slot_ == nullptr || slot_->owner.load(std::memory_order_relaxed) != thread) slot_ = findSlot();
+        const auto isOurs = [thread](const ThreadSlot* slot) {
+            return slot != nullptr && slot->owner.load(std::memory_order_relaxed) == thread;
+        };
+        slot_ = &mainSlot.slot;
+        if (!isOurs(slot_)) [[unlikely]] {
+            slot_ = recentSlotOf(thread).load(std::memory_order_acquire);
+            if (!isOurs(slot_)) slot_ = findSlot();
+        }
         if (slot_ == nullptr) return;
         slot_->uses.store(slot_->uses.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
         slot_->usesSoFar.store(slot_->usesSoFar.load(std::memory_order_relaxed) + 1,
                                std::memory_order_relaxed);
         std::atomic_signal_fence(std::memory_order_seq_cst);
-        channel_ = currentChannel.load(std::memory_order_acquire);
+        serial_ = currentSerial.load(std::memory_order_acquire);
     }
     ~ChannelUse() {
         if (slot_ != nullptr)
@@ -74,17 +91,17 @@ public:
 
     /// Null when no viewer is attached.
     ThreadLog* log() const {
-        if (channel_ == nullptr) return nullptr;
-        if (slot_->readyFor != channel_->serial) prepareLog(*slot_, *channel_);
+        if (serial_ == 0 || (slot_->readyFor != serial_ && !prepareLog(*slot_))) return nullptr;
         return &*slot_->log; // NOLINT(bugprone-unchecked-optional-access)
     }
     [[gnu::cold, gnu::noinline]] void countLost() const {
-        if (channel_ != nullptr) channel_->ring.countLost(1, protocol::now());
+        if (Channel* channel = serial_ != 0 ? currentChannel.load() : nullptr)
+            channel->ring.countLost(1, protocol::now());
     }
 
 private:
     ThreadSlot* slot_ = nullptr;
-    Channel* channel_ = nullptr;
+    std::uint64_t serial_ = 0;
 };
 
 } // namespace detail

@@ -4,8 +4,8 @@
 
 #include <tsl/robin_map.h>
 
-#include <array>
 #include <cstdint>
+#include <vector>
 
 namespace vramscope::agent {
 
@@ -40,7 +40,7 @@ private:
         return reinterpret_cast<std::uintptr_t>(address) * 0x9E3779B97F4A7C15 >> (64 - kBits);
     }
 
-    std::array<Entry, std::size_t{1} << kBits> entries_;
+    std::vector<Entry> entries_ = std::vector<Entry>(std::size_t{1} << kBits);
 };
 
 inline std::uint64_t mix(std::uint64_t a, std::uint64_t b) {

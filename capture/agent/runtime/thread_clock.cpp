@@ -12,7 +12,7 @@
 namespace vramscope::agent {
 namespace {
 
-constexpr std::int64_t kHorizon = 100'000;
+constexpr std::int64_t kHorizon = 400'000;
 constexpr std::int64_t kMeasuringTime = 10'000'000;
 constexpr std::uint64_t kLongestReading = 2000; // In ticks. A longer one was interrupted.
 

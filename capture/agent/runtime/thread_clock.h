@@ -6,7 +6,7 @@
 
 namespace vramscope::agent {
 
-/// protocol::now() for one thread, at a third of the cost. It asks the system every 100 µs, and in between
+/// protocol::now() for one thread, at a third of the cost. It asks the system every 400 µs, and in between
 /// counts the processor's ticks, but only where the system's own clock does.
 class ThreadClock {
 public:

@@ -8,8 +8,15 @@
 
 #include "capture/agent/runtime/block_table.h"
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/hot_data.h"
+
+VRAMSCOPE_HOT_DATA constinit std::atomic<vramscope::agent::MemoryMode> vramscope::agent::memoryMode =
+    MemoryMode::Off;
 
 namespace vramscope::agent::young_blocks {
+
+VRAMSCOPE_HOT_DATA constinit ChangeQueue cpuQueue;
+
 namespace {
 
 using protocol::Memory;
@@ -50,9 +57,8 @@ public:
 
     void sendTotals() {
         if (changes_ == 0) return;
-        const bool isCpu = device_ == Memory::kCpu;
         emit(YoungTotals{.now = {bytes_, bytes_ + pending_, bytes_ - rounding_},
-                         .most = {most_, isCpu ? most_ : mostActive_, isCpu ? most_ : mostRequested_},
+                         .most = {most_, mostActive_, mostRequested_},
                          .least = least_,
                          .allocated = allocated_,
                          .reserved = reserved_,

@@ -187,6 +187,8 @@ public:
         if (!situation.torch || !isAllowed || !python::isAvailable()) return decline();
         if (!situation.hasBudget || command.reason != CensusReason::Leak) {
             request_ = command;
+            unasked_.reset();
+            if (std::exchange(wasTooLong_, false)) notify(Notice::Census, {});
             return;
         }
         // The budget may keep it waiting for a minute, which is longer than the host would.
@@ -217,13 +219,17 @@ private:
         // On the reference processor, from tests/benchmark/census.py.
         constexpr std::int64_t kNanosecondsForEachBlock = 50;
         const auto answer = step_clock::judgePause(heapBlocks * kNanosecondsForEachBlock);
-        if (answer == step_clock::Affordable::Later) return;
-        if (answer == step_clock::Affordable::Never) notify(Notice::Census, {"census_over_budget"});
-        if (answer == step_clock::Affordable::Now && !request_) request_ = unasked_;
+        // What a minute can spare changes with the job, so the request stays.
+        const bool isTooLong = answer == step_clock::Affordable::Never;
+        if (std::exchange(wasTooLong_, isTooLong) != isTooLong)
+            notify(Notice::Census,
+                   isTooLong ? protocol::PackedNotice("census_over_budget") : protocol::PackedNotice());
+        if (answer != step_clock::Affordable::Now) return;
+        if (!request_) request_ = unasked_;
         unasked_.reset();
     }
 
-    bool isOn_ = false;
+    bool isOn_ = false, wasTooLong_ = false;
     bool knowsRoom_ = false; // The host has said how much since the start.
     std::optional<protocol::Command> request_;
     std::optional<protocol::Command> unasked_; // By the user. It waits for room in the budget.

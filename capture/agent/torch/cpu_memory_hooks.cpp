@@ -2,6 +2,7 @@
 
 #include "capture/agent/python/places.h"
 #include "capture/agent/runtime/emitter.h"
+#include "capture/agent/runtime/hot_data.h"
 #include "capture/agent/runtime/young_blocks.h"
 #include "capture/agent/torch/census.h"
 
@@ -13,8 +14,8 @@ using protocol::Memory;
 constexpr const char* kAlloc = "_ZN3c109alloc_cpuEm";
 constexpr const char* kFree = "_ZN3c108free_cpuEPv";
 
-void* (*realAlloc)(std::size_t) = nullptr;
-void (*realFree)(void*) = nullptr;
+VRAMSCOPE_HOT_DATA void* (*realAlloc)(std::size_t) = nullptr;
+VRAMSCOPE_HOT_DATA void (*realFree)(void*) = nullptr;
 bool installed = false;
 
 /// Whether the young blocks must hear of a change first. Their queue can hold one from just before a sample.

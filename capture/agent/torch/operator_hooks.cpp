@@ -12,6 +12,7 @@
 #include "capture/agent/runtime/emitter.h"
 #include "capture/agent/runtime/first_work.h"
 #include "capture/agent/runtime/fork_guard.h"
+#include "capture/agent/runtime/hot_data.h"
 #include "capture/agent/runtime/step_clock.h"
 #include "capture/agent/torch/callback_lock.h"
 #include "capture/agent/torch/census.h"
@@ -40,7 +41,8 @@ struct Torch {
     std::uint64_t (*nodesMade)();
     std::size_t sequenceOffset; // 0 if unknown.
     std::size_t nameOffset;     // 0 unless the whole layout is known.
-} torch;
+};
+VRAMSCOPE_HOT_DATA Torch torch;
 
 std::array<std::uint64_t, 3> handles{};
 
@@ -369,7 +371,8 @@ bool canLend(const Library& torchCpu) {
     static const bool can =
         !testOnce(torchCpu) && torchCpu.redirect(kConstructor, reinterpret_cast<void*>(onConstruct));
     static std::uint64_t librariesSeen = 0;
-    if (!can || std::exchange(librariesSeen, Library::loadCount()) == Library::loadCount()) return can;
+    const std::uint64_t loads = Library::loadCount();
+    if (!can || std::exchange(librariesSeen, loads) == loads) return can;
     for (const char* name : {"libtorch_python.so", "libtorch_cuda.so", "libtorch_hip.so"}) {
         if (const auto library = Library::find(name))
             library->redirect(kConstructor, reinterpret_cast<void*>(onConstruct));

@@ -5,6 +5,7 @@
 
 #include "capture/host/process/nvml.h"
 #include "capture/host/process/ranks.h"
+#include "capture/protocol/records.h"
 
 namespace vramscope {
 namespace {
@@ -13,9 +14,7 @@ using Job = MachineState::Job;
 
 double cpuSecondsOf(pid_t pid) {
     clockid_t clock{};
-    timespec time{};
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0) return 0;
-    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+    return clock_getcpuclockid(pid, &clock) == 0 ? static_cast<double>(protocol::now(clock)) / 1e9 : 0;
 }
 
 class JobFinder {

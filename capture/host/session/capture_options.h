@@ -16,6 +16,7 @@ struct CaptureOptions {
     bool finalizesCupti = false;
     bool takesCensuses = true;
     bool watchesForLeaks = true; // And takes a census when it suspects one.
+    bool takesLastCensus = true; // At the detach.
     /// A file at the path that has changed since then is another recorder's.
     OutputFile::Time requested = std::chrono::system_clock::now();
 };

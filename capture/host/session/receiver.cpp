@@ -8,6 +8,13 @@
 #include "core/ingest/tally_pace.h"
 
 namespace vramscope {
+namespace {
+
+bool takesCensusesUnasked(const CaptureOptions& options) {
+    return options.takesCensuses && options.level != CaptureLevel::Memory;
+}
+
+} // namespace
 
 Receiver::Receiver(Peer peer, const CaptureOptions& options)
     : feed_(std::move(peer), options.level,
@@ -19,9 +26,9 @@ Receiver::Receiver(Peer peer, const CaptureOptions& options)
                 if (kernelStopper_) kernelStopper_->observe(record);
                 for (const std::uint64_t module : decoder_.takeUnnamedModules()) feed_.askForName(module);
             }),
-      takesCensusesUnasked_(options.takesCensuses && options.level != CaptureLevel::Memory),
+      takesLastCensus_(takesCensusesUnasked(options) && options.takesLastCensus),
       // Steps that were asked for by number are there to be timed, and their census follows them at once.
-      watchesForLeaks_(takesCensusesUnasked_ && !options.steps && options.watchesForLeaks) {
+      watchesForLeaks_(takesCensusesUnasked(options) && !options.steps && options.watchesForLeaks) {
     builder_.metadata() = feed_.metadata();
     if (options.budget > 0) kernelStopper_.emplace();
 }
@@ -58,7 +65,7 @@ void Receiver::askForCensus(CensusReason reason) {
 void Receiver::finish() {
     if (std::exchange(finished_, true)) return;
     if (store().metadata().hasOperators) feed_.askForCollectives();
-    if (takesCensusesUnasked_ && hasStarted()) {
+    if (takesLastCensus_ && hasStarted()) {
         feed_.waitForAgentsCensus();
         if (!feed_.censusIsOverdue()) askForCensus(CensusReason::Detach);
     }

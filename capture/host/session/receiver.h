@@ -28,7 +28,7 @@ private:
     RecordingBuilder builder_;
     RecordDecoder decoder_{builder_};
     AgentFeed feed_;
-    bool takesCensusesUnasked_, watchesForLeaks_;
+    bool takesLastCensus_, watchesForLeaks_;
     LeakWatch leakWatch_;
     std::optional<KernelStopper> kernelStopper_;
     bool finished_ = false;

@@ -15,12 +15,6 @@ constexpr int kSamplesInOneOf = 40;
 constexpr int kSamplesAtFullRate = 60'000;
 constexpr Duration kQuietAfter = kSecond, kCollectivesGap = 5 * kSecond, kWaitForCollectives = 2 * kSecond;
 
-Duration cpuTimeOfThread() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * kSecond + time.tv_nsec;
-}
-
 } // namespace
 
 ThreadFeed::ThreadFeed(AgentLink& link, CaptureLevel level, const protocol::Plan& plan)
@@ -45,9 +39,10 @@ void ThreadFeed::tick() {
     if (!isSampling) sampler_.pauseSampling();
     if (isSampling && now >= nextSample_) {
         const Duration spacing = hasWindows_ ? 0 : (now - start_) / kSamplesAtFullRate;
-        const std::int64_t before = cpuTimeOfThread();
+        const std::int64_t before = protocol::now(CLOCK_THREAD_CPUTIME_ID);
         sampler_.sample(std::max(kSecond / 4, 100 * spacing));
-        nextSample_ = now + std::max(spacing, kSamplesInOneOf * (cpuTimeOfThread() - before));
+        nextSample_ =
+            now + std::max(spacing, kSamplesInOneOf * (protocol::now(CLOCK_THREAD_CPUTIME_ID) - before));
     }
     if (dumps) sampler_.dump();
     queueNotes();

@@ -2,6 +2,7 @@
 
 #include "core/analysis/owners/censuses.h"
 #include "core/analysis/query/steps.h"
+#include "core/analysis/time/python_lines.h"
 #include "core/store/store.h"
 #include "core/torch/frameworks.h"
 
@@ -105,6 +106,11 @@ std::vector<SlowSteps> SlowSteps::find(const TimeExamination& exam) {
         (!steps.empty() && steps[0].kind == StepKind::ModuleCall && slow.lost < kLeastLostInCalls))
         return {};
     slow.time = slow.range.value_or(TimeRange()).start;
+    if (slow.wasSampled && !slow.dataWait && slow.range) {
+        const auto line =
+            leadingLine(pythonLinesOf(exam.recording, exam.waits, *slow.range), {LineTime::Part::Step});
+        if (line && 2 * line->time > slow.slowestPace - slow.usual) slow.site = line->site;
+    }
     return {slow};
 }
 

@@ -11,7 +11,7 @@ struct SlowSteps : TimeFinding {
     std::int64_t slowest = 0; // Its number.
     Duration slowestPace = 0;
     std::optional<Duration> dataWait; // Of the slowest, if that is most of what it lost.
-    bool wasSampled = true;           // The slowest. Otherwise its site is from looks at the stacks.
+    bool wasSampled = true;           // The slowest.
 
     static std::vector<SlowSteps> find(const TimeExamination& exam);
 };

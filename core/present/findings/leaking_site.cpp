@@ -127,7 +127,8 @@ Verdict word(const Wording& words, const LeakingSite& finding) {
                                               formatBytes(leak.bytes)));
     }
     if (leak.site.kind == Site::Kind::Unsampled) {
-        verdict.details.emplace_back("No sampled step has shown its line. A capture without --budget would.");
+        verdict.details.emplace_back(
+            "No sampled step has shown its line. A larger --budget, or none, would.");
     } else if (words.recording.isSampled()) {
         verdict.details.push_back(fmt::format(
             "Its line and its pace are from the sampled steps.{}",

@@ -25,12 +25,16 @@ Verdict word(const Wording& words, const Peak& peak) {
     if (const auto* owner = peak.holders.empty() ? nullptr : std::get_if<OwnerPath>(&peak.holders[0].group)) {
         verdict.message += fmt::format(", {} of it in {}", shareOf(peak.holders[0].bytes, bytes),
                                        groupLabel(words.recording, *owner));
+    } else if (const auto* site = peak.holders.empty() ? nullptr : std::get_if<Site>(&peak.holders[0].group);
+               site != nullptr && site->kind == Site::Kind::Unsampled) {
+        verdict.message +=
+            fmt::format(", {} of it from unsampled steps", shareOf(peak.holders[0].bytes, bytes));
     } else if (peak.site) {
         verdict.message +=
             fmt::format(", {} of it from {}", shareOf(peak.bytesOfSite, bytes), words.site(*peak.site));
     }
     verdict.message += ".";
-    if (highest > bytes)
+    if (highest > bytes && formatBytes(highest) != formatBytes(bytes))
         verdict.details.push_back(fmt::format(
             "That is the most whose blocks are known. An unsampled step reached {}.", formatBytes(highest)));
     if (!peak.holders.empty())

@@ -23,8 +23,10 @@ Verdict word(const Wording& words, const SlowSteps& slow) {
                                      slow.site ? "Look there for logging, I/O or a wait. " : "");
         return verdict;
     }
+    if (slow.site) verdict.message += fmt::format(" Most of the delay was at {}.", words.site(*slow.site));
     verdict.remedy =
         slow.dataWait ? words.remedy("data_stalls")
+        : slow.site   ? "Look there for logging, I/O or a wait."
                       : "Open that step in the timeline, and look for logging, I/O or an allocation retry.";
     return verdict;
 }

@@ -4,6 +4,7 @@
 
 #include "core/analysis/flops/roofline.h"
 #include "core/analysis/path/critical_path.h"
+#include "core/analysis/query/sampling.h"
 #include "core/analysis/time/graph_operators.h"
 #include "core/analysis/time/python_lines.h"
 #include "core/base/text.h"
@@ -49,8 +50,9 @@ Table pathTable(const Recording& recording, Grouping grouping, TimeRange range) 
     const std::int64_t steps = path.stepCount();
     table.note = path.steps.empty()
                      ? fmt::format("Over {} with no steps.", formatDuration(path.range.duration()))
-                     : fmt::format("The mean of {}{}, of {} each.", path.isCut ? "the last " : "",
-                                   formatCount(steps, "step"), formatDuration(path.range.duration() / steps));
+                     : fmt::format("The mean of {}{}{}, of {} each.", path.isCut ? "the last " : "",
+                                   formatCount(steps, "step"), recording.isSampled() ? " in one sample" : "",
+                                   formatDuration(path.range.duration() / steps));
     for (const PathShare& share : grouping == Grouping::ByCall ? path.parts : path.causes) {
         const std::string name = pathLabel(recording, share.part);
         table
@@ -74,11 +76,14 @@ Table pythonTable(const Recording& recording, TimeRange range) {
             : "No sample in this range found the job's own code outside an operator.";
     if (recording.areTooMany(recording.slices.size())) return {.whyEmpty = whyMissing(recording, Lack::Room)};
     constexpr std::array kParts{"", " (loading data)", " (in workers)", " (holding the GIL)"};
+    const Duration sampled = range.duration() - unsampledTimeIn(recording, range);
+    if (sampled < range.duration())
+        table.note = fmt::format("Of the {} that the budget sampled.", formatDuration(sampled));
     for (const LineTime& line : pythonLinesOf(recording, CpuWaits(recording), range)) {
         const char* part = kParts[static_cast<std::size_t>(line.part)];
         table
             .add({siteLabel(line.site) + part, fullSiteLabel(line.site) + part},
-                 {line.time, shareValue(line.time, range.duration()), shareValue(line.running, line.time)})
+                 {line.time, shareValue(line.time, sampled), shareValue(line.running, line.time)})
             .range = line.longest;
     }
     return table;

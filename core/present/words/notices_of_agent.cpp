@@ -119,7 +119,7 @@ constexpr auto kAgentWordings = std::to_array<NoticeWording>({
      }},
     {"census_over_budget",
      "A leak was suspected, but a census of owners would pause the job for longer than the budget allows. "
-     "One is taken at the detach, and at an OOM."},
+     "It waits for room, unless you ask for it."},
     {"cuda_unused", "No kernels: the job has not used a CUDA device."},
     {"cupti_given_up",
      "Kernels are missing from when the job started torch.profiler, or another user of CUPTI, until a second "

@@ -102,9 +102,9 @@ def keep_the_latest(steps):
         del history[:-5]
 
 
-def stall(steps):
+def stall(steps, period=150):
     for number in range(1, steps + 1):
-        if number % 150 == 0:
+        if number % period == 0:
             time.sleep(0.3 + 0.2 * (number == 450))  # stall
         step()
 
