@@ -11,7 +11,7 @@
 
 namespace vramscope::protocol {
 
-inline constexpr std::uint32_t kVersion = 9;
+inline constexpr std::uint32_t kVersion = 10;
 
 /// In nanoseconds, or 0 if there is no such clock. Every record has the default one's time.
 inline std::int64_t now(clockid_t clock = CLOCK_MONOTONIC) {
@@ -72,6 +72,8 @@ enum class Kind : std::uint16_t {
     Budget,
     Sampling,
     YoungTotals,
+    OperatorBegin,
+    OperatorEnd,
 };
 
 template <class Payload>
@@ -260,20 +262,6 @@ struct Memory {
     std::int16_t device = kCpu;
     Action action = Alloc;
     std::int8_t deviceType = 1; // As c10::DeviceType, in which this is CUDA. Not for the CPU.
-};
-
-// Short forms of the commonest two. The ring's reader turns them into Memory.
-
-struct CpuBlock {
-    static constexpr Kind kKind = Kind::CpuBlock;
-    std::uint64_t address;
-    std::uint32_t size, stack;
-};
-
-struct CpuFree {
-    static constexpr Kind kKind = Kind::CpuFree;
-    std::uint64_t address;
-    std::uint32_t stack, unused;
 };
 
 /// The capture has a budget. It starts with a sample.

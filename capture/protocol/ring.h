@@ -14,7 +14,7 @@
 #include <string_view>
 #include <vector>
 
-#include "capture/protocol/records.h"
+#include "capture/protocol/short_records.h"
 
 namespace vramscope::protocol {
 
@@ -199,15 +199,10 @@ public:
                             header.thread,
                             time,
                             {reinterpret_cast<const char*>(body_.data()), header.bodyBytes}};
-        if (const auto block = record.as<CpuBlock>())
-            return inFull(record, {.address = block->address,
-                                   .size = block->size,
-                                   .requested = block->size,
-                                   .stack = block->stack});
-        if (const auto freed = record.as<CpuFree>())
-            return inFull(
-                record,
-                {.address = freed->address, .requested = 0, .stack = freed->stack, .action = Memory::Free});
+        if (const auto begin = record.as<OperatorBegin>()) return replaced(record, begin->inFull());
+        if (const auto end = record.as<OperatorEnd>()) return replaced(record, end->inFull());
+        if (const auto block = record.as<CpuBlock>()) return replaced(record, block->inFull());
+        if (const auto freed = record.as<CpuFree>()) return replaced(record, freed->inFull());
         return record;
     }
 
@@ -215,12 +210,13 @@ public:
     Gap unreportedGap() const { return {header_->lostSince.load(), header_->lost.load()}; }
 
 private:
-    Record inFull(const Record& record, const Memory& memory) {
-        std::memcpy(body_.data(), &memory, sizeof memory);
-        return {Kind::Memory,
+    template <class Payload>
+    Record replaced(const Record& record, const Payload& payload) {
+        std::memcpy(body_.data(), &payload, sizeof payload);
+        return {Payload::kKind,
                 record.thread,
                 record.time,
-                {reinterpret_cast<const char*>(body_.data()), sizeof memory}};
+                {reinterpret_cast<const char*>(body_.data()), sizeof payload}};
     }
 
     std::uint64_t position_ = 0, freed_ = 0;

@@ -206,6 +206,11 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
                                                       : torch.currentThread();
             }
         }
+        if (kScope == Scope::Operator && !kWithInputs && begin.sequence < 0) {
+            log.write(protocol::OperatorBegin{begin.cookie, begin.name, begin.stack, begin.moduleCall,
+                                              begin.startsOutermostModule});
+            return;
+        }
         if (log.write(begin) && kWithInputs && followsData.load(std::memory_order_relaxed))
             data_flow::write(log, afterSequence<Values>(call, kToInputs), false);
     });
@@ -225,8 +230,10 @@ void onEnd(const RecordFunction* call, ObserverContext*) {
     if (kScope != Scope::Range || !isPaused.load(std::memory_order_relaxed))
         withLog([call](ThreadLog& log) {
             if (kScope != Scope::Range) Places::of(log).leaveOperator(call);
-            if (!isPaused.load(std::memory_order_relaxed))
-                log.write(protocol::CallEnd{reinterpret_cast<std::uintptr_t>(call), kScope});
+            if (isPaused.load(std::memory_order_relaxed)) return;
+            const auto cookie = reinterpret_cast<std::uintptr_t>(call);
+            kScope == Scope::Operator ? log.write(protocol::OperatorEnd{cookie})
+                                      : log.write(protocol::CallEnd{cookie, kScope});
         });
     if (kScope == Scope::Range && census::awaitsStepEnd() &&
         std::string_view(torch.nameOf(call)).starts_with(kOptimizerStep))
