@@ -20,6 +20,8 @@ import vramscope
 from torch import nn
 from vramscope import _native
 
+WARM_UP_SECONDS = 0.7
+
 
 @contextlib.contextmanager
 def alone(folder, step):
@@ -62,10 +64,10 @@ def torch_profiler(folder, step):
 
 # The capture, the model's width, and how many steps make a round.
 CASES = {
-    "default": (at_level("operators"), 32, 100),
-    "torch.profiler": (torch_profiler, 32, 100),
-    "memory": (at_level("memory"), 32, 100),
-    "full": (at_level("full"), 32, 100),
+    "default": (at_level("operators"), 32, 200),
+    "torch.profiler": (torch_profiler, 32, 200),
+    "memory": (at_level("memory"), 32, 200),
+    "full": (at_level("full"), 32, 200),
     "long-step": (at_level("operators"), 512, 8),
     "between-windows": (between_windows, 32, 200),
     "after-detach": (after_detach, 32, 200),
@@ -128,7 +130,11 @@ class Twins:
         return times[:: self.order]
 
     def after_warm_up(self, steps):
-        return [self.tell(True) for _ in range(steps // 4 + steps)][-steps:]
+        """By the clock, since a capture's start takes as long for short steps as for long ones."""
+        start = time.monotonic()
+        while time.monotonic() - start < WARM_UP_SECONDS:
+            self.tell(True)
+        return [self.tell(True) for _ in range(steps)]
 
     def ratio_of(self, pairs):
         return sum(second for _, second in pairs) / sum(first for first, _ in pairs) / self.bias
@@ -179,6 +185,8 @@ def main():
     parser.add_argument("--budget-rounds", type=int, default=4)
     parser.add_argument("--budget-seconds", type=int, default=90)
     arguments = parser.parse_args()
+    if min(arguments.rounds, arguments.budget_rounds) < 2:
+        parser.error("an error can only be estimated from two rounds or more")
     slowdowns = {}
     for name in arguments.cases or ["budget", *CASES]:
         if name == "budget":

@@ -95,7 +95,7 @@ def test_a_thread_older_than_the_capture_is_seen(cpu_job, out):
 def test_running_out_of_cpu_memory_is_counted_and_still_raises(cpu_job, out):
     recording, outcome = capture(cpu_job, out, "ask_too_much")
     assert outcome == "raised"
-    assert [event["size"] for event in recording.events("cpu", "oom")] == [1 << 46]
+    assert [event["size"] for event in recording.events("cpu", "oom")] == [1 << 49]
     assert recording.summary["memory"]["cpu"]["ooms"] == 1
 
 

@@ -156,7 +156,7 @@ def let_go():
 
 def ask_too_much():
     with contextlib.suppress(RuntimeError):
-        torch.empty(1 << 46, dtype=torch.uint8)
+        torch.empty(1 << 49, dtype=torch.uint8)  # Past the address space, or mimalloc would reserve it.
         return "allocated"
     return "raised"
 

@@ -73,7 +73,7 @@ def train_and_end(steps, how):
 
 def run_out():
     with contextlib.suppress(RuntimeError):
-        torch.empty(1 << 46, dtype=torch.uint8)
+        torch.empty(1 << 49, dtype=torch.uint8)
 
 
 def count_signals():
