@@ -64,6 +64,7 @@ def torch_profiler(folder, step):
 
 # The capture, the model's width, and how many steps make a round.
 CASES = {
+    "nothing": (alone, 32, 200),
     "default": (at_level("operators"), 32, 200),
     "torch.profiler": (torch_profiler, 32, 200),
     "memory": (at_level("memory"), 32, 200),
@@ -155,7 +156,7 @@ def one_round(capture, width, steps, order):
 
 def budget_round(seconds, order):
     """The same for the worst minute of a run, in which the first minute has the attach."""
-    twins = Twins(alone, 32, 600, order)
+    twins = Twins(alone, 32, 3000, order)
     with tempfile.TemporaryDirectory() as folder:
         path = f"{folder}/run.vrs"
         command = [_native.program(), "attach", str(twins.jobs[1].pid), "--budget", "1", "-o", path]

@@ -33,11 +33,9 @@ public:
     Gauge();
     /// `isSampling` tells of the time since the last reading.
     Sampler::Meter read(bool isSampling);
-    /// How many times as long as the reference this processor takes.
-    double slowness() const { return slowness_; }
 
 private:
-    double slowness_;
+    double slowness_; // How many times as long as the reference this processor takes.
     std::int64_t hookCalls_, eventsOfSamples_ = 0;
 };
 

@@ -110,19 +110,21 @@ std::optional<Sources> poll() {
     Budget& budget = *clock->budget;
     budget.charge();
     const double standing = budget.sampler.account().standingShare();
-    if (100 * standing > clock->plan.budget && !std::exchange(budget.isTooSmall, true))
-        notify(protocol::Notice::Budget, {"budget_too_small", std::llround(1e4 * standing)});
+    constexpr double kClearlyWithin = 0.8; // So that the notice does not come and go.
+    const bool isTooSmall = 100 * standing > clock->plan.budget * (budget.isTooSmall ? kClearlyWithin : 1);
+    if (std::exchange(budget.isTooSmall, isTooSmall) != isTooSmall)
+        notify(protocol::Notice::Budget,
+               isTooSmall ? protocol::PackedNotice("budget_too_small", std::llround(1e4 * standing))
+                          : protocol::PackedNotice());
     const Sources wanted = budget.sampler.inMidStep() ? Sources::All : Sources::None;
     return std::exchange(clock->sources, wanted) != wanted ? std::optional(wanted) : std::nullopt;
 }
 
-Affordable judgePause(std::int64_t nanoseconds) {
+Affordable judgePause(std::int64_t pause) {
     if (mode == Mode::Off) return Affordable::Now;
     const std::lock_guard lock(*mutex);
     if (!clock->budget) return Affordable::Now;
     Sampler& sampler = clock->budget->sampler;
-    const std::int64_t pause =
-        std::llround(static_cast<double>(nanoseconds) * clock->budget->gauge.slowness());
     const Affordable answer = pause <= sampler.account().room()    ? Affordable::Now
                               : pause <= sampler.account().spare() ? Affordable::Later
                                                                    : Affordable::Never;

@@ -15,8 +15,7 @@ void stop();
 /// For the control thread. Under a budget, it gives the sources to switch to in the middle of a step.
 std::optional<protocol::Sources> poll();
 enum class Affordable { Now, Later, Never };
-/// Whether a budget allows a pause that takes this long on the reference processor. Samples make way for
-/// one that has to wait.
+/// Whether a budget allows a pause of this length. Samples make way for one that has to wait.
 Affordable judgePause(std::int64_t nanoseconds);
 
 bool countsOptimizers();

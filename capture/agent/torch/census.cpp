@@ -216,7 +216,7 @@ public:
 
 private:
     void admitUnasked() {
-        // On the reference processor, from tests/benchmark/census.py.
+        // From tests/benchmark/census.py. A census waits for memory, so a faster processor hardly helps.
         constexpr std::int64_t kNanosecondsForEachBlock = 50;
         const auto answer = step_clock::judgePause(heapBlocks * kNanosecondsForEachBlock);
         // What a minute can spare changes with the job, so the request stays.

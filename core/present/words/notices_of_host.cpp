@@ -27,8 +27,9 @@ constexpr auto kHostWordings = std::to_array<NoticeWording>({
     {"budget_too_small",
      [](NoticeArguments a) {
          return fmt::format(
-             "Keeping this job's totals alone costs about {:g}%, which is over the budget. No more steps are "
-             "sampled while that lasts.",
+             "Keeping this job's totals alone may take the whole budget, so no more steps are sampled while "
+             "that lasts. The agent estimates {:g}%, which on a fast processor is up to three times too "
+             "much.",
              static_cast<double>(a.number(0)) / 100);
      }},
     {"budget_needs_torch", "No kernels or GPU memory: a budget needs PyTorch, which the job has not loaded."},
