@@ -24,6 +24,10 @@ inline std::uint64_t withoutSignature(std::uint64_t returnAddress) {
     return returnAddress;
 }
 
+inline void prefetchToWrite(const void* address) {
+    __builtin_prefetch(address, 1);
+}
+
 inline std::uint64_t ticks() {
     std::uint64_t count = 0;
     asm volatile("isb\n mrs %0, cntvct_el0" : "=r"(count));

@@ -23,6 +23,11 @@ inline std::uint64_t withoutSignature(std::uint64_t returnAddress) {
     return returnAddress;
 }
 
+/// GCC's own would fetch it only for reading, unless it may assume a newer processor.
+inline void prefetchToWrite(const void* address) {
+    asm("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
+}
+
 inline std::uint64_t ticks() {
     return __rdtsc();
 }

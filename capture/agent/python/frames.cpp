@@ -169,8 +169,9 @@ std::size_t list(const char* top, std::span<const char*, kMaxFrames> frames) {
     for (const char* frame = top; frame != nullptr && count < kMaxFrames;
          frame = reference(frame, previous)) {
         frames[count] = frame;
-        if ((owner == kAbsent || frame[owner] < kFirstInternalOwner) &&
-            hasType(reference(frame, code), codeType))
+        // Until frames had owners, each had code.
+        if (owner == kAbsent ||
+            (frame[owner] < kFirstInternalOwner && hasType(reference(frame, code), codeType)))
             ++count;
     }
     return count;

@@ -6,6 +6,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "capture/processor/processor.h"
+
 namespace vramscope::agent {
 
 class ChangeQueue {
@@ -18,6 +20,9 @@ public:
             ((address & ~kAddressMask) | size >> kSizeBits) != 0 ||
             head - tail_.load(std::memory_order_acquire) == changes_.size()) [[unlikely]]
             return false;
+        // The reader's core has a copy of each line, and the job's next atomic operation would wait for that
+        // to go.
+        processor::prefetchToWrite(&changes_[(head + kAhead) % changes_.size()]);
         changes_[head % changes_.size()] = address << (kSizeBits - kAlignmentBits) | size;
         head_.store(head + 1, std::memory_order_release);
         return true;
@@ -56,6 +61,7 @@ public:
     }
 
 private:
+    static constexpr std::uint32_t kAhead = 16;
     static constexpr int kSizeBits = 22, kAlignmentBits = 6; // PyTorch aligns its blocks to 64 bytes.
     static constexpr std::uint64_t kAddressMask = ~std::uint64_t{0} >> kSizeBits << kAlignmentBits;
 

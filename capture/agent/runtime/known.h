@@ -27,6 +27,7 @@ public:
         const Entry& entry = entries_[placeOf(address)];
         return entry.address == address ? entry.id : 0;
     }
+    void prefetch(const void* address) const { __builtin_prefetch(&entries_[placeOf(address)]); }
     void set(const void* address, std::uint32_t id) { entries_[placeOf(address)] = {address, id}; }
 
 private:

@@ -40,6 +40,12 @@ public:
     bool write(const Payload& payload, std::string_view text = {}) {
         return ring_.write(thread_, clock_.now(), payload, text);
     }
+    /// For a hook that has work to do while the clock is read.
+    std::int64_t now() { return clock_.now(); }
+    template <class Payload>
+    bool writeAt(std::int64_t time, const Payload& payload) {
+        return ring_.write(thread_, time, payload);
+    }
     void countLost(std::uint64_t count) { channel_.ring.countLost(count, protocol::now()); }
     [[gnu::noinline]] std::uint32_t intern(std::string_view text);
     /// For names that a hook would rather not read.

@@ -48,7 +48,8 @@ bool concernsYoungBlocks() {
     withLog([=](ThreadLog& log) { log.write(protocol::CpuFree{address, Places::stackOf(log)}); });
 }
 
-[[gnu::cold, gnu::noinline]] void onFailure(std::size_t size) {
+// Marked as cold, it makes GCC move the end of every allocation to another page.
+[[gnu::noinline]] void onFailure(std::size_t size) {
     if (size == 0) return;
     recordInFull(Memory::OutOfMemory, 0, size);
     withoutThrowing(census::onOutOfMemory);

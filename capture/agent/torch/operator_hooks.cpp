@@ -188,7 +188,7 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
         protocol::CallBegin begin{.cookie = reinterpret_cast<std::uintptr_t>(call), .sequence = -1};
         begin.scope = kScope;
         begin.inputs = inputs;
-        begin.name = nameIdOf(log, call);
+        log.lastingNames().prefetch(schemaOf(call));
         if constexpr (kScope == Scope::Range) {
             begin.stack = Places::stackOf(log);
             begin.owner = optimizer.optimizer;
@@ -206,12 +206,14 @@ std::unique_ptr<ObserverContext> onStart(const RecordFunction* call) {
                                                       : torch.currentThread();
             }
         }
+        const std::int64_t time = log.now(); // The name's entry arrives meanwhile.
+        begin.name = nameIdOf(log, call);
         if (kScope == Scope::Operator && !kWithInputs && begin.sequence < 0) {
-            log.write(protocol::OperatorBegin{begin.cookie, begin.name, begin.stack, begin.moduleCall,
-                                              begin.startsOutermostModule});
+            log.writeAt(time, protocol::OperatorBegin{begin.cookie, begin.name, begin.stack, begin.moduleCall,
+                                                      begin.startsOutermostModule});
             return;
         }
-        if (log.write(begin) && kWithInputs && followsData.load(std::memory_order_relaxed))
+        if (log.writeAt(time, begin) && kWithInputs && followsData.load(std::memory_order_relaxed))
             data_flow::write(log, afterSequence<Values>(call, kToInputs), false);
     });
     return nullptr;

@@ -31,6 +31,7 @@ struct Optimizer {
 struct History {
     std::unordered_map<std::uint64_t, Optimizer> byAddress, byTurn; // The latest of each.
     std::vector<Position> place;                                    // Of the last call, outermost first.
+    Position wrapper{}; // Where the last call came from. Reading frames' names is most of a step's work.
     std::uint64_t address = 0, nodesMade = 0, turn = 0;
 };
 
@@ -58,16 +59,22 @@ bool haveSameParameters(const Optimizer& earlier, const Optimizer& later) {
     return question->areAlike;
 }
 
+bool isInWrapper(const Position& position) {
+    const python_frames::Source source = python_frames::sourceOf(position);
+    return source.function.ends_with("wrapper") && source.file.ends_with("optim/optimizer.py");
+}
+
 /// The optimizer, and how many of the frames are inside its call. Nothing if they do not show one.
-std::pair<std::uint64_t, std::size_t> optimizerIn(std::span<const char*> frames) {
+std::pair<std::uint64_t, std::size_t> optimizerIn(std::span<const char*> frames, History& last) {
     // The range is opened by record_function, which Optimizer.profile_hook_step's wrapper calls directly.
     constexpr std::size_t kDepthToSearch = 6;
-    for (std::size_t i = 0; i < std::min(frames.size(), kDepthToSearch); ++i) {
-        const python_frames::Source source = python_frames::sourceOf(python_frames::positionOf(frames[i]));
-        if (source.function.ends_with("wrapper") && source.file.ends_with("optim/optimizer.py"))
-            return {reinterpret_cast<std::uintptr_t>(python_frames::firstPackedArgument(frames[i])), i + 1};
-    }
-    return {};
+    frames = frames.first(std::min(frames.size(), kDepthToSearch));
+    auto found = std::ranges::find(frames, last.wrapper, python_frames::positionOf);
+    if (found == frames.end()) found = std::ranges::find_if(frames, isInWrapper, python_frames::positionOf);
+    if (found == frames.end()) return {};
+    last.wrapper = python_frames::positionOf(*found);
+    return {reinterpret_cast<std::uintptr_t>(python_frames::firstPackedArgument(*found)),
+            found - frames.begin() + 1};
 }
 
 /// All threads share one history, with no lock that a fork could inherit. One that finds it taken starts
@@ -94,17 +101,18 @@ OptimizerCall identifyOptimizer(std::string_view rangeName, std::uint64_t nodesM
     std::array<const char*, python_frames::kMaxFrames> room; // NOLINT(*-member-init): only its start is read.
     const char* top = python_frames::topOf(python_frames::threadState()).frame;
     const std::span frames(room.data(), python_frames::list(top, room));
-    const auto [address, inside] = optimizerIn(frames);
+    const SharedHistory shared;
+    History& last = shared.get();
+    const auto [address, inside] = optimizerIn(frames, last);
     if (address == 0) return {std::hash<std::string_view>()(rangeName)};
     std::vector<Position> place;
+    place.reserve(frames.size());
     std::uint64_t key = 0;
     for (std::size_t i = frames.size(); i-- > inside;) {
         const Position& position = place.emplace_back(python_frames::positionOf(frames[i]));
         key = mix(mix(key, position.fingerprint), static_cast<std::uint32_t>(position.instruction));
     }
 
-    const SharedHistory shared;
-    History& last = shared.get();
     if (last.byTurn.size() + last.byAddress.size() > kMostRemembered) last = {};
     const auto [before, now] = std::ranges::mismatch(last.place, place);
     const bool jumpsBack = before != last.place.end() && now != place.end() && before->code == now->code &&
