@@ -3,6 +3,42 @@
 #include "ui/plots/theme.h"
 
 namespace vramscope::ui {
+namespace {
+
+/// For each column: the first row of the line, its last, and the first row of the shade below it.
+struct Curve {
+    std::vector<int> top, bottom, shadeTop;
+    QRgb line, shade;
+};
+
+QRgb colorAt(const std::vector<Curve>& curves, int x, int y) {
+    QRgb color = 0;
+    for (const Curve& curve : curves) {
+        if (y >= curve.shadeTop[x]) color = curve.shade;
+        if (y >= curve.top[x] && y <= curve.bottom[x]) color = curve.line;
+    }
+    return color;
+}
+
+/// Each row is a copy of the one above, but for the few columns in which a line or a shade begins or ends.
+void paint(QImage& image, const std::vector<Curve>& curves) {
+    std::vector<std::vector<int>> changesInRow(image.height());
+    for (const Curve& curve : curves) {
+        for (int x = 0; x < image.width(); ++x) {
+            if (curve.top[x] == INT_MAX) continue;
+            for (const int y : {curve.top[x], curve.bottom[x] + 1, curve.shadeTop[x]}) {
+                if (y < image.height()) changesInRow[std::max(0, y)].push_back(x);
+            }
+        }
+    }
+    std::vector<QRgb> row(image.width());
+    for (int y = 0; y < image.height(); ++y) {
+        for (const int x : changesInRow[y]) row[x] = colorAt(curves, x, y);
+        std::ranges::copy(row, reinterpret_cast<QRgb*>(image.scanLine(y)));
+    }
+}
+
+} // namespace
 
 MemoryCurves::MemoryCurves(QCPAxis* keyAxis, QCPAxis* valueAxis, const ViewState& view)
     : QCPAbstractPlottable(keyAxis, valueAxis), view_(view) {}
@@ -40,11 +76,6 @@ void MemoryCurves::draw(QCPPainter* painter) {
     const int thickness = qRound(pixelRatio);
     const Theme theme(parentPlot()->palette());
 
-    // For each column: the first row of the line, its last, and the first row of the shade below it.
-    struct Curve {
-        std::vector<int> top, bottom, shadeTop;
-        QRgb line, shade;
-    };
     std::vector<Curve> curves;
     // Active goes under allocated, so it only shows where another stream holds freed blocks.
     for (const Series series : {Series::Active, Series::Allocated, Series::Reserved}) {
@@ -61,21 +92,7 @@ void MemoryCurves::draw(QCPPainter* painter) {
             if (series != Series::Reserved && !view_.blockColoring()) curve.shadeTop[x] = curve.bottom[x];
         }
     }
-    // Row by row, which the compiler turns into vector code.
-    for (int y = 0; y < height; ++y) {
-        QRgb* __restrict const pixels = reinterpret_cast<QRgb*>(image.scanLine(y));
-        const std::size_t count = columns_.size();
-        std::fill_n(pixels, count, 0);
-        for (const Curve& curve : curves) {
-            const int *top = curve.top.data(), *bottom = curve.bottom.data(),
-                      *shadeTop = curve.shadeTop.data();
-            const QRgb line = curve.line, shade = curve.shade;
-            for (std::size_t x = 0; x < count; ++x) {
-                const QRgb under = y >= shadeTop[x] ? shade : pixels[x];
-                pixels[x] = ((y >= top[x]) & (y <= bottom[x])) != 0 ? line : under;
-            }
-        }
-    }
+    paint(image, curves);
     painter->drawImage(area, image);
 }
 
