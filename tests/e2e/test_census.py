@@ -151,8 +151,11 @@ def test_an_oom_has_a_census_from_before_its_exception_unwound(job, out):
 
 def test_censuses_of_threads_that_train_change_no_loss(job, out):
     job.call("start_threads")
-    for _ in range(CENSUSES):
-        [census] = census_of(job, out)["censuses"]
-        assert census["whole"]
+    diagnoses = [census_of(job, out) for _ in range(CENSUSES)]
     job.send("threads_had_the_same_losses_undisturbed")
     assert job.answer(PATIENCE + 3 * CENSUSES)  # It trains for as many steps again.
+    for diagnosis in diagnoses:
+        assert [census["whole"] for census in diagnosis["censuses"]] == [True], (
+            diagnosis["censuses"],
+            diagnosis["warnings"],
+        )
