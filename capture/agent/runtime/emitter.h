@@ -23,7 +23,7 @@ void abandonChannel();
 std::uint64_t countHookCalls();
 
 /// Between windows, hooks send no events. Definitions and notices still go out.
-extern std::atomic<bool> isPaused;
+extern constinit std::atomic<bool> isPaused; // NOLINT(*-dynamic-static-initializers)
 
 namespace detail {
 
@@ -44,10 +44,10 @@ union LastingSlot {
     ThreadSlot slot;
 };
 
-extern std::atomic<Channel*> currentChannel;
+extern constinit std::atomic<Channel*> currentChannel; // NOLINT(*-dynamic-static-initializers)
 /// That channel's serial number, or 0. With this and the main thread's slot, most hooks need no other page.
-extern std::atomic<std::uint64_t> currentSerial;
-extern LastingSlot mainSlot;
+extern constinit std::atomic<std::uint64_t> currentSerial; // NOLINT(*-dynamic-static-initializers)
+extern constinit LastingSlot mainSlot;                     // NOLINT(*-dynamic-static-initializers)
 /// In a library that is loaded late, each use of a thread_local is a call into the loader, which takes as
 /// long as the rest of a hook. So any other thread first looks for its slot here.
 inline std::array<std::atomic<ThreadSlot*>, 256> recentSlots{};

@@ -12,12 +12,12 @@ namespace vramscope::agent {
 
 enum class MemoryMode : std::uint8_t { Off, Events, Totals };
 /// What the allocators' hooks do with a change.
-extern std::atomic<MemoryMode> memoryMode;
+extern constinit std::atomic<MemoryMode> memoryMode; // NOLINT(*-dynamic-static-initializers)
 
 namespace young_blocks {
 
 /// A hook on the CPU tries this first, in any mode.
-extern ChangeQueue cpuQueue;
+extern constinit ChangeQueue cpuQueue; // NOLINT(*-dynamic-static-initializers)
 /// For hooks in the mode Totals, and for those on the CPU while its queue is not empty. It returns false for
 /// a change that must be sent as an event, and never throws.
 bool take(const protocol::Memory& change);
