@@ -79,8 +79,8 @@ constexpr auto kAgentWordings = std::to_array<NoticeWording>({
      "has no owner."},
     {"census_no_room", "A census of owners is missing, because the job had no memory to spare for it."},
     {"census_no_gil",
-     "A census of owners is missing, because one of the job's threads kept Python's lock, the GIL, to "
-     "itself."},
+     "A census of owners is missing, because the agent did not get Python's lock, the GIL, for long enough. "
+     "One of the job's threads kept it, or a large heap was still being read after the attach."},
     {"cuda_no_reports", "No CUDA memory: this PyTorch's allocator reports nothing that can be hooked."},
     {"cuda_async_backend",
      "No CUDA memory: with the cudaMallocAsync backend, PyTorch does not report its allocations."},
