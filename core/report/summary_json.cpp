@@ -168,12 +168,13 @@ Json stepsOf(const Recording& recording) {
 }
 
 Json budgetOf(const Recording& recording) {
-    if (!recording.metadata.budgetMillionths) return {};
+    const auto percent = recording.metadata.budgetPercent();
+    if (!percent) return {};
     const TallySums sums = recording.isSampled() ? recording.tallySums.back() : TallySums();
     std::int64_t slowSteps = 0;
     for (const Tally& tally : recording.tallies)
         slowSteps += std::clamp<std::int64_t>(tally.slowSteps, 0, INT32_MAX);
-    return {{"percent", static_cast<double>(*recording.metadata.budgetMillionths) / 1e4},
+    return {{"percent", *percent},
             {"sampled_steps", recording.steps().size()},
             {"sampled_ns", recording.range.duration() - sums.time},
             {"slow_unsampled_steps", slowSteps},

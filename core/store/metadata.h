@@ -56,6 +56,8 @@ inline constexpr const char* kRanks = "ranks";
 inline constexpr const char* kConnection = "connection";
 } // namespace notice
 
+inline constexpr double kMillionthsInPercent = 1e4;
+
 /// The facts about a recording that are not rows, and that may change while it is live.
 struct Metadata {
     std::string format = kNativeFormat;       // Of the file that was opened.
@@ -92,6 +94,11 @@ struct Metadata {
     bool isCutShort = false;
     /// A trace's unknown keys, each with its JSON. They can hold secrets, so this is empty unless asked for.
     std::map<std::string, std::string> userMetadata;
+
+    std::optional<double> budgetPercent() const {
+        if (!budgetMillionths) return std::nullopt;
+        return static_cast<double>(*budgetMillionths) / kMillionthsInPercent;
+    }
 
     /// Replaces what was said on the topic. An empty list withdraws the topic.
     void setNotice(const std::string& topic, std::vector<Notice> said) {

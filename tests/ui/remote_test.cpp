@@ -1,4 +1,4 @@
-// The window and a job behind a real sshd.
+// The window and a job behind a real sshd, or in a container of local namespaces.
 #include <QtTest/qtest.h>
 #include <QtTest/qtest_widgets.h>
 
@@ -7,6 +7,7 @@
 #include <QJsonObject>
 #include <QLineEdit>
 #include <QTreeWidget>
+#include <algorithm>
 #include <csignal>
 
 #include "capture/host/process/processes.h"
@@ -74,6 +75,33 @@ private slots:
         QVERIFY2(user.lastMessage.contains("The connection to node was lost"), qPrintable(user.lastMessage));
         QCOMPARE(view.recording().steps().size(), 5U);
         QVERIFY(user.window.document().isUnsaved() && job.isRunning());
+    }
+
+    void aJobIsChosenInAContainer() {
+        const QStringList unshare{"unshare", "--map-root-user", "--pid",
+                                  "--net",   "--mount-proc",    "--kill-child"};
+        if (QProcess::execute(unshare.first(), unshare.sliced(1) << "true") != 0)
+            QSKIP("This machine allows no user namespaces.");
+        testing::Job job("window_job.py", {}, unshare);
+        const auto processes = listProcesses();
+        const auto first = std::ranges::find(processes, job.pid(), &ProcessInfo::parent);
+        QVERIFY(first != processes.end());
+        const QByteArray client = VRAMSCOPE_CACHE "/venv/bin/python " VRAMSCOPE_SOURCE
+                                                  "/tests/standin/container_client.py " +
+                                  QByteArray::number(first->pid);
+        qputenv("VRAMSCOPE_DOCKER", client + " trainer docker");
+        qputenv("VRAMSCOPE_KUBECTL", client + " ml/trainer-0/main kubectl");
+        qputenv("CONTAINER_PATH", "/usr/bin:/bin");
+
+        for (const char* host : {"docker://trainer", "pod://ml/trainer-0"}) {
+            WindowDriver user;
+            const ui::ViewState& view = user.window.view();
+            user.expect({chooseHost(host), WindowDriver::chooseProcess(1)});
+            user.window.commands().chooseAndAttach();
+            QTRY_VERIFY_WITH_TIMEOUT(view.recording().metadata.pid == 1, kPatience);
+            job.call(R"(["train", 3])");
+            QTRY_COMPARE_WITH_TIMEOUT(view.recording().steps().size(), 3U, kPatience);
+        }
     }
 
 private:

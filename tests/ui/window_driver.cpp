@@ -15,12 +15,13 @@
 
 namespace vramscope::testing {
 
-Job::Job(const QString& script, const QMap<QString, QString>& environment) {
+Job::Job(const QString& script, const QMap<QString, QString>& environment, QStringList wrapper) {
     QProcessEnvironment variables = QProcessEnvironment::systemEnvironment();
     for (const auto& [name, value] : environment.asKeyValueRange()) variables.insert(name, value);
     process_.setProcessEnvironment(variables);
     process_.setProcessChannelMode(QProcess::ForwardedErrorChannel);
-    process_.start(VRAMSCOPE_CACHE "/venv/bin/python", {VRAMSCOPE_SOURCE "/tests/e2e/jobs/" + script});
+    wrapper << VRAMSCOPE_CACHE "/venv/bin/python" << VRAMSCOPE_SOURCE "/tests/e2e/jobs/" + script;
+    process_.start(wrapper.first(), wrapper.sliced(1));
     if (!process_.waitForReadyRead(120'000)) qFatal("The job did not start. Run packaging/setup.sh.");
     waitForAnswer();
 }

@@ -15,7 +15,9 @@ namespace vramscope::testing {
 /// A script from tests/e2e/jobs in a child process.
 class Job {
 public:
-    explicit Job(const QString& script, const QMap<QString, QString>& environment = {});
+    /// `wrapper` is a command that starts Python in its turn.
+    explicit Job(const QString& script, const QMap<QString, QString>& environment = {},
+                 QStringList wrapper = {});
     ~Job();
 
     pid_t pid() const { return static_cast<pid_t>(process_.processId()); }

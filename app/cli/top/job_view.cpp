@@ -191,8 +191,8 @@ Lines JobView::lines(const Recording& recording, const Answers& answers, Size si
     if (size.columns < kSmallest.columns || size.rows < kSmallest.rows) return {{"Too small. q quits."}};
     const auto shown = space && recording.memory.contains(*space) ? space : mainSpace(recording);
     std::string status = fmt::format(" {} · {}", state, formatDuration(recording.range.duration()));
-    if (const auto budget = recording.metadata.budgetMillionths)
-        status += fmt::format(" · budget {:g}%", static_cast<double>(*budget) / 1e4);
+    if (const auto budget = recording.metadata.budgetPercent())
+        status += fmt::format(" · budget {:g}%", *budget);
     const std::size_t room = std::max(size.columns, widthOf(status) + 6) - widthOf(status) - 2;
     Lines lines{
         {fmt::format(" {:<{}}{}", shortened(printable(titleOf(recording)), room), room, status), Style::Bar},

@@ -44,7 +44,6 @@ bool SampleDecoder::wasSampling(Timestamp time) const {
 }
 
 void SampleDecoder::begin(const protocol::Budget& budget) {
-    constexpr double kMillionthsInPercent = 1e4;
     if (!(budget.percent > 0 && budget.percent <= 100)) throw InvalidRow("a budget is impossible");
     hasBudget_ = true;
     kind_ = budget.stepsAreGiven != 0 ? StepKind::Profiler : StepKind::Optimizer;

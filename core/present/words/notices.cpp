@@ -31,8 +31,7 @@ std::string noticeOn(const Recording& recording, const std::string& topic) {
 
 std::string describeSampling(const Recording& recording) {
     const std::string budget =
-        fmt::format("Under a budget of {:g}%,",
-                    static_cast<double>(recording.metadata.budgetMillionths.value_or(0)) / 1e4);
+        fmt::format("Under a budget of {:g}%,", recording.metadata.budgetPercent().value_or(0));
     if (recording.tallySums.back().steps == 0)
         return fmt::format(
             "{} {} of {} was sampled. Memory totals are of all that time. Steps, operators, kernels and "
