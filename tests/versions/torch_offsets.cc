@@ -29,7 +29,7 @@ SAME(Callback, needsOutputs, at::RecordFunctionCallback, needs_outputs_);
 static_assert(kFunction == int(at::RecordScope::FUNCTION) &&
               kBackward == int(at::RecordScope::BACKWARD_FUNCTION) &&
               kScript == int(at::RecordScope::TORCHSCRIPT_FUNCTION) &&
-              kCustomClass == int(at::RecordScope::CUSTOM_CLASS) &&
+
               kUser == int(at::RecordScope::USER_SCOPE));
 
 constexpr std::size_t kSequence = offsetof(at::RecordFunction, sequence_nr_);

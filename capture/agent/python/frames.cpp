@@ -47,6 +47,18 @@ bool hasType(const char* object, const char* type) {
     return object != nullptr && reference(object, kObjectType) == type;
 }
 
+bool runsOwnCode(const char* frame) {
+    const Layout& layout = python.layout;
+    // Until frames had owners, each had code.
+    return layout.owner == kAbsent || (frame[layout.owner] < kFirstInternalOwner &&
+                                       hasType(reference(frame, layout.code), python.codeType));
+}
+
+std::uintptr_t fingerprintOf(const char* code, const Layout& layout) {
+    return field<std::uintptr_t>(code, layout.filename) * 9 + field<std::uintptr_t>(code, layout.name) * 4 +
+           field<std::uintptr_t>(code, layout.lineTable) + field<std::uint32_t>(code, layout.firstLine);
+}
+
 /// Reads a str's characters directly, because PyUnicode_AsUTF8 may allocate, which needs the GIL.
 std::string charactersOf(const char* string) {
     const StringForm form(field<std::uint32_t>(string, kStringState));
@@ -162,19 +174,49 @@ Top topOf(const char* thread) {
             field<std::uint32_t>(frame, layout.instruction)};
 }
 
+const char* ownFrom(const char* frame) {
+    while (frame != nullptr && !runsOwnCode(frame)) frame = reference(frame, python.layout.previous);
+    return frame;
+}
+
+const char* callerOf(const char* frame) {
+    return ownFrom(reference(frame, python.layout.previous));
+}
+
 std::size_t list(const char* top, std::span<const char*, kMaxFrames> frames) {
-    const int previous = python.layout.previous, owner = python.layout.owner, code = python.layout.code;
-    const char* const codeType = python.codeType;
     std::size_t count = 0;
-    for (const char* frame = top; frame != nullptr && count < kMaxFrames;
-         frame = reference(frame, previous)) {
-        frames[count] = frame;
-        // Until frames had owners, each had code.
-        if (owner == kAbsent ||
-            (frame[owner] < kFirstInternalOwner && hasType(reference(frame, code), codeType)))
-            ++count;
-    }
+    for (const char* frame = ownFrom(top); frame != nullptr && count < kMaxFrames; frame = callerOf(frame))
+        frames[count++] = frame;
     return count;
+}
+
+Seen see(const char* frame) {
+    const Layout& layout = python.layout;
+    return {
+        {frame, field<std::uintptr_t>(frame, layout.code), field<std::uint32_t>(frame, layout.instruction)},
+        fingerprintOf(reference(frame, layout.code), layout)};
+}
+
+// Each address comes from `stack` and is only confirmed by its callee, so the processor reads all frames at
+// once, where a walk would wait for each in turn.
+std::optional<std::size_t> countUnmoved(std::span<const Seen> stack) {
+    const Layout layout = python.layout;
+    std::size_t unmoved = stack.size();
+    for (std::size_t level = stack.size(); level-- > 0;) {
+        const auto& [was, fingerprint] = stack[level];
+        if (field<std::uintptr_t>(was.frame, layout.code) != was.code ||
+            field<std::uint32_t>(was.frame, layout.instruction) != was.instruction ||
+            fingerprintOf(reference(&was.code, 0), layout) != fingerprint) [[unlikely]] {
+            if (!runsOwnCode(was.frame)) return std::nullopt;
+            unmoved = level;
+        }
+        if (level == 0) break;
+        const char* caller = stack[level - 1].top.frame;
+        if (field<const char*>(was.frame, layout.previous) != caller) [[unlikely]] {
+            if (callerOf(was.frame) != caller) return std::nullopt;
+        }
+    }
+    return callerOf(stack.front().top.frame) == nullptr ? std::optional(unmoved) : std::nullopt;
 }
 
 Position positionOf(const char* frame) {
@@ -184,10 +226,7 @@ Position positionOf(const char* frame) {
         layout.bytecode == kAbsent
             ? field<int>(frame, layout.instruction) * 2
             : static_cast<int>(field<const char*>(frame, layout.instruction) - (code + layout.bytecode));
-    const std::uintptr_t fingerprint =
-        field<std::uintptr_t>(code, layout.filename) * 31 + field<std::uintptr_t>(code, layout.name) * 7 +
-        field<std::uintptr_t>(code, layout.lineTable) + field<std::uint32_t>(code, layout.firstLine);
-    return {code, fingerprint, instruction};
+    return {code, fingerprintOf(code, layout), instruction};
 }
 
 Source sourceOf(const Position& position) {

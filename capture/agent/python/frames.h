@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,6 +37,17 @@ struct Top {
     bool operator==(const Top&) const = default;
 };
 
+/// A frame as it was at one look, in the form that is quickest to check again.
+struct Seen {
+    Top top;
+    std::uintptr_t fingerprint = 0;
+
+    bool isAt(const Seen& other) const {
+        return top.code == other.top.code && top.instruction == other.top.instruction &&
+               fingerprint == other.fingerprint;
+    }
+};
+
 /// Addresses and facts of a function `f(self, *args, **kwargs)` that is running.
 struct Expectation {
     std::uintptr_t code, callersCode, filename, firstArgument;
@@ -61,6 +73,13 @@ const char* threadState();
 Top topOf(const char* thread);
 /// Gives the frames from `top` outwards, as many as fit. Each is only the interpreter's own address.
 std::size_t list(const char* top, std::span<const char*, kMaxFrames> frames);
+/// `frame`, or else the first one outwards that runs the job's code. Null if there is none.
+const char* ownFrom(const char* frame);
+const char* callerOf(const char* frame);
+Seen see(const char* frame);
+/// `stack` is outermost first, and its last address must be that of a frame now. Gives how many of the
+/// outermost are where they were, or nothing if that frame's callers have other addresses.
+std::optional<std::size_t> countUnmoved(std::span<const Seen> stack);
 Position positionOf(const char* frame);
 Source sourceOf(const Position& position);
 /// Of a str, as UTF-8.

@@ -41,25 +41,47 @@ Places::StackNode Places::defineNode(std::uint64_t key, std::uint32_t parent,
     return stacks_[key] = {node.id, callsModule};
 }
 
+Places::Overlap Places::findOverlap(const char* top) {
+    constexpr std::size_t kNearby =
+        8; // Between two looks, a job seldom returns from more calls, or makes more.
+    const std::size_t outermost = depth_ - std::min(depth_, kNearby);
+    std::size_t added = 0;
+    for (const char* frame = python_frames::ownFrom(top); frame != nullptr && added < kNearby;
+         frame = python_frames::callerOf(frame)) {
+        std::size_t kept = depth_;
+        while (kept > outermost && seen_[kept - 1].top.frame != frame) --kept;
+        if (kept > outermost) {
+            const auto unmoved = python_frames::countUnmoved(std::span(seen_).first(kept));
+            if (!unmoved || kept + added > added_.size()) break;
+            return {*unmoved, kept, added};
+        }
+        added_[added++] = frame;
+    }
+    return {.added = python_frames::list(top, added_)};
+}
+
 [[gnu::flatten]] std::uint32_t Places::readStack(const char* top) {
-    const std::size_t depth = python_frames::list(top, frames_);
-    const auto positionAt = [&](std::size_t level) {
-        return python_frames::positionOf(frames_[depth - 1 - level]);
-    };
-    std::size_t level = 0;
-    for (const std::size_t both = std::min(depth, depth_);
-         level < both && levels_[level].position == positionAt(level);)
-        ++level;
-    while (moduleDepth_ > 0 && moduleLevels_[moduleDepth_ - 1] >= level) --moduleDepth_;
-    std::uint32_t stack = level > 0 ? levels_[level - 1].node.id : 0;
+    const Overlap overlap = findOverlap(top);
+    const std::size_t depth = overlap.kept + overlap.added;
     if (depth > levels_.size()) [[unlikely]]
         makeLevels(depth);
+    const auto frameAt = [&](std::size_t level) {
+        return level < overlap.kept ? seen_[level].top.frame : added_[depth - 1 - level];
+    };
+    std::size_t level = overlap.unmoved;
+    if (level == overlap.kept) {
+        for (; level < std::min(depth, depth_) && python_frames::see(frameAt(level)).isAt(seen_[level]);
+             ++level)
+            seen_[level].top.frame = frameAt(level);
+    }
+    while (moduleDepth_ > 0 && moduleLevels_[moduleDepth_ - 1] >= level) --moduleDepth_;
+    std::uint32_t stack = level > 0 ? levels_[level - 1].node.id : 0;
     for (depth_ = level; depth_ < depth; ++depth_) {
-        const python_frames::Position position = positionAt(depth_);
-        const StackNode node = stackNode(stack, position);
+        const char* frame = frameAt(depth_);
+        const StackNode node = stackNode(stack, python_frames::positionOf(frame));
         stack = node.id;
         if (stack == 0) return depth_ = moduleDepth_ = 0; // Half a stack would blame the wrong line.
-        levels_[depth_].position = position;
+        seen_[depth_] = python_frames::see(frame);
         levels_[depth_].node = node;
         if (node.callsModule) moduleLevels_[moduleDepth_++] = static_cast<std::uint16_t>(depth_);
     }
@@ -82,30 +104,34 @@ std::uint32_t Places::moduleCall(std::uint32_t parent, const void* module) {
     return call.id;
 }
 
-[[gnu::flatten]] Places::Place Places::enterOutermost(const void* call) {
+[[gnu::flatten]] bool Places::enterOutermost(const void* call) {
     const char* thread = python_frames::threadState();
-    const python_frames::Top top = python_frames::topOf(thread);
-    Place place{readStack(top.frame)};
+    enclosing_.call = nullptr; // Until all of it is known.
+    enclosing_.top = python_frames::topOf(thread);
+    enclosing_.thread = enclosing_.top.frame != nullptr ? thread : nullptr;
+    enclosing_.stack = readStack(enclosing_.top.frame);
+    enclosing_.moduleCall = 0;
+    bool startsOutermost = false;
     for (const std::size_t depth : std::span(moduleLevels_).first(moduleDepth_)) {
-        const char* frame = frames_[depth_ - 1 - depth];
+        const char* frame = seen_[depth].top.frame;
         const void* module = python_frames::firstArgument(frame);
         if (module == nullptr) continue;
-        if (place.moduleCall == 0) {
+        const std::uint32_t outer = enclosing_.moduleCall;
+        if (outer == 0) {
             const std::uint64_t identity = python_frames::callIdentity(frame);
-            place.startsOutermostModule = identity != outermostCall_;
+            startsOutermost = identity != outermostCall_;
             outermostCall_ = identity;
         }
         Level& level = levels_[depth];
         const char* className = python_frames::classNameOf(module);
-        if (level.module != module || level.className != className || level.outerCall != place.moduleCall ||
+        if (level.module != module || level.className != className || level.outerCall != outer ||
             level.moduleCall == 0)
-            level = {level.position,  level.node, module, className, moduleCall(place.moduleCall, module),
-                     place.moduleCall};
-        place.moduleCall = level.moduleCall;
-        if (place.moduleCall == 0) return {place.stack};
+            level = {level.node, module, className, moduleCall(outer, module), outer};
+        enclosing_.moduleCall = level.moduleCall;
+        if (level.moduleCall == 0) return false;
     }
-    enclosing_ = {call, top.frame != nullptr ? thread : nullptr, top, {place.stack, place.moduleCall}};
-    return place;
+    enclosing_.call = call;
+    return startsOutermost;
 }
 
 } // namespace vramscope::agent

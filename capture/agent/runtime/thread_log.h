@@ -47,7 +47,7 @@ public:
         return ring_.write(thread_, time, payload);
     }
     void countLost(std::uint64_t count) { channel_.ring.countLost(count, protocol::now()); }
-    [[gnu::noinline]] std::uint32_t intern(std::string_view text);
+    [[gnu::hot, gnu::noinline]] std::uint32_t intern(std::string_view text);
     /// For names that a hook would rather not read.
     IdsByAddress& lastingNames() { return lastingNames_; }
     bool takesStacks() const { return takesStacks_; }

@@ -24,7 +24,8 @@ struct Callback {
 };
 static_assert(sizeof(Callback) == 40);
 
-enum TorchScope : std::uint8_t { kFunction = 0, kBackward = 1, kScript = 2, kCustomClass = 4, kUser = 7 };
+/// Each scope with a callback slows every backward node. That of custom classes is only in builds for phones.
+enum TorchScope : std::uint8_t { kFunction = 0, kBackward = 1, kScript = 2, kUser = 7 };
 
 // In a RecordFunction.
 inline constexpr std::size_t kCallsThread = 88, kCallsScope = 96;

@@ -145,7 +145,8 @@ const void* schemaOf(const RecordFunction* call) {
     return hasOne ? fieldOf<const void*>(call, torch.nameOffset) : nullptr;
 }
 
-[[gnu::noinline]] std::uint32_t internName(ThreadLog& log, const RecordFunction* call, const void* schema) {
+[[gnu::hot, gnu::noinline]] std::uint32_t internName(ThreadLog& log, const RecordFunction* call,
+                                                     const void* schema) {
     const std::string_view name = torch.nameOf(call);
     const std::uint32_t id = log.intern(name);
     // Other libraries can be unloaded, and a new schema may then get the same address.
@@ -291,8 +292,7 @@ void add(std::initializer_list<TorchScope> scopes) {
 /// callback serves them all.
 void addOneForAll() {
     Callback callback{.start = onAnyStart, .end = onAnyEnd};
-    for (const TorchScope scope : {kFunction, kBackward, kScript, kCustomClass, kUser})
-        callback.scopes[scope] = true;
+    for (const TorchScope scope : {kFunction, kBackward, kScript, kUser}) callback.scopes[scope] = true;
     const std::lock_guard lock(forkGuard());
     handles[0] = torch.addCallback(callback);
 }
@@ -413,8 +413,8 @@ void install(const Library& torchCpu, protocol::Level level) {
     } else {
         add<Scope::Range>({kUser});
         add<Scope::BackwardNode>({kBackward});
-        withInputs ? add<Scope::Operator, true>({kFunction, kScript, kCustomClass})
-                   : add<Scope::Operator>({kFunction, kScript, kCustomClass});
+        withInputs ? add<Scope::Operator, true>({kFunction, kScript})
+                   : add<Scope::Operator>({kFunction, kScript});
     }
     emit(protocol::Signal{protocol::Signal::OperatorsOn});
 }
