@@ -140,6 +140,13 @@ class Twins:
     def ratio_of(self, pairs):
         return sum(second for _, second in pairs) / sum(first for first, _ in pairs) / self.bias
 
+    def unpin_agent(self):
+        """A thread that is injected inherits the twins' core, where its work would be charged to both."""
+        pid = self.jobs[1].pid
+        for thread in {int(name) for name in os.listdir(f"/proc/{pid}/task")} - {pid}:
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(thread, os.sched_getaffinity(0))
+
     def finish(self):
         self.tell(False)
         for process in self.jobs:
@@ -164,6 +171,8 @@ def budget_round(seconds, order):
             start, by_second = time.monotonic(), [[] for _ in range(seconds)]
             while (second := int(time.monotonic() - start)) < seconds:
                 by_second[second].append(twins.tell(True))
+                if second == 0:
+                    twins.unpin_agent()
             recorder.send_signal(signal.SIGINT)
         twins.finish()
         summary = vramscope.load(path).summary
