@@ -33,6 +33,15 @@ def test_an_allocation_has_the_stack_that_python_gives(cpu_job, out):
     assert row["allocated_bytes"] == row["kept_bytes"] == 777_001
 
 
+def test_a_stack_is_right_whatever_came_before_it(cpu_job, out):
+    recording, expected = capture(cpu_job, out, "wander", 70_000, 600)
+    events = [event for event in recording.events("cpu", "alloc") if event["size"] >= 70_000]
+    assert [event["size"] - 70_000 for event in events] == list(range(len(expected)))
+    assert max(map(len, expected)) == 512
+    for event, frames in zip(events, expected, strict=True):
+        assert recording.stack(event) == frames
+
+
 def test_a_tensor_older_than_the_capture_is_counted_and_its_free_is_seen(cpu_job, out):
     cpu_job.call("hold", 5_000_003)
     recording, _ = capture(cpu_job, out, "let_go")

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import random
 import sys
 import threading
 import time
@@ -139,6 +140,47 @@ def größe(size):
 def hold(size):
     with torch.profiler.record_function("holding"):
         return größe(size)
+
+
+def wander(first_size, count):
+    """Allocates each size from first_size up under a random stack, and gives the stacks."""
+    chance, stacks = random.Random(0), []
+
+    def allocate():
+        size = first_size + len(stacks)
+        frames, _ = list(traceback.walk_stack(sys._getframe())), torch.empty(size, dtype=torch.uint8)
+        stacks.append([[frame.f_code.co_filename, getattr(frame.f_code, "co_qualname", frame.f_code.co_name), line] for frame, line in frames[:512]])
+
+    def resumed_anywhere():
+        while True:
+            yield allocate()
+
+    def descend(depth, then):
+        return descend(depth - 1, then) if depth else then()
+
+    def from_two_lines():
+        next(resumed)
+        next(resumed)
+
+    def in_short_lived_code():
+        for name in ("<one>", "<other>", "<third>"):
+            exec(compile("allocate()", name, "exec"), {"allocate": allocate})
+
+    def go_on(room):
+        for _ in range(chance.randrange(1, 4)):
+            if room == 0 or len(stacks) >= count:
+                chance.choice([allocate, from_two_lines, in_short_lived_code])()
+            elif chance.random() < 0.3:
+                sorted([room - 1], key=go_on)  # Through C.
+            else:
+                descend(chance.choice([0, 0, 0, 1, 2, 7, 12]), lambda: go_on(room - 1))
+
+    resumed = resumed_anywhere()
+    for depth in (480, 500, 600, 2):
+        descend(depth, lambda: go_on(2))
+    while len(stacks) < count:
+        go_on(3)
+    return stacks
 
 
 def flood(count):
