@@ -3,6 +3,7 @@
 
 import argparse
 import contextlib
+import gc
 import itertools
 import math
 import multiprocessing
@@ -76,6 +77,7 @@ CASES = {
 
 
 def job(pipe, capture, width, core):
+    gc.collect()  # It writes to every object, so that the twins share no heap, as two real jobs do not.
     # The heap's layout alone moves a step by a per cent or two, so each twin gets a new one in each round.
     chance = random.SystemRandom()
     padding = [torch.empty(int(2 ** chance.uniform(0, 14))) for _ in range(2000)]
