@@ -2,6 +2,7 @@
 // window.
 #include <QApplication>
 #include <QElapsedTimer>
+#include <csignal>
 #include <filesystem>
 #include <iostream>
 
@@ -75,9 +76,16 @@ void timeMoves(const std::string& state, ui::ViewState& view) {
     });
 }
 
+void timeLive(const std::string& state, ui::ViewState& view) {
+    view.setFollowing(true);
+    timeFrames((state + ", following").c_str(), 600, [&view](int) { emit view.grew(); });
+    timeMoves(state, view);
+}
+
 void capture(ui::MainWindow& window, pid_t job, const std::string& path, std::size_t events) {
     auto source = std::make_unique<testing::Replay>(job);
     source->hurriesTo = events;
+    kill(job, SIGSTOP); // As if it ran on another machine, or on cores of its own.
     QElapsedTimer clock;
     clock.start();
     window.document().showCapture(CaptureSession::adopt(std::move(source), {path}), {});
@@ -87,8 +95,10 @@ void capture(ui::MainWindow& window, pid_t job, const std::string& path, std::si
         std::cout << count / 1e6 << " million events, " << count / 1e6 / secondsOf(clock)
                   << " million a second, in " << testing::ownMemory("VmRSS:") << std::endl;
     }
-    timeFrames("live, following", 200, [&window](int) { emit window.view().grew(); });
-    timeMoves("live", window.view());
+    timeLive("live", window.view());
+    kill(job, SIGCONT);
+    timeLive("live beside the job", window.view());
+    kill(job, SIGSTOP);
     std::cout << "after that, in " << testing::ownMemory("VmRSS:") << std::endl;
     window.document().session()->requestDetach();
     while (window.document().isCapturing()) runFor(50);
@@ -131,7 +141,9 @@ int main(int argc, char** argv) {
     ui::MainWindow window;
     window.resize(1600, 900);
     window.show();
-    if (const pid_t job = std::stoi(argv[1]); job != 0)
+    const pid_t job = std::stoi(argv[1]);
+    if (job != 0)
         capture(window, job, folder + "/long.vrs", (argc > 3 ? std::stoul(argv[3]) : 50) * 1'000'000);
     open(window, folder + "/long.vrs");
+    if (job != 0) kill(job, SIGCONT);
 }
