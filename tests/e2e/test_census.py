@@ -155,7 +155,7 @@ def test_censuses_of_threads_that_train_change_no_loss(job, out):
     job.send("threads_had_the_same_losses_undisturbed")
     assert job.answer(PATIENCE + 3 * CENSUSES)  # It trains for as many steps again.
     wholes = [census["whole"] for diagnosis in diagnoses for census in diagnosis.get("censuses", [])]
-    assert wholes and all(wholes)
+    assert set(wholes) == {True}
     for diagnosis in diagnoses:  # An emulated processor can run out of time.
         assert "censuses" in diagnosis or "the GIL, for long enough" in str(diagnosis["warnings"]), diagnosis[
             "warnings"

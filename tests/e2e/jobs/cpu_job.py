@@ -149,7 +149,12 @@ def wander(first_size, count):
     def allocate():
         size = first_size + len(stacks)
         frames, _ = list(traceback.walk_stack(sys._getframe())), torch.empty(size, dtype=torch.uint8)
-        stacks.append([[frame.f_code.co_filename, getattr(frame.f_code, "co_qualname", frame.f_code.co_name), line] for frame, line in frames[:512]])
+        stacks.append(
+            [
+                [frame.f_code.co_filename, getattr(frame.f_code, "co_qualname", frame.f_code.co_name), line]
+                for frame, line in frames[:512]
+            ]
+        )
 
     def resumed_anywhere():
         while True:
