@@ -29,7 +29,6 @@ SAME(Callback, needsOutputs, at::RecordFunctionCallback, needs_outputs_);
 static_assert(kFunction == int(at::RecordScope::FUNCTION) &&
               kBackward == int(at::RecordScope::BACKWARD_FUNCTION) &&
               kScript == int(at::RecordScope::TORCHSCRIPT_FUNCTION) &&
-
               kUser == int(at::RecordScope::USER_SCOPE));
 
 constexpr std::size_t kSequence = offsetof(at::RecordFunction, sequence_nr_);

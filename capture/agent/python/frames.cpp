@@ -204,6 +204,7 @@ std::optional<std::size_t> countUnmoved(std::span<const Seen> stack) {
     std::size_t unmoved = stack.size();
     for (std::size_t level = stack.size(); level-- > 0;) {
         const auto& [was, fingerprint] = stack[level];
+        // Unlike see(), this follows the frame's pointer only once it is known to be the same code's address.
         if (field<std::uintptr_t>(was.frame, layout.code) != was.code ||
             field<std::uint32_t>(was.frame, layout.instruction) != was.instruction ||
             fingerprintOf(reference(&was.code, 0), layout) != fingerprint) [[unlikely]] {

@@ -42,8 +42,8 @@ Places::StackNode Places::defineNode(std::uint64_t key, std::uint32_t parent,
 }
 
 Places::Overlap Places::findOverlap(const char* top) {
-    constexpr std::size_t kNearby =
-        8; // Between two looks, a job seldom returns from more calls, or makes more.
+    // Between two looks, a job seldom returns from more calls, or makes more.
+    constexpr std::size_t kNearby = 8;
     const std::size_t outermost = depth_ - std::min(depth_, kNearby);
     std::size_t added = 0;
     for (const char* frame = python_frames::ownFrom(top); frame != nullptr && added < kNearby;
